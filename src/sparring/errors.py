@@ -1,0 +1,31 @@
+"""The errors that Sparring reports in plain words, without a traceback."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class SparringError(Exception):
+    """Something went wrong that the message explains. The command exits with status 1."""
+
+
+class InputError(SparringError, ValueError):
+    """A file, name or value given to Sparring cannot be used. The command exits with status 2."""
+
+
+class GameError(SparringError):
+    """A game or a bot broke the contract, raised or hung."""
+
+
+class StorageError(SparringError):
+    """A file could not be written."""
+
+
+class DivergenceError(SparringError):
+    """Training produced numbers that are not finite."""
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """A sentence that offers the choice nearest to a misspelt word, or all of them if none is near."""
+    known = sorted(choices)
+    near = difflib.get_close_matches(word.lower().replace("-", "_"), known, n=1)
+    return f"Did you mean '{near[0]}'?" if near else f"Choose from: {', '.join(known)}."

@@ -1,0 +1,126 @@
+"""A batch of compiled games, in which each finished game is replaced at once."""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, PRNGKeyArray
+
+from sparring.games import spaces
+from sparring.games.contract import CompiledGame, Cutoff, Outcome, State, View
+from sparring.games.spec import GameSpec, Role, ranks_from_utilities
+
+
+def reset(game: CompiledGame, key: PRNGKeyArray, count: int) -> State:
+    """`count` new games."""
+    # A Python scalar in the state would be weakly typed here and not after a step, and so recompile.
+    return jax.tree.map(lambda x: x.astype(x.dtype), jax.vmap(game.reset)(jax.random.split(key, count)))
+
+
+def view(game: CompiledGame, states: State) -> View:
+    """What the players see in each game."""
+    return jax.vmap(lambda state: _view(game, state))(states)
+
+
+def step(
+    game: CompiledGame, states: State, actions: dict[str, Array], key: PRNGKeyArray
+) -> tuple[State, Outcome]:
+    """Step every game with the actions [G, L, ...] of each role."""
+    count = len(next(iter(actions.values())))
+    step_key, reset_key = jax.random.split(key)
+    stepped, outcome = jax.vmap(lambda *each: _step(game, *each))(
+        states, actions, jax.random.split(step_key, count)
+    )
+    return select(outcome.done, reset(game, reset_key, count), stepped), outcome
+
+
+def select(condition: Bool[Array, "..."], chosen: Any, otherwise: Any) -> Any:
+    """`where` over two pytrees whose leading axes are the condition's."""
+
+    def pick(new: Array, old: Array) -> Array:
+        return jnp.where(jnp.expand_dims(condition, tuple(range(condition.ndim, old.ndim))), new, old)
+
+    return jax.tree.map(pick, chosen, otherwise)
+
+
+def seat_actions(spec: GameSpec, actions: dict[str, Array]) -> Any:
+    """One game's actions [L, ...] by role, in the form that `CompiledGame.step` takes."""
+    by_role = {}
+    for role in spec.roles:
+        lanes = actions[role.name]
+        if isinstance(role.action, spaces.Discrete):
+            lanes = lanes + role.action.start
+        by_role[role.name] = jnp.broadcast_to(lanes, (len(spec.seats_of(role.name)), *lanes.shape[1:]))
+    if len(spec.roles) == 1:
+        return by_role[spec.roles[0].name]
+    return tuple(by_role[seat.role][spec.seats_of(seat.role).index(i)] for i, seat in enumerate(spec.seats))
+
+
+def over_seats(spec: GameSpec, role: str, function: Any) -> Any:
+    """Stack `function(seat)` over a role's seats, passing the seat as the contract promises."""
+    if len(spec.roles) == 1:
+        return jax.vmap(function)(jnp.arange(spec.num_seats))
+    return jax.tree.map(lambda *each: jnp.stack(each), *map(function, spec.seats_of(role)))
+
+
+def over_lanes(spec: GameSpec, role: str, acting: Bool[Array, "S"], function: Any) -> Any:
+    """Stack `function(seat)` over the seats in a role's lanes."""
+    if not spec.turn_based:
+        return over_seats(spec, role, function)
+    if len(spec.roles) == 1:
+        return jax.tree.map(lambda x: x[None], function(jnp.argmax(acting)))
+    mover = jnp.argmax(acting[jnp.array(spec.seats_of(role))])
+    return jax.tree.map(lambda x: x[mover][None], over_seats(spec, role, function))
+
+
+def legal_actions(game: CompiledGame, role: Role, state: State, seat: Any) -> Bool[Array, "A"]:
+    """A seat's mask, which is empty for continuous actions."""
+    if isinstance(role.action, spaces.Box):
+        return jnp.zeros(0, bool)
+    return jnp.asarray(game.legal_actions(state, seat)).astype(bool)
+
+
+def _encode(game: CompiledGame, role: Role, state: State, seat: Any) -> Array:
+    return game.spec.encode(role.name, seat, game.observe(state, seat), jnp)
+
+
+def _shared_sight(game: Any, state: State) -> tuple[Array | None, Array | None]:
+    space = game.spec.global_state
+    whole = (
+        None
+        if space is None
+        else spaces.flatten(space, game.global_state(state), spaces.flat_dtype(space), jnp)
+    )
+    return whole, game.graph(state) if hasattr(game, "graph") else None
+
+
+def _view(game: CompiledGame, state: State) -> View:
+    acting = game.status(state).acting
+
+    def lanes(function: Any, role: Role) -> Array:
+        return over_lanes(game.spec, role.name, acting, lambda seat: function(game, role, state, seat))
+
+    observation = {role.name: lanes(_encode, role) for role in game.spec.roles}
+    legal = {role.name: lanes(legal_actions, role) for role in game.spec.roles}
+    return View(acting, observation, legal, *_shared_sight(game, state))
+
+
+def _step(
+    game: CompiledGame, state: State, actions: dict[str, Array], key: PRNGKeyArray
+) -> tuple[State, Outcome]:
+    spec = game.spec
+    state, reward = game.step(state, seat_actions(spec, actions), key)
+    status = game.status(state)
+    utility = status.utility.astype(jnp.float32)
+    rank = ranks_from_utilities(spec, utility, jnp) if status.rank is None else status.rank.astype(jnp.int32)
+    truncated = status.truncated & ~status.terminated
+    cutoff = None
+    if spec.truncates:
+
+        def seats(role: Role) -> Array:
+            return over_seats(spec, role.name, lambda seat: _encode(game, role, state, seat))
+
+        alive = jnp.ones(spec.num_seats, bool) if status.alive is None else status.alive
+        cutoff = Cutoff(alive, {role.name: seats(role) for role in spec.roles}, *_shared_sight(game, state))
+    done = status.terminated | truncated
+    return state, Outcome(reward.astype(jnp.float32), done, truncated, utility, rank, cutoff)

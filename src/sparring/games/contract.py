@@ -1,0 +1,141 @@
+"""The game contract: what a game offers, compiled or hosted, and what a batch of games hands on.
+
+Axis letters, here and everywhere: T time, G games, S seats, P teams, L lanes (`GameSpec.lanes`),
+D an encoded observation, A a legal-action mask, N rows of any kind.
+
+Three quantities stay apart. `reward` is per seat and step, may be shaped, and is for learners.
+`utility` is per seat at the end and is never shaped. `rank` is per team at the end: 0 is best, and
+equal ranks are a draw. Ratings and gates read only the rank.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, runtime_checkable
+
+from sparring.games.spec import GameSpec
+
+if TYPE_CHECKING:
+    from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, Shaped
+
+State = Any
+"""Any pytree of arrays whose shapes and types never change."""
+
+
+class Status(NamedTuple):
+    """Where a compiled game stands."""
+
+    acting: Bool[Array, "S"]
+    """Who moves next. In a turn-based game that is not over, exactly one seat."""
+    terminated: Bool[Array, ""]
+    utility: Float[Array, "S"]
+    """Read only when the game is over."""
+    truncated: Bool[Array, ""] | bool = False
+    """Needs `GameSpec.truncates`. If the game has terminated as well, that wins."""
+    alive: Bool[Array, "S"] | None = None
+    """Who is still in the game; by default everyone."""
+    rank: Int[Array, "P"] | None = None
+    """By default from the teams' mean utilities."""
+
+
+@runtime_checkable
+class CompiledGame(Protocol):
+    """One game as pure JAX functions; Sparring adds the batch.
+
+    With one role, `seat` may be traced and `actions` is an array with a row per seat. With several,
+    `seat` is a Python integer and `actions` is a tuple. Either way `actions[seat]` is that seat's
+    action, and means nothing if the seat is not acting. Actions are always legal.
+
+    Make the game an `equinox.Module`, and its array and float fields can change without recompiling.
+
+    A game may also have:
+    - `global_state(state)`, a value of `spec.global_state`;
+    - `graph(state)`, Bool[S, S], true where the row's seat hears the column's (by default all do);
+    - `scripted(state, seat, key)`, the action of the game's own bot.
+    """
+
+    @property
+    def spec(self) -> GameSpec: ...
+
+    def reset(self, key: PRNGKeyArray) -> State: ...
+
+    def step(self, state: State, actions: Any, key: PRNGKeyArray) -> tuple[State, Float[Array, "S"]]:
+        """The next state, past any chance events, and every seat's reward."""
+
+    def status(self, state: State) -> Status: ...
+
+    def observe(self, state: State, seat: Any) -> Any:
+        """A value of the role's observation space. It must show nothing that is hidden from the seat."""
+
+    def legal_actions(self, state: State, seat: Any) -> Bool[Array, "A"]:
+        """True where legal. Not called for continuous actions."""
+
+
+class Frame(NamedTuple):
+    """A hosted game after a reset or a step, in native values."""
+
+    observations: Mapping[int, Any]
+    """By seat: of those who act next or, if the game was just truncated, of those still alive."""
+    legal: Mapping[int, Any]
+    """By seat. A seat without a mask may do anything."""
+    reward: Sequence[float]
+    alive: Sequence[bool]
+    terminated: bool = False
+    truncated: bool = False
+    utility: Sequence[float] | None = None
+    """By default each seat's summed reward."""
+    rank: Sequence[int] | None = None
+    global_state: Any = None
+
+
+@runtime_checkable
+class HostedGame(Protocol):
+    """One game as a Python object, stepped on the host.
+
+    A game may also have `search(simulations, seed)`, the move that tree search finds for the seat to
+    act, and `close()`.
+    """
+
+    @property
+    def spec(self) -> GameSpec: ...
+
+    def reset(self, seed: int) -> Frame: ...
+
+    def step(self, actions: Mapping[int, Any]) -> Frame:
+        """Apply the acting seats' actions, which are keyed by seat."""
+
+
+class View(NamedTuple):
+    """What the players of a batch of games see before a step. Dicts are keyed by role.
+
+    In a turn-based game a role's one lane holds the seat to move, and is meaningless if that seat has
+    another role. Otherwise its lanes are `GameSpec.seats_of(role)`.
+    """
+
+    acting: Bool[Array, "G S"]
+    observation: dict[str, Shaped[Array, "G L D"]]
+    legal: dict[str, Bool[Array, "G L A"]]
+    global_state: Shaped[Array, "G _"] | None = None
+    graph: Bool[Array, "G S S"] | None = None
+
+
+class Cutoff(NamedTuple):
+    """The last sight of a truncated game, for bootstrapping: one lane for every seat of a role."""
+
+    alive: Bool[Array, "G S"]
+    observation: dict[str, Shaped[Array, "G _ D"]]
+    global_state: Shaped[Array, "G _"] | None = None
+    graph: Bool[Array, "G S S"] | None = None
+
+
+class Outcome(NamedTuple):
+    """What a step of a batch brought. A game that is done has already been replaced by a new one."""
+
+    reward: Float[Array, "G S"]
+    done: Bool[Array, "G"]
+    truncated: Bool[Array, "G"]
+    """Done, but not terminated."""
+    utility: Float[Array, "G S"]
+    rank: Int[Array, "G P"]
+    cutoff: Cutoff | None
+    """Meaningful where `truncated`; None unless `GameSpec.truncates`."""

@@ -1,0 +1,222 @@
+"""Observation and action spaces, as plain data that a policy file can carry.
+
+Inside Sparring an observation is one flat vector of `size` numbers: `flatten` makes it, in NumPy or
+in JAX, and `unflatten` gives the native value back. Discrete parts become one-hot.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import Field
+
+Bound = float | tuple[float, ...] | None
+
+
+@dataclass(frozen=True)
+class Box:
+    """An array of numbers. A bound is one number, one per element in C order, or None for no bound.
+
+    A box with three axes is an image or a board: (height, width, channels) unless `channels_first`.
+    """
+
+    shape: tuple[int, ...]
+    low: Bound = None
+    high: Bound = None
+    dtype: str = "float32"
+    channels_first: bool = False
+    kind: Literal["box"] = "box"
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "shape", tuple(int(n) for n in self.shape))
+        object.__setattr__(self, "dtype", np.dtype(self.dtype).name)
+        object.__setattr__(self, "low", _compact(self.low, self.shape))
+        object.__setattr__(self, "high", _compact(self.high, self.shape))
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    def bounds(self) -> tuple[np.ndarray, np.ndarray]:
+        """The low and high bound of each element, flat, and infinite where there is none."""
+        low = np.full(self.size, -np.inf if self.low is None else self.low, np.float32)
+        high = np.full(self.size, np.inf if self.high is None else self.high, np.float32)
+        return np.where(low <= -_HUGE, -np.inf, low), np.where(high >= _HUGE, np.inf, high)
+
+    def __str__(self) -> str:
+        return f"Box{self.shape}"
+
+
+@dataclass(frozen=True)
+class Discrete:
+    """One of the `n` integers from `start` on."""
+
+    n: int
+    start: int = 0
+    kind: Literal["discrete"] = "discrete"
+
+    @property
+    def size(self) -> int:
+        return self.n
+
+    @property
+    def branches(self) -> tuple[int, ...]:
+        return (self.n,)
+
+    def __str__(self) -> str:
+        return f"Discrete({self.n})"
+
+
+@dataclass(frozen=True)
+class MultiDiscrete:
+    """One integer from zero on for each branch. Its mask is the branches' masks, end to end."""
+
+    branches: tuple[int, ...]
+    kind: Literal["multi_discrete"] = "multi_discrete"
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "branches", tuple(int(n) for n in self.branches))
+
+    @property
+    def size(self) -> int:
+        return sum(self.branches)
+
+    def __str__(self) -> str:
+        return f"MultiDiscrete{self.branches}"
+
+
+@dataclass(frozen=True)
+class Dict:
+    """Named parts, flattened in the order given."""
+
+    parts: dict[str, Space]
+    kind: Literal["dict"] = "dict"
+
+    @property
+    def size(self) -> int:
+        return sum(part.size for part in self.parts.values())
+
+    def __hash__(self) -> int:
+        return hash(frozenset(self.parts.items()))
+
+    def __str__(self) -> str:
+        return f"Dict({', '.join(f'{name}: {part}' for name, part in self.parts.items())})"
+
+
+@dataclass(frozen=True)
+class Tuple:
+    """Parts in order."""
+
+    parts: tuple[Space, ...]
+    kind: Literal["tuple"] = "tuple"
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "parts", tuple(self.parts))
+
+    @property
+    def size(self) -> int:
+        return sum(part.size for part in self.parts)
+
+    def __str__(self) -> str:
+        return f"Tuple({', '.join(map(str, self.parts))})"
+
+
+Leaf = Box | Discrete | MultiDiscrete
+Space = Annotated[Box | Discrete | MultiDiscrete | Dict | Tuple, Field(discriminator="kind")]
+ActionSpace = Annotated[Box | Discrete | MultiDiscrete, Field(discriminator="kind")]
+
+_HUGE = float(np.finfo(np.float32).max)  # Stands for infinity, which JSON lacks.
+
+
+def MultiBinary(shape: int | Sequence[int]) -> Box:  # noqa: N802
+    """An array of zeros and ones."""
+    return Box(tuple(np.atleast_1d(shape)), 0, 1, "int8")
+
+
+def leaves(space: Space) -> Iterator[Leaf]:
+    """The space's arrays and integers, in the order of the flat vector."""
+    if isinstance(space, Dict | Tuple):
+        for _, part in _keyed(space):
+            yield from leaves(part)
+    else:
+        yield space
+
+
+def leaf_values(space: Space, value: Any) -> Iterator[tuple[Leaf, Any]]:
+    """Each leaf of the space with its part of a native value."""
+    if isinstance(space, Dict | Tuple):
+        for key, part in _keyed(space):
+            yield from leaf_values(part, value[key])
+    else:
+        yield space, value
+
+
+def flat_dtype(space: Space) -> np.dtype:
+    """The type of the flat vector: one byte an element where that loses nothing."""
+    types = {leaf.dtype if isinstance(leaf, Box) else "bool" for leaf in leaves(space)} - {"bool"}
+    if types <= {"int8"}:
+        return np.dtype("int8")
+    return np.dtype("uint8" if types == {"uint8"} else "float32")
+
+
+def flatten(space: Space, value: Any, dtype: np.dtype, xp: Any = np) -> Any:
+    """One native value as a vector. `xp` is `numpy` or `jax.numpy`."""
+    pieces = []
+    for leaf, part in leaf_values(space, value):
+        array = xp.asarray(part).reshape(-1)
+        expected = leaf.size if isinstance(leaf, Box) else len(leaf.branches)
+        if array.size != expected:
+            raise ValueError(f"a value of shape {np.shape(part)} does not fit {leaf}")
+        if isinstance(leaf, Box):
+            pieces.append(array.astype(dtype))
+        else:
+            start = leaf.start if isinstance(leaf, Discrete) else 0
+            pieces += [(array[i] == start + xp.arange(n)).astype(dtype) for i, n in enumerate(leaf.branches)]
+    return pieces[0] if len(pieces) == 1 else xp.concatenate(pieces)
+
+
+def unflatten(space: Space, flat: np.ndarray) -> Any:
+    """The native value that `flatten` turned into the start of this vector."""
+    if isinstance(space, Box):
+        return flat[: space.size].reshape(space.shape).astype(space.dtype)
+    if isinstance(space, Discrete):
+        return space.start + int(flat[: space.n].argmax())
+    if isinstance(space, MultiDiscrete):
+        return np.array([part.argmax() for part in np.split(flat, np.cumsum(space.branches))[:-1]])
+    values, offset = {}, 0
+    for key, part in _keyed(space):
+        values[key] = unflatten(part, flat[offset:])
+        offset += part.size
+    return values if isinstance(space, Dict) else tuple(values.values())
+
+
+def mask_size(space: ActionSpace) -> int:
+    """The length of a legal-action mask. Continuous actions have none."""
+    return 0 if isinstance(space, Box) else space.size
+
+
+def action_layout(space: ActionSpace) -> tuple[tuple[int, ...], np.dtype]:
+    """The shape and type of one action. Inside Sparring, discrete actions count from zero."""
+    if isinstance(space, Box):
+        return space.shape, np.dtype("float32")
+    return (() if isinstance(space, Discrete) else (len(space.branches),)), np.dtype("int32")
+
+
+def _keyed(space: Dict | Tuple) -> Iterator[tuple[Any, Space]]:
+    return iter(space.parts.items()) if isinstance(space.parts, Mapping) else enumerate(space.parts)
+
+
+def _compact(bound: Any, shape: tuple[int, ...]) -> Bound:
+    if bound is None:
+        return None
+    array = np.asarray(bound, float)
+    if array.size != math.prod(shape):
+        array = np.broadcast_to(array, shape)
+    values = array.reshape(-1).clip(-_HUGE, _HUGE)
+    if (np.abs(values) == _HUGE).all():
+        return None
+    return float(values[0]) if (values == values[0]).all() else tuple(values.tolist())

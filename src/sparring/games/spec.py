@@ -1,0 +1,128 @@
+"""What a game is, as plain data: its seats, teams, roles and spaces."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from sparring.errors import InputError
+from sparring.games import spaces
+from sparring.games.spaces import ActionSpace, Space
+
+SOLE_ROLE = "player"
+
+
+@dataclass(frozen=True)
+class Role:
+    """What a kind of seat sees and does. One network can play every seat of a role."""
+
+    name: str
+    observation: Space
+    action: ActionSpace
+    mask_key: str | None = None
+    """Where the native observation is a dict that holds the legal-action mask too, the mask's key."""
+
+
+@dataclass(frozen=True)
+class Seat:
+    """A place in the game. Teams are numbered from zero, without gaps."""
+
+    name: str
+    team: int
+    role: str = SOLE_ROLE
+
+
+@dataclass(frozen=True)
+class GameSpec:
+    """A game's description. Policy files carry it, so it holds no code."""
+
+    name: str
+    """Says which policies fit: games of one name must give observations and actions one meaning."""
+    seats: tuple[Seat, ...]
+    roles: tuple[Role, ...]
+    turn_based: bool
+    """Exactly one seat acts at each step. Otherwise any of them may."""
+    perfect_information: bool = False
+    """No seat has anything hidden from it, so a bot that reads the true state is fair."""
+    zero_sum: bool = False
+    truncates: bool = False
+    """A game can be cut off by a limit that is no part of its rules."""
+    global_state: Space | None = None
+    """What a central critic may see."""
+    append_seat: bool = False
+    """Observations do not say who is looking, so the seat is added to them, one-hot."""
+    version: int = 1
+    """Raised when the rules or the observations change."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "seats", tuple(self.seats))
+        object.__setattr__(self, "roles", tuple(self.roles))
+        teams = sorted({seat.team for seat in self.seats})
+        if not teams or teams != list(range(len(teams))):
+            raise InputError(f"{self.name}: teams must be numbered from 0 without gaps, but are {teams}")
+        declared, used = sorted(role.name for role in self.roles), sorted({seat.role for seat in self.seats})
+        if declared != used:
+            raise InputError(f"{self.name}: the roles are {declared}, but the seats have the roles {used}")
+
+    @classmethod
+    def symmetric(
+        cls, name: str, observation: Space, action: ActionSpace, *, players: int = 2, **facts: Any
+    ) -> "GameSpec":
+        """A game in which every seat is its own team and all have one role."""
+        seats = tuple(Seat(f"player_{index}", index) for index in range(players))
+        return cls(name, seats, (Role(SOLE_ROLE, observation, action),), **facts)
+
+    @property
+    def num_seats(self) -> int:
+        return len(self.seats)
+
+    @property
+    def num_teams(self) -> int:
+        return max(seat.team for seat in self.seats) + 1
+
+    @cached_property
+    def teams(self) -> np.ndarray:
+        """Each seat's team."""
+        return np.array([seat.team for seat in self.seats], np.int32)
+
+    def role(self, name: str) -> Role:
+        return next(role for role in self.roles if role.name == name)
+
+    def seats_of(self, role: str) -> tuple[int, ...]:
+        return tuple(index for index, seat in enumerate(self.seats) if seat.role == role)
+
+    def roles_of(self, teams: Sequence[int]) -> frozenset[str]:
+        """The roles that a policy needs in order to play these teams."""
+        return frozenset(seat.role for seat in self.seats if seat.team in teams)
+
+    def lanes(self, role: str) -> int:
+        """How many seats of a role can act in one step, and so how many a batch makes room for."""
+        return 1 if self.turn_based else len(self.seats_of(role))
+
+    def input_size(self, role: str) -> int:
+        """The length of the vector that `encode` gives for this role."""
+        return self.role(role).observation.size + self.append_seat * self.num_seats
+
+    def encode(self, role: str, seat: Any, observation: Any, xp: Any = np) -> Any:
+        """A seat's native observation as the vector that networks read. `xp` is NumPy or JAX's."""
+        space = self.role(role).observation
+        flat = spaces.flatten(space, observation, spaces.flat_dtype(space), xp)
+        if not self.append_seat:
+            return flat
+        return xp.concatenate([flat, (xp.arange(self.num_seats) == seat).astype(flat.dtype)])
+
+    def __str__(self) -> str:
+        roles = "; ".join(
+            f"{len(self.seats_of(role.name))} x {role.name} seeing {role.observation}, choosing {role.action}"
+            for role in self.roles
+        )
+        return f"{self.name} (version {self.version}: {roles})"
+
+
+def ranks_from_utilities(spec: GameSpec, utility: Any, xp: Any = np) -> Any:
+    """Each team's rank, as the number of teams whose seats have a higher mean utility."""
+    members = (spec.teams == np.arange(spec.num_teams)[:, None]).astype(np.float32)
+    mean = (members * utility).sum(axis=1) / members.sum(axis=1)
+    return (mean[None, :] > mean[:, None]).sum(axis=1).astype(np.int32)

@@ -1,0 +1,1 @@
+"""How a policy improves from its games."""

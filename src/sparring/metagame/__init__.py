@@ -1,0 +1,1 @@
+"""Ratings and meta-strategies from results alone. NumPy and SciPy only."""

@@ -1,0 +1,1 @@
+"""Games between policies: rollouts, matches and tournaments."""

@@ -1,0 +1,113 @@
+"""Importing code by name: the user's own, and optional libraries."""
+
+import hashlib
+import importlib
+import importlib.util
+import sys
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from sparring.errors import InputError, suggest
+
+PREFIX = "python:"
+_PETTINGZOO_PACKAGES = ("pettingzoo", "mpe2", "magent2")
+
+
+def import_extra(module: str, requirement: str) -> ModuleType:
+    """Import an optional library, or say in one line how to install it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise InputError(f"{error}. Install it with: pip install '{requirement}'") from error
+
+
+def load_factory(reference: str) -> Callable[..., Any]:
+    """The callable named by `python:FILE_OR_MODULE:FACTORY`."""
+    source, name = _split(reference)
+    try:
+        module = _import_file(Path(source)) if _is_file(source) else importlib.import_module(source)
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(f"{reference}: importing it raised {type(error).__name__}: {error}") from error
+    factory = getattr(module, name, None)
+    if not callable(factory):
+        offered = [key for key, value in vars(module).items() if callable(value) and key[0] != "_"]
+        raise InputError(f"{source} has no function or class named '{name}'. {suggest(name, offered)}")
+    return factory
+
+
+def call_factory(reference: str, *args: Any, **kwargs: Any) -> Any:
+    """Call the user's factory, reporting what it raises as bad input."""
+    factory = load_factory(reference)
+    try:
+        return factory(*args, **kwargs)
+    except Exception as error:
+        raise InputError(f"{reference} raised {type(error).__name__}: {error}") from error
+
+
+def anchor(reference: str, folder: Path) -> str:
+    """Make the file in a `python:` reference absolute, so that it means the same from any folder."""
+    if not reference.startswith(PREFIX):
+        return reference
+    source, name = _split(reference)
+    return (
+        f"{PREFIX}{(folder / Path(source).expanduser()).resolve()}:{name}" if _is_file(source) else reference
+    )
+
+
+def names_code(reference: str) -> bool:
+    """Whether opening this game, bot or component imports code that the reference chooses."""
+    library, _, module = reference.partition(":")
+    if library == "pettingzoo":
+        return module.split(".")[0] not in _PETTINGZOO_PACKAGES
+    if library == "race":
+        return ":" in module  # Gymnasium imports the module in `module:Task-v0`.
+    return library == "python"
+
+
+def require_trust(references: Iterable[str], holder: object, trust: bool) -> None:
+    """Refuse to go on if a stored run or policy names code and the user has not agreed to run it."""
+    code = sorted({reference for reference in references if names_code(reference)})
+    if code and not trust:
+        raise InputError(
+            f"{holder} would import and run {', '.join(code)}. "
+            "If you trust that code, pass --trust (in Python, trust=True)."
+        )
+
+
+def _split(reference: str) -> tuple[str, str]:
+    source, _, name = reference.removeprefix(PREFIX).rpartition(":")
+    if not (reference.startswith(PREFIX) and source and name.isidentifier()):
+        raise InputError(
+            f"'{reference}' should read python:FILE_OR_MODULE:FACTORY, as in python:mine.py:make"
+        )
+    return source, name
+
+
+def _is_file(source: str) -> bool:
+    return source.endswith(".py")
+
+
+def _import_file(path: Path) -> ModuleType:
+    path = path.expanduser().resolve()
+    if not path.is_file():
+        raise InputError(f"There is no file {path}")
+    # The name covers the content, so that a notebook sees edits and equal file names do not collide.
+    digest = hashlib.sha256(bytes(path) + path.read_bytes()).hexdigest()[:12]
+    name = f"sparring_user_{digest}"
+    if name not in sys.modules:
+        spec = importlib.util.spec_from_file_location(name, path)
+        assert spec is not None
+        assert spec.loader is not None
+        if str(path.parent) not in sys.path:
+            sys.path.append(str(path.parent))  # The file may import its neighbours.
+        sys.modules[name] = module = importlib.util.module_from_spec(spec)
+        try:
+            spec.loader.exec_module(module)
+        except BaseException:
+            del sys.modules[name]
+            raise
+    return sys.modules[name]

@@ -1,0 +1,41 @@
+"""The base of every component's settings, and the number types that they share."""
+
+import re
+from decimal import Decimal
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+_COUNT = re.compile(r"([-+]?\d+(?:\.\d*)?(?:e[-+]?\d{1,2})?)\s*([kmg]?)", re.IGNORECASE)
+_MULTIPLIERS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9}
+
+
+class Settings(BaseModel):
+    """Frozen and validated. The docstring under a field is its help text in the reference."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True, defer_build=True
+    )
+
+
+def parse_count(value: Any) -> int:
+    """Read a whole number written as `2000000`, `2_000_000`, `2e6` or `2M`."""
+    if found := _COUNT.fullmatch(str(value).strip().replace("_", "")):
+        number = Decimal(found[1]) * _MULTIPLIERS[found[2].lower()]
+        if number == number.to_integral_value():
+            return int(number)
+    raise ValueError("should be a whole number, such as 2000000, 2e6 or 2M")
+
+
+def _refuse_truth_value(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("should be a number")
+    return value
+
+
+Whole = Annotated[int, BeforeValidator(parse_count), Field(ge=0)]
+Count = Annotated[int, BeforeValidator(parse_count), Field(ge=1)]
+Number = Annotated[float, BeforeValidator(_refuse_truth_value)]
+Positive = Annotated[Number, Field(gt=0)]
+NonNegative = Annotated[Number, Field(ge=0)]
+Fraction = Annotated[Number, Field(ge=0, le=1)]

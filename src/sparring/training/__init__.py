@@ -1,0 +1,1 @@
+"""The population loop and its rules."""
