@@ -51,7 +51,9 @@ class CompiledGame(Protocol):
     A game may also have:
     - `global_state(state)`, a value of `spec.global_state`;
     - `graph(state)`, Bool[S, S], true where the row's seat hears the column's (by default all do);
-    - `scripted(state, seat, key)`, the action of the game's own bot.
+    - `scripted(state, seat, key)`, the action of the game's own bot;
+    - `deals()`, every state that `reset` can give, stacked, and their probabilities. This promises
+      that `step` ignores its key, and lets a small game be solved exactly.
     """
 
     @property
