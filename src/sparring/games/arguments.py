@@ -1,0 +1,49 @@
+"""Checking the arguments of a game's constructor before they can fail somewhere inside it."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from sparring.errors import InputError, suggest
+
+_KINDS: tuple[tuple[type, tuple[type, ...], str], ...] = (
+    (bool, (bool,), "true or false"),
+    (int, (int, float), "a number"),
+    (float, (int, float), "a number"),
+    (str, (str,), "text"),
+)
+
+
+def check_arguments(game: str, constructor: Callable[..., Any], args: Mapping[str, Any]) -> dict[str, Any]:
+    """The arguments, with whole numbers as floats where the constructor expects floats.
+
+    Otherwise `gravity: 10` would be a constant of the compiled program, and `gravity: 9.8` an input.
+    """
+    every = inspect.signature(constructor).parameters.values()
+    named = {
+        each.name: each for each in every if each.kind in (each.POSITIONAL_OR_KEYWORD, each.KEYWORD_ONLY)
+    }
+    unknown = [key for key in args if key not in named]
+    if unknown and not any(each.kind is each.VAR_KEYWORD for each in every):
+        advice = suggest(unknown[0], named) if named else "It takes none."
+        raise InputError(f"{game} has no argument '{unknown[0]}'. {advice}")
+    missing = [key for key, each in named.items() if each.default is each.empty and key not in args]
+    if missing:
+        raise InputError(f"{game} needs the argument '{missing[0]}'. Give it under game.args.")
+    return {key: _checked(game, named[key], value) if key in named else value for key, value in args.items()}
+
+
+def _checked(game: str, parameter: inspect.Parameter, value: Any) -> Any:
+    declared = parameter.annotation is not parameter.empty
+    expected = parameter.annotation if declared else type(parameter.default)
+    for kind, accepted, words in _KINDS:
+        # Only plain values are judged: an array may stand for a number, and None for "as usual".
+        if expected not in (kind, kind.__name__) or not isinstance(value, bool | int | float | str):
+            continue
+        if type(value) not in accepted and (declared or kind is not str):
+            raise InputError(f"{game}: '{parameter.name}' should be {words}, but is {value!r}.")
+        if kind is int and declared and not float(value).is_integer():
+            raise InputError(f"{game}: '{parameter.name}' should be a whole number, but is {value!r}.")
+        if kind is float or (kind is int and declared):
+            return kind(value)
+    return value

@@ -1,0 +1,151 @@
+"""Reading a payoff matrix: inline numbers, or a CSV file as a spreadsheet or a data frame wrote it."""
+
+import codecs
+import csv
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sparring.errors import InputError
+
+_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
+_MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+_INLINE = "Or give the numbers inline, as in payoffs: [[0, 1], [-1, 0]]."
+
+Rows = dict[int, list[str]]
+"""Cells by line number."""
+
+
+def read_payoffs(source: Any, key: str, folder: Path = Path()) -> np.ndarray:
+    """The matrix that the argument `key` gives. A relative path starts from `folder`."""
+    if isinstance(source, str | Path):
+        source = _read_table(folder / Path(source).expanduser())
+    try:
+        matrix = np.asarray(source)
+    except ValueError:
+        raise InputError(f"matrix: every row of '{key}' needs the same number of entries.") from None
+    if matrix.ndim != 2 or matrix.size == 0 or matrix.dtype.kind not in "iuf":
+        raise InputError(
+            f"matrix: '{key}' should be a CSV file's path, or rows of numbers: [[0, 1], [-1, 0]]."
+        )
+    if not (np.abs(matrix) <= np.finfo(np.float32).max).all():
+        raise InputError(f"matrix: '{key}' holds a number that is not finite in float32.")
+    return matrix.astype(float)
+
+
+def _read_table(path: Path) -> list[list[float]]:
+    try:
+        lines = _decode(path.read_bytes()).replace("−", "-").splitlines()
+        delimiter = _delimiter(lines)
+        rows = _strip_labels(_split(lines, delimiter))
+        _check_cells(rows)
+        _check_decimal_marks([cell for row in rows.values() for cell in row], delimiter)
+    except OSError as error:
+        raise InputError(f"Cannot read the payoff file {path}: {error.strerror}. {_INLINE}") from error
+    except (ValueError, csv.Error) as error:
+        raise InputError(f"{path}: {error} {_INLINE}") from error
+    return [[float(cell.replace(",", ".")) for cell in row] for row in rows.values()]
+
+
+def _decode(data: bytes) -> str:
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return data.decode("utf-16", errors="replace")
+    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x93NUMPY")):
+        raise ValueError("this is not a text file. Export the table as CSV.")
+    if b"\0" in data[:2]:
+        return data.decode("utf-16-be" if data[0] == 0 else "utf-16-le", errors="replace")
+    # Older encodings differ from UTF-8 only in labels, which are dropped.
+    return data.decode("utf-8-sig", errors="replace")
+
+
+def _delimiter(lines: list[str]) -> str | None:
+    """Judged by the last line, since a title may hold anything. None stands for spaces."""
+    last = next((line.strip() for line in reversed(lines) if line.strip()), "")
+    return next((mark for mark in ";\t," if len(next(csv.reader([last], delimiter=mark))) > 1), None)
+
+
+def _split(lines: list[str], delimiter: str | None) -> Rows:
+    """The cells, without the empty rows and columns around the table."""
+    rows = {}
+    for number, line in enumerate(lines, 1):
+        cells = (
+            next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+            if delimiter
+            else line.split()
+        )
+        cells = [cell.strip() for cell in cells]
+        while cells and not cells[-1]:
+            cells.pop()
+        if cells:
+            rows[number] = cells
+    while rows and not any(row[0] for row in rows.values()):
+        rows = {number: row[1:] for number, row in rows.items()}
+    return rows
+
+
+def _strip_labels(rows: Rows) -> Rows:
+    header: list[str] = []
+    while rows and not any(map(_NUMBER.fullmatch, rows[min(rows)])):
+        header = rows.pop(min(rows))
+    if not rows:
+        raise ValueError("it holds no numbers.")
+    corner, *rest = rows[min(rows)]
+    below = [row[0] for row in rows.values()][1:]
+    # Labels may be numbers themselves, which only the corner cell gives away.
+    indexed = not _NUMBER.fullmatch(corner) and (_ascending(below) or not corner)
+    if indexed and below and len(rest) > 1 and _ascending(rest):
+        header = ["", *rows.pop(min(rows))[1:]]
+    labels = [row[0] for row in rows.values()]
+    has_corner = header[:1] == [""] and len(header) == len(rows[min(rows)])
+    if has_corner or not any(map(_NUMBER.fullmatch, labels)):
+        columns = header[-len(labels) :]
+        if columns != labels and sorted(columns) == sorted(labels):
+            raise ValueError(
+                "the rows and the columns list the same actions in different orders. Sort them alike."
+            )
+        rows = {number: row[1:] for number, row in rows.items()}
+    _refuse_unmarked_labels(rows)
+    return rows
+
+
+def _refuse_unmarked_labels(rows: Rows) -> None:
+    top, left = rows[min(rows)], [cell for row in rows.values() for cell in row[:1]]
+    for what, cells, across in (("row", top, left), ("column", left, top)):
+        counting = [[str(start + index) for index in range(len(cells))] for start in (0, 1)]
+        if len(cells) > 1 and len(across) == len(cells) + 1 and cells in counting:
+            raise ValueError(
+                f"the first {what} counts {', '.join(cells[:3])}, so it may hold labels or payoffs. "
+                "Remove the labels or make them words."
+            )
+
+
+def _ascending(cells: list[str]) -> bool:
+    return all(cell.isdecimal() for cell in cells) and bool(
+        (np.diff([int(cell) for cell in cells]) > 0).all()
+    )
+
+
+def _check_cells(rows: Rows) -> None:
+    width = max(map(len, rows.values()))
+    for number, row in rows.items():
+        for cell in row:
+            if not _NUMBER.fullmatch(cell):
+                raise ValueError(f"line {number} has {repr(cell) if cell else 'an empty cell'} for a payoff.")
+        if len(row) != width:
+            raise ValueError(f"line {number} has {len(row)} payoffs, but another line has {width}.")
+
+
+def _check_decimal_marks(cells: list[str], delimiter: str | None) -> None:
+    commas, points = ([cell for cell in cells if mark in cell] for mark in ",.")
+    if commas and points:
+        raise ValueError(
+            f"it has both {commas[0]} and {points[0]}. Use one decimal mark, and none for thousands."
+        )
+    # Where semicolons part the cells, a point usually marks thousands.
+    doubtful = commas or (points if delimiter == ";" else [])
+    if doubtful and all(map(_MAYBE_THOUSANDS.fullmatch, doubtful)):
+        raise ValueError(
+            f"the mark in {doubtful[0]} may be for decimals or thousands. Add a 0, or drop the mark."
+        )

@@ -1,0 +1,53 @@
+"""Tic-tac-toe. An action is a cell, counted along the rows; a seat's stones are nine bits."""
+
+import functools
+import operator
+from typing import Any, ClassVar
+
+import equinox as eqx
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Bool, Float, Int, Int8, PRNGKeyArray
+
+from sparring.games.builtin import boards
+from sparring.games.builtin.boards import Position
+from sparring.games.contract import Status
+from sparring.games.spec import GameSpec
+
+_CELLS = 1 << np.arange(9, dtype=np.int32)
+_LINES = (0o007, 0o070, 0o700, 0o111, 0o222, 0o444, 0o124, 0o421)  # An octal digit is a row.
+
+
+class TicTacToe(eqx.Module):
+    spec: ClassVar[GameSpec] = boards.board_spec("tic_tac_toe", 3, 3, 9)
+
+    def reset(self, key: PRNGKeyArray) -> Position:
+        return boards.opening(jnp.int32(0))
+
+    def deals(self) -> tuple[Position, Float[Array, "1"]]:
+        return boards.only_deal(boards.opening(jnp.int32(0)))
+
+    def step(
+        self, state: Position, actions: Int[Array, "2"], key: PRNGKeyArray
+    ) -> tuple[Position, Float[Array, "2"]]:
+        stones = state.mover | 1 << boards.chosen(state, actions)
+        return boards.advance(state, stones, _has_line(stones))
+
+    def status(self, state: Position) -> Status:
+        return boards.status(state, 9)
+
+    def observe(self, state: Position, seat: Any) -> Int8[Array, "3 3 2"]:
+        planes = [(stones & _CELLS) != 0 for stones in boards.sides(state, seat)]
+        return jnp.stack(planes, axis=-1).astype(jnp.int8).reshape(3, 3, 2)
+
+    def legal_actions(self, state: Position, seat: Any) -> Bool[Array, "9"]:
+        return ((state.mover | state.waiting) & _CELLS) == 0
+
+    def scripted(self, state: Position, seat: Any, key: PRNGKeyArray) -> Int[Array, ""]:
+        """Win if possible, else block, else move at random."""
+        wins, blocks = (_has_line(stones | _CELLS) for stones in boards.sides(state, seat))
+        return boards.win_or_block(wins, blocks, self.legal_actions(state, seat), key)
+
+
+def _has_line(stones: Int[Array, "..."]) -> Bool[Array, "..."]:
+    return functools.reduce(operator.or_, [(stones & line) == line for line in _LINES])

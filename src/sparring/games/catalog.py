@@ -1,0 +1,172 @@
+"""Opening a game by name. Hosted workers import this module, so JAX and adapters load only on demand."""
+
+import functools
+import importlib
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from sparring import plugins
+from sparring.errors import InputError, suggest
+from sparring.games.arguments import check_arguments
+from sparring.games.builtin.payoffs import read_payoffs
+from sparring.games.contract import CompiledGame, HostedGame
+from sparring.games.settings import GameSettings
+
+if TYPE_CHECKING:
+    from sparring.games.hosted.game import Hosted
+
+Game: TypeAlias = "CompiledGame | Hosted"
+
+BUILT_IN = {
+    "connect_four": "Four in a row on a board of 6 rows and 7 columns.",
+    "tic_tac_toe": "Three in a row on a board of 3 by 3.",
+    "kuhn_poker": "Poker with three cards and one round of betting.",
+    "leduc_poker": "Poker with six cards, one of them public, and two rounds of betting.",
+    "rock_paper_scissors": "One simultaneous throw.",
+    "matrix": "Any payoff matrix (args: payoffs, column_payoffs), or a random one (args: size, seed).",
+}
+LIBRARIES = {
+    "openspiel": "openspiel:liars_dice",
+    "pettingzoo": "pettingzoo:pettingzoo.classic.connect_four_v3",
+    "pgx": "pgx:othello",
+    "jaxmarl": "jaxmarl:MPE_simple_tag_v3",
+    "race": "race:CartPole-v1",
+    "python": "python:my_game.py:make",
+}
+"""Each prefix of a game's name, with an example."""
+
+_CONSTRUCTORS = {
+    "connect_four": ("connect_four", "ConnectFour"),
+    "tic_tac_toe": ("tic_tac_toe", "TicTacToe"),
+    "kuhn_poker": ("kuhn_poker", "KuhnPoker"),
+    "leduc_poker": ("leduc_poker", "LeducPoker"),
+    "rock_paper_scissors": ("matrix", "rock_paper_scissors"),
+    "matrix": ("matrix", "matrix"),
+}
+_COMPILED_LIBRARIES = ("pgx", "jaxmarl")
+
+
+def make_game(game: str | GameSettings, /, **args: Any) -> Game:
+    """Open a game. `args` go to its constructor, on top of those in the settings."""
+    settings = GameSettings(name=game) if isinstance(game, str) else game
+    settings = settings.model_copy(update={"name": _canonical(settings.name), "args": settings.args | args})
+    library, _, rest = settings.name.partition(":")
+    if library in BUILT_IN:
+        return _built_in(settings)
+    if library in _COMPILED_LIBRARIES:
+        return _prepare(_adapter(library).open_game(rest, settings), settings)
+    if library == "python":
+        return _users_game(anchored(settings, Path()))
+    return _host(settings)
+
+
+def is_game_name(text: str) -> bool:
+    """Whether the text is a built-in name or starts with a known prefix, which ends with its colon."""
+    head, colon, _ = text.partition(":")
+    return _plain(head) in (LIBRARIES if colon else BUILT_IN)
+
+
+def anchored(settings: GameSettings, folder: Path) -> GameSettings:
+    """Settings that mean the same from any folder: code by its absolute path, and payoffs inline."""
+    name, args = plugins.anchor(_canonical(settings.name), folder), dict(settings.args)
+    if name == "matrix":
+        for key in ("payoffs", "column_payoffs"):
+            if args.get(key) is not None:
+                args[key] = read_payoffs(args[key], key, folder).tolist()
+    return settings.model_copy(update={"name": name, "args": args})
+
+
+def _plain(name: str) -> str:
+    return name.strip().lower().replace("-", "_")
+
+
+def _canonical(name: str) -> str:
+    head, colon, rest = name.partition(":")
+    if not colon:
+        if _plain(name) not in BUILT_IN:
+            raise InputError(
+                f"There is no built-in game '{name}'. {suggest(name, BUILT_IN)} "
+                f"Other games have a prefix: {', '.join(LIBRARIES.values())}."
+            )
+        return _plain(name)
+    library = _plain(head)
+    if library not in LIBRARIES:
+        raise InputError(f"'{name}' starts with the unknown prefix '{head}'. {suggest(head, LIBRARIES)}")
+    if not rest.strip():
+        raise InputError(f"'{name}' needs a game after the colon, as in {LIBRARIES[library]}")
+    return f"{library}:{rest.strip()}"
+
+
+def _adapter(library: str) -> Any:
+    return importlib.import_module(f"sparring.games.adapters.{library}")
+
+
+def _built_in(settings: GameSettings) -> CompiledGame:
+    _refuse_seating(settings)
+    module, name = _CONSTRUCTORS[settings.name]
+    constructor = getattr(importlib.import_module(f"sparring.games.builtin.{module}"), name)
+    # The tests hold these games to the contract, so start-up need not trace them.
+    return constructor(**check_arguments(settings.name, constructor, settings.args))
+
+
+def _users_game(settings: GameSettings) -> Game:
+    made = _call_factory(settings)
+    if _offers(made, "spec", "reset", "step", "status", "observe"):
+        _refuse_seating(settings)
+        return _prepare(made, settings)
+    game = _as_hosted(made, settings)
+    if hasattr(game, "close"):
+        game.close()
+    return _host(settings)
+
+
+def _call_factory(settings: GameSettings) -> Any:
+    args = check_arguments(settings.name, plugins.load_factory(settings.name), settings.args)
+    return plugins.call_factory(settings.name, **args)
+
+
+def _offers(made: Any, *names: str) -> bool:
+    """Like `hasattr`, but a property that raises is left for the contract's check to report."""
+    return set(names) <= set(dir(made))
+
+
+def _as_hosted(made: Any, settings: GameSettings) -> HostedGame:
+    if _adapter("pettingzoo").is_environment(made):
+        return _adapter("pettingzoo").adapt(made, settings)
+    compiled = _offers(made, "status") or _offers(made, "observe", "legal_actions")
+    wanted = ("spec", "reset", "step", *(("status", "observe") if compiled else ()))
+    if missing := [name for name in wanted if not _offers(made, name)]:
+        raise InputError(
+            f"{settings.name} returned a {type(made).__name__}, which lacks {', '.join(missing)}. "
+            "It should return a compiled game, a hosted game or a PettingZoo environment."
+        )
+    _refuse_seating(settings)
+    return made
+
+
+def _refuse_seating(settings: GameSettings) -> None:
+    if settings.teams is not None or settings.roles is not None:
+        raise InputError(
+            f"{settings.name} declares its own teams and roles. Remove game.teams and game.roles."
+        )
+
+
+def _prepare(game: CompiledGame, settings: GameSettings) -> CompiledGame:
+    from sparring.games import conformance
+
+    return conformance.prepare(game, settings.name)
+
+
+def _host(settings: GameSettings) -> "Hosted":
+    from sparring.games.hosted.game import Hosted
+
+    return Hosted(functools.partial(_open_hosted, settings), settings)
+
+
+def _open_hosted(settings: GameSettings) -> HostedGame:
+    library, _, rest = settings.name.partition(":")
+    if library == "python":
+        return _as_hosted(_call_factory(settings), settings)
+    if library == "pettingzoo":
+        return _adapter(library).open_module(rest, settings)
+    return _adapter(library).open_game(rest, settings)

@@ -1,0 +1,163 @@
+"""Checking a compiled game's shapes and types against the contract, without compiling or running it."""
+
+import contextlib
+import math
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+
+from sparring.errors import InputError
+from sparring.games import compiled, spaces
+from sparring.games.contract import CompiledGame, State, Status
+from sparring.games.spec import GameSpec, Role
+
+_PYTHON_FLOW_ERRORS = (
+    jax.errors.ConcretizationTypeError,
+    jax.errors.TracerArrayConversionError,
+    jax.errors.TracerIntegerConversionError,
+)
+
+
+class _BreachError(Exception):
+    """A method's result does not fit the contract."""
+
+
+def prepare(game: CompiledGame, name: str) -> CompiledGame:
+    """The game with its float fields as arrays, so that changing them does not recompile.
+
+    A game that needs them as Python numbers, in an `if` or in the bounds of a space, keeps them so.
+    """
+    leaves = jax.tree.leaves(game)
+    if any(isinstance(leaf, float) for leaf in leaves):
+        traced = jax.tree.map(lambda x: jnp.float32(x) if isinstance(x, float) else x, game)
+        with contextlib.suppress(InputError):
+            return validate(traced, name)
+    return validate(game, name)
+
+
+def validate(game: CompiledGame, name: str) -> CompiledGame:
+    """Trace every method once, and name the first one that breaks the contract."""
+    static, structure = jax.tree.flatten(eqx.filter(game, eqx.is_array, inverse=True))
+    try:
+        hash((structure, *static))
+    except TypeError as error:
+        raise InputError(
+            f"{name} cannot be compiled ({error}). Make the game an equinox.Module of arrays and plain values."
+        ) from error
+    eqx.filter_eval_shape(_trace, game, name, jax.random.key(0))
+    return game
+
+
+def _trace(game: Any, name: str, key: Any) -> None:
+    with _blame(name, "spec"):
+        spec = game.spec
+        _require(isinstance(spec, GameSpec), f"should be a GameSpec, but is {_describe(spec)}")
+    with _blame(name, "reset"):
+        state = jax.tree.map(jnp.asarray, game.reset(key))
+    with _blame(name, "status"):
+        _check_status(spec, game.status(state))
+    for role in spec.roles:
+        seat = jnp.int32(0) if len(spec.roles) == 1 else spec.seats_of(role.name)[0]
+        _check_seat(game, name, role, state, seat, key)
+    with _blame(name, "step"):
+        _check_step(game, state, key)
+    optional: dict[str, Callable[[], None]] = {
+        "global_state": lambda: _check_value(spec.global_state, game.global_state(state)),
+        "graph": lambda: _check_array("its result", game.graph(state), (spec.num_seats,) * 2, jnp.bool_),
+    }
+    for method, wanted in (
+        ("global_state", spec.global_state is not None),
+        ("graph", hasattr(game, "graph")),
+    ):
+        if wanted:
+            with _blame(name, method):
+                optional[method]()
+
+
+def _check_status(spec: GameSpec, status: Any) -> None:
+    _require(isinstance(status, Status), f"should return a Status, but returned {_describe(status)}")
+    seats = (spec.num_seats,)
+    _check_array("acting", status.acting, seats, jnp.bool_)
+    _check_array("terminated", status.terminated, (), jnp.bool_)
+    _check_array("utility", status.utility, seats, jnp.number)
+    if not isinstance(status.truncated, bool):
+        _check_array("truncated", status.truncated, (), jnp.bool_)
+    if status.alive is not None:
+        _check_array("alive", status.alive, seats, jnp.bool_)
+    if status.rank is not None:
+        _check_array("rank, one for each team,", status.rank, (spec.num_teams,), jnp.integer)
+
+
+def _check_seat(game: Any, name: str, role: Role, state: State, seat: Any, key: Any) -> None:
+    with _blame(name, "observe"):
+        _check_value(role.observation, game.observe(state, seat))
+    if not isinstance(role.action, spaces.Box):
+        with _blame(name, "legal_actions"):
+            _check_array("the mask", jnp.asarray(game.legal_actions(state, seat)), (role.action.size,))
+    if hasattr(game, "scripted"):
+        shape, dtype = spaces.action_layout(role.action)
+        with _blame(name, "scripted"):
+            kind = jnp.integer if dtype.kind == "i" else jnp.floating
+            _check_array("the action", jnp.asarray(game.scripted(state, seat, key)), shape, kind)
+
+
+def _check_step(game: CompiledGame, state: State, key: Any) -> None:
+    spec, actions = game.spec, {}
+    for role in spec.roles:
+        shape, dtype = spaces.action_layout(role.action)
+        actions[role.name] = jnp.zeros((spec.lanes(role.name), *shape), dtype)
+    result = game.step(state, compiled.seat_actions(spec, actions), key)
+    _require(type(result) is tuple and len(result) == 2, "should return the pair (state, reward)")
+    _check_array("the reward", result[1], (spec.num_seats,), jnp.number)
+    before, after = jax.tree.structure(state), jax.tree.structure(result[0])
+    _require(bool(before == after), f"changed the state's structure from {before} to {after}")
+    for (path, old), new in zip(jax.tree.leaves_with_path(state), jax.tree.leaves(result[0]), strict=True):
+        was, now = _describe(old), _describe(jnp.asarray(new))
+        _require(was == now, f"turned state{jax.tree_util.keystr(path)} from {was} into {now}")
+
+
+def _check_value(space: spaces.Space, value: Any) -> None:
+    for leaf, part in spaces.leaf_values(space, value):
+        array = jnp.asarray(part)
+        size = leaf.size if isinstance(leaf, spaces.Box) else len(leaf.branches)
+        # A transposed board has the right size, and would reach a convolution scrambled.
+        scrambled = (
+            isinstance(leaf, spaces.Box) and array.ndim == len(leaf.shape) and array.shape != leaf.shape
+        )
+        fits = math.prod(array.shape) == size and not scrambled
+        _require(fits, f"returned {_describe(array)}, which does not fit {leaf}")
+
+
+def _check_array(what: str, value: Any, shape: tuple[int, ...], kind: Any = jnp.generic) -> None:
+    fits = eqx.is_array(value) and value.shape == shape and jnp.issubdtype(value.dtype, kind)
+    elements = {jnp.bool_: "booleans", jnp.integer: "integers", jnp.floating: "floats"}.get(kind, "numbers")
+    _require(
+        fits, f"is wrong: {what} should be an array of {elements} of shape {shape}, but is {_describe(value)}"
+    )
+
+
+def _describe(value: Any) -> str:
+    return f"{value.dtype}{list(value.shape)}" if eqx.is_array(value) else f"a {type(value).__name__}"
+
+
+def _require(holds: bool, complaint: str) -> None:
+    if not holds:
+        raise _BreachError(complaint)
+
+
+@contextlib.contextmanager
+def _blame(name: str, method: str) -> Iterator[None]:
+    try:
+        yield
+    except _BreachError as error:
+        raise InputError(f"{name}: `{method}` {error}.") from None
+    except _PYTHON_FLOW_ERRORS as error:
+        raise InputError(
+            f"{name}: `{method}` uses a traced array as a Python value ({str(error).splitlines()[0]}). "
+            "Use jnp.where or jax.lax.cond in place of if, and jax.numpy in place of NumPy."
+        ) from error
+    except Exception as error:
+        raise InputError(f"{name}: `{method}` raised {type(error).__name__}: {error}") from error
