@@ -1,0 +1,1 @@
+"""Games from other libraries, fitted to the contract."""

@@ -1,0 +1,140 @@
+"""Frames written into the arrays that a batch hands on, and the checks on those arrays."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sparring.errors import GameError
+from sparring.games import spaces
+from sparring.games.contract import Cutoff, Frame, Outcome, View
+from sparring.games.hosted.record import FaultError
+from sparring.games.spaces import Space
+from sparring.games.spec import GameSpec
+
+
+class _Lane(NamedTuple):
+    """Where one seat's values go: views of its role's arrays, with a row per game."""
+
+    space: Space
+    observation: np.ndarray
+    seat_flag: np.ndarray | None
+    legal: np.ndarray | None
+
+
+class Sheet:
+    """What the seats of `count` games see. With `every_seat`, no two seats share a lane."""
+
+    def __init__(self, spec: GameSpec, count: int, every_seat: bool = False) -> None:
+        self._spec = spec
+        self._shared_lanes = spec.turn_based and not every_seat
+        self._present = np.zeros((count, spec.num_seats), bool)
+        self._observation, self._legal = {}, {}
+        for role in spec.roles:
+            rows = (count, 1 if self._shared_lanes else len(spec.seats_of(role.name)))
+            dtype = spaces.flat_dtype(role.observation)
+            self._observation[role.name] = np.zeros((*rows, spec.input_size(role.name)), dtype)
+            self._legal[role.name] = np.ones(
+                (*rows, 0 if every_seat else spaces.mask_size(role.action)), bool
+            )
+        whole = spec.global_state
+        self._whole = None if whole is None else np.zeros((count, whole.size), spaces.flat_dtype(whole))
+        self._lanes = {seat: self._lane(seat) for seat in range(spec.num_seats)}
+
+    def clear(self, games: Any) -> None:
+        """Make room for these games' next frames; a lane left unused holds zeros and an all-true mask."""
+        self._present[games] = False
+        for role, observation in self._observation.items():
+            observation[games] = 0
+            self._legal[role][games] = True
+
+    def write(self, game: int, frame: Frame) -> None:
+        """Encode a frame as `GameSpec.encode` would, straight into place."""
+        if self._shared_lanes and len(frame.observations) != 1:
+            raise GameError(f"it is turn-based, but the seats {list(frame.observations)} are to act.")
+        for seat, value in frame.observations.items():
+            space, observation, seat_flag, legal = self._lanes[seat]
+            self._present[game, seat] = True
+            observation[game] = _flatten(space, value, observation.dtype)
+            if seat_flag is not None:
+                seat_flag[game] = 1
+            if legal is not None and (mask := frame.legal.get(seat)) is not None:
+                if len(mask) != legal.shape[1]:
+                    raise GameError(f"seat {seat} has {legal.shape[1]} actions, but a mask of {len(mask)}.")
+                legal[game] = mask
+        if self._whole is not None and self._spec.global_state is not None:
+            self._whole[game] = _flatten(self._spec.global_state, frame.global_state, self._whole.dtype)
+
+    def view(self) -> View:
+        """A copy of the sheet as what the acting seats see."""
+        present, observation, whole, _ = self.cutoff()
+        return View(present, observation, _copy(self._legal), whole)
+
+    def cutoff(self) -> Cutoff:
+        """A copy of the sheet as the last sight of the living seats."""
+        arrays: Any = self._present.copy(), _copy(self._observation)
+        return Cutoff(*arrays, None if self._whole is None else self._whole.copy())
+
+    def _lane(self, seat: int) -> _Lane:
+        role = self._spec.role(self._spec.seats[seat].role)
+        lane = 0 if self._shared_lanes else self._spec.seats_of(role.name).index(seat)
+        rows, legal = self._observation[role.name][:, lane], self._legal[role.name][:, lane]
+        size = role.observation.size
+        seat_flag = rows[:, size + seat] if self._spec.append_seat else None
+        return _Lane(role.observation, rows[:, :size], seat_flag, legal if legal.shape[1] else None)
+
+
+def join(parts: list[Any]) -> Any:
+    """The views, or outcomes, of several batches as those of one."""
+    first = parts[0]
+    if first is None or len(parts) == 1:
+        return first
+    if isinstance(first, dict):
+        return {key: join([part[key] for part in parts]) for key in first}
+    if isinstance(first, tuple):
+        return type(first)(*(join(list(field)) for field in zip(*parts, strict=True)))
+    return np.concatenate(parts)
+
+
+def check_view(spec: GameSpec, view: Any) -> None:
+    """Raise a `FaultError` if a seat sees numbers that are not finite, or has no legal action."""
+    _check_sight(view)
+    for role in spec.roles:
+        if not isinstance(role.action, spaces.Box):
+            starts = np.cumsum((0, *role.action.branches[:-1]))
+            open_branches = np.logical_or.reduceat(view.legal[role.name], starts, axis=-1)
+            _require(open_branches, f"left a seat of the role '{role.name}' with no legal action.")
+
+
+def check_outcome(outcome: Outcome) -> None:
+    """Raise a `FaultError` if a step brought numbers that are not finite."""
+    _check_finite(outcome.reward, "a reward")
+    _check_finite(outcome.utility, "a utility")
+    if outcome.cutoff is not None and outcome.truncated.any():
+        _check_sight(outcome.cutoff)
+
+
+def _check_sight(sight: View | Cutoff) -> None:
+    for observation in sight.observation.values():
+        _check_finite(observation, "an observation")
+    _check_finite(sight.global_state, "a global state")
+
+
+def _check_finite(array: Any, name: str) -> None:
+    if array is not None and array.dtype.kind == "f":
+        _require(np.isfinite(array), f"gave {name} that is not finite.")
+
+
+def _require(holds: np.ndarray, otherwise: str) -> None:
+    if not holds.all():
+        raise FaultError(int(np.argwhere(~holds)[0, 0]), otherwise)
+
+
+def _flatten(space: Space, value: Any, dtype: np.dtype) -> np.ndarray:
+    try:
+        return spaces.flatten(space, value, dtype)
+    except (LookupError, TypeError, ValueError) as error:
+        raise GameError(f"an observation is not of the space {space} ({error!r}).") from error
+
+
+def _copy(arrays: dict[str, np.ndarray]) -> dict[str, Any]:
+    return {role: array.copy() for role, array in arrays.items()}

@@ -1,0 +1,155 @@
+"""A batch of hosted games, in which each finished game is replaced at once."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from itertools import chain
+from typing import Any, Self
+
+import numpy as np
+
+from sparring.errors import InputError
+from sparring.games.contract import HostedGame, Outcome, View
+from sparring.games.hosted import arrays
+from sparring.games.hosted.crew import Crew, InProcess, Workers
+from sparring.games.hosted.moves import is_legal, native_actions
+from sparring.games.hosted.record import FaultError, Record, Search, derive_seed
+from sparring.games.hosted.shard import Order
+from sparring.games.spec import GameSpec
+
+
+class HostedBatch:
+    """`count` games, as NumPy arrays laid out like those of a compiled batch.
+
+    Seeds and the record of moves stay in this process. So the games are the same with any number of
+    workers, and a worker that hangs or dies takes nothing with it that its error message needs.
+    After an error or `close`, `reset` starts afresh.
+    """
+
+    def __init__(
+        self,
+        make: Callable[[], HostedGame],
+        spec: GameSpec,
+        count: int,
+        *,
+        timeout: float,
+        workers: int = 0,
+        workers_optional: bool = False,
+        searchable: bool = False,
+    ) -> None:
+        if count < 1:
+            raise InputError(f"A batch needs at least one game, not {count}")
+        self.spec, self.count, self.workers = spec, count, min(workers, count)
+        self._make, self._timeout = make, timeout
+        self._workers_optional, self._searchable = workers_optional, searchable
+        self._crew: Crew | None = None
+        self._places = [
+            (spec.role(seat.role), 0 if spec.turn_based else spec.seats_of(seat.role).index(index))
+            for index, seat in enumerate(spec.seats)
+        ]
+
+    def reset(self, seed: int) -> View:
+        """Start every game anew. Episode e of game g is played from `derive_seed(seed, g, e)`."""
+        self._seed, self._episodes = seed, [0] * self.count
+        self._next_seeds = [derive_seed(seed, game, 0) for game in range(self.count)]
+        self._records = [Record(seed) for seed in self._next_seeds]
+        with self._reporting():
+            self._crew = self._crew or self._hire()
+            view = arrays.join(self._crew.call("reset", self._next_seeds))
+            return self._advance(list(range(self.count)), view)
+
+    def step(
+        self, actions: Mapping[str, Any], search: Any = None, active: Any = None
+    ) -> tuple[Outcome, View]:
+        """Step the games with the actions [G, L, ...] of each role.
+
+        Where `search[g]` is positive, the game's own search chooses the move, with that many simulations.
+        Where `active[g]` is false, the game stands still: it keeps its view, and has no reward.
+        """
+        if self._crew is None:
+            raise InputError("This batch has no games in progress. Call reset first.")
+        with self._reporting():
+            orders = self._orders(actions, self._per_game(search, 0), self._per_game(active, True))
+            outcomes, views, moves = zip(*self._crew.call("step", orders, self._next_seeds), strict=True)
+            for record, order, move in zip(self._records, orders, chain(*moves), strict=True):
+                if isinstance(order, Search):
+                    record.moves[-1] = move
+            outcome = arrays.join(list(outcomes))
+            arrays.check_outcome(outcome)
+            return outcome, self._advance(np.flatnonzero(outcome.done).tolist(), arrays.join(list(views)))
+
+    def close(self) -> None:
+        """Close the games and end the workers."""
+        crew, self._crew = self._crew, None
+        if crew is not None:
+            crew.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _hire(self) -> Crew:
+        if self.workers:
+            try:
+                return Workers(self._make, self.spec, self.count, self._timeout, self.workers)
+            except InputError:
+                if not self._workers_optional:
+                    raise
+                self.workers = 0
+        return InProcess(self._make, self.spec, self.count, self._timeout)
+
+    @contextmanager
+    def _reporting(self) -> Iterator[None]:
+        """Give a fault its seed and moves. Any error leaves the games half stepped, so it ends them."""
+        try:
+            yield
+        except FaultError as fault:
+            self.close()
+            record = Record(self._next_seeds[fault.game]) if fault.resetting else self._records[fault.game]
+            raise record.error(self.spec.name, fault.what) from fault.__cause__
+        except BaseException:
+            self.close()
+            raise
+
+    def _per_game(self, values: Any, default: int) -> list[int]:
+        if values is None:
+            return [default] * self.count
+        if np.shape(values) != (self.count,):
+            raise InputError(f"`search` and `active` need the shape ({self.count},), not {np.shape(values)}")
+        return np.asarray(values, int).tolist()
+
+    def _orders(self, actions: Mapping[str, Any], search: list[int], active: list[int]) -> list[Order]:
+        """What each game is to do, checked and put on record."""
+        native = {role.name: native_actions(self.spec, role, actions, self.count) for role in self.spec.roles}
+        orders: list[Any] = [None] * self.count
+        for game, record in enumerate(self._records):
+            if active[game]:
+                orders[game] = self._search(record, search[game]) if search[game] > 0 else {}
+                record.add(orders[game])
+        for game, seat in self._acting:
+            if isinstance(move := orders[game], dict):
+                role, lane = self._places[seat]
+                move[seat] = action = native[role.name][game][lane]
+                if not is_legal(role.action, self._legal[role.name][game, lane], action):
+                    raise FaultError(game, f"was given the illegal action {action} for seat {seat}.")
+        return orders
+
+    def _search(self, record: Record, simulations: int) -> Search:
+        if not self._searchable:
+            raise InputError(
+                f"{self.spec.name} has no tree search, which needs an OpenSpiel game or a `search` method, "
+                "turns, perfect information, and rewards only at the end. Choose another opponent."
+            )
+        return Search(simulations, derive_seed(record.seed, record.length))
+
+    def _advance(self, restarted: list[int], view: Any) -> View:
+        """Open a record for each new game, and keep what the next step needs of the view."""
+        for game in restarted:
+            self._records[game] = Record(self._next_seeds[game])
+            self._episodes[game] += 1
+            self._next_seeds[game] = derive_seed(self._seed, game, self._episodes[game])
+        arrays.check_view(self.spec, view)
+        self._acting = np.argwhere(view.acting).tolist()
+        self._legal = {role: legal.copy() for role, legal in view.legal.items()}
+        return view

@@ -1,0 +1,117 @@
+"""A hosted game as Sparring holds it: a way to make copies, and one copy to play on."""
+
+import os
+import statistics
+import time
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from sparring.errors import GameError, InputError
+from sparring.games.contract import Frame, HostedGame
+from sparring.games.hosted.batch import HostedBatch
+from sparring.games.hosted.moves import is_legal, random_actions
+from sparring.games.hosted.record import FaultError, Record
+from sparring.games.hosted.watchdog import Pulse, supervise
+from sparring.games.settings import GameSettings
+
+_ROUND_TRIP_SECONDS = 300e-6  # What each worker adds to a step of a batch.
+_TRANSFER_SECONDS = 10e-6  # What each game adds to it by being in a worker.
+_WORTHWHILE_SHARE = 0.7  # Workers take a second to start, so they must save a good part of each step.
+_TRIAL_GAMES, _TRIAL_STEPS, _TRIAL_SECONDS = 4, 15, 0.2
+
+
+class Hosted:
+    """`make` gives a new, independent copy of the game at each call, in this process or another."""
+
+    def __init__(self, make: Callable[[], HostedGame], settings: GameSettings) -> None:
+        self.make, self.settings = make, settings
+        self.instance = make()
+        self.spec = self.instance.spec
+        self._pulse = Pulse()
+        self._record: Record | None = None
+
+    @property
+    def searchable(self) -> bool:
+        """Whether a batch can let tree search choose moves."""
+        return hasattr(self.instance, "search") and self.spec.turn_based and self.spec.perfect_information
+
+    def reset(self, seed: int) -> Frame:
+        """Start a game on `instance`."""
+        self._record = Record(seed)
+        return self._call(self._record, self.instance.reset, seed)
+
+    def step(self, actions: Mapping[int, Any]) -> Frame:
+        """Play native actions, keyed by seat, on `instance`."""
+        if self._record is None:
+            raise InputError(f"{self.spec.name} has no game in progress. Call reset first.")
+        self._record.add(dict(actions))
+        return self._call(self._record, self._checked_step, actions)
+
+    def batch(self, count: int) -> HostedBatch:
+        """`count` copies of the game, in as many workers as the settings ask for."""
+        asked = self.settings.workers
+        workers = self._workers_that_pay(count) if asked == "auto" else asked
+        return self._batch(count, workers)
+
+    def _batch(self, count: int, workers: int) -> HostedBatch:
+        return HostedBatch(
+            self.make,
+            self.spec,
+            count,
+            timeout=self.settings.timeout,
+            workers=workers,
+            workers_optional=self.settings.workers == "auto",
+            searchable=self.searchable,
+        )
+
+    def _call(self, record: Record, method: Callable[[Any], Frame], argument: Any) -> Frame:
+        self._pulse.beat(0)
+        try:
+            self._frame = supervise(self._pulse, self.settings.timeout, method, argument)
+        except FaultError as fault:
+            self._record = None
+            raise record.error(self.spec.name, fault.what) from fault.__cause__
+        if self._frame.terminated or self._frame.truncated:
+            self._record = None
+        return self._frame
+
+    def _checked_step(self, actions: Mapping[int, Any]) -> Frame:
+        for seat in self._frame.observations:
+            space = self.spec.role(self.spec.seats[seat].role).action
+            if seat not in actions or not is_legal(space, self._frame.legal.get(seat), actions[seat]):
+                raise GameError(f"seat {seat} was given the illegal action {actions.get(seat)}.")
+        return self.instance.step(actions)
+
+    def _workers_that_pay(self, count: int) -> int:
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        return best_workers(self._step_seconds, count, cores) if min(cores, count) > 1 else 0
+
+    @cached_property
+    def _step_seconds(self) -> float:
+        """The time of one game's step, from a short trial of random play."""
+        generator = np.random.default_rng(0)
+        times: list[float] = []
+        try:
+            with self._batch(_TRIAL_GAMES, workers=0) as batch:
+                view = batch.reset(0)
+                while len(times) < _TRIAL_STEPS and sum(times) < _TRIAL_SECONDS:
+                    actions, start = random_actions(self.spec, view, generator), time.perf_counter()
+                    _, view = batch.step(actions)
+                    times.append(time.perf_counter() - start)
+        except GameError:
+            return 0.0  # Whether a run fails must not depend on whether there were cores to try.
+        return statistics.median(times) / _TRIAL_GAMES
+
+
+def best_workers(step_seconds: float, count: int, cores: int) -> int:
+    """The number of workers w that minimises ceil(G / w) step + G transfer + w round trip, or 0."""
+
+    def seconds(workers: int) -> float:
+        longest_shard = -(-count // workers)
+        return longest_shard * step_seconds + count * _TRANSFER_SECONDS + workers * _ROUND_TRIP_SECONDS
+
+    best = min(range(1, cores + 1), key=seconds)
+    return best if seconds(best) < _WORTHWHILE_SHARE * count * step_seconds else 0

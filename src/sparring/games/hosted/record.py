@@ -1,0 +1,75 @@
+"""What led up to a game's failure, so that it can be played again."""
+
+import hashlib
+import traceback
+from collections import deque
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sparring.errors import GameError
+
+_MOVES_KEPT = 5000  # A game that never ends must not fill the memory.
+
+
+class Search(NamedTuple):
+    """An order to play the move that the game's own search finds."""
+
+    simulations: int
+    seed: int
+
+
+Move = Mapping[int, Any]
+"""Native actions by seat."""
+
+
+class FaultError(Exception):
+    """One game of a batch failed. `what` continues a sentence that starts with the game's name."""
+
+    def __init__(self, game: int, what: str, resetting: bool = False) -> None:
+        super().__init__(game, what, resetting)
+        self.game, self.what, self.resetting = game, what, resetting
+
+
+class Record:
+    """The seed and the moves of one game in progress."""
+
+    def __init__(self, seed: int) -> None:
+        self.seed = seed
+        self.length = 0
+        self.moves: deque[Move | Search] = deque(maxlen=_MOVES_KEPT)
+
+    def add(self, move: Move | Search) -> None:
+        self.length += 1
+        self.moves.append(move)
+
+    def error(self, name: str, what: str) -> GameError:
+        """The error to raise, given what the game called `name` did."""
+        if not self.moves:
+            return GameError(f"{name} {what}\nThat was on a reset with seed {self.seed}, before any moves.")
+        which = "these" if self.length == len(self.moves) else f"{self.length} moves, ending with these"
+        return GameError(
+            f"{name} {what}\nThat was after a reset with seed {self.seed} and {which} moves, "
+            f"each as {{seat: action}}: [{', '.join(map(_show, self.moves))}]"
+        )
+
+
+def derive_seed(*numbers: int) -> int:
+    """A seed that depends on all the numbers, in 31 bits because C++ games take an `int`."""
+    digest = hashlib.blake2b(" ".join(map(str, numbers)).encode(), digest_size=4).digest()
+    return int.from_bytes(digest) >> 1
+
+
+def describe(error: BaseException) -> str:
+    """What a game did, in words that follow its name."""
+    if isinstance(error, GameError):
+        return f"broke the contract: {error}"
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    return f"raised {type(error).__name__}: {error} ({place.filename}, line {place.lineno})"
+
+
+def _show(move: Move | Search) -> str:
+    if isinstance(move, Search):
+        return str(move)
+    return str({seat: np.asarray(action).tolist() for seat, action in move.items()})

@@ -1,0 +1,122 @@
+"""The games of a batch that live in one process."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from sparring.errors import GameError
+from sparring.games.contract import Frame, HostedGame, Outcome, View
+from sparring.games.hosted.arrays import Sheet
+from sparring.games.hosted.record import Move, Search
+from sparring.games.hosted.watchdog import Pulse
+from sparring.games.spec import GameSpec, ranks_from_utilities
+
+Order = Move | Search | None
+"""What a game is to do in a step. None leaves it as it is."""
+
+
+class Shard:
+    """Steps its games in turn. What they raise passes through, and the pulse says whose it was."""
+
+    def __init__(self, make: Callable[[], HostedGame], spec: GameSpec, count: int, pulse: Pulse) -> None:
+        self._make, self._spec, self._pulse = make, spec, pulse
+        self._games: list[Any] = []
+        self._sheet = Sheet(spec, count)
+        self._cutoff = Sheet(spec, count, every_seat=True) if spec.truncates else None
+        self._returns = np.zeros((count, spec.num_seats))
+        self._opening_rewards: dict[int, Sequence[float]] = {}
+        self._movers = [0] * count
+        self._num_teams = spec.num_teams
+
+    def open(self) -> None:
+        """Make the games."""
+        for index in range(len(self._returns)):
+            self._pulse.beat(index, resetting=True)
+            self._games.append(self._make())
+
+    def reset(self, seeds: Sequence[int]) -> View:
+        self._sheet.clear(slice(None))
+        self._opening_rewards.clear()
+        self._returns[:] = 0
+        for index, seed in enumerate(seeds):
+            self._show(index, self._restart(index, seed))
+        return self._sheet.view()
+
+    def step(self, orders: Sequence[Order], seeds: Sequence[int]) -> tuple[Outcome, View, list[Order]]:
+        """The outcome, the next view, and the moves played. A game that ends restarts from its seed."""
+        active = [index for index, order in enumerate(orders) if order is not None]
+        self._sheet.clear(slice(None) if len(active) == len(orders) else active)
+        reward = np.zeros_like(self._returns)
+        moves = list(orders)
+        endings = {}
+        for index in active:
+            moves[index], frame = self._play(index, orders[index])
+            reward[index] = frame.reward
+            if index in self._opening_rewards:
+                reward[index] += self._opening_rewards.pop(index)
+            if frame.terminated or frame.truncated:
+                endings[index] = self._finish(index, frame, self._returns[index] + reward[index])
+                frame = self._restart(index, seeds[index])
+            self._show(index, frame)
+        return self._outcome(reward, endings), self._sheet.view(), moves
+
+    def close(self) -> None:
+        while self._games:
+            self._pulse.beat(len(self._games) - 1)
+            if hasattr(game := self._games.pop(), "close"):
+                game.close()
+
+    def _restart(self, index: int, seed: int) -> Frame:
+        self._pulse.beat(index, resetting=True)
+        frame: Frame = self._games[index].reset(seed)
+        if frame.terminated or frame.truncated:
+            raise GameError("it was over before anyone had moved.")
+        if any(frame.reward):  # A view has no place for these, so they go out with the first step.
+            self._opening_rewards[index] = list(frame.reward)
+        return frame
+
+    def _play(self, index: int, order: Any) -> tuple[Move, Frame]:
+        self._pulse.beat(index)
+        game = self._games[index]
+        move = {self._movers[index]: game.search(*order)} if isinstance(order, Search) else order
+        frame = game.step(move)
+        if len(frame.reward) != self._returns.shape[1]:
+            raise GameError(f"it has {self._spec.num_seats} seats, but gave the rewards {frame.reward}.")
+        return move, frame
+
+    def _show(self, index: int, frame: Frame) -> None:
+        self._sheet.write(index, frame)
+        self._movers[index] = next(iter(frame.observations), 0)
+
+    def _finish(self, index: int, frame: Frame, returns: np.ndarray) -> tuple[bool, np.ndarray, np.ndarray]:
+        """Whether the game was cut off, its utilities and its ranks."""
+        truncated = frame.truncated and not frame.terminated
+        if truncated:
+            if self._cutoff is None:
+                raise GameError("it was truncated, but its spec does not set `truncates`.")
+            living = {seat: value for seat, value in frame.observations.items() if frame.alive[seat]}
+            self._cutoff.write(index, frame._replace(observations=living))
+        # Ranks come from the rounded utilities, so that equal sums taken in another order still draw.
+        utility = np.array(returns if frame.utility is None else frame.utility, np.float32)
+        if utility.shape != returns.shape:
+            raise GameError(f"it has {len(returns)} seats, but gave the utilities {frame.utility}.")
+        rank = ranks_from_utilities(self._spec, utility.astype(float)) if frame.rank is None else frame.rank
+        if len(rank) != self._num_teams:
+            raise GameError(f"it has {self._num_teams} teams, but gave the ranks {rank}.")
+        return truncated, utility, np.array(rank)
+
+    def _outcome(self, reward: np.ndarray, endings: dict[int, Any]) -> Outcome:
+        count = len(reward)
+        done, truncated = np.zeros(count, bool), np.zeros(count, bool)
+        utility, rank = np.zeros(reward.shape, np.float32), np.zeros((count, self._num_teams), np.int32)
+        for index, ending in endings.items():
+            done[index] = True
+            truncated[index], utility[index], rank[index] = ending
+        self._returns += reward
+        self._returns[done] = 0
+        cutoff = None
+        if self._cutoff is not None:
+            cutoff = self._cutoff.cutoff()
+            self._cutoff.clear(truncated)
+        return Outcome(reward.astype(np.float32), done, truncated, utility, rank, cutoff)

@@ -1,0 +1,113 @@
+"""Noticing that a game hangs, and interrupting it."""
+
+import ctypes
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any, TypeVar
+
+from sparring.games.hosted.record import FaultError, describe
+
+CHECKS_PER_TIMEOUT = 4
+PULSE_BYTES = 24
+
+T = TypeVar("T")
+
+
+class Pulse:
+    """Which game is running now. In shared memory, it can be read after the writer has hung or died."""
+
+    def __init__(self, memory: Any = None) -> None:
+        self._cells = memoryview(bytearray(PULSE_BYTES) if memory is None else memory).cast("q")
+        self._seen = self._still = 0
+
+    def beat(self, game: int, resetting: bool = False) -> None:
+        cells = self._cells
+        cells[0] += 1
+        cells[1] = game
+        cells[2] = resetting
+
+    def stalled(self) -> bool:
+        """Whether a timeout has passed without a beat, if asked `CHECKS_PER_TIMEOUT` times a timeout.
+
+        Checks are counted and no clock is read, so a process that was suspended does not seem hung.
+        """
+        self._still = self._still + 1 if self._cells[0] == self._seen else 0
+        self._seen = self._cells[0]
+        return self._still >= CHECKS_PER_TIMEOUT
+
+    def fault(self, what: str) -> FaultError:
+        """Blame the game that was last running."""
+        return FaultError(self._cells[1], what, bool(self._cells[2]))
+
+    def hang(self, timeout: float) -> FaultError:
+        return self.fault(
+            f"hung: it gave no answer in {timeout:g} s. If it is only slow, raise game.timeout."
+        )
+
+
+class _Interrupt(BaseException):
+    """Not an Exception, so that a game's own handlers let it pass."""
+
+
+def supervise(pulse: Pulse, timeout: float, call: Callable[..., T], *args: Any) -> T:
+    """Call game code in this thread. If it raises or its pulse stalls, raise a `FaultError`.
+
+    Native code that never returns to Python cannot be interrupted; only a worker process can be killed.
+    """
+    try:
+        with _watch(pulse, timeout / CHECKS_PER_TIMEOUT):
+            return call(*args)
+    except _Interrupt as interrupt:
+        raise pulse.hang(timeout) from interrupt
+    except (Exception, SystemExit) as error:
+        raise pulse.fault(describe(error)) from error
+
+
+def _watch(pulse: Pulse, interval: float) -> AbstractContextManager[None]:
+    alarm_is_free = (
+        hasattr(signal, "setitimer")
+        and threading.current_thread() is threading.main_thread()
+        and signal.getitimer(signal.ITIMER_REAL)[0] == 0
+        and signal.getsignal(signal.SIGALRM)
+        is not None  # None is a native handler, which we cannot put back.
+    )
+    return _watch_by_alarm(pulse, interval) if alarm_is_free else _watch_by_thread(pulse, interval)
+
+
+@contextmanager
+def _watch_by_alarm(pulse: Pulse, interval: float) -> Iterator[None]:
+    """A signal also ends a sleep or a blocking read, but only the main thread can take one."""
+
+    def check(*_: Any) -> None:
+        if pulse.stalled():
+            raise _Interrupt
+
+    previous = signal.signal(signal.SIGALRM, check)
+    try:
+        signal.setitimer(signal.ITIMER_REAL, interval, interval)
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, previous)
+
+
+@contextmanager
+def _watch_by_thread(pulse: Pulse, interval: float) -> Iterator[None]:
+    """The interpreter raises the interrupt as soon as the game's thread runs Python code."""
+    finished, target = threading.Event(), ctypes.c_ulong(threading.get_ident())
+
+    def check() -> None:
+        while not finished.wait(interval):
+            if pulse.stalled():
+                ctypes.pythonapi.PyThreadState_SetAsyncExc(target, ctypes.py_object(_Interrupt))
+                return
+
+    watcher = threading.Thread(target=check, daemon=True)
+    watcher.start()
+    try:
+        yield
+    finally:
+        finished.set()
+        watcher.join()
