@@ -1,0 +1,64 @@
+"""Writing a file so that a crash at any moment leaves either the old one or the new one."""
+
+import errno
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from sparring.errors import StorageError
+
+_PLAIN_CAUSES = {
+    errno.ENOSPC: "the disk is full. Free some space and try again",
+    errno.EDQUOT: "your disk quota is full. Free some space and try again",
+    errno.ENOENT: "its folder does not exist",
+}
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Report whatever the operating system refuses in this block as a failure to write `path`."""
+    try:
+        yield
+    except OSError as error:
+        cause = _PLAIN_CAUSES.get(error.errno or 0, error.strerror or error)
+        raise StorageError(f"Could not write {path}: {cause}.") from error
+
+
+def write_atomic(path: Path, data: bytes) -> None:
+    """Replace the file in one rename, and return once the change would survive a power cut."""
+    # Not `tempfile`, whose files only their owner can read.
+    temporary = path.parent / f".{path.name}.{os.urandom(4).hex()}.tmp"
+    with writing(path):
+        try:
+            with temporary.open("xb") as file:
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+            temporary.replace(path)
+        except BaseException:
+            with suppress(OSError):
+                temporary.unlink()
+            raise
+        sync_folder(path.parent)
+
+
+def sync_folder(folder: Path) -> None:
+    """Make the folder's list of names durable, where the file system can."""
+    if os.name != "posix":
+        return
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    except OSError as error:
+        if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # Some network file systems cannot.
+            raise
+    finally:
+        os.close(descriptor)
+
+
+def remove_leftovers(folder: Path) -> None:
+    """Delete the temporary files of killed writers, in subfolders too. No writer may be at work."""
+    for leftover in folder.rglob(".*.*.tmp"):
+        with suppress(OSError):
+            leftover.unlink()

@@ -1,0 +1,23 @@
+"""The version of the file formats, and the check that a file is one that this release can read."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from sparring.errors import InputError
+
+FORMAT_VERSION = 1
+
+
+def check_format(header: Mapping[str, Any], kind: str, path: Path | str) -> None:
+    """Refuse a file unless its header's `kind` is the one wanted and its `format` is known."""
+    found, version = (header.get(key) if isinstance(header, Mapping) else None for key in ("kind", "format"))
+    if not isinstance(found, str) or type(version) is not int or version < 1:
+        raise InputError(f"{path} is not a Sparring {kind} file.")
+    if found != kind:
+        raise InputError(f"{path} is a Sparring {found} file, not the {kind} file that is needed here.")
+    if version > FORMAT_VERSION:
+        raise InputError(
+            f"{path} has format {version}, from a newer Sparring; this one reads up to format "
+            f"{FORMAT_VERSION}. Upgrade Sparring to open it."
+        )

@@ -1,0 +1,82 @@
+"""Named arrays and a JSON header in one safetensors file, under one checksum.
+
+The file's metadata has the single key `sparring`, because safetensors writes several keys in no fixed
+order. Its value is the JSON object `{"kind", "format", "header", "sha256"}`. Every format version keeps
+that envelope, so that a newer file can be told from a damaged one.
+"""
+
+import hashlib
+import json
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+
+from sparring.errors import InputError
+from sparring.storage import formats
+from sparring.storage.atomic import write_atomic
+
+_METADATA_KEY = "sparring"
+_LENGTH_BYTES = 8  # A safetensors file opens with the length of its JSON table of contents.
+
+
+class DamagedFileError(InputError):
+    """A file is cut short, has changed since it was written, or is not Sparring's at all."""
+
+
+def write_tensors(path: Path, kind: str, header: dict[str, Any], tensors: Mapping[str, np.ndarray]) -> None:
+    """Write atomically. Equal content gives equal bytes; the order of the header's keys is content."""
+    arrays = {name: _packed(array) for name, array in tensors.items()}
+    envelope = {"kind": kind, "format": formats.FORMAT_VERSION, "header": header}
+    sealed = json.dumps({**envelope, "sha256": _checksum(envelope, arrays)})
+    write_atomic(path, safetensors.numpy.save(arrays, {_METADATA_KEY: sealed}))
+
+
+def read_tensors(path: Path, kind: str) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    """The header as it was written, and the arrays in the order of their names."""
+    try:
+        envelope, tensors = _load(path)
+        intact = envelope.pop("sha256") == _checksum(envelope, tensors)
+    except OSError as error:
+        raise InputError(f"Could not read {path}: {error.strerror}.") from error
+    except (safetensors.SafetensorError, ValueError, KeyError, TypeError, RecursionError) as error:
+        raise DamagedFileError(f"{path} is cut short, damaged, or not a Sparring {kind} file.") from error
+    if not intact:
+        raise DamagedFileError(f"{path} is damaged: its content does not match its checksum.")
+    formats.check_format(envelope, kind, path)
+    return envelope["header"], tensors
+
+
+def digest(tensors: Mapping[str, np.ndarray]) -> str:
+    """SHA-256 over each array's name, dtype, shape and little-endian bytes, in the order of the names."""
+    hasher = hashlib.sha256()
+    for name in sorted(tensors):
+        array = _packed(tensors[name])
+        hasher.update(json.dumps([name, array.dtype.str, array.shape]).encode())
+        hasher.update(array.data)
+    return hasher.hexdigest()
+
+
+def _packed(array: np.ndarray) -> np.ndarray:
+    """Row-major and little-endian. `ascontiguousarray` would give a scalar an axis."""
+    array = np.asarray(array)
+    return np.asarray(array, array.dtype.newbyteorder("<"), order="C")
+
+
+def _checksum(envelope: dict[str, Any], tensors: Mapping[str, np.ndarray]) -> str:
+    return hashlib.sha256((json.dumps(envelope) + digest(tensors)).encode()).hexdigest()
+
+
+def _load(path: Path) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    """Look for the envelope first, so that a huge foreign file is refused unread."""
+    with path.open("rb") as file:
+        length = int.from_bytes(file.read(_LENGTH_BYTES), "little")
+        if length > os.fstat(file.fileno()).st_size:
+            raise ValueError("the table of contents is longer than the file")
+        envelope = dict(json.loads(json.loads(file.read(length))["__metadata__"][_METADATA_KEY]))
+        file.seek(0)
+        tensors = safetensors.numpy.load(file.read())
+    return envelope, {name: tensors[name] for name in sorted(tensors)}
