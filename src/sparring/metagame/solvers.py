@@ -1,0 +1,239 @@
+"""Meta-solvers: from the payoffs between policies to a weight for each policy.
+
+`nash` and `fictitious_play` take the row player's matrix of a zero-sum game. The others take any game:
+
+- one square matrix is a symmetric game within one population, where `payoffs[i, j]` is what i earns
+  against j, and the answer is one strategy;
+- P tensors of P axes each (a list, or one array [P, n_1, ..., n_P]) are a game between P populations, where
+  `payoffs[p][i_1, ..., i_P]` is what player p earns, and the answer is a strategy for each.
+"""
+
+from collections.abc import Sequence
+from functools import reduce
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sparring.errors import InputError, SparringError
+
+Strategies = tuple[np.ndarray, ...]
+
+_MAX_PROFILES = 2000  # α-rank takes cubic time in the number of joint profiles.
+_NEGLIGIBLE = 1e-9
+
+
+def nash(payoffs: ArrayLike, *, max_entropy: bool = False) -> tuple[np.ndarray, np.ndarray]:
+    """Row and column strategies that solve max_x min_y xᵀ A y, by linear programming.
+
+    With `max_entropy` they are the unique equilibrium of greatest entropy, which shares weight equally
+    between copies of a policy (Balduzzi et al., 2018).
+    """
+    matrix = _matrix(payoffs)
+    matrix = (matrix - matrix.min()) / (np.ptp(matrix) or 1.0)  # The solvers' tolerances are absolute.
+    row, column, value = _minimax(matrix)
+    if max_entropy:
+        return _most_even(matrix - value), _most_even(value - matrix.T)
+    return row, column
+
+
+def fictitious_play(payoffs: ArrayLike, *, iterations: int = 20_000) -> tuple[np.ndarray, np.ndarray]:
+    """The average play of two players who each best-respond to the other's average, from uniform."""
+    matrix = _matrix(payoffs)
+    row, column = (np.full(size, 1 / size) for size in matrix.shape)
+    gains, losses = matrix @ column, row @ matrix
+    for _ in range(iterations):
+        best_row, best_column = gains.argmax(), losses.argmin()
+        row[best_row] += 1
+        column[best_column] += 1
+        gains += matrix[:, best_column]
+        losses += matrix[best_row]
+    return _normalised(row), _normalised(column)
+
+
+def uniform(payoffs: ArrayLike) -> np.ndarray | Strategies:
+    """Equal weights. As PSRO's meta-solver, this makes it fictitious play."""
+    game, symmetric = _game(payoffs)
+    strategies = tuple(np.full(size, 1 / size) for size in game.shape[1:])
+    return strategies[0] if symmetric else strategies
+
+
+def replicator(
+    payoffs: ArrayLike, *, iterations: int = 5000, step: float = 0.05, exploration: float = 1e-6
+) -> np.ndarray | Strategies:
+    """The time average of the replicator dynamics dx_i/dt = x_i (u_i - x·u), started from uniform.
+
+    The dynamics circle an equilibrium of a zero-sum game, and it is their average that approaches it.
+    Steps are taken in log x by the midpoint rule, since Euler's spirals outwards. Payoffs are scaled to a
+    range of one, and a share `exploration` of each strategy is spread evenly, so that no policy dies out.
+    """
+    game, symmetric = _game(payoffs)
+    game = step * (game - game.min()) / (np.ptp(game) or 1.0)
+    strategies = [np.full(size, 1 / size) for size in game.shape[1 : 2 if symmetric else None]]
+    totals = [strategy.copy() for strategy in strategies]
+    for _ in range(iterations):
+        midpoint = _grow(strategies, [fitness / 2 for fitness in _fitness(game, strategies)], 0.0)
+        strategies = _grow(strategies, _fitness(game, midpoint), exploration)
+        totals = [total + strategy for total, strategy in zip(totals, strategies, strict=True)]
+    averages = tuple(_normalised(total) for total in totals)
+    return averages[0] if symmetric else averages
+
+
+def alpha_rank(
+    payoffs: ArrayLike, *, alpha: float = 100.0, population_size: int = 50
+) -> np.ndarray | Strategies:
+    """Each population's marginal of `alpha_rank_profiles`."""
+    joint = alpha_rank_profiles(payoffs, alpha=alpha, population_size=population_size)
+    if joint.ndim == 1:
+        return joint
+    return tuple(
+        np.moveaxis(joint, axis, 0).reshape(size, -1).sum(1) for axis, size in enumerate(joint.shape)
+    )
+
+
+def alpha_rank_profiles(payoffs: ArrayLike, *, alpha: float = 100.0, population_size: int = 50) -> np.ndarray:
+    """The stationary distribution of α-rank's chain over pure profiles (Omidshafiei et al., 2019).
+
+    One population at a time meets a mutant, which takes over with probability
+    (1 - exp(-α Δ)) / (1 - exp(-m α Δ)), where Δ is its gain and m the population size. Within a single
+    population, mutant j gains `payoffs[j, i] - payoffs[i, j]` over resident i.
+    """
+    game, symmetric = _game(payoffs)
+    shape = game.shape[1:2] if symmetric else game.shape[1:]
+    if not (0 <= alpha < np.inf and population_size >= 1):
+        raise InputError("α-rank needs a finite alpha of at least 0 and a population size of at least 1.")
+    if np.prod(shape) > _MAX_PROFILES:
+        raise InputError(
+            f"α-rank handles up to {_MAX_PROFILES} joint profiles, and these populations have "
+            f"{np.prod(shape)}. Use fewer policies, or the replicator solver."
+        )
+    if symmetric:
+        return _stationary(_log_fixation(alpha * (game[1] - game[0]), population_size))
+    profiles = np.arange(np.prod(shape)).reshape(shape)
+    log_rates = np.full((profiles.size, profiles.size), -np.inf)
+    for player, tensor in enumerate(game):
+        own, utility = np.moveaxis(profiles, player, -1), np.moveaxis(tensor, player, -1)
+        gains = utility[..., None, :] - utility[..., :, None]
+        log_rates[own[..., :, None], own[..., None, :]] = _log_fixation(alpha * gains, population_size)
+    return _stationary(log_rates).reshape(shape)
+
+
+def _finite(payoffs: ArrayLike) -> np.ndarray:
+    try:
+        array = np.asarray(payoffs, float)
+    except (TypeError, ValueError) as error:
+        raise InputError("Payoffs must be numbers, in rows of equal length.") from error
+    if not (array.size and np.isfinite(array).all()):
+        raise InputError("Payoffs must be finite, with at least one policy a side. Play every pair first.")
+    return array
+
+
+def _matrix(payoffs: ArrayLike) -> np.ndarray:
+    matrix = _finite(payoffs)
+    if matrix.ndim != 2:
+        raise InputError(
+            f"This solver needs the matrix of a two-player zero-sum game, not the shape {matrix.shape}. "
+            "For other games use uniform, replicator or alpha_rank."
+        )
+    return matrix
+
+
+def _game(payoffs: ArrayLike) -> tuple[np.ndarray, bool]:
+    """One tensor for each player, and whether they are the two seats of a single population."""
+    game = _finite(payoffs)
+    if game.ndim == 2 and game.shape[0] == game.shape[1]:
+        return np.stack([game, game.T]), True
+    if game.ndim < 3 or len(game) != game.ndim - 1:
+        raise InputError(
+            f"Payoffs of shape {game.shape} are neither one population's square matrix nor a tensor for "
+            "each player. For a zero-sum matrix A between two populations, pass [A, -A]."
+        )
+    return game, False
+
+
+def _normalised(weights: np.ndarray) -> np.ndarray:
+    weights = np.maximum(weights, 0.0)
+    return weights / weights.sum()
+
+
+def _minimax(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+    """Maximise v subject to xᵀA ≥ v. The constraints' multipliers are the column player's strategy."""
+    from scipy.optimize import linprog
+
+    rows, columns = matrix.shape
+    solution = linprog(
+        np.append(np.zeros(rows), -1.0),
+        A_ub=np.hstack([-matrix.T, np.ones((columns, 1))]),
+        b_ub=np.zeros(columns),
+        A_eq=[np.append(np.ones(rows), 0.0)],
+        b_eq=[1.0],
+        method="highs",
+    )
+    if not solution.success:
+        raise SparringError(f"The linear programme for the Nash equilibrium failed: {solution.message}")
+    return _normalised(solution.x[:-1]), _normalised(-solution.ineqlin.marginals), float(solution.x[-1])
+
+
+def _most_even(advantages: np.ndarray) -> np.ndarray:
+    """The x of greatest entropy with xᵀB ≥ 0: softmax(B λ), for the λ ≥ 0 that minimises logsumexp(B λ).
+
+    That minimum lies at infinity when a policy is in no equilibrium, so Newton's method is used: it
+    shrinks such weights by a constant factor a step. Each step is a non-negative least-squares problem.
+    """
+    from scipy.optimize import nnls
+    from scipy.special import logsumexp, softmax
+
+    multipliers = np.zeros(advantages.shape[1])
+    for _ in range(200):
+        strategy = softmax(advantages @ multipliers)
+        gradient = strategy @ advantages
+        if gradient.min() > -_NEGLIGIBLE / 100 and abs(gradient @ multipliers) < _NEGLIGIBLE:
+            break
+        centred = np.sqrt(strategy)[:, None] * (advantages - gradient)
+        factor = np.linalg.qr(np.vstack([centred, 1e-7 * np.eye(len(gradient))])).R
+        target = factor @ multipliers - np.linalg.solve(factor.T, gradient)
+        step = nnls(factor, target, maxiter=100 * len(target))[0] - multipliers
+        ceiling = logsumexp(advantages @ multipliers) + 1e-12
+        while logsumexp(advantages @ (multipliers + step)) > ceiling:
+            step /= 2
+        multipliers += step
+    return _normalised(np.where(strategy > _NEGLIGIBLE, strategy, 0.0))
+
+
+def _fitness(game: np.ndarray, strategies: Sequence[np.ndarray]) -> list[np.ndarray]:
+    """What each policy earns against the other populations, or against its own if there is no other."""
+    if len(strategies) == 1:
+        return [game[0] @ strategies[0]]
+    return [
+        reduce(np.matmul, reversed([*strategies[:p], *strategies[p + 1 :]]), np.moveaxis(tensor, p, 0))
+        for p, tensor in enumerate(game)
+    ]
+
+
+def _grow(
+    strategies: Sequence[np.ndarray], fitness: Sequence[np.ndarray], exploration: float
+) -> list[np.ndarray]:
+    grown = [strategy * np.exp(gain) for strategy, gain in zip(strategies, fitness, strict=True)]
+    return [weights * ((1 - exploration) / weights.sum()) + exploration / len(weights) for weights in grown]
+
+
+def _log_fixation(gains: np.ndarray, size: int) -> np.ndarray:
+    """log[(1 - exp(-g)) / (1 - exp(-m g))], using that a loss g is exp((m - 1) g) times as likely to fix."""
+    magnitude = np.maximum(np.abs(gains), 1e-300)
+    return np.log(np.expm1(-magnitude) / np.expm1(-size * magnitude)) + (size - 1) * np.minimum(gains, 0.0)
+
+
+def _stationary(log_rates: np.ndarray) -> np.ndarray:
+    """Eliminate one state at a time (Grassmann, Taksar and Heyman, 1985); the diagonal is ignored.
+
+    The method never subtracts, so it works on logarithms, and stays exact where a large α leaves
+    probabilities far below the smallest float.
+    """
+    for last in range(len(log_rates) - 1, 0, -1):
+        log_rates[:last, last] -= np.logaddexp.reduce(log_rates[last, :last])
+        sources = np.flatnonzero(log_rates[:last, last] > -np.inf)
+        detours = log_rates[sources, last, None] + log_rates[last, :last]
+        log_rates[sources, :last] = np.logaddexp(log_rates[sources, :last], detours)
+    log_mass = np.zeros(len(log_rates))
+    for state in range(1, len(log_rates)):
+        log_mass[state] = np.logaddexp.reduce(log_mass[:state] + log_rates[:state, state])
+    return _normalised(np.exp(log_mass - log_mass.max()))
