@@ -1,0 +1,297 @@
+"""Checking a document against a settings model, with errors that say where, what, and how to mend it."""
+
+import difflib
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, NamedTuple, TypeVar, Union, get_args, get_origin
+
+from pydantic import BaseModel, ValidationError
+from pydantic.fields import FieldInfo
+
+from sparring.errors import InputError, suggest
+from sparring.experiments.documents import Document, KeyPath, fold
+
+M = TypeVar("M", bound=BaseModel)
+
+_MAX_LINES = 20
+_MISSING = "is required, but missing"
+_BOUNDS = {"ge": "at least", "gt": "above", "le": "at most", "lt": "below"}
+_EXPECTED = {  # By the first word of pydantic's type of error.
+    "int": "a whole number",
+    "float": "a number",
+    "finite": "a finite number",
+    "bool": "true or false",
+    "string": "text",
+    "path": "a path",
+    **dict.fromkeys(("list", "tuple", "set", "frozen"), "a list"),
+    **dict.fromkeys(("dict", "mapping", "model"), "a section of keys and values"),
+}
+_KEY_PREFIX = re.compile(r"([\w-]+(?:\.[\w-]+)*): (.*)", re.DOTALL)
+
+
+class _Problem(NamedTuple):
+    path: KeyPath
+    text: str
+    remark: str = ""
+    """What follows the text, once the texts of a union's members are joined."""
+
+
+def validate(model: type[M], document: Document) -> M:
+    """The settings that a document describes, or one `InputError` with a line for each mistake.
+
+    Field names and `Literal` values may have any letter case, and hyphens for underscores. A validator's
+    `ValueError` may start with `dotted.key: `, relative to its model, to point at that key's line.
+    """
+    data = _respell(model, document.data, (), document)
+    try:
+        return model.model_validate(data)
+    except ValidationError as failure:
+        errors = [error for error in failure.errors() if error["type"] != "default_factory_not_called"]
+        lines = _lines([_explain(model, data, error) for error in errors], document)
+    if len(lines) > _MAX_LINES:
+        lines[_MAX_LINES:] = [f"... and {len(lines) - _MAX_LINES} more."]
+    raise InputError("\n".join(lines))
+
+
+def _options(annotation: Any) -> list[Any]:
+    """The types that an annotation allows, without unions, aliases or metadata."""
+    annotation = getattr(annotation, "__value__", annotation)
+    if get_origin(annotation) is Annotated:
+        return _options(get_args(annotation)[0])
+    if get_origin(annotation) in (Union, UnionType):
+        return [option for member in get_args(annotation) for option in _options(member)]
+    return [annotation]
+
+
+def _is_a(option: Any, base: Any) -> bool:
+    origin = get_origin(option) or option
+    return isinstance(origin, type) and issubclass(origin, base)
+
+
+def _models(annotation: Any) -> list[Any]:
+    return [option for option in _options(annotation) if _is_a(option, BaseModel)]
+
+
+def _fields(model: Any) -> dict[str, FieldInfo]:
+    fields = model.model_fields if _is_a(model, BaseModel) else {}
+    return {field.alias or name: field for name, field in fields.items()}
+
+
+def _literals(annotation: Any) -> list[Any]:
+    return [
+        value
+        for option in _options(annotation)
+        if get_origin(option) is Literal
+        for value in get_args(option)
+    ]
+
+
+def _kinds(annotation: Any) -> list[Any]:
+    fields = [_fields(model).get("kind") for model in _models(annotation)]
+    return [kind for field in fields if field for kind in _literals(field.annotation)]
+
+
+def _choose(annotation: Any, value: Any) -> Any:
+    """The member of a union that a value is meant for: by its shape, then its kind, then its keys."""
+    options = _options(annotation)
+    if isinstance(value, list):
+        return next((o for o in options if _is_a(o, Sequence | set | frozenset) and o is not str), Any)
+    given = {fold(key): item for key, item in value.items()} if isinstance(value, dict) else {"kind": value}
+
+    def fitness(model: Any) -> tuple[bool, bool, int]:
+        kinds = [fold(kind) for kind in _kinds(model)]
+        return "kind" in given and fold(given["kind"]) in kinds, not kinds, len(given.keys() & _fields(model))
+
+    return max(_models(annotation), key=fitness, default=next((o for o in options if _is_a(o, Mapping)), Any))
+
+
+def _child(option: Any, key: str | int) -> Any:
+    """The annotation of what a model or a container holds under a key."""
+    if _is_a(option, BaseModel):
+        field = _fields(option).get(str(key))
+        return field.rebuild_annotation() if field else Any
+    arguments = [argument for argument in get_args(option) if argument is not ...]
+    if get_origin(option) is tuple and isinstance(key, int) and key < len(arguments):
+        return arguments[key]
+    return arguments[-1] if arguments else Any
+
+
+def _known_spelling(word: Any, known: Sequence[Any]) -> Any:
+    if not isinstance(word, str) or word in known:
+        return word
+    return next((choice for choice in known if fold(choice) == fold(word)), word)
+
+
+def _respell(annotation: Any, value: Any, path: KeyPath, document: Document) -> Any:
+    """The value with field names and literals spelt as the models spell them. Users' own names stay."""
+    option = _choose(annotation, value)
+    if isinstance(value, list):
+        return [_respell(_child(option, i), item, (*path, i), document) for i, item in enumerate(value)]
+    if value is None and _models(annotation) and NoneType not in _options(annotation):
+        return {}  # A heading whose keys are all commented out.
+    if not isinstance(value, dict):
+        return _known_spelling(value, _literals(annotation) + _kinds(annotation))
+    written: dict[Any, Any] = {}
+    section = {}
+    names = list(_fields(option)) or (_literals(get_args(option)[0]) if get_args(option) else [])
+    for key, item in value.items():
+        name = _known_spelling(key, names)
+        if name in written:
+            raise InputError(
+                f"{document.where((*path, key))}: '{key}' is the same setting as '{written[name]}' "
+                f"({document.where((*path, written[name]))}). Keep one."
+            )
+        written[name], section[name] = key, _respell(_child(option, name), item, (*path, key), document)
+    return section
+
+
+def _locate(model: Any, data: Any, location: Sequence[str | int]) -> tuple[KeyPath, Any, Any]:
+    """Follow pydantic's location: its keys without union tags, its annotation, and its holder's type."""
+    path: KeyPath = ()
+    annotation, holder, steps = model, Any, list(location)
+    while steps:
+        if sum(option is not NoneType for option in _options(annotation)) > 1:
+            while "tagged-union[" in str(steps.pop(0)) and steps:
+                pass  # A tagged union inside a plain one adds a tag of its own.
+        if not steps or steps == ["[key]"]:
+            break
+        key = steps.pop(0)
+        holder = _choose(annotation, [] if isinstance(key, int) and not isinstance(data, dict) else data)
+        path, annotation, data = (*path, key), _child(holder, key), _item(data, key)
+    return path, annotation, holder
+
+
+def _item(data: Any, key: Any) -> Any:
+    try:
+        return data[key] if isinstance(data, dict | list) else None
+    except (LookupError, TypeError):
+        return None
+
+
+def _explain(model: Any, data: Any, error: Mapping[str, Any]) -> _Problem:
+    path, annotation, holder = _locate(model, data, error["loc"])
+    kind, value = error["type"], error["input"]
+    if kind == "extra_forbidden":
+        return _Problem(path, "unknown key", f". {_advise_on_key(model, holder, path)}")
+    if kind == "missing":
+        return _Problem(path, _MISSING)
+    if kind == "union_tag_not_found" and isinstance(value, dict):
+        return _Problem((*path, "kind"), "is required", f". {suggest('', map(str, _kinds(annotation)))}")
+    if kind == "union_tag_invalid":
+        tag, at = error["ctx"]["tag"], (*path, "kind")
+        return _Problem(
+            at, f"there is no kind {_show(tag)}", f". {suggest(tag, map(str, _kinds(annotation)))}"
+        )
+    if kind in ("value_error", "assertion_error"):
+        message = str(error["ctx"]["error"]).rstrip(".")
+        if (found := _KEY_PREFIX.fullmatch(message)) and _names_a_field(annotation, found[1]):
+            return _Problem((*path, *found[1].split(".")), found[2])
+        if not message.startswith("should be") or isinstance(value, dict):
+            return _Problem(path, message)
+        return _Problem(path, message, _remark(annotation, value))
+    requirement = _requirement(error, annotation)
+    return _Problem(path, requirement, _remark(annotation, value) if "should be" in requirement else "")
+
+
+def _names_a_field(annotation: Any, dotted_key: str) -> bool:
+    """A message may start with a file's name and a colon, too."""
+    return any(dotted_key.split(".")[0] in _fields(model) for model in _models(annotation))
+
+
+def _requirement(error: Mapping[str, Any], annotation: Any) -> str:
+    kind, context = error["type"], error.get("ctx", {})
+    if kind.startswith(("greater_than", "less_than")):
+        bounds = dict(_bounds(annotation)) | context
+        return "should be " + " and ".join(
+            f"{_BOUNDS[name]} {bounds[name]:,.15g}" for name in _BOUNDS if name in bounds
+        )
+    if kind in ("too_short", "too_long"):
+        side, size = (
+            ("least", context["min_length"]) if kind == "too_short" else ("most", context["max_length"])
+        )
+        return f"should have at {side} {size} {'entry' if size == 1 else 'entries'}"
+    if kind in ("literal_error", "enum"):
+        return f"should be {context['expected']}"
+    if kind == "union_tag_not_found" or (kind.startswith("model") and _kinds(annotation)):
+        return f"should be a kind ({', '.join(map(str, _kinds(annotation)))}) or a section that has one"
+    if kind.endswith(("_type", "_parsing", "_from_float", "_number")) and kind.split("_")[0] in _EXPECTED:
+        return f"should be {_EXPECTED[kind.split('_')[0]]}"
+    return re.sub(r"^\w+ should", "should", error["msg"])
+
+
+def _bounds(annotation: Any) -> Iterator[tuple[str, float]]:
+    """The numeric constraints anywhere in an annotation."""
+    yield from ((name, getattr(annotation, name)) for name in _BOUNDS if hasattr(annotation, name))
+    for part in annotation.metadata if isinstance(annotation, FieldInfo) else get_args(annotation):
+        yield from _bounds(part)
+
+
+def _remark(annotation: Any, value: Any) -> str:
+    """What was given instead, and the literal that may have been meant."""
+    words = [word for word in _literals(annotation) if isinstance(word, str)]
+    near = difflib.get_close_matches(fold(value), words, n=1) if isinstance(value, str) else []
+    return f", not {_show(value)}" + (f". Did you mean '{near[0]}'?" if near else "")
+
+
+def _show(value: Any) -> str:
+    if isinstance(value, dict | list):
+        return "a section" if isinstance(value, dict) else f"a list of {len(value)}"
+    if value is None or isinstance(value, bool):
+        return "empty" if value is None else str(value).lower()
+    return text if len(text := repr(value)) <= 60 else f"{text[:57]}..."
+
+
+def _advise_on_key(model: Any, holder: Any, path: KeyPath) -> str:
+    """Where a misplaced key belongs, or else the nearest name, here or anywhere."""
+    key, homes = str(path[-1]), list(_homes(model, "", ()))
+    if places := list(dict.fromkeys(place for name, place in homes if name == fold(key))):
+        nearby = [place for place in places if len(path) > 1 and place.startswith(f"in {path[0]}")]
+        near = difflib.get_close_matches(fold(key), _fields(holder), n=1, cutoff=0.8)
+        advice = f"It belongs {' or '.join((nearby or places)[:3])}."
+        return f"{advice} Or did you mean '{near[0]}'?" if near else advice
+    if not difflib.get_close_matches(fold(key), _fields(holder)):
+        for name in difflib.get_close_matches(fold(key), [name for name, _ in homes], n=1, cutoff=0.8):
+            return f"Did you mean '{name}', which belongs {next(p for n, p in homes if n == name)}?"
+    return suggest(key, _fields(holder))
+
+
+def _homes(annotation: Any, prefix: str, visited: tuple[Any, ...]) -> Iterator[tuple[str, str]]:
+    """Every field's name, with words for the section that it belongs in."""
+    for option in _options(annotation):
+        if _is_a(option, BaseModel) and option not in visited:
+            kinds = _kinds(option) if len(_models(annotation)) > 1 else []
+            place = f"in {prefix[:-1]}" if prefix else "at the top level"
+            yield from (
+                (name, place + (f" with kind {kinds[0]}" if kinds else "")) for name in _fields(option)
+            )
+            for name, field in _fields(option).items():
+                yield from _homes(field.annotation, f"{prefix}{name}.", (*visited, option))
+        elif get_args(option) and _is_a(option, Mapping | Sequence):
+            yield from _homes(
+                _child(option, 0), prefix + ("NAME." if _is_a(option, Mapping) else "N."), visited
+            )
+
+
+def _is_misspelt(problem: _Problem, problems: list[_Problem]) -> bool:
+    """Whether a missing key has already been suggested for an unknown one beside it."""
+    return problem.text == _MISSING and any(
+        other.path[:-1] == problem.path[:-1] and other.remark.endswith(f"mean '{problem.path[-1]}'?")
+        for other in problems
+    )
+
+
+def _lines(problems: list[_Problem], document: Document) -> list[str]:
+    """One line for each key, leaving out the complaints that merely follow from another."""
+    explained = {problem.path[:length] for problem in problems for length in range(len(problem.path))}
+    by_key: dict[KeyPath, list[_Problem]] = {}
+    for problem in dict.fromkeys(problems):
+        if problem.path not in explained and not _is_misspelt(problem, problems):
+            by_key.setdefault(problem.path, []).append(problem)
+    lines = []
+    for path, (first, *others) in by_key.items():
+        alternatives = [other.text.removeprefix("should be ") for other in others]
+        text = " ".join((", or ".join([first.text, *alternatives]) + first.remark).splitlines())
+        key = f"{'.'.join(map(str, path))}: " if path else ""
+        lines.append(f"{document.where(path)}: {key}{text}{'' if text.endswith(('.', '?')) else '.'}")
+    return lines
