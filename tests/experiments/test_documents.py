@@ -111,6 +111,7 @@ def test_aliases_and_merges_are_expanded_into_copies(read):
         ("a.json", "[" * 100_000, "limit of 32 levels"),
         ("a.yaml", "- " * 100_000, "limit of 32 levels"),
         ("a.yaml", "a0: &a0 1\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}]\n" for n in range(99)), "32 levels"),
+        ("a.yaml", f"a: &a {'x' * 9000}\nb: [{'*a, ' * 9000}]", "limit of 50,000 values"),
         ("a.yaml", ALIAS_BOMB, "limit of 50,000 values"),
     ],
     ids=lambda value: repr(value[:20]),

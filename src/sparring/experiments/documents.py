@@ -16,7 +16,7 @@ from sparring.errors import InputError
 MAX_BYTES = 256 * 1024
 MAX_DEPTH = 32
 MAX_VALUES = 50_000
-"""Counted with every alias expanded."""
+"""Counted with every alias expanded. Text repeated by an alias counts once more for every 16 characters."""
 
 KeyPath = tuple[str | int, ...]
 
@@ -315,6 +315,8 @@ class _Parser:
             raise self._error(event, f"with aliases expanded, this passes the limit of {MAX_VALUES:,} values")
 
     def _count_copy(self, value: Any, event: Any, depth: int) -> None:
+        texts = value if isinstance(value, dict) else [value]
+        self._values += sum(len(text) // 16 for text in texts if isinstance(text, str))
         self._count(event, depth)
         if isinstance(value, dict | list):
             for item in value.values() if isinstance(value, dict) else value:
