@@ -3,19 +3,17 @@
 import functools
 import importlib
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 from sparring import plugins
 from sparring.errors import InputError, suggest
 from sparring.games.arguments import check_arguments
 from sparring.games.builtin.payoffs import read_payoffs
 from sparring.games.contract import CompiledGame, HostedGame
+from sparring.games.hosted.game import Hosted
 from sparring.games.settings import GameSettings
 
-if TYPE_CHECKING:
-    from sparring.games.hosted.game import Hosted
-
-Game: TypeAlias = "CompiledGame | Hosted"
+Game: TypeAlias = CompiledGame | Hosted
 
 BUILT_IN = {
     "connect_four": "Four in a row on a board of 6 rows and 7 columns.",
@@ -114,9 +112,8 @@ def _users_game(settings: GameSettings) -> Game:
     if _offers(made, "spec", "reset", "step", "status", "observe"):
         _refuse_seating(settings)
         return _prepare(made, settings)
-    game = _as_hosted(made, settings)
-    if hasattr(game, "close"):
-        game.close()
+    if hasattr(made, "close"):
+        made.close()
     return _host(settings)
 
 
@@ -157,9 +154,7 @@ def _prepare(game: CompiledGame, settings: GameSettings) -> CompiledGame:
     return conformance.prepare(game, settings.name)
 
 
-def _host(settings: GameSettings) -> "Hosted":
-    from sparring.games.hosted.game import Hosted
-
+def _host(settings: GameSettings) -> Hosted:
     return Hosted(functools.partial(_open_hosted, settings), settings)
 
 

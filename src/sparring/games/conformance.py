@@ -45,7 +45,7 @@ def validate(game: CompiledGame, name: str) -> CompiledGame:
         hash((structure, *static))
     except TypeError as error:
         raise InputError(
-            f"{name} cannot be compiled ({error}). Make the game an equinox.Module of arrays and plain values."
+            f"{name} cannot be compiled ({error}). Make it an equinox.Module of arrays and plain values."
         ) from error
     eqx.filter_eval_shape(_trace, game, name, jax.random.key(0))
     return game
