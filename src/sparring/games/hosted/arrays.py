@@ -71,8 +71,8 @@ class Sheet:
 
     def cutoff(self) -> Cutoff:
         """A copy of the sheet as the last sight of the living seats."""
-        arrays: Any = self._present.copy(), _copy(self._observation)
-        return Cutoff(*arrays, None if self._whole is None else self._whole.copy())
+        whole = None if self._whole is None else self._whole.copy()
+        return Cutoff._make((self._present.copy(), _copy(self._observation), whole, None))
 
     def _lane(self, seat: int) -> _Lane:
         role = self._spec.role(self._spec.seats[seat].role)

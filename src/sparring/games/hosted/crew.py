@@ -116,7 +116,7 @@ class _Worker:
             self._pulse = Pulse(mmap.mmap(memory.fileno(), PULSE_BYTES))
             descriptors = [channel.fileno(), lifeline.fileno(), memory.fileno()]
             self._process = subprocess.Popen(
-                [sys.executable, "-u", "-c", _PROGRAM, *map(str, descriptors), *map(str, sys.path)],
+                [sys.executable, "-uP", "-c", _PROGRAM, *map(str, descriptors), *map(str, sys.path)],
                 stdin=subprocess.DEVNULL,
                 stdout=2,  # Standard output may be promised to one JSON document.
                 env=os.environ | _ENVIRONMENT,

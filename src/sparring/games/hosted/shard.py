@@ -119,4 +119,4 @@ class Shard:
         if self._cutoff is not None:
             cutoff = self._cutoff.cutoff()
             self._cutoff.clear(truncated)
-        return Outcome(reward.astype(np.float32), done, truncated, utility, rank, cutoff)
+        return Outcome._make((reward.astype(np.float32), done, truncated, utility, rank, cutoff))

@@ -1,0 +1,240 @@
+"""OpenSpiel games as hosted games."""
+
+import os
+import random
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sparring.errors import GameError, InputError, suggest
+from sparring.games import spaces
+from sparring.games.adapters.seating import infer_seats
+from sparring.games.contract import Frame, HostedGame
+from sparring.games.settings import GameSettings
+from sparring.games.spec import GameSpec
+from sparring.plugins import import_extra
+
+_BUILT_IN = {"kuhn_poker()": "kuhn_poker", "leduc_poker()": "leduc_poker"}
+_PARTNERSHIP_GAMES = ("bridge", "euchre", "spades", "tiny_bridge_4p")
+_PARTNERS = (("player_0", "player_2"), ("player_1", "player_3"))
+_SEED_PARAMETER = "rng_seed"
+_MOST_DEALS = 1000
+_PROBE_DECISIONS = 64
+_UCT_C, _ROLLOUTS, _SEARCH_MEGABYTES = 2.0, 1, 1000
+
+
+def open_game(game_string: str, settings: GameSettings) -> HostedGame:
+    """The game that OpenSpiel loads from a string like `go(board_size=9)`, with `settings.args` added."""
+    game = _load(game_string, settings.args)
+    if reason := _obstacle(game):
+        raise InputError(f"openspiel:{game_string} cannot be used: {reason}.")
+    try:
+        with _quiet():
+            return OpenSpielGame(game, _describe(game, settings))
+    except (RuntimeError, GameError) as error:
+        raise InputError(f"openspiel:{game_string} cannot be played: {error}") from error
+
+
+class OpenSpielGame:
+    """`game` is OpenSpiel's game and `state` its current state. It has `search` only if that can work."""
+
+    def __init__(self, game: Any, spec: GameSpec) -> None:
+        self.game, self.spec = game, spec
+        self._play = _Play(game)
+        self._dtype = spaces.flat_dtype(spec.roles[0].observation)
+        self._shape, self._num_actions = _tensor_shape(game), game.num_distinct_actions()
+        kind = game.get_type()
+        self._pays_early = kind.reward_model != kind.RewardModel.TERMINAL
+        if spec.perfect_information and not self._pays_early:
+            self.search = self._search
+
+    @property
+    def state(self) -> Any:
+        return self._play.state
+
+    def reset(self, seed: int) -> Frame:
+        self._returns = [0.0] * self.spec.num_seats
+        self._play.start(seed)
+        return self._frame()
+
+    def step(self, actions: Mapping[int, Any]) -> Frame:
+        self._play.apply(actions)
+        return self._frame()
+
+    def _search(self, simulations: int, seed: int) -> int:
+        """The move of OpenSpiel's MCTS bot, with one random rollout a leaf and no solver."""
+        pyspiel = _pyspiel()
+        evaluator = pyspiel.RandomRolloutEvaluator(_ROLLOUTS, seed)
+        # The first simulation only visits the root, so one alone would leave no move to choose from.
+        bot = pyspiel.MCTSBot(
+            self.game, evaluator, _UCT_C, max(simulations, 2), _SEARCH_MEGABYTES, False, seed, False
+        )
+        return int(bot.step(self.state))
+
+    def _frame(self) -> Frame:
+        over, before = self.state.is_terminal(), self._returns
+        if over or self._pays_early:
+            self._returns = self.state.returns()  # `rewards()` would miss what is paid across chance moves.
+        reward = [now - then for now, then in zip(self._returns, before, strict=True)]
+        if over:
+            return Frame({}, {}, reward, [False] * len(reward), terminated=True, utility=self._returns)
+        observations, legal = {}, {}
+        for seat, choices in self._play.choices().items():
+            observations[seat] = np.array(self._play.tensor(seat), self._dtype).reshape(self._shape)
+            legal[seat] = np.zeros(self._num_actions, bool)
+            legal[seat][choices] = True
+        return Frame(observations, legal, reward, [True] * len(reward))
+
+
+class _Play:
+    """A state that is never left at a chance node."""
+
+    def __init__(self, game: Any) -> None:
+        self._game, self._players = game, range(game.num_players())
+        kind = game.get_type()
+        self._remembers = kind.provides_information_state_tensor
+        self._draws_inside = kind.chance_mode == kind.ChanceMode.SAMPLED_STOCHASTIC
+
+    def start(self, seed: int) -> None:
+        self._chance = random.Random(seed)
+        for _ in range(_MOST_DEALS):  # A deal that ends the game at once holds no decision to learn from.
+            self.state = self._seeded_game().new_initial_state()
+            self._resolve_chance()
+            if not self.state.is_terminal():
+                return
+        raise GameError("it ends before anyone has moved.")
+
+    def choices(self) -> dict[int, list[int]]:
+        """The legal actions of each player to move. At a simultaneous node, some may have none."""
+        state = self.state
+        if not state.is_simultaneous_node():
+            return {state.current_player(): state.legal_actions()}
+        return {player: legal for player in self._players if (legal := state.legal_actions(player))}
+
+    def tensor(self, player: int) -> list[float]:
+        state = self.state
+        return state.information_state_tensor(player) if self._remembers else state.observation_tensor(player)
+
+    def apply(self, actions: Mapping[int, Any]) -> None:
+        state = self.state
+        if state.is_simultaneous_node():
+            nothing = _pyspiel().INVALID_ACTION
+            state.apply_actions([int(actions.get(player, nothing)) for player in self._players])
+        else:
+            state.apply_action(int(actions[state.current_player()]))
+        self._resolve_chance()
+
+    def _resolve_chance(self) -> None:
+        while self.state.is_chance_node():
+            outcomes, probabilities = zip(*self.state.chance_outcomes(), strict=True)
+            self.state.apply_action(self._chance.choices(outcomes, probabilities)[0])
+
+    def _seeded_game(self) -> Any:
+        """A game that draws from a generator of its own can be seeded only by loading it again."""
+        if not self._draws_inside:
+            return self._game
+        parameters = self._game.get_parameters() | {_SEED_PARAMETER: self._chance.getrandbits(31)}
+        return _pyspiel().load_game(self._game.get_type().short_name, parameters)
+
+
+def _pyspiel() -> Any:
+    return sys.modules.get("pyspiel") or import_extra("pyspiel", "open-spiel")
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """OpenSpiel's C++ prints each error before raising it, and a warning for each load of some games."""
+    sys.stderr.flush()
+    saved = os.dup(2)
+    try:
+        with Path(os.devnull).open("wb") as sink:
+            os.dup2(sink.fileno(), 2)
+            yield
+    finally:
+        os.dup2(saved, 2)
+        os.close(saved)
+
+
+def _load(game_string: str, args: Mapping[str, Any]) -> Any:
+    pyspiel = _pyspiel()
+    name = game_string.partition("(")[0]
+    if name.startswith("python_"):
+        import_extra("open_spiel.python.games", "open-spiel")  # Registers the games written in Python.
+    if name not in pyspiel.registered_names():
+        raise InputError(f"OpenSpiel has no game '{name}'. {suggest(name, pyspiel.registered_names())}")
+    try:
+        with _quiet():
+            parameters = pyspiel.game_parameters_from_string(game_string) | dict(args)
+            return pyspiel.load_game(parameters.pop("name"), parameters)
+    except Exception as error:
+        raise InputError(f"OpenSpiel cannot load '{game_string}' with the args {args}: {error}") from error
+
+
+def _obstacle(game: Any) -> str | None:
+    kind = game.get_type()
+    if kind.dynamics not in (kind.Dynamics.SEQUENTIAL, kind.Dynamics.SIMULTANEOUS):
+        return "it is a mean-field game, and only sequential and simultaneous games have seats"
+    if not (kind.provides_information_state_tensor or kind.provides_observation_tensor):
+        return "it has no information-state or observation tensor for a network to read"
+    if getattr(kind, "action_structs_only", False):
+        return "its actions are structures, not numbers"
+    if (
+        kind.chance_mode == kind.ChanceMode.SAMPLED_STOCHASTIC
+        and _SEED_PARAMETER not in game.get_parameters()
+    ):
+        return "it draws its own chance events and takes no seed"
+    return None
+
+
+def _describe(game: Any, settings: GameSettings) -> GameSpec:
+    kind, players, canonical = game.get_type(), game.num_players(), _canonical(game)
+    shape = _tensor_shape(game)
+    if canonical in _BUILT_IN:
+        observation = spaces.Box(shape, 0, 1, "int8")
+    else:
+        observation = spaces.Box(shape, channels_first=len(shape) == 3)
+    if kind.short_name in _PARTNERSHIP_GAMES and settings.teams is None:
+        settings = settings.model_copy(update={"teams": _PARTNERS})
+    names, action = [f"player_{n}" for n in range(players)], spaces.Discrete(game.num_distinct_actions())
+    turn_based = kind.dynamics == kind.Dynamics.SEQUENTIAL
+    return GameSpec(
+        _BUILT_IN.get(canonical, f"openspiel:{canonical}"),
+        *infer_seats(names, [observation] * players, [action] * players, settings),
+        turn_based=turn_based,
+        perfect_information=turn_based and kind.information == kind.Information.PERFECT_INFORMATION,
+        zero_sum=kind.utility == kind.Utility.ZERO_SUM,
+        append_seat=not _shows_seat(game) and players > 1,
+    )
+
+
+def _canonical(game: Any) -> str:
+    """The game string with its parameters sorted, and without those that repeat a default."""
+    pyspiel, defaults = _pyspiel(), game.get_type().parameter_specification
+    given = pyspiel.game_parameters_from_string(str(game))
+    return pyspiel.game_parameters_to_string({k: v for k, v in given.items() if v != defaults.get(k)})
+
+
+def _tensor_shape(game: Any) -> tuple[int, ...]:
+    """An observation may merge information sets, so the information state is preferred."""
+    remembers = game.get_type().provides_information_state_tensor
+    return tuple(game.information_state_tensor_shape() if remembers else game.observation_tensor_shape())
+
+
+def _shows_seat(game: Any) -> bool:
+    """Whether, through some random play, every tensor begins with its player, one-hot."""
+    play, chooser, one_hot = _Play(game), random.Random(0), np.eye(game.num_players()).tolist()
+    play.start(0)
+    seen: set[int] = set()
+    for decision in range(1, _PROBE_DECISIONS):
+        choices = play.choices()
+        if any(play.tensor(player)[: len(one_hot)] != one_hot[player] for player in choices):
+            return False
+        seen.update(choices)
+        play.apply({player: chooser.choice(legal) for player, legal in choices.items()})
+        if play.state.is_terminal():
+            play.start(decision)
+    return len(seen) == len(one_hot)

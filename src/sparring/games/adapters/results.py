@@ -1,0 +1,91 @@
+"""The result that a game declares in its agents' last `info`."""
+
+from collections import Counter
+from collections.abc import Mapping
+from numbers import Real
+from typing import Any
+
+from sparring.errors import GameError
+from sparring.games.spec import GameSpec
+
+_PLACES = {"win": 0, "draw": 1, "loss": 2}
+
+Infos = Mapping[int, Mapping[str, Any]]
+
+
+def declared_result(spec: GameSpec, infos: Infos) -> tuple[list[float] | None, list[int] | None]:
+    """Each seat's utility and each team's rank from the last infos by seat, or None if not declared.
+
+    The keys are `utility`, and `rank` (lower is better) or `result` ("win", "draw" or "loss"). Given
+    only ranks, a seat's utility is (teams behind it - teams ahead) / (teams - 1), because the
+    rewards of a game that needs to declare its result are probably shaped.
+    """
+    by_rank, by_result = _from_ranks(spec, infos), _from_results(spec, infos)
+    if by_rank and by_result and by_rank != by_result:
+        raise GameError(f"its results contradict its ranks: {_declared(spec, infos, 'rank', 'result')}.")
+    rank, utility = by_rank or by_result, _utilities(spec, infos)
+    if utility is None and rank is not None and len(rank) > 1:
+        margins = [sum(other > own for other in rank) - own for own in rank]
+        utility = [margins[seat.team] / (len(rank) - 1) for seat in spec.seats]
+    return utility, rank
+
+
+def _from_ranks(spec: GameSpec, infos: Infos) -> list[int] | None:
+    if not (declared := _by_team(spec, infos, "rank")):
+        return None
+    if not all(isinstance(rank, Real) and float(rank) >= 0 for rank in declared.values()):
+        raise GameError(f"a rank must be a number from 0 up, but it gave {_declared(spec, infos, 'rank')}.")
+    return _count_better([declared.get(team, float("inf")) for team in range(spec.num_teams)])
+
+
+def _from_results(spec: GameSpec, infos: Infos) -> list[int] | None:
+    if not (declared := _by_team(spec, infos, "result")):
+        return None
+    said = _declared(spec, infos, "result")
+    if not all(isinstance(result, str) and result in _PLACES for result in declared.values()):
+        raise GameError(f"a result must be 'win', 'draw' or 'loss', but it gave {said}.")
+    implied = _implied(set(declared.values()), silent=spec.num_teams - len(declared))
+    results = [declared.get(team, implied) for team in range(spec.num_teams)]
+    counts = Counter(results)
+    if len(results) > 1 and (counts["win"] > 1 or counts["draw"] == 1 or counts["loss"] == len(results)):
+        raise GameError(f"its results contradict each other: {said}. If agents are allies, set game.teams.")
+    return _count_better([_PLACES[result] for result in results])
+
+
+def _implied(declared: set[str], silent: int) -> str:
+    """The result of the `silent` teams that declared none."""
+    if "win" in declared:
+        return "loss"
+    return "draw" if "draw" in declared or silent > 1 else "win"
+
+
+def _utilities(spec: GameSpec, infos: Infos) -> list[float] | None:
+    declared = {seat: float(info["utility"]) for seat, info in infos.items() if "utility" in info}
+    if not declared:
+        return None
+    if silent := [spec.seats[seat].name for seat in infos if seat not in declared]:
+        raise GameError(f"it declares utilities, but none in the last info of {', '.join(silent)}.")
+    return [declared.get(seat, 0.0) for seat in range(spec.num_seats)]
+
+
+def _by_team(spec: GameSpec, infos: Infos, key: str) -> dict[int, Any]:
+    declared: dict[int, Any] = {}
+    for seat, info in infos.items():
+        if (value := info.get(key)) is not None and declared.setdefault(
+            spec.seats[seat].team, value
+        ) != value:
+            raise GameError(f"team-mates contradict each other: {_declared(spec, infos, key)}.")
+    return declared
+
+
+def _count_better(places: list[Any]) -> list[int]:
+    return [int(sum(other < own for other in places)) for own in places]
+
+
+def _declared(spec: GameSpec, infos: Infos, *keys: str) -> str:
+    return ", ".join(
+        f"{spec.seats[seat].name} has {key} {infos[seat][key]!r}"
+        for seat in sorted(infos)
+        for key in keys
+        if key in infos[seat]
+    )
