@@ -1,5 +1,6 @@
 """Frames written into the arrays that a batch hands on, and the checks on those arrays."""
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,15 +9,40 @@ from sparring.errors import GameError
 from sparring.games import spaces
 from sparring.games.contract import Cutoff, Frame, Outcome, View
 from sparring.games.hosted.record import FaultError
-from sparring.games.spaces import Space
+from sparring.games.spaces import Leaf, Space
 from sparring.games.spec import GameSpec
+
+
+class _Encoder:
+    """Writes a space's values into rows as `spaces.flatten` would, with the walk over the space done once."""
+
+    def __init__(self, space: Space, rows: np.ndarray) -> None:
+        self._space = space
+        self._targets = []
+        offset = 0
+        for path, leaf in _paths(space):
+            columns = rows[:, offset : offset + leaf.size]
+            shape = leaf.shape if isinstance(leaf, spaces.Box) else (leaf.size,)
+            self._targets.append((path, leaf, columns.reshape(len(rows), *shape)))
+            offset += leaf.size
+
+    def write(self, row: int, value: Any) -> None:
+        try:
+            for path, leaf, target in self._targets:
+                part = value
+                for key in path:
+                    part = part[key]
+                if not (type(leaf) is spaces.Box and getattr(part, "shape", None) == leaf.shape):
+                    part = spaces.flatten(leaf, part, target.dtype).reshape(target.shape[1:])
+                target[row] = part
+        except (LookupError, TypeError, ValueError) as error:
+            raise GameError(f"an observation is not of the space {self._space} ({error!r}).") from error
 
 
 class _Lane(NamedTuple):
     """Where one seat's values go: views of its role's arrays, with a row per game."""
 
-    space: Space
-    observation: np.ndarray
+    encoder: _Encoder
     seat_flag: np.ndarray | None
     legal: np.ndarray | None
 
@@ -36,13 +62,17 @@ class Sheet:
             self._legal[role.name] = np.ones(
                 (*rows, 0 if every_seat else spaces.mask_size(role.action)), bool
             )
-        whole = spec.global_state
-        self._whole = None if whole is None else np.zeros((count, whole.size), spaces.flat_dtype(whole))
+        self._whole = self._whole_encoder = None
+        if (whole := spec.global_state) is not None:
+            self._whole = np.zeros((count, whole.size), spaces.flat_dtype(whole))
+            self._whole_encoder = _Encoder(whole, self._whole)
         self._lanes = {seat: self._lane(seat) for seat in range(spec.num_seats)}
 
     def clear(self, games: Any) -> None:
         """Make room for these games' next frames; a lane left unused holds zeros and an all-true mask."""
         self._present[games] = False
+        if self._whole is not None:
+            self._whole[games] = 0
         for role, observation in self._observation.items():
             observation[games] = 0
             self._legal[role][games] = True
@@ -52,17 +82,17 @@ class Sheet:
         if self._shared_lanes and len(frame.observations) != 1:
             raise GameError(f"it is turn-based, but the seats {list(frame.observations)} are to act.")
         for seat, value in frame.observations.items():
-            space, observation, seat_flag, legal = self._lanes[seat]
+            encoder, seat_flag, legal = self._lanes[seat]
             self._present[game, seat] = True
-            observation[game] = _flatten(space, value, observation.dtype)
+            encoder.write(game, value)
             if seat_flag is not None:
                 seat_flag[game] = 1
             if legal is not None and (mask := frame.legal.get(seat)) is not None:
                 if len(mask) != legal.shape[1]:
                     raise GameError(f"seat {seat} has {legal.shape[1]} actions, but a mask of {len(mask)}.")
                 legal[game] = mask
-        if self._whole is not None and self._spec.global_state is not None:
-            self._whole[game] = _flatten(self._spec.global_state, frame.global_state, self._whole.dtype)
+        if self._whole_encoder is not None:
+            self._whole_encoder.write(game, frame.global_state)
 
     def view(self) -> View:
         """A copy of the sheet as what the acting seats see."""
@@ -78,9 +108,8 @@ class Sheet:
         role = self._spec.role(self._spec.seats[seat].role)
         lane = 0 if self._shared_lanes else self._spec.seats_of(role.name).index(seat)
         rows, legal = self._observation[role.name][:, lane], self._legal[role.name][:, lane]
-        size = role.observation.size
-        seat_flag = rows[:, size + seat] if self._spec.append_seat else None
-        return _Lane(role.observation, rows[:, :size], seat_flag, legal if legal.shape[1] else None)
+        seat_flag = rows[:, role.observation.size + seat] if self._spec.append_seat else None
+        return _Lane(_Encoder(role.observation, rows), seat_flag, legal if legal.shape[1] else None)
 
 
 def join(parts: list[Any]) -> Any:
@@ -129,11 +158,13 @@ def _require(holds: np.ndarray, otherwise: str) -> None:
         raise FaultError(int(np.argwhere(~holds)[0, 0]), otherwise)
 
 
-def _flatten(space: Space, value: Any, dtype: np.dtype) -> np.ndarray:
-    try:
-        return spaces.flatten(space, value, dtype)
-    except (LookupError, TypeError, ValueError) as error:
-        raise GameError(f"an observation is not of the space {space} ({error!r}).") from error
+def _paths(space: Space, path: tuple[Any, ...] = ()) -> Iterator[tuple[tuple[Any, ...], Leaf]]:
+    """Each leaf, with the keys that lead to its part of a native value."""
+    if isinstance(space, spaces.Dict | spaces.Tuple):
+        for key, part in space.parts.items() if isinstance(space, spaces.Dict) else enumerate(space.parts):
+            yield from _paths(part, (*path, key))
+    else:
+        yield path, space
 
 
 def _copy(arrays: dict[str, np.ndarray]) -> dict[str, Any]:

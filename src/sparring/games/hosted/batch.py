@@ -1,6 +1,6 @@
 """A batch of hosted games, in which each finished game is replaced at once."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import chain
 from typing import Any, Self
@@ -70,9 +70,8 @@ class HostedBatch:
         with self._reporting():
             orders = self._orders(actions, self._per_game(search, 0), self._per_game(active, True))
             outcomes, views, moves = zip(*self._crew.call("step", orders, self._next_seeds), strict=True)
-            for record, order, move in zip(self._records, orders, chain(*moves), strict=True):
-                if isinstance(order, Search):
-                    record.moves[-1] = move
+            if search is not None:
+                self._note_found_moves(chain(*moves))
             outcome = arrays.join(list(outcomes))
             arrays.check_outcome(outcome)
             return outcome, self._advance(np.flatnonzero(outcome.done).tolist(), arrays.join(list(views)))
@@ -127,7 +126,7 @@ class HostedBatch:
             if active[game]:
                 orders[game] = self._search(record, search[game]) if search[game] > 0 else {}
                 record.add(orders[game])
-        for game, seat in self._acting:
+        for game, seat in zip(*self._acting, strict=True):
             if isinstance(move := orders[game], dict):
                 role, lane = self._places[seat]
                 move[seat] = action = native[role.name][game][lane]
@@ -143,6 +142,12 @@ class HostedBatch:
             )
         return Search(simulations, derive_seed(record.seed, record.length))
 
+    def _note_found_moves(self, moves: Iterable[Order]) -> None:
+        """Replace each order to search with the move that it found."""
+        for record, move in zip(self._records, moves, strict=True):
+            if move is not None:
+                record.moves[-1] = move
+
     def _advance(self, restarted: list[int], view: Any) -> View:
         """Open a record for each new game, and keep what the next step needs of the view."""
         for game in restarted:
@@ -150,6 +155,6 @@ class HostedBatch:
             self._episodes[game] += 1
             self._next_seeds[game] = derive_seed(self._seed, game, self._episodes[game])
         arrays.check_view(self.spec, view)
-        self._acting = np.argwhere(view.acting).tolist()
+        self._acting = [axis.tolist() for axis in view.acting.nonzero()]
         self._legal = {role: legal.copy() for role, legal in view.legal.items()}
         return view

@@ -1,6 +1,7 @@
 """The games of a batch that live in one process."""
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,8 @@ class Shard:
         self._opening_rewards: dict[int, Sequence[float]] = {}
         self._movers = [0] * count
         self._num_teams = spec.num_teams
+        # Most games have few distinct endings, and ranking one costs as much as a quick game's step.
+        self._rank = lru_cache(256)(lambda *utility: ranks_from_utilities(spec, np.array(utility)))
 
     def open(self) -> None:
         """Make the games."""
@@ -47,7 +50,7 @@ class Shard:
         """The outcome, the next view, and the moves played. A game that ends restarts from its seed."""
         active = [index for index, order in enumerate(orders) if order is not None]
         self._sheet.clear(slice(None) if len(active) == len(orders) else active)
-        reward = np.zeros_like(self._returns)
+        reward = np.zeros(self._returns.shape)
         moves = list(orders)
         endings = {}
         for index in active:
@@ -101,7 +104,7 @@ class Shard:
         utility = np.array(returns if frame.utility is None else frame.utility, np.float32)
         if utility.shape != returns.shape:
             raise GameError(f"it has {len(returns)} seats, but gave the utilities {frame.utility}.")
-        rank = ranks_from_utilities(self._spec, utility.astype(float)) if frame.rank is None else frame.rank
+        rank = self._rank(*utility.tolist()) if frame.rank is None else frame.rank
         if len(rank) != self._num_teams:
             raise GameError(f"it has {self._num_teams} teams, but gave the ranks {rank}.")
         return truncated, utility, np.array(rank)

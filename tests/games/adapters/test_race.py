@@ -1,0 +1,73 @@
+import gymnasium
+import numpy as np
+import pytest
+
+from sparring.errors import InputError
+from sparring.games.adapters.race import open_game
+from sparring.games.settings import GameSettings
+
+
+def race(task, **args):
+    return open_game(task, GameSettings(name=f"race:{task}", args=args))
+
+
+def push_left(observation):
+    return 0
+
+
+def balance(observation):
+    return int(observation[2] + observation[3] > 0)
+
+
+def run(game, *policies):
+    history = [game.reset(7)]
+    while not (history[-1].terminated or history[-1].truncated):
+        history.append(
+            game.step({seat: policies[seat](seen) for seat, seen in history[-1].observations.items()})
+        )
+    return history[-1], np.sum([frame.reward for frame in history], axis=0).tolist()
+
+
+def steps_before_falling():
+    task, steps = gymnasium.make("CartPole-v1"), 1
+    task.reset(seed=7)
+    while not task.step(0)[2]:
+        steps += 1
+    return steps
+
+
+def test_the_bonus_is_in_the_reward_and_not_in_the_utility():
+    game, fall = race("CartPole-v1", bonus=5, max_episode_steps=30), steps_before_falling()
+    last, rewards = run(game, push_left, balance)
+    assert game.spec.name == "race:CartPole-v1"
+    assert (rewards, last.utility, last.rank) == ([fall, 35], [fall, 30], [1, 0])
+    assert (last.truncated, last.alive, list(last.observations)) == (True, [False, True], [1])
+
+
+def test_copies_share_the_seed_so_equal_play_draws_without_a_bonus():
+    last, rewards = run(race("CartPole-v1"), push_left, push_left)
+    assert (rewards, last.rank, last.terminated) == ([steps_before_falling()] * 2, [0, 0], True)
+
+
+def test_joint_leaders_share_the_bonus():
+    _, rewards = run(race("CartPole-v1", players=3, max_episode_steps=30), balance, push_left, balance)
+    assert rewards == [30.5, steps_before_falling(), 30.5]
+
+
+def test_a_mask_in_the_info_is_used():
+    _, info = gymnasium.make("Taxi-v4").reset(seed=1)
+    assert race("Taxi-v4").reset(1).legal[1].tolist() == info["action_mask"].tolist()
+
+
+@pytest.mark.parametrize(
+    ("task", "args", "message"),
+    [
+        ("CartPol-v1", {}, "CartPole"),
+        ("CartPole-v1", {"players": 1}, "game.args.players"),
+        ("CartPole-v1", {"bonus": "big"}, "game.args.bonus"),
+        ("CartPole-v1", {"poles": 2}, "poles"),
+    ],
+)
+def test_bad_input(task, args, message):
+    with pytest.raises(InputError, match=message):
+        race(task, **args)
