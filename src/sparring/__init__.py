@@ -1,3 +1,67 @@
-"""Train agents by playing them against each other, and learn how strong they really are."""
+"""Train agents by playing them against each other, and learn how strong they really are.
+
+Each name is imported when it is first used, so that `sparring --help` and `status` need no JAX.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
+
+_HOMES = {
+    "api.checking": ("check",),
+    "api.contests": ("match", "tournament"),
+    "api.monitoring": ("list", "load_run", "status", "stop"),
+    "api.opening": ("load_policy",),
+    "api.training": ("Interrupted", "resume", "train"),
+    "errors": ("InputError", "SparringError"),
+    "games.catalog": ("make_game",),
+    "policies.neural": ("Policy",),
+    "runs.run": ("Run",),
+    "training.callbacks": ("Callback",),
+}
+
+__all__ = [
+    "Callback",
+    "InputError",
+    "Interrupted",
+    "Policy",
+    "Run",
+    "SparringError",
+    "check",
+    "list",
+    "load_policy",
+    "load_run",
+    "make_game",
+    "match",
+    "resume",
+    "status",
+    "stop",
+    "tournament",
+    "train",
+]
+
+if TYPE_CHECKING:
+    from sparring.api.checking import check
+    from sparring.api.contests import match, tournament
+    from sparring.api.monitoring import catalogue as list
+    from sparring.api.monitoring import load_run, status, stop
+    from sparring.api.opening import load_policy
+    from sparring.api.training import Interrupted, resume, train
+    from sparring.errors import InputError, SparringError
+    from sparring.games.catalog import make_game
+    from sparring.policies.neural import Policy
+    from sparring.runs.run import Run
+    from sparring.training.callbacks import Callback
+else:
+
+    def __getattr__(name: str) -> Any:
+        for module, names in _HOMES.items():
+            if name in names:
+                return getattr(
+                    importlib.import_module(f"sparring.{module}"), "catalogue" if name == "list" else name
+                )
+        raise AttributeError(f"module 'sparring' has no attribute '{name}'")
+
+    def __dir__() -> Any:
+        return __all__

@@ -12,6 +12,17 @@ class InputError(SparringError, ValueError):
     """A file, name or value given to Sparring cannot be used. The command exits with status 2."""
 
 
+class SettingError(InputError):
+    """One setting of an experiment is at fault. Whoever has read the file adds the line."""
+
+    def __init__(self, key: str, problem: str) -> None:
+        super().__init__(key, problem)
+        self.key, self.problem = key, problem
+
+    def __str__(self) -> str:
+        return f"{self.key}: {self.problem}"
+
+
 class GameError(SparringError):
     """A game or a bot broke the contract, raised or hung."""
 

@@ -124,5 +124,5 @@ class GameSpec:
 def ranks_from_utilities(spec: GameSpec, utility: Any, xp: Any = np) -> Any:
     """Each team's rank, as the number of teams whose seats have a higher mean utility."""
     members = (spec.teams == np.arange(spec.num_teams)[:, None]).astype(np.float32)
-    mean = (members * utility).sum(axis=1) / members.sum(axis=1)
+    mean = (members * utility[None]).sum(axis=1) / members.sum(axis=1)
     return (mean[None, :] > mean[:, None]).sum(axis=1).astype(np.int32)

@@ -1,0 +1,6 @@
+"""`python -m sparring`."""
+
+from sparring.cli.main import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,28 @@
+"""Checks on the verbs' own arguments."""
+
+import math
+from typing import Any
+
+from sparring.errors import InputError
+from sparring.settings import parse_count
+
+
+def whole_number(name: str, value: Any, least: int, most: float = math.inf) -> int:
+    """A count in any of its spellings, such as `2M`."""
+    try:
+        number = parse_count(value)
+    except ValueError as error:
+        raise InputError(f"--{name} {value}: {error}") from error
+    if not least <= number <= most:
+        raise InputError(
+            f"--{name} {value}: should be at least {least}"
+            + ("" if most == math.inf else f" and at most {most:,}")
+        )
+    return number
+
+
+def time_limit(name: str, seconds: float | None) -> float:
+    """A number of seconds, where None is no limit."""
+    if seconds is not None and not seconds > 0:
+        raise InputError(f"--{name} {seconds}: should be above 0")
+    return math.inf if seconds is None else seconds

@@ -1,0 +1,36 @@
+"""`check`."""
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from sparring.api.arguments import whole_number
+from sparring.api.opening import GameLike, open_game
+from sparring.api.training import set_up
+from sparring.errors import InputError
+from sparring.experiments.sources import game_section
+from sparring.games.checker import GameReport, check_game
+
+
+def check(
+    target: GameLike | Mapping[str, Any],
+    *,
+    game: str | None = None,
+    overrides: Mapping[str, Any] | None = None,
+    games: int | str = 1000,
+    seed: int = 0,
+    game_args: Mapping[str, Any] | None = None,
+    trust: bool = False,
+) -> GameReport | dict[str, Any]:
+    """Play a game at random and report its faults, or resolve an experiment without training it.
+
+    A name that is both a game and a preset means the game, unless `game` or `overrides` is given.
+    """
+    named = isinstance(target, str | os.PathLike)
+    is_experiment = game_section(os.fspath(target)) is None if named else isinstance(target, Mapping)  # type: ignore[arg-type]
+    if is_experiment or game or overrides:
+        if game_args or not (named or is_experiment):
+            raise InputError("Give an experiment's game its arguments with --set game.args.KEY=VALUE.")
+        return set_up(target, overrides, game=game, trust=trust)[0].experiment.model_dump(mode="json")  # type: ignore[arg-type]
+    games, seed = whole_number("games", games, 1), whole_number("seed", seed, 0)
+    return check_game(open_game(target, game_args, trust), games, seed)  # type: ignore[arg-type]

@@ -1,0 +1,69 @@
+"""`match` and `tournament`."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from sparring.api.arguments import whole_number
+from sparring.api.opening import GameLike, PolicyLike, open_entrant, open_game
+from sparring.errors import InputError
+from sparring.playing import contests
+from sparring.playing.contests import MatchResult, TournamentResult
+from sparring.runs.run import Run, split_reference
+
+MOST_GAMES = 20_000_000
+"""Every game's result is held in memory, at about a hundred bytes each."""
+
+
+def match(
+    game: GameLike,
+    first: PolicyLike,
+    second: PolicyLike,
+    *,
+    games: int | str = 1000,
+    seed: int = 0,
+    greedy: bool = False,
+    game_args: Mapping[str, Any] | None = None,
+    trust: bool = False,
+) -> MatchResult:
+    """Play two policies against each other, with seats rotated. The result is the first one's."""
+    games, seed = whole_number("games", games, 1, MOST_GAMES), whole_number("seed", seed, 0)
+    opened = open_game(game, game_args, trust)
+    return contests.match(
+        opened, open_entrant(first, opened, trust), open_entrant(second, opened, trust), games, seed, greedy
+    )
+
+
+def tournament(
+    game: GameLike,
+    policies: Sequence[PolicyLike],
+    *,
+    games: int | str = 200,
+    seed: int = 0,
+    greedy: bool = False,
+    game_args: Mapping[str, Any] | None = None,
+    trust: bool = False,
+) -> TournamentResult:
+    """Play `games` games between every two policies, and rate them. `RUN@all` stands for all its members."""
+    named = list(_expanded([policies] if isinstance(policies, str) else policies))
+    if len(named) < 2:
+        raise InputError(
+            "A tournament needs at least two policies. RUN@all stands for all the members of a run."
+        )
+    pairs = (len(named) + 1) * (len(named) + 2) // 2
+    games, seed = whole_number("games", games, 1, MOST_GAMES // pairs), whole_number("seed", seed, 0)
+    opened = open_game(game, game_args, trust)
+    return contests.tournament(
+        opened, [open_entrant(policy, opened, trust) for policy in named], games, seed, greedy
+    )
+
+
+def _expanded(policies: Sequence[PolicyLike]) -> Iterator[PolicyLike]:
+    for policy in policies:
+        path, selector = (
+            split_reference(os.fspath(policy)) if isinstance(policy, str | os.PathLike) else (None, None)
+        )
+        if path is not None and selector == "all":
+            yield from (f"{path}@{member.number}" for member in Run(path).members)
+        else:
+            yield policy

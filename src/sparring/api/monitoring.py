@@ -1,0 +1,41 @@
+"""`status`, `stop`, `list` and `load_run`, which need no JAX."""
+
+import os
+import time
+
+from sparring.api.arguments import time_limit
+from sparring.errors import SparringError
+from sparring.experiments.sources import presets
+from sparring.games.catalog import BUILT_IN
+from sparring.policies.names import BOTS
+from sparring.runs import folder as layout
+from sparring.runs.run import Run, Status
+from sparring.storage.atomic import writing
+from sparring.storage.lock import is_locked
+
+
+def load_run(run: str | os.PathLike[str]) -> Run:
+    """Open a run for reading. It may be live, and none of the code that it names is imported."""
+    return Run(run)
+
+
+def status(run: str | os.PathLike[str]) -> Status:
+    """A run at its last checkpoint."""
+    return Run(run).status()
+
+
+def stop(run: str | os.PathLike[str], *, timeout: float | None = 300.0) -> Status:
+    """Ask a live run to save and exit, and wait until it has. It works from any host that sees the folder."""
+    path, deadline = Run(run).path, time.monotonic() + time_limit("timeout", timeout)
+    while is_locked(path / layout.LOCK):
+        with writing(path / layout.STOP):
+            (path / layout.STOP).touch()  # Each time, since a run that is just starting clears old requests.
+        if time.monotonic() > deadline:
+            raise SparringError(f"{path} has not stopped after {timeout:g} s. It will when its update ends.")
+        time.sleep(0.05)
+    return status(path)
+
+
+def catalogue() -> dict[str, list[str]]:
+    """The names of the built-in games, the presets and the bots."""
+    return {"games": list(BUILT_IN), "presets": list(presets()), "bots": list(BOTS)}

@@ -1,0 +1,201 @@
+"""`train` and `resume`."""
+
+import logging
+import os
+import re
+import time
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack, closing
+from datetime import UTC, datetime
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from sparring import plugins
+from sparring.api.arguments import time_limit, whole_number
+from sparring.experiments.documents import Document, dump_yaml
+from sparring.experiments.loading import load_experiment, locate, located
+from sparring.experiments.sources import Origin, Source
+from sparring.experiments.validation import validate
+from sparring.policies.files import StoredPolicy
+from sparring.reporting.progress import ProgressDisplay
+from sparring.runs import folder as layout
+from sparring.runs import writer
+from sparring.runs.checkpoints import Checkpoint
+from sparring.runs.folder import RunFolder
+from sparring.runs.records import Manifest
+from sparring.runs.run import Run, read_policy
+from sparring.storage.atomic import write_atomic
+from sparring.storage.lock import Lock
+from sparring.training import continuation, runtime
+from sparring.training.callbacks import Callbacks
+from sparring.training.coordinator import Coordinator
+from sparring.training.interrupts import Interrupts
+from sparring.training.settings import Experiment
+from sparring.training.setup import Setup, prepare
+
+logger = logging.getLogger("sparring")
+_COPY_NOTE = "# The resolved experiment, to read or to train again. A resume reads it from manifest.json.\n"
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C or SIGTERM stopped the training, and the run has been saved."""
+
+    def __init__(self, run: Run) -> None:
+        super().__init__(f"{run.path} is saved, and can be resumed")
+        self.run = run
+
+
+def train(
+    experiment: Source,
+    *,
+    out: str | os.PathLike[str] | None = None,
+    seed: int | None = None,
+    steps: int | str | None = None,
+    seconds: float | None = None,
+    game: str | None = None,
+    overrides: Mapping[str, Any] | None = None,
+    callbacks: Iterable[Any] = (),
+    progress: bool = True,
+    trust: bool = False,
+) -> Run:
+    """Start a run from a file, a preset, a game's name or a dict, in a folder that is new or empty.
+
+    `overrides` maps dotted keys to values. `seconds` stops the run early and changes no schedule.
+    """
+    limit = time_limit("seconds", seconds)
+    if out is not None:
+        writer.require_unused(Path(out).expanduser())
+    setup, origin = set_up(experiment, overrides, game=game, seed=seed, steps=steps, trust=trust)
+    callbacks = [*setup.callbacks, *callbacks]
+    Callbacks(callbacks)  # A misnamed method is refused before there is a folder.
+    with (
+        Interrupts() as interrupts,
+        writer.claim(_new_folder(origin.name) if out is None else Path(out).expanduser()) as folder,
+    ):
+        manifest = Manifest(
+            created=datetime.now(UTC).isoformat(timespec="seconds"),
+            versions=runtime.versions(),
+            threads=runtime.threads(),
+            experiment=setup.experiment.model_dump(mode="json"),
+        )
+        writer.write_manifest(folder, manifest)
+        _run(setup, folder, None, limit, callbacks, progress, interrupts)
+    return _finished(folder, interrupts)
+
+
+def resume(
+    run: str | os.PathLike[str],
+    *,
+    steps: int | str | None = None,
+    seconds: float | None = None,
+    stage: str | None = None,
+    out: str | os.PathLike[str] | None = None,
+    callbacks: Iterable[Any] = (),
+    progress: bool = True,
+    trust: bool = False,
+) -> Run:
+    """Go on from the last checkpoint, or from the end of a `stage`, to a total of `steps`.
+
+    With `out`, a copy goes on and the run itself stays as it is.
+    """
+    limit, total = time_limit("seconds", seconds), None if steps is None else whole_number("steps", steps, 1)
+    folder = RunFolder(Path(run).expanduser())
+    manifest = folder.manifest()
+    experiment = validate(
+        Experiment, Document.from_data(manifest.experiment, str(folder.path / layout.MANIFEST))
+    )
+    plugins.require_trust(experiment.references(), folder.path, trust)
+    with ExitStack() as stack:
+        if out is None:
+            stack.enter_context(Lock(folder.path / layout.LOCK))
+        else:
+            writer.require_unused(Path(out).expanduser())
+        checkpoint, has_work = continuation.starting_point(
+            folder, experiment, stage, total, branching=out is not None
+        )
+        if has_work:
+            runtime.restore_threads(manifest.threads)
+            runtime.use_compilation_cache()
+            setup = prepare(experiment, lambda reference: _imported(folder, reference), trust=trust)
+            _mention_upgrades(manifest)
+        interrupts = stack.enter_context(Interrupts())
+        if out is not None and checkpoint is not None:
+            source, folder = folder, stack.enter_context(writer.claim(Path(out).expanduser()))
+            writer.copy_run(source, checkpoint, folder)
+        if has_work:
+            _run(
+                setup, folder, checkpoint, limit, [*setup.callbacks, *callbacks], progress, interrupts, total
+            )
+    return _finished(folder, interrupts)
+
+
+def set_up(
+    source: Source, overrides: Mapping[str, Any] | None, *, trust: bool, **flags: Any
+) -> tuple[Setup, Origin]:
+    """Read and check an experiment. Nothing is written."""
+    runtime.use_compilation_cache()
+    experiment, origin = load_experiment(source, overrides, **flags)
+    with located(origin):
+        return prepare(
+            experiment, lambda reference: read_policy(locate(reference, origin)), trust=trust
+        ), origin
+
+
+def _run(
+    setup: Setup,
+    folder: RunFolder,
+    checkpoint: Checkpoint | None,
+    seconds: float,
+    callbacks: list[Any],
+    progress: bool,
+    interrupts: Interrupts,
+    budget: int | None = None,
+) -> None:
+    state = checkpoint.state if checkpoint else None
+    with ExitStack() as stack:
+        log = stack.enter_context(closing(writer.Writer(folder, state, setup.experiment.checkpoint.keep)))
+        for reference, policy in setup.outside.items():
+            if not folder.imported_path(reference).exists():
+                policy.write(folder.imported_path(reference))
+        if not (copy := folder.path / "experiment.yaml").exists():
+            write_atomic(copy, (_COPY_NOTE + dump_yaml(setup.experiment.model_dump(mode="json"))).encode())
+        if progress:
+            start = f" from step {state.position.steps:,}" if state else ""
+            callbacks = [
+                *callbacks,
+                stack.enter_context(ProgressDisplay(f"Training {setup.spec.name} in {folder.path}{start}")),
+            ]
+        coordinator = Coordinator(setup, log, checkpoint, Callbacks(callbacks), budget)
+        deadline = time.monotonic() + seconds
+        coordinator.run(lambda: interrupts.received or time.monotonic() >= deadline)
+
+
+def _finished(folder: RunFolder, interrupts: Interrupts) -> Run:
+    if interrupts.received:
+        raise Interrupted(Run(folder.path))
+    return Run(folder.path)
+
+
+def _new_folder(name: str) -> Path:
+    name = re.sub(r"[^\w-]+", "_", name)[:80] or "run"
+    candidates = (Path("runs") / (name if number == 1 else f"{name}-{number}") for number in count(1))
+    return next(path for path in candidates if not path.exists())
+
+
+def _imported(folder: RunFolder, reference: str) -> StoredPolicy:
+    copy = folder.imported_path(reference)
+    return StoredPolicy.read(copy) if copy.exists() else read_policy(reference)
+
+
+def _mention_upgrades(manifest: Manifest) -> None:
+    now = runtime.versions()
+    changes = [
+        f"{name} {old} is now {now.get(name)}"
+        for name, old in manifest.versions.items()
+        if now.get(name) != old
+    ]
+    if changes:
+        logger.warning(
+            "Since the run started, %s. Results may differ from an unbroken run's.", " and ".join(changes)
+        )

@@ -1,0 +1,217 @@
+"""The `sparring` command. Each subcommand parses, calls the verb of the same name, and prints."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+import sparring
+from sparring.cli import printing
+from sparring.cli.shell import assignments, output
+
+app = typer.Typer(
+    help="Train agents by playing them against each other, and learn how strong they really are.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+_POLICY_HELP = "RUN, RUN@N, RUN@best, a policy file, random, scripted, mcts:N or python:FILE:FACTORY."
+Game = Annotated[
+    str, Argument(help="A game (see `sparring list`), or the run or experiment file that describes one.")
+]
+Policy = Annotated[str, Argument(help=_POLICY_HELP)]
+RunFolder = Annotated[Path, Argument(help="The run's folder.")]
+Json = Annotated[
+    bool, Option("--json", help="Print one JSON document, and nothing else, on standard output.")
+]
+Trust = Annotated[bool, Option("--trust", help="Let a stored run or policy import the code that it names.")]
+Greedy = Annotated[bool, Option("--greedy", help="Networks take their likeliest action, and do not sample.")]
+Seed = Annotated[int, Option(metavar="N", help="Seeds the games and the players.")]
+Seconds = Annotated[
+    float | None, Option(metavar="S", help="Save and stop after this long. No schedule changes.")
+]
+Overrides = Annotated[
+    list[str] | None, Option("--set", metavar="KEY=VALUE", help="Override a setting, as in ppo.epochs=3.")
+]
+GameArgs = Annotated[
+    list[str] | None, Option("--arg", metavar="KEY=VALUE", help="An argument of the game's constructor.")
+]
+OtherGame = Annotated[
+    str | None, Option("--game", metavar="GAME", help="Play this game in place of the experiment's.")
+]
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(sparring.__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Options that come before any subcommand."""
+
+
+@app.command()
+def train(
+    experiment: Annotated[str, Argument(help="A YAML or JSON file, a preset, or just a game.")],
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="A new or empty folder; by default under runs/.")
+    ] = None,
+    seed: Annotated[int | None, Option(metavar="N", help="In place of the experiment's seed.")] = None,
+    steps: Annotated[
+        str | None, Option(metavar="N", help="The budget, such as 2e6, 2M or 2_000_000.")
+    ] = None,
+    seconds: Seconds = None,
+    overrides: Overrides = None,
+    game: OtherGame = None,
+    trust: Trust = False,
+    as_json: Json = False,
+) -> None:
+    """Start a run."""
+    with output(as_json, printing.finished_run) as show:
+        flags = {"out": out, "seed": seed, "steps": steps, "seconds": seconds, "game": game, "trust": trust}
+        show(_status_after(sparring.train, experiment, overrides=assignments(overrides), **flags))
+
+
+@app.command()
+def resume(
+    run: RunFolder,
+    steps: Annotated[
+        str | None, Option(metavar="TOTAL", help="A new budget, counted from the run's start.")
+    ] = None,
+    seconds: Seconds = None,
+    stage: Annotated[
+        str | None, Option(metavar="NAME", help="Go on from this stage's end; with --steps, stay in it.")
+    ] = None,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="Branch a copy, and leave the run as it is.")
+    ] = None,
+    trust: Trust = False,
+    as_json: Json = False,
+) -> None:
+    """Go on from a run's last checkpoint."""
+    with output(as_json, printing.finished_run) as show:
+        show(
+            _status_after(
+                sparring.resume, run, steps=steps, seconds=seconds, stage=stage, out=out, trust=trust
+            )
+        )
+
+
+@app.command()
+def stop(
+    run: RunFolder,
+    timeout: Annotated[float, Option(metavar="S", help="How long to wait for it.")] = 300.0,
+    as_json: Json = False,
+) -> None:
+    """Ask a live run to save and exit."""
+    with output(as_json, printing.status) as show:
+        show(sparring.stop(run, timeout=timeout))
+
+
+@app.command()
+def status(run: RunFolder, as_json: Json = False) -> None:
+    """Show a run at its last checkpoint."""
+    with output(as_json, printing.status) as show:
+        show(sparring.status(run))
+
+
+@app.command()
+def match(
+    game: Game,
+    first: Policy,
+    second: Policy,
+    games: Annotated[str, Option(metavar="N", help="How many games.")] = "1000",
+    seed: Seed = 0,
+    greedy: Greedy = False,
+    args: GameArgs = None,
+    trust: Trust = False,
+    as_json: Json = False,
+) -> None:
+    """Play two policies against each other, with seats rotated."""
+    with output(as_json, printing.match) as show:
+        show(
+            sparring.match(
+                game,
+                first,
+                second,
+                games=games,
+                seed=seed,
+                greedy=greedy,
+                game_args=assignments(args),
+                trust=trust,
+            )
+        )
+
+
+@app.command()
+def tournament(
+    game: Game,
+    policies: Annotated[list[str], Argument(help=f"{_POLICY_HELP} RUN@all is every member.")],
+    games: Annotated[str, Option(metavar="N", help="How many games for each pair.")] = "200",
+    seed: Seed = 0,
+    greedy: Greedy = False,
+    args: GameArgs = None,
+    trust: Trust = False,
+    as_json: Json = False,
+) -> None:
+    """Play every pair of policies, and rate them."""
+    with output(as_json, printing.tournament) as show:
+        show(
+            sparring.tournament(
+                game,
+                policies,
+                games=games,
+                seed=seed,
+                greedy=greedy,
+                game_args=assignments(args),
+                trust=trust,
+            )
+        )
+
+
+@app.command()
+def check(
+    target: Annotated[
+        str, Argument(metavar="GAME_OR_FILE", help="A game, a payoff table or an experiment file.")
+    ],
+    game: OtherGame = None,
+    overrides: Overrides = None,
+    games: Annotated[str, Option(metavar="N", help="The most random games to play.")] = "1000",
+    seed: Seed = 0,
+    args: GameArgs = None,
+    trust: Trust = False,
+    as_json: Json = False,
+) -> None:
+    """Look for faults in a game, or print an experiment with every setting resolved."""
+    with output(as_json, printing.check) as show:
+        changes = {"overrides": assignments(overrides), "game_args": assignments(args)}
+        show(found := sparring.check(target, game=game, games=games, seed=seed, trust=trust, **changes))
+        if errors := getattr(found, "errors", ()):
+            raise sparring.InputError(f"{target} would spoil training: {errors[0].message}")
+
+
+@app.command("list")
+def list_names(as_json: Json = False) -> None:
+    """List the games, presets and bots."""
+    with output(as_json, printing.catalogue) as show:
+        show(sparring.list())
+
+
+def _status_after(verb: Any, *args: Any, **kwargs: Any) -> Any:
+    try:
+        return verb(*args, **kwargs).status()
+    except sparring.Interrupted as interrupted:
+        return interrupted.run.status()
+
+
+def main() -> None:
+    app(prog_name="sparring")

@@ -1,0 +1,145 @@
+"""Results for a person to read. Names are the user's text, so nothing here is read as markup."""
+
+from __future__ import annotations
+
+import shlex
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+from sparring import plugins
+from sparring.reporting import wording
+
+if TYPE_CHECKING:
+    from sparring.games.checker import GameReport
+    from sparring.playing.contests import MatchResult, TournamentResult
+    from sparring.runs.run import Status
+
+_WIDEST_MATRIX = 12
+
+
+def status(run: Status) -> None:
+    _table(_status_rows(run))
+
+
+def finished_run(run: Status) -> None:
+    """The status, and what to run next."""
+    print(file=sys.stderr)
+    status(run)
+    print("\nNext:")
+    for command in _next_commands(run):
+        print(f"  {shlex.join(command)}")
+
+
+def match(result: MatchResult) -> None:
+    low, high = result.score_interval
+    print(f"{result.policies[0]} against {result.policies[1]}, {result.games:,} games")
+    _table(
+        [
+            ("score", f"{result.score:.3f} (95%: {low:.3f} to {high:.3f})"),
+            ("record", f"{result.wins:,} won, {result.draws:,} drawn, {result.losses:,} lost"),
+            ("mean return", f"{result.mean_return:+.3f}"),
+            (
+                "score by team",
+                ", ".join(f"{team}: {score:.3f}" for team, score in result.score_by_team.items()),
+            ),
+        ]
+    )
+
+
+def tournament(result: TournamentResult) -> None:
+    order = sorted(range(len(result.policies)), key=lambda index: -result.ratings[index])
+    columns = order if len(order) <= _WIDEST_MATRIX else []
+    rows = [("", "policy", "rating", "Nash", *(f"v {place}" for place in range(1, len(columns) + 1)))]
+    for place, i in enumerate(order, 1):
+        scores = ("-" if i == j else f"{result.scores[i][j]:.2f}" for j in columns)
+        rating = wording.rating(result.ratings[i], *result.rating_intervals[i])
+        rows.append((str(place), result.policies[i], rating, f"{result.nash[i]:.2f}", *scores))
+    _table(rows)
+    print(f"\n{result.games:,} games a pair. Ratings are above the random bot, with 95% intervals.")
+    for cycle in result.cycles:
+        print("Cycle: " + " beats ".join(result.policies[index] for index in (*cycle, cycle[0])))
+
+
+def check(found: GameReport | dict[str, Any]) -> None:
+    if isinstance(found, dict):
+        from sparring.experiments.documents import dump_yaml
+
+        print(dump_yaml(found), end="")
+        return
+    rows = [("game", found.description), ("path", found.kind), ("random games", f"{found.games:,}")]
+    if found.mean_length is not None:
+        rows.append(("mean length", f"{found.mean_length:.1f} steps"))
+    if found.steps_per_second is not None:
+        rows.append(("speed", f"{wording.amount(found.steps_per_second)} steps/s, the game alone"))
+    if found.scores:
+        rows.append(
+            ("score by team", ", ".join(f"{team}: {score:.2f}" for team, score in enumerate(found.scores)))
+        )
+    _table(rows)
+    print()
+    print(
+        "\n".join(f"{finding.severity}: {finding.message}" for finding in found.findings)
+        or "No faults found."
+    )
+
+
+def catalogue(names: dict[str, list[str]]) -> None:
+    from sparring.experiments.sources import presets
+    from sparring.games.catalog import BUILT_IN, LIBRARIES
+    from sparring.policies.names import BOTS
+
+    adapted = {f"{prefix}:...": f"As in {example}" for prefix, example in LIBRARIES.items()}
+    described = {"games": BUILT_IN | adapted, "presets": presets(), "bots": BOTS}
+    for section in names:
+        print(section.capitalize())
+        _table(("", name, text) for name, text in described[section].items())
+        print()
+
+
+def _status_rows(run: Status) -> Iterator[tuple[str, str]]:
+    yield "run", f"{run.run} ({run.state})"
+    yield "game", run.game
+    yield (
+        "steps",
+        f"{run.steps:,} of {run.budget:,}" + ("" if run.stage in (None, "main") else f", stage {run.stage}"),
+    )
+    if run.steps_per_second is not None:
+        yield "time", f"{wording.duration(run.seconds)}, at {wording.amount(run.steps_per_second)} steps/s"
+    yield "population", str(run.population_size)
+    for name, learner in run.learners.items():
+        who = f" of {name}" if len(run.learners) > 1 else ""
+        if learner.rating is not None and learner.rating_interval is not None:
+            yield f"rating{who}", f"{wording.rating(learner.rating, *learner.rating_interval)} above random"
+            yield f"scores{who}", wording.scores(learner.scores)
+        yield f"online Elo{who}", f"{learner.elo:.0f}"
+    if run.exploitability is not None:
+        yield "exploitability", f"{run.exploitability:.4f}"
+    if run.weights_sha256 is not None:
+        yield "weights", run.weights_sha256
+
+
+def _next_commands(run: Status) -> Iterator[list[str]]:
+    from sparring.runs.run import Run
+    from sparring.training.settings import Experiment
+
+    experiment = Experiment.model_validate(Run(run.run).experiment)
+    trust = ["--trust"] if any(map(plugins.names_code, experiment.references())) else []
+    more = ["--steps", str(2 * run.budget)] if run.state == "finished" else []
+    yield ["sparring", "resume", run.run, *more, *trust]
+    if run.rating is not None:
+        game = experiment.game
+        named = (
+            game.name if game == type(game)(name=game.name) and not plugins.names_code(game.name) else run.run
+        )
+        yield ["sparring", "match", named, run.run, list(run.scores)[-1], *trust]
+        if len(run.learners) == 1:
+            yield ["sparring", "tournament", named, f"{run.run}@all", *trust]
+    yield ["tensorboard", "--logdir", run.run]
+
+
+def _table(rows: Iterable[Sequence[str]]) -> None:
+    rows = list(rows)
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        print("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())

@@ -1,0 +1,87 @@
+"""From a source and its overrides to a validated experiment."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from sparring import plugins
+from sparring.errors import InputError, SettingError
+from sparring.experiments.sources import Origin, Source, game_section, open_source
+from sparring.experiments.validation import validate
+from sparring.games import catalog
+from sparring.training.settings import Experiment
+
+
+def load_experiment(
+    source: Source,
+    overrides: Mapping[str, Any] | None = None,
+    *,
+    game: str | None = None,
+    seed: Any = None,
+    steps: Any = None,
+) -> tuple[Experiment, Origin]:
+    """`game` replaces the whole section; then the dotted `overrides` apply; then `seed` and `steps`."""
+    origin = open_source(source)
+    document = origin.document
+    if game is not None:
+        document = document.with_override("game", game_section(game) or {"name": game}, f"--game {game}")
+    for key, value in (overrides or {}).items():
+        document = document.with_override(key, value, f"--set {key}={value}")
+    for key, value in (("seed", seed), ("steps", steps)):
+        if value is not None:
+            document = document.with_override(key, value, f"--{key} {value}")
+    origin = replace(origin, document=document)
+    experiment = validate(Experiment, document)
+    with located(origin):
+        return _anchored(experiment, origin), origin
+
+
+@contextmanager
+def located(origin: Origin) -> Iterator[None]:
+    """Add the file and the line to an error about a setting."""
+    try:
+        yield
+    except SettingError as error:
+        where = origin.document.where(error.key.split("."))
+        named_alone = (
+            error.key == "game" and list(origin.document.data) == ["game"] and ", line " not in where
+        )
+        raise InputError(error.problem if named_alone else f"{where}: {error}") from error
+
+
+def locate(reference: str, origin: Origin) -> str:
+    """A run or policy file, as seen from the experiment's folder if it is there."""
+    path = reference.rpartition("@")[0] or reference
+    return (
+        str(origin.folder / reference)
+        if any((origin.folder / each).exists() for each in (reference, path))
+        else reference
+    )
+
+
+def _anchored(experiment: Experiment, origin: Origin) -> Experiment:
+    """Make the paths of code absolute, so that the run resumes from any folder. Policies are copied instead."""
+
+    def folder_of(reference: str) -> Path:
+        file = reference.removeprefix(plugins.PREFIX).rpartition(":")[0]
+        return origin.folder if (origin.folder / file).exists() or not Path(file).exists() else Path()
+
+    def anchor(reference: str, _: bool) -> str:
+        return plugins.anchor(reference, folder_of(reference))
+
+    game = experiment.game
+    from_flag = origin.document.where(["game", "args", "payoffs"]).startswith("--")
+    try:
+        game = catalog.anchored(
+            game,
+            folder_of(game.name)
+            if game.name.startswith(plugins.PREFIX)
+            else Path()
+            if from_flag
+            else origin.folder,
+        )
+    except InputError as error:
+        raise SettingError("game", str(error)) from error
+    return experiment.with_references(anchor).model_copy(update={"game": game})

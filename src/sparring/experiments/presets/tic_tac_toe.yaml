@@ -1,0 +1,9 @@
+# Tic-tac-toe from both seats, in seconds.
+game: tic_tac_toe
+steps: 1M
+network:
+  hidden: [64, 64]
+ppo:
+  length: 16
+  learning_rate: {start: 3e-3, end: 3e-4}
+  entropy: {start: 0.2, end: 0.02}

@@ -1,0 +1,83 @@
+"""What EXPERIMENT can be: a file, a preset, or just a game."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from sparring.errors import InputError, suggest
+from sparring.experiments.documents import Document, fold, read_document
+from sparring.games.catalog import BUILT_IN, is_game_name
+
+Source = str | os.PathLike[str] | Mapping[str, Any]
+
+_PRESETS = Path(__file__).parent / "presets"
+_TABLES = (".csv", ".tsv")
+
+
+@dataclass(frozen=True)
+class Origin:
+    document: Document
+    name: str
+    """For the run's folder."""
+    folder: Path
+    """Relative paths are looked for here first, and then in the current folder."""
+
+
+def presets() -> dict[str, str]:
+    """Each preset's name and the first line of its file."""
+    files = sorted(_PRESETS.glob("*.yaml"))
+    return {
+        file.stem: file.read_text(encoding="utf-8").partition("\n")[0].removeprefix("# ") for file in files
+    }
+
+
+def game_section(game: str) -> dict[str, Any] | None:
+    """The settings of a game given by its name or as a payoff table. None if it is neither."""
+    if is_game_name(game):
+        return {"name": game}
+    if Path(game).suffix.lower() in _TABLES:
+        return {"name": "matrix", "args": {"payoffs": str(Path(game).expanduser().absolute())}}
+    return None
+
+
+def open_source(source: Source) -> Origin:
+    """A preset's name wins over the game's, and a file with exactly that name wins over both."""
+    if isinstance(source, Mapping):
+        return Origin(Document.from_data(source, "The experiment"), "experiment", Path())
+    text = os.fspath(source)
+    path, game = Path(text).expanduser(), game_section(text)
+    if _is_file(path) and path.suffix.lower() not in _TABLES:
+        return Origin(read_document(path), path.stem, path.parent)
+    if fold(text) in presets():
+        preset = read_document(_PRESETS / f"{fold(text)}.yaml")
+        return Origin(Document.from_data(preset.data, f"The preset {fold(text)}"), fold(text), Path())
+    if game is not None:
+        parts = text.split(":")
+        name = (
+            Path(parts[-2]).stem
+            if fold(parts[0]) == "python" and len(parts) > 2
+            else parts[-1].partition("(")[0]
+        )
+        return Origin(
+            Document.from_data({"game": game}, text),
+            path.stem if "args" in game else name.split(".")[-1],
+            Path(),
+        )
+    if (path / "manifest.json").is_file():
+        raise InputError(
+            f"{path} is a run. Continue it with `sparring resume`, or repeat it from {path / 'experiment.yaml'}"
+        )
+    if path.suffix or len(path.parts) > 1 or path.is_dir():
+        read_document(path)  # Says what is wrong with the path.
+    raise InputError(
+        f"'{text}' is no file, preset or game. {suggest(text, {*presets(), *BUILT_IN})} See `sparring list`."
+    )
+
+
+def _is_file(path: Path) -> bool:
+    try:
+        return path.is_file()
+    except OSError:  # A long game string is no possible file name.
+        return False

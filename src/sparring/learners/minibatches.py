@@ -1,0 +1,94 @@
+"""From a trajectory to shuffled minibatches that hold only what counts in the loss.
+
+A minibatch is made of units. A unit is as small as the network allows: one lane at one step, or
+all lanes if messages pass between them, and all steps if there is memory.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, Shaped
+
+from sparring.playing.players import Decisions
+
+
+class Samples(NamedTuple):
+    """The lanes of one role, with what the loss needs."""
+
+    decisions: Decisions
+    advantage: Float[Array, "T G L"]
+    target: Float[Array, "T G L"]
+    counted: Bool[Array, "T G L"]
+    """In the loss."""
+    own: Bool[Array, "T G L"]
+    seat: Int[Array, "T G L"]
+    restart: Bool[Array, "T G L"]
+    """The seat's earlier decisions are not here, so its memory is the stored one."""
+
+
+class Surroundings(NamedTuple):
+    """What the lanes of a step share."""
+
+    global_state: Shaped[Array, "T G _"] | None
+    hearing: Float[Array, "T G S S"] | None
+    message: Float[Array, "T G S _"] | None
+
+
+class Batch(NamedTuple):
+    """G counts units once the batch has been through `into_units`."""
+
+    samples: dict[str, Samples]
+    surroundings: Surroundings
+
+    def into_units(self, *, sequences: bool, joint: bool) -> "Batch":
+        """Reshape so that the second axis counts units. Without `joint` there is only one role."""
+
+        def units(x: Array, lanes_apart: bool) -> Array:
+            steps, games, *rest = x.shape
+            if lanes_apart:
+                games, rest = games * rest[0], [1, *rest[1:]]
+            return x.reshape(steps, games, *rest) if sequences else x.reshape(1, steps * games, *rest)
+
+        samples = jax.tree.map(lambda x: units(x, not joint), self.samples)
+        return Batch(samples, jax.tree.map(lambda x: units(x, False), self.surroundings))
+
+    def useful(self) -> Bool[Array, "G"]:
+        """The units with a decision that counts."""
+        return jnp.stack([role.counted.any(axis=(0, 2)) for role in self.samples.values()]).any(axis=0)
+
+    def units_for(self, decisions: int) -> int:
+        """How many units hold about this many decisions."""
+        shapes = [role.counted.shape for role in self.samples.values()]
+        return min(shapes[0][1], max(1, decisions // sum(steps * lanes for steps, _, lanes in shapes)))
+
+    def take(self, units: Int[Array, "N"]) -> "Batch":
+        count = next(iter(self.samples.values())).counted.shape[1]
+
+        def rows(x: Array) -> Array:
+            # Lanes that were split apart still share one copy of their surroundings.
+            return x.at[:, units // (count // x.shape[1])].get(mode="promise_in_bounds")
+
+        return jax.tree.map(rows, self)
+
+
+def shuffled(useful: Bool[Array, "N"], key: PRNGKeyArray) -> Int[Array, "N"]:
+    """The indices of the useful units in random order, followed by zeros.
+
+    A keyed bijection of the next power of two stands in for `jax.random.permutation`, whose sorts
+    are slow on a CPU: multiplying by an odd number and a xor-shift can both be undone.
+    """
+    count = len(useful)
+    bits = max(2, math.ceil(math.log2(count)))
+    mask = np.uint32(2**bits - 1)
+    index: Any = jnp.arange(2**bits, dtype=jnp.uint32)
+    for multiplier, offset in jax.random.bits(key, (4, 2), jnp.uint32):
+        index = (index * (multiplier | 1) + offset) & mask
+        index ^= index >> (bits // 2)
+    index = index.astype(jnp.int32)
+    keep = useful.at[index].get(mode="fill", fill_value=False)
+    return (
+        jnp.zeros(count, jnp.int32).at[jnp.where(keep, jnp.cumsum(keep) - 1, count)].set(index, mode="drop")
+    )

@@ -1,0 +1,86 @@
+"""The `ppo` section of an experiment."""
+
+import math
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, model_validator
+
+from sparring.settings import Count, Fraction, NonNegative, Positive, Settings
+
+
+class Schedule(Settings):
+    """A value that moves from `start` to `end` over the run's horizon. A plain number is a constant."""
+
+    start: NonNegative
+    """The value at step 0."""
+    end: NonNegative
+    """The value at the horizon, and after it."""
+    shape: Literal["linear", "cosine", "exponential"] = "linear"
+    """The path between them."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_number(cls, value: Any) -> Any:
+        return value if isinstance(value, dict | Schedule) else {"start": value, "end": value}
+
+    @model_validator(mode="after")
+    def _reachable(self) -> "Schedule":
+        if self.shape == "exponential" and min(self.start, self.end) == 0:
+            raise ValueError(
+                "an exponential schedule cannot start or end at 0. Use a small number, or linear"
+            )
+        return self
+
+    def at(self, progress: float) -> float:
+        """The value after this fraction of the horizon."""
+        progress = min(progress, 1.0)
+        if self.shape == "exponential":
+            return self.start * (self.end / self.start) ** progress
+        if self.shape == "cosine":
+            progress = (1 - math.cos(math.pi * progress)) / 2
+        return self.start + (self.end - self.start) * progress
+
+
+def _default(start: float, end: float) -> Any:
+    return Field(default_factory=lambda: Schedule(start=start, end=end))
+
+
+class PPOSettings(Settings):
+    """Proximal policy optimisation (Schulman et al. 2017). An update takes `games * length` steps."""
+
+    games: Count | Literal["auto"] = "auto"
+    """Games that run side by side. `auto` is 256 for a compiled game and 64 for a hosted one."""
+    length: Annotated[Count, Field(ge=2)] = 32
+    """Steps of each game between updates."""
+    epochs: Count = 4
+    """Passes over an update's decisions."""
+    minibatch: Count = 512
+    """Decisions in a gradient step. With memory or messages, it is rounded to whole sequences or steps."""
+    learning_rate: Schedule = _default(1e-3, 1e-4)
+    """Adam's step size."""
+    entropy: Schedule = _default(0.02, 0.005)
+    """Weight of the entropy bonus."""
+    clip: Schedule = _default(0.2, 0.2)
+    """How far from 1 the ratio of new to old probability is rewarded for moving."""
+    kl: Schedule | None = None
+    """Weight of a penalty on KL(old policy || new policy)."""
+    discount: Fraction = 0.99
+    """Applied once for each of a seat's own decisions."""
+    gae_lambda: Fraction = 0.9
+    """The λ of generalised advantage estimation."""
+    value_weight: NonNegative = 0.5
+    """Weight of the squared value error."""
+    value_clip: Positive | None = None
+    """How far a value is rewarded for moving from its old estimate."""
+    max_gradient_norm: Positive = 0.5
+    """Each role's gradient is scaled down to this norm."""
+    normalise_advantages: bool = True
+    """Standardise the advantages of each update."""
+
+    def resolved(self, hosted: bool) -> "PPOSettings":
+        """These settings with every `auto` decided."""
+        return self.model_copy(update={"games": 64 if hosted else 256}) if self.games == "auto" else self
+
+    @property
+    def steps_per_update(self) -> int:
+        return int(self.games) * self.length

@@ -1,0 +1,172 @@
+"""Matches and tournaments between finished policies and bots."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from sparring.errors import InputError
+from sparring.games.catalog import Game
+from sparring.games.hosted.game import Hosted
+from sparring.games.spec import GameSpec
+from sparring.metagame import bradley_terry, cycles, elo, solvers
+from sparring.playing.players import Players, Stack
+from sparring.playing.referee import Played, Referee
+from sparring.policies.bots import Bot, RandomBot
+from sparring.policies.neural import Policy
+
+Entrant = Policy | Bot
+logger = logging.getLogger("sparring")
+
+
+@dataclass(frozen=True)
+class MatchResult:
+    """For the first policy. With more than two teams, it is scored against the team seated after it."""
+
+    policies: tuple[str, str]
+    games: int
+    wins: int
+    draws: int
+    losses: int
+    score: float
+    score_interval: tuple[float, float]
+    mean_return: float
+    """Its seats' mean utility, which no shaping touches."""
+    score_by_team: dict[int, float]
+    distinct_games: int
+
+
+@dataclass(frozen=True)
+class TournamentResult:
+    """Lists follow the order of `policies`, and matrices are for the row against the column."""
+
+    policies: list[str]
+    games: int
+    """For each pair."""
+    ratings: list[float]
+    """Bradley-Terry, on the Elo scale, with the random bot at 0."""
+    rating_intervals: list[tuple[float, float]]
+    scores: list[list[float]]
+    payoffs: list[list[float]]
+    """Mean utility."""
+    nash: list[float]
+    """The maximum-entropy equilibrium of the zero-sum game of payoff differences."""
+    cycles: list[list[int]]
+    """Policies, by index, of which each clearly beats the next, and the last the first."""
+
+
+def match(game: Game, first: Entrant, second: Entrant, games: int, seed: int, greedy: bool) -> MatchResult:
+    """The first policy rotates over the teams that it can play, and the second fills the others."""
+    results, fingerprint = _play(game, [first, second], [(0, 1)], games, seed, greedy)[0]
+    score, teams = results.score, np.unique(results.home).tolist()
+    wins, draws, losses = (int((score == value).sum()) for value in (1, 0.5, 0))
+    distinct = len(np.unique(fingerprint))
+    if distinct <= len(teams) < games:
+        logger.warning(
+            "The %d games repeat only %d distinct ones, so the interval means little.", games, distinct
+        )
+    return MatchResult(
+        policies=(first.name, second.name),
+        games=games,
+        wins=wins,
+        draws=draws,
+        losses=losses,
+        score=float(score.mean()),
+        score_interval=elo.score_interval(wins, draws, losses),
+        mean_return=float(results.home_mean(game.spec, results.utility).mean()),
+        score_by_team={team: float(score[results.home == team].mean()) for team in teams},
+        distinct_games=distinct,
+    )
+
+
+def tournament(
+    game: Game, entrants: Sequence[Entrant], games: int, seed: int, greedy: bool
+) -> TournamentResult:
+    """Every pair plays a match. The random bot takes part even if it is not named, as the anchor."""
+    spec, count = game.spec, len(entrants)
+    for entrant in entrants:
+        if missing := spec.roles_of(range(spec.num_teams)) - _roles(spec, entrant):
+            raise InputError(
+                f"In a tournament everyone plays every team, and {entrant.name} lacks {', '.join(sorted(missing))}"
+            )
+    everyone = [*entrants] if RandomBot() in entrants else [*entrants, RandomBot()]
+    pairs = list(combinations(range(len(everyone)), 2))
+    if not (spec.zero_sum and spec.num_teams == 2):
+        pairs += [(index, index) for index in range(count)]
+    scores, payoffs = np.full((len(everyone),) * 2, 0.5), np.zeros((len(everyone),) * 2)
+    for (i, j), (results, _) in zip(pairs, _play(game, everyone, pairs, games, seed, greedy), strict=True):
+        payoffs[j, i] = results._replace(home=results.away).home_mean(spec, results.utility).mean()
+        payoffs[i, j] = results.home_mean(spec, results.utility).mean()
+        if i != j:
+            scores[i, j], scores[j, i] = results.score.mean(), 1 - results.score.mean()
+    fit = bradley_terry.fit(
+        [(i, j, scores[i, j] * games, games) for i, j in pairs], everyone.index(RandomBot())
+    )
+    scores, payoffs = scores[:count, :count], payoffs[:count, :count]
+    return TournamentResult(
+        policies=[entrant.name for entrant in entrants],
+        games=games,
+        ratings=[fit.rating(index) for index in range(count)],
+        rating_intervals=[fit.interval(index) for index in range(count)],
+        scores=scores.tolist(),
+        payoffs=payoffs.tolist(),
+        nash=solvers.nash((payoffs - payoffs.T) / 2, max_entropy=True)[0].tolist(),
+        cycles=[list(cycle) for cycle in cycles.find_cycles(scores, elo.Z_95 * 0.5 / np.sqrt(games))],
+    )
+
+
+def gather(
+    entrants: Sequence[Entrant], stacks: Sequence[Stack] = (), *, greedy: bool = False
+) -> tuple[Players, list[int]]:
+    """Players for the entrants, after any given stacks, and each entrant's number. Like networks share a stack."""
+    groups: dict[object, list[int]] = {}
+    for index, entrant in enumerate(entrants):
+        if isinstance(entrant, Policy):
+            groups.setdefault((entrant.header.network, entrant.roles), []).append(index)
+    bots = {index: entrant for index, entrant in enumerate(entrants) if not isinstance(entrant, Policy)}
+    order = [index for group in groups.values() for index in group] + list(bots)
+    grouped = [Stack.of([entrants[index].networks for index in group]) for group in groups.values()]  # type: ignore[union-attr]
+    first = 1 + sum(stack.size for stack in stacks)
+    numbers = [first + order.index(index) for index in range(len(entrants))]
+    return Players({}, (*stacks, *grouped), tuple(bots.values()), greedy), numbers
+
+
+def _play(
+    game: Game,
+    entrants: Sequence[Entrant],
+    pairs: Sequence[tuple[int, int]],
+    games: int,
+    seed: int,
+    greedy: bool,
+) -> list[Played]:
+    spec = game.spec
+    if spec.num_teams < 2:
+        raise InputError(f"{spec.name} has one team, so there is nobody to play against. Set game.teams.")
+    players, numbers = gather(entrants, greedy=greedy)
+    home = np.concatenate([np.resize(_homes(spec, entrants[i], entrants[j]), games) for i, j in pairs])
+    first, second = np.array(numbers)[np.repeat(pairs, games, axis=0)].T
+    seating = np.where(np.arange(spec.num_teams)[None] == home[:, None], first[:, None], second[:, None])
+    with Referee(game, min(len(home), 64 if isinstance(game, Hosted) else 256)) as referee:
+        results, fingerprint = referee.play(players, seating, home, np.random.default_rng(seed))
+    parts = [slice(start, start + games) for start in range(0, len(home), games)]
+    return [Played(results.where(part), fingerprint[part]) for part in parts]
+
+
+def _homes(spec: GameSpec, first: Entrant, second: Entrant) -> list[int]:
+    teams = range(spec.num_teams)
+    homes = [
+        team
+        for team in teams
+        if spec.roles_of([team]) <= _roles(spec, first)
+        and spec.roles_of([other for other in teams if other != team]) <= _roles(spec, second)
+    ]
+    if not homes:
+        has = (f"{each.name} plays {', '.join(sorted(_roles(spec, each)))}" for each in (first, second))
+        raise InputError(f"{' and '.join(has)}, so together they cannot fill the seats of {spec}")
+    return homes
+
+
+def _roles(spec: GameSpec, entrant: Entrant) -> set[str]:
+    return set(entrant.roles) if isinstance(entrant, Policy) else {role.name for role in spec.roles}

@@ -1,0 +1,169 @@
+"""Evaluation games: each is seated by the caller and played to its end.
+
+Taking the first games to finish from a stream would favour short games, so every game counts here.
+"""
+
+from typing import NamedTuple, Self
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Bool, Int, PRNGKeyArray, UInt32
+
+from sparring.errors import GameError
+from sparring.games import compiled
+from sparring.games.catalog import Game
+from sparring.games.compiled import select
+from sparring.games.contract import CompiledGame, Outcome, State, View
+from sparring.games.hosted.batch import HostedBatch
+from sparring.games.hosted.game import Hosted
+from sparring.games.spec import GameSpec
+from sparring.playing.players import NOBODY, Moves, Players, decide
+from sparring.playing.rollout import step_hosted
+from sparring.playing.table import Faults, Results, Table, advance
+
+LONGEST_GAME = 100_000
+
+
+class Played(NamedTuple):
+    """Finished games, in the order in which they were seated."""
+
+    results: Results
+    fingerprint: UInt32[np.ndarray, "N"]
+    """A hash of all that the players saw and did, equal for games that went alike."""
+
+
+class _Progress(NamedTuple):
+    table: Table
+    results: Results
+    fingerprint: UInt32[Array, "G"]
+    faults: Faults
+
+    @property
+    def running(self) -> Bool[Array, "G"]:
+        return self.table.seating[:, 0] != NOBODY
+
+
+class Referee:
+    """Plays games `width` at a time. For a hosted game it holds processes, so close it."""
+
+    def __init__(self, game: Game, width: int) -> None:
+        self.game, self.width = game, width
+        self._batch: HostedBatch | None = None
+
+    def play(
+        self,
+        players: Players,
+        seating: Int[np.ndarray, "N P"],
+        home: Int[np.ndarray, "N"],
+        random: np.random.Generator,
+    ) -> Played:
+        """One game for each row of `seating`."""
+        padding = -len(home) % self.width
+        seating = np.pad(seating, ((0, padding), (0, 0)), constant_values=NOBODY).astype(np.int32)
+        homes = np.pad(home, (0, padding)).astype(np.int32)
+        starts = range(0, len(homes), self.width)
+        batches = [
+            self._play_batch(players, seating[i : i + self.width], homes[i : i + self.width], random)
+            for i in starts
+        ]
+        return jax.tree.map(lambda *each: np.concatenate(each)[: len(home)], *batches)
+
+    def close(self) -> None:
+        if self._batch is not None:
+            self._batch.close()
+            self._batch = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _play_batch(
+        self, players: Players, seating: np.ndarray, home: np.ndarray, random: np.random.Generator
+    ) -> Played:
+        spec = self.game.spec
+        if isinstance(self.game, Hosted):
+            progress = self._play_hosted(self.game, players, _start(spec, players, seating, home), random)
+        else:
+            progress = _play_compiled(self.game, players, seating, home, new_key(random))
+        progress = jax.device_get(progress)
+        progress.faults.check(spec, players)
+        if progress.running.any():
+            raise GameError(
+                f"A game of {spec.name} had not ended after {LONGEST_GAME:,} steps. Give it a step limit."
+            )
+        return Played(progress.results, progress.fingerprint)
+
+    def _play_hosted(
+        self, game: Hosted, players: Players, progress: _Progress, random: np.random.Generator
+    ) -> _Progress:
+        self._batch = self._batch or game.batch(self.width)
+        view = self._batch.reset(int(random.integers(2**31)))
+        players = jax.tree.map(lambda x: jax.device_put(x) if eqx.is_array(x) else x, players)
+        for _ in range(LONGEST_GAME):
+            running = np.asarray(progress.table.seating)[:, 0] != NOBODY
+            if not running.any():
+                break
+            moves, outcome, next_view = step_hosted(
+                self._batch, game.spec, players, progress.table, view, new_key(random), running
+            )
+            progress, view = _note_jit(game.spec, progress, view, moves, outcome), next_view
+        return progress
+
+
+def new_key(random: np.random.Generator) -> PRNGKeyArray:
+    """A raw JAX key, made on the host, where it costs no compilation."""
+    return random.integers(2**32, size=2, dtype=np.uint32)  # type: ignore[return-value]
+
+
+@eqx.filter_jit
+def _start(spec: GameSpec, players: Players, seating: Array, home: Array) -> _Progress:
+    table = Table.new(spec, players, seating, home)
+    results = Results(
+        seating, home, jnp.zeros_like(seating), table.returns, table.returns, table.length, home < 0
+    )
+    return _Progress(table, results, home.astype(jnp.uint32), Faults(jnp.int32(NOBODY), jnp.bool(False)))
+
+
+@eqx.filter_jit
+def _play_compiled(
+    game: CompiledGame, players: Players, seating: Array, home: Array, key: PRNGKeyArray
+) -> _Progress:
+    def going(carry: tuple[State, _Progress, PRNGKeyArray]) -> Array:
+        _, progress, _ = carry
+        within_limit = jnp.where(progress.running, progress.table.length, 0).max() < LONGEST_GAME
+        return progress.running.any() & within_limit & (progress.faults.culprit == NOBODY)
+
+    def step(carry: tuple[State, _Progress, PRNGKeyArray]) -> tuple[State, _Progress, PRNGKeyArray]:
+        states, progress, key = carry
+        key, decide_key, step_key = jax.random.split(key, 3)
+        view, table = compiled.view(game, states), progress.table
+        moves = decide(game, game.spec, players, table.seating, table.memory, view, states, decide_key)
+        states, outcome = compiled.step(game, states, moves.actions, step_key)
+        return states, _note(game.spec, progress, view, moves, outcome), key
+
+    key, reset_key = jax.random.split(key)
+    start = compiled.reset(game, reset_key, len(home)), _start(game.spec, players, seating, home), key
+    return jax.lax.while_loop(going, step, start)[1]
+
+
+def _note(spec: GameSpec, progress: _Progress, view: View, moves: Moves, outcome: Outcome) -> _Progress:
+    table, results = advance(progress.table, moves, outcome)
+    fingerprint = progress.fingerprint
+    for part in (*view.observation.values(), *moves.actions.values()):
+        bits = jax.lax.bitcast_convert_type(part.astype(jnp.float32), jnp.uint32).reshape(len(part), -1)
+        position = jnp.arange(bits.shape[1], dtype=jnp.uint32)[None] + 1
+        mixed = (bits ^ (bits >> 15) ^ position * np.uint32(0x9E3779B1)) * np.uint32(0x85EBCA6B)
+        fingerprint = fingerprint * np.uint32(0x01000193) + (mixed ^ (mixed >> 13)).sum(axis=1)
+    return _Progress(
+        table._replace(seating=jnp.where(outcome.done[:, None], NOBODY, table.seating)),
+        select(progress.running & outcome.done, results, progress.results),
+        jnp.where(progress.running, fingerprint, progress.fingerprint),
+        Faults.of(spec, progress.table, moves),
+    )
+
+
+_note_jit = eqx.filter_jit(_note)

@@ -1,0 +1,180 @@
+"""Players that do not learn: random, the game's own script, tree search, and the user's Python."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Protocol
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Bool, Int, PRNGKeyArray, Shaped
+
+from sparring import plugins
+from sparring.errors import InputError, suggest
+from sparring.games import search, spaces
+from sparring.games.catalog import Game
+from sparring.games.contract import State
+from sparring.games.hosted.game import Hosted
+from sparring.games.spec import GameSpec, Role
+from sparring.policies.distributions import distribution, for_game, logits_size
+from sparring.policies.names import BOTS, MAX_SIMULATIONS
+
+
+class Turn(NamedTuple):
+    """Rows of decisions of one role that a bot has to make. Rows that are not `real` are padding."""
+
+    observation: Shaped[Array, "N D"]
+    legal: Bool[Array, "N A"]
+    seat: Int[Array, "N"]
+    real: Bool[Array, "N"]
+    state: State
+    """The true state of each row's game; None in a hosted game."""
+
+
+class Bot(Protocol):
+    """Hashable, since a compiled rollout is specialised to its bots."""
+
+    @property
+    def name(self) -> str: ...
+
+    def actions(self, game: Any, role: Role, turn: Turn, key: PRNGKeyArray) -> Array:
+        """One action a row, within a box's bounds or counted from zero."""
+
+
+@dataclass(frozen=True)
+class RandomBot:
+    """Uniform over the legal actions. A box's unbounded elements stay within [-1, 1]."""
+
+    name: str = "random"
+
+    def actions(self, game: Any, role: Role, turn: Turn, key: PRNGKeyArray) -> Array:
+        rows, space = len(turn.seat), role.action
+        if isinstance(space, spaces.Box):
+            return for_game(space, jax.random.uniform(key, (rows, *space.shape), minval=-1.0))
+        return distribution(space, jnp.zeros((rows, logits_size(space))), turn.legal).sample(key)
+
+
+@dataclass(frozen=True)
+class ScriptedBot:
+    """The game's own `scripted`."""
+
+    name: str = "scripted"
+
+    def actions(self, game: Any, role: Role, turn: Turn, key: PRNGKeyArray) -> Array:
+        seats = game.spec.seats_of(role.name)
+
+        def one(state: State, seat: Array, key: PRNGKeyArray) -> Array:
+            if len(game.spec.roles) == 1:
+                return game.scripted(state, seat, key)
+            each = jnp.stack([game.scripted(state, number, key) for number in seats])
+            return each[jnp.argmax(jnp.array(seats) == seat)]
+
+        return _from_zero(
+            role.action, jax.vmap(one)(turn.state, turn.seat, jax.random.split(key, len(turn.seat)))
+        )
+
+
+@dataclass(frozen=True)
+class SearchBot:
+    """Monte Carlo tree search with random rollouts. In a hosted game, the game itself searches."""
+
+    simulations: int
+
+    @property
+    def name(self) -> str:
+        return f"mcts:{self.simulations}"
+
+    def actions(self, game: Any, role: Role, turn: Turn, key: PRNGKeyArray) -> Array:
+        if turn.state is None:
+            return jnp.argmax(turn.legal, axis=1)  # The hosted batch replaces this move by its search.
+        keys = jax.random.split(key, len(turn.seat))
+        moves = jax.vmap(lambda state, key: search.mcts(game, state, key, self.simulations))(turn.state, keys)
+        return _from_zero(role.action, moves)
+
+
+@dataclass(frozen=True, eq=False)
+class PythonBot:
+    """The user's `act(observation, legal)`, called on the host for each decision."""
+
+    name: str
+    spec: GameSpec
+    act: Callable[..., Any]
+    failures: list[str] = field(default_factory=list)
+    """What `act` raised. Compiled code cannot pass it on, so the bot makes an impossible move instead."""
+
+    def actions(self, game: Any, role: Role, turn: Turn, key: PRNGKeyArray) -> Array:
+        shape, dtype = spaces.action_layout(role.action)
+        result = jax.ShapeDtypeStruct((len(turn.seat), *shape), dtype)
+        seeds = jax.random.bits(key, turn.seat.shape, jnp.uint32)
+        return jax.pure_callback(
+            lambda *rows: self._rows(role, *rows), result, turn._replace(state=None), seeds
+        )
+
+    def _rows(self, role: Role, turn: Turn, seeds: Any) -> np.ndarray:
+        (observations, masks, seats, real, _), seeds = jax.tree.map(np.array, (turn, seeds))
+        shape, dtype = spaces.action_layout(role.action)
+        actions = np.full((len(seats), *shape), np.nan if dtype.kind == "f" else -1, dtype)
+        wanted = inspect.signature(self.act).parameters
+        for row in np.flatnonzero(real):
+            observation = spaces.unflatten(role.observation, observations[row])
+            if role.mask_key:
+                observation[role.mask_key] = masks[row].astype(np.int8)
+            extras = {"seat": int(seats[row])} if "seat" in wanted else {}
+            generator = {"rng": np.random.default_rng(seeds[row])} if "rng" in wanted else {}
+            try:
+                actions[row] = _from_zero(
+                    role.action, np.asarray(self.act(observation, masks[row], **extras, **generator))
+                )
+            except Exception as error:
+                self.failures.append(f"{type(error).__name__}: {error}")
+                break
+        if isinstance(role.action, spaces.Box):
+            return actions.clip(*(bound.reshape(shape) for bound in role.action.bounds()))
+        return actions
+
+
+def make_bot(name: str, game: Game) -> Bot:
+    """The bot of this name, if it can play this game fairly."""
+    spec = game.spec
+    if name.startswith(plugins.PREFIX):
+        return _python_bot(name, spec)
+    kind, _, argument = name.lower().partition(":")
+    if kind == "mcts":
+        return _search_bot(argument, game)
+    if argument or kind not in ("random", "scripted"):
+        raise InputError(f"There is no bot '{name}'. {suggest(name, BOTS)}")
+    if kind == "scripted" and not hasattr(game, "scripted"):
+        raise InputError(f"{spec.name} has no scripted bot. Use random, or your own: python:FILE:FACTORY.")
+    return RandomBot() if kind == "random" else ScriptedBot()
+
+
+def _search_bot(simulations: str, game: Game) -> SearchBot:
+    spec = game.spec
+    if not (simulations.isdecimal() and 1 <= int(simulations) <= MAX_SIMULATIONS):
+        raise InputError(f"mcts needs a number of simulations from 1 to {MAX_SIMULATIONS:,}, as in mcts:100")
+    if not (spec.perfect_information and spec.turn_based):
+        raise InputError(
+            f"mcts reads the true state, so it plays only turn-based games that declare perfect information, "
+            f"and {spec.name} is not one"
+        )
+    if isinstance(game, Hosted) and not game.searchable:
+        raise InputError(f"mcts needs to copy the game's state, which {spec.name} does not offer")
+    if len(spec.roles) > 1 or not isinstance(spec.roles[0].action, spaces.Discrete):
+        raise InputError(f"mcts needs one role with Discrete actions, unlike {spec}")
+    return SearchBot(int(simulations))
+
+
+def _python_bot(reference: str, spec: GameSpec) -> PythonBot:
+    wants_spec = "spec" in inspect.signature(plugins.load_factory(reference)).parameters
+    made = plugins.call_factory(reference, **({"spec": spec} if wants_spec else {}))
+    act = getattr(made, "act", made)
+    if not callable(act):
+        raise InputError(
+            f"{reference} should return a function act(observation, legal), or an object with one"
+        )
+    return PythonBot(reference, spec, act)
+
+
+def _from_zero(space: spaces.ActionSpace, action: Any) -> Any:
+    return action - space.start if isinstance(space, spaces.Discrete) else action

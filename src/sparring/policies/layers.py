@@ -1,0 +1,123 @@
+"""The layers that networks are made of. Each takes a batch of rows."""
+
+import math
+from collections.abc import Sequence
+from itertools import pairwise
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float, PRNGKeyArray
+
+ACTIVATIONS = {"relu": jax.nn.relu, "tanh": jnp.tanh, "swish": jax.nn.swish}
+_HIDDEN_GAIN = math.sqrt(2)
+
+
+class Dense(eqx.Module):
+    """x W + b, with W drawn at a standard deviation of gain / sqrt(inputs)."""
+
+    weight: Float[Array, "inputs outputs"]
+    bias: Float[Array, "outputs"]
+
+    def __init__(self, inputs: int, outputs: int, key: PRNGKeyArray, gain: float = _HIDDEN_GAIN) -> None:
+        self.weight = jax.random.normal(key, (inputs, outputs)) * gain / math.sqrt(inputs)
+        self.bias = jnp.zeros(outputs)
+
+    def __call__(self, x: Float[Array, "N inputs"]) -> Float[Array, "N outputs"]:
+        return x @ self.weight + self.bias[None]
+
+
+class MLP(eqx.Module):
+    """Dense layers, each followed by the activation."""
+
+    layers: tuple[Dense, ...]
+    activation: str = eqx.field(static=True)
+
+    def __init__(self, widths: Sequence[int], activation: str, key: PRNGKeyArray) -> None:
+        self.layers = tuple(
+            Dense(*pair, jax.random.fold_in(key, i)) for i, pair in enumerate(pairwise(widths))
+        )
+        self.activation = activation
+
+    def __call__(self, x: Float[Array, "N inputs"]) -> Float[Array, "N outputs"]:
+        for layer in self.layers:
+            x = ACTIVATIONS[self.activation](layer(x))
+        return x
+
+
+class Conv(eqx.Module):
+    """A 3 x 3 convolution with zero padding, as nine shifted slices and one matrix product.
+
+    On a CPU, the gradient of `lax.conv` takes a slow path inside a loop, where all of ours are.
+    """
+
+    dense: Dense
+    stride: int = eqx.field(static=True)
+
+    def __init__(
+        self, inputs: int, outputs: int, stride: int, key: PRNGKeyArray, gain: float = _HIDDEN_GAIN
+    ) -> None:
+        self.dense = Dense(9 * inputs, outputs, key, gain)
+        self.stride = stride
+
+    def __call__(self, x: Float[Array, "N height width inputs"]) -> Float[Array, "N _ _ outputs"]:
+        _, height, width, _ = x.shape
+        padded = jnp.pad(x, ((0, 0), (1, 1), (1, 1), (0, 0)))
+        shifts = [
+            jax.lax.slice(
+                padded,
+                (0, i, j, 0),
+                (len(x), i + height, j + width, x.shape[3]),
+                (1, self.stride, self.stride, 1),
+            )
+            for i in range(3)
+            for j in range(3)
+        ]
+        patches = jnp.concatenate(shifts, axis=-1)
+        return self.dense(patches.reshape(-1, patches.shape[-1])).reshape(*patches.shape[:3], -1)
+
+
+class GRU(eqx.Module):
+    """A gated recurrent unit (Cho et al. 2014), split so that the inputs' half can run outside the loop."""
+
+    inputs: Dense
+    recurrent: Dense
+
+    def __init__(self, inputs: int, width: int, key: PRNGKeyArray) -> None:
+        first, second = jax.random.split(key)
+        self.inputs = Dense(inputs, 3 * width, first, gain=1.0)
+        self.recurrent = Dense(width, 3 * width, second, gain=1.0)
+
+    def advance(self, drive: Float[Array, "N 3*M"], memory: Float[Array, "N M"]) -> Float[Array, "N M"]:
+        """The next memory, given `self.inputs(x)`."""
+        reset_x, keep_x, new_x = jnp.split(drive, 3, axis=-1)
+        reset_h, keep_h, new_h = jnp.split(self.recurrent(memory), 3, axis=-1)
+        keep = jax.nn.sigmoid(keep_x + keep_h)
+        return keep * memory + (1 - keep) * jnp.tanh(new_x + jax.nn.sigmoid(reset_x + reset_h) * new_h)
+
+
+class Normaliser(eqx.Module):
+    """Running mean and variance of the inputs. Saved with the weights, but out of the gradient's reach."""
+
+    mean: Float[Array, "D"]
+    variance: Float[Array, "D"]
+    count: Float[Array, ""]
+
+    @classmethod
+    def fresh(cls, size: int) -> "Normaliser":
+        return cls(jnp.zeros(size), jnp.ones(size), jnp.zeros(()))
+
+    def __call__(self, x: Float[Array, "N D"]) -> Float[Array, "N D"]:
+        mean, variance = jax.lax.stop_gradient((self.mean, self.variance))
+        return jnp.clip((x - mean[None]) * jax.lax.rsqrt(variance + 1e-8)[None], -5.0, 5.0)
+
+    def including(self, x: Float[Array, "N D"], counted: Bool[Array, "N"]) -> "Normaliser":
+        """The statistics of everything seen so far and the counted rows (Chan et al. 1979)."""
+        added = counted.sum()
+        weight = counted[:, None] / jnp.maximum(added, 1)
+        x = jnp.where(counted[:, None], x, 0.0)
+        mean = (weight * x).sum(axis=0)
+        variance = (weight * (x - mean[None]) ** 2).sum(axis=0)
+        share, shift = added / jnp.maximum(self.count + added, 1), mean - self.mean
+        merged = (1 - share) * self.variance + share * variance + share * (1 - share) * shift**2
+        return Normaliser(self.mean + share * shift, merged, self.count + added)

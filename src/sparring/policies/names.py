@@ -1,0 +1,15 @@
+"""The names of the bots, apart from their code so that listing them needs no JAX."""
+
+from sparring import plugins
+
+BOTS = {
+    "random": "uniform over the legal actions",
+    "scripted": "the game's own bot; on the boards it wins if it can, else blocks, else moves at random",
+    "mcts:N": "tree search with N simulations, where no information is hidden",
+    "python:FILE:FACTORY": "your own act(observation, legal)",
+}
+MAX_SIMULATIONS = 100_000
+
+
+def is_bot_name(name: str) -> bool:
+    return name.startswith(plugins.PREFIX) or name.lower().partition(":")[0] in ("random", "scripted", "mcts")

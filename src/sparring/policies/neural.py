@@ -1,0 +1,215 @@
+"""A trained policy, and the player that takes it through one game."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, PRNGKeyArray
+
+from sparring import plugins
+from sparring.errors import InputError
+from sparring.games import spaces
+from sparring.games.spec import GameSpec, Role
+from sparring.policies.distributions import Categorical, distribution, for_game
+from sparring.policies.files import Header, StoredPolicy
+from sparring.policies.network import Network, Networks, hearing, outline_networks
+from sparring.policies.weights import from_tensors, to_tensors
+
+
+@dataclass(frozen=True, eq=False)
+class Policy:
+    """A network for each role that it can play, and the description of its game."""
+
+    name: str
+    header: Header
+    networks: Networks
+
+    @classmethod
+    def restore(cls, stored: StoredPolicy, name: str, *, trust: bool) -> "Policy":
+        header = stored.header
+        plugins.require_trust([header.network.trunk], name, trust)
+        outline = outline_networks(header.game, header.roles, header.network)
+        return cls(name, header, jax.tree.map(_on_device, from_tensors(outline, stored.weights, name)))
+
+    @property
+    def game(self) -> GameSpec:
+        return self.header.game
+
+    @property
+    def roles(self) -> tuple[str, ...]:
+        return self.header.roles
+
+    def save(self, path: str | Path) -> None:
+        """Write a policy file, which needs nothing else in order to load."""
+        StoredPolicy(self.header, to_tensors(self.networks)).write(Path(path))
+
+    def start(
+        self, seat: int | str | None = None, *, seed: int | None = None, greedy: bool = False
+    ) -> "Player":
+        """A player for one game. The seat, by number or name, may be left out where it changes nothing."""
+        return Player(self, seat, seed, greedy)
+
+    def act(
+        self,
+        observation: Any,
+        legal: Any = None,
+        *,
+        seat: int | str | None = None,
+        seed: int | None = None,
+        greedy: bool = False,
+    ) -> Any:
+        """One action, for a policy without memory."""
+        return self._forgetful(seat, seed, greedy).act(observation, legal)
+
+    def probabilities(
+        self, observation: Any, legal: Any = None, *, seat: int | str | None = None
+    ) -> np.ndarray:
+        """The probability of each discrete action, for a policy without memory."""
+        return self._forgetful(seat, 0, False).probabilities(observation, legal)
+
+    def _forgetful(self, seat: int | str | None, seed: int | None, greedy: bool) -> "Player":
+        if self.header.network.memory:
+            raise InputError(f"{self.name} has memory. Call policy.start() for each game, then player.act().")
+        return self.start(seat, seed=seed, greedy=greedy)
+
+
+class Player:
+    """A policy during one game. It keeps a memory for each seat that it plays."""
+
+    def __init__(self, policy: Policy, seat: int | str | None, seed: int | None, greedy: bool) -> None:
+        self._policy, self._greedy = policy, greedy
+        self._seat = None if seat is None else self._number(seat)
+        self._random = np.random.default_rng(seed)
+        self._memory = np.zeros((policy.game.num_seats, 1, policy.header.network.memory), np.float32)
+
+    def act(self, observation: Any, legal: Any = None, *, seat: int | str | None = None) -> Any:
+        """The action for a native observation. The mask may be in the observation, or be left out."""
+        index = self._seat_for(seat)
+        return self.act_together({index: observation}, {index: legal})[index]
+
+    def act_together(
+        self, observations: Mapping[Any, Any], legal: Mapping[Any, Any] | None = None, *, graph: Any = None
+    ) -> dict[Any, Any]:
+        """An action for each seat that is given an observation. These seats hear each other's messages."""
+        seats = {key: self._number(key) for key in observations}
+        inputs = {
+            seats[key]: self._encode(seats[key], value, (legal or {}).get(key))
+            for key, value in observations.items()
+        }
+        inbox = self._inbox({seat: encoded for seat, (encoded, _) in inputs.items()}, graph)
+        return {key: self._decide(seat, *inputs[seat], inbox[seat]) for key, seat in seats.items()}
+
+    def probabilities(
+        self, observation: Any, legal: Any = None, *, seat: int | str | None = None
+    ) -> np.ndarray:
+        """The probability that `act` would give each discrete action. The memory stays as it is."""
+        index = self._seat_for(seat)
+        role, network = self._part(index)
+        encoded, mask = self._encode(index, observation, legal)
+        logits, _ = _forward(network, encoded, self._memory[index], self._inbox({}, None)[index])
+        choices = distribution(role.action, logits, jnp.asarray(mask))
+        if not isinstance(choices, Categorical):
+            raise InputError(f"{self._policy.name} has continuous actions, which have no probabilities")
+        return np.concatenate([branch.probability[0] for branch in choices.branches])
+
+    def _decide(self, seat: int, encoded: np.ndarray, mask: np.ndarray, inbox: np.ndarray) -> Any:
+        role, network = self._part(seat)
+        logits, self._memory[seat] = _forward(network, encoded, self._memory[seat], inbox)
+        key = self._random.integers(2**32, size=2, dtype=np.uint32)
+        action = np.array(_choose(role.action, logits, mask, key, self._greedy))[0]
+        return action + role.action.start if isinstance(role.action, spaces.Discrete) else action
+
+    def _inbox(self, encoded: Mapping[int, np.ndarray], graph: Any) -> np.ndarray:
+        messages = np.zeros((self._policy.game.num_seats, self._policy.header.network.messages), np.float32)
+        if not (messages.size and encoded):
+            return messages[:, None]
+        for seat, row in encoded.items():
+            messages[seat] = _speak(self._part(seat)[1], row)[0]
+        sending = np.isin(np.arange(len(messages)), list(encoded))
+        weights = hearing(
+            jnp.asarray(sending[None]), None if graph is None else jnp.asarray(graph, bool)[None]
+        )
+        return (np.asarray(weights[0]) @ messages)[:, None]
+
+    def _encode(self, seat: int, observation: Any, legal: Any) -> tuple[np.ndarray, np.ndarray]:
+        role, _ = self._part(seat)
+        space = role.observation
+        if (
+            role.mask_key
+            and isinstance(space, spaces.Dict)
+            and len(space.parts) == 1
+            and not isinstance(observation, Mapping)
+        ):
+            observation = {next(iter(space.parts)): observation}  # The caller took the dict apart.
+        if legal is None and role.mask_key and isinstance(observation, Mapping):
+            legal = observation.get(role.mask_key)
+        try:
+            encoded = self._policy.game.encode(role.name, seat, observation)
+        except (ValueError, KeyError, IndexError, TypeError) as error:
+            raise InputError(f"{self._policy.name} needs an observation of {space}: {error}") from error
+        return encoded[None], _mask(role.action, legal)[None]
+
+    def _part(self, seat: int) -> tuple[Role, Network]:
+        role = self._policy.game.role(self._policy.game.seats[seat].role)
+        if role.name not in self._policy.roles:
+            raise InputError(
+                f"{self._policy.name} plays {', '.join(self._policy.roles)}, and not {role.name}"
+            )
+        return role, self._policy.networks[role.name]
+
+    def _seat_for(self, seat: int | str | None) -> int:
+        if seat is not None:
+            return self._number(seat)
+        if self._seat is not None:
+            return self._seat
+        game, roles = self._policy.game, self._policy.roles
+        if game.append_seat or len(roles) > 1:
+            raise InputError(f"In {game.name}, a policy needs to know its seat. Pass seat=NUMBER_OR_NAME.")
+        return game.seats_of(roles[0])[0]
+
+    def _number(self, seat: int | str) -> int:
+        names = [each.name for each in self._policy.game.seats]
+        if seat in names:
+            return names.index(str(seat))
+        if isinstance(seat, str) or not 0 <= seat < len(names):
+            raise InputError(f"There is no seat {seat!r}. The seats, from 0, are: {', '.join(names)}.")
+        return int(seat)
+
+
+def _mask(space: spaces.ActionSpace, legal: Any) -> np.ndarray:
+    size = spaces.mask_size(space)
+    if legal is None or isinstance(space, spaces.Box):
+        return np.ones(size, bool)
+    mask = np.hstack(legal) if isinstance(legal, tuple | list) and len(legal) else np.ravel(legal)
+    if mask.shape != (size,) or not np.isin(mask, (0, 1)).all():
+        raise InputError(
+            f"legal should be a mask of {size} values, true where legal, and not a list of actions"
+        )
+    if not all(branch.any() for branch in np.split(mask, np.cumsum(space.branches)[:-1])):
+        raise InputError("The mask allows no action. Is it this seat's turn?")
+    return mask.astype(bool)
+
+
+def _on_device(leaf: Any) -> Any:
+    return jax.device_put(leaf) if eqx.is_array(leaf) else leaf
+
+
+@eqx.filter_jit
+def _forward(network: Network, observation: Any, memory: Any, inbox: Any) -> tuple[Array, Array]:
+    return network(observation, memory, inbox)
+
+
+@eqx.filter_jit
+def _speak(network: Network, observation: Any) -> Array:
+    return network.speak(network.perceive(observation))
+
+
+@eqx.filter_jit
+def _choose(space: spaces.ActionSpace, logits: Array, legal: Any, key: PRNGKeyArray, greedy: bool) -> Array:
+    choices = distribution(space, logits, legal)
+    return for_game(space, choices.mode() if greedy else choices.sample(key))

@@ -1,0 +1,131 @@
+"""Trunks: from rows of encoded observations to rows of features."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float, PRNGKeyArray
+
+from sparring import plugins
+from sparring.errors import InputError
+from sparring.games import spaces
+from sparring.policies.layers import ACTIVATIONS, MLP, Conv
+from sparring.policies.settings import NetworkSettings, image_shape, images
+
+_LARGEST_BOARD = 20  # Larger images are halved by each convolution, so that the cost stays bounded.
+
+
+class Tower(eqx.Module):
+    """The convolutions over one image. In a residual tower, each leads into a block of two more."""
+
+    stages: tuple[tuple[Conv, ...], ...]
+    image: spaces.Box = eqx.field(static=True)
+    activation: str = eqx.field(static=True)
+    width: int = eqx.field(static=True)
+
+    def __init__(self, image: spaces.Box, settings: NetworkSettings, key: PRNGKeyArray) -> None:
+        height, width, inputs = image_shape(image)
+        stages = []
+        for index, channels in enumerate(settings.channels):
+            keys = jax.random.split(jax.random.fold_in(key, index), 3)
+            stride = 2 if max(height, width) > _LARGEST_BOARD else 1
+            stage = [Conv(inputs, channels, stride, keys[0])]
+            if settings.trunk == "residual":
+                stage += [
+                    Conv(channels, channels, 1, keys[1]),
+                    Conv(channels, channels, 1, keys[2], gain=0.1),
+                ]
+            stages.append(tuple(stage))
+            height, width, inputs = math.ceil(height / stride), math.ceil(width / stride), channels
+        self.stages, self.image, self.activation = tuple(stages), image, settings.activation
+        self.width = height * width * inputs
+
+    def __call__(self, flat: Float[Array, "N _"]) -> Float[Array, "N width"]:
+        activation = ACTIVATIONS[self.activation]
+        x = flat.reshape(-1, *self.image.shape)
+        if self.image.channels_first:
+            x = x.transpose(0, 2, 3, 1)
+        for entry, *block in self.stages:
+            x = activation(entry(x))
+            if block:
+                x = activation(x + block[1](activation(block[0](x))))
+        return x.reshape(-1, self.width)
+
+
+class ImageTrunk(eqx.Module):
+    """A tower for each image; then dense layers over their features and the rest of the observation."""
+
+    towers: tuple[Tower, ...]
+    mlp: MLP
+    space: spaces.Space = eqx.field(static=True)
+
+    def __init__(
+        self, space: spaces.Space, inputs: int, settings: NetworkSettings, key: PRNGKeyArray
+    ) -> None:
+        key, *keys = jax.random.split(key, 1 + len(images(space)))
+        self.towers = tuple(
+            Tower(image, settings, key) for image, key in zip(images(space), keys, strict=True)
+        )
+        joined = inputs + sum(tower.width - tower.image.size for tower in self.towers)
+        self.mlp, self.space = MLP((joined, *settings.hidden), settings.activation, key), space
+
+    def __call__(self, x: Float[Array, "N D"]) -> Float[Array, "N F"]:
+        towers = iter(self.towers)
+        parts = [next(towers)(part) if images(leaf) else part for leaf, part in _split(self.space, x)]
+        return self.mlp(jnp.concatenate([*parts, x[:, self.space.size :]], axis=1))
+
+
+class UserTrunk(eqx.Module):
+    """The user's module, which maps one observation to features. The seat, if appended, goes round it."""
+
+    module: Any
+    space: spaces.Space = eqx.field(static=True)
+
+    def __call__(self, x: Float[Array, "N D"]) -> Float[Array, "N F"]:
+        parts = (
+            part.reshape(-1, *leaf.shape) if isinstance(leaf, spaces.Box) else part
+            for leaf, part in _split(self.space, x)
+        )
+        features = jax.vmap(self.module)(_nest(self.space, parts))
+        return jnp.concatenate([features.reshape(len(x), -1), x[:, self.space.size :]], axis=1)
+
+
+Trunk = MLP | ImageTrunk | UserTrunk
+
+
+def make_trunk(
+    space: spaces.Space, inputs: int, settings: NetworkSettings, key: PRNGKeyArray
+) -> tuple[Trunk, int]:
+    """A trunk for vectors of length `inputs` that start with a value of `space`, and its output's width."""
+    trunk: Trunk
+    if settings.trunk.startswith(plugins.PREFIX):
+        trunk = UserTrunk(plugins.call_factory(settings.trunk, space, key), space)
+    elif settings.trunk != "mlp" and images(space):
+        trunk = ImageTrunk(space, inputs, settings, key)
+    else:
+        trunk = MLP((inputs, *settings.hidden), settings.activation, key)
+        return trunk, (inputs, *settings.hidden)[-1]
+    try:
+        return trunk, eqx.filter_eval_shape(trunk, jax.ShapeDtypeStruct((1, inputs), jnp.float32)).shape[1]
+    except Exception as error:
+        raise InputError(
+            f"{settings.trunk} cannot read a {space}: {type(error).__name__}: {error}"
+        ) from error
+
+
+def _split(space: spaces.Space, x: Float[Array, "N D"]) -> Iterator[tuple[spaces.Leaf, Float[Array, "N _"]]]:
+    offset = 0
+    for leaf in spaces.leaves(space):
+        yield leaf, x[:, offset : offset + leaf.size]
+        offset += leaf.size
+
+
+def _nest(space: spaces.Space, parts: Iterator[Array]) -> Any:
+    if isinstance(space, spaces.Dict):
+        return {name: _nest(part, parts) for name, part in space.parts.items()}
+    if isinstance(space, spaces.Tuple):
+        return tuple(_nest(part, parts) for part in space.parts)
+    return next(parts)

@@ -1,0 +1,71 @@
+"""Live progress on standard error: a bar on a terminal, and plain lines anywhere else."""
+
+import sys
+import time
+from typing import Self
+
+from rich.console import Console, Group
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.text import Text
+
+from sparring.reporting import wording
+from sparring.training.callbacks import Progress
+
+_REDRAW_SECONDS = 0.25
+_LINE_SECONDS = 10.0
+
+
+class ProgressDisplay:
+    """A callback. It draws from the training thread, so it takes no time from it between updates."""
+
+    def __init__(self, title: str) -> None:
+        self._title, self._shown_at = title, -float("inf")
+        console = Console(stderr=True)
+        self._live = (
+            Live(console=console, auto_refresh=False, redirect_stdout=False) if console.is_terminal else None
+        )
+
+    def __enter__(self) -> Self:
+        print(self._title, file=sys.stderr, flush=True)
+        if self._live:
+            self._live.start()
+            self._live.update(Text("Compiling...", "dim"), refresh=True)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._live:
+            self._live.stop()
+
+    def on_update(self, progress: Progress) -> None:
+        position, pause = progress.position, _REDRAW_SECONDS if self._live else _LINE_SECONDS
+        if time.monotonic() - self._shown_at < pause and not position.finished:
+            return
+        self._shown_at, lines = time.monotonic(), describe(progress)
+        if self._live:
+            bar = ProgressBar(position.budget, position.steps, width=60)
+            self._live.update(Group(bar, Text(), *map(Text, lines)), refresh=True)
+        else:
+            print(" | ".join(lines), file=sys.stderr, flush=True)
+
+
+def describe(progress: Progress) -> list[str]:
+    """The pace, and then a line for each learner that has been evaluated."""
+    position, speed = progress.position, progress.position.steps_per_second or 1.0
+    pace = [
+        f"{wording.amount(position.steps)} of {wording.amount(position.budget)} steps",
+        f"{wording.amount(speed)} steps/s",
+        f"{wording.duration(max(0, position.budget - position.steps) / speed)} left",
+        f"population {progress.population_size}",
+    ]
+    if position.stage_name != "main":
+        pace.append(f"stage {position.stage_name}")
+    if progress.exploitability is not None:
+        pace.append(f"exploitability {progress.exploitability:.4f}")
+    lines = [", ".join(pace)]
+    for name, standing in progress.standings.items():
+        if standing is not None:
+            rating = wording.rating(standing.rating.value, standing.rating.low, standing.rating.high)
+            who = f"{name}: " if len(progress.standings) > 1 else ""
+            lines.append(f"{who}rating {rating}, score against {wording.scores(standing.scores)}")
+    return lines

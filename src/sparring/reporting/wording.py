@@ -1,0 +1,30 @@
+"""Numbers and names as people read them."""
+
+import re
+from collections.abc import Mapping
+
+
+def amount(number: float) -> str:
+    """1234567 as 1.23M."""
+    for size, unit in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
+        if number >= 0.9995 * size:
+            return f"{number / size:.3g}{unit}"
+    return f"{number:.0f}"
+
+
+def duration(seconds: float) -> str:
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes // 60}:{minutes % 60:02d}:{rest:02d}" if minutes >= 60 else f"{minutes}:{rest:02d}"
+
+
+def short_name(name: str) -> str:
+    """A reference to code, without the folders of its file."""
+    return re.sub(r"^python:.*[/\\]", "python:", name)
+
+
+def rating(value: float, low: float, high: float) -> str:
+    return f"{round(value)} ± {(high - low) / 2:.0f}"
+
+
+def scores(by_opponent: Mapping[str, float]) -> str:
+    return ", ".join(f"{short_name(name)} {score:.2f}" for name, score in by_opponent.items())

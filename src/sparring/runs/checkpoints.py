@@ -1,0 +1,63 @@
+"""A checkpoint is one file, so that it becomes current in one rename."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from pydantic import ValidationError
+
+from sparring.errors import InputError, suggest
+from sparring.policies.files import StoredPolicy
+from sparring.runs.records import RunState
+from sparring.storage import tensors
+
+KIND = "checkpoint"
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """Tensors are named `LEARNER/PART/NAME`; the part `policy` holds a learner's networks."""
+
+    state: RunState
+    tensors: dict[str, np.ndarray]
+
+    @classmethod
+    def read(cls, path: Path) -> "Checkpoint":
+        header, arrays = tensors.read_tensors(path, KIND)
+        try:
+            return cls(RunState.model_validate(header), arrays)
+        except ValidationError as error:
+            raise tensors.DamagedFileError(f"{path} describes no run: {error.errors()[0]['msg']}") from error
+
+    def write(self, path: Path) -> None:
+        tensors.write_tensors(path, KIND, self.state.model_dump(mode="json"), self.tensors)
+
+    def part(self, learner: str, part: str) -> dict[str, np.ndarray]:
+        prefix = f"{learner}/{part}/"
+        return {
+            name.removeprefix(prefix): array
+            for name, array in self.tensors.items()
+            if name.startswith(prefix)
+        }
+
+    def learner(self, name: str) -> StoredPolicy:
+        """A learner's current weights."""
+        if name not in self.state.learners:
+            raise InputError(
+                f"The run has no member or learner '{name}'. {suggest(name, ['best', *self.state.learners])}"
+            )
+        record = self.state.learners[name]
+        info = {"learner": name, "steps": self.state.position.steps, "elo": record.elo}
+        return StoredPolicy(record.header.model_copy(update={"info": info}), self.part(name, "policy"))
+
+    def answer(self) -> StoredPolicy:
+        """What the run delivers: for each role, the first learner that plays it."""
+        return StoredPolicy.merged([self.learner(name) for name in self.state.learners])
+
+    def weights_sha256(self) -> str:
+        """Of every learner's weights. With one learner, it is the hash of that policy."""
+        if len(self.state.learners) == 1:
+            return tensors.digest(self.answer().weights)
+        return tensors.digest(
+            {name: array for name, array in self.tensors.items() if name.split("/")[1] == "policy"}
+        )

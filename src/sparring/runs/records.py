@@ -1,0 +1,104 @@
+"""What a run's manifest and checkpoints say, as validated data."""
+
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from sparring.policies.files import Header
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
+
+class Manifest(Record):
+    """Written once, when the run is created."""
+
+    created: str
+    versions: dict[str, str]
+    threads: int
+    """Results are bit-identical only between processes with the same number of threads."""
+    experiment: dict[str, Any]
+    """Resolved: no default or `auto` is left to a later version's judgement."""
+
+
+class Member(Record):
+    """A frozen policy of the population."""
+
+    number: int
+    learner: str
+    side: int
+    steps: int
+    sha256: str
+    elo: float
+    """Online Elo, which goes on moving as learners meet it."""
+    rated: bool = False
+    """It has played its rating games."""
+
+
+class Rating(Record):
+    """A Bradley-Terry rating on the Elo scale, with the random bot at 0, and its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+class Standing(Record):
+    """A learner's latest evaluation."""
+
+    steps: int
+    rating: Rating
+    scores: dict[str, float]
+    """Against each bot and outside policy."""
+    games: int
+    """Behind each score."""
+
+
+class LearnerRecord(Record):
+    header: Header
+    steps: int = 0
+    games: int = 0
+    elo: float
+    standing: Standing | None = None
+
+
+Pairing = tuple[str, str, float, float]
+"""Rating games between two `rating_name`s: the first one's points, and the number of games."""
+
+
+class Position(Record):
+    """How far a run has come."""
+
+    budget: int
+    steps: int = 0
+    updates: int = 0
+    seconds: float = 0.0
+    compile_seconds: float = 0.0
+    stage: int = 0
+    stage_name: str
+    stage_start: int = 0
+    stage_end: int | None = None
+    """Set by `resume --stage`, in place of the stage's own ending."""
+    stage_over: bool = False
+    finished: bool = False
+
+    @property
+    def steps_per_second(self) -> float | None:
+        """Compilation is left out; evaluation and saving are not."""
+        return self.steps / (self.seconds - self.compile_seconds) if self.steps else None
+
+
+class RunState(Record):
+    """The header of a checkpoint. Its tensors are the learners' weights and games."""
+
+    position: Position
+    learners: dict[str, LearnerRecord]
+    members: list[Member] = Field(default_factory=list)
+    guest_elo: dict[str, float] = Field(default_factory=dict)
+    """Online Elo of the bots and outside policies that learners train against."""
+    pairings: list[Pairing] = Field(default_factory=list)
+    exploitability: float | None = None
+    """Of the run's answer at the latest evaluation, where the game is small enough to know it exactly."""
+    logs: dict[str, int] = Field(default_factory=dict)
+    """How many bytes of each append-only file belong to this checkpoint."""

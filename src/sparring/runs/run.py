@@ -1,0 +1,190 @@
+"""A stored run as its readers see it. Nothing here writes, or imports the user's code."""
+
+import json
+import os
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+from sparring.errors import InputError
+from sparring.policies.files import StoredPolicy
+from sparring.runs import folder as layout
+from sparring.runs.checkpoints import Checkpoint
+from sparring.runs.folder import RunFolder
+from sparring.runs.ratings import Ratings
+from sparring.runs.records import LearnerRecord, Member, Rating
+from sparring.storage.lock import is_locked
+
+
+@dataclass(frozen=True)
+class LearnerStatus:
+    steps: int
+    games: int
+    elo: float
+    rating: float | None = None
+    rating_interval: tuple[float, float] | None = None
+    scores: dict[str, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Status:
+    """A run at its last checkpoint. The rating and the scores are those of its first learner."""
+
+    run: str
+    game: str
+    state: Literal["training", "stopped", "finished"]
+    budget: int
+    stage: str | None = None
+    steps: int = 0
+    seconds: float = 0.0
+    steps_per_second: float | None = None
+    population_size: int = 0
+    weights_sha256: str | None = None
+    rating: float | None = None
+    rating_interval: tuple[float, float] | None = None
+    elo: float | None = None
+    scores: dict[str, float] = field(default_factory=dict)
+    exploitability: float | None = None
+    learners: dict[str, LearnerStatus] = field(default_factory=dict)
+
+
+class Run:
+    """A run folder, as it was at the checkpoint that was newest when it was opened."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = Path(path).expanduser()
+        self._folder = RunFolder(self.path)
+        self.manifest = self._folder.manifest()
+        self._checkpoint = self._folder.checkpoint()
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+    def __repr__(self) -> str:
+        return f"Run({str(self.path)!r})"
+
+    @property
+    def experiment(self) -> dict[str, Any]:
+        """Every setting, resolved."""
+        return self.manifest.experiment
+
+    @property
+    def members(self) -> list[Member]:
+        """The frozen policies, oldest first."""
+        return self._checkpoint.state.members if self._checkpoint else []
+
+    def rating(self, player: int | str, side: int = 0) -> Rating | None:
+        """The rating of a member, by number, or of a bot or outside policy on a side, by name."""
+        return self._ratings.of(player, self._member(player).side if isinstance(player, int) else side)
+
+    def metrics(self) -> list[dict[str, Any]]:
+        """A row for each update, the live ones included. A half-written line is left out."""
+        file = self.path / layout.METRICS
+        return [json.loads(line) for line in file.read_bytes().split(b"\n")[:-1]] if file.exists() else []
+
+    def status(self) -> Status:
+        live, game = is_locked(self.path / layout.LOCK), self.experiment["game"]["name"]
+        if self._checkpoint is None:
+            return Status(str(self.path), game, "training" if live else "stopped", self.experiment["steps"])
+        state = self._checkpoint.state
+        position, learners = (
+            state.position,
+            {name: _learner_status(each) for name, each in state.learners.items()},
+        )
+        first = next(iter(learners.values()))
+        return Status(
+            run=str(self.path),
+            game=game,
+            state="training" if live else "finished" if position.finished else "stopped",
+            budget=position.budget,
+            stage=position.stage_name,
+            steps=position.steps,
+            seconds=position.seconds,
+            steps_per_second=position.steps_per_second,
+            population_size=len(state.members),
+            weights_sha256=self._checkpoint.weights_sha256(),
+            rating=first.rating,
+            rating_interval=first.rating_interval,
+            elo=first.elo,
+            scores=first.scores,
+            exploitability=state.exploitability,
+            learners=learners,
+        )
+
+    def stored_policy(self, selector: str | None = None) -> StoredPolicy:
+        """The run's answer, or what follows the `@`: a member's number, `best`, or a learner's name."""
+        checkpoint = self._saved()
+        if selector is None:
+            return checkpoint.answer()
+        if selector == "best":
+            return self._best()
+        if selector.removeprefix("-").isdecimal():
+            return self._frozen(self._member(int(selector)))
+        return checkpoint.learner(selector)
+
+    @cached_property
+    def _ratings(self) -> Ratings:
+        return Ratings(self._saved().state.pairings)
+
+    def _saved(self) -> Checkpoint:
+        if self._checkpoint is None:
+            raise InputError(f"{self.path} has no checkpoint yet")
+        return self._checkpoint
+
+    def _member(self, number: int) -> Member:
+        if not -len(self.members) <= number < len(self.members):
+            raise InputError(
+                f"{self.path} has no member {number}. Its members are 0 to {len(self.members) - 1}."
+            )
+        return self.members[number]
+
+    def _frozen(self, member: Member) -> StoredPolicy:
+        stored = self._folder.member(member.number)
+        info = stored.header.info | {"elo": member.elo}
+        return StoredPolicy(stored.header.model_copy(update={"info": info}), stored.weights)
+
+    def _best(self) -> StoredPolicy:
+        sides = sorted({member.side for member in self.members})
+        found = [
+            self._ratings.best(member for member in self.members if member.side == side) for side in sides
+        ]
+        if not any(found):
+            raise InputError(f"No member of {self.path} has a rating, so none is the best")
+        return StoredPolicy.merged([self._frozen(member) for member in found if member])
+
+
+def split_reference(reference: str) -> tuple[Path, str | None]:
+    """The path and the selector of `RUN@N`. A path that exists is taken whole, even with an `@` in it."""
+    path = Path(reference).expanduser()
+    head, at, selector = reference.rpartition("@")
+    return (Path(head).expanduser(), selector) if at and head and not path.exists() else (path, None)
+
+
+def read_policy(reference: str) -> StoredPolicy:
+    """The policy that a run folder, `RUN@SELECTOR` or a policy file stands for."""
+    path, selector = split_reference(reference)
+    if path.is_dir():
+        return Run(path).stored_policy(selector)
+    if not path.exists():
+        raise InputError(
+            f"There is no run or policy file '{path}'. "
+            "A policy is RUN, RUN@N, RUN@best, a policy file, random, scripted, mcts:N or python:FILE:FACTORY."
+        )
+    if selector is not None:
+        raise InputError(f"{path} is a file with one policy. Only a run folder takes @{selector}.")
+    return StoredPolicy.read(path)
+
+
+def _learner_status(record: LearnerRecord) -> LearnerStatus:
+    if record.standing is None:
+        return LearnerStatus(record.steps, record.games, record.elo)
+    rating = record.standing.rating
+    return LearnerStatus(
+        record.steps,
+        record.games,
+        record.elo,
+        rating.value,
+        (rating.low, rating.high),
+        record.standing.scores,
+    )

@@ -1,0 +1,102 @@
+"""The user's hooks into a run."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sparring.errors import InputError, suggest
+from sparring.runs.records import Member, Position, Standing
+
+Metrics = Mapping[str, float] | None
+
+
+@dataclass(frozen=True)
+class FinishedGames:
+    """The N training games that ended in one update, from the learner's side."""
+
+    learner: str
+    steps: int
+    opponent: list[str]
+    """A fixed opponent's name, `@` and a member's number, or `@` and a learner's name."""
+    team: np.ndarray
+    """[N] The learner's team."""
+    score: np.ndarray
+    """[N] 1, 0.5 or 0."""
+    utility: np.ndarray
+    """[N, seats]"""
+    returns: np.ndarray
+    """[N, seats] Summed rewards."""
+    length: np.ndarray
+    """[N]"""
+    truncated: np.ndarray
+    """[N]"""
+
+
+@dataclass(frozen=True)
+class Progress:
+    """Where a run stands after an update."""
+
+    position: Position
+    population_size: int
+    standings: dict[str, Standing | None]
+    exploitability: float | None
+    metrics: Mapping[str, Any]
+
+
+class Callback:
+    """Define any of these methods; subclassing is optional. What one returns is logged under `user/`."""
+
+    def on_games(self, games: FinishedGames) -> Metrics:
+        """After each update in which games ended."""
+
+    def on_snapshot(self, member: Member, path: Path) -> Metrics:
+        """After a policy has been frozen into this file."""
+
+    def on_stage_end(self, stage: str, steps: int) -> Metrics:
+        """When a stage ends, the last one included."""
+
+    def on_update(self, progress: Progress) -> None:
+        """After each update has been logged."""
+
+
+_EVENTS = [name for name in vars(Callback) if name.startswith("on_")]
+
+
+class Callbacks:
+    """Calls them all, and gathers their metrics until the next row is logged."""
+
+    def __init__(self, callbacks: Iterable[Any]) -> None:
+        self._methods: dict[str, list[Callable[..., Metrics]]] = {event: [] for event in _EVENTS}
+        self._gathered: dict[str, float] = {}
+        for callback in callbacks:
+            names = [name for name in dir(callback) if name.startswith("on_")]
+            if not names:
+                raise InputError(f"The callback {callback!r} has none of the methods {', '.join(_EVENTS)}")
+            for name in names:
+                if name not in _EVENTS:
+                    raise InputError(
+                        f"The callback method {name} would never be called. {suggest(name, _EVENTS)}"
+                    )
+                self._methods[name].append(getattr(callback, name))
+
+    def wants(self, event: str) -> bool:
+        return bool(self._methods[event])
+
+    def notify(self, event: str, *arguments: Any) -> None:
+        for method in self._methods[event]:
+            returned = method(*arguments) or {}
+            try:
+                numbers = {f"user/{name}": float(value) for name, value in returned.items()}
+            except (AttributeError, TypeError, ValueError) as error:
+                raise InputError(
+                    f"{event} should return None or a dict of numbers, not {returned!r}"
+                ) from error
+            self._gathered |= {name: value for name, value in numbers.items() if math.isfinite(value)}
+
+    def take_metrics(self) -> dict[str, float]:
+        gathered, self._gathered = self._gathered, {}
+        return gathered

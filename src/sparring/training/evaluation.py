@@ -1,0 +1,162 @@
+"""Rating games: each snapshot plays a bounded number once, and each learner plays them at intervals."""
+
+import numpy as np
+
+from sparring.games.catalog import Game
+from sparring.playing.contests import gather
+from sparring.playing.referee import Referee
+from sparring.policies.weights import Tensors
+from sparring.runs.ratings import ANCHOR, Ratings, rating_name
+from sparring.runs.records import Member, Pairing, Standing
+from sparring.training.bench import Bench
+from sparring.training.population import Population
+from sparring.training.seeds import Purpose, generator
+from sparring.training.setup import Setup
+
+_CANDIDATE = 1
+_BUDGET = 0.05
+_MOST_GAMES = 256
+
+
+class Evaluator:
+    """Keeps one set of `Players` for the whole run, so that it compiles once."""
+
+    def __init__(self, setup: Setup, population: Population) -> None:
+        self._setup, self._population, self._state = setup, population, population.state
+        self._settings = setup.experiment.evaluation
+        roles = tuple(role.name for role in setup.spec.roles)
+        self._bench = Bench(setup.spec, roles, setup.experiment.network, 1 + self._settings.rivals)
+        self._players, numbers = gather(list(setup.guests.values()), [self._bench.stack])
+        self._guests = dict(zip(setup.guests, numbers, strict=True))
+        self._referee: Referee | None = None
+        self._latest: dict[str, tuple[Member, dict[str, float], int]] = {}
+
+    def close(self) -> None:
+        if self._referee is not None:
+            self._referee.close()
+
+    def rate_new_members(self, game: Game) -> None:
+        for member in [member for member in self._state.members if not member.rated]:
+            random = generator(self._setup.experiment.seed, Purpose.RATING, member.number)
+            weights, games = (
+                self._population.weights(self._population.first_member + member.number),
+                self._games(),
+            )
+            pairings, scores = self._examine(game, member.learner, member.number, weights, games, random)
+            self._state.pairings += self._link_sides(game, games) + pairings
+            member.rated = True
+            self._latest[member.learner] = member, scores, games
+
+    def evaluate(self, game: Game, learner: str, weights: Tensors) -> Standing:
+        """Rate a learner's current weights. Its games join the fit for this once, and are not kept."""
+        self.rate_new_members(game)
+        steps, side = self._state.position.steps, self._setup.cast.side_of(learner)
+        member, scores, games = self._latest.pop(learner, (None, {}, 0))
+        player: str | int
+        if member is not None and member.steps == steps:  # Its snapshot has only just played.
+            player, pairings = member.number, []
+        else:
+            random = generator(self._setup.experiment.seed, Purpose.EVALUATION, steps, *learner.encode())
+            player, games = f"@{learner}", self._games()
+            pairings, scores = self._examine(game, learner, player, weights, games, random)
+        rating = Ratings([*self._state.pairings, *pairings]).of(player, side)
+        assert rating is not None
+        return Standing(steps=steps, rating=rating, scores=scores, games=games)
+
+    def _examine(
+        self,
+        game: Game,
+        learner: str,
+        player: str | int,
+        weights: Tensors,
+        games: int,
+        random: np.random.Generator,
+    ) -> tuple[list[Pairing], dict[str, float]]:
+        opponents: dict[str | int, int] = dict(self._guests.items())
+        self._bench.put(0, weights)
+        for slot, member in enumerate(self._rivals(learner, random), 1):
+            self._bench.put(slot, self._population.weights(self._population.first_member + member.number))
+            opponents[member.number] = _CANDIDATE + slot
+        side = self._setup.cast.side_of(learner)
+        pairings, scores = self._play(game, player, _CANDIDATE, side, opponents, games, random)
+        return pairings, {name: scores[name] for name in self._setup.guests}
+
+    def _rivals(self, learner: str, random: np.random.Generator) -> list[Member]:
+        """Rated members that can fill all the other teams: the newest, and others at random."""
+        cast, side = self._setup.cast, self._setup.cast.side_of(learner)
+        away = {each for each in cast.sides if each != side or cast.sides.count(side) > 1}
+        able = {
+            name
+            for name, part in cast.parts.items()
+            if all(
+                set(cast.teams_on(each)) <= set(part.teams) or name in cast.parts[learner].opponents[each]
+                for each in away
+            )
+        }
+        members = [member for member in self._state.members if member.rated and member.learner in able]
+        if not (members and self._settings.rivals):
+            return []
+        others = random.choice(len(members) - 1, min(self._settings.rivals, len(members)) - 1, replace=False)
+        return [members[-1], *(members[index] for index in others)]
+
+    def _link_sides(self, game: Game, games: int) -> list[Pairing]:
+        """Random against random, once, which ties the ratings on unequal sides together."""
+        sides = sorted(set(self._setup.cast.sides))
+        if self._state.pairings or len(sides) == 1:
+            return []
+        random, number = generator(self._setup.experiment.seed, Purpose.ANCHORS), self._guests[ANCHOR]
+        return [
+            p
+            for side in sides
+            for p in self._play(game, ANCHOR, number, side, {ANCHOR: number}, 4 * games, random)[0]
+        ]
+
+    def _play(
+        self,
+        game: Game,
+        player: str | int,
+        number: int,
+        side: int,
+        opponents: dict[str | int, int],
+        games: int,
+        random: np.random.Generator,
+    ) -> tuple[list[Pairing], dict[str | int, float]]:
+        cast = self._setup.cast
+        home = np.tile(np.resize(cast.teams_on(side), games), len(opponents))
+        away = np.repeat(list(opponents.values()), games)
+        seating = np.where(np.arange(len(cast.sides))[None] == home[:, None], number, away[:, None])
+        results = self._referee_for(game).play(self._players, seating, home, random).results
+        scores, away_sides = (
+            x.reshape(-1, games) for x in (results.score, np.array(cast.sides)[results.away])
+        )
+        pairings = [
+            (
+                rating_name(player, side),
+                rating_name(opponent, each),
+                float(score[met == each].sum()),
+                float((met == each).sum()),
+            )
+            for opponent, score, met in zip(opponents, scores, away_sides, strict=True)
+            for each in np.unique(met).tolist()
+        ]
+        return pairings, dict(zip(opponents, scores.mean(axis=1).tolist(), strict=True))
+
+    def _games(self) -> int:
+        """Against each opponent; a multiple of the number of teams, so that seats rotate evenly."""
+        teams, games = self._setup.spec.num_teams, self._settings.games
+        if games == "auto":
+            finished = sum(record.games for record in self._state.learners.values())
+            per_interval = int(self._settings.every) * finished / max(1, self._state.position.steps)
+            opponents = len(self._state.learners) * (len(self._guests) + self._settings.rivals)
+            games = min(
+                _MOST_GAMES, max(4 if self._setup.hosted else 64, int(_BUDGET * per_interval / opponents))
+            )
+        return -(-games // teams) * teams
+
+    def _referee_for(self, game: Game) -> Referee:
+        if self._referee is None or self._referee.game is not game:
+            self.close()
+            self._referee = Referee(
+                game, min(int(self._setup.experiment.ppo.games), 32 if self._setup.hosted else 256)
+            )
+        return self._referee

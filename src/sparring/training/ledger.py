@@ -1,0 +1,76 @@
+"""Giving each opponent its share of games when only a few fit in memory.
+
+Each game draws its opponent as it starts, so with everyone in memory the shares would be right
+whatever the games' lengths. The ledger covers the rest: it counts the games that each opponent is
+owed, and offers those who are owed most.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from sparring.training.matchmakers import Vector
+
+EMPTY = -1
+
+
+def settle(owed: Vector, shares: Vector, started: Vector) -> Vector:
+    """What is owed after these games have started. Whoever has no share any more is owed nothing."""
+    owed = np.where(shares > 0, owed + shares * started.sum() - started, 0.0)
+    return owed - shares * owed.sum()
+
+
+def offer(
+    shares: Sequence[Vector],
+    owed: Sequence[Vector],
+    games: float,
+    first_member: int,
+    slots: np.ndarray,
+    busy: np.ndarray,
+) -> tuple[np.ndarray, list[Vector]]:
+    """The members to hold in the slots and, for each side, each contestant's odds in the next games.
+
+    About `games` games will start. Contestants before `first_member` need no slot. A `busy` slot
+    has games in progress, and keeps its member. Odds are all zero if nobody on offer has a share.
+    """
+    wants = [
+        np.where(p > 0, np.maximum(debt + games * p, 0), 0) for p, debt in zip(shares, owed, strict=True)
+    ]
+    crowded = np.count_nonzero(sum(shares)[first_member:]) > len(slots)  # type: ignore[index]
+    # In a crowd, half of the slots take no new games, so that they come free in time.
+    room = max(1, len(slots) // (2 * len(shares))) if crowded else len(slots)
+    chosen = [_neediest(p, want, first_member, room) for p, want in zip(shares, wants, strict=True)]
+    slots = _house(slots, busy, np.concatenate(chosen))
+    return slots, [_odds(*side, first_member, slots) for side in zip(shares, wants, chosen, strict=True)]
+
+
+def _neediest(shares: Vector, want: Vector, first_member: int, room: int) -> np.ndarray:
+    members = first_member + np.flatnonzero(shares[first_member:])
+    return members[np.argsort(-want[members], kind="stable")[:room]]
+
+
+def _house(slots: np.ndarray, busy: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+    slots, wanted, held = slots.copy(), set(chosen.tolist()), set(slots.tolist())
+    free = [slot for slot, member in enumerate(slots) if not busy[slot] and member not in wanted]
+    free.sort(key=lambda slot: slots[slot] != EMPTY)
+    for slot, member in zip(free, (m for m in dict.fromkeys(chosen.tolist()) if m not in held), strict=False):
+        slots[slot] = member
+    return slots
+
+
+def _odds(shares: Vector, want: Vector, chosen: np.ndarray, first_member: int, slots: np.ndarray) -> Vector:
+    """The members on offer stand in for all members, so that the past as a whole keeps its share."""
+    held = set(slots.tolist()) - {EMPTY}
+    offered = [member for member in chosen.tolist() if member in held]
+    if not offered:
+        offered = sorted((member for member in held if shares[member] > 0), key=lambda member: -want[member])[
+            :1
+        ]
+    odds = np.zeros_like(want)
+    odds[:first_member] = want[:first_member]
+    if offered:
+        weights = want[offered] if want[offered].any() else shares[offered]
+        odds[offered] = want[first_member:].sum() * weights / weights.sum()
+    if not odds.any():
+        odds[:first_member] = shares[:first_member]
+    return odds / max(odds.sum(), 1e-300)

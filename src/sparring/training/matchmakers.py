@@ -1,0 +1,168 @@
+"""Matchmakers: what share of a learner's games goes to each snapshot, and to its current self.
+
+A matchmaker is a pure function of the `History`, so all its state is saved with the run.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Annotated, Literal, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field
+
+from sparring.settings import Count, Fraction, NonNegative, Positive, Settings
+from sparring.training.rules import UsersRule, short_forms
+
+Vector = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class History:
+    """A learner's record against the M snapshots that it may meet, oldest first. M is at least 1."""
+
+    score: Vector
+    """Its recent score against each, in which every game weighs 0.99 of the next; 0.5 if unplayed."""
+    quality: Vector
+    """The matchmaker's own number for each. A new snapshot gets the largest so far."""
+
+    def __len__(self) -> int:
+        return len(self.score)
+
+
+class Matchmaker(Protocol):
+    """It may also have `requalify(history, wins, shares)`, which gives the qualities after an update.
+
+    `wins` counts the learner's wins over each snapshot, and `shares` are those at which they were drawn,
+    as fractions of the past's share.
+    """
+
+    def shares(self, history: History) -> Vector:
+        """M + 1 weights: one for each snapshot, and last the current self's."""
+
+
+def _split(latest: float, past: Vector) -> Vector:
+    return np.append((1 - latest) * past / past.sum(), latest)
+
+
+def _newest(history: History, count: int) -> Vector:
+    """Uniform over the newest snapshots."""
+    recent = np.arange(len(history)) >= len(history) - count
+    return recent / recent.sum()
+
+
+class Latest(Settings):
+    """Plain self-play: always the current self."""
+
+    kind: Literal["latest"] = "latest"
+
+    def shares(self, history: History) -> Vector:
+        return _split(1.0, np.ones(len(history)))
+
+
+class Mixed(Settings):
+    """A share against the current self, and the rest uniformly against all snapshots."""
+
+    kind: Literal["mixed"] = "mixed"
+    latest: Fraction = 0.8
+    """The current self's share."""
+
+    def shares(self, history: History) -> Vector:
+        return _split(self.latest, np.ones(len(history)))
+
+
+class Window(Settings):
+    """A share against the current self, and the rest uniformly against the newest snapshots."""
+
+    kind: Literal["window"] = "window"
+    size: Count = 10
+    """How many snapshots are in the window."""
+    latest: Fraction = 0.5
+    """The current self's share."""
+
+    def shares(self, history: History) -> Vector:
+        return _split(self.latest, _newest(history, self.size))
+
+
+class Ghost(Settings):
+    """With probability p one of the newest k snapshots, and otherwise any of them."""
+
+    kind: Literal["ghost"] = "ghost"
+    p: Fraction = 0.6
+    """The chance of drawing from the recent snapshots only."""
+    k: Count = 10
+    """How many count as recent."""
+    latest: Fraction = 0.0
+    """The current self's share."""
+
+    def shares(self, history: History) -> Vector:
+        return _split(self.latest, self.p * _newest(history, self.k) + (1 - self.p) / len(history))
+
+
+class DeltaUniform(Settings):
+    """Uniform over the current self and all but the oldest fraction δ (Hernandez et al. 2019)."""
+
+    kind: Literal["delta_uniform"] = "delta_uniform"
+    delta: Fraction = 0.5
+    """The fraction of the history that is dropped. 1 is plain self-play."""
+
+    def shares(self, history: History) -> Vector:
+        eligible = _eligible(history, self.delta)
+        return eligible / eligible.sum()
+
+
+class DeltaLimitUniform(Settings):
+    """The same set, but the k-th newest has weight 1 / k², so that each gets a like total of games."""
+
+    kind: Literal["delta_limit_uniform"] = "delta_limit_uniform"
+    delta: Fraction = 0.0
+    """The fraction of the history that is dropped."""
+
+    def shares(self, history: History) -> Vector:
+        weights = _eligible(history, self.delta) / np.arange(len(history) + 1, 0, -1) ** 2
+        return weights / weights.sum()
+
+
+def _eligible(history: History, delta: float) -> Vector:
+    first = math.ceil(round(delta * len(history), 9))  # 0.07 * 100 is a little over 7 in floating point.
+    return (np.arange(len(history) + 1) >= first).astype(float)
+
+
+class Quality(Settings):
+    """OpenAI Five's: a softmax of qualities, and each win lowers the loser's by η / (M p)."""
+
+    kind: Literal["quality"] = "quality"
+    eta: NonNegative = 0.01
+    """The step size η."""
+    latest: Fraction = 0.8
+    """The current self's share."""
+
+    def shares(self, history: History) -> Vector:
+        return _split(self.latest, np.exp(history.quality - history.quality.max()))
+
+    def requalify(self, history: History, wins: Vector, shares: Vector) -> Vector:
+        return history.quality - self.eta * wins / (len(history) * np.maximum(shares, 1e-12))
+
+
+class PFSP(Settings):
+    """Prioritised fictitious self-play (Vinyals et al. 2019), by the learner's score x against each."""
+
+    kind: Literal["pfsp"] = "pfsp"
+    weighting: Literal["hard", "even"] = "hard"
+    """`hard` is (1 − x) ^ power, and `even` is x (1 − x)."""
+    power: Positive = 2.0
+    """The exponent of `hard`."""
+    latest: Fraction = 0.0
+    """The current self's share."""
+
+    def shares(self, history: History) -> Vector:
+        x = history.score
+        weights = (1 - x) ** self.power if self.weighting == "hard" else x * (1 - x)
+        return _split(self.latest, weights if weights.sum() >= 1e-10 else np.ones(len(history)))
+
+
+MatchmakerSettings = Annotated[
+    Latest | Mixed | Window | Ghost | DeltaUniform | DeltaLimitUniform | Quality | PFSP | UsersRule,
+    Field(discriminator="kind"),
+    short_forms("mixed"),
+]

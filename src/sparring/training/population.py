@@ -1,0 +1,70 @@
+"""The population while it trains: everyone that a learner can meet, under one numbering."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from sparring.errors import InputError
+from sparring.metagame import elo
+from sparring.policies.weights import Tensors
+from sparring.runs.folder import RunFolder
+from sparring.runs.records import LearnerRecord, Member, RunState
+from sparring.storage.tensors import digest
+
+
+class Population:
+    """Contestants are numbered: the fixed opponents, then the learners, then the members as they join."""
+
+    def __init__(self, state: RunState, folder: RunFolder) -> None:
+        self.state, self.folder = state, folder
+        self.guests, self.learners = list(state.guest_elo), list(state.learners)
+        self.first_member = len(self.guests) + len(self.learners)
+        self._owners = np.array([self.learners.index(member.learner) for member in state.members], int)
+
+    def __len__(self) -> int:
+        return self.first_member + len(self.state.members)
+
+    def current(self, learner: str) -> int:
+        """The number of a learner's current self."""
+        return len(self.guests) + self.learners.index(learner)
+
+    def snapshots(self, learners: Iterable[str]) -> np.ndarray:
+        """The numbers of these learners' snapshots, oldest first."""
+        wanted = np.array([name in learners for name in self.learners])
+        return self.first_member + np.flatnonzero(wanted[self._owners])
+
+    def name(self, contestant: int) -> str:
+        """A fixed opponent's name, or `@` and a learner's name or a member's number."""
+        if contestant < len(self.guests):
+            return self.guests[contestant]
+        if contestant < self.first_member:
+            return f"@{self.learners[contestant - len(self.guests)]}"
+        return f"@{contestant - self.first_member}"
+
+    def add(self, member: Member) -> None:
+        self.state.members.append(member)
+        self._owners = np.append(self._owners, self.learners.index(member.learner))
+
+    def weights(self, contestant: int) -> Tensors:
+        """A member's weights, from disk."""
+        member = self.state.members[contestant - self.first_member]
+        weights = self.folder.member(member.number).weights
+        if digest(weights) != member.sha256:
+            raise InputError(
+                f"{self.folder.member_path(member.number)} is not the policy that the run froze there"
+            )
+        return weights
+
+    def move_elo(self, learner: str, opponent: int, scores: Iterable[float], k: float) -> None:
+        """Update both online ratings, game by game."""
+        own = self.state.learners[learner]
+        if opponent < len(self.guests):
+            name, ratings = self.guests[opponent], self.state.guest_elo
+            own.elo, ratings[name] = elo.update(own.elo, ratings[name], scores, k)
+            return
+        other: LearnerRecord | Member
+        if opponent < self.first_member:
+            other = self.state.learners[self.learners[opponent - len(self.guests)]]
+        else:
+            other = self.state.members[opponent - self.first_member]
+        own.elo, other.elo = elo.update(own.elo, other.elo, scores, k)

@@ -1,0 +1,81 @@
+"""The process around a run: JAX's threads and compilation cache, and the time spent compiling."""
+
+import logging
+import os
+import time
+from importlib import metadata
+from typing import Any, Self
+
+import jax
+import platformdirs
+from jax._src.xla_bridge import backends_are_initialized
+
+from sparring.runs.records import Position
+
+logger = logging.getLogger("sparring")
+_LIBRARIES = ("sparring", "jax", "jaxlib", "equinox", "optax", "numpy", "scipy")
+
+
+def use_compilation_cache() -> None:
+    """Per user, and never in a run, since it holds executable code. The user's own choice wins."""
+    if jax.config.jax_compilation_cache_dir is None:
+        jax.config.update("jax_compilation_cache_dir", str(platformdirs.user_cache_path("sparring") / "jax"))
+    if "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS" not in os.environ:
+        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.05)
+
+
+def threads() -> int:
+    """The size of XLA's thread pool on a CPU."""
+    for variable in ("PJRT_NPROC", "NPROC"):
+        if os.environ.get(variable, "").isdecimal():
+            return int(os.environ[variable])
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def restore_threads(wanted: int) -> None:
+    """Go on with the thread count that a run started with, since it decides the order of sums."""
+    if wanted == threads():
+        return
+    if backends_are_initialized() or "PJRT_NPROC" in os.environ:
+        logger.warning(
+            "The run started with %d threads and goes on with %d, so its last digits will differ from an unbroken run's.",
+            wanted,
+            threads(),
+        )
+    else:
+        logger.warning(
+            "Using %d threads, as the run did at its start. Set PJRT_NPROC for another number.", wanted
+        )
+        os.environ["PJRT_NPROC"] = str(wanted)
+
+
+def versions() -> dict[str, str]:
+    return {name: metadata.version(name) for name in _LIBRARIES}
+
+
+class Stopwatch:
+    """Adds the time that passes to a position, and tells apart what JAX spent tracing and compiling."""
+
+    def __init__(self, position: Position) -> None:
+        self._position = position
+        self._spans: list[tuple[float, float]] = []
+        self._last = time.perf_counter()
+
+    def __enter__(self) -> Self:
+        jax.monitoring.register_event_time_span_listener(self._on_span)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        jax.monitoring.unregister_event_time_span_listener(self._on_span)
+
+    def lap(self) -> None:
+        now, compiling, reached = time.perf_counter(), 0.0, 0.0
+        for start, end in sorted(self._spans):  # Traces nest, so take their union.
+            compiling, reached = compiling + max(0.0, end - max(start, reached)), max(reached, end)
+        self._position.seconds += now - self._last
+        self._position.compile_seconds += min(compiling, 0.999 * (now - self._last))
+        self._last, self._spans = now, []
+
+    def _on_span(self, event: str, start_time: float, end_time: float, **_: Any) -> None:
+        if event.startswith("/jax/core/compile/"):
+            self._spans.append((start_time, end_time))

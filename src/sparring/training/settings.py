@@ -1,0 +1,176 @@
+"""An experiment: the settings of every component of a run, composed."""
+
+from collections.abc import Callable
+from typing import Annotated, Literal
+
+from pydantic import Field, model_validator
+
+from sparring.games.settings import GameSettings
+from sparring.learners.settings import PPOSettings
+from sparring.policies.names import is_bot_name
+from sparring.policies.settings import NetworkSettings
+from sparring.settings import Count, Fraction, NonNegative, Number, Settings, Whole
+from sparring.training.gates import GateSettings, Steps, WinRate
+from sparring.training.matchmakers import Latest, MatchmakerSettings, Mixed
+from sparring.training.rules import UsersRule
+
+Name = Annotated[str, Field(pattern=r"^[A-Za-z][\w-]*$", max_length=64)]
+RESERVED_NAMES = frozenset(("best", "all"))
+
+
+class OpponentSettings(Settings):
+    """Opponents beside the matchmaker's, and the room for the matchmaker's."""
+
+    fixed: dict[str, Fraction] = Field(default_factory=dict)
+    """Bots and outside policies, each with its share of all games. The matchmaker divides the rest."""
+    in_memory: Annotated[Count, Field(ge=2, le=256)] = 8
+    """How many snapshots a learner holds in memory. The others wait on disk, and still get their share."""
+
+    @model_validator(mode="after")
+    def _shares_fit(self) -> "OpponentSettings":
+        if (total := sum(self.fixed.values())) > 1 + 1e-9:
+            raise ValueError(f"fixed: the shares add up to {total:g}, and should add up to at most 1")
+        return self
+
+
+class LearnerSettings(Settings):
+    """One learner. Its rules default to those at the top of the experiment."""
+
+    roles: tuple[str, ...] | None = None
+    """The roles that it has networks for; by default those of its seat's team, or else all."""
+    seat: Whole | None = None
+    """Pin it to this seat's team. Otherwise it rotates over the teams that it has the roles for."""
+    opponents: tuple[str, ...] | None = None
+    """The learners whose current selves and snapshots it meets; by default the others, or else itself."""
+    matchmaker: MatchmakerSettings | None = None
+    """Its own matchmaker."""
+    gate: GateSettings | None = None
+    """Its own gate."""
+    start_from: str | None = None
+    """Its own first weights."""
+
+
+class StageSettings(Settings):
+    """A part of the run. It ends after `steps` or at `rating`, whichever comes first."""
+
+    name: Name
+    """Names its checkpoint, and `resume --stage`."""
+    steps: Count | None = None
+    """Its length. The last stage goes on to the run's total."""
+    rating: Number | None = None
+    """Ends the stage at the first evaluation at which all its learners are rated this high."""
+    learners: tuple[str, ...] | None = None
+    """Who takes turns to train; by default all that have a role in `train`."""
+    train: tuple[str, ...] | None = None
+    """The roles whose parameters change; by default all."""
+    loss: tuple[str, ...] | None = None
+    """The roles whose decisions count in the loss; by default those in `train`."""
+    rewards: Literal["own", "team"] | dict[str, str] = "own"
+    """A seat learns from its own reward, from its team's mean, or by `{ROLE: OTHER}` from a role's mean."""
+    args: dict[str, object] = Field(default_factory=dict)
+    """Changes to `game.args`, which must leave the spaces as they are."""
+
+
+class EvaluationSettings(Settings):
+    """Games that measure and do not teach. Each snapshot plays them once, and each learner at intervals."""
+
+    every: Count | Literal["auto"] = "auto"
+    """Steps between a learner's evaluations. `auto` is a 20th of a compiled run and a 10th of a hosted one."""
+    bots: tuple[str, ...] | Literal["auto"] = "auto"
+    """Bots and outside policies. `random` and `opponents.fixed` always play; `auto` adds `scripted`."""
+    rivals: Whole = 3
+    """How many snapshots play too: the newest, and others at random."""
+    games: Count | Literal["auto"] = "auto"
+    """Games against each. `auto` keeps them near a 20th of the training steps, and at most 256."""
+    initial_elo: Number = 1200.0
+    """Where online Elo starts."""
+    elo_k: NonNegative = 1.0
+    """The most that one training game moves an online Elo."""
+
+
+class CheckpointSettings(Settings):
+    """Saving changes no result, so it alone goes by the clock."""
+
+    seconds: NonNegative = 5.0
+    """Time between checkpoints, which is the most that a `kill -9` costs."""
+    keep: Annotated[Count, Field(ge=2)] = 3
+    """How many are kept."""
+
+
+class Experiment(Settings):
+    """Everything that decides a run's result."""
+
+    game: GameSettings
+    seed: Annotated[Whole, Field(lt=2**63)] = 0
+    """Seeds the weights, the games and every draw."""
+    steps: Count | Literal["auto"] = "auto"
+    """The budget over all learners, and the schedules' horizon. `auto` is the sum of the stages' steps, or
+    else 3M for a compiled game and 500k for a hosted one. A run ends with the update that reaches it."""
+    start_from: str | None = None
+    """A run, member or policy file to take the first weights from. Counters and ratings start afresh."""
+    network: NetworkSettings = Field(default_factory=NetworkSettings)
+    ppo: PPOSettings = Field(default_factory=PPOSettings)
+    matchmaker: MatchmakerSettings = Field(default_factory=Mixed)
+    gate: GateSettings = Field(default_factory=Steps)
+    opponents: OpponentSettings = Field(default_factory=OpponentSettings)
+    learners: dict[Name, LearnerSettings] = Field(default_factory=dict)
+    """By name. By default there is one, or one for each side where the sides have different roles."""
+    stages: tuple[StageSettings, ...] = ()
+    """By default there is one."""
+    evaluation: EvaluationSettings = Field(default_factory=EvaluationSettings)
+    checkpoint: CheckpointSettings = Field(default_factory=CheckpointSettings)
+    callbacks: tuple[str, ...] = ()
+    """`python:FILE:FACTORY` for each."""
+
+    @model_validator(mode="after")
+    def _consistent(self) -> "Experiment":
+        names = [stage.name for stage in self.stages]
+        for index, stage in enumerate(self.stages):
+            if stage.name in names[:index]:
+                raise ValueError(f"stages.{index}.name: two stages are named '{stage.name}'")
+            if index < len(names) - 1 and stage.steps is None and stage.rating is None:
+                raise ValueError(f"stages.{index}: it would never end. Give it steps or a rating")
+        for name in self.learners.keys() & RESERVED_NAMES:
+            raise ValueError(f"learners.{name}: RUN@{name} already has a meaning. Choose another name")
+        alone = len(self.learners) <= 1 and not self.opponents.fixed
+        if alone and isinstance(self.gate, WinRate) and isinstance(self.matchmaker, Latest):
+            raise ValueError("gate: with the matchmaker `latest` there is nobody else to win against")
+        return self
+
+    def references(self) -> dict[str, bool]:
+        """The game, code, bots and policies that the experiment names, and whether each is a stored policy."""
+        found = {self.game.name: False}
+
+        def note(reference: str, is_stored_policy: bool) -> str:
+            found[reference] = is_stored_policy
+            return reference
+
+        self.with_references(note)
+        return found
+
+    def with_references(self, change: Callable[[str, bool], str]) -> "Experiment":
+        """A copy in which `change(reference, is_stored_policy)` has replaced all but the game."""
+
+        def player(name: str) -> str:
+            return change(name, not is_bot_name(name))
+
+        def rules(holder: "Experiment | LearnerSettings") -> dict[str, object]:
+            changed: dict[str, object] = {"start_from": holder.start_from and change(holder.start_from, True)}
+            for key in ("matchmaker", "gate"):
+                if isinstance(rule := getattr(holder, key), UsersRule):
+                    changed[key] = rule.model_copy(update={"factory": change(rule.factory, False)})
+            return changed
+
+        bots = self.evaluation.bots
+        changes = {
+            "network": self.network.model_copy(update={"trunk": change(self.network.trunk, False)}),
+            "opponents": self.opponents.model_copy(
+                update={"fixed": {player(n): s for n, s in self.opponents.fixed.items()}}
+            ),
+            "evaluation": self.evaluation.model_copy(
+                update={"bots": bots if bots == "auto" else tuple(map(player, bots))}
+            ),
+            "learners": {name: each.model_copy(update=rules(each)) for name, each in self.learners.items()},
+            "callbacks": tuple(change(reference, False) for reference in self.callbacks),
+        }
+        return self.model_copy(update=changes | rules(self))
