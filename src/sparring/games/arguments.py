@@ -14,12 +14,15 @@ _KINDS: tuple[tuple[type, tuple[type, ...], str], ...] = (
 )
 
 
-def check_arguments(game: str, constructor: Callable[..., Any], args: Mapping[str, Any]) -> dict[str, Any]:
+def check_arguments(
+    game: str, constructor: Callable[..., Any] | inspect.Signature, args: Mapping[str, Any]
+) -> dict[str, Any]:
     """The arguments, with whole numbers as floats where the constructor expects floats.
 
     Otherwise `gravity: 10` would be a constant of the compiled program, and `gravity: 9.8` an input.
     """
-    every = inspect.signature(constructor).parameters.values()
+    signature = constructor if isinstance(constructor, inspect.Signature) else inspect.signature(constructor)
+    every = signature.parameters.values()
     named = {
         each.name: each for each in every if each.kind in (each.POSITIONAL_OR_KEYWORD, each.KEYWORD_ONLY)
     }

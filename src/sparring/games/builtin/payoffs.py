@@ -41,6 +41,7 @@ def _read_table(path: Path) -> list[list[float]]:
         delimiter = _delimiter(lines)
         rows = _strip_labels(_split(lines, delimiter))
         _check_cells(rows)
+        _refuse_unmarked_labels(rows)
         _check_decimal_marks([cell for row in rows.values() for cell in row], delimiter)
     except OSError as error:
         raise InputError(f"Cannot read the payoff file {path}: {error.strerror}. {_INLINE}") from error
@@ -106,7 +107,6 @@ def _strip_labels(rows: Rows) -> Rows:
                 "the rows and the columns list the same actions in different orders. Sort them alike."
             )
         rows = {number: row[1:] for number, row in rows.items()}
-    _refuse_unmarked_labels(rows)
     return rows
 
 

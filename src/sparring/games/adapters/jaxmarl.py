@@ -1,0 +1,231 @@
+"""JaxMARL's environments, on the compiled path. With no declared result, the higher return wins."""
+
+import contextlib
+import inspect
+import io
+import sys
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
+
+from sparring.errors import InputError, suggest
+from sparring.games import spaces
+from sparring.games.adapters.seating import infer_seats
+from sparring.games.arguments import check_arguments
+from sparring.games.contract import CompiledGame, Status
+from sparring.games.settings import GameSettings
+from sparring.games.spec import GameSpec
+from sparring.plugins import import_extra
+
+_WORLD_STATE = "world_state"
+_REFUSED = {
+    "storm": "it does not key observations and rewards by agent, as JaxMARL's own interface asks",
+    "MPE_simple_facmac": "its prey is scripted and cannot learn; MPE_simple_tag_v3 lets both sides play",
+    "LearnedPolicyEnemySMAX": "it needs a Flax policy for the enemy; SMAX lets both sides play",
+}
+_ALLIES = {
+    "MPE_simple_crypto_v3": ("alice", "bob"),
+    "MPE_simple_world_comm_v3": ("leadadversary", "adversary"),
+}
+"""Agents that are one team although their names differ."""
+
+
+@contextlib.contextmanager
+def _library_manners() -> Iterator[None]:
+    """JaxMARL broadcasts freely, and prints to standard output, which may have to hold only JSON."""
+    with jax.numpy_rank_promotion("allow"), contextlib.redirect_stdout(io.StringIO()):
+        yield
+
+
+class World(NamedTuple):
+    inner: Any
+    observations: dict[str, Array]
+    """Kept, since not every environment can derive them from its state alone."""
+    alive: Bool[Array, "S"]
+    returns: Float[Array, "S"]
+    elapsed: Int[Array, ""]
+    done: Bool[Array, ""]
+
+
+class JaxMarlGame(eqx.Module):
+    env: Any = eqx.field(static=True)
+    spec: GameSpec = eqx.field(static=True)
+
+    @_library_manners()
+    def reset(self, key: PRNGKeyArray) -> World:
+        observations, inner = self.env.reset(key)
+        seats = self.spec.num_seats
+        return World(
+            inner, observations, jnp.ones(seats, bool), jnp.zeros(seats), jnp.int32(0), jnp.bool_(False)
+        )
+
+    @_library_manners()
+    def step(self, state: World, actions: Any, key: PRNGKeyArray) -> tuple[World, Float[Array, "S"]]:
+        agents = self.env.agents
+        joint = {
+            name: actions[seat].astype(self.env.action_space(name).dtype) for seat, name in enumerate(agents)
+        }
+        # `step` would put a new game in place of a finished one, and lose its last observation.
+        observations, inner, rewards, dones, _ = self.env.step_env(key, state.inner, joint)
+        reward = jnp.stack([rewards[name] for name in agents]).astype(jnp.float32).reshape(-1)
+        gone = jnp.stack([dones[name] for name in agents]).reshape(-1)
+        # A time limit marks every agent as done, which is not the same as having left.
+        alive = state.alive & ~(gone & ~gone.all())
+        done = jnp.reshape(dones["__all__"], ())
+        return World(inner, observations, alive, state.returns + reward, state.elapsed + 1, done), reward
+
+    def status(self, state: World) -> Status:
+        acting = state.alive & ~state.done
+        if self.spec.turn_based:  # A waiting seat may only pass, which is the last action.
+            acting &= jnp.stack(_masks(self.env, state.inner))[:, :-1].any(axis=1)
+        truncated = state.done & self._out_of_time(state)
+        return Status(acting, state.done & ~truncated, state.returns, truncated, state.alive)
+
+    def observe(self, state: World, seat: Any) -> Array:
+        return _pick([state.observations[name] for name in self.env.agents], seat)
+
+    def legal_actions(self, state: World, seat: Any) -> Bool[Array, "A"]:
+        return _pick(_masks(self.env, state.inner), seat)
+
+    def global_state(self, state: World) -> Array:
+        return state.observations[_WORLD_STATE]
+
+    def _out_of_time(self, state: World) -> Any:
+        if not self.spec.truncates:
+            return False
+        units = getattr(getattr(state.inner, "state", state.inner), "unit_alive", None)
+        if units is None:
+            return state.elapsed >= self.env.max_steps
+        # A SMAX battle may be decided on its very last step.
+        return units[: self.env.num_allies].any() & units[self.env.num_allies :].any()
+
+
+@_library_manners()
+def open_game(game_id: str, settings: GameSettings) -> CompiledGame:
+    """The environment that `jaxmarl.make` knows by this id. `settings.args` go to its constructor."""
+    library = _import_quietly()
+    known = {_plain(each): each for each in library.registered_envs}
+    if _plain(game_id) not in known:
+        raise InputError(f"JaxMARL has no environment '{game_id}'. {suggest(game_id, known)}")
+    game_id = known[_plain(game_id)]
+    for prefix, reason in _REFUSED.items():
+        if game_id.startswith(prefix):
+            raise InputError(f"jaxmarl:{game_id} cannot be played: {reason}.")
+    try:
+        env = _make(library, game_id, settings.args)
+        return JaxMarlGame(env, _describe(env, game_id, settings))
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(f"jaxmarl:{game_id} cannot be opened: {type(error).__name__}: {error}") from error
+
+
+def _import_quietly() -> Any:
+    """Importing JaxMARL undoes any redirection of the standard streams, and then prints."""
+    streams = sys.stdout, sys.stderr, sys.__stdout__
+    vars(sys)["__stdout__"] = io.StringIO()
+    try:
+        return import_extra("jaxmarl", "jaxmarl")
+    finally:
+        sys.stdout, sys.stderr, vars(sys)["__stdout__"] = streams
+
+
+def _plain(game_id: str) -> str:
+    return game_id.lower().replace("-", "_")
+
+
+def _make(library: Any, game_id: str, args: dict[str, Any]) -> Any:
+    default = library.make(game_id)
+    if not args:
+        return default
+    # The constructors swallow unknown keywords, so a misspelt one has to be caught here.
+    inner = getattr(default, "_env", default)
+    classes = dict.fromkeys((*type(default).__mro__, *type(inner).__mro__))
+    known = {key: each for cls in reversed(classes) for key, each in _parameters(cls).items()}
+    for key in args.keys() - known.keys() - vars(inner).keys():
+        raise InputError(f"jaxmarl:{game_id} has no argument '{key}'. {suggest(key, known)}")
+    signature = inspect.Signature([known[key] for key in args if key in known])
+    checked = check_arguments(
+        f"jaxmarl:{game_id}", signature, {key: args[key] for key in signature.parameters}
+    )
+    return library.make(game_id, **{k: _native(library, game_id, k, v) for k, v in (args | checked).items()})
+
+
+def _parameters(cls: type) -> dict[str, inspect.Parameter]:
+    every = inspect.signature(cls).parameters.values()
+    named = [each for each in every if each.kind not in (each.VAR_KEYWORD, each.VAR_POSITIONAL)]
+    return {each.name: each.replace(kind=each.KEYWORD_ONLY) for each in named}
+
+
+def _native(library: Any, game_id: str, key: str, value: Any) -> Any:
+    """What an experiment file can say, as the object that the constructor expects."""
+    if isinstance(value, list) and all(isinstance(each, int | float) for each in value):
+        return jnp.array(value)
+    if isinstance(value, str) and (key == "scenario" or (key, game_id) == ("layout", "overcooked")):
+        games = library.environments
+        table = games.smax.smax_env.MAP_NAME_TO_SCENARIO if key == "scenario" else games.overcooked_layouts
+        if value not in table:
+            raise InputError(f"jaxmarl:{game_id} has no {key} '{value}'. {suggest(value, table)}")
+        return table[value]
+    return value
+
+
+def _describe(env: Any, game_id: str, settings: GameSettings) -> GameSpec:
+    names = list(env.agents)
+    if len(names) < 2:
+        raise InputError(f"jaxmarl:{game_id} has one agent, so there is no opponent.")
+    if game_id in _ALLIES and settings.teams is None:
+        allies = tuple(name for name in names if name.startswith(_ALLIES[game_id]))
+        settings = settings.model_copy(update={"teams": (allies, tuple(n for n in names if n not in allies))})
+    first, _ = jax.eval_shape(env.reset, jax.random.key(0))
+    observations = [_observation_space(env.observation_space(name), first[name]) for name in names]
+    seats, roles = infer_seats(names, observations, [_action_space(env, name) for name in names], settings)
+    riddle = (
+        game_id == "switch_riddle"
+    )  # Its deadline is a rule, and its prisoners need to know who they are.
+    return GameSpec(
+        f"jaxmarl:{game_id}",
+        seats,
+        roles,
+        turn_based=game_id == "hanabi",
+        truncates=hasattr(env, "max_steps") and not riddle,
+        global_state=spaces.Box(first[_WORLD_STATE].shape) if _WORLD_STATE in first else None,
+        append_seat=riddle,
+    )
+
+
+def _observation_space(declared: Any, actual: jax.ShapeDtypeStruct) -> spaces.Space:
+    """Some declared spaces have the wrong shape or type, so a real observation has the last word."""
+    if hasattr(declared, "num_categories"):
+        return spaces.MultiDiscrete(tuple(declared.num_categories))
+    if hasattr(declared, "low") and (declared.shape, declared.dtype) == (actual.shape, actual.dtype):
+        return spaces.Box(actual.shape, declared.low, declared.high, actual.dtype)
+    return spaces.Box(actual.shape, dtype=actual.dtype)
+
+
+def _action_space(env: Any, agent: str) -> spaces.ActionSpace:
+    declared = env.action_space(agent)
+    if hasattr(declared, "n"):
+        return spaces.Discrete(int(declared.n))
+    if hasattr(declared, "num_categories"):
+        return spaces.MultiDiscrete(tuple(declared.num_categories))
+    return spaces.Box(declared.shape, declared.low, declared.high)
+
+
+@_library_manners()
+def _masks(env: Any, inner: Any) -> list[Array]:
+    try:
+        masks = (env.get_legal_moves if hasattr(env, "get_legal_moves") else env.get_avail_actions)(inner)
+    except NotImplementedError:  # The base class's way of saying that everything is allowed.
+        with jax.ensure_compile_time_eval():
+            masks = {name: np.ones(_action_space(env, name).size) for name in env.agents}
+    return [jnp.asarray(masks[name], bool) for name in env.agents]
+
+
+def _pick(by_seat: Sequence[Array], seat: Any) -> Array:
+    return by_seat[seat] if isinstance(seat, int) else jnp.stack(by_seat)[seat]

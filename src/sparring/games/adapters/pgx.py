@@ -1,0 +1,129 @@
+"""pgx's games, on the compiled path.
+
+pgx draws the first mover's id at random; here seat 0 always moves first. Its pokers show only cards and
+chips, which merges information states, so the betting history and the seat are added.
+"""
+
+from typing import Any, NamedTuple
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float, Int, Int8, PRNGKeyArray
+
+from sparring.errors import InputError, suggest
+from sparring.games import spaces
+from sparring.games.arguments import check_arguments
+from sparring.games.contract import CompiledGame, Status
+from sparring.games.settings import GameSettings
+from sparring.games.spec import GameSpec
+from sparring.plugins import import_extra
+
+_LONGEST_BETTING = {"kuhn_poker": 3, "leduc_holdem": 8}
+_HIDDEN_INFORMATION = (*_LONGEST_BETTING, "sparrow_mahjong")
+
+
+class Table(NamedTuple):
+    inner: Any
+    """pgx's state, never reset in place, so the last observation is the finished game's."""
+    players: Int[Array, "S"]
+    """Each seat's id in pgx."""
+    returns: Float[Array, "S"]
+    history: Int8[Array, "T A"]
+    """A poker's moves so far, one-hot. Other games have no rows."""
+
+
+class PgxGame(eqx.Module):
+    env: Any = eqx.field(static=True)
+    spec: GameSpec = eqx.field(static=True)
+
+    @jax.numpy_rank_promotion("allow")
+    def reset(self, key: PRNGKeyArray) -> Table:
+        inner, seats = self.env.init(key), self.spec.num_seats
+        # Sparrow mahjong shuffles the whole order of play, and not only who starts.
+        players = getattr(inner, "_shuffled_players", (inner.current_player + jnp.arange(seats)) % seats)
+        history = jnp.zeros((_LONGEST_BETTING.get(self.env.id, 0), len(inner.legal_action_mask)), jnp.int8)
+        return Table(inner, players, jnp.zeros(seats, jnp.float32), history)
+
+    @jax.numpy_rank_promotion("allow")
+    def step(
+        self, state: Table, actions: Int[Array, "S"], key: PRNGKeyArray
+    ) -> tuple[Table, Float[Array, "S"]]:
+        action = actions[jnp.argmax(_to_move(state))]
+        inner = self.env.step(state.inner, action, key)
+        reward = inner.rewards[state.players]
+        slots, width = state.history.shape
+        played = jnp.outer(jnp.arange(slots) == state.history.sum(), jnp.arange(width) == action)
+        return Table(inner, state.players, state.returns + reward, state.history + played), reward
+
+    def status(self, state: Table) -> Status:
+        return Status(_to_move(state) & ~state.inner.terminated, state.inner.terminated, state.returns)
+
+    def observe(self, state: Table, seat: Any) -> Any:
+        """pgx keeps only the mover's observation, so a waiting seat sees zeros in its place."""
+        observation = state.inner.observation * _to_move(state)[seat]
+        return {"observation": observation, "history": state.history} if len(state.history) else observation
+
+    def legal_actions(self, state: Table, seat: Any) -> Bool[Array, "A"]:
+        return state.inner.legal_action_mask
+
+
+@jax.numpy_rank_promotion("allow")
+def open_game(game_id: str, settings: GameSettings) -> CompiledGame:
+    """The game that `pgx.make` knows by this id. `settings.args` go to its class."""
+    if settings.teams is not None or settings.roles is not None:
+        raise InputError(f"In pgx:{game_id} every seat plays for itself. Remove game.teams and game.roles.")
+    env = _make(game_id.lower(), settings.args)
+    try:
+        return PgxGame(env, _describe(env))
+    except Exception as error:
+        raise InputError(
+            f"pgx:{game_id} cannot start with the arguments {settings.args}: {error!r}"
+        ) from error
+
+
+def _make(game_id: str, args: dict[str, Any]) -> Any:
+    pgx = import_extra("pgx", "pgx")
+    known = {each.replace("-", "_"): each for each in pgx.available_envs()}
+    name, plain = f"pgx:{game_id}", game_id.replace("-", "_")
+    if plain == "bridge_bidding":
+        raise InputError(f"{name} cannot be opened by name: pgx needs downloaded tables of deals for it.")
+    if plain not in known:
+        raise InputError(f"pgx has no game '{game_id}'. {suggest(game_id, known.values())}")
+    env = pgx.make(known[plain])
+    if env.num_players == 1:
+        raise InputError(
+            f"{name} has one player, so there is no opponent. Choose a game such as pgx:othello."
+        )
+    if not args:
+        return env
+    implied = {"size": int(plain.rpartition("x")[2])} if plain.startswith("go_") else {}
+    args = check_arguments(name, type(env), implied | args)
+    if args.get("size", 2) < 2:
+        raise InputError(f"{name}: 'size' should be at least 2, but is {args['size']}.")
+    return type(env)(**args)
+
+
+def _describe(env: Any) -> GameSpec:
+    first = jax.eval_shape(env.init, jax.random.key(0))
+    bounds = (0, 1) if first.observation.dtype == bool else (None, None)
+    observation: spaces.Space = spaces.Box(first.observation.shape, *bounds, first.observation.dtype)
+    actions = len(first.legal_action_mask)
+    if env.id in _LONGEST_BETTING:
+        history = spaces.MultiBinary((_LONGEST_BETTING[env.id], actions))
+        observation = spaces.Dict({"observation": observation, "history": history})
+    return GameSpec.symmetric(
+        f"pgx:{env.id}",
+        observation,
+        spaces.Discrete(actions),
+        players=env.num_players,
+        turn_based=True,
+        perfect_information=env.id not in _HIDDEN_INFORMATION,
+        zero_sum=True,
+        append_seat=env.id in _HIDDEN_INFORMATION,
+        version=int(env.version.lstrip("v")),
+    )
+
+
+def _to_move(state: Table) -> Bool[Array, "S"]:
+    return state.players == state.inner.current_player

@@ -1,0 +1,114 @@
+"""Random games, played one at a time and inspected at every frame."""
+
+import hashlib
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from sparring.games import spaces
+from sparring.games.checks.findings import Finding, error
+from sparring.games.checks.frames import UNPLAYABLE, inspect_frame, split_mask
+from sparring.games.contract import Frame, HostedGame
+from sparring.games.spec import GameSpec, ranks_from_utilities
+
+MAX_STEPS = 10_000
+"""A random game that lasts longer counts as endless."""
+
+
+@dataclass
+class Playout:
+    """One random game. It has a rank only if it reached its end."""
+
+    seed: int
+    returns: np.ndarray
+    utility: np.ndarray = field(default_factory=lambda: np.zeros(0))
+    rank: np.ndarray | None = None
+    steps: int = 0
+    seconds: float = 0.0
+    """Spent inside the game."""
+    digests: list[bytes] = field(default_factory=list)
+    """One for each frame."""
+    findings: dict[str, Finding] = field(default_factory=dict)
+    """The first of each code."""
+
+    def note(self, finding: Finding) -> None:
+        where = f" (seed {self.seed}, after {self.steps} steps)"
+        self.findings.setdefault(finding.code, replace(finding, message=finding.message + where))
+
+
+def play_out(game: HostedGame, seed: int, deadline: float) -> Playout:
+    """Play until the end, a fault that stops play, or `time.monotonic()` passing the deadline."""
+    spec, generator = game.spec, np.random.default_rng(seed)
+    playout = Playout(seed, np.zeros(spec.num_seats))
+    frame = _advance(spec, playout, game.reset, seed)
+    while frame is not None and not (frame.terminated or frame.truncated):
+        if playout.steps == MAX_STEPS:
+            playout.note(
+                error("never_ends", "A random game did not end. Add a time limit that truncates it.")
+            )
+        if playout.steps == MAX_STEPS or time.monotonic() > deadline:
+            return playout
+        actions = {seat: _random_action(spec, frame, seat, generator) for seat in frame.observations}
+        playout.steps += 1
+        frame = _advance(spec, playout, game.step, actions)
+    if frame is not None:
+        _finish(spec, playout, frame)
+    return playout
+
+
+def _advance(spec: GameSpec, playout: Playout, method: Callable[[Any], Frame], argument: Any) -> Frame | None:
+    """The next frame, or None if play cannot go on."""
+    try:
+        start = time.perf_counter()
+        frame = method(argument)
+        playout.seconds += time.perf_counter() - start
+        for finding in inspect_frame(spec, frame):
+            playout.note(finding)
+    except Exception as problem:
+        playout.findings["game_failed"] = error("game_failed", str(problem))
+        return None
+    if any(code in playout.findings for code in UNPLAYABLE):
+        return None
+    playout.returns += np.asarray(frame.reward, float)
+    playout.digests.append(_digest(frame))
+    return frame
+
+
+def _finish(spec: GameSpec, playout: Playout, frame: Frame) -> None:
+    playout.utility = playout.returns if frame.utility is None else np.asarray(frame.utility, float)
+    if playout.steps == 0:
+        playout.note(error("over_at_reset", "A game was over before its first move."))
+    if "reward_not_finite" not in playout.findings:
+        playout.rank = (
+            ranks_from_utilities(spec, playout.utility) if frame.rank is None else np.array(frame.rank)
+        )
+
+
+def _random_action(spec: GameSpec, frame: Frame, seat: int, generator: np.random.Generator) -> Any:
+    space = spec.role(spec.seats[seat].role).action
+    if isinstance(space, spaces.Box):
+        low, high = space.bounds()
+        low = np.where(np.isfinite(low), low, np.minimum(high, 1) - 2)
+        high = np.where(np.isfinite(high), high, np.maximum(low, -1) + 2)
+        return generator.uniform(low, high).reshape(space.shape).astype(space.dtype)
+    options = [np.flatnonzero(branch) for branch in split_mask(space, frame.legal.get(seat))]
+    drawn = [each[generator.integers(len(each))] for each in options]
+    return space.start + int(drawn[0]) if isinstance(space, spaces.Discrete) else np.array(drawn)
+
+
+def _digest(frame: Frame) -> bytes:
+    digest = hashlib.blake2b(repr((list(frame.observations), frame.terminated, frame.truncated)).encode())
+    for array in _arrays([frame.observations, frame.legal, frame.reward, frame.utility]):
+        digest.update(array.tobytes())
+    return digest.digest()[:8]
+
+
+def _arrays(value: Any) -> list[np.ndarray]:
+    if isinstance(value, dict | tuple | list):
+        parts = value.values() if isinstance(value, dict) else value
+        return [array for part in parts for array in _arrays(part)]
+    array = np.asarray(value)
+    return [] if array.dtype == object else [array]
