@@ -1,0 +1,1 @@
+"""Small games as arrays: exact values, best responses and NashConv."""

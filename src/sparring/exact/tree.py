@@ -1,0 +1,85 @@
+"""A game in sequence form (von Stengel, 1996).
+
+A seat's *sequence* is the list of its own decisions so far. With perfect recall the last of them names
+it, so there is one for each legal action of each information state, and the empty one.
+
+More axis letters: I a seat's information states, Q its sequences, Z the leaves.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from jaxtyping import Bool, Float, Int, Shaped
+from scipy import sparse
+
+from sparring.errors import InputError
+from sparring.games.spec import GameSpec
+
+Strategy: TypeAlias = Float[np.ndarray, "I A"]
+"""One seat's action probabilities, zero where illegal."""
+Profile: TypeAlias = Sequence[Strategy]
+"""A strategy for each seat."""
+
+
+class Level(NamedTuple):
+    """The information states that a seat reaches after the same number of its own decisions."""
+
+    states: slice
+    sequences: slice
+
+
+class Sequences(NamedTuple):
+    """One seat's sequences: 0 is the empty one, and the rest are the true cells of `legal`, row by row."""
+
+    cells: Int[np.ndarray, "Q-1"]
+    """Where each sequence but the empty one lies in a flattened strategy."""
+    states: Int[np.ndarray, "Q-1"]
+    """The information state in which each of those ends."""
+    starts: Int[np.ndarray, "I"]
+    """Each information state's first sequence."""
+    parents: Int[np.ndarray, "I"]
+    """The sequence that leads to each information state."""
+    levels: tuple[Level, ...]
+    """Shallowest first."""
+
+    @property
+    def size(self) -> int:
+        return len(self.cells) + 1
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Tree:
+    """Tuples have an entry for each seat. Trees are shared, so their arrays are read-only."""
+
+    spec: GameSpec
+    observations: tuple[Shaped[np.ndarray, "I D"], ...]
+    """As `GameSpec.encode` gives them. Rows repeat where a seat knows more than its observation shows."""
+    legal: tuple[Bool[np.ndarray, "I A"], ...]
+    sequences: tuple[Sequences, ...]
+    leaves: Int[np.ndarray, "S Z"]
+    """Each seat's sequence at the end of a game."""
+    payoffs: Float[np.ndarray, "S Z"]
+    """Each seat's utility there, times the probability of the chance events on the way."""
+
+    def __post_init__(self) -> None:
+        for array in (*self.observations, *self.legal, self.leaves, self.payoffs):
+            array.flags.writeable = False
+
+    def __repr__(self) -> str:
+        states = [len(legal) for legal in self.legal]
+        return f"Tree({self.spec.name}, information states {states}, {self.leaves.shape[1]} leaves)"
+
+    @cached_property
+    def sequence_payoffs(self) -> sparse.csr_array:
+        """For two seats, the first's matrix [Q₀, Q₁] on top of the second's: uₛ = xᵀ Aₛ y."""
+        if self.spec.num_seats != 2:
+            raise InputError(
+                f"A payoff matrix needs two seats, and {self.spec.name} has {self.spec.num_seats}. "
+                "Evaluate each profile by its expected returns instead."
+            )
+        shape = self.sequences[0].size, self.sequences[1].size
+        matrices = [sparse.csr_array((payoffs, tuple(self.leaves)), shape) for payoffs in self.payoffs]
+        return sparse.vstack(matrices, format="csr")
