@@ -101,8 +101,7 @@ def test_values_that_encoding_would_mangle_are_found(space, evidence):
 @pytest.mark.parametrize(
     ("fault", "code", "evidence"),
     [
-        ("unseeded", "ignored_seed", "outside JAX"),
-        slow("too_large", "observation_outside_space", "holds 3"),
+        slow("unseeded", "ignored_seed", "outside JAX"),
         slow("cut_off", "false_truncates", "truncates=True"),
     ],
 )

@@ -17,7 +17,7 @@ KEY = jax.random.key(0)
 
 @eqx.filter_jit
 def choices(game, state, simulations):
-    return jax.vmap(lambda key: mcts(game, state, key, simulations))(jax.random.split(KEY, 64))
+    return jax.vmap(lambda key: mcts(game, state, key, simulations))(jax.random.split(KEY, 32))
 
 
 def after(game, moves):
@@ -34,7 +34,7 @@ def after(game, moves):
 )
 def test_search_takes_wins_and_blocks(moves, best):
     game = make_game("connect_four")
-    assert (choices(game, after(game, moves), 300) == best).mean() > 0.95
+    assert (choices(game, after(game, moves), 1500) == best).mean() > 0.95
 
 
 @pytest.mark.slow

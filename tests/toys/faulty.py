@@ -62,7 +62,7 @@ class HostedGuess:
             "both_win": {"reward": [1, 1] if self.bits == [1, 1] else result},
             "rank_as_score": {"rank": (result > 0).astype(int)},
             "flipped": {"reward": -result, "utility": result},
-            "rigged": {"reward": [1, -1] if self.bits[0] else result},
+            "rigged": {"reward": [1, -1] if self.bits[:1] == [1] else result},
             "dull": {"reward": [0, 0]},
         }
         return Frame({}, {}, result, [True, True], True)._replace(**changes.get(self.fault, {}))

@@ -86,7 +86,7 @@ def _replay(game: HostedGame, playouts: Sequence[Playout], deadline: float) -> I
                 yield error(
                     "ignored_seed",
                     f"Seed {playout.seed} and the same moves gave two games, which differ after {step} "
-                    "steps. Draw all chance from a generator that reset seeds, and let reset clear all state.",
+                    "steps. Let reset seed the one source of chance, and clear all state.",
                 )
                 return
         if time.monotonic() > deadline:

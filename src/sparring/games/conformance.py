@@ -112,8 +112,9 @@ def _check_step(game: CompiledGame, state: State, key: Any) -> None:
     result = game.step(state, compiled.seat_actions(spec, actions), key)
     _require(type(result) is tuple and len(result) == 2, "should return the pair (state, reward)")
     _check_array("the reward", result[1], (spec.num_seats,), jnp.number)
-    before, after = jax.tree.structure(state), jax.tree.structure(result[0])
-    _require(bool(before == after), f"changed the state's structure from {before} to {after}")
+    before: object = jax.tree.structure(state)
+    after: object = jax.tree.structure(result[0])
+    _require(before == after, f"changed the state's structure from {before} to {after}")
     for (path, old), new in zip(jax.tree.leaves_with_path(state), jax.tree.leaves(result[0]), strict=True):
         was, now = _describe(old), _describe(jnp.asarray(new))
         _require(was == now, f"turned state{jax.tree_util.keystr(path)} from {was} into {now}")

@@ -2,6 +2,9 @@
 
 The search is open-loop. A node stands for a sequence of moves and not for a state, and each simulation
 replays the moves from the root with fresh chance, so no plan can count on one lucky roll.
+
+Where `deals` promises that there is no chance, a move that ends the game has a known value: it gets no
+exploration bonus, and is played if it wins. OpenSpiel's bot does the same, and the two are about even.
 """
 
 from typing import NamedTuple
@@ -33,6 +36,8 @@ class _Tree(NamedTuple):
     visits: Float[Array, "N"]
     total: Float[Array, "N S"]
     """Each seat's summed utility."""
+    known: Bool[Array, "N"]
+    """The move into the node is certain to end the game."""
 
 
 class _Walk(NamedTuple):
@@ -63,7 +68,7 @@ def mcts(game: CompiledGame, state: State, key: PRNGKeyArray, simulations: int) 
     require_searchable(spec)
     nodes, seats = simulations + 2, spec.num_seats
     children = jnp.full((nodes, seats, spec.roles[0].action.size), _OUTSIDE, jnp.int32)
-    tree = _Tree(children, jnp.zeros(nodes), jnp.zeros((nodes, seats)))
+    tree = _Tree(children, jnp.zeros(nodes), jnp.zeros((nodes, seats)), jnp.zeros(nodes, bool))
 
     def simulate(new: Int[Array, ""], tree: _Tree) -> _Tree:
         return _back_up(game, tree, _play_out(game, tree, state, key, new), new)
@@ -71,8 +76,9 @@ def mcts(game: CompiledGame, state: State, key: PRNGKeyArray, simulations: int) 
     tree = jax.lax.fori_loop(_ROOT + 1, nodes, simulate, tree)
     mover, legal = _turn(game, state)
     moves = tree.children[_ROOT, mover]
-    most = _best(tree.visits[moves], legal)
-    return jnp.argmax(_best(tree.total[moves, mover], most))
+    visits, total = tree.visits[moves], tree.total[moves, mover]
+    certain = jnp.sign(total) * tree.known[moves]
+    return jnp.argmax(_best(total, _best(visits, _best(certain, legal))))
 
 
 def _turn(game: CompiledGame, state: State) -> tuple[Int[Array, ""], Bool[Array, "A"]]:
@@ -96,7 +102,7 @@ def _select(
     moves = tree.children[node, mover]
     visits = tree.visits[moves]
     bonus = EXPLORATION * jnp.sqrt(jnp.log(jnp.sum(visits * legal) + 1) / jnp.maximum(visits, 1))
-    bound = tree.total[moves, mover] / jnp.maximum(visits, 1) + bonus
+    bound = tree.total[moves, mover] / jnp.maximum(visits, 1) + bonus * ~tree.known[moves]
     untried = legal & (visits == 0)
     drawn = jnp.argmax(jnp.cumsum(untried) > draw % untried.sum(dtype=jnp.uint32))
     return jnp.where(untried.any(), drawn, jnp.argmax(jnp.where(legal, bound, -jnp.inf)))
@@ -132,8 +138,10 @@ def _back_up(game: CompiledGame, tree: _Tree, walk: _Walk, new: Int[Array, ""]) 
     added = jnp.where(node == _OUTSIDE, _OUTSIDE, new)
     path = jnp.append(walk.path, added)
     weight = (path != _OUTSIDE).astype(jnp.float32)
+    ended = (added != _OUTSIDE) & (weight.sum() == walk.depth)
     return _Tree(
         tree.children.at[node, mover, action].set(added),
         tree.visits.at[path].add(weight),
         tree.total.at[path].add(jnp.outer(weight, utility)),
+        tree.known.at[new].set(ended & hasattr(game, "deals")),
     )

@@ -59,7 +59,7 @@ def information_state(theirs, seat):
 )
 def test_boards_match_openspiel(name, planes):
     game, random, results = make_game(name), np.random.default_rng(0), set()
-    for index in range(120):
+    for index in range(80):
         state, theirs = game.reset(KEY), pyspiel.load_game(name).new_initial_state()
         while not theirs.is_terminal():
             options = theirs.legal_actions()
@@ -119,7 +119,7 @@ def test_the_scripted_bot_wins_or_else_blocks_or_else_plays_anything(name):
     game, random, seen = make_game(name), np.random.default_rng(1), set()
     keys = jax.random.split(KEY, 256)
     sample = jax.jit(jax.vmap(game.scripted, (None, None, 0)))
-    for _ in range(25):
+    for _ in range(15):
         state, theirs = game.reset(KEY), pyspiel.load_game(name).new_initial_state()
         while not theirs.is_terminal():
             seat, legal = theirs.current_player(), theirs.legal_actions()

@@ -106,8 +106,8 @@ def _make(game_id: str, args: dict[str, Any]) -> Any:
 
 def _describe(env: Any) -> GameSpec:
     first = jax.eval_shape(env.init, jax.random.key(0))
-    bounds = (0, 1) if first.observation.dtype == bool else (None, None)
-    observation: spaces.Space = spaces.Box(first.observation.shape, *bounds, first.observation.dtype)
+    low, high = (0, 1) if first.observation.dtype == bool else (None, None)
+    observation: spaces.Space = spaces.Box(first.observation.shape, low, high, first.observation.dtype)
     actions = len(first.legal_action_mask)
     if env.id in _LONGEST_BETTING:
         history = spaces.MultiBinary((_LONGEST_BETTING[env.id], actions))

@@ -70,7 +70,7 @@ class SingleGame:
             {seat: observations[seat] for seat in seen},
             {seat: masks[seat] for seat in seen},
             reward,
-            alive,
+            alive.tolist(),
             bool(status.terminated),
             bool(status.truncated),
             status.utility,
