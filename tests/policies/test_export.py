@@ -119,7 +119,9 @@ def race_rows(count):
     [
         {"trunk": "mlp", "activation": "tanh"},
         {"trunk": "conv", "activation": "relu"},
-        {"trunk": "residual", "activation": "swish", "normalise": False},
+        pytest.param(
+            {"trunk": "residual", "activation": "swish", "normalise": False}, marks=pytest.mark.slow
+        ),
         {"trunk": "mlp", "activation": "relu", "memory": 8},
     ],
     ids=["mlp", "conv", "residual", "recurrent"],
@@ -150,7 +152,7 @@ def test_convolutions_are_conv_nodes(exported):
     assert "Gather" not in operators
 
 
-@pytest.mark.parametrize("trunk", ["mlp", "conv"])
+@pytest.mark.parametrize("trunk", [pytest.param("mlp", marks=pytest.mark.slow), "conv"])
 def test_nested_observations_the_seat_and_branches(exported, trunk):
     policy, rows = make_policy(RACE, trunk=trunk), race_rows(20)
     result = exported(policy)(rows)

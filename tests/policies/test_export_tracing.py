@@ -76,7 +76,9 @@ FUNCTIONS = {
 }
 
 
-@pytest.mark.parametrize("name", FUNCTIONS)
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[pytest.mark.slow] * (name == "layers")) for name in FUNCTIONS]
+)
 def test_functions_keep_their_values(name):
     assert_translates(FUNCTIONS[name]())
 

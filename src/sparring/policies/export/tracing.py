@@ -6,7 +6,6 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax.extend.core import Literal
 
 from sparring.policies.export import elementwise, structural
 from sparring.policies.export.graph import Graph, Tensor, Value
@@ -34,7 +33,7 @@ def _walk(graph: Graph, program: Any, arguments: Sequence[Value]) -> list[Value]
     values = dict(zip([*jaxpr.constvars, *jaxpr.invars], [*map(_known, constants), *arguments], strict=True))
 
     def read(atom: Any) -> Value:
-        return np.asarray(atom.val, atom.aval.dtype) if isinstance(atom, Literal) else values[atom]
+        return np.asarray(atom.val, atom.aval.dtype) if hasattr(atom, "val") else values[atom]
 
     for equation in jaxpr.eqns:
         results = _step(graph, equation, [read(atom) for atom in equation.invars])
