@@ -1,6 +1,12 @@
 """Settings for every test."""
 
 import os
+from pathlib import Path
+
+# Before JAX is imported, and for the commands that tests start: keep out of the user's own cache.
+os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(Path(__file__).parents[1] / ".pytest_cache" / "jax"))
+# Tests compile far longer than they run. Those that start the command do so without this.
+os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=0")
 
 import jax
 from hypothesis import settings

@@ -11,6 +11,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "api.checking": ("check",),
     "api.contests": ("match", "tournament"),
+    "api.exporting": ("export",),
     "api.monitoring": ("list", "load_run", "status", "stop"),
     "api.opening": ("load_policy",),
     "api.training": ("Interrupted", "resume", "train"),
@@ -29,6 +30,7 @@ __all__ = [
     "Run",
     "SparringError",
     "check",
+    "export",
     "list",
     "load_policy",
     "load_run",
@@ -44,6 +46,7 @@ __all__ = [
 if TYPE_CHECKING:
     from sparring.api.checking import check
     from sparring.api.contests import match, tournament
+    from sparring.api.exporting import export
     from sparring.api.monitoring import catalogue as list
     from sparring.api.monitoring import load_run, status, stop
     from sparring.api.opening import load_policy

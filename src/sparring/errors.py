@@ -1,7 +1,8 @@
 """The errors that Sparring reports in plain words, without a traceback."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 
 class SparringError(Exception):
@@ -33,6 +34,15 @@ class StorageError(SparringError):
 
 class DivergenceError(SparringError):
     """Training produced numbers that are not finite."""
+
+
+@contextmanager
+def blaming(key: str) -> Iterator[None]:
+    """Report bad input in the block as a fault of this setting."""
+    try:
+        yield
+    except InputError as error:
+        raise SettingError(key, str(error)) from error
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:

@@ -1,4 +1,4 @@
-"""The names of the other libraries' games that are tested on the hosted path."""
+"""The names of the other libraries' games that are tested."""
 
 PETTINGZOO_CLASSIC = (
     "pettingzoo:pettingzoo.classic.chess_v6",
@@ -35,3 +35,12 @@ OPENSPIEL = (
     "openspiel:markov_soccer(horizon=50)",
 )
 HOSTED = (*PETTINGZOO_CLASSIC, *MPE, *OPENSPIEL)
+COMPILED = (
+    "pgx:othello",
+    "pgx:hex",
+    "pgx:go_9x9",
+    "pgx:animal_shogi",
+    "pgx:leduc_holdem",
+    "jaxmarl:MPE_simple_tag_v3",
+    "jaxmarl:SMAX",
+)

@@ -105,7 +105,6 @@ def resume(
     experiment = validate(
         Experiment, Document.from_data(manifest.experiment, str(folder.path / layout.MANIFEST))
     )
-    plugins.require_trust(experiment.references(), folder.path, trust)
     with ExitStack() as stack:
         if out is None:
             stack.enter_context(Lock(folder.path / layout.LOCK))
@@ -115,6 +114,7 @@ def resume(
             folder, experiment, stage, total, branching=out is not None
         )
         if has_work:
+            plugins.require_trust(experiment.references(), folder.path, trust)
             runtime.restore_threads(manifest.threads)
             runtime.use_compilation_cache()
             setup = prepare(experiment, lambda reference: _imported(folder, reference), trust=trust)

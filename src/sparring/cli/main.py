@@ -199,6 +199,25 @@ def check(
             raise sparring.InputError(f"{target} would spoil training: {errors[0].message}")
 
 
+@app.command()
+def export(
+    policy: Annotated[str, Argument(help="RUN, RUN@N, RUN@best or a policy file.")],
+    out: Annotated[
+        Path, Option(metavar="FILE", help="Ends in .onnx, or in .safetensors for a policy file.")
+    ] = Path("policy.onnx"),
+    role: Annotated[
+        str | None, Option(metavar="NAME", help="Which network, if the policy has several.")
+    ] = None,
+    unity: Annotated[bool, Option("--unity", help="Use ML-Agents' tensor names and constants.")] = False,
+    force: Annotated[bool, Option("--force", help="Replace the file if it exists.")] = False,
+    trust: Trust = False,
+    as_json: Json = False,
+) -> None:
+    """Write a policy as ONNX, with its masks, normaliser and memory inside."""
+    with output(as_json, printing.exported) as show:
+        show(sparring.export(policy, out, role=role, unity=unity, force=force, trust=trust))
+
+
 @app.command("list")
 def list_names(as_json: Json = False) -> None:
     """List the games, presets and bots."""

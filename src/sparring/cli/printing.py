@@ -84,6 +84,15 @@ def check(found: GameReport | dict[str, Any]) -> None:
     )
 
 
+def exported(written: dict[str, Any]) -> None:
+    print(f"Wrote {written['path']}")
+    _table(
+        (side[:-1], tensor["name"], f"{tensor['type']}[{', '.join(map(str, tensor['shape']))}]")
+        for side in ("inputs", "outputs")
+        for tensor in written.get(side, ())
+    )
+
+
 def catalogue(names: dict[str, list[str]]) -> None:
     from sparring.experiments.sources import presets
     from sparring.games.catalog import BUILT_IN, LIBRARIES

@@ -17,7 +17,7 @@ _INTERRUPTED = 130
 
 @contextmanager
 def output(as_json: bool, render: Callable[[Any], None]) -> Iterator[Callable[[Any], None]]:
-    """Gives a function that takes the result. Until the block ends, whatever prints goes to standard error."""
+    """Gives a function that takes the result. Meanwhile, whatever prints goes to standard error."""
     results: list[Any] = []
     try:
         with _quiet_stdout():

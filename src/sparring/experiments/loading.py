@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from sparring import plugins
-from sparring.errors import InputError, SettingError
+from sparring.errors import InputError, SettingError, blaming
 from sparring.experiments.sources import Origin, Source, game_section, open_source
 from sparring.experiments.validation import validate
 from sparring.games import catalog
-from sparring.training.settings import Experiment
+from sparring.training.settings import Experiment, Reference
 
 
 def load_experiment(
@@ -62,18 +62,19 @@ def locate(reference: str, origin: Origin) -> str:
 
 
 def _anchored(experiment: Experiment, origin: Origin) -> Experiment:
-    """Make the paths of code absolute, so that the run resumes from any folder. Policies are copied instead."""
+    """Make the paths of code absolute, so that the run resumes from any folder."""
 
     def folder_of(reference: str) -> Path:
         file = reference.removeprefix(plugins.PREFIX).rpartition(":")[0]
         return origin.folder if (origin.folder / file).exists() or not Path(file).exists() else Path()
 
-    def anchor(reference: str, _: bool) -> str:
-        return plugins.anchor(reference, folder_of(reference))
+    def anchor(reference: Reference) -> str:
+        with blaming(reference.key):
+            return plugins.anchor(reference.name, folder_of(reference.name))
 
     game = experiment.game
     from_flag = origin.document.where(["game", "args", "payoffs"]).startswith("--")
-    try:
+    with blaming("game"):
         game = catalog.anchored(
             game,
             folder_of(game.name)
@@ -82,6 +83,4 @@ def _anchored(experiment: Experiment, origin: Origin) -> Experiment:
             if from_flag
             else origin.folder,
         )
-    except InputError as error:
-        raise SettingError("game", str(error)) from error
-    return experiment.with_references(anchor).model_copy(update={"game": game})
+    return experiment.with_references(anchor).replace(game=game)

@@ -67,7 +67,7 @@ def open_source(source: Source) -> Origin:
         )
     if (path / "manifest.json").is_file():
         raise InputError(
-            f"{path} is a run. Continue it with `sparring resume`, or repeat it from {path / 'experiment.yaml'}"
+            f"{path} is a run. Continue it with `sparring resume`, or repeat it from its experiment.yaml."
         )
     if path.suffix or len(path.parts) > 1 or path.is_dir():
         read_document(path)  # Says what is wrong with the path.

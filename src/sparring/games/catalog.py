@@ -92,7 +92,10 @@ def _canonical(name: str) -> str:
         raise InputError(f"'{name}' starts with the unknown prefix '{head}'. {suggest(head, LIBRARIES)}")
     if not rest.strip():
         raise InputError(f"'{name}' needs a game after the colon, as in {LIBRARIES[library]}")
-    return f"{library}:{rest.strip()}"
+    # In full, so that `plugins.names_code` can tell PettingZoo's own games from other modules.
+    return (
+        f"{library}:{_adapter(library).full_name(rest.strip()) if library == 'pettingzoo' else rest.strip()}"
+    )
 
 
 def _adapter(library: str) -> Any:

@@ -84,14 +84,13 @@ def _encode(game: CompiledGame, role: Role, state: State, seat: Any) -> Array:
     return game.spec.encode(role.name, seat, game.observe(state, seat), jnp)
 
 
-def _shared_sight(game: Any, state: State) -> tuple[Array | None, Array | None]:
+def _global_state(game: Any, state: State) -> Array | None:
     space = game.spec.global_state
-    whole = (
+    return (
         None
         if space is None
         else spaces.flatten(space, game.global_state(state), spaces.flat_dtype(space), jnp)
     )
-    return whole, game.graph(state) if hasattr(game, "graph") else None
 
 
 def _view(game: CompiledGame, state: State) -> View:
@@ -102,7 +101,13 @@ def _view(game: CompiledGame, state: State) -> View:
 
     observation = {role.name: lanes(_encode, role) for role in game.spec.roles}
     legal = {role.name: lanes(legal_actions, role) for role in game.spec.roles}
-    return View(acting, observation, legal, *_shared_sight(game, state))
+    return View(
+        acting,
+        observation,
+        legal,
+        _global_state(game, state),
+        game.graph(state) if hasattr(game, "graph") else None,
+    )
 
 
 def _step(
@@ -121,6 +126,6 @@ def _step(
             return over_seats(spec, role.name, lambda seat: _encode(game, role, state, seat))
 
         alive = jnp.ones(spec.num_seats, bool) if status.alive is None else status.alive
-        cutoff = Cutoff(alive, {role.name: seats(role) for role in spec.roles}, *_shared_sight(game, state))
+        cutoff = Cutoff(alive, {role.name: seats(role) for role in spec.roles}, _global_state(game, state))
     done = status.terminated | truncated
     return state, Outcome(reward.astype(jnp.float32), done, truncated, utility, rank, cutoff)

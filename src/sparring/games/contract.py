@@ -53,7 +53,8 @@ class CompiledGame(Protocol):
     - `graph(state)`, Bool[S, S], true where the row's seat hears the column's (by default all do);
     - `scripted(state, seat, key)`, the action of the game's own bot;
     - `deals()`, every state that `reset` can give, stacked, and their probabilities. This promises
-      that `step` ignores its key, and lets a small game be solved exactly.
+      that `step` ignores its key, and lets a small game be solved exactly;
+    - `tree_size`, a lower bound on its histories, which spares a large game the attempt.
     """
 
     @property
@@ -127,7 +128,6 @@ class Cutoff(NamedTuple):
     alive: Bool[Array, "G S"]
     observation: dict[str, Shaped[Array, "G _ D"]]
     global_state: Shaped[Array, "G _"] | None = None
-    graph: Bool[Array, "G S S"] | None = None
 
 
 class Outcome(NamedTuple):

@@ -5,7 +5,7 @@ at its next decision or at the end of the game. Nothing assumes that turns alter
 that leaves early is still credited with what it is paid later.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -35,7 +35,7 @@ def estimate(
 ) -> Estimates:
     """A = r + γ V' − V + γ λ A', where ' is the same seat's next decision. Seats are independent."""
 
-    def back(later: tuple[Array, ...], now: tuple[Array, ...]) -> tuple[tuple[Array, ...], Estimates]:
+    def back(later: Any, now: Any) -> tuple[Any, Estimates]:
         gathered, next_value, next_advantage, closes = later
         decided, value, reward, done, bootstrap = now
         gathered = jnp.where(done, 0.0, gathered) + reward

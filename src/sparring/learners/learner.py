@@ -7,6 +7,7 @@ import jax
 import numpy as np
 from jaxtyping import Array, Int, PRNGKeyArray
 
+from sparring.compiling import jit
 from sparring.errors import DivergenceError
 from sparring.games.catalog import Game
 from sparring.games.contract import CompiledGame, View
@@ -147,7 +148,7 @@ class Learner:
         return _learn_jit(plan, numbers, self.weights, _Games(arena, unclosed), rollout, key)
 
 
-@eqx.filter_jit
+@jit
 def _update_compiled(
     game: CompiledGame,
     plan: Plan,
@@ -180,8 +181,8 @@ def _learn(
     )
 
 
-_learn_jit = eqx.filter_jit(_learn)
-_open_arena = eqx.filter_jit(open_arena)
+_learn_jit = jit(_learn)
+_open_arena = jit(open_arena)
 
 
 def _with_moments(networks: Networks) -> Weights:
@@ -206,6 +207,6 @@ def _require_finite(game: str, finite: dict[str, Array]) -> None:
             )
     if not finite["update"]:
         raise DivergenceError(
-            "The loss or the weights are no longer finite, though the game's numbers are. The likely cause is too "
-            "high a ppo.learning_rate, or very large rewards or observations (see network.normalise)."
+            "The loss or the weights are no longer finite, though the game's numbers are. The likely "
+            "cause is too high a ppo.learning_rate, or huge rewards or observations (see network.normalise)."
         )

@@ -79,7 +79,7 @@ class PPOSettings(Settings):
 
     def resolved(self, hosted: bool) -> "PPOSettings":
         """These settings with every `auto` decided."""
-        return self.model_copy(update={"games": 64 if hosted else 256}) if self.games == "auto" else self
+        return self.replace(games=64 if hosted else 256) if self.games == "auto" else self
 
     @property
     def steps_per_update(self) -> int:

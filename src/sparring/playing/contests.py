@@ -89,7 +89,7 @@ def tournament(
     for entrant in entrants:
         if missing := spec.roles_of(range(spec.num_teams)) - _roles(spec, entrant):
             raise InputError(
-                f"In a tournament everyone plays every team, and {entrant.name} lacks {', '.join(sorted(missing))}"
+                f"Everyone here plays every team, and {entrant.name} lacks {', '.join(sorted(missing))}"
             )
     everyone = [*entrants] if RandomBot() in entrants else [*entrants, RandomBot()]
     pairs = list(combinations(range(len(everyone)), 2))
@@ -120,7 +120,7 @@ def tournament(
 def gather(
     entrants: Sequence[Entrant], stacks: Sequence[Stack] = (), *, greedy: bool = False
 ) -> tuple[Players, list[int]]:
-    """Players for the entrants, after any given stacks, and each entrant's number. Like networks share a stack."""
+    """Players for the entrants, after any given stacks, and each entrant's number."""
     groups: dict[object, list[int]] = {}
     for index, entrant in enumerate(entrants):
         if isinstance(entrant, Policy):

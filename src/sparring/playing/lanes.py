@@ -20,7 +20,7 @@ def lane_seats(spec: GameSpec, role: str, acting: Bool[Array, "... S"]) -> Int[A
 
 
 def to_lanes(spec: GameSpec, role: str, acting: Bool[Array, "... S"], by_seat: Array) -> Array:
-    """[..., S, ...] as [..., L, ...]. If the mover has another role, the lane holds a waiting seat's value."""
+    """[..., S, ...] as [..., L, ...]. If the mover has another role, the lane is a waiting seat's."""
     axis, seats = acting.ndim - 1, spec.seats_of(role)
     if not spec.turn_based:
         return by_seat if len(seats) == spec.num_seats else jnp.take(by_seat, np.array(seats), axis=axis)

@@ -3,7 +3,7 @@
 Taking the first games to finish from a stream would favour short games, so every game counts here.
 """
 
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import equinox as eqx
 import jax
@@ -11,6 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Int, PRNGKeyArray, UInt32
 
+from sparring.compiling import jit
 from sparring.errors import GameError
 from sparring.games import compiled
 from sparring.games.catalog import Game
@@ -86,7 +87,7 @@ class Referee:
     ) -> Played:
         spec = self.game.spec
         if isinstance(self.game, Hosted):
-            progress = self._play_hosted(self.game, players, _start(spec, players, seating, home), random)
+            progress = self._play_hosted(self.game, players, _start_jit(spec, players, seating, home), random)
         else:
             progress = _play_compiled(self.game, players, seating, home, new_key(random))
         progress = jax.device_get(progress)
@@ -114,13 +115,12 @@ class Referee:
         return progress
 
 
-def new_key(random: np.random.Generator) -> PRNGKeyArray:
+def new_key(random: np.random.Generator) -> Any:
     """A raw JAX key, made on the host, where it costs no compilation."""
-    return random.integers(2**32, size=2, dtype=np.uint32)  # type: ignore[return-value]
+    return random.integers(2**32, size=2, dtype=np.uint32)
 
 
-@eqx.filter_jit
-def _start(spec: GameSpec, players: Players, seating: Array, home: Array) -> _Progress:
+def _start(spec: GameSpec, players: Players, seating: Any, home: Any) -> _Progress:
     table = Table.new(spec, players, seating, home)
     results = Results(
         seating, home, jnp.zeros_like(seating), table.returns, table.returns, table.length, home < 0
@@ -128,9 +128,9 @@ def _start(spec: GameSpec, players: Players, seating: Array, home: Array) -> _Pr
     return _Progress(table, results, home.astype(jnp.uint32), Faults(jnp.int32(NOBODY), jnp.bool(False)))
 
 
-@eqx.filter_jit
+@jit
 def _play_compiled(
-    game: CompiledGame, players: Players, seating: Array, home: Array, key: PRNGKeyArray
+    game: CompiledGame, players: Players, seating: Any, home: Any, key: PRNGKeyArray
 ) -> _Progress:
     def going(carry: tuple[State, _Progress, PRNGKeyArray]) -> Array:
         _, progress, _ = carry
@@ -166,4 +166,4 @@ def _note(spec: GameSpec, progress: _Progress, view: View, moves: Moves, outcome
     )
 
 
-_note_jit = eqx.filter_jit(_note)
+_start_jit, _note_jit = jit(_start), jit(_note)

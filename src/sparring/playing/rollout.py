@@ -11,6 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, Shaped
 
+from sparring.compiling import jit
 from sparring.games import compiled
 from sparring.games.compiled import select
 from sparring.games.contract import CompiledGame, Outcome, State, View
@@ -24,11 +25,11 @@ from sparring.playing.table import Faults, Results, Table, advance, simulations
 class Draw(NamedTuple):
     """How a new game is seated. The learner takes the home team, and the others are drawn."""
 
-    next_home: Int[Array, "P"]
+    next_home: Int[Any, "P"]
     """The home team that follows each one, which rotates the learner over the teams that it plays."""
-    odds: Float[Array, "P players"]
+    odds: Float[Any, "P players"]
     """For each team, the chance of each player."""
-    side: Int[Array, "P"]
+    side: Int[Any, "P"]
     """Teams of one side share a draw."""
 
     def seating(self, home: Int[Array, "G"], key: PRNGKeyArray) -> Int[Array, "G P"]:
@@ -80,7 +81,7 @@ def open_arena(
     spec: GameSpec,
     players: Players,
     draw: Draw,
-    home: Int[Array, "G"],
+    home: Int[Any, "G"],
     key: PRNGKeyArray,
 ) -> Arena:
     """New games all round."""
@@ -143,7 +144,7 @@ def step_hosted(
     return moves, *batch.step(actions, simulations(spec, players, table.seating, view.acting), active)
 
 
-@eqx.filter_jit
+@jit
 def _decide_hosted(
     spec: GameSpec, players: Players, table: Table, view: View, key: PRNGKeyArray
 ) -> tuple[Moves, Faults]:
@@ -183,7 +184,7 @@ def _record(
     return arena, Rollout(step, results, Faults.of(spec, before, moves))
 
 
-_record_jit = eqx.filter_jit(_record)
+_record_jit = jit(_record)
 
 
 def _bootstrap(spec: GameSpec, players: Players, moves: Moves, outcome: Outcome) -> Float[Array, "G S"]:

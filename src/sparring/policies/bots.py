@@ -89,8 +89,7 @@ class SearchBot:
         if turn.state is None:
             return jnp.argmax(turn.legal, axis=1)  # The hosted batch replaces this move by its search.
         keys = jax.random.split(key, len(turn.seat))
-        moves = jax.vmap(lambda state, key: search.mcts(game, state, key, self.simulations))(turn.state, keys)
-        return _from_zero(role.action, moves)
+        return jax.vmap(lambda state, key: search.mcts(game, state, key, self.simulations))(turn.state, keys)
 
 
 @dataclass(frozen=True, eq=False)
@@ -150,18 +149,11 @@ def make_bot(name: str, game: Game) -> Bot:
 
 
 def _search_bot(simulations: str, game: Game) -> SearchBot:
-    spec = game.spec
     if not (simulations.isdecimal() and 1 <= int(simulations) <= MAX_SIMULATIONS):
         raise InputError(f"mcts needs a number of simulations from 1 to {MAX_SIMULATIONS:,}, as in mcts:100")
-    if not (spec.perfect_information and spec.turn_based):
-        raise InputError(
-            f"mcts reads the true state, so it plays only turn-based games that declare perfect information, "
-            f"and {spec.name} is not one"
-        )
+    search.require_searchable(game.spec)
     if isinstance(game, Hosted) and not game.searchable:
-        raise InputError(f"mcts needs to copy the game's state, which {spec.name} does not offer")
-    if len(spec.roles) > 1 or not isinstance(spec.roles[0].action, spaces.Discrete):
-        raise InputError(f"mcts needs one role with Discrete actions, unlike {spec}")
+        raise InputError(f"mcts needs to copy the game's state, which {game.spec.name} does not offer")
     return SearchBot(int(simulations))
 
 

@@ -6,15 +6,18 @@
 Every method takes rows: N is any number of decisions.
 """
 
+import inspect
+
 import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, PRNGKeyArray, Shaped
 
+from sparring.compiling import jit
 from sparring.games import spaces
 from sparring.games.spec import GameSpec
-from sparring.policies.layers import GRU, MLP, Dense, Normaliser
+from sparring.policies.layers import GRU, MLP, Dense, Head, Normaliser
 from sparring.policies.settings import NetworkSettings
 from sparring.policies.trunks import Trunk, make_trunk
 
@@ -59,7 +62,7 @@ class Critic(eqx.Module):
             self.state_intake = _intake(spec.global_state, spec.global_state.size, settings)
             space, inputs = spaces.Tuple((spec.global_state, space)), spec.global_state.size + inputs
             if settings.trunk not in ("conv", "residual"):
-                settings = settings.model_copy(update={"trunk": "mlp"})  # A user's trunk knows no state.
+                settings = settings.replace(trunk="mlp")  # A user's trunk knows no state.
         self.trunk, self.width = make_trunk(space, inputs, settings, key)
 
     def __call__(
@@ -79,10 +82,10 @@ class Network(eqx.Module):
     speaker: Dense | None
     listener: MLP | None
     gru: GRU | None
-    actor: Dense
+    actor: Head
     log_deviation: Float[Array, "_"] | None
     critic: Critic | None
-    value_head: Dense
+    value_head: Head
     memory_size: int = eqx.field(static=True)
     message_size: int = eqx.field(static=True)
 
@@ -95,10 +98,10 @@ class Network(eqx.Module):
         self.speaker = Dense(width, messages, keys[1], gain=1.0) if messages else None
         self.listener = MLP((width + messages, width), settings.activation, keys[2]) if messages else None
         self.gru = GRU(width, memory, keys[3]) if memory else None
-        self.actor = Dense(width + memory, action.size, keys[4], gain=0.01)
+        self.actor = Head(width + memory, action.size, keys[4], gain=0.01)
         self.log_deviation = jnp.zeros(action.size) if isinstance(action, spaces.Box) else None
         self.critic = None if settings.critic == "shared" else Critic(spec, role, settings, keys[5])
-        self.value_head = Dense(
+        self.value_head = Head(
             (width if self.critic is None else self.critic.width) + memory, 1, keys[6], gain=0.1
         )
 
@@ -164,7 +167,7 @@ Networks = dict[str, Network]
 """The weights of a policy, by role."""
 
 
-@eqx.filter_jit
+@jit
 def make_networks(
     spec: GameSpec, roles: tuple[str, ...], settings: NetworkSettings, key: PRNGKeyArray
 ) -> Networks:
@@ -177,7 +180,7 @@ def make_networks(
 
 def outline_networks(spec: GameSpec, roles: tuple[str, ...], settings: NetworkSettings) -> Networks:
     """What `make_networks` would give, with shapes in place of arrays. Allocates and compiles nothing."""
-    return eqx.filter_eval_shape(make_networks, spec, roles, settings, np.zeros(2, np.uint32))
+    return eqx.filter_eval_shape(inspect.unwrap(make_networks), spec, roles, settings, np.zeros(2, np.uint32))
 
 
 def hearing(sending: Bool[Array, "G S"], graph: Bool[Array, "G S S"] | None) -> Float[Array, "G S S"]:

@@ -9,7 +9,7 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, PRNGKeyArray
+from jaxtyping import Array
 
 from sparring import plugins
 from sparring.errors import InputError
@@ -210,6 +210,6 @@ def _speak(network: Network, observation: Any) -> Array:
 
 
 @eqx.filter_jit
-def _choose(space: spaces.ActionSpace, logits: Array, legal: Any, key: PRNGKeyArray, greedy: bool) -> Array:
+def _choose(space: spaces.ActionSpace, logits: Array, legal: Any, key: Any, greedy: bool) -> Array:
     choices = distribution(space, logits, legal)
     return for_game(space, choices.mode() if greedy else choices.sample(key))

@@ -62,7 +62,7 @@ class NetworkSettings(Settings):
             raise SettingError(
                 "network.messages", f"seats talk as they act together, and {spec.name} has turns"
             )
-        return self.model_copy(update={"trunk": trunk, "critic": critic})
+        return self.replace(trunk=trunk, critic=critic)
 
 
 def images(space: spaces.Space) -> list[spaces.Box]:

@@ -96,6 +96,6 @@ class RunFolder:
         if damaged:
             raise DamagedFileError(
                 f"Every checkpoint of {self.path} is damaged. {damaged[0]}\n"
-                f"A new run can start from one of its snapshots, with --set start_from={self.path}/policies/FILE"
+                f"A new run can start from a snapshot, with --set start_from={self.path}/policies/FILE"
             )
         return None

@@ -51,8 +51,6 @@ class Standing(Record):
     rating: Rating
     scores: dict[str, float]
     """Against each bot and outside policy."""
-    games: int
-    """Behind each score."""
 
 
 class LearnerRecord(Record):

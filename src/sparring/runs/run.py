@@ -169,7 +169,7 @@ def read_policy(reference: str) -> StoredPolicy:
     if not path.exists():
         raise InputError(
             f"There is no run or policy file '{path}'. "
-            "A policy is RUN, RUN@N, RUN@best, a policy file, random, scripted, mcts:N or python:FILE:FACTORY."
+            "A policy is RUN, RUN@N, RUN@best, a file, random, scripted, mcts:N or python:FILE:FACTORY."
         )
     if selector is not None:
         raise InputError(f"{path} is a file with one policy. Only a run folder takes @{selector}.")

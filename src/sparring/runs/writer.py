@@ -104,9 +104,8 @@ class Writer:
     def asked_to_stop(self) -> bool:
         return self._stop_file.exists()
 
-    def add_member(self, number: int, policy: StoredPolicy) -> Path:
-        policy.write(path := self.folder.member_path(number))
-        return path
+    def add_member(self, number: int, policy: StoredPolicy) -> None:
+        policy.write(self.folder.member_path(number))
 
     def log(self, row: Mapping[str, Any]) -> None:
         """One line of metrics. Its numbers go to TensorBoard too, under the learner's name."""

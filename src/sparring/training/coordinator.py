@@ -4,11 +4,9 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from sparring.policies.files import StoredPolicy
 from sparring.runs.checkpoints import Checkpoint
-from sparring.runs.records import LearnerRecord, Member, Position, RunState
+from sparring.runs.records import LearnerRecord, Position, RunState
 from sparring.runs.writer import Writer
-from sparring.storage.tensors import digest
 from sparring.training.callbacks import Callbacks, FinishedGames, Progress
 from sparring.training.evaluation import Evaluator
 from sparring.training.metrics import Metrics, standing_metrics, update_metrics
@@ -33,7 +31,7 @@ class Coordinator:
     ) -> None:
         self._setup, self._writer, self._callbacks = setup, writer, callbacks
         self._experiment = setup.experiment
-        self._state = checkpoint.state if checkpoint else _first_state(setup, budget)
+        self._state = checkpoint.state if checkpoint else first_state(setup, budget)
         self._position = self._state.position
         self._population = Population(self._state, writer.folder)
         self._trainees = {
@@ -122,21 +120,11 @@ class Coordinator:
         return settings.steps is not None and position.steps - position.stage_start >= settings.steps
 
     def _freeze(self, trainee: Trainee) -> None:
-        weights, record = trainee.weights(), trainee.record
-        member = Member(
-            number=len(self._state.members),
-            learner=trainee.name,
-            side=self._setup.cast.side_of(trainee.name),
-            steps=self._position.steps,
-            sha256=digest(weights),
-            elo=record.elo,
+        side = self._setup.cast.side_of(trainee.name)
+        member = self._population.freeze(self._writer, trainee.name, side, trainee.weights())
+        self._callbacks.notify(
+            "on_snapshot", member.model_copy(), self._writer.folder.member_path(member.number)
         )
-        info = member.model_dump(include={"number", "learner", "steps", "elo"})
-        path = self._writer.add_member(
-            member.number, StoredPolicy(record.header.model_copy(update={"info": info}), weights)
-        )
-        self._population.add(member)
-        self._callbacks.notify("on_snapshot", member.model_copy(), path)
 
     def _evaluate(self, stage: Stage) -> dict[str, Metrics]:
         rows = {}
@@ -196,7 +184,7 @@ class Coordinator:
             trainee.learner.abandon_games()
 
 
-def _first_state(setup: Setup, budget: int | None) -> RunState:
+def first_state(setup: Setup, budget: int | None) -> RunState:
     experiment, elo = setup.experiment, setup.experiment.evaluation.initial_elo
     return RunState(
         position=Position(budget=budget or int(experiment.steps), stage_name=experiment.stages[0].name),

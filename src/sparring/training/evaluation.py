@@ -5,6 +5,7 @@ import numpy as np
 from sparring.games.catalog import Game
 from sparring.playing.contests import gather
 from sparring.playing.referee import Referee
+from sparring.policies.bots import SearchBot
 from sparring.policies.weights import Tensors
 from sparring.runs.ratings import ANCHOR, Ratings, rating_name
 from sparring.runs.records import Member, Pairing, Standing
@@ -29,7 +30,7 @@ class Evaluator:
         self._players, numbers = gather(list(setup.guests.values()), [self._bench.stack])
         self._guests = dict(zip(setup.guests, numbers, strict=True))
         self._referee: Referee | None = None
-        self._latest: dict[str, tuple[Member, dict[str, float], int]] = {}
+        self._latest: dict[str, tuple[Member, dict[str, float]]] = {}
 
     def close(self) -> None:
         if self._referee is not None:
@@ -45,23 +46,24 @@ class Evaluator:
             pairings, scores = self._examine(game, member.learner, member.number, weights, games, random)
             self._state.pairings += self._link_sides(game, games) + pairings
             member.rated = True
-            self._latest[member.learner] = member, scores, games
+            self._latest[member.learner] = member, scores
 
     def evaluate(self, game: Game, learner: str, weights: Tensors) -> Standing:
         """Rate a learner's current weights. Its games join the fit for this once, and are not kept."""
         self.rate_new_members(game)
         steps, side = self._state.position.steps, self._setup.cast.side_of(learner)
-        member, scores, games = self._latest.pop(learner, (None, {}, 0))
+        member, scores = self._latest.pop(learner, (None, {}))
         player: str | int
+        pairings: list[Pairing]
         if member is not None and member.steps == steps:  # Its snapshot has only just played.
             player, pairings = member.number, []
         else:
             random = generator(self._setup.experiment.seed, Purpose.EVALUATION, steps, *learner.encode())
-            player, games = f"@{learner}", self._games()
-            pairings, scores = self._examine(game, learner, player, weights, games, random)
+            player = f"@{learner}"
+            pairings, scores = self._examine(game, learner, player, weights, self._games(), random)
         rating = Ratings([*self._state.pairings, *pairings]).of(player, side)
         assert rating is not None
-        return Standing(steps=steps, rating=rating, scores=scores, games=games)
+        return Standing(steps=steps, rating=rating, scores=scores)
 
     def _examine(
         self,
@@ -121,36 +123,37 @@ class Evaluator:
         games: int,
         random: np.random.Generator,
     ) -> tuple[list[Pairing], dict[str | int, float]]:
-        cast = self._setup.cast
-        home = np.tile(np.resize(cast.teams_on(side), games), len(opponents))
-        away = np.repeat(list(opponents.values()), games)
+        cast, counts = self._setup.cast, [self._games_against(opponent, games) for opponent in opponents]
+        home = np.concatenate([np.resize(cast.teams_on(side), count) for count in counts])
+        away = np.repeat(list(opponents.values()), counts)
         seating = np.where(np.arange(len(cast.sides))[None] == home[:, None], number, away[:, None])
         results = self._referee_for(game).play(self._players, seating, home, random).results
-        scores, away_sides = (
-            x.reshape(-1, games) for x in (results.score, np.array(cast.sides)[results.away])
-        )
-        pairings = [
-            (
-                rating_name(player, side),
-                rating_name(opponent, each),
-                float(score[met == each].sum()),
-                float((met == each).sum()),
-            )
-            for opponent, score, met in zip(opponents, scores, away_sides, strict=True)
-            for each in np.unique(met).tolist()
-        ]
-        return pairings, dict(zip(opponents, scores.mean(axis=1).tolist(), strict=True))
+        score, away_side = results.score, np.array(cast.sides)[results.away]
+        pairings: list[Pairing] = []
+        for opponent, seated in opponents.items():
+            for each in np.unique(away_side[away == seated]).tolist():
+                met = score[(away == seated) & (away_side == each)]
+                pairings.append(
+                    (rating_name(player, side), rating_name(opponent, each), float(met.sum()), len(met))
+                )
+        return pairings, {
+            opponent: float(score[away == seated].mean()) for opponent, seated in opponents.items()
+        }
 
     def _games(self) -> int:
-        """Against each opponent; a multiple of the number of teams, so that seats rotate evenly."""
-        teams, games = self._setup.spec.num_teams, self._settings.games
-        if games == "auto":
-            finished = sum(record.games for record in self._state.learners.values())
-            per_interval = int(self._settings.every) * finished / max(1, self._state.position.steps)
-            opponents = len(self._state.learners) * (len(self._guests) + self._settings.rivals)
-            games = min(
-                _MOST_GAMES, max(4 if self._setup.hosted else 64, int(_BUDGET * per_interval / opponents))
-            )
+        """Against each opponent."""
+        if self._settings.games != "auto":
+            return self._settings.games
+        finished = sum(record.games for record in self._state.learners.values())
+        per_interval = int(self._settings.every) * finished / max(1, self._state.position.steps)
+        opponents = len(self._state.learners) * (len(self._guests) + self._settings.rivals)
+        return min(_MOST_GAMES, max(4 if self._setup.hosted else 64, int(_BUDGET * per_interval / opponents)))
+
+    def _games_against(self, opponent: str | int, games: int) -> int:
+        """Fewer against a search, which is slow; and a multiple of the teams, so that seats rotate evenly."""
+        bot, teams = self._setup.guests.get(str(opponent)), self._setup.spec.num_teams
+        if isinstance(bot, SearchBot) and self._settings.games == "auto":
+            games = max(1, games // 4)
         return -(-games // teams) * teams
 
     def _referee_for(self, game: Game) -> Referee:

@@ -12,6 +12,7 @@ import numpy as np
 from sparring.training.matchmakers import Vector
 
 EMPTY = -1
+_LOYALTY = 4
 
 
 def settle(owed: Vector, shares: Vector, started: Vector) -> Vector:
@@ -26,22 +27,26 @@ def offer(
     games: float,
     first_member: int,
     slots: np.ndarray,
-    busy: np.ndarray,
+    running: np.ndarray,
 ) -> tuple[np.ndarray, list[Vector]]:
     """The members to hold in the slots and, for each side, each contestant's odds in the next games.
 
-    About `games` games will start. Contestants before `first_member` need no slot. A `busy` slot
-    has games in progress, and keeps its member. Odds are all zero if nobody on offer has a share.
+    About `games` games will start. Contestants before `first_member` need no slot. A slot with games
+    `running` keeps its member. Odds are all zero if nobody on offer has a share.
     """
-    wants = [
-        np.where(p > 0, np.maximum(debt + games * p, 0), 0) for p, debt in zip(shares, owed, strict=True)
-    ]
-    crowded = np.count_nonzero(sum(shares)[first_member:]) > len(slots)  # type: ignore[index]
+    wants = [np.where(p > 0, debt + games * p, 0) for p, debt in zip(shares, owed, strict=True)]
+    crowded = np.count_nonzero(np.sum(shares, axis=0)[first_member:]) > len(slots)
     # In a crowd, half of the slots take no new games, so that they come free in time.
     room = max(1, len(slots) // (2 * len(shares))) if crowded else len(slots)
     chosen = [_neediest(p, want, first_member, room) for p, want in zip(shares, wants, strict=True)]
-    slots = _house(slots, busy, np.concatenate(chosen))
-    return slots, [_odds(*side, first_member, slots) for side in zip(shares, wants, chosen, strict=True)]
+    slots = _house(slots, running > 0, np.concatenate(chosen))
+    odds = []
+    for p, want, members in zip(shares, wants, chosen, strict=True):
+        offered = members[np.isin(members, slots)]
+        odds.append(
+            _odds(p, want, offered if len(offered) else _stopgap(p, want, slots, running), first_member)
+        )
+    return slots, odds
 
 
 def _neediest(shares: Vector, want: Vector, first_member: int, room: int) -> np.ndarray:
@@ -58,19 +63,22 @@ def _house(slots: np.ndarray, busy: np.ndarray, chosen: np.ndarray) -> np.ndarra
     return slots
 
 
-def _odds(shares: Vector, want: Vector, chosen: np.ndarray, first_member: int, slots: np.ndarray) -> Vector:
+def _stopgap(shares: Vector, want: Vector, slots: np.ndarray, running: np.ndarray) -> np.ndarray:
+    """One member that is already held, while the neediest wait for a slot.
+
+    It leans to the busiest slot, since taking turns would keep every slot busy for ever.
+    """
+    held = np.flatnonzero((slots != EMPTY) & (shares[slots] > 0))
+    return slots[held[np.argsort(-want[slots[held]] - _LOYALTY * running[held], kind="stable")[:1]]]
+
+
+def _odds(shares: Vector, want: Vector, offered: np.ndarray, first_member: int) -> Vector:
     """The members on offer stand in for all members, so that the past as a whole keeps its share."""
-    held = set(slots.tolist()) - {EMPTY}
-    offered = [member for member in chosen.tolist() if member in held]
-    if not offered:
-        offered = sorted((member for member in held if shares[member] > 0), key=lambda member: -want[member])[
-            :1
-        ]
     odds = np.zeros_like(want)
-    odds[:first_member] = want[:first_member]
-    if offered:
-        weights = want[offered] if want[offered].any() else shares[offered]
-        odds[offered] = want[first_member:].sum() * weights / weights.sum()
+    odds[:first_member] = want[:first_member].clip(0)
+    if len(offered):
+        weights = want[offered].clip(0) if (want[offered] > 0).any() else shares[offered]
+        odds[offered] = max(0.0, want[first_member:].sum()) * weights / weights.sum()
     if not odds.any():
         odds[:first_member] = shares[:first_member]
     return odds / max(odds.sum(), 1e-300)

@@ -37,7 +37,7 @@ class Matchmaking:
         )
         self._guests = np.argsort(numbers)
         self._loaded = np.full(experiment.opponents.in_memory, ledger.EMPTY)
-        self._shares: list[Vector] = []
+        self.shares: list[Vector] = []
         self.saved: Tensors = {key: np.zeros(0) for key in _BY_CONTESTANT} | {
             "owed": np.zeros((len(part.opponents), 0)),
             "slots": self._loaded.copy(),
@@ -48,15 +48,15 @@ class Matchmaking:
         """Fill the bench for the next rollout. `weights_of` gives another learner's current weights."""
         self._grow()
         saved, population = self.saved, self._population
-        self._shares = [self._side_shares(learners) for learners in self._part.opponents.values()]
+        self.shares = [self._side_shares(learners) for learners in self._part.opponents.values()]
         odds: list[Vector] = []
-        if self._shares:
+        if self.shares:
             in_use = np.bincount(
                 running[0].ravel() if running else [LEARNER], minlength=len(self.contestants())
             )
-            busy = in_use[1 + len(self._others) :][: len(self._loaded)] > 0
+            busy = in_use[1 + len(self._others) :][: len(self._loaded)]
             saved["slots"], odds = ledger.offer(
-                self._shares,
+                self.shares,
                 list(saved["owed"]),
                 float(saved["starts"]),
                 population.first_member,
@@ -65,7 +65,7 @@ class Matchmaking:
             )
         for slot, other in enumerate(self._others):
             self._bench.put(slot, weights_of(other))
-        for slot in np.flatnonzero(saved["slots"] != self._loaded):
+        for slot in np.flatnonzero(saved["slots"] != self._loaded).tolist():
             self._bench.put(len(self._others) + slot, population.weights(saved["slots"][slot]))
         self._loaded = saved["slots"].copy()
         return Opposition(self._players.stacks, self._players.bots, self._draw(odds))
@@ -81,7 +81,7 @@ class Matchmaking:
         for index, side in enumerate(self._part.opponents):
             ended = self._seated(side, (results.seating, results.home))
             started = ended + self._seated(side, after) - self._seated(side, before)
-            self.saved["owed"][index] = ledger.settle(self.saved["owed"][index], self._shares[index], started)
+            self.saved["owed"][index] = ledger.settle(self.saved["owed"][index], self.shares[index], started)
             starts.append(started.sum())
         self.saved["starts"] = np.asarray(max([1.0, *starts]))
         opponents, scores = self.contestants()[results.opponent], results.score
@@ -98,8 +98,8 @@ class Matchmaking:
             asked = np.asarray(matchmaker.shares(self._history(past)), float)
             if asked.shape != (len(past) + 1,) or not (asked >= 0).all() or not 0 < asked.sum() < np.inf:
                 raise InputError(
-                    f"{type(matchmaker).__name__}.shares should give {len(past) + 1} weights, none negative and "
-                    f"not all zero: one for each snapshot, then the current self's. It gave {asked}."
+                    f"{type(matchmaker).__name__}.shares should give {len(past) + 1} weights, none negative "
+                    f"and not all zero: one for each snapshot, then the current self's. It gave {asked}."
                 )
             shares[past] = rest * asked[:-1] / asked.sum()
             shares[[population.current(name) for name in learners]] = (
@@ -111,7 +111,7 @@ class Matchmaking:
         cast, teams, contestants = self._setup.cast, self._part.teams, self.contestants()
         by_team = np.zeros((len(cast.sides), len(contestants)), np.float32)
         for (side, learners), side_odds, shares in zip(
-            self._part.opponents.items(), odds, self._shares, strict=True
+            self._part.opponents.items(), odds, self.shares, strict=True
         ):
             if not side_odds.any():  # Every slot is held by games against members that have lost their share.
                 side_odds[self._population.current(learners[0])] = 1

@@ -39,7 +39,8 @@ def standing_metrics(standing: Standing) -> Metrics:
 
 
 def _by_opponent(population: Population, learner: str, update: Update) -> Metrics:
-    row, scores = {}, update.results.score
+    row: Metrics = {}
+    scores = update.results.score
     kinds = np.minimum(update.opponents, population.first_member)  # The snapshots are reported together.
     for kind in np.unique(kinds).tolist():
         name = {population.first_member: "past", population.current(learner): "self"}.get(

@@ -6,9 +6,11 @@ import numpy as np
 
 from sparring.errors import InputError
 from sparring.metagame import elo
+from sparring.policies.files import StoredPolicy
 from sparring.policies.weights import Tensors
 from sparring.runs.folder import RunFolder
 from sparring.runs.records import LearnerRecord, Member, RunState
+from sparring.runs.writer import Writer
 from sparring.storage.tensors import digest
 
 
@@ -41,9 +43,21 @@ class Population:
             return f"@{self.learners[contestant - len(self.guests)]}"
         return f"@{contestant - self.first_member}"
 
-    def add(self, member: Member) -> None:
+    def freeze(self, writer: Writer, learner: str, side: int, weights: Tensors) -> Member:
+        """Add a member, which starts from its learner's Elo."""
+        record, number, steps = (
+            self.state.learners[learner],
+            len(self.state.members),
+            self.state.position.steps,
+        )
+        member = Member(
+            number=number, learner=learner, side=side, steps=steps, sha256=digest(weights), elo=record.elo
+        )
+        info = member.model_dump(include={"number", "learner", "steps", "elo"})
+        writer.add_member(number, StoredPolicy(record.header.model_copy(update={"info": info}), weights))
         self.state.members.append(member)
-        self._owners = np.append(self._owners, self.learners.index(member.learner))
+        self._owners = np.append(self._owners, self.learners.index(learner))
+        return member
 
     def weights(self, contestant: int) -> Tensors:
         """A member's weights, from disk."""

@@ -18,7 +18,7 @@ _LIBRARIES = ("sparring", "jax", "jaxlib", "equinox", "optax", "numpy", "scipy")
 
 def use_compilation_cache() -> None:
     """Per user, and never in a run, since it holds executable code. The user's own choice wins."""
-    if jax.config.jax_compilation_cache_dir is None:
+    if jax.config.values["jax_compilation_cache_dir"] is None:
         jax.config.update("jax_compilation_cache_dir", str(platformdirs.user_cache_path("sparring") / "jax"))
     if "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS" not in os.environ:
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.05)
@@ -38,7 +38,7 @@ def restore_threads(wanted: int) -> None:
         return
     if backends_are_initialized() or "PJRT_NPROC" in os.environ:
         logger.warning(
-            "The run started with %d threads and goes on with %d, so its last digits will differ from an unbroken run's.",
+            "The run started with %d threads and goes on with %d, so it may differ from an unbroken one.",
             wanted,
             threads(),
         )

@@ -1,7 +1,7 @@
 """An experiment: the settings of every component of a run, composed."""
 
 from collections.abc import Callable
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 from pydantic import Field, model_validator
 
@@ -16,6 +16,15 @@ from sparring.training.rules import UsersRule
 
 Name = Annotated[str, Field(pattern=r"^[A-Za-z][\w-]*$", max_length=64)]
 RESERVED_NAMES = frozenset(("best", "all"))
+
+
+class Reference(NamedTuple):
+    """Something outside the experiment, and the key that names it."""
+
+    name: str
+    key: str
+    stored: bool = False
+    """It is a run or a policy file."""
 
 
 class OpponentSettings(Settings):
@@ -75,7 +84,7 @@ class EvaluationSettings(Settings):
     """Games that measure and do not teach. Each snapshot plays them once, and each learner at intervals."""
 
     every: Count | Literal["auto"] = "auto"
-    """Steps between a learner's evaluations. `auto` is a 20th of a compiled run and a 10th of a hosted one."""
+    """Steps between a learner's evaluations. `auto` is a 20th of the run, or a 10th if hosted."""
     bots: tuple[str, ...] | Literal["auto"] = "auto"
     """Bots and outside policies. `random` and `opponents.fixed` always play; `auto` adds `scripted`."""
     rivals: Whole = 3
@@ -137,40 +146,40 @@ class Experiment(Settings):
             raise ValueError("gate: with the matchmaker `latest` there is nobody else to win against")
         return self
 
-    def references(self) -> dict[str, bool]:
-        """The game, code, bots and policies that the experiment names, and whether each is a stored policy."""
-        found = {self.game.name: False}
-
-        def note(reference: str, is_stored_policy: bool) -> str:
-            found[reference] = is_stored_policy
-            return reference
-
-        self.with_references(note)
+    def references(self) -> dict[str, Reference]:
+        """The game, code, bots and policies that the experiment names, by name."""
+        found = {self.game.name: Reference(self.game.name, "game")}
+        self.with_references(lambda reference: found.setdefault(reference.name, reference).name)
         return found
 
-    def with_references(self, change: Callable[[str, bool], str]) -> "Experiment":
-        """A copy in which `change(reference, is_stored_policy)` has replaced all but the game."""
+    def with_references(self, change: Callable[[Reference], str]) -> "Experiment":
+        """A copy in which `change` has given a new name to every reference but the game."""
 
-        def player(name: str) -> str:
-            return change(name, not is_bot_name(name))
+        def player(name: str, key: str) -> str:
+            return change(Reference(name, key, stored=not is_bot_name(name)))
 
-        def rules(holder: "Experiment | LearnerSettings") -> dict[str, object]:
-            changed: dict[str, object] = {"start_from": holder.start_from and change(holder.start_from, True)}
+        def rules(holder: "Experiment | LearnerSettings", prefix: str) -> dict[str, object]:
+            changed: dict[str, object] = {}
+            if holder.start_from:
+                changed["start_from"] = change(
+                    Reference(holder.start_from, f"{prefix}start_from", stored=True)
+                )
             for key in ("matchmaker", "gate"):
                 if isinstance(rule := getattr(holder, key), UsersRule):
-                    changed[key] = rule.model_copy(update={"factory": change(rule.factory, False)})
+                    changed[key] = rule.replace(factory=change(Reference(rule.factory, prefix + key)))
             return changed
 
+        fixed = {player(name, "opponents.fixed"): share for name, share in self.opponents.fixed.items()}
         bots = self.evaluation.bots
-        changes = {
-            "network": self.network.model_copy(update={"trunk": change(self.network.trunk, False)}),
-            "opponents": self.opponents.model_copy(
-                update={"fixed": {player(n): s for n, s in self.opponents.fixed.items()}}
+        return self.replace(
+            **rules(self, ""),
+            network=self.network.replace(trunk=change(Reference(self.network.trunk, "network.trunk"))),
+            opponents=self.opponents.replace(fixed=fixed),
+            evaluation=self.evaluation.replace(
+                bots=bots if bots == "auto" else tuple(player(name, "evaluation.bots") for name in bots)
             ),
-            "evaluation": self.evaluation.model_copy(
-                update={"bots": bots if bots == "auto" else tuple(map(player, bots))}
-            ),
-            "learners": {name: each.model_copy(update=rules(each)) for name, each in self.learners.items()},
-            "callbacks": tuple(change(reference, False) for reference in self.callbacks),
-        }
-        return self.model_copy(update=changes | rules(self))
+            learners={
+                name: each.replace(**rules(each, f"learners.{name}.")) for name, each in self.learners.items()
+            },
+            callbacks=tuple(change(Reference(name, "callbacks")) for name in self.callbacks),
+        )

@@ -1,12 +1,11 @@
 """From an experiment to all that a run needs, with every check made before anything is written."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 from sparring import plugins
-from sparring.errors import InputError, SettingError
+from sparring.errors import SettingError, blaming
 from sparring.games.catalog import Game, make_game
 from sparring.games.hosted.game import Hosted
 from sparring.games.spec import GameSpec
@@ -48,13 +47,18 @@ class Setup:
 
 def prepare(experiment: Experiment, read_policy: Callable[[str], StoredPolicy], *, trust: bool) -> Setup:
     """Open everything that the experiment names. `trust` is for code that only an outside policy names."""
-    with _blaming("game"):
+    with blaming("game"):
         game = make_game(experiment.game)
     references = experiment.references()
-    outside = {reference: read_policy(reference) for reference, stored in references.items() if stored}
-    for reference, stored in outside.items():
-        require_same_game(reference, stored.header.game, game.spec)
-        plugins.require_trust({stored.header.network.trunk} - set(references), reference, trust)
+    outside = {}
+    for name, key, is_stored in references.values():
+        with blaming(key):
+            if is_stored:
+                outside[name] = read_policy(name)
+                require_same_game(name, outside[name].header.game, game.spec)
+                plugins.require_trust({outside[name].header.network.trunk} - set(references), name, trust)
+            elif name.startswith(plugins.PREFIX):
+                plugins.load_factory(name)
     experiment = _resolved(experiment, game, outside)
     cast = make_cast(game.spec, experiment.learners, sum(experiment.opponents.fixed.values()))
     require_room(experiment, game.spec, cast)
@@ -92,13 +96,11 @@ def _resolved(experiment: Experiment, game: Game, outside: dict[str, StoredPolic
     interval = max(1, steps // (10 if hosted else 20))
 
     def timed(rule: Any, every: int) -> Any:
-        return rule.model_copy(update={"every": every}) if getattr(rule, "every", None) == "auto" else rule
+        return rule.replace(every=every) if getattr(rule, "every", None) == "auto" else rule
 
     def completed(learner: LearnerSettings) -> LearnerSettings:
         gate = timed(learner.gate, max(1, interval // len(learners)))
-        return learner.model_copy(
-            update={"gate": gate, "start_from": learner.start_from or experiment.start_from}
-        )
+        return learner.replace(gate=gate, start_from=learner.start_from or experiment.start_from)
 
     bots = experiment.evaluation.bots
     if bots == "auto":
@@ -111,9 +113,9 @@ def _resolved(experiment: Experiment, game: Game, outside: dict[str, StoredPolic
         "gate": timed(experiment.gate, max(1, interval // len(learners))),
         "learners": {name: completed(learner) for name, learner in learners.items()},
         "stages": stages,
-        "evaluation": timed(experiment.evaluation, interval).model_copy(update={"bots": bots}),
+        "evaluation": timed(experiment.evaluation, interval).replace(bots=bots),
     }
-    return experiment.model_copy(update=changes)
+    return experiment.replace(**changes)
 
 
 def _guest(
@@ -121,7 +123,7 @@ def _guest(
 ) -> Bot | Policy:
     key = "opponents.fixed" if name in experiment.opponents.fixed else "evaluation.bots"
     if is_bot_name(name):
-        with _blaming(key):
+        with blaming(key):
             return make_bot(name, game)
     away = [team for part in cast.parts.values() for side in part.opponents for team in cast.teams_on(side)]
     if missing := game.spec.roles_of(away) - set(outside[name].header.roles):
@@ -141,13 +143,5 @@ def _require_fit(
         raise SettingError(
             "start_from", f"{source} has another network. Give this one its {', '.join(differences)}"
         )
-    with _blaming("start_from"):
+    with blaming("start_from"):
         from_tensors(outline_networks(spec, roles, experiment.network), outside[source].weights, source)
-
-
-@contextmanager
-def _blaming(key: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise SettingError(key, str(error)) from error

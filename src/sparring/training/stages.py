@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sparring.errors import InputError, SettingError
+from sparring.errors import SettingError, blaming
 from sparring.games.catalog import Game, make_game
 from sparring.games.spec import GameSpec
 from sparring.learners.ppo import Coefficients, Plan
@@ -89,11 +89,9 @@ def _plan(experiment: Experiment, settings: StageSettings, spec: GameSpec, roles
 def _variant(experiment: Experiment, settings: StageSettings, key: str, game: Game) -> Game:
     if not settings.args:
         return game
-    try:
+    with blaming(f"{key}.args"):
         variant = make_game(experiment.game, **settings.args)
         require_same_game("A policy of the other stages", game.spec, variant.spec)
-    except InputError as error:
-        raise SettingError(f"{key}.args", str(error)) from error
     if variant.spec != game.spec:
         raise SettingError(
             f"{key}.args", "they change the game's seats or its description, which all stages share"

@@ -28,7 +28,6 @@ def take_ones(batch, steps=3):
 def test_arrays_are_laid_out_as_a_compiled_batchs():
     game, key = make_game("kuhn_poker"), jax.random.key(0)
 
-    @jax.numpy_rank_promotion("allow")
     def first_step():
         states, outcome = compiled.step(game, compiled.reset(game, key, 3), TAKE_ONE, key)
         return outcome, compiled.view(game, states)

@@ -8,8 +8,10 @@ ppo:
   games: 512
   length: 32
   epochs: 2
-  minibatch: 1024
-  learning_rate: {start: 2e-3, end: 1e-4}
-  entropy: 0.05
+  minibatch: 512
+  learning_rate: {start: 3e-3, end: 0}
+  entropy: {start: 0.1, end: 0.01}
+  discount: 0.95 # Prefers quick wins and slow losses, which sharpens its tactics.
+  gae_lambda: 0.7
 evaluation:
   bots: [random, scripted, "mcts:100"]

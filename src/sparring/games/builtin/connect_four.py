@@ -43,6 +43,7 @@ class Stones(NamedTuple):
 
 class ConnectFour(eqx.Module):
     spec: ClassVar[GameSpec] = boards.board_spec("connect_four", ROWS, COLUMNS, COLUMNS)
+    tree_size: ClassVar[int] = 10**12
 
     def reset(self, key: PRNGKeyArray) -> Position:
         return _opening()

@@ -20,6 +20,7 @@ _LINES = (0o007, 0o070, 0o700, 0o111, 0o222, 0o444, 0o124, 0o421)  # An octal di
 
 class TicTacToe(eqx.Module):
     spec: ClassVar[GameSpec] = boards.board_spec("tic_tac_toe", 3, 3, 9)
+    tree_size: ClassVar[int] = 549_946
 
     def reset(self, key: PRNGKeyArray) -> Position:
         return boards.opening(jnp.int32(0))

@@ -96,13 +96,13 @@ class Sheet:
 
     def view(self) -> View:
         """A copy of the sheet as what the acting seats see."""
-        present, observation, whole, _ = self.cutoff()
+        present, observation, whole = self.cutoff()
         return View(present, observation, _copy(self._legal), whole)
 
     def cutoff(self) -> Cutoff:
         """A copy of the sheet as the last sight of the living seats."""
         whole = None if self._whole is None else self._whole.copy()
-        return Cutoff._make((self._present.copy(), _copy(self._observation), whole, None))
+        return Cutoff._make((self._present.copy(), _copy(self._observation), whole))
 
     def _lane(self, seat: int) -> _Lane:
         role = self._spec.role(self._spec.seats[seat].role)

@@ -1,0 +1,50 @@
+"""What the speed benchmarks share: a fixed set of cores, the machine's limit, and RLlib's figure."""
+
+import json
+import os
+import statistics
+import subprocess
+import time
+from pathlib import Path
+
+HERE = Path(__file__).parent
+_SIDE = 1024
+
+
+def use_cores(count: int) -> None:
+    """Call it before NumPy or JAX is imported, since they size their thread pools at the start."""
+    cores = sorted(os.sched_getaffinity(0))
+    if len(cores) < count:
+        raise SystemExit(f"This needs {count} cores, and has {len(cores)}.")
+    os.sched_setaffinity(0, cores[:count])
+
+
+def matrix_product_rate() -> float:
+    """Operations a second in a float32 product of side 1,024: the median, in the faster of JAX and NumPy."""
+    import jax
+    import numpy as np
+
+    matrix = np.random.default_rng(0).normal(size=(_SIDE, _SIDE)).astype(np.float32)
+    on_device, square = jax.device_put(matrix), jax.jit(lambda x: x @ x)
+    medians = []
+    for product in (lambda: square(on_device).block_until_ready(), lambda: matrix @ matrix):
+        times = []
+        for _ in range(40):
+            start = time.perf_counter()
+            product()
+            times.append(time.perf_counter() - start)
+        medians.append(statistics.median(times))
+    return 2 * _SIDE**3 / min(medians)
+
+
+def rllib_rate(environments: list[int]) -> float:
+    """RLlib's steps a second on this process's cores, at the best of these numbers of environments."""
+    subprocess.run(["sh", HERE / "rllib-env.sh"], check=True)
+    python = HERE.parent / ".venv-rllib" / "bin" / "python"
+    command = [python, HERE / "rllib_side.py", "--seconds", "15", "--envs", *map(str, environments)]
+    printed = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+    rates = json.loads(printed.splitlines()[-1])["steps_per_second"]
+    print(
+        "RLlib, by environments:", ", ".join(f"{count}: {rate:,.0f} steps/s" for count, rate in rates.items())
+    )
+    return max(rates.values())

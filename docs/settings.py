@@ -1,0 +1,61 @@
+"""Prints settings.md from the settings models, so that the reference cannot go stale."""
+
+import json
+from collections.abc import Iterator
+from typing import Any, get_args
+
+from pydantic import BaseModel
+from pydantic.fields import FieldInfo
+
+from sparring.learners.settings import Schedule
+from sparring.training.settings import Experiment
+
+INTRODUCTION = """\
+# Settings
+
+Every key of an [experiment file](experiments.md), with its default. `make docs` generates this page.
+"""
+
+
+def models_in(annotation: Any) -> list[type[BaseModel]]:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        return [] if annotation is Schedule else [annotation]
+    return [model for part in get_args(annotation) for model in models_in(part)]
+
+
+def default(field: FieldInfo) -> str:
+    if field.is_required():
+        return "required"
+    value = field.get_default(call_default_factory=True)
+    if isinstance(value, Schedule):
+        value = value.start if value.start == value.end else {"start": value.start, "end": value.end}
+    return "`" + json.dumps(value).replace('"', "") + "`"
+
+
+def section(title: str, model: type[BaseModel], note: str = "", *, top: bool = False) -> Iterator[str]:
+    yield f"\n## {title}\n\n{' '.join(f'{model.__doc__} {note}'.split())}"
+    nested = {
+        name: field for name, field in model.model_fields.items() if top and models_in(field.annotation)
+    }
+    rows = {name: field for name, field in model.model_fields.items() if name not in (*nested, "kind")}
+    if rows:
+        yield "\n| Key | Default | Meaning |\n|---|---|---|"
+    for name, field in rows.items():
+        meaning = " ".join((field.description or "").split()).replace("|", "\\|")
+        yield f"| `{name}` | {default(field)} | {meaning} |"
+    for name, field in nested.items():
+        for each in models_in(field.annotation):
+            kind = each.model_fields.get("kind")
+            is_default = kind and isinstance(field.get_default(call_default_factory=True), each)
+            heading = f"`{name}: {kind.default}`" if kind else f"`{name}`"
+            yield from section(heading, each, "The default." if is_default else field.description or "")
+
+
+def page() -> str:
+    return "\n".join(
+        [INTRODUCTION.rstrip(), *section("Top level", Experiment, top=True), *section("Schedules", Schedule)]
+    )
+
+
+if __name__ == "__main__":
+    print(page())

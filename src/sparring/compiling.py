@@ -1,0 +1,47 @@
+"""`jit` for Sparring's large programs, with the compiler set to start them sooner."""
+
+import functools
+import os
+from collections.abc import Callable
+from typing import Any, ParamSpec, TypeVar
+
+import equinox as eqx
+import jax
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+# A rollout is hundreds of small loops around a few matrix products, which come from a library. These
+# more than halve the time to compile it, and leave its speed as it is.
+_CPU_OPTIONS = {"xla_cpu_use_fusion_emitters": False, "xla_backend_optimization_level": 1}
+
+
+def jit(function: Callable[P, R]) -> Callable[P, R]:
+    """Like `equinox.filter_jit`, but never to be called from inside compiled code."""
+
+    @functools.cache
+    def compiled() -> Callable[P, R]:  # Not at import, since choosing the options starts JAX's backend.
+        return eqx.filter_jit(function, compiler_options=_options())  # type: ignore[call-overload]
+
+    @functools.wraps(function)
+    def call(*args: P.args, **kwargs: P.kwargs) -> R:
+        return compiled()(*args, **kwargs)
+
+    return call
+
+
+@functools.cache
+def _options() -> dict[str, Any]:
+    """Those that this version of XLA knows, and that the user has not set in `XLA_FLAGS`."""
+    if jax.default_backend() != "cpu":
+        return {}
+    flags = os.environ.get("XLA_FLAGS", "")
+    return {name: value for name, value in _CPU_OPTIONS.items() if name not in flags and _known(name, value)}
+
+
+def _known(name: str, value: Any) -> bool:
+    try:
+        jax.jit(lambda: None).lower().compile({name: value})
+    except jax.errors.JaxRuntimeError:
+        return False
+    return True

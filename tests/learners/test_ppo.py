@@ -1,0 +1,92 @@
+import equinox as eqx
+import jax
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from sparring.games.spaces import Discrete
+from sparring.games.spec import GameSpec
+from sparring.learners import ppo
+from sparring.learners.minibatches import Batch, Samples, Surroundings, shuffled
+from sparring.learners.settings import Schedule
+from sparring.playing.players import Decisions
+from sparring.policies.network import make_networks
+from sparring.policies.settings import NetworkSettings
+
+from toys.small import lesson, train
+
+SPEC = GameSpec.symmetric("coin", Discrete(1), Discrete(2), turn_based=True)
+PLAN = ppo.Plan(SPEC, 1, 1, 4, True, ("player",), ("player",))
+shuffle = jax.jit(shuffled)
+
+
+def loss_of(old_probability, advantage, old_value, target, counted, **numbers):
+    """The loss of a network that gives each of two actions one half, and a value of zero."""
+    networks = make_networks(SPEC, ("player",), NetworkSettings().resolved(SPEC), np.zeros(2, np.uint32))
+    networks = jax.tree.map(np.zeros_like, networks)
+    p, advantage, old_value, target = np.float32([old_probability, advantage, old_value, target])[
+        :, None, :, None
+    ]
+    zeros, counted = np.zeros(p.shape, np.int32), np.array(counted)[None, :, None]
+    logits, legal = np.log(np.stack([p, 1 - p], axis=-1)), np.ones((*p.shape, 2), bool)
+    decisions = Decisions(
+        zeros[..., None], legal, np.zeros((*p.shape, 0)), zeros, logits, np.log(p), old_value
+    )
+    batch = Batch(
+        {"player": Samples(decisions, advantage, target, counted, counted, zeros, counted)},
+        Surroundings(None, None, None),
+    )
+    defaults = dict.fromkeys(ppo.Coefficients._fields) | {"entropy": 0.1, "clip": 0.2, "value_weight": 0.5}
+    total, terms = eqx.filter_jit(ppo.loss)(PLAN, ppo.Coefficients(**defaults | numbers), networks, batch)
+    return total, terms["player"]
+
+
+def test_the_loss_worked_by_hand():
+    """The ratios are 2, 2 and 0.625; the fourth decision is another player's."""
+    data = [0.25, 0.25, 0.8, 0.1], [1, -1, -2, 99], [1, 0, 0, 9], [0.1, 1, 2, 99], [True, True, True, False]
+    total, terms = loss_of(*data)
+    assert terms.policy == pytest.approx(-(1.2 * 1 + 2 * -1 + 0.8 * -2) / 3)
+    assert terms.value == pytest.approx((0.1**2 + 1 + 4) / 3)
+    assert terms.entropy == pytest.approx(np.log(2))
+    assert total == pytest.approx(terms.policy + 0.5 * terms.value - 0.1 * np.log(2))
+
+    total, terms = loss_of(*data, value_clip=0.3, kl=2.0)
+    assert terms.value == pytest.approx((0.6**2 + 1 + 4) / 3)  # The first value is held at 0.7.
+    assert terms.kl == pytest.approx((2 * 0.130812 + 0.192745) / 3, abs=1e-5)
+    assert total == pytest.approx(terms.policy + 0.5 * terms.value - 0.1 * np.log(2) + 2 * terms.kl)
+
+
+@pytest.mark.parametrize(
+    ("game", "network"),
+    [("Recall", {"memory": 16}), ("Hunt", {"memory": 4, "messages": 3}), ("Aim", {"normalise": True})],
+)
+def test_without_learning_the_loss_sees_exactly_the_policy_that_played(tmp_path, game, network):
+    """Memory, messages and normalisers are replayed as they were, so every ratio is one."""
+    settings = {f"network.{key}": value for key, value in network.items()} | {"ppo.learning_rate": 0}
+    rows = train(lesson(game), tmp_path, 3, settings | {"ppo.clip": 1e-5}).metrics()
+    clipped = [[value for key, value in row.items() if key.startswith("ppo/clipped")] for row in rows]
+    assert np.max(clipped) == 0
+
+
+@given(st.integers(0, 2**32 - 1), st.sampled_from([1, 5, 64, 100]), st.floats(0, 1))
+def test_a_shuffle_lists_each_useful_unit_once(seed, count, share):
+    useful = np.random.default_rng(seed).random(count) < share
+    order = np.asarray(shuffle(useful, np.uint32([0, seed])))
+    assert sorted(order[: useful.sum()]) == np.flatnonzero(useful).tolist()
+
+
+def test_a_shuffle_mixes_as_a_random_permutation_does():
+    orders = np.array([shuffle(np.ones(1000, bool), np.uint32([0, seed])) for seed in range(200)])
+    first_minibatch = orders[:, :100]
+    assert first_minibatch.mean(axis=1).std() == pytest.approx(289 / 10 * np.sqrt(0.9), rel=0.25)
+    together = np.mean([np.isin(units + 1, units).mean() for units in first_minibatch])
+    assert together == pytest.approx(0.1, abs=0.01)
+
+
+def test_schedules():
+    shapes = ("linear", "cosine", "exponential")
+    quarter = [Schedule(start=16, end=1, shape=shape).at(0.25) for shape in shapes]
+    assert quarter == pytest.approx([12.25, 13.8033, 8], abs=1e-4)
+    assert all(Schedule(start=16, end=1, shape=shape).at(3.0) == pytest.approx(1) for shape in shapes)
+    assert Schedule.model_validate("2e-3").at(0.5) == 2e-3

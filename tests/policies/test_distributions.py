@@ -1,0 +1,86 @@
+import jax
+import numpy as np
+import pytest
+from scipy import stats
+
+from sparring.games.spaces import Box, Discrete, MultiDiscrete
+from sparring.policies.distributions import distribution, for_game
+from sparring.policies.layers import Conv, Normaliser
+
+KEY = np.zeros(2, np.uint32)
+
+
+def test_no_illegal_action_in_a_million_draws_whatever_the_logits():
+    random, rows = np.random.default_rng(0), 1_000_000
+    logits = random.choice(
+        np.float32([0, 1, -90, 90, 1e9, -1e9, 3e38, -3e38, np.inf, -np.inf, np.nan]), (rows, 5)
+    )
+    legal = (random.random((rows, 5)) < 0.3) | np.eye(5, dtype=bool)[random.integers(5, size=rows)]
+
+    @jax.jit
+    def choose(logits, legal):
+        choices = distribution(Discrete(5), logits, legal)
+        return choices.sample(KEY), choices.mode()
+
+    for actions in choose(logits, legal):
+        assert legal[np.arange(rows), actions].all()
+
+
+def test_masked_branches_agree_with_scipy():
+    rows, first, second = 40_000, [0.25, 0, 0.75], [0.1, 0.9]
+    logits = np.tile(np.log(np.float32([1, 100, 3, 1, 9])), (rows, 1))
+    legal = np.tile([True, False, True, True, True], (rows, 1))
+
+    @jax.jit
+    def measures(logits):
+        choices, even = (distribution(MultiDiscrete((3, 2)), each, legal) for each in (logits, 0 * logits))
+        actions = choices.sample(KEY)
+        return actions, choices.log_probability(actions), choices.entropy()[0], choices.divergence(even)[0]
+
+    actions, log_probability, entropy, divergence = jax.device_get(measures(logits))
+    joint = np.bincount(2 * actions[:, 0] + actions[:, 1], minlength=6) / rows
+    assert joint == pytest.approx(np.outer(first, second).ravel(), abs=0.01)
+    np.testing.assert_allclose(np.exp(log_probability), np.outer(first, second)[*actions.T], rtol=1e-5)
+    assert entropy == pytest.approx(stats.entropy(first) + stats.entropy(second), rel=1e-5)
+    assert divergence == pytest.approx(
+        stats.entropy(first, [1, 0, 1]) + stats.entropy(second, [1, 1]), rel=1e-5
+    )
+
+
+def test_the_gaussian_agrees_with_scipy():
+    ours, other = (
+        distribution(Box((1,)), np.float32([[mean, np.log(sd)]]), None) for mean, sd in ((1, 2), (0, 3))
+    )
+    normal = stats.norm(1, 2)
+    assert ours.log_probability(np.float32([[0.5]]))[0] == pytest.approx(normal.logpdf(0.5), rel=1e-5)
+    assert ours.entropy()[0] == pytest.approx(normal.entropy(), rel=1e-5)
+    expected = normal.expect(lambda x: normal.logpdf(x) - stats.norm(0, 3).logpdf(x))
+    assert ours.divergence(other)[0] == pytest.approx(expected, rel=1e-4)
+
+
+def test_box_actions_are_scaled_where_bounded_and_always_clipped():
+    space = Box((3,), (2, 0, -np.inf), (6, np.inf, np.inf))
+    assert for_game(space, np.float32([[0.5, -3, -3], [9, 9, 9]])).tolist() == [[5, 0, -3], [6, 9, 9]]
+
+
+@pytest.mark.parametrize("stride", [1, 2])
+def test_the_convolution_equals_xlas(stride):
+    layer, images = (
+        Conv(2, 3, stride, KEY),
+        np.random.default_rng(0).normal(size=(4, 5, 6, 2)).astype(np.float32),
+    )
+    kernel, layout = layer.dense.weight.reshape(3, 3, 2, 3), ("NHWC", "HWIO", "NHWC")
+    expected = jax.lax.conv_general_dilated(
+        images, kernel, (stride,) * 2, ((1, 1),) * 2, dimension_numbers=layout
+    )
+    np.testing.assert_allclose(layer(images), expected, atol=1e-5)
+
+
+def test_the_normaliser_keeps_the_statistics_of_the_counted_rows():
+    random, normaliser = np.random.default_rng(0), Normaliser.fresh(2)
+    rows = (random.normal(size=(5, 40, 2)) + np.arange(5)[:, None, None]).astype(np.float32)
+    counted = random.random((5, 40)) < np.array([0, 0.5, 1, 0, 0.2])[:, None]
+    for batch in zip(rows, counted, strict=True):
+        normaliser = normaliser.including(*batch)
+    np.testing.assert_allclose(normaliser.mean, rows[counted].mean(axis=0), rtol=1e-4)
+    np.testing.assert_allclose(normaliser.variance, rows[counted].var(axis=0), rtol=1e-4)
