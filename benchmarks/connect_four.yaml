@@ -11,8 +11,6 @@ ppo:
   length: 32
   epochs: 2
   minibatch: 1024
-  learning_rate: {start: 2e-3, end: 1e-4}
-  entropy: 0.05
 matchmaker: {kind: mixed, latest: 0.8}
 gate: {kind: steps, every: 500k}
 evaluation: {every: 500k, bots: [random, scripted]}

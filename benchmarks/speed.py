@@ -16,7 +16,7 @@ OPERATIONS_PER_STEP = 394_000  # Seven forward passes of 84-128-128-8.
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cores", type=int, default=1)
-    parser.add_argument("--steps", default="6M")
+    parser.add_argument("--steps", default="10M")
     parser.add_argument(
         "--envs", type=int, nargs="*", default=[128, 256, 512], help="for RLlib; none skips it"
     )

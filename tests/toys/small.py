@@ -17,6 +17,8 @@ SMALL = {
     "ppo.epochs": 2,
     "ppo.minibatch": 128,
     "ppo.learning_rate": {"start": 1e-2, "end": 1e-3},
+    "ppo.entropy": {"start": 0.02, "end": 0.005},
+    "ppo.gae_lambda": 0.9,
     "evaluation.games": 32,
 }
 UPDATE = 64 * 8

@@ -5,6 +5,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, model_validator
 
+from sparring.games.spaces import Box
+from sparring.games.spec import GameSpec
 from sparring.settings import Count, Fraction, NonNegative, Positive, Settings
 
 
@@ -56,17 +58,18 @@ class PPOSettings(Settings):
     """Passes over an update's decisions."""
     minibatch: Count = 512
     """Decisions in a gradient step. With memory or messages, it is rounded to whole sequences or steps."""
-    learning_rate: Schedule = _default(1e-3, 1e-4)
+    learning_rate: Schedule = _default(2e-3, 1e-4)
     """Adam's step size."""
-    entropy: Schedule = _default(0.02, 0.005)
-    """Weight of the entropy bonus."""
+    entropy: Schedule | None = None
+    """Weight of the entropy bonus. By default it falls from 0.2 to 0.02, which keeps self-play from
+    settling on a few lines of play; with continuous actions, from 0.01 to 0."""
     clip: Schedule = _default(0.2, 0.2)
     """How far from 1 the ratio of new to old probability is rewarded for moving."""
     kl: Schedule | None = None
     """Weight of a penalty on KL(old policy || new policy)."""
     discount: Fraction = 0.99
     """Applied once for each of a seat's own decisions."""
-    gae_lambda: Fraction = 0.9
+    gae_lambda: Fraction = 0.8
     """The λ of generalised advantage estimation."""
     value_weight: NonNegative = 0.5
     """Weight of the squared value error."""
@@ -77,9 +80,14 @@ class PPOSettings(Settings):
     normalise_advantages: bool = True
     """Standardise the advantages of each update."""
 
-    def resolved(self, hosted: bool) -> "PPOSettings":
-        """These settings with every `auto` decided."""
-        return self.replace(games=64 if hosted else 256) if self.games == "auto" else self
+    def resolved(self, spec: GameSpec, hosted: bool) -> "PPOSettings":
+        """These settings with every default that depends on the game decided."""
+        continuous = any(isinstance(role.action, Box) for role in spec.roles)
+        entropy = Schedule(start=0.01, end=0) if continuous else Schedule(start=0.2, end=0.02)
+        games = 64 if hosted else 256
+        return self.replace(
+            games=games if self.games == "auto" else self.games, entropy=self.entropy or entropy
+        )
 
     @property
     def steps_per_update(self) -> int:

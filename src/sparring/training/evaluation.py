@@ -39,12 +39,10 @@ class Evaluator:
     def rate_new_members(self, game: Game) -> None:
         for member in [member for member in self._state.members if not member.rated]:
             random = generator(self._setup.experiment.seed, Purpose.RATING, member.number)
-            weights, games = (
-                self._population.weights(self._population.first_member + member.number),
-                self._games(),
-            )
+            weights = self._population.weights(self._population.first_member + member.number)
+            games = self._games()
             pairings, scores = self._examine(game, member.learner, member.number, weights, games, random)
-            self._state.pairings += self._link_sides(game, games) + pairings
+            self._state.pairings += self._anchor_guests(game, games) + pairings
             member.rated = True
             self._latest[member.learner] = member, scores
 
@@ -101,17 +99,20 @@ class Evaluator:
         others = random.choice(len(members) - 1, min(self._settings.rivals, len(members)) - 1, replace=False)
         return [members[-1], *(members[index] for index in others)]
 
-    def _link_sides(self, game: Game, games: int) -> list[Pairing]:
-        """Random against random, once, which ties the ratings on unequal sides together."""
-        sides = sorted(set(self._setup.cast.sides))
-        if self._state.pairings or len(sides) == 1:
+    def _anchor_guests(self, game: Game, games: int) -> list[Pairing]:
+        """The random bot plays every guest, once in a run. That also ties unequal sides together."""
+        if self._state.pairings:
             return []
-        random, number = generator(self._setup.experiment.seed, Purpose.ANCHORS), self._guests[ANCHOR]
-        return [
-            p
-            for side in sides
-            for p in self._play(game, ANCHOR, number, side, {ANCHOR: number}, 4 * games, random)[0]
+        random, cast = generator(self._setup.experiment.seed, Purpose.ANCHORS), self._setup.cast
+        sides = {cast.side_of(learner) for learner in cast.parts}
+        guests: dict[str | int, int] = dict(self._guests.items())
+        anchor = guests[ANCHOR] if len(set(cast.sides)) > 1 else guests.pop(ANCHOR)
+        played = [
+            self._play(game, ANCHOR, anchor, side, guests, 4 * games, random)
+            for side in sorted(sides)
+            if guests
         ]
+        return [pairing for pairings, _ in played for pairing in pairings]
 
     def _play(
         self,

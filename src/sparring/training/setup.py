@@ -109,7 +109,7 @@ def _resolved(experiment: Experiment, game: Game, outside: dict[str, StoredPolic
     changes = {
         "steps": steps,
         "network": network.resolved(game.spec),
-        "ppo": experiment.ppo.resolved(hosted),
+        "ppo": experiment.ppo.resolved(game.spec, hosted),
         "gate": timed(experiment.gate, max(1, interval // len(learners))),
         "learners": {name: completed(learner) for name, learner in learners.items()},
         "stages": stages,

@@ -30,7 +30,7 @@ class Stage:
 
         return Coefficients(
             learning_rate=number(ppo.learning_rate.at(progress)),
-            entropy=number(ppo.entropy.at(progress)),
+            entropy=number(0.0 if ppo.entropy is None else ppo.entropy.at(progress)),
             clip=number(ppo.clip.at(progress)),
             kl=number(None if ppo.kl is None else ppo.kl.at(progress)),
             discount=number(ppo.discount),

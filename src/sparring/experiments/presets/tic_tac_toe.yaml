@@ -6,4 +6,3 @@ network:
 ppo:
   length: 16
   learning_rate: {start: 3e-3, end: 3e-4}
-  entropy: {start: 0.2, end: 0.02}
