@@ -11,7 +11,9 @@ from measuring import HERE, use_cores
 
 import sparring
 
-UPDATE, WINDOW = 512 * 32, 60
+UPDATE, WINDOW = 512 * 32, 90
+# A step size of zero does the same work, and keeps the games alike, so that only the pool differs.
+SETTINGS = {"gate.every": UPDATE, "ppo.learning_rate": 0}
 
 
 def main() -> None:
@@ -31,7 +33,7 @@ def main() -> None:
 
     jax.monitoring.register_event_duration_secs_listener(count)
     with tempfile.TemporaryDirectory() as folder:
-        options = {"steps": 1000 * UPDATE, "overrides": {"gate.every": UPDATE}, "callbacks": [Watch()]}
+        options = {"steps": 1000 * UPDATE, "overrides": SETTINGS, "callbacks": [Watch()]}
         sparring.train(HERE / "connect_four.yaml", out=folder, progress=False, **options)
     figures = []
     for snapshots in (100, 1000):

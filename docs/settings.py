@@ -47,7 +47,7 @@ def section(title: str, model: type[BaseModel], note: str = "", *, top: bool = F
         for each in models_in(field.annotation):
             kind = each.model_fields.get("kind")
             is_default = kind and isinstance(field.get_default(call_default_factory=True), each)
-            heading = f"`{name}: {kind.default}`" if kind else f"`{name}`"
+            heading = f"`{name}: {' | '.join(get_args(kind.annotation))}`" if kind else f"`{name}`"
             yield from section(heading, each, "The default." if is_default else field.description or "")
 
 

@@ -11,6 +11,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "api.checking": ("check",),
     "api.contests": ("match", "tournament"),
+    "api.exploiting": ("exploitability",),
     "api.exporting": ("export",),
     "api.monitoring": ("list", "load_run", "status", "stop"),
     "api.opening": ("load_policy",),
@@ -30,6 +31,7 @@ __all__ = [
     "Run",
     "SparringError",
     "check",
+    "exploitability",
     "export",
     "list",
     "load_policy",
@@ -46,6 +48,7 @@ __all__ = [
 if TYPE_CHECKING:
     from sparring.api.checking import check
     from sparring.api.contests import match, tournament
+    from sparring.api.exploiting import exploitability
     from sparring.api.exporting import export
     from sparring.api.monitoring import catalogue as list
     from sparring.api.monitoring import load_run, status, stop

@@ -60,9 +60,10 @@ def anchor(reference: str, folder: Path) -> str:
 
 def names_code(reference: str) -> bool:
     """Whether opening this game, bot or component imports code that the reference chooses."""
-    library, _, module = reference.partition(":")
+    prefix, _, module = reference.partition(":")
+    library = prefix.strip().lower()  # As the catalog of games reads it.
     if library == "pettingzoo":
-        return module.split(".")[0] not in _PETTINGZOO_PACKAGES
+        return module.strip().split(".")[0] not in _PETTINGZOO_PACKAGES
     if library == "race":
         return ":" in module  # Gymnasium imports the module in `module:Task-v0`.
     return library == "python"

@@ -65,7 +65,8 @@ def test_a_mistake_in_a_file(tmp_path, text, message):
         ("train connect_four --seconds 0", "--seconds 0"),
         ("train connect_four --set ppo.epoch=1", "--set ppo.epoch=1.*'epochs'"),
         ("train connect_four --set ppo", "KEY=VALUE"),
-        ("train connect_four --game kuhn_poker", "no scripted bot"),
+        ("train kuhn_poker --set evaluation.bots=[scripted]", "no scripted bot"),
+        ("train kuhn_nfsp --set gate=win_rate", "nobody else"),
         ("resume nowhere", "not a run"),
         ("status .", "no manifest.json"),
         ("stop nowhere", "not a run"),
@@ -88,6 +89,12 @@ def test_a_policy_for_another_game_is_refused_with_both_descriptions(tmp_path):
     assert "members are 0 to 1" in refusal("match", "tic_tac_toe", f"{run.path}@7", "random")
     (tmp_path / "cut.safetensors").write_bytes((run.path / "policy.safetensors").read_bytes()[:-9])
     assert refusal("match", "tic_tac_toe", "cut.safetensors", "random").count("\n") == 1
+
+
+def test_a_preset_takes_another_game():
+    assert sparring.check("connect_four", game="pettingzoo:connect_four_v3")["evaluation"]["bots"] == [
+        "random"
+    ]
 
 
 def test_check_reports_a_broken_game_and_fails():

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from sparring.games.spaces import Discrete
 from sparring.games.spec import GameSpec
 from sparring.learners import ppo
+from sparring.learners.algorithm import Plan
 from sparring.learners.minibatches import Batch, Samples, Surroundings, shuffled
 from sparring.learners.settings import Schedule
 from sparring.playing.players import Decisions
@@ -17,7 +18,7 @@ from sparring.policies.settings import NetworkSettings
 from toys.small import lesson, train
 
 SPEC = GameSpec.symmetric("coin", Discrete(1), Discrete(2), turn_based=True)
-PLAN = ppo.Plan(SPEC, 1, 1, 4, True, ("player",), ("player",))
+PLAN = Plan(SPEC, 1, ppo.PPO(1, 4, True), ("player",), ("player",))
 shuffle = jax.jit(shuffled)
 
 
@@ -37,8 +38,8 @@ def loss_of(old_probability, advantage, old_value, target, counted, **numbers):
         {"player": Samples(decisions, advantage, target, counted, counted, zeros, counted)},
         Surroundings(None, None, None),
     )
-    defaults = dict.fromkeys(ppo.Coefficients._fields) | {"entropy": 0.1, "clip": 0.2, "value_weight": 0.5}
-    total, terms = eqx.filter_jit(ppo.loss)(PLAN, ppo.Coefficients(**defaults | numbers), networks, batch)
+    defaults = {"kl": None, "value_clip": None, "entropy": 0.1, "clip": 0.2, "value_weight": 0.5}
+    total, terms = eqx.filter_jit(ppo.loss)(PLAN, defaults | numbers, networks, batch)
     return total, terms["player"]
 
 

@@ -73,3 +73,12 @@ def test_a_tournament_finds_the_cycle_that_ratings_hide():
 @pytest.mark.parametrize("game", ["tic_tac_toe", "openspiel:tic_tac_toe"])
 def test_search_beats_random_play_compiled_or_hosted(game):
     assert sparring.match(game, "mcts:50", "random", games=100).score > 0.8
+
+
+def test_with_three_teams_a_tournament_plays_each_pair_both_ways_round():
+    """Against two who always pass, random play wins two antes whenever it bets, which is half of the time."""
+    result = sparring.tournament(
+        "openspiel:kuhn_poker(players=3)", [own("first_legal"), "random"], games=1500
+    )
+    assert result.payoffs[1][0] == pytest.approx(1.0, abs=0.12)
+    assert result.payoffs[0][1] == pytest.approx(-0.75, abs=0.08)

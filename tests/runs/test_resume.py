@@ -3,6 +3,7 @@
 import errno
 import json
 import os
+import shutil
 
 import pytest
 from tensorboard.backend.event_processing.event_file_loader import LegacyEventFileLoader
@@ -190,6 +191,24 @@ def test_a_run_that_names_code_is_read_freely_and_resumed_only_on_trust(tmp_path
     assert sparring.status(run).steps == UPDATE
     with pytest.raises(sparring.InputError, match=r"callback.py:Callback.*--trust"):
         sparring.resume(run, steps="1M")
+    with pytest.raises(sparring.InputError, match="--trust"):
+        sparring.check(run.path / "experiment.yaml")
+    manifest = json.loads((run.path / "manifest.json").read_text())
+    manifest["experiment"]["game"]["name"] = f" Python:{code}:make"
+    (run.path / "manifest.json").write_text(json.dumps(manifest))
+    with pytest.raises(sparring.InputError, match="--trust"):
+        sparring.match(run, "random", "random")
+
+
+def test_a_run_that_has_lost_its_checkpoints_is_not_started_again(tmp_path):
+    train(GAME, tmp_path, 2)
+    policy = (tmp_path / "policy.safetensors").read_bytes()
+    (tmp_path / "policy.safetensors").write_bytes(b"stale")
+    resume(tmp_path)
+    shutil.rmtree(tmp_path / "checkpoints")
+    with pytest.raises(sparring.InputError, match="are gone"):
+        resume(tmp_path)
+    assert (tmp_path / "policy.safetensors").read_bytes() == policy
 
 
 def test_a_run_of_a_newer_format_is_refused(tmp_path):
@@ -201,6 +220,6 @@ def test_a_run_of_a_newer_format_is_refused(tmp_path):
 
 def test_the_stored_experiment_repeats_the_run(tmp_path):
     run = train(lesson("Hunt"), tmp_path / "run", 3)
-    again = sparring.train(run.path / "experiment.yaml", out=tmp_path / "again", progress=False)
+    again = sparring.train(run.path / "experiment.yaml", out=tmp_path / "again", progress=False, trust=True)
     assert again.experiment == run.experiment
     assert outcome(again) == outcome(run)

@@ -9,7 +9,7 @@ import pytest
 import sparring
 from sparring.policies.files import StoredPolicy
 from sparring.storage.tensors import digest
-from sparring.training.gates import Either, Spell, WinRate
+from sparring.training.gates import Either, Plateau, Spell, WinRate
 
 from toys.small import UPDATE, GameLog, last, lesson, own, train
 
@@ -26,7 +26,7 @@ def test_the_step_gate_does_not_drift(tmp_path):
 
 def test_the_win_rate_gate_needs_the_rate_and_the_games():
     def opens(gate, scores, steps=1):
-        return gate.opens(Spell(0, steps, np.float32(scores)))
+        return gate.opens(Spell.starting(0).extended(steps, np.float32(scores), np.zeros(0)))
 
     gate = WinRate(rate=0.6, games=5)
     assert opens(gate, [0, 0, 0, 1, 1, 1, 0, 0])
@@ -35,6 +35,24 @@ def test_the_win_rate_gate_needs_the_rate_and_the_games():
     assert opens(WinRate(rate=0.6, games=5, draw=0.5), [1, 1, 0.5, 0.5, 0])
     either = Either(every=100, rate=0.6, games=5)
     assert [opens(either, *case) for case in (([0], 99), ([0], 100), ([1] * 5, 1))] == [False, True, True]
+
+
+@pytest.mark.parametrize(
+    ("returns", "frozen_after"),
+    [
+        ([0, 0, 0, 0, 0, 0, 0, 0, 0], 4),  # The first check never freezes.
+        ([0, 0, 1, 1, 2, 2, 1.5, 2.6, 9], 8),
+        ([5, 5, 0, 9, 9, 9, 9, 9, 9], 4),  # The comparison is of means, with the check before.
+        (range(20), 11),  # The cap.
+    ],
+)
+def test_the_plateau_rule(returns, frozen_after):
+    gate, spell = Plateau(delta=0.1, every=20, least=10, most=110), Spell.starting(1005)
+    for utility in returns:
+        spell = spell.extended(spell.steps + 10, np.zeros(0), np.full(3, utility))
+        if gate.opens(spell):
+            break
+    assert spell.length == 10 * frozen_after
 
 
 def test_a_learner_is_frozen_exactly_when_it_has_won_enough(tmp_path):

@@ -9,15 +9,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sparring.api.training import set_up
-from sparring.policies.files import StoredPolicy
-from sparring.policies.neural import Policy
 from sparring.runs.folder import RunFolder
 from sparring.runs.writer import Writer
 from sparring.training import ledger
 from sparring.training import matchmakers as rules
-from sparring.training.coordinator import first_state
-from sparring.training.population import Population
-from sparring.training.trainee import Trainee
+from sparring.training.company import Company
 
 from toys.small import lesson
 
@@ -96,27 +92,23 @@ def play(folder, matchmaker, updates=400, **overrides):
     }
     experiment = {"game": lesson("Stall"), "matchmaker": matchmaker, "opponents": {"in_memory": 4}}
     setup, _ = set_up(experiment, settings | overrides, trust=False)
-    population = Population(first_state(setup, None), RunFolder(folder))
-    trainee, met, asked = Trainee(setup, "main", population, None), Counter(), 0
+    company = Company(setup, RunFolder(folder), None)
+    population, engine, met, asked = company.population, company.trainees["main"].engine, Counter(), 0
 
     def quitting(chance):
-        return trainee.weights() | {"player.actor.bias": np.log(np.float32([1 - chance, chance]))}
+        return engine.weights() | {"player.actor.bias": np.log(np.float32([1 - chance, chance]))}
 
-    trainee.learner.weights = trainee.learner.weights._replace(networks=restored(setup, quitting(0.05)))
+    engine.start(quitting(0.05), np.random.default_rng(0))
     with closing(Writer(population.folder, None, 2)) as writer:
         for number in range(SNAPSHOTS):
             population.freeze(writer, "main", 0, quitting(0.9 if number % 2 else 0.03))
     for update in range(updates):
-        result = trainee.update(setup.stages[0], 0.0, None, np.random.default_rng(update))
+        result = engine.update(setup.stages[0], 0.0, np.random.default_rng(update))
         met.update(map(population.name, result.opponents))
-        asked += trainee.matchmaking.shares[0] * len(result.opponents)
+        asked += engine.matchmaking.shares[0] * len(result.opponents)
     names = [*(f"@{number}" for number in range(SNAPSHOTS)), "@main", *population.guests]
     order = [[population.name(each) for each in range(len(population))].index(name) for name in names]
     return np.array([met[name] for name in names]) / met.total(), asked[order] / met.total()
-
-
-def restored(setup, weights):
-    return Policy.restore(StoredPolicy(setup.header("main"), weights), "learner", trust=False).networks
 
 
 @pytest.mark.parametrize(

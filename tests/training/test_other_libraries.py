@@ -33,7 +33,7 @@ def test_a_short_run_completes(tmp_path, game):
         "evaluation.rivals": 0,
         "gate.every": "1M",
     }
-    overrides = small | {"evaluation.every": "1M", "game.workers": 0}
+    overrides = small | {"evaluation.every": "1M", "game.workers": 0, "game.tabulate": False}
     run = sparring.train(game, out=tmp_path, steps=256, overrides=overrides, progress=False)
     assert (run.status().state, run.status().steps) == ("finished", 256)
     assert run.status().weights_sha256 != run.members[0].sha256

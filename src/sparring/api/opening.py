@@ -11,9 +11,9 @@ from sparring.experiments.loading import load_experiment
 from sparring.experiments.sources import game_section
 from sparring.games.catalog import Game, make_game
 from sparring.games.settings import GameSettings
-from sparring.playing.contests import Entrant
+from sparring.playing.roster import Entrant
 from sparring.policies.bots import make_bot
-from sparring.policies.files import require_same_game
+from sparring.policies.files import require_playable
 from sparring.policies.names import is_bot_name
 from sparring.policies.neural import Policy
 from sparring.runs.run import Run, read_policy
@@ -35,12 +35,18 @@ def load_policy(policy: str | os.PathLike[str], *, trust: bool = False) -> Polic
 
 
 def open_game(game: GameLike, args: Mapping[str, Any] | None, trust: bool) -> Game:
-    """A game by name, or the one that a payoff table, an experiment file or a run describes."""
     use_compilation_cache()
+    return (
+        game
+        if not (args or isinstance(game, str | os.PathLike))
+        else make_game(game_settings(game, args, trust))
+    )
+
+
+def game_settings(game: GameLike, args: Mapping[str, Any] | None, trust: bool) -> GameSettings:
+    """Of a game by name, or of the one that a payoff table, an experiment file or a run describes."""
     if not isinstance(game, str | os.PathLike):
-        if args:
-            raise InputError("The game is already made, so it takes no arguments. Pass them to make_game.")
-        return game
+        raise InputError("This needs the game's name, and not a game that is already made.")
     text = os.fspath(game)
     if (section := game_section(text)) is not None:
         settings = GameSettings(**section)
@@ -48,8 +54,10 @@ def open_game(game: GameLike, args: Mapping[str, Any] | None, trust: bool) -> Ga
         settings = GameSettings(**Run(text).experiment["game"])
         plugins.require_trust([settings.name], text, trust)
     else:
-        settings = load_experiment(text)[0].game if Path(text).is_file() else GameSettings(name=text)
-    return make_game(settings, **(args or {}))
+        settings = (
+            load_experiment(text, trust=trust)[0].game if Path(text).is_file() else GameSettings(name=text)
+        )
+    return settings.replace(args=settings.args | dict(args or {}))
 
 
 def open_entrant(policy: PolicyLike, game: Game, trust: bool) -> Entrant:
@@ -57,5 +65,5 @@ def open_entrant(policy: PolicyLike, game: Game, trust: bool) -> Entrant:
     if isinstance(policy, str) and is_bot_name(policy):
         return make_bot(policy, game)
     opened = policy if isinstance(policy, Policy) else load_policy(policy, trust=trust)
-    require_same_game(opened.name, opened.game, game.spec)
+    require_playable(opened.name, opened.header, game.spec)
     return opened

@@ -14,7 +14,7 @@ from typing import Any
 from sparring import plugins
 from sparring.api.arguments import time_limit, whole_number
 from sparring.experiments.documents import Document, dump_yaml
-from sparring.experiments.loading import load_experiment, locate, located
+from sparring.experiments.loading import load_experiment, located
 from sparring.experiments.sources import Origin, Source
 from sparring.experiments.validation import validate
 from sparring.policies.files import StoredPolicy
@@ -29,6 +29,7 @@ from sparring.storage.atomic import write_atomic
 from sparring.storage.lock import Lock
 from sparring.training import continuation, runtime
 from sparring.training.callbacks import Callbacks
+from sparring.training.company import Company
 from sparring.training.coordinator import Coordinator
 from sparring.training.interrupts import Interrupts
 from sparring.training.settings import Experiment
@@ -124,9 +125,10 @@ def resume(
             source, folder = folder, stack.enter_context(writer.claim(Path(out).expanduser()))
             writer.copy_run(source, checkpoint, folder)
         if has_work:
-            _run(
-                setup, folder, checkpoint, limit, [*setup.callbacks, *callbacks], progress, interrupts, total
-            )
+            callbacks = [*setup.callbacks, *callbacks]
+            _run(setup, folder, checkpoint, limit, callbacks, progress, interrupts, total)
+        elif checkpoint is not None and stage is None:
+            writer.write_answer(folder, checkpoint)  # A kill may have come between the two.
     return _finished(folder, interrupts)
 
 
@@ -135,11 +137,9 @@ def set_up(
 ) -> tuple[Setup, Origin]:
     """Read and check an experiment. Nothing is written."""
     runtime.use_compilation_cache()
-    experiment, origin = load_experiment(source, overrides, **flags)
+    experiment, origin = load_experiment(source, overrides, trust=trust, **flags)
     with located(origin):
-        return prepare(
-            experiment, lambda reference: read_policy(locate(reference, origin)), trust=trust
-        ), origin
+        return prepare(experiment, read_policy, trust=trust), origin
 
 
 def _run(
@@ -166,7 +166,9 @@ def _run(
                 *callbacks,
                 stack.enter_context(ProgressDisplay(f"Training {setup.spec.name} in {folder.path}{start}")),
             ]
-        coordinator = Coordinator(setup, log, checkpoint, Callbacks(callbacks), budget)
+        coordinator = Coordinator(
+            setup, log, Company(setup, folder, checkpoint, budget), Callbacks(callbacks)
+        )
         deadline = time.monotonic() + seconds
         coordinator.run(lambda: interrupts.received or time.monotonic() >= deadline)
 

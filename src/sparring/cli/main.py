@@ -179,6 +179,31 @@ def tournament(
 
 
 @app.command()
+def exploitability(
+    game: Game,
+    policy: Policy,
+    learn: Annotated[bool, Option("--learn", help="Train an exploiter even if the game is small.")] = False,
+    steps: Annotated[str | None, Option(metavar="N", help="The exploiter's budget.")] = None,
+    games: Annotated[str | None, Option(metavar="N", help="Games that measure the exploiter.")] = None,
+    seed: Seed = 0,
+    greedy: Greedy = False,
+    args: GameArgs = None,
+    trust: Trust = False,
+    as_json: Json = False,
+) -> None:
+    """What a best response gains: exactly in a small game, and otherwise as a trained lower bound."""
+    with output(as_json, printing.exploitability) as show:
+        flags: dict[str, Any] = {
+            "learn": learn,
+            "steps": steps,
+            "games": games,
+            "seed": seed,
+            "greedy": greedy,
+        }
+        show(sparring.exploitability(game, policy, game_args=assignments(args), trust=trust, **flags))
+
+
+@app.command()
 def check(
     target: Annotated[
         str, Argument(metavar="GAME_OR_FILE", help="A game, a payoff table or an experiment file.")

@@ -11,6 +11,7 @@ from sparring import plugins
 from sparring.reporting import wording
 
 if TYPE_CHECKING:
+    from sparring.api.exploiting import Exploitability
     from sparring.games.checker import GameReport
     from sparring.playing.contests import MatchResult, TournamentResult
     from sparring.runs.run import Status
@@ -59,6 +60,18 @@ def tournament(result: TournamentResult) -> None:
     print(f"\n{result.games:,} games a pair. Ratings are above the random bot, with 95% intervals.")
     for cycle in result.cycles:
         print("Cycle: " + " beats ".join(result.policies[index] for index in (*cycle, cycle[0])))
+
+
+def exploitability(result: Exploitability) -> None:
+    bound = "" if result.exact else "at least "
+    error = "" if result.exact else f" (standard error {result.standard_error:.4f})"
+    _table(
+        [
+            ("exploitability", f"{bound}{result.exploitability:.6f}{error}"),
+            ("NashConv", f"{bound}{result.nash_conv:.6f}"),
+        ]
+    )
+    print("Exact." if result.exact else f"A lower bound from a trained exploiter, because {result.reason}.")
 
 
 def check(found: GameReport | dict[str, Any]) -> None:
@@ -117,11 +130,11 @@ def _status_rows(run: Status) -> Iterator[tuple[str, str]]:
         yield "time", f"{wording.duration(run.seconds)}, at {wording.amount(run.steps_per_second)} steps/s"
     yield "population", str(run.population_size)
     for name, learner in run.learners.items():
-        who = f" of {name}" if len(run.learners) > 1 else ""
+        who = f" of {name}" if sum(each.rating is not None for each in run.learners.values()) > 1 else ""
         if learner.rating is not None and learner.rating_interval is not None:
             yield f"rating{who}", f"{wording.rating(learner.rating, *learner.rating_interval)} above random"
             yield f"scores{who}", wording.scores(learner.scores)
-        yield f"online Elo{who}", f"{learner.elo:.0f}"
+            yield f"online Elo{who}", f"{learner.elo:.0f}"
     if run.exploitability is not None:
         yield "exploitability", f"{run.exploitability:.4f}"
     if run.weights_sha256 is not None:
@@ -132,18 +145,20 @@ def _next_commands(run: Status) -> Iterator[list[str]]:
     from sparring.runs.run import Run
     from sparring.training.settings import Experiment
 
-    experiment = Experiment.model_validate(Run(run.run).experiment)
-    trust = ["--trust"] if any(map(plugins.names_code, experiment.references())) else []
-    more = ["--steps", str(2 * run.budget)] if run.state == "finished" else []
+    stored = Run(run.run)
+    experiment = Experiment.model_validate(stored.experiment)
+    references = [*experiment.references(), *(policy.header.network.trunk for policy in stored.imported())]
+    trust = ["--trust"] if any(map(plugins.names_code, references)) else []
+    more = ["--steps", str(2 * max(run.steps, run.budget))] if run.state == "finished" else []
     yield ["sparring", "resume", run.run, *more, *trust]
+    game = experiment.game
+    named = game.name if game == type(game)(name=game.name) and not plugins.names_code(game.name) else run.run
     if run.rating is not None:
-        game = experiment.game
-        named = (
-            game.name if game == type(game)(name=game.name) and not plugins.names_code(game.name) else run.run
-        )
         yield ["sparring", "match", named, run.run, list(run.scores)[-1], *trust]
-        if len(run.learners) == 1:
-            yield ["sparring", "tournament", named, f"{run.run}@all", *trust]
+    if run.rating is not None and len(run.learners) == 1:
+        yield ["sparring", "tournament", named, f"{run.run}@all", *trust]
+    if run.exploitability is not None:
+        yield ["sparring", "exploitability", named, run.run, *trust]
     yield ["tensorboard", "--logdir", run.run]
 
 

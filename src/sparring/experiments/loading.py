@@ -11,6 +11,8 @@ from sparring.errors import InputError, SettingError, blaming
 from sparring.experiments.sources import Origin, Source, game_section, open_source
 from sparring.experiments.validation import validate
 from sparring.games import catalog
+from sparring.runs.folder import RunFolder
+from sparring.runs.run import split_reference
 from sparring.training.settings import Experiment, Reference
 
 
@@ -21,11 +23,14 @@ def load_experiment(
     game: str | None = None,
     seed: Any = None,
     steps: Any = None,
+    trust: bool = False,
 ) -> tuple[Experiment, Origin]:
     """`game` replaces the whole section; then the dotted `overrides` apply; then `seed` and `steps`."""
     origin = open_source(source)
     document = origin.document
     if game is not None:
+        if origin.is_preset:  # Its bots may be its own game's.
+            document = document.with_override("evaluation.bots", "auto", f"--game {game}")
         document = document.with_override("game", game_section(game) or {"name": game}, f"--game {game}")
     for key, value in (overrides or {}).items():
         document = document.with_override(key, value, f"--set {key}={value}")
@@ -35,7 +40,10 @@ def load_experiment(
     origin = replace(origin, document=document)
     experiment = validate(Experiment, document)
     with located(origin):
-        return _anchored(experiment, origin), origin
+        experiment = _anchored(experiment, origin)
+    if origin.document.source == str(origin.folder / "experiment.yaml") and RunFolder(origin.folder).exists:
+        plugins.require_trust(experiment.references(), origin.document.source, trust)  # It is part of a run.
+    return experiment, origin
 
 
 @contextmanager
@@ -51,24 +59,18 @@ def located(origin: Origin) -> Iterator[None]:
         raise InputError(error.problem if named_alone else f"{where}: {error}") from error
 
 
-def locate(reference: str, origin: Origin) -> str:
-    """A run or policy file, as seen from the experiment's folder if it is there."""
-    path = reference.rpartition("@")[0] or reference
-    return (
-        str(origin.folder / reference)
-        if any((origin.folder / each).exists() for each in (reference, path))
-        else reference
-    )
-
-
 def _anchored(experiment: Experiment, origin: Origin) -> Experiment:
-    """Make the paths of code absolute, so that the run resumes from any folder."""
+    """Make the paths of code and policies absolute, so that the run resumes from any folder."""
 
     def folder_of(reference: str) -> Path:
         file = reference.removeprefix(plugins.PREFIX).rpartition(":")[0]
         return origin.folder if (origin.folder / file).exists() or not Path(file).exists() else Path()
 
     def anchor(reference: Reference) -> str:
+        if reference.stored:
+            places = [folder / Path(reference.name).expanduser() for folder in (origin.folder, Path())]
+            found = [place for place in places if split_reference(str(place))[0].exists()]
+            return str(found[0].absolute()) if found else reference.name
         with blaming(reference.key):
             return plugins.anchor(reference.name, folder_of(reference.name))
 

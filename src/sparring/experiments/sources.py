@@ -23,6 +23,7 @@ class Origin:
     """For the run's folder."""
     folder: Path
     """Relative paths are looked for here first, and then in the current folder."""
+    is_preset: bool = False
 
 
 def presets() -> dict[str, str]:
@@ -52,7 +53,9 @@ def open_source(source: Source) -> Origin:
         return Origin(read_document(path), path.stem, path.parent)
     if fold(text) in presets():
         preset = read_document(_PRESETS / f"{fold(text)}.yaml")
-        return Origin(Document.from_data(preset.data, f"The preset {fold(text)}"), fold(text), Path())
+        return Origin(
+            Document.from_data(preset.data, f"The preset {fold(text)}"), fold(text), Path(), is_preset=True
+        )
     if game is not None:
         parts = text.split(":")
         name = (

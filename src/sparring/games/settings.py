@@ -18,6 +18,8 @@ class GameSettings(Settings):
     """For an adapted game, the agents of each team, in place of the inferred teams."""
     roles: dict[str, tuple[str, ...]] | None = None
     """For an adapted game, the agents of each role, in place of the inferred roles."""
+    tabulate: bool = True
+    """Train on a small OpenSpiel game through its enumerated tree, on the compiled path."""
     workers: Whole | Literal["auto"] = "auto"
     """Processes that step a hosted game; 0 steps it in this one, and `auto` decides by the game's speed."""
     timeout: Positive = 60.0

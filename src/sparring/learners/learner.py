@@ -5,23 +5,26 @@ from typing import Any, NamedTuple
 import equinox as eqx
 import jax
 import numpy as np
-from jaxtyping import Array, Int, PRNGKeyArray
+from jaxtyping import Int, PRNGKeyArray
 
 from sparring.compiling import jit
-from sparring.errors import DivergenceError
 from sparring.games.catalog import Game
 from sparring.games.contract import CompiledGame, View
 from sparring.games.hosted.batch import HostedBatch
 from sparring.games.hosted.game import Hosted
-from sparring.learners import ppo
-from sparring.learners.ppo import Coefficients, Losses, Plan, Weights
+from sparring.games.spec import GameSpec
+from sparring.learners.algorithm import Algorithm, Numbers, Plan, Weights
+from sparring.learners.updating import InProgress, Summary, learn, require_finite
 from sparring.playing.players import Players, Stack
 from sparring.playing.referee import new_key
-from sparring.playing.rollout import Arena, Draw, Rollout, Trajectory, open_arena, roll_compiled, roll_hosted
-from sparring.playing.table import Faults, Results
+from sparring.playing.rollout import Draw, Trajectory, open_arena, roll_compiled, roll_hosted
+from sparring.playing.table import Results
 from sparring.policies.bots import Bot
 from sparring.policies.network import Networks
 from sparring.policies.weights import Tensors, from_tensors, to_tensors
+
+Running = tuple[Int[np.ndarray, "G P"], Int[np.ndarray, "G"]] | None
+"""The seating and the home team of the games in progress, if there are any."""
 
 
 class Opposition(NamedTuple):
@@ -31,70 +34,54 @@ class Opposition(NamedTuple):
     bots: tuple[Bot, ...]
     draw: Draw
 
-
-class Report(NamedTuple):
-    """What came of one update."""
-
-    results: Results
-    """The games that ended, in order."""
-    losses: dict[str, Losses]
-
-
-class _Games(NamedTuple):
-    arena: Arena
-    unclosed: Trajectory
-
-
-class _Summary(NamedTuple):
-    done: Array
-    results: Results
-    faults: Faults
-    losses: dict[str, Losses]
-    finite: dict[str, Array]
+    def players(self, weights: Weights, numbers: Numbers) -> Players:
+        return Players(
+            weights.networks, self.stacks, self.bots, exploration=numbers.settings.get("exploration")
+        )
 
 
 class Learner:
     """Trains a network for each of its roles. A failed update leaves the weights as they were."""
 
-    def __init__(self, networks: Networks, games: int, teams: tuple[int, ...]) -> None:
-        self.weights: Weights = _with_moments(networks)
+    weights: Weights
+
+    def __init__(self, spec: GameSpec, algorithm: Algorithm, games: int, teams: tuple[int, ...]) -> None:
+        self._spec, self._algorithm = spec, algorithm
         self._home = np.resize(np.array(teams, np.int32), games)
-        self._games: _Games | None = None
+        self._games: InProgress | None = None
         self._saved_games: Tensors = {}
         self._hosted: tuple[HostedBatch, View] | None = None
+        self._nothing_open: Trajectory | None = None
 
-    def running(self) -> tuple[Int[np.ndarray, "G P"], Int[np.ndarray, "G"]] | None:
-        """The seating and the home team of the games in progress, if there are any."""
+    def start(self, networks: Networks, random: np.random.Generator) -> None:
+        """Begin from these weights, with a new optimiser and new games."""
+        self.abandon_games()
+        self.weights = Weights(networks, _first_state(self._algorithm, self._spec, networks, new_key(random)))
+
+    def published(self) -> Tensors:
+        return to_tensors(self._algorithm.published(self.weights))
+
+    def running(self) -> Running:
         if self._games is not None:
-            return jax.device_get((self._games.arena.table.seating, self._games.arena.table.home))
+            return np.asarray(self._games.arena.table.seating), np.asarray(self._games.arena.table.home)
         saved = self._saved_games
         return (saved["games.arena.table.seating"], saved["games.arena.table.home"]) if saved else None
 
     def update(
-        self,
-        game: Game,
-        plan: Plan,
-        numbers: Coefficients,
-        opposition: Opposition,
-        random: np.random.Generator,
-    ) -> Report:
-        """Play `plan.length` steps of every game, and learn from them."""
-        players = Players(self.weights.networks, opposition.stacks, opposition.bots)
-        open_key, key = new_key(random), new_key(random)
+        self, game: Game, plan: Plan, numbers: Numbers, opposition: Opposition, random: np.random.Generator
+    ) -> tuple[Results, dict[str, float]]:
+        """Play `plan.length` steps of every game, and learn. Gives the games that ended, and the losses."""
+        players, keys = opposition.players(self.weights, numbers), (new_key(random), new_key(random))
         if isinstance(game, Hosted):
-            weights, games, summary = self._update_hosted(
-                game, plan, numbers, players, opposition.draw, open_key, key
-            )
+            updated = self._update_hosted(game, plan, numbers, players, opposition.draw, keys)
         else:
-            games = self._games or self._open_compiled(game, plan, players, opposition.draw, open_key)
-            weights, games, summary = _update_compiled(
-                game, plan, numbers, self.weights, games, opposition, key
-            )
-        summary = jax.device_get(summary)
+            games = self._games or self._open_compiled(game, players, opposition.draw, keys[0])
+            updated = _update_compiled(game, plan, numbers, self.weights, games, opposition, keys[1])
+        summary = jax.tree.map(np.asarray, updated[2])
         summary.faults.check(plan.spec, players)
-        _require_finite(plan.spec.name, summary.finite)
-        self.weights, self._games = weights, games
-        return Report(summary.results.where(np.nonzero(summary.done)), summary.losses)
+        require_finite(plan.spec.name, summary.finite)
+        self.weights, self._games, _ = updated
+        return summary.results.where(np.nonzero(summary.done)), jax.tree.map(float, summary.losses)
 
     def abandon_games(self) -> None:
         """Start new games at the next update, and end any worker processes."""
@@ -103,110 +90,66 @@ class Learner:
         self._games, self._saved_games, self._hosted = None, {}, None
 
     def save(self) -> Tensors:
-        """Adam's moments and, unless they are hosted, the games in progress."""
-        games = (
-            self._saved_games if self._games is None or self._hosted else to_tensors(self._games, "games.")
-        )
-        return to_tensors(self.weights.moments, "moments.") | games
+        """The weights, the algorithm's state and, unless they are hosted, the games in progress."""
+        games = to_tensors(self._games, "games.") if self._games and not self._hosted else self._saved_games
+        return to_tensors(self.weights, "weights.") | games
 
     def restore(self, tensors: Tensors) -> None:
-        moments = from_tensors(self.weights.moments, tensors, "The checkpoint", "moments.")
-        self.weights = self.weights._replace(moments=moments)
+        """After `start`, which gives the shapes."""
+        self.weights = from_tensors(self.weights, tensors, "The checkpoint", "weights.")
         self._saved_games = {name: array for name, array in tensors.items() if name.startswith("games.")}
 
     def _open_compiled(
-        self, game: CompiledGame, plan: Plan, players: Players, draw: Draw, key: PRNGKeyArray
-    ) -> _Games:
-        arena = _open_arena(game, plan.spec, players, draw, self._home, key)
-        outline = eqx.filter_eval_shape(roll_compiled, game, players, draw, arena, 1, key)[1].trajectory
-        games = _Games(arena, _nothing_open(plan, outline))
-        saved, self._saved_games = self._saved_games, {}
+        self, game: CompiledGame, players: Players, draw: Draw, key: PRNGKeyArray
+    ) -> InProgress:
+        arena = _open_arena(game, self._spec, players, draw, self._home, key)
+        if self._nothing_open is None:
+            self._nothing_open = self._blank(
+                eqx.filter_eval_shape(roll_compiled, game, players, draw, arena, 1, key)[1].trajectory
+            )
+        games, saved, self._saved_games = InProgress(arena, self._nothing_open), self._saved_games, {}
         return from_tensors(games, saved, "The checkpoint's game state", "games.") if saved else games
 
     def _update_hosted(
-        self,
-        game: Hosted,
-        plan: Plan,
-        numbers: Coefficients,
-        players: Players,
-        draw: Draw,
-        open_key: PRNGKeyArray,
-        key: PRNGKeyArray,
-    ) -> tuple[Weights, _Games, _Summary]:
+        self, game: Hosted, plan: Plan, numbers: Numbers, players: Players, draw: Draw, keys: tuple[Any, Any]
+    ) -> tuple[Weights, InProgress, Summary]:
         if self._hosted is None:
             batch = game.batch(len(self._home))
-            self._hosted = batch, batch.reset(int(open_key[0]) >> 1)
+            self._hosted = batch, batch.reset(int(keys[0][0]) >> 1)
         batch, view = self._hosted
-        arena = (
-            self._games.arena
-            if self._games
-            else _open_arena(None, plan.spec, players, draw, self._home, open_key)
+        arena, unclosed = self._games or (
+            _open_arena(None, plan.spec, players, draw, self._home, keys[0]),
+            None,
         )
-        arena, view, rollout = roll_hosted(batch, plan.spec, players, draw, arena, view, plan.length, key)
+        arena, view, rollout = roll_hosted(batch, plan.spec, players, draw, arena, view, plan.length, keys[1])
         self._hosted = batch, view
-        unclosed = self._games.unclosed if self._games else _nothing_open(plan, rollout.trajectory)
-        return _learn_jit(plan, numbers, self.weights, _Games(arena, unclosed), rollout, key)
+        games = InProgress(arena, unclosed or self._blank(rollout.trajectory))
+        return _learn(plan, numbers, self.weights, games, rollout, keys[1])
+
+    def _blank(self, like: Trajectory) -> Trajectory:
+        """The steps left open before the first rollout, which hold no decision."""
+        return jax.tree.map(lambda x: np.zeros((self._spec.num_seats, *x.shape[1:]), x.dtype), like)
 
 
 @jit
 def _update_compiled(
     game: CompiledGame,
     plan: Plan,
-    numbers: Coefficients,
+    numbers: Numbers,
     weights: Weights,
-    games: _Games,
+    games: InProgress,
     opposition: Opposition,
     key: PRNGKeyArray,
-) -> tuple[Weights, _Games, _Summary]:
+) -> tuple[Weights, InProgress, Summary]:
     play_key, learn_key = jax.random.split(key)
-    players = Players(weights.networks, opposition.stacks, opposition.bots)
+    players = opposition.players(weights, numbers)
     arena, rollout = roll_compiled(game, players, opposition.draw, games.arena, plan.length, play_key)
-    return _learn(plan, numbers, weights, games._replace(arena=arena), rollout, learn_key)
+    return learn(plan, numbers, weights, games._replace(arena=arena), rollout, learn_key)
 
 
-def _learn(
-    plan: Plan, numbers: Coefficients, weights: Weights, games: _Games, rollout: Rollout, key: PRNGKeyArray
-) -> tuple[Weights, _Games, _Summary]:
-    trajectory = rollout.trajectory
-    weights, unclosed, losses = ppo.update(plan, numbers, weights, games.unclosed, trajectory, key)
-    finite = {
-        "observations": _finite([decisions.observation for decisions in trajectory.decisions.values()]),
-        "rewards": _finite(trajectory.reward),
-        "update": _finite((losses, weights.networks)),
-    }
-    return (
-        weights,
-        games._replace(unclosed=unclosed),
-        _Summary(trajectory.done, rollout.results, rollout.faults, losses, finite),
-    )
+@jit
+def _first_state(algorithm: Algorithm, spec: GameSpec, networks: Networks, key: PRNGKeyArray) -> Any:
+    return algorithm.start(spec, networks, key)
 
 
-_learn_jit = jit(_learn)
-_open_arena = jit(open_arena)
-
-
-def _with_moments(networks: Networks) -> Weights:
-    outline = eqx.filter_eval_shape(Weights.of, networks)
-    return Weights(networks, jax.tree.map(lambda shape: np.zeros(shape.shape, shape.dtype), outline.moments))
-
-
-def _nothing_open(plan: Plan, like: Trajectory) -> Trajectory:
-    return jax.tree.map(lambda x: np.zeros((plan.spec.num_seats, *x.shape[1:]), x.dtype), like)
-
-
-def _finite(tree: Any) -> Array:
-    floats = jax.tree.leaves(eqx.filter(tree, eqx.is_inexact_array))
-    return jax.numpy.array([jax.numpy.isfinite(leaf).all() for leaf in floats], bool).all()
-
-
-def _require_finite(game: str, finite: dict[str, Array]) -> None:
-    for part in ("observations", "rewards"):
-        if not finite[part]:
-            raise DivergenceError(
-                f"The loss is not finite, because the {part} of {game} are not. Run: sparring check GAME"
-            )
-    if not finite["update"]:
-        raise DivergenceError(
-            "The loss or the weights are no longer finite, though the game's numbers are. The likely "
-            "cause is too high a ppo.learning_rate, or huge rewards or observations (see network.normalise)."
-        )
+_learn, _open_arena = jit(learn), jit(open_arena)

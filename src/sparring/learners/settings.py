@@ -1,7 +1,7 @@
-"""The `ppo` section of an experiment."""
+"""The sections of an experiment that say how a learner learns."""
 
 import math
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -47,13 +47,32 @@ def _default(start: float, end: float) -> Any:
     return Field(default_factory=lambda: Schedule(start=start, end=end))
 
 
-class PPOSettings(Settings):
-    """Proximal policy optimisation (Schulman et al. 2017). An update takes `games * length` steps."""
+class PlayingSettings(Settings):
+    """What the algorithms that play games share."""
 
     games: Count | Literal["auto"] = "auto"
     """Games that run side by side. `auto` is 256 for a compiled game and 64 for a hosted one."""
     length: Annotated[Count, Field(ge=2)] = 32
-    """Steps of each game between updates."""
+    """Steps of each game between updates. An update takes `games * length` steps."""
+    discount: Fraction = 0.99
+    """Applied once for each of a seat's own decisions."""
+
+    @property
+    def steps_per_update(self) -> int:
+        return int(self.games) * self.length
+
+    def sized(self, hosted: bool) -> Self:
+        return self.replace(games=64 if hosted else 256) if self.games == "auto" else self
+
+    def at(self, progress: float) -> dict[str, float | None]:
+        """Every number that fixes no shape, with the schedules after this fraction of the horizon."""
+        values = {name: value.at(progress) if isinstance(value, Schedule) else value for name, value in self}
+        return {name: value for name, value in values.items() if value is None or isinstance(value, float)}
+
+
+class PPOSettings(PlayingSettings):
+    """Proximal policy optimisation (Schulman et al. 2017)."""
+
     epochs: Count = 4
     """Passes over an update's decisions."""
     minibatch: Count = 512
@@ -67,8 +86,6 @@ class PPOSettings(Settings):
     """How far from 1 the ratio of new to old probability is rewarded for moving."""
     kl: Schedule | None = None
     """Weight of a penalty on KL(old policy || new policy)."""
-    discount: Fraction = 0.99
-    """Applied once for each of a seat's own decisions."""
     gae_lambda: Fraction = 0.8
     """The λ of generalised advantage estimation."""
     value_weight: NonNegative = 0.5
@@ -84,11 +101,54 @@ class PPOSettings(Settings):
         """These settings with every default that depends on the game decided."""
         continuous = any(isinstance(role.action, Box) for role in spec.roles)
         entropy = Schedule(start=0.01, end=0) if continuous else Schedule(start=0.2, end=0.02)
-        games = 64 if hosted else 256
-        return self.replace(
-            games=games if self.games == "auto" else self.games, entropy=self.entropy or entropy
-        )
+        return self.sized(hosted).replace(entropy=self.entropy or entropy)
+
+
+class ReplaySettings(PlayingSettings):
+    """What the algorithms with a replay buffer share."""
+
+    length: Annotated[Count, Field(ge=2)] = 16
+    """Steps of each game between updates. An update takes `games * length` steps."""
+    capacity: Count = 65_536
+    """Transitions in the replay buffer."""
+    gradient_steps: Count = 16
+    """In each update."""
+    minibatch: Count = 256
+    """Transitions in each."""
+    learning_rate: Schedule = _default(3e-3, 3e-4)
+    """Adam's step size."""
+    target_rate: Fraction = 0.02
+    """How far the target networks follow after each gradient step."""
+
+    @model_validator(mode="after")
+    def _holds_an_update(self) -> Self:
+        if self.capacity < (steps := self.sized(hosted=False).steps_per_update):
+            raise ValueError(f"capacity: it should hold at least one update, which is {steps:,} steps")
+        return self
+
+
+class DQNSettings(ReplaySettings):
+    """Double deep Q-learning (van Hasselt et al. 2016)."""
+
+    exploration: Schedule = _default(0.2, 0.02)
+    """The chance ε of a random move in training."""
+    temperature: Positive = 0.01
+    """The policy is a softmax of Q over this, in units of reward; so by default it is nearly greedy."""
+
+
+class SACSettings(ReplaySettings):
+    """Discrete soft actor-critic (Christodoulou 2019)."""
+
+    entropy: Schedule = _default(0.5, 0.05)
+    """The entropy to aim for, as a fraction of a uniform choice's."""
+
+
+class OracleSettings(Settings):
+    """An oracle reads the game's tree and plays no games. Each of its updates counts as one step."""
+
+    rate: Annotated[Fraction, Field(gt=0)] = 0.5
+    """For `mixing`: how far an update moves towards the best response. `exact` goes all the way."""
 
     @property
     def steps_per_update(self) -> int:
-        return int(self.games) * self.length
+        return 1

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, permutations
 
 import numpy as np
 
@@ -12,12 +12,11 @@ from sparring.games.catalog import Game
 from sparring.games.hosted.game import Hosted
 from sparring.games.spec import GameSpec
 from sparring.metagame import bradley_terry, cycles, elo, solvers
-from sparring.playing.players import Players, Stack
 from sparring.playing.referee import Played, Referee
-from sparring.policies.bots import Bot, RandomBot
+from sparring.playing.roster import Entrant, against, gather
+from sparring.policies.bots import RandomBot
 from sparring.policies.neural import Policy
 
-Entrant = Policy | Bot
 logger = logging.getLogger("sparring")
 
 
@@ -59,14 +58,9 @@ class TournamentResult:
 
 def match(game: Game, first: Entrant, second: Entrant, games: int, seed: int, greedy: bool) -> MatchResult:
     """The first policy rotates over the teams that it can play, and the second fills the others."""
-    results, fingerprint = _play(game, [first, second], [(0, 1)], games, seed, greedy)[0]
+    results, fingerprint = play_pairs(game, [first, second], [(0, 1)], games, seed, greedy)[0]
     score, teams = results.score, np.unique(results.home).tolist()
     wins, draws, losses = (int((score == value).sum()) for value in (1, 0.5, 0))
-    distinct = len(np.unique(fingerprint))
-    if distinct <= len(teams) < games:
-        logger.warning(
-            "The %d games repeat only %d distinct ones, so the interval means little.", games, distinct
-        )
     return MatchResult(
         policies=(first.name, second.name),
         games=games,
@@ -77,7 +71,7 @@ def match(game: Game, first: Entrant, second: Entrant, games: int, seed: int, gr
         score_interval=elo.score_interval(wins, draws, losses),
         mean_return=float(results.home_mean(game.spec, results.utility).mean()),
         score_by_team={team: float(score[results.home == team].mean()) for team in teams},
-        distinct_games=distinct,
+        distinct_games=len(np.unique(fingerprint)),
     )
 
 
@@ -87,20 +81,22 @@ def tournament(
     """Every pair plays a match. The random bot takes part even if it is not named, as the anchor."""
     spec, count = game.spec, len(entrants)
     for entrant in entrants:
-        if missing := spec.roles_of(range(spec.num_teams)) - _roles(spec, entrant):
-            raise InputError(
-                f"Everyone here plays every team, and {entrant.name} lacks {', '.join(sorted(missing))}"
-            )
+        require_every_role(spec, entrant)
     everyone = [*entrants] if RandomBot() in entrants else [*entrants, RandomBot()]
-    pairs = list(combinations(range(len(everyone)), 2))
+    # With more teams, one against many is another game than many against one.
+    pairs = list((combinations if spec.num_teams == 2 else permutations)(range(len(everyone)), 2))
     if not (spec.zero_sum and spec.num_teams == 2):
         pairs += [(index, index) for index in range(count)]
+    played = {
+        pair: each.results
+        for pair, each in zip(pairs, play_pairs(game, everyone, pairs, games, seed, greedy), strict=True)
+    }
     scores, payoffs = np.full((len(everyone),) * 2, 0.5), np.zeros((len(everyone),) * 2)
-    for (i, j), (results, _) in zip(pairs, _play(game, everyone, pairs, games, seed, greedy), strict=True):
-        payoffs[j, i] = results._replace(home=results.away).home_mean(spec, results.utility).mean()
-        payoffs[i, j] = results.home_mean(spec, results.utility).mean()
-        if i != j:
-            scores[i, j], scores[j, i] = results.score.mean(), 1 - results.score.mean()
+    for (i, j), results in ({(j, i): each.reversed() for (i, j), each in played.items()} | played).items():
+        payoffs[i, j], scores[i, j] = (
+            results.home_mean(spec, results.utility).mean(),
+            0.5 if i == j else results.score.mean(),
+        )
     fit = bradley_terry.fit(
         [(i, j, scores[i, j] * games, games) for i, j in pairs], everyone.index(RandomBot())
     )
@@ -117,41 +113,42 @@ def tournament(
     )
 
 
-def gather(
-    entrants: Sequence[Entrant], stacks: Sequence[Stack] = (), *, greedy: bool = False
-) -> tuple[Players, list[int]]:
-    """Players for the entrants, after any given stacks, and each entrant's number."""
-    groups: dict[object, list[int]] = {}
-    for index, entrant in enumerate(entrants):
-        if isinstance(entrant, Policy):
-            groups.setdefault((entrant.header.network, entrant.roles), []).append(index)
-    bots = {index: entrant for index, entrant in enumerate(entrants) if not isinstance(entrant, Policy)}
-    order = [index for group in groups.values() for index in group] + list(bots)
-    grouped = [Stack.of([entrants[index].networks for index in group]) for group in groups.values()]  # type: ignore[union-attr]
-    first = 1 + sum(stack.size for stack in stacks)
-    numbers = [first + order.index(index) for index in range(len(entrants))]
-    return Players({}, (*stacks, *grouped), tuple(bots.values()), greedy), numbers
+def require_opponents(spec: GameSpec) -> None:
+    if spec.num_teams < 2:
+        raise InputError(f"{spec.name} has one team, so there is nobody to play against. Set game.teams.")
 
 
-def _play(
+def require_every_role(spec: GameSpec, entrant: Entrant) -> None:
+    if missing := spec.roles_of(range(spec.num_teams)) - _roles(spec, entrant):
+        raise InputError(
+            f"{entrant.name} has to play every team here, and lacks {', '.join(sorted(missing))}"
+        )
+
+
+def play_pairs(
     game: Game,
     entrants: Sequence[Entrant],
     pairs: Sequence[tuple[int, int]],
     games: int,
     seed: int,
-    greedy: bool,
+    greedy: bool = False,
 ) -> list[Played]:
-    spec = game.spec
-    if spec.num_teams < 2:
-        raise InputError(f"{spec.name} has one team, so there is nobody to play against. Set game.teams.")
-    players, numbers = gather(entrants, greedy=greedy)
+    """For each pair, games in which the first takes the home team by turns, and the second the others."""
+    spec, random = game.spec, np.random.default_rng(seed)
+    require_opponents(spec)
+    roster = gather(entrants, spec.num_teams, greedy=greedy)
     home = np.concatenate([np.resize(_homes(spec, entrants[i], entrants[j]), games) for i, j in pairs])
-    first, second = np.array(numbers)[np.repeat(pairs, games, axis=0)].T
-    seating = np.where(np.arange(spec.num_teams)[None] == home[:, None], first[:, None], second[:, None])
+    first, second = np.repeat(pairs, games, axis=0).T
+    seating = roster.seating(against(home, first, second, spec.num_teams), random)
     with Referee(game, min(len(home), 64 if isinstance(game, Hosted) else 256)) as referee:
-        results, fingerprint = referee.play(players, seating, home, np.random.default_rng(seed))
+        results, fingerprint = referee.play(roster.players, seating, home, random)
     parts = [slice(start, start + games) for start in range(0, len(home), games)]
-    return [Played(results.where(part), fingerprint[part]) for part in parts]
+    played = [Played(results.where(part), fingerprint[part]) for part in parts]
+    if (distinct := min(len(np.unique(each.fingerprint)) for each in played)) <= spec.num_teams < games:
+        logger.warning(
+            "A pair's %d games repeat only %d distinct ones, so intervals mean little.", games, distinct
+        )
+    return played
 
 
 def _homes(spec: GameSpec, first: Entrant, second: Entrant) -> list[int]:

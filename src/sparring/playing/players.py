@@ -48,6 +48,8 @@ class Players(eqx.Module):
     stacks: tuple[Stack, ...]
     bots: tuple[Bot, ...] = eqx.field(static=True)
     greedy: bool = eqx.field(static=True, default=False)
+    exploration: Float[Array, ""] | None = None
+    """The chance that the learner makes a random move in place of its own."""
 
     @property
     def first_bot(self) -> int:
@@ -132,6 +134,8 @@ def decide(
         )
         choices = distribution(role.action, logits, rows.legal)
         action = choices.mode() if players.greedy else choices.sample(sample_key)
+        if players.exploration is not None:
+            action = _explore(role, rows, action, players.exploration, jax.random.fold_in(sample_key, 1))
         seats = as_rows(lane_seats(spec, role.name, view.acting))
         played = _bots_move(
             game, spec, players, role, rows, seats, states, for_game(role.action, action), bot_key
@@ -198,6 +202,16 @@ def _think(
 
     logits, memory = _over_stacks(players, role.name, rows.player, frozen, (logits, memory))
     return logits, memory, value
+
+
+def _explore(role: Role, rows: _Rows, action: Array, chance: Array, key: PRNGKeyArray) -> Array:
+    coin_key, move_key = jax.random.split(key)
+    at_random = distribution(role.action, jnp.zeros(rows.legal.shape), rows.legal).sample(move_key)
+    return select(
+        (rows.player == LEARNER) & jax.random.bernoulli(coin_key, chance, rows.player.shape),
+        at_random,
+        action,
+    )
 
 
 def _messages(

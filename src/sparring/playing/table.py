@@ -45,6 +45,19 @@ class Results(NamedTuple):
     length: Int[Any, "..."]
     truncated: Bool[Any, "..."]
 
+    @classmethod
+    def none(cls, spec: GameSpec) -> "Results":
+        teams, seats, games = (
+            np.zeros((0, spec.num_teams), int),
+            np.zeros((0, spec.num_seats)),
+            np.zeros(0, int),
+        )
+        return cls(teams, games, teams, seats, seats, games, games > 0)
+
+    def reversed(self) -> "Results":
+        """The same games, from the away team's side."""
+        return self._replace(home=self.away)
+
     def where(self, chosen: Any) -> "Results":
         return Results(*(np.asarray(column)[chosen] for column in self))
 

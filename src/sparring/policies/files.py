@@ -16,6 +16,14 @@ from sparring.storage import tensors
 KIND = "policy"
 
 
+class Component(BaseModel, frozen=True, defer_build=True):
+    """A member of a mixture. Its tensors' names start with its place in the list."""
+
+    roles: tuple[str, ...]
+    odds: tuple[float, ...]
+    """Its chance of being drawn, for each team."""
+
+
 class Header(BaseModel, frozen=True, defer_build=True):
     """What a policy needs beside its weights."""
 
@@ -24,6 +32,12 @@ class Header(BaseModel, frozen=True, defer_build=True):
     roles: tuple[str, ...]
     info: dict[str, Any] = Field(default_factory=dict)
     """Where it came from: its learner, its steps and its Elo at the time."""
+    mixture: tuple[Component, ...] = ()
+    """If there is one, each team draws a member at the start of a game."""
+
+    def odds(self, teams: int | None = None) -> np.ndarray:
+        """[teams, members]. A plain policy is its own only member."""
+        return np.array([each.odds for each in self.mixture] or [(1.0,) * (teams or self.game.num_teams)]).T
 
 
 @dataclass(frozen=True)
@@ -52,8 +66,41 @@ class StoredPolicy:
         roles = tuple(sorted({role for policy in policies for role in policy.header.roles}))
         return cls(policies[0].header.model_copy(update={"roles": roles}), weights)
 
+    @classmethod
+    def mixed(
+        cls, policies: Sequence["StoredPolicy"], odds: Sequence[Sequence[float]], info: dict[str, Any]
+    ) -> "StoredPolicy":
+        """The mixture that draws each policy with its odds for each team."""
+        mixture = tuple(
+            Component(roles=p.header.roles, odds=tuple(each)) for p, each in zip(policies, odds, strict=True)
+        )
+        weights = {
+            f"{index}.{name}": array for index, p in enumerate(policies) for name, array in p.weights.items()
+        }
+        return cls(cls.merged(policies).header.model_copy(update={"mixture": mixture, "info": info}), weights)
+
+    @classmethod
+    def by_team(cls, candidates: Sequence[tuple["StoredPolicy", Sequence[int]]]) -> "StoredPolicy":
+        """For each team, the first policy that lists it. A mixture only if two of them have one role."""
+        teams = range(candidates[0][0].header.game.num_teams)
+        chosen = [next((i for i, (_, own) in enumerate(candidates) if team in own), None) for team in teams]
+        used = [index for index in range(len(candidates)) if index in chosen]
+        policies = [candidates[index][0] for index in used]
+        roles = [role for policy in policies for role in policy.header.roles]
+        if None in chosen or len(set(roles)) == len(roles):
+            return cls.merged(policies)
+        return cls.mixed(policies, [[float(index == each) for each in chosen] for index in used], {})
+
     def write(self, path: Path) -> None:
         tensors.write_tensors(path, KIND, self.header.model_dump(mode="json"), self.weights)
+
+
+def require_playable(name: object, header: Header, game: GameSpec) -> None:
+    require_same_game(name, header.game, game)
+    if header.mixture and header.game.num_teams != game.num_teams:
+        raise InputError(
+            f"{name} is a mixture for {header.game.num_teams} teams, and this game has {game.num_teams}"
+        )
 
 
 def require_same_game(name: object, trained_on: GameSpec, given: GameSpec) -> None:

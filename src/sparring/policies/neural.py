@@ -23,18 +23,32 @@ from sparring.policies.weights import from_tensors, to_tensors
 
 @dataclass(frozen=True, eq=False)
 class Policy:
-    """A network for each role that it can play, and the description of its game."""
+    """A network for each role that it can play, or a mixture of such, and the description of its game."""
 
     name: str
     header: Header
-    networks: Networks
+    members: tuple[Networks, ...]
+    """One, unless it is a mixture."""
 
     @classmethod
     def restore(cls, stored: StoredPolicy, name: str, *, trust: bool) -> "Policy":
         header = stored.header
         plugins.require_trust([header.network.trunk], name, trust)
-        outline = outline_networks(header.game, header.roles, header.network)
-        return cls(name, header, jax.tree.map(_on_device, from_tensors(outline, stored.weights, name)))
+        roles = [each.roles for each in header.mixture] or [header.roles]
+        outlines = {each: outline_networks(header.game, each, header.network) for each in set(roles)}
+        prefixes = [f"{index}." for index in range(len(header.mixture))] or [""]
+        members = (
+            from_tensors(outlines[each], stored.weights, name, prefix)
+            for each, prefix in zip(roles, prefixes, strict=True)
+        )
+        return cls(name, header, jax.tree.map(_on_device, tuple(members)))
+
+    @property
+    def networks(self) -> Networks:
+        """By role."""
+        if self.header.mixture:
+            raise InputError(f"{self.name} is a mixture. Name one of its policies, as RUN@N or RUN@LEARNER.")
+        return self.members[0]
 
     @property
     def game(self) -> GameSpec:
@@ -46,7 +60,9 @@ class Policy:
 
     def save(self, path: str | Path) -> None:
         """Write a policy file, which needs nothing else in order to load."""
-        StoredPolicy(self.header, to_tensors(self.networks)).write(Path(path))
+        StoredPolicy(self.header, to_tensors(self.members if self.header.mixture else self.networks)).write(
+            Path(path)
+        )
 
     def start(
         self, seat: int | str | None = None, *, seed: int | None = None, greedy: bool = False
@@ -73,18 +89,21 @@ class Policy:
         return self._forgetful(seat, 0, False).probabilities(observation, legal)
 
     def _forgetful(self, seat: int | str | None, seed: int | None, greedy: bool) -> "Player":
-        if self.header.network.memory:
-            raise InputError(f"{self.name} has memory. Call policy.start() for each game, then player.act().")
+        if self.header.network.memory or self.header.mixture:
+            kept = "has memory" if self.header.network.memory else "keeps one member for a whole game"
+            raise InputError(f"{self.name} {kept}. Call policy.start() for each game, then player.act().")
         return self.start(seat, seed=seed, greedy=greedy)
 
 
 class Player:
-    """A policy during one game. It keeps a memory for each seat that it plays."""
+    """A policy during one game. It keeps a memory for each seat, and the members that a mixture drew."""
 
     def __init__(self, policy: Policy, seat: int | str | None, seed: int | None, greedy: bool) -> None:
         self._policy, self._greedy = policy, greedy
         self._seat = None if seat is None else self._number(seat)
         self._random = np.random.default_rng(seed)
+        odds = policy.header.odds()
+        self._members = [policy.members[self._random.choice(len(each), p=each / each.sum())] for each in odds]
         self._memory = np.zeros((policy.game.num_seats, 1, policy.header.network.memory), np.float32)
 
     def act(self, observation: Any, legal: Any = None, *, seat: int | str | None = None) -> Any:
@@ -160,7 +179,7 @@ class Player:
             raise InputError(
                 f"{self._policy.name} plays {', '.join(self._policy.roles)}, and not {role.name}"
             )
-        return role, self._policy.networks[role.name]
+        return role, self._members[self._policy.game.seats[seat].team][role.name]
 
     def _seat_for(self, seat: int | str | None) -> int:
         if seat is not None:
@@ -168,7 +187,7 @@ class Player:
         if self._seat is not None:
             return self._seat
         game, roles = self._policy.game, self._policy.roles
-        if game.append_seat or len(roles) > 1:
+        if game.append_seat or len(roles) > 1 or np.ptp(self._policy.header.odds(), axis=0).any():
             raise InputError(f"In {game.name}, a policy needs to know its seat. Pass seat=NUMBER_OR_NAME.")
         return game.seats_of(roles[0])[0]
 

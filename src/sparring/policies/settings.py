@@ -10,7 +10,7 @@ from sparring.games import spaces
 from sparring.games.spec import GameSpec
 from sparring.settings import Count, Settings, Whole
 
-_TRUNKS = ("auto", "mlp", "conv", "residual")
+_TRUNKS = ("auto", "mlp", "conv", "residual", "table")
 _SMALLEST_IMAGE = 8  # On smaller boards, dense layers learn more per second on a CPU.
 
 

@@ -93,7 +93,17 @@ class UserTrunk(eqx.Module):
         return jnp.concatenate([features.reshape(len(x), -1), x[:, self.space.size :]], axis=1)
 
 
-Trunk = MLP | ImageTrunk | UserTrunk
+class Lookup(eqx.Module):
+    """One-hot over the known observations, which makes the actor's head a table. The oracles write these."""
+
+    keys: Float[Array, "F D"]
+
+    def __call__(self, x: Float[Array, "N D"]) -> Float[Array, "N F"]:
+        nearness = x @ self.keys.T - 0.5 * (self.keys**2).sum(axis=1)[None]
+        return (nearness.argmax(axis=1)[:, None] == jnp.arange(len(self.keys))[None]).astype(jnp.float32)
+
+
+Trunk = MLP | ImageTrunk | UserTrunk | Lookup
 
 
 def make_trunk(
@@ -101,6 +111,8 @@ def make_trunk(
 ) -> tuple[Trunk, int]:
     """A trunk for vectors of length `inputs` that start with a value of `space`, and its output's width."""
     trunk: Trunk
+    if settings.trunk == "table":
+        return Lookup(jnp.zeros((settings.hidden[0], inputs))), settings.hidden[0]
     if settings.trunk.startswith(plugins.PREFIX):
         trunk = UserTrunk(plugins.call_factory(settings.trunk, space, key), space)
     elif settings.trunk != "mlp" and images(space):

@@ -64,8 +64,7 @@ def describe(progress: Progress) -> list[str]:
         pace.append(f"exploitability {progress.exploitability:.4f}")
     lines = [", ".join(pace)]
     for name, standing in progress.standings.items():
-        if standing is not None:
-            rating = wording.rating(standing.rating.value, standing.rating.low, standing.rating.high)
-            who = f"{name}: " if len(progress.standings) > 1 else ""
-            lines.append(f"{who}rating {rating}, score against {wording.scores(standing.scores)}")
+        rating = wording.rating(standing.rating.value, standing.rating.low, standing.rating.high)
+        who = f"{name}: " if len(progress.standings) > 1 else ""
+        lines.append(f"{who}rating {rating}, score against {wording.scores(standing.scores)}")
     return lines

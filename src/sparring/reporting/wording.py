@@ -18,8 +18,8 @@ def duration(seconds: float) -> str:
 
 
 def short_name(name: str) -> str:
-    """A reference to code, without the folders of its file."""
-    return re.sub(r"^python:.*[/\\]", "python:", name)
+    """A reference to code or to a policy, without its folders."""
+    return re.sub(r"^(python:)?.*[/\\]", r"\1", name)
 
 
 def rating(value: float, low: float, high: float) -> str:

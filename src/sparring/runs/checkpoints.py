@@ -1,5 +1,6 @@
 """A checkpoint is one file, so that it becomes current in one rename."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +13,8 @@ from sparring.runs.records import RunState
 from sparring.storage import tensors
 
 KIND = "checkpoint"
+SHARED = "_run"
+"""In place of a learner's name, for the tensors that belong to none."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,14 @@ class Checkpoint:
     def write(self, path: Path) -> None:
         tensors.write_tensors(path, KIND, self.state.model_dump(mode="json"), self.tensors)
 
+    @staticmethod
+    def named(learner: str, parts: Mapping[str, Mapping[str, np.ndarray]]) -> dict[str, np.ndarray]:
+        return {
+            f"{learner}/{part}/{key}": array
+            for part, arrays in parts.items()
+            for key, array in arrays.items()
+        }
+
     def part(self, learner: str, part: str) -> dict[str, np.ndarray]:
         prefix = f"{learner}/{part}/"
         return {
@@ -50,14 +61,10 @@ class Checkpoint:
         info = {"learner": name, "steps": self.state.position.steps, "elo": record.elo}
         return StoredPolicy(record.header.model_copy(update={"info": info}), self.part(name, "policy"))
 
-    def answer(self) -> StoredPolicy:
-        """What the run delivers: for each role, the first learner that plays it."""
-        return StoredPolicy.merged([self.learner(name) for name in self.state.learners])
-
     def weights_sha256(self) -> str:
         """Of every learner's weights. With one learner, it is the hash of that policy."""
         if len(self.state.learners) == 1:
-            return tensors.digest(self.answer().weights)
+            return tensors.digest(self.part(next(iter(self.state.learners)), "policy"))
         return tensors.digest(
             {name: array for name, array in self.tensors.items() if name.split("/")[1] == "policy"}
         )

@@ -58,6 +58,18 @@ class RunFolder:
     def member(self, number: int) -> StoredPolicy:
         return StoredPolicy.read(self.member_path(number))
 
+    def answer(self, checkpoint: Checkpoint) -> StoredPolicy:
+        """What the run delivers: its mixture, or else for each team the first learner that learns there."""
+        state = checkpoint.state
+        if state.mixture:
+            info = {"steps": state.position.steps, "members": list(state.mixture)}
+            return StoredPolicy.mixed(
+                [self.member(number) for number in state.mixture], list(state.mixture.values()), info
+            )
+        return StoredPolicy.by_team(
+            [(checkpoint.learner(name), each.teams) for name, each in state.learners.items()]
+        )
+
     def imported_path(self, reference: str) -> Path:
         """The run's own copy of an outside policy, which may later change or vanish."""
         return self.path / "imported" / f"{hashlib.sha256(reference.encode()).hexdigest()[:16]}.safetensors"

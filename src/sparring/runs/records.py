@@ -55,6 +55,8 @@ class Standing(Record):
 
 class LearnerRecord(Record):
     header: Header
+    teams: tuple[int, ...]
+    """Those that it learns in."""
     steps: int = 0
     games: int = 0
     elo: float
@@ -96,6 +98,8 @@ class RunState(Record):
     guest_elo: dict[str, float] = Field(default_factory=dict)
     """Online Elo of the bots and outside policies that learners train against."""
     pairings: list[Pairing] = Field(default_factory=list)
+    mixture: dict[int, list[float]] = Field(default_factory=dict)
+    """If the run's answer is a mixture: each member's odds for each team."""
     exploitability: float | None = None
     """Of the run's answer at the latest evaluation, where the game is small enough to know it exactly."""
     logs: dict[str, int] = Field(default_factory=dict)

@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Any, Literal
 
 from sparring.errors import InputError
+from sparring.metagame.payoffs import PayoffTable
 from sparring.policies.files import StoredPolicy
 from sparring.runs import folder as layout
-from sparring.runs.checkpoints import Checkpoint
+from sparring.runs.checkpoints import SHARED, Checkpoint
 from sparring.runs.folder import RunFolder
 from sparring.runs.ratings import Ratings
 from sparring.runs.records import LearnerRecord, Member, Rating
@@ -78,6 +79,23 @@ class Run:
         """The rating of a member, by number, or of a bot or outside policy on a side, by name."""
         return self._ratings.of(player, self._member(player).side if isinstance(player, int) else side)
 
+    def payoffs(self) -> PayoffTable:
+        """A PSRO run's payoff table over its members. Pairs that have not met are NaN."""
+        checkpoint = self._saved()
+        table = PayoffTable(**saved) if (saved := checkpoint.part(SHARED, "payoffs")) else PayoffTable.empty()
+        first = len(checkpoint.state.guest_elo) + len(checkpoint.state.learners)
+        table.grow(first + len(self.members))
+        return table.between(range(first, first + len(self.members)))
+
+    @property
+    def mixture(self) -> dict[int, list[float]]:
+        """If the run's answer is a mixture: by member, its odds for each team."""
+        return self._checkpoint.state.mixture if self._checkpoint else {}
+
+    def imported(self) -> list[StoredPolicy]:
+        """The run's copies of the outside policies that its experiment names."""
+        return [StoredPolicy.read(file) for file in sorted(self.path.glob("imported/*.safetensors"))]
+
     def metrics(self) -> list[dict[str, Any]]:
         """A row for each update, the live ones included. A half-written line is left out."""
         file = self.path / layout.METRICS
@@ -116,7 +134,7 @@ class Run:
         """The run's answer, or what follows the `@`: a member's number, `best`, or a learner's name."""
         checkpoint = self._saved()
         if selector is None:
-            return checkpoint.answer()
+            return self._folder.answer(checkpoint)
         if selector == "best":
             return self._best()
         if selector.removeprefix("-").isdecimal():
@@ -151,7 +169,10 @@ class Run:
         ]
         if not any(found):
             raise InputError(f"No member of {self.path} has a rating, so none is the best")
-        return StoredPolicy.merged([self._frozen(member) for member in found if member])
+        learners = self._saved().state.learners
+        return StoredPolicy.by_team(
+            [(self._frozen(each), learners[each.learner].teams) for each in found if each]
+        )
 
 
 def split_reference(reference: str) -> tuple[Path, str | None]:

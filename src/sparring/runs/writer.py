@@ -56,31 +56,23 @@ def write_manifest(folder: RunFolder, manifest: Manifest) -> None:
     write_atomic(folder.path / layout.MANIFEST, json.dumps(content, indent=2).encode())
 
 
+def write_answer(folder: RunFolder, checkpoint: Checkpoint) -> None:
+    folder.answer(checkpoint).write(folder.path / layout.ANSWER)
+
+
 def copy_run(source: RunFolder, checkpoint: Checkpoint, copy: RunFolder) -> None:
     """Fill a claimed folder with the run as it was at this checkpoint."""
     if copy.path.resolve().is_relative_to(source.path.resolve()):
         raise InputError(f"{copy.path} is inside the run that it would copy. Choose another --out.")
-    skipped = (
-        layout.MANIFEST,
-        layout.LOCK,
-        layout.STOP,
-        layout.SET_ASIDE,
-        layout.ANSWER,
-        "checkpoints",
-        ".*.tmp",
-    )
     with writing(copy.path):
-        shutil.copytree(
-            source.path,
-            copy.path,
-            ignore=shutil.ignore_patterns(*skipped),
-            copy_function=shutil.copyfile,
-            dirs_exist_ok=True,
-        )
+        for name in (layout.METRICS, "policies/*", "stages/*", "imported/*", f"{layout.EVENTS}/*"):
+            for file in (file for file in source.path.glob(name) if not file.name.startswith(".")):
+                (place := copy.path / file.relative_to(source.path)).parent.mkdir(exist_ok=True)
+                shutil.copyfile(file, place)
         _roll_back(copy, checkpoint.state)
         shutil.rmtree(copy.path / layout.SET_ASIDE, ignore_errors=True)
     checkpoint.write(copy.checkpoint_path(checkpoint.state.position.steps))
-    checkpoint.answer().write(copy.path / layout.ANSWER)
+    write_answer(copy, checkpoint)
     write_manifest(copy, source.manifest())
 
 
@@ -125,7 +117,7 @@ class Writer:
         if ends_stage:
             checkpoint.write(self.folder.stage_path(state.position.stage_name))
         checkpoint.write(self.folder.checkpoint_path(state.position.steps))
-        checkpoint.answer().write(self.folder.path / layout.ANSWER)
+        write_answer(self.folder, checkpoint)
         for file in list(self.folder.numbered("checkpoints").values())[: -self._keep]:
             file.unlink(missing_ok=True)
 

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from sparring.errors import InputError, suggest
-from sparring.runs.records import Member, Position, Standing
+from sparring.playing.table import Results
+from sparring.runs.records import Member, Position, RunState, Standing
 
 Metrics = Mapping[str, float] | None
 
@@ -35,6 +36,11 @@ class FinishedGames:
     truncated: np.ndarray
     """[N]"""
 
+    @classmethod
+    def of(cls, learner: str, steps: int, opponents: list[str], games: Results) -> "FinishedGames":
+        facts = games.home, games.score, games.utility, games.returns, games.length, games.truncated
+        return cls(learner, steps, opponents, *facts)
+
 
 @dataclass(frozen=True)
 class Progress:
@@ -42,9 +48,14 @@ class Progress:
 
     position: Position
     population_size: int
-    standings: dict[str, Standing | None]
+    standings: dict[str, Standing]
     exploitability: float | None
     metrics: Mapping[str, Any]
+
+    @classmethod
+    def of(cls, state: RunState, metrics: Mapping[str, Any]) -> "Progress":
+        standings = {name: record.standing for name, record in state.learners.items() if record.standing}
+        return cls(state.position.model_copy(), len(state.members), standings, state.exploitability, metrics)
 
 
 class Callback:

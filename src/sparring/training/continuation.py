@@ -4,7 +4,7 @@ import logging
 
 from sparring.errors import InputError, suggest
 from sparring.runs.checkpoints import Checkpoint
-from sparring.runs.folder import RunFolder
+from sparring.runs.folder import ANSWER, RunFolder
 from sparring.runs.records import Position
 from sparring.training.settings import Experiment
 
@@ -16,6 +16,11 @@ def starting_point(
 ) -> tuple[Checkpoint | None, bool]:
     """The checkpoint, aimed at its new total, and whether there is anything left to train."""
     latest = folder.checkpoint()
+    if latest is None and (folder.path / ANSWER).exists():
+        raise InputError(
+            f"The checkpoints of {folder.path} are gone. "
+            f"A new run can start from its policy, with --set start_from={folder.path / ANSWER}"
+        )
     if latest is None and (branching or stage):
         raise InputError(f"{folder.path} has no checkpoint yet. Resume it without --out and --stage.")
     if latest is None:
@@ -35,6 +40,7 @@ def starting_point(
             f"{folder.path} has gone on past stage {stage}. Add --out DIR to branch a copy from there."
         )
     if total is not None:
+        _mention_standstill(experiment, total)
         _extend(
             position,
             total,
@@ -42,6 +48,15 @@ def starting_point(
             in_last_stage=position.stage == len(experiment.stages) - 1,
         )
     return checkpoint, True
+
+
+def _mention_standstill(experiment: Experiment, total: int) -> None:
+    rate = getattr(experiment.training, "learning_rate", None)
+    if rate is not None and rate.end == 0 < rate.start and total > int(experiment.steps):
+        logger.warning(
+            "The learning rate is 0 from step %s on. To learn more, train anew with start_from.",
+            f"{experiment.steps:,}",
+        )
 
 
 def _extend(position: Position, total: int, *, within_stage: bool, in_last_stage: bool) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from sparring.settings import Count, Fraction, Settings
+from sparring.settings import Count, Fraction, Number, Settings
 from sparring.training.rules import UsersRule, short_forms
 
 LONGEST_SPELL = 1_000_000
@@ -23,6 +23,22 @@ class Spell:
     """Its own steps now."""
     scores: NDArray[np.float32]
     """1, 0.5 or 0 for its games against anyone but its current self, oldest first: the last million."""
+    returns: NDArray[np.float64]
+    """A row for each update: its own steps, then the sum and the count of its utilities."""
+
+    @classmethod
+    def starting(cls, steps: int) -> "Spell":
+        return cls(steps, steps, np.zeros(0, np.float32), np.zeros((0, 3)))
+
+    @property
+    def length(self) -> int:
+        return self.steps - self.since
+
+    def extended(self, steps: int, scores: np.ndarray, utilities: np.ndarray) -> "Spell":
+        scores = np.concatenate([self.scores, scores], dtype=np.float32)[-LONGEST_SPELL:]
+        return Spell(
+            self.since, steps, scores, np.vstack([self.returns, [steps, utilities.sum(), len(utilities)]])
+        )
 
 
 class Gate(Protocol):
@@ -70,7 +86,42 @@ class Either(Settings):
     """As for `win_rate`."""
 
     def opens(self, spell: Spell) -> bool:
-        return spell.steps - spell.since >= int(self.every) or _won(spell, self.rate, self.games, self.draw)
+        return spell.length >= int(self.every) or _won(spell, self.rate, self.games, self.draw)
+
+
+class Plateau(Settings):
+    """When the mean utility over `every` steps is no longer `delta` above that of the `every` before.
+
+    It is the default for PSRO, where the count starts once all the policies below the learner are frozen.
+    """
+
+    kind: Literal["plateau"] = "plateau"
+    delta: Number = 0.01
+    """The least gain that counts as progress."""
+    every: Count | Literal["auto"] = "auto"
+    """Steps between checks. `auto` is a quarter of `least`."""
+    least: Count | Literal["auto"] = "auto"
+    """No sooner than this. In PSRO a response's schedules run over these steps. `auto` is a 20th of the
+    learner's budget, and one step for an oracle."""
+    most: Count | Literal["auto"] = "auto"
+    """No later than this. `auto` is twice `least`."""
+
+    def resolved(self, least: int, update: int, cap: int = 2) -> "Plateau":
+        least = least if self.least == "auto" else self.least
+        every = max(update, least // 4) if self.every == "auto" else self.every
+        return self.replace(least=least, every=every, most=cap * least if self.most == "auto" else self.most)
+
+    def opens(self, spell: Spell) -> bool:
+        if not int(self.least) <= spell.length < int(self.most):
+            return spell.length >= int(self.most)
+        steps, totals, counts = spell.returns.T
+        checks = (np.append(spell.since, steps) - spell.since) // int(self.every)
+        if checks[-1] == checks[-2] or checks[-2] == 0:  # No check is due, or it is the first.
+            return False
+        latest = checks[:-1] == checks[-2]
+        earlier = checks[:-1] == checks[:-1][~latest][-1]
+        now, before = (totals[window].sum() / max(1.0, counts[window].sum()) for window in (latest, earlier))
+        return bool(now < before + self.delta)
 
 
 def _passed(spell: Spell, every: int | str) -> bool:
@@ -84,5 +135,5 @@ def _won(spell: Spell, rate: float, games: int, draw: float) -> bool:
 
 
 GateSettings = Annotated[
-    Steps | WinRate | Either | UsersRule, Field(discriminator="kind"), short_forms("steps")
+    Steps | WinRate | Either | Plateau | UsersRule, Field(discriminator="kind"), short_forms("steps")
 ]

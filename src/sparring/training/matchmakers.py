@@ -29,6 +29,9 @@ class History:
     def __len__(self) -> int:
         return len(self.score)
 
+    def of(self, chosen: np.ndarray) -> "History":
+        return History(self.score[chosen], self.quality[chosen])
+
 
 class Matchmaker(Protocol):
     """It may also have `requalify(history, wins, shares)`, which gives the qualities after an update.

@@ -1,81 +1,101 @@
 """One learner's opponents: from its matchmaker's shares to a draw, and from results back to its record."""
 
-from collections.abc import Callable
-
 import numpy as np
 
-from sparring.errors import InputError
-from sparring.learners.learner import Opposition
-from sparring.playing.contests import gather
-from sparring.playing.players import LEARNER
+from sparring.learners.learner import Opposition, Running
+from sparring.playing.players import LEARNER, NOBODY
 from sparring.playing.rollout import Draw
+from sparring.playing.roster import gather
 from sparring.playing.table import Results
 from sparring.policies.weights import Tensors
 from sparring.training import ledger
 from sparring.training.bench import Bench
 from sparring.training.matchmakers import History, Vector
 from sparring.training.population import Population
+from sparring.training.schemes.contract import Scheme
+from sparring.training.schemes.settings import NFSPSettings
 from sparring.training.setup import Setup
 
-Running = tuple[np.ndarray, np.ndarray] | None
 _DECAY = 0.99
 _BY_CONTESTANT = ("points", "games", "quality", "drawn_at", "owed")
 
 
 class Matchmaking:
-    """Translates between contestants, which are many, and the fixed numbers of `Players`."""
+    """Translates between contestants, which are many, and the fixed numbers of `Players`.
 
-    def __init__(self, setup: Setup, name: str, population: Population) -> None:
+    After the learner come slots for the current weights of other learners, then slots for members, and
+    then the fixed opponents.
+    """
+
+    def __init__(self, setup: Setup, name: str, population: Population, scheme: Scheme) -> None:
         experiment, cast, part = setup.experiment, setup.cast, setup.cast.parts[name]
-        self._setup, self._name, self._part, self._population = setup, name, part, population
-        self._others = sorted({other for names in part.opponents.values() for other in names} - {name})
-        away = [team for side, names in part.opponents.items() if names for team in cast.teams_on(side)]
-        slots = len(self._others) + experiment.opponents.in_memory
-        self._bench = Bench(setup.spec, tuple(sorted(setup.spec.roles_of(away))), experiment.network, slots)
-        self._players, numbers = gather(
-            [setup.guests[guest] for guest in population.guests], [self._bench.stack]
+        self._setup, self._name, self._part, self._population, self._scheme = (
+            setup,
+            name,
+            part,
+            population,
+            scheme,
         )
-        self._guests = np.argsort(numbers)
+        others = sorted({other for names in part.opponents.values() for other in names} - {name})
+        averaging = isinstance(experiment.scheme, NFSPSettings)  # Its current self is mostly its average.
+        self._live = [population.current(each) for each in [name] * averaging + others]
         self._loaded = np.full(experiment.opponents.in_memory, ledger.EMPTY)
+        away = [team for side, names in part.opponents.items() if names for team in cast.teams_on(side)]
+        roles, slots = tuple(sorted(setup.spec.roles_of(away))), len(self._live) + len(self._loaded)
+        self._bench = Bench(setup.spec, roles, experiment.network, slots)
+        self._roster = gather(
+            [setup.guests[guest] for guest in population.guests], len(cast.sides), self._bench.stack
+        )
+        if isinstance(experiment.scheme, NFSPSettings):
+            self._roster.odds[:, :2] = experiment.scheme.anticipation, 1 - experiment.scheme.anticipation
         self.shares: list[Vector] = []
         self.saved: Tensors = {key: np.zeros(0) for key in _BY_CONTESTANT} | {
             "owed": np.zeros((len(part.opponents), 0)),
             "slots": self._loaded.copy(),
-            "starts": np.asarray(float(experiment.ppo.games)),
+            "starts": np.asarray(float(setup.games)),
         }
 
-    def opposition(self, running: Running, weights_of: Callable[[str], Tensors]) -> Opposition:
-        """Fill the bench for the next rollout. `weights_of` gives another learner's current weights."""
-        self._grow()
-        saved, population = self.saved, self._population
-        self.shares = [self._side_shares(learners) for learners in self._part.opponents.values()]
+    def opposition(self, running: Running) -> Opposition:
+        """Fill the bench for the next rollout."""
+        saved, population, history = self.saved, self._population, self.history()
+        self.shares = [self._side_shares(side, history) for side in self._part.opponents]
         odds: list[Vector] = []
         if self.shares:
-            in_use = np.bincount(
-                running[0].ravel() if running else [LEARNER], minlength=len(self.contestants())
-            )
-            busy = in_use[1 + len(self._others) :][: len(self._loaded)]
+            seated = running[0].ravel() if running else [LEARNER]
+            games = np.bincount(seated, minlength=self._roster.players.count)[1 + len(self._live) :][
+                : len(self._loaded)
+            ]
+            owed, starts = list(saved["owed"]), float(saved["starts"])
             saved["slots"], odds = ledger.offer(
-                self.shares,
-                list(saved["owed"]),
-                float(saved["starts"]),
-                population.first_member,
-                saved["slots"],
-                busy,
+                self.shares, owed, starts, population.first_member, saved["slots"], games
             )
-        for slot, other in enumerate(self._others):
-            self._bench.put(slot, weights_of(other))
+        for slot, contestant in enumerate(self._live):
+            self._bench.put(slot, population.weights(contestant))
         for slot in np.flatnonzero(saved["slots"] != self._loaded).tolist():
-            self._bench.put(len(self._others) + slot, population.weights(saved["slots"][slot]))
+            self._bench.put(len(self._live) + slot, population.weights(saved["slots"][slot]))
         self._loaded = saved["slots"].copy()
-        return Opposition(self._players.stacks, self._players.bots, self._draw(odds))
+        return Opposition(self._roster.players.stacks, self._roster.players.bots, self._draw(odds))
+
+    def history(self) -> History:
+        """The learner's record against every contestant."""
+        self._grow()
+        points, games = self.saved["points"], self.saved["games"]
+        score = np.divide(points, games, out=np.full(len(games), 0.5), where=games > 0)
+        return History(score.clip(0, 1), self.saved["quality"])
+
+    def forget(self) -> None:
+        """The learner has restarted, so its results are another's."""
+        for key in ("points", "games", "owed"):
+            self.saved[key] = np.zeros_like(self.saved[key])
 
     def contestants(self) -> np.ndarray:
         """The contestant behind each player's number."""
-        current = [self._population.current(name) for name in (self._name, *self._others)]
-        return np.array([*current, *self.saved["slots"], *self._guests], int)
+        guests = self._roster.entrant[self._roster.entrant != NOBODY]
+        return np.array(
+            [self._population.current(self._name), *self._live, *self.saved["slots"], *guests], int
+        )
 
-    def record(self, results: Results, before: Running, after: Running) -> None:
+    def note(self, results: Results, before: Running, after: Running) -> None:
         """Take note of the games that a rollout started and finished."""
         starts = []
         for index, side in enumerate(self._part.opponents):
@@ -85,26 +105,15 @@ class Matchmaking:
             starts.append(started.sum())
         self.saved["starts"] = np.asarray(max([1.0, *starts]))
         opponents, scores = self.contestants()[results.opponent], results.score
-        for opponent in np.unique(opponents[results.opponent != LEARNER]).tolist():
+        for opponent in np.unique(opponents[opponents != self._population.current(self._name)]).tolist():
             self._learn_of(opponent, scores[opponents == opponent])
         self._requalify(np.bincount(opponents[scores == 1], minlength=len(self._population)))
 
-    def _side_shares(self, learners: tuple[str, ...]) -> Vector:
-        population, fixed = self._population, list(self._setup.experiment.opponents.fixed.values())
-        shares = np.zeros(len(population))
-        shares[: len(fixed)] = fixed
-        if learners and (rest := 1 - sum(fixed)) > 1e-9:
-            past, matchmaker = population.snapshots(learners), self._setup.matchmakers[self._name]
-            asked = np.asarray(matchmaker.shares(self._history(past)), float)
-            if asked.shape != (len(past) + 1,) or not (asked >= 0).all() or not 0 < asked.sum() < np.inf:
-                raise InputError(
-                    f"{type(matchmaker).__name__}.shares should give {len(past) + 1} weights, none negative "
-                    f"and not all zero: one for each snapshot, then the current self's. It gave {asked}."
-                )
-            shares[past] = rest * asked[:-1] / asked.sum()
-            shares[[population.current(name) for name in learners]] = (
-                rest * asked[-1] / asked.sum() / len(learners)
-            )
+    def _side_shares(self, side: int, history: History) -> Vector:
+        fixed = list(self._setup.experiment.opponents.fixed.values())
+        shares = np.pad(np.array(fixed, float), (0, len(history) - len(fixed)))
+        if (rest := 1 - sum(fixed)) > 1e-9:
+            shares += rest * self._scheme.shares(self._name, side, history)
         return shares / shares.sum()
 
     def _draw(self, odds: list[Vector]) -> Draw:
@@ -123,7 +132,9 @@ class Matchmaking:
             self.saved["drawn_at"][offered] = shares[offered] / shares[first:].sum()
         following = dict(zip(teams, (*teams[1:], teams[0]), strict=True))
         next_home = np.array([following.get(team, teams[0]) for team in range(len(cast.sides))], np.int32)
-        return Draw(next_home, by_team, np.array(cast.sides, np.int32))
+        return Draw(
+            next_home, (by_team * self._roster.odds).astype(np.float32), np.array(cast.sides, np.int32)
+        )
 
     def _seated(self, side: int, games: Running) -> Vector:
         """How many of this side's away teams each contestant fills."""
@@ -147,13 +158,8 @@ class Matchmaking:
             if requalify and learners:
                 past = self._population.snapshots(learners)
                 self.saved["quality"][past] = requalify(
-                    self._history(past), wins[past], self.saved["drawn_at"][past]
+                    self.history().of(past), wins[past], self.saved["drawn_at"][past]
                 )
-
-    def _history(self, past: np.ndarray) -> History:
-        points, games = self.saved["points"][past], self.saved["games"][past]
-        score = np.divide(points, games, out=np.full(len(past), 0.5), where=games > 0)
-        return History(score.clip(0, 1), self.saved["quality"][past])
 
     def _grow(self) -> None:
         """Make room for members that have joined."""

@@ -4,8 +4,8 @@ import numpy as np
 
 from sparring.games.spec import GameSpec
 from sparring.runs.records import Standing
+from sparring.training.engines import Update
 from sparring.training.population import Population
-from sparring.training.trainee import Update
 
 Metrics = dict[str, float]
 
@@ -15,10 +15,7 @@ def update_metrics(spec: GameSpec, population: Population, learner: str, update:
         "elo": population.state.learners[learner].elo,
         "population_size": len(population.state.members),
     }
-    row["learning_rate"] = float(update.coefficients.learning_rate)
-    for role, losses in update.losses.items():
-        suffix = f"/{role}" if len(spec.roles) > 1 else ""
-        row |= {f"ppo/{name}{suffix}": float(value) for name, value in losses._asdict().items()}
+    row |= update.metrics
     results = update.results
     row["games"] = len(results.home)
     if not row["games"]:

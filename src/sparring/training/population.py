@@ -1,6 +1,6 @@
 """The population while it trains: everyone that a learner can meet, under one numbering."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
@@ -22,6 +22,8 @@ class Population:
         self.guests, self.learners = list(state.guest_elo), list(state.learners)
         self.first_member = len(self.guests) + len(self.learners)
         self._owners = np.array([self.learners.index(member.learner) for member in state.members], int)
+        self.live: dict[str, Callable[[], Tensors]] = {}
+        """Gives each learner's current weights."""
 
     def __len__(self) -> int:
         return self.first_member + len(self.state.members)
@@ -35,21 +37,25 @@ class Population:
         wanted = np.array([name in learners for name in self.learners])
         return self.first_member + np.flatnonzero(wanted[self._owners])
 
+    def owner(self, contestant: int) -> str:
+        """The learner that it is, or is a snapshot of."""
+        is_member = contestant >= self.first_member
+        return self.learners[
+            self._owners[contestant - self.first_member] if is_member else contestant - len(self.guests)
+        ]
+
     def name(self, contestant: int) -> str:
         """A fixed opponent's name, or `@` and a learner's name or a member's number."""
         if contestant < len(self.guests):
             return self.guests[contestant]
         if contestant < self.first_member:
-            return f"@{self.learners[contestant - len(self.guests)]}"
+            return f"@{self.owner(contestant)}"
         return f"@{contestant - self.first_member}"
 
     def freeze(self, writer: Writer, learner: str, side: int, weights: Tensors) -> Member:
         """Add a member, which starts from its learner's Elo."""
-        record, number, steps = (
-            self.state.learners[learner],
-            len(self.state.members),
-            self.state.position.steps,
-        )
+        record, number = self.state.learners[learner], len(self.state.members)
+        steps = self.state.position.steps
         member = Member(
             number=number, learner=learner, side=side, steps=steps, sha256=digest(weights), elo=record.elo
         )
@@ -60,7 +66,9 @@ class Population:
         return member
 
     def weights(self, contestant: int) -> Tensors:
-        """A member's weights, from disk."""
+        """A learner's current weights, or a member's from disk."""
+        if contestant < self.first_member:
+            return self.live[self.owner(contestant)]()
         member = self.state.members[contestant - self.first_member]
         weights = self.folder.member(member.number).weights
         if digest(weights) != member.sha256:
@@ -78,7 +86,7 @@ class Population:
             return
         other: LearnerRecord | Member
         if opponent < self.first_member:
-            other = self.state.learners[self.learners[opponent - len(self.guests)]]
+            other = self.state.learners[self.owner(opponent)]
         else:
             other = self.state.members[opponent - self.first_member]
         own.elo, other.elo = elo.update(own.elo, other.elo, scores, k)

@@ -11,6 +11,8 @@ class Purpose(IntEnum):
     RATING = 2
     EVALUATION = 3
     ANCHORS = 4
+    RESTART = 5
+    PAYOFFS = 6
 
 
 def generator(seed: int, purpose: Purpose, *counters: int) -> np.random.Generator:

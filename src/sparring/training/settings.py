@@ -6,15 +6,17 @@ from typing import Annotated, Literal, NamedTuple
 from pydantic import Field, model_validator
 
 from sparring.games.settings import GameSettings
-from sparring.learners.settings import PPOSettings
+from sparring.learners.settings import DQNSettings, OracleSettings, PPOSettings, SACSettings
 from sparring.policies.names import is_bot_name
 from sparring.policies.settings import NetworkSettings
 from sparring.settings import Count, Fraction, NonNegative, Number, Settings, Whole
-from sparring.training.gates import GateSettings, Steps, WinRate
-from sparring.training.matchmakers import Latest, MatchmakerSettings, Mixed
+from sparring.training.gates import GateSettings, Steps
+from sparring.training.matchmakers import MatchmakerSettings, Mixed
 from sparring.training.rules import UsersRule
+from sparring.training.schemes.settings import SchemeSettings, SelfPlaySettings
 
 Name = Annotated[str, Field(pattern=r"^[A-Za-z][\w-]*$", max_length=64)]
+ORACLES = ("exact", "mixing")
 RESERVED_NAMES = frozenset(("best", "all"))
 
 
@@ -89,8 +91,9 @@ class EvaluationSettings(Settings):
     """Bots and outside policies. `random` and `opponents.fixed` always play; `auto` adds `scripted`."""
     rivals: Whole = 3
     """How many snapshots play too: the newest, and others at random."""
-    games: Count | Literal["auto"] = "auto"
-    """Games against each. `auto` keeps them near a 20th of the training steps, and at most 256."""
+    games: Whole | Literal["auto"] = "auto"
+    """Games against each, or 0 for no ratings, as with an oracle.
+    `auto` keeps them near a 20th of the training steps, and at most 256."""
     initial_elo: Number = 1200.0
     """Where online Elo starts."""
     elo_k: NonNegative = 1.0
@@ -114,11 +117,18 @@ class Experiment(Settings):
     """Seeds the weights, the games and every draw."""
     steps: Count | Literal["auto"] = "auto"
     """The budget over all learners, and the schedules' horizon. `auto` is the sum of the stages' steps, or
-    else 3M for a compiled game and 500k for a hosted one. A run ends with the update that reaches it."""
+    else 3M for a compiled game, 500k for a hosted one and 200 for an oracle.
+    A run ends with the update that reaches it."""
     start_from: str | None = None
     """A run, member or policy file to take the first weights from. Counters and ratings start afresh."""
+    algorithm: Literal["ppo", "dqn", "sac", "exact", "mixing"] = "ppo"
+    """How the learners learn. Each reads its own section. `exact` and `mixing` are oracles."""
+    scheme: SchemeSettings = Field(default_factory=SelfPlaySettings)
     network: NetworkSettings = Field(default_factory=NetworkSettings)
     ppo: PPOSettings = Field(default_factory=PPOSettings)
+    dqn: DQNSettings = Field(default_factory=DQNSettings)
+    sac: SACSettings = Field(default_factory=SACSettings)
+    mixing: OracleSettings = Field(default_factory=OracleSettings)
     matchmaker: MatchmakerSettings = Field(default_factory=Mixed)
     gate: GateSettings = Field(default_factory=Steps)
     opponents: OpponentSettings = Field(default_factory=OpponentSettings)
@@ -141,10 +151,12 @@ class Experiment(Settings):
                 raise ValueError(f"stages.{index}: it would never end. Give it steps or a rating")
         for name in self.learners.keys() & RESERVED_NAMES:
             raise ValueError(f"learners.{name}: RUN@{name} already has a meaning. Choose another name")
-        alone = len(self.learners) <= 1 and not self.opponents.fixed
-        if alone and isinstance(self.gate, WinRate) and isinstance(self.matchmaker, Latest):
-            raise ValueError("gate: with the matchmaker `latest` there is nobody else to win against")
         return self
+
+    @property
+    def training(self) -> PPOSettings | DQNSettings | SACSettings | OracleSettings:
+        """The section of the algorithm in use."""
+        return self.mixing if self.algorithm in ORACLES else getattr(self, self.algorithm)
 
     def references(self) -> dict[str, Reference]:
         """The game, code, bots and policies that the experiment names, by name."""

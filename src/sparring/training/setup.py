@@ -1,28 +1,32 @@
 """From an experiment to all that a run needs, with every check made before anything is written."""
 
+import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 from sparring import plugins
 from sparring.errors import SettingError, blaming
-from sparring.games.catalog import Game, make_game
+from sparring.games.catalog import Game
 from sparring.games.hosted.game import Hosted
 from sparring.games.spec import GameSpec
 from sparring.policies.bots import Bot, make_bot
-from sparring.policies.files import Header, StoredPolicy, require_same_game
+from sparring.policies.files import Header, StoredPolicy, require_playable
 from sparring.policies.names import is_bot_name
 from sparring.policies.network import outline_networks
 from sparring.policies.neural import Policy
+from sparring.policies.tables import TableLayout
 from sparring.policies.weights import from_tensors
-from sparring.runs.ratings import ANCHOR
 from sparring.training import rules
-from sparring.training.cast import Cast, default_learners, make_cast
+from sparring.training.cast import Cast, make_cast
 from sparring.training.footprint import require_room
-from sparring.training.gates import Gate
-from sparring.training.matchmakers import Matchmaker
-from sparring.training.settings import Experiment, LearnerSettings, StageSettings
-from sparring.training.stages import Stage, make_stage
+from sparring.training.gates import Gate, WinRate
+from sparring.training.matchmakers import Latest, Matchmaker
+from sparring.training.resolution import resolved, tree_limit
+from sparring.training.settings import Experiment
+from sparring.training.stages import Stage, for_training, make_stage
+
+logger = logging.getLogger("sparring")
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,13 @@ class Setup:
     matchmakers: dict[str, Matchmaker]
     gates: dict[str, Gate]
     callbacks: tuple[Any, ...]
+    layout: TableLayout | None
+    """If the learners are oracles, whose policies are tables."""
+
+    @property
+    def games(self) -> int:
+        """How many run side by side."""
+        return int(getattr(self.experiment.training, "games", 256))
 
     def header(self, learner: str) -> Header:
         return Header(game=self.spec, network=self.experiment.network, roles=self.cast.parts[learner].roles)
@@ -48,21 +59,23 @@ class Setup:
 def prepare(experiment: Experiment, read_policy: Callable[[str], StoredPolicy], *, trust: bool) -> Setup:
     """Open everything that the experiment names. `trust` is for code that only an outside policy names."""
     with blaming("game"):
-        game = make_game(experiment.game)
+        game = for_training(experiment.game)
     references = experiment.references()
     outside = {}
     for name, key, is_stored in references.values():
         with blaming(key):
             if is_stored:
                 outside[name] = read_policy(name)
-                require_same_game(name, outside[name].header.game, game.spec)
+                require_playable(name, outside[name].header, game.spec)
                 plugins.require_trust({outside[name].header.network.trunk} - set(references), name, trust)
             elif name.startswith(plugins.PREFIX):
                 plugins.load_factory(name)
-    experiment = _resolved(experiment, game, outside)
+    experiment, layout = resolved(experiment, game, outside)
     cast = make_cast(game.spec, experiment.learners, sum(experiment.opponents.fixed.values()))
     require_room(experiment, game.spec, cast)
+    _mention_unreached_stages(experiment)
     for name, learner in experiment.learners.items():
+        _require_someone_to_beat(experiment, name, cast)
         if learner.start_from:
             _require_fit(experiment, game.spec, cast.parts[name].roles, learner.start_from, outside)
     learners = experiment.learners.items()
@@ -71,7 +84,10 @@ def prepare(experiment: Experiment, read_policy: Callable[[str], StoredPolicy], 
         spec=game.spec,
         hosted=isinstance(game, Hosted),
         cast=cast,
-        stages=tuple(make_stage(experiment, index, game, cast) for index in range(len(experiment.stages))),
+        stages=tuple(
+            make_stage(experiment, index, game, cast, tree_limit(experiment))
+            for index in range(len(experiment.stages))
+        ),
         guests={name: _guest(experiment, name, game, cast, outside) for name in experiment.evaluation.bots},
         outside=outside,
         matchmakers={
@@ -79,43 +95,36 @@ def prepare(experiment: Experiment, read_policy: Callable[[str], StoredPolicy], 
         },
         gates={name: rules.build(each.gate or experiment.gate, "opens") for name, each in learners},
         callbacks=tuple(plugins.call_factory(reference) for reference in experiment.callbacks),
+        layout=layout,
     )
 
 
-def _resolved(experiment: Experiment, game: Game, outside: dict[str, StoredPolicy]) -> Experiment:
-    """Decide every default that depends on the game or the budget. Resolving twice changes nothing."""
-    hosted, network = isinstance(game, Hosted), experiment.network
-    if experiment.start_from and network == type(network)():
-        network = outside[experiment.start_from].header.network
-    learners = experiment.learners or default_learners(game.spec, talking=network.messages > 0)
-    stages = experiment.stages or (StageSettings(name="main"),)
-    steps = experiment.steps
-    if steps == "auto":
-        lengths = [stage.steps or 0 for stage in stages]
-        steps = sum(lengths) + (0 if all(lengths) else 500_000 if hosted else 3_000_000)
-    interval = max(1, steps // (10 if hosted else 20))
+def _mention_unreached_stages(experiment: Experiment) -> None:
+    update, start = experiment.training.steps_per_update, 0
+    for stage in experiment.stages:
+        if start >= int(experiment.steps):
+            logger.warning(
+                "The budget of %s steps is spent before the stage %s begins.",
+                f"{experiment.steps:,}",
+                stage.name,
+            )
+            return
+        start += update * (1 if stage.rating is not None else -(-(stage.steps or 0) // update))
 
-    def timed(rule: Any, every: int) -> Any:
-        return rule.replace(every=every) if getattr(rule, "every", None) == "auto" else rule
 
-    def completed(learner: LearnerSettings) -> LearnerSettings:
-        gate = timed(learner.gate, max(1, interval // len(learners)))
-        return learner.replace(gate=gate, start_from=learner.start_from or experiment.start_from)
-
-    bots = experiment.evaluation.bots
-    if bots == "auto":
-        bots = ("scripted",) if hasattr(game, "scripted") else ()
-    bots = tuple(dict.fromkeys((ANCHOR, *bots, *experiment.opponents.fixed)))
-    changes = {
-        "steps": steps,
-        "network": network.resolved(game.spec),
-        "ppo": experiment.ppo.resolved(game.spec, hosted),
-        "gate": timed(experiment.gate, max(1, interval // len(learners))),
-        "learners": {name: completed(learner) for name, learner in learners.items()},
-        "stages": stages,
-        "evaluation": timed(experiment.evaluation, interval).replace(bots=bots),
-    }
-    return experiment.replace(**changes)
+def _require_someone_to_beat(experiment: Experiment, name: str, cast: Cast) -> None:
+    learner = experiment.learners[name]
+    met = {other for names in cast.parts[name].opponents.values() for other in names}
+    mirror = met == {name} and isinstance(learner.matchmaker or experiment.matchmaker, Latest)
+    if (
+        isinstance(learner.gate or experiment.gate, WinRate)
+        and (mirror or not met)
+        and not experiment.opponents.fixed
+    ):
+        raise SettingError(
+            f"learners.{name}.gate" if learner.gate else "gate",
+            "the learner meets only its current self, so there is nobody else to win against",
+        )
 
 
 def _guest(
@@ -138,6 +147,8 @@ def _require_fit(
     source: str,
     outside: dict[str, StoredPolicy],
 ) -> None:
+    if outside[source].header.mixture:
+        raise SettingError("start_from", f"{source} is a mixture. Name one of its policies, as RUN@N.")
     theirs, ours = outside[source].header.network.model_dump(), experiment.network.model_dump()
     if differences := [f"{key}: {theirs[key]}" for key in ours if ours[key] != theirs[key]]:
         raise SettingError(

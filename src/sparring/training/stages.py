@@ -1,15 +1,22 @@
-"""A stage made concrete: its game, and for each learner the shape and the numbers of an update."""
+"""A stage made concrete: its game, who learns in it, and from which rewards."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 
 from sparring.errors import SettingError, blaming
+from sparring.exact.enumeration import SMALL, NotEnumerableError, tree_of
+from sparring.exact.tabular import compiled_form
+from sparring.exact.tree import Tree
 from sparring.games.catalog import Game, make_game
+from sparring.games.hosted.game import Hosted
+from sparring.games.settings import GameSettings
 from sparring.games.spec import GameSpec
-from sparring.learners.ppo import Coefficients, Plan
-from sparring.learners.settings import PPOSettings
+from sparring.learners.algorithm import Numbers
 from sparring.policies.files import require_same_game
+from sparring.policies.settings import NetworkSettings
+from sparring.policies.tables import is_tabulable
 from sparring.training.cast import Cast, require_known
 from sparring.training.settings import Experiment, StageSettings
 
@@ -18,32 +25,44 @@ from sparring.training.settings import Experiment, StageSettings
 class Stage:
     settings: StageSettings
     game: Game
-    plans: dict[str, Plan]
-    """For the learners that train, in the order of their turns."""
+    tree: Tree | None
+    """If the game is small enough, and the networks simple enough, for exact figures."""
+    roles: dict[str, tuple[tuple[str, ...], tuple[str, ...]]]
+    """For each learner that trains: the roles that are trained, and those that count in the loss."""
     routing: np.ndarray
 
-    def coefficients(self, ppo: PPOSettings, progress: float, teams: tuple[int, ...]) -> Coefficients:
-        """The numbers for a learner in these teams, after this fraction of the horizon."""
+    @property
+    def learners(self) -> list[str]:
+        """In the order of their turns, which is not the file's, so that it changes no result."""
+        return sorted(self.roles)
 
-        def number(value: float | None) -> np.ndarray:
-            return None if value is None else np.asarray(value, np.float32)  # type: ignore[return-value]
-
-        return Coefficients(
-            learning_rate=number(ppo.learning_rate.at(progress)),
-            entropy=number(0.0 if ppo.entropy is None else ppo.entropy.at(progress)),
-            clip=number(ppo.clip.at(progress)),
-            kl=number(None if ppo.kl is None else ppo.kl.at(progress)),
-            discount=number(ppo.discount),
-            gae_lambda=number(ppo.gae_lambda),
-            value_weight=number(ppo.value_weight),
-            value_clip=number(ppo.value_clip),
-            max_gradient_norm=number(ppo.max_gradient_norm),
-            routing=self.routing,
-            learning_seats=np.array([seat.team in teams for seat in self.game.spec.seats]),
+    def numbers(self, values: dict[str, float | None], teams: tuple[int, ...]) -> Numbers:
+        """The numbers of an update, for a learner in these teams."""
+        settings = {
+            name: None if value is None else np.asarray(value, np.float32) for name, value in values.items()
+        }
+        return Numbers(
+            settings, self.routing, np.array([seat.team in teams for seat in self.game.spec.seats])
         )
 
 
-def make_stage(experiment: Experiment, index: int, game: Game, cast: Cast) -> Stage:
+def small_tree(game: Game, network: NetworkSettings, limit: int = SMALL) -> Tree | None:
+    try:
+        return tree_of(game, limit) if is_tabulable(network) else None
+    except NotEnumerableError:
+        return None
+
+
+def for_training(settings: GameSettings, **args: object) -> Game:
+    """The game, in its compiled form if it is one of OpenSpiel's small ones."""
+    game = make_game(settings, **args)
+    if settings.tabulate and isinstance(game, Hosted):
+        with suppress(NotEnumerableError):
+            return compiled_form(game, SMALL)
+    return game
+
+
+def make_stage(experiment: Experiment, index: int, game: Game, cast: Cast, limit: int) -> Stage:
     """Check a stage of a resolved experiment against the game and the learners."""
     settings, key, spec = experiment.stages[index], f"stages.{index}", game.spec
     roles = [role.name for role in spec.roles]
@@ -53,18 +72,26 @@ def make_stage(experiment: Experiment, index: int, game: Game, cast: Cast) -> St
     require_known(f"{key}.learners", "learner", settings.learners, list(cast.parts))
     if settings.rating is not None and spec.num_teams < 2:
         raise SettingError(f"{key}.rating", f"{spec.name} has one team, so nobody is rated")
-    names = cast.parts if settings.learners is None else settings.learners
-    plans = {name: _plan(experiment, settings, spec, cast.parts[name].roles) for name in names}
-    plans = {name: plan for name, plan in plans.items() if plan.trained}
-    if not plans:
+    if settings.rating is not None and experiment.evaluation.games == 0:
+        raise SettingError(f"{key}.rating", "with evaluation.games at 0, nobody is rated")
+    masks = {name: _masks(settings, cast.parts[name].roles) for name in settings.learners or cast.parts}
+    masks = {name: (trained, counted) for name, (trained, counted) in masks.items() if trained}
+    if not masks:
         raise SettingError(key, "none of its learners has a role in `train`, so nobody would learn")
-    for plan in plans.values():
-        if not plan.counted or (plan.counted != plan.trained and not experiment.network.messages):
-            raise SettingError(
-                f"{key}.loss", "it can differ from `train` only with network.messages, and cannot be empty"
-            )
+    if any(
+        not counted or (counted != trained and not experiment.network.messages)
+        for trained, counted in masks.values()
+    ):
+        raise SettingError(
+            f"{key}.loss", "it can differ from `train` only with network.messages, and cannot be empty"
+        )
+    game = _variant(experiment, settings, key, game)
     return Stage(
-        settings, _variant(experiment, settings, key, game), plans, reward_routing(spec, settings.rewards)
+        settings,
+        game,
+        small_tree(game, experiment.network, limit),
+        masks,
+        reward_routing(spec, settings.rewards),
     )
 
 
@@ -79,18 +106,18 @@ def reward_routing(spec: GameSpec, rewards: str | dict[str, str]) -> np.ndarray:
     return (sources / sources.sum(axis=1, keepdims=True)).astype(np.float32)
 
 
-def _plan(experiment: Experiment, settings: StageSettings, spec: GameSpec, roles: tuple[str, ...]) -> Plan:
-    ppo = experiment.ppo
+def _masks(settings: StageSettings, roles: tuple[str, ...]) -> tuple[tuple[str, ...], tuple[str, ...]]:
     trained = tuple(role for role in roles if settings.train is None or role in settings.train)
-    counted = trained if settings.loss is None else tuple(role for role in roles if role in settings.loss)
-    return Plan(spec, ppo.length, ppo.epochs, ppo.minibatch, ppo.normalise_advantages, trained, counted)
+    return trained, trained if settings.loss is None else tuple(
+        role for role in roles if role in settings.loss
+    )
 
 
 def _variant(experiment: Experiment, settings: StageSettings, key: str, game: Game) -> Game:
     if not settings.args:
         return game
     with blaming(f"{key}.args"):
-        variant = make_game(experiment.game, **settings.args)
+        variant = for_training(experiment.game, **settings.args)
         require_same_game("A policy of the other stages", game.spec, variant.spec)
     if variant.spec != game.spec:
         raise SettingError(

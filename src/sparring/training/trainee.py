@@ -1,102 +1,72 @@
-"""A learner together with its rules: whom it plays, and when it is frozen."""
-
-from collections.abc import Callable
-from typing import NamedTuple
+"""A learner in the population: its engine, and its spell since it was last frozen."""
 
 import numpy as np
 
-from sparring.learners.learner import Learner
-from sparring.learners.ppo import Coefficients, Losses
-from sparring.playing.players import LEARNER
-from sparring.playing.referee import new_key
-from sparring.playing.table import Results
-from sparring.policies.network import Networks, make_networks, outline_networks
-from sparring.policies.weights import Tensors, from_tensors, to_tensors
+from sparring.policies.weights import Tensors
 from sparring.runs.checkpoints import Checkpoint
-from sparring.training.gates import LONGEST_SPELL, Spell
-from sparring.training.matchmaking import Matchmaking
+from sparring.training.engines import Engine, Update
+from sparring.training.gates import Spell
 from sparring.training.population import Population
+from sparring.training.schemes.contract import Restart, Scheme
 from sparring.training.seeds import Purpose, generator
 from sparring.training.setup import Setup
 from sparring.training.stages import Stage
 
 
-class Update(NamedTuple):
-    """What one update did."""
-
-    results: Results
-    opponents: np.ndarray
-    """The contestant that each finished game was scored against."""
-    losses: dict[str, Losses]
-    coefficients: Coefficients
-
-
 class Trainee:
     def __init__(
-        self, setup: Setup, name: str, population: Population, checkpoint: Checkpoint | None
+        self, setup: Setup, name: str, population: Population, scheme: Scheme, engine: Engine
     ) -> None:
-        self.name, self.record = name, population.state.learners[name]
-        self._setup, self._teams = setup, setup.cast.parts[name].teams
-        self.learner = Learner(
-            _first_networks(setup, name, checkpoint), int(setup.experiment.ppo.games), self._teams
-        )
-        self.matchmaking = Matchmaking(setup, name, population)
-        self.spell = Spell(0, 0, np.zeros(0, np.float32))
-        if checkpoint is not None:
-            self.learner.restore(checkpoint.part(name, "learner"))
-            self.matchmaking.saved = {
-                key: array.copy() for key, array in checkpoint.part(name, "matchmaking").items()
-            }
-            spell = checkpoint.part(name, "spell")
-            self.spell = Spell(int(spell["since"]), self.record.steps, spell["scores"])
+        self.name, self.engine, self.record = name, engine, population.state.learners[name]
+        self._setup, self._population, self._scheme = setup, population, scheme
+        self._spell = Spell.starting(0)
+        population.live[name] = engine.weights
 
-    def weights(self) -> Tensors:
-        return to_tensors(self.learner.weights.networks)
+    def begin(self, checkpoint: Checkpoint | None) -> None:
+        """From the checkpoint, or else from its first weights."""
+        experiment = self._setup.experiment
+        # By name, so that the order of the learners in the file does not change their weights.
+        random = generator(experiment.seed, Purpose.WEIGHTS, *self.name.encode())
+        if checkpoint is None:
+            source = experiment.learners[self.name].start_from
+            self.engine.start(self._setup.outside[source].weights if source else None, random)
+            return
+        self.engine.start(checkpoint.part(self.name, "policy"), random)
+        self.engine.restore(checkpoint)
+        spell = checkpoint.part(self.name, "spell")
+        self._spell = Spell(int(spell["since"]), self.record.steps, spell["scores"], spell["returns"])
 
-    def update(
-        self, stage: Stage, progress: float, weights_of: Callable[[str], Tensors], random: np.random.Generator
-    ) -> Update:
-        """Draw opponents, play, learn, and note the results."""
-        ppo, before = self._setup.experiment.ppo, self.learner.running()
-        opposition = self.matchmaking.opposition(before, weights_of)
-        numbers = stage.coefficients(ppo, progress, self._teams)
-        results, losses = self.learner.update(stage.game, stage.plans[self.name], numbers, opposition, random)
-        self.matchmaking.record(results, before, self.learner.running())
-        self.record.steps += ppo.steps_per_update
-        self.record.games += len(results.home)
-        scores = np.concatenate(
-            [self.spell.scores, results.score[results.opponent != LEARNER]], dtype=np.float32
-        )
-        self.spell = Spell(self.spell.since, self.record.steps, scores[-LONGEST_SPELL:])
-        return Update(results, self.matchmaking.contestants()[results.opponent], losses, numbers)
+    def update(self, stage: Stage, random: np.random.Generator) -> Update:
+        experiment, progress = self._setup.experiment, self._scheme.progress(self.name, self._spell)
+        if progress is None:
+            progress = self._population.state.position.steps / int(experiment.steps)
+        update = self.engine.update(stage, progress, random)
+        self.record.steps += experiment.training.steps_per_update
+        self.record.games += len(update.opponents)
+        scores = update.results.score[update.opponents != self._population.current(self.name)]
+        self._spell = self._spell.extended(self.record.steps, scores, update.utility)
+        if not self._scheme.after_update(self.name):
+            self._spell = Spell.starting(self.record.steps)
+        return update
 
     def passes_gate(self) -> bool:
-        """Ask the gate. If it opens, a new spell starts."""
-        opens = bool(self._setup.gates[self.name].opens(self.spell))
-        if opens:
-            self.spell = Spell(self.record.steps, self.record.steps, np.zeros(0, np.float32))
-        return opens
+        return self._spell.length > 0 and self._scheme.opens(self.name, self._spell, self.engine.record())
+
+    def go_on(self) -> None:
+        """After it has been frozen: a new spell, from whatever the scheme says."""
+        random = generator(self._setup.experiment.seed, Purpose.RESTART, len(self._population.state.members))
+        restart, self._spell = self._scheme.after_freeze(self.name, random), Spell.starting(self.record.steps)
+        if restart is not Restart.ITSELF:
+            self.engine.start(
+                None if isinstance(restart, Restart) else self._population.weights(restart), random
+            )
 
     def save(self) -> Tensors:
-        parts = {
-            "policy": self.weights(),
-            "learner": self.learner.save(),
-            "matchmaking": self.matchmaking.saved,
-            "spell": {"since": np.asarray(self.spell.since), "scores": self.spell.scores},
+        spell = {
+            "since": np.asarray(self._spell.since),
+            "scores": self._spell.scores,
+            "returns": self._spell.returns,
         }
-        return {
-            f"{self.name}/{part}/{key}": array
-            for part, arrays in parts.items()
-            for key, array in arrays.items()
-        }
-
-
-def _first_networks(setup: Setup, name: str, checkpoint: Checkpoint | None) -> Networks:
-    experiment, roles = setup.experiment, setup.cast.parts[name].roles
-    source = experiment.learners[name].start_from
-    if checkpoint is None and source is None:
-        # By name, so that the order of the learners in the file does not change their weights.
-        key = new_key(generator(experiment.seed, Purpose.WEIGHTS, *name.encode()))
-        return make_networks(setup.spec, roles, experiment.network, key)
-    weights = checkpoint.part(name, "policy") if checkpoint else setup.outside[str(source)].weights
-    return from_tensors(outline_networks(setup.spec, roles, experiment.network), weights, "The checkpoint")
+        return Checkpoint.named(
+            self.name, self.engine.save() | {"policy": self.engine.weights(), "spell": spell}
+        )

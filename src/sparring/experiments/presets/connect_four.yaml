@@ -9,7 +9,7 @@ ppo:
   length: 32
   epochs: 2
   minibatch: 512
-  learning_rate: {start: 3e-3, end: 0}
+  learning_rate: {start: 3e-3, end: 5e-5}
   entropy: {start: 0.1, end: 0.01}
   discount: 0.95 # Prefers quick wins and slow losses, which sharpens its tactics.
   gae_lambda: 0.7

@@ -20,10 +20,11 @@ def export_onnx(
             f"{policy.name} cannot be exported: its seats exchange messages within a step, and an ONNX file "
             "decides for each seat alone. Play it in Python with player.act_together()."
         )
+    networks = policy.networks
     role, graph = _chosen_role(policy, role), Graph()
     build = ports.build_unity if unity else ports.build_plain
     try:
-        build(graph, policy.game, policy.game.role(role), policy.networks[role])
+        build(graph, policy.game, policy.game.role(role), networks[role])
     except UnsupportedError as error:
         raise InputError(
             f"{policy.name} cannot be exported: its trunk, {policy.header.network.trunk}, uses {error}, "

@@ -1,0 +1,169 @@
+"""Stored decisions, inside compiled code: a ring of recent transitions, or a reservoir of all time."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, Shaped
+
+from sparring.games import spaces
+from sparring.games.spec import GameSpec
+from sparring.learners.algorithm import Experience, Losses, Numbers, Plan, descend
+from sparring.learners.reappraisal import as_decisions
+from sparring.playing.lanes import to_lanes
+from sparring.playing.players import appraise
+from sparring.policies.network import Network
+
+_MAX_GRADIENT_NORM = 10.0
+
+
+class Transitions(NamedTuple):
+    """From a seat's decision to its next one."""
+
+    observation: Shaped[Array, "N D"]
+    legal: Bool[Array, "N A"]
+    action: Int[Array, "N"]
+    reward: Float[Array, "N"]
+    """With the discounted value of a truncated game's last observation, as it was judged at the time."""
+    continues: Bool[Array, "N"]
+    next_observation: Shaped[Array, "N D"]
+    next_legal: Bool[Array, "N A"]
+
+    @classmethod
+    def blank(cls, spec: GameSpec, role: str, count: int) -> "Transitions":
+        observation = jnp.zeros(
+            (count, spec.input_size(role)), spaces.flat_dtype(spec.role(role).observation)
+        )
+        legal, flags = jnp.ones((count, spec.role(role).action.size), bool), jnp.zeros(count, bool)
+        return cls(
+            observation, legal, jnp.zeros(count, jnp.int32), jnp.zeros(count), flags, observation, legal
+        )
+
+    @classmethod
+    def of(cls, plan: Plan, numbers: Numbers, experience: Experience, role: str) -> "Transitions":
+        """One for every lane and step. Only those of counted decisions mean anything."""
+        steps, length = experience.trajectory, len(experience.trajectory.done)
+        time = jnp.arange(length)[:, None, None]
+        later = jax.lax.cummin(jnp.where(steps.own, time, length), axis=0, reverse=True)
+        following = jnp.concatenate([later[1:], jnp.full_like(later[:1], length)])
+        ending = jax.lax.cummin(jnp.where(steps.done[..., None], time, length), axis=0, reverse=True)
+        continues = following <= ending
+        last_value = jnp.take_along_axis(steps.bootstrap, ending.clip(max=length - 1), axis=0)
+        reward = experience.estimates.reward + numbers.settings["discount"] * jnp.where(
+            continues, 0.0, last_value
+        )
+        by_seat = reward, continues, following.clip(max=length - 1)
+        reward, continues, following = (to_lanes(plan.spec, role, steps.acting, x) for x in by_seat)
+        now = steps.decisions[role]
+        then = (jnp.take_along_axis(x, following[..., None], axis=0) for x in (now.observation, now.legal))
+        return jax.tree.map(
+            as_decisions, cls(now.observation, now.legal, now.action, reward, continues, *then)
+        )
+
+
+class Store(NamedTuple):
+    """Rows of any pytree, up to a fixed number."""
+
+    rows: Any
+    offered: Float[Array, ""]
+    """How many rows it has been given. A float, since a reservoir's count outgrows 32 bits."""
+    cursor: Int[Array, ""]
+
+    @classmethod
+    def empty(cls, rows: Any) -> "Store":
+        return cls(rows, jnp.zeros(()), jnp.zeros((), jnp.int32))
+
+    @property
+    def capacity(self) -> int:
+        return len(jax.tree.leaves(self.rows)[0])
+
+    def with_newest(self, rows: Any, counted: Bool[Array, "N"]) -> "Store":
+        """The counted rows in place of the oldest."""
+        return self._put(rows, counted, (self.cursor + jnp.cumsum(counted) - 1) % self.capacity)
+
+    def with_sample(self, rows: Any, counted: Bool[Array, "N"], recency: Any, key: PRNGKeyArray) -> "Store":
+        """Reservoir sampling (Vitter 1985), in which the n-th row is here with odds of n ^ recency."""
+        number = self.offered + jnp.cumsum(counted)
+        drawn = jax.random.uniform(key, number.shape) * jnp.maximum(number / (1 + recency), self.capacity)
+        place = jnp.where(number <= self.capacity, number - 1, jnp.minimum(drawn, self.capacity))
+        return self._put(rows, counted, place.astype(jnp.int32))
+
+    def draw(self, count: int, key: PRNGKeyArray) -> Any:
+        index = jax.random.randint(
+            key, (count,), 0, jnp.clip(self.offered, 1, self.capacity).astype(jnp.int32)
+        )
+        return jax.tree.map(lambda column: column[index], self.rows)
+
+    def _put(self, rows: Any, counted: Bool[Array, "N"], place: Int[Array, "N"]) -> "Store":
+        place = jnp.where(counted, place, self.capacity)
+        stored = jax.tree.map(lambda old, new: old.at[place].set(new, mode="drop"), self.rows, rows)
+        return Store(stored, self.offered + counted.sum(), (self.cursor + counted.sum()) % self.capacity)
+
+
+class Fitting(NamedTuple):
+    """Parameters under training, with Adam's moments and a slowly following copy."""
+
+    parameters: Any
+    moments: Any
+    target: Any = None
+
+
+def fit(
+    objective: Callable[[Any, Any, Any], tuple[Array, Losses]],
+    fitting: Fitting,
+    store: Store,
+    shape: tuple[int, int],
+    rates: tuple[Any, Any],
+    key: PRNGKeyArray,
+) -> tuple[Fitting, Losses]:
+    """Minimise `objective(parameters, target, rows)`.
+
+    `shape` is the number of gradient steps and the rows in each. `rates` are Adam's step size and the
+    share by which the target follows after each step.
+    """
+    arrays, fixed = eqx.partition(fitting, eqx.is_array)
+
+    def step(arrays: Fitting, key: PRNGKeyArray) -> tuple[Fitting, Losses]:
+        whole = eqx.combine(arrays, fixed)
+        gradient, losses = eqx.filter_grad(objective, has_aux=True)(
+            whole.parameters, whole.target, store.draw(shape[1], key)
+        )
+        trained, rest = eqx.partition(arrays.parameters, eqx.is_inexact_array)
+        trained, moments = descend(trained, gradient, arrays.moments, rates[0], _MAX_GRADIENT_NORM)
+        parameters, target = eqx.combine(trained, rest), arrays.target
+        if target is not None:
+            target = jax.tree.map(
+                lambda old, new: (old + rates[1] * (new - old)).astype(old.dtype), target, parameters
+            )
+        return Fitting(parameters, moments, target), losses
+
+    arrays, losses = jax.lax.scan(step, arrays, jax.random.split(key, shape[0]))
+    return eqx.combine(arrays, fixed), jax.tree.map(jnp.mean, losses)
+
+
+def outputs(
+    network: Network, observation: Shaped[Array, "N D"]
+) -> tuple[Float[Array, "N A"], Float[Array, "N"]]:
+    """The two heads of a network that has neither memory nor messages."""
+    nothing = jnp.zeros((len(observation), 0))
+    logits, _, value = appraise(network, observation, nothing, nothing, None)
+    return logits, value
+
+
+def reading_like(networks: Any, source: Network) -> Any:
+    """These networks with the source's normaliser, which only the playing network keeps up."""
+
+    def adopt(network: Any) -> Any:
+        return (
+            eqx.tree_at(lambda n: n.intake, network, source.intake)
+            if isinstance(network, Network)
+            else network
+        )
+
+    return jax.tree.map(adopt, networks, is_leaf=lambda node: isinstance(node, Network))
+
+
+def of_action(values: Float[Array, "N A"], action: Int[Array, "N"]) -> Float[Array, "N"]:
+    return jnp.where(action[:, None] == jnp.arange(values.shape[1])[None], values, 0.0).sum(axis=1)

@@ -1,0 +1,85 @@
+"""From a rollout to better weights, as a pure function, whatever the algorithm."""
+
+from typing import Any, NamedTuple
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, PRNGKeyArray
+
+from sparring.errors import DivergenceError
+from sparring.games.spec import GameSpec
+from sparring.learners import advantages
+from sparring.learners.algorithm import Experience, Losses, Numbers, Plan, Weights
+from sparring.learners.reappraisal import as_decisions
+from sparring.playing.lanes import as_rows, to_lanes, to_seats
+from sparring.playing.players import repeat_state
+from sparring.playing.rollout import Arena, Rollout, Trajectory
+from sparring.playing.table import Faults, Results
+from sparring.policies.network import Network
+
+
+class InProgress(NamedTuple):
+    """A learner's running games, and their transitions that are still open."""
+
+    arena: Arena
+    unclosed: Trajectory
+
+
+class Summary(NamedTuple):
+    """All that the host needs to know of an update."""
+
+    done: Array
+    results: Results
+    faults: Faults
+    losses: Losses
+    finite: dict[str, Array]
+
+
+def learn(
+    plan: Plan, numbers: Numbers, weights: Weights, games: InProgress, rollout: Rollout, key: PRNGKeyArray
+) -> tuple[Weights, InProgress, Summary]:
+    """Learn from every transition that has closed."""
+    fresh = rollout.trajectory._replace(reward=rollout.trajectory.reward @ numbers.routing.T)
+    steps = jax.tree.map(lambda old, new: jnp.concatenate([old, new]), games.unclosed, fresh)
+    value = to_seats(plan.spec, {role: lanes.value for role, lanes in steps.decisions.items()}, 2)
+    done = jnp.broadcast_to(steps.done[..., None], value.shape)
+    decay = numbers.settings["discount"], numbers.settings.get("gae_lambda", 0.0)
+    estimates = advantages.estimate(steps.own, value, steps.reward, done, steps.bootstrap, *decay)
+    weights, losses = plan.algorithm.improve(plan, numbers, weights, Experience(steps, estimates), key)
+    # Only now, so that the update compared policies that read their inputs alike.
+    seen = {role: _having_seen(plan.spec, role, weights.networks[role], fresh) for role in plan.trained}
+    weights = weights._replace(networks=weights.networks | seen)
+    finite = {
+        "observations": _finite([decisions.observation for decisions in fresh.decisions.values()]),
+        "rewards": _finite(fresh.reward),
+        "update": _finite((losses, weights.networks)),
+    }
+    summary = Summary(fresh.done, rollout.results, rollout.faults, losses, finite)
+    return weights, games._replace(unclosed=advantages.still_open(steps, estimates)), summary
+
+
+def require_finite(game: str, finite: dict[str, Array]) -> None:
+    for part in ("observations", "rewards"):
+        if not finite[part]:
+            raise DivergenceError(
+                f"The loss is not finite, because the {part} of {game} are not. Run: sparring check GAME"
+            )
+    if not finite["update"]:
+        raise DivergenceError(
+            "The loss or the weights are no longer finite, though the game's numbers are. The likely "
+            "cause is too high a learning_rate, or huge rewards or observations (see network.normalise)."
+        )
+
+
+def _having_seen(spec: GameSpec, role: str, network: Network, steps: Trajectory) -> Network:
+    state = repeat_state(
+        None if steps.global_state is None else as_rows(steps.global_state), spec.lanes(role)
+    )
+    own = as_decisions(to_lanes(spec, role, steps.acting, steps.own))
+    return network.having_seen(as_decisions(steps.decisions[role].observation), state, own)
+
+
+def _finite(tree: Any) -> Array:
+    floats = jax.tree.leaves(eqx.filter(tree, eqx.is_inexact_array))
+    return jnp.array([jnp.isfinite(leaf).all() for leaf in floats], bool).all()

@@ -1,0 +1,62 @@
+"""The empirical game: what each policy gets against each other one."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+EXACT = -1
+"""The game count of an entry that was computed and not sampled."""
+
+
+@dataclass
+class PayoffTable:
+    """`mean[i, j]` is i's mean utility against j, and NaN until it is known."""
+
+    mean: np.ndarray
+    games: np.ndarray
+    standard_error: np.ndarray
+
+    @classmethod
+    def empty(cls) -> "PayoffTable":
+        return cls(np.zeros((0, 0)), np.zeros((0, 0), np.int64), np.zeros((0, 0)))
+
+    def grow(self, size: int) -> None:
+        if extra := size - len(self.mean):
+            self.mean = np.pad(self.mean, (0, extra), constant_values=np.nan)
+            self.games, self.standard_error = (
+                np.pad(x, (0, extra)) for x in (self.games, self.standard_error)
+            )
+
+    def missing(self, rows: np.ndarray, columns: np.ndarray) -> dict[int, np.ndarray]:
+        """For each policy, the opponents that it has yet to meet. A pair is listed once, under the busier."""
+        unknown = np.zeros(self.mean.shape, bool)
+        unknown[np.ix_(rows, columns)] = np.isnan(self.mean[np.ix_(rows, columns)])
+        unknown |= unknown.T
+        found = {}
+        while unknown.any():
+            policy = int(unknown.sum(axis=1).argmax())
+            found[policy] = np.flatnonzero(unknown[policy])
+            unknown[policy] = unknown[:, policy] = False
+        return found
+
+    def set_exact(self, policy: int, opponents: np.ndarray, own: ArrayLike, theirs: ArrayLike) -> None:
+        for place, mean in (((opponents, policy), theirs), ((policy, opponents), own)):
+            self.mean[place], self.games[place], self.standard_error[place] = mean, EXACT, 0.0
+
+    def set_sampled(self, policy: int, opponent: int, own: np.ndarray, theirs: np.ndarray) -> None:
+        """From each side's utility in the same games. Against itself, a policy gets the mean of both."""
+        if policy == opponent:
+            own = theirs = (own + theirs) / 2
+        for place, sample in (((opponent, policy), theirs), ((policy, opponent), own)):
+            self.mean[place], self.games[place] = sample.mean(), len(sample)
+            self.standard_error[place] = sample.std(ddof=1) / np.sqrt(len(sample))
+
+    def forget(self, policy: int) -> None:
+        """For a learner, whose weights have moved on."""
+        self.mean[policy] = self.mean[:, policy] = np.nan
+        self.games[policy] = self.games[:, policy] = 0
+
+    def between(self, policies: ArrayLike) -> "PayoffTable":
+        block = np.ix_(np.asarray(policies, int), np.asarray(policies, int))
+        return PayoffTable(self.mean[block], self.games[block], self.standard_error[block])

@@ -1,0 +1,108 @@
+"""Between policies and the strategy tables of a game's tree."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array
+
+from sparring.compiling import jit
+from sparring.errors import InputError
+from sparring.exact import values
+from sparring.exact.tree import Strategy, Tree
+from sparring.policies.distributions import Branch
+from sparring.policies.network import Network, Networks
+from sparring.policies.neural import Policy
+from sparring.policies.settings import NetworkSettings
+from sparring.policies.weights import Tensors
+
+_LEAST_PROBABILITY = 1e-30
+
+
+def is_tabulable(settings: NetworkSettings) -> bool:
+    """Whether a decision depends on the seat's observation alone."""
+    return not (settings.memory or settings.messages)
+
+
+def strategies(tree: Tree, networks: Networks, *, greedy: bool = False) -> dict[int, Strategy]:
+    """The strategy in each seat that the networks have the role for."""
+    found = {}
+    for index, seat in enumerate(tree.spec.seats):
+        if seat.role in networks and len(tree.legal[index]):
+            table = np.asarray(
+                _probabilities(networks[seat.role], tree.observations[index], tree.legal[index]), float
+            )
+            found[index] = np.eye(table.shape[1])[table.argmax(axis=1)] if greedy else table
+        elif seat.role in networks:
+            found[index] = np.zeros(tree.legal[index].shape)
+    return found
+
+
+def profile(tree: Tree, policy: Policy, *, greedy: bool = False) -> list[Strategy]:
+    """The policy in every seat. A mixture becomes the strategy that plays as its members do by reach."""
+    tables, weights = (
+        [strategies(tree, networks, greedy=greedy) for networks in policy.members],
+        policy.header.odds(tree.spec.num_teams),
+    )
+
+    def mixed(seat: int, team: int) -> Strategy:
+        drawn = np.flatnonzero(weights[team])
+        return values.mix(tree, seat, [tables[member][seat] for member in drawn], weights[team, drawn])
+
+    return [mixed(index, seat.team) for index, seat in enumerate(tree.spec.seats)]
+
+
+class TableLayout:
+    """Strategies as the weights of a `table` network, which has a row for each distinct observation."""
+
+    def __init__(self, tree: Tree) -> None:
+        self._tree = tree
+        self._keys: dict[str, np.ndarray] = {}
+        self._rows: dict[int, np.ndarray] = {}
+        for role in tree.spec.roles:
+            seats = tree.spec.seats_of(role.name)
+            seen = [tree.observations[seat] for seat in seats]
+            self._keys[role.name], rows = np.unique(np.concatenate(seen), axis=0, return_inverse=True)
+            self._rows |= dict(
+                zip(seats, np.split(rows.ravel(), np.cumsum(list(map(len, seen)))[:-1]), strict=True)
+            )
+        if any(len(np.unique(rows)) < len(rows) for rows in self._rows.values()):
+            raise InputError(
+                f"the observations of {tree.spec.name} merge information states, which a table keeps apart"
+            )
+        self.size = max(map(len, self._keys.values()))
+
+    def weights(self, by_seat: Mapping[int, Strategy]) -> Tensors:
+        """For the roles of these seats. A role's other seats play uniformly."""
+        spec = self._tree.spec
+        tensors: Tensors = {}
+        for role in {spec.seats[seat].role for seat in by_seat}:
+            keys, actions = self._keys[role], spec.role(role).action.size
+            logits = np.zeros((actions, self.size))
+            for seat in by_seat.keys() & spec.seats_of(role):
+                logits[:, self._rows[seat]] = np.log(by_seat[seat].clip(_LEAST_PROBABILITY)).T
+            parts: dict[str, Any] = {
+                "trunk.keys": np.resize(keys, (self.size, keys.shape[1])),
+                "actor.weight": logits,
+                "actor.bias": np.zeros(actions),
+                "value_head.weight": np.zeros((1, self.size)),
+                "value_head.bias": np.zeros(1),
+            }
+            tensors |= {f"{role}.{name}": array.astype(np.float32) for name, array in parts.items()}
+        return tensors
+
+    def strategies(self, weights: Tensors) -> dict[int, Strategy]:
+        """The reverse, without compiling anything."""
+        found = {}
+        for index, seat in enumerate(self._tree.spec.seats):
+            if (logits := weights.get(f"{seat.role}.actor.weight")) is not None:
+                table = np.exp(logits.T[self._rows[index]], dtype=float) * self._tree.legal[index]
+                found[index] = table / table.sum(axis=1, keepdims=True)
+        return found
+
+
+@jit
+def _probabilities(network: Network, observation: Any, legal: Any) -> Array:
+    nothing = jnp.zeros((len(observation), 0))
+    return Branch.masked(network(observation, nothing, nothing)[0], legal).probability

@@ -1,0 +1,169 @@
+"""Schemes whose learners see only sampled games."""
+
+import numpy as np
+import pytest
+
+import sparring
+from sparring.api.training import set_up
+from sparring.runs.folder import RunFolder
+from sparring.runs.writer import Writer
+from sparring.training.company import Company
+from sparring.training.gates import Spell
+from sparring.training.matchmakers import History
+
+from toys.small import UPDATE, GameLog, StopAt, last, lesson, outcome, train
+
+REPLAY = {
+    "games": 64,
+    "length": 8,
+    "capacity": 4096,
+    "minibatch": 128,
+    "learning_rate": {"start": 1e-2, "end": 1e-3},
+}
+SMALL = {"dqn": REPLAY, "sac": REPLAY}
+NFSP = {"kind": "nfsp", "capacity": 2000}
+GROWING = ["pipeline", "sequential", "naive", "dch", "rectified", "fictitious_play", "anytime", "league"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("algorithm", ["ppo", "dqn", "sac"])
+def test_every_scheme_runs_with_every_learner(tmp_path, algorithm):
+    for number, scheme in enumerate(["self_play", NFSP, *GROWING]):
+        run = train(
+            "kuhn_poker",
+            tmp_path / str(number),
+            60,
+            SMALL | {"scheme": scheme, "algorithm": algorithm, "gate.every": 4 * UPDATE},
+        )
+        assert len(run.members) > 2, scheme
+        assert run.status().exploitability < 0.4, scheme  # Uniform play's is 0.458.
+
+
+@pytest.mark.parametrize("algorithm", ["dqn", "sac"])
+def test_replay_learners_handle_double_moves_and_truncation(tmp_path, algorithm):
+    settings = SMALL | {"algorithm": algorithm, f"{algorithm}.discount": 0.95, "evaluation.games": 0}
+    assert (
+        last(
+            train(lesson("Twice"), tmp_path / "twice", 30, settings | {"opponents.fixed": {"random": 1}}),
+            "score/random",
+        )
+        > 0.78
+    )
+    annuity = train(lesson("Annuity"), tmp_path / "annuity", 60, settings)
+    assert sparring.load_policy(annuity).probabilities(0)[1] > 0.9
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {
+            "scheme": {
+                "kind": "pipeline",
+                "payoffs": "sampled",
+                "games": 64,
+                "refresh": 2,
+                "populations": "per_seat",
+                "workers": 2,
+            }
+        },
+        {"scheme": NFSP, "algorithm": "dqn"},
+        {"scheme": "league"},
+    ],
+    ids=["pipeline", "nfsp", "league"],
+)
+def test_the_whole_state_resumes_exactly(tmp_path, settings):
+    settings = SMALL | settings | {"gate.every": 2 * UPDATE}
+    unbroken = train("kuhn_poker", tmp_path / "unbroken", 26, settings)
+    run = train("kuhn_poker", tmp_path / "run", 26, settings, callbacks=[StopAt(tmp_path / "run", 3)])
+    for updates in (8, 13, 26):
+        run = sparring.resume(run, callbacks=[StopAt(run.path, updates)], progress=False)
+    assert (outcome(run), run.mixture) == (outcome(unbroken), unbroken.mixture)
+    assert len(run.members) > 3
+
+
+def test_a_pipeline_level_meets_only_the_policies_below_it(tmp_path):
+    log = GameLog()
+    train("kuhn_poker", tmp_path, 3, {"scheme": {"kind": "pipeline", "exploration": 1}}, callbacks=[log])
+    assert [set(games.opponent) for games in log.batches] == [
+        {"@0"},
+        {"@0", "@worker_0"},
+        {"@0", "@worker_0", "@worker_1"},
+    ]
+
+
+def test_the_leagues_shares_gates_and_resets_follow_the_paper(tmp_path):
+    setup, _ = set_up({"game": "kuhn_poker", "scheme": "league", "gate": {"every": 100}}, None, trust=False)
+    company = Company(setup, RunFolder(tmp_path), None)
+    league, (main, main_exploiter, league_exploiter) = company.scheme, company.trainees
+    writer = Writer(company.population.folder, None, 2)
+    for owner in (main, main, main_exploiter):
+        company.population.freeze(writer, owner, 0, company.trainees[owner].engine.weights())
+    writer.close()
+
+    def record(against_main, *against_members):
+        return History(np.array([against_main, 0.5, 0.5, *against_members]), np.zeros(6))
+
+    # The hard weights of the scores 1, 0.5 and 0 are 0, 0.2 and 0.8. The last two are also weak spots.
+    assert league.shares(main, 0, record(0.5, 1, 0.5, 0)) == pytest.approx([0.35, 0, 0, 0, 0.13, 0.52])
+    assert league.shares(main, 0, record(0.5, 0.8, 0.8, 0.8))[0] == pytest.approx(0.5)
+    assert league.shares(league_exploiter, 0, record(0.5, 1, 0.5, 0)) == pytest.approx([0, 0, 0, 0, 0.2, 0.8])
+    assert league.shares(main_exploiter, 0, record(0.3, 1, 0.5, 0)) == pytest.approx([1, 0, 0, 0, 0, 0])
+    assert league.shares(main_exploiter, 0, record(0.1, 1, 0.5, 0)) == pytest.approx([0.5, 0, 0, 0, 0.5, 0])
+
+    def opens(learner, steps, results):
+        return league.opens(learner, Spell.starting(0).extended(steps, np.zeros(0), np.zeros(0)), results)
+
+    strong, weak = record(0.8, 0.8, 0.6, 0.8), record(0.6, 0.8, 0.8, 0.8)
+    assert [
+        opens(main_exploiter, *case) for case in ((99, strong), (100, strong), (199, weak), (200, weak))
+    ] == [False, True, False, True]
+    assert [opens(league_exploiter, 100, each) for each in (strong, weak)] == [False, True]
+    random = np.random.default_rng(0)
+    resets = [
+        np.mean([league.after_freeze(name, random) == 3 for _ in range(2000)]) for name in company.trainees
+    ]
+    assert resets == pytest.approx([0, 1, 0.25], abs=0.03)
+
+
+def test_pinned_learners_answer_each_for_its_own_seat(tmp_path):
+    run = train(lesson("Twice"), tmp_path, 4, {"learners": {"first": {"seat": 0}, "second": {"seat": 1}}})
+    policy = sparring.load_policy(run)
+    assert sparring.load_policy(f"{tmp_path}@best").header.odds().tolist() == [[1, 0], [0, 1]]
+    for seat, name in enumerate(("first", "second")):
+        assert (
+            policy.start(seat).probabilities(1).tolist()
+            == sparring.load_policy(f"{tmp_path}@{name}").probabilities(1).tolist()
+        )
+
+
+def test_a_small_openspiel_game_trains_compiled_and_logs_its_exploitability(tmp_path):
+    game = "openspiel:kuhn_poker(players=3)"
+    run = train(game, tmp_path, 20)
+    assert run.experiment["dqn"]["games"] == 256  # The default of a compiled game.
+    assert last(run, "exploitability") == pytest.approx(sparring.exploitability(game, run).exploitability)
+    assert last(run, "exploitability") < 0.4  # Uniform play's is 0.6875.
+
+
+def test_uniform_play_has_its_known_exploitability():
+    assert sparring.exploitability("leduc_poker", "random").nash_conv == pytest.approx(4.747222222, abs=1e-8)
+
+
+@pytest.mark.slow
+def test_the_learned_exploiter_comes_within_a_tenth_of_the_exact_value():
+    found = sparring.exploitability("leduc_poker", "random", learn=True, progress=False)
+    assert not found.exact
+    assert 0.9 * 2.373611 < found.exploitability < 2.373611 + 4 * found.standard_error
+
+
+@pytest.mark.slow
+def test_a_large_game_gets_a_lower_bound_and_says_why():
+    found = sparring.exploitability("connect_four", "random", steps="200k", games=1000, progress=False)
+    assert (found.exact, found.nash_conv) == (False, 2 * found.exploitability)
+    assert found.exploitability > 0.6
+    assert "nodes" in found.reason
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("preset", "bound"), [("kuhn_poker", 0.01), ("kuhn_nfsp", 0.02)])
+def test_the_kuhn_presets_converge(tmp_path, preset, bound):
+    assert sparring.train(preset, out=tmp_path, progress=False).status().exploitability <= bound
