@@ -7,7 +7,21 @@ import typer
 from typer import Argument, Option
 
 import sparring
-from sparring.cli import printing
+from sparring.cli import printing, sweeping, viewing, watching
+from sparring.cli.options import (
+    POLICY_HELP,
+    Game,
+    GameArgs,
+    Greedy,
+    Json,
+    OtherGame,
+    Overrides,
+    Policy,
+    RunFolder,
+    Seconds,
+    Seed,
+    Trust,
+)
 from sparring.cli.shell import assignments, output
 
 app = typer.Typer(
@@ -17,31 +31,6 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-
-_POLICY_HELP = "RUN, RUN@N, RUN@best, a policy file, random, scripted, mcts:N or python:FILE:FACTORY."
-Game = Annotated[
-    str, Argument(help="A game (see `sparring list`), or the run or experiment file that describes one.")
-]
-Policy = Annotated[str, Argument(help=_POLICY_HELP)]
-RunFolder = Annotated[Path, Argument(help="The run's folder.")]
-Json = Annotated[
-    bool, Option("--json", help="Print one JSON document, and nothing else, on standard output.")
-]
-Trust = Annotated[bool, Option("--trust", help="Let a stored run or policy import the code that it names.")]
-Greedy = Annotated[bool, Option("--greedy", help="Networks take their likeliest action, and do not sample.")]
-Seed = Annotated[int, Option(metavar="N", help="Seeds the games and the players.")]
-Seconds = Annotated[
-    float | None, Option(metavar="S", help="Save and stop after this long. No schedule changes.")
-]
-Overrides = Annotated[
-    list[str] | None, Option("--set", metavar="KEY=VALUE", help="Override a setting, as in ppo.epochs=3.")
-]
-GameArgs = Annotated[
-    list[str] | None, Option("--arg", metavar="KEY=VALUE", help="An argument of the game's constructor.")
-]
-OtherGame = Annotated[
-    str | None, Option("--game", metavar="GAME", help="Play this game in place of the experiment's.")
-]
 
 
 def _print_version(asked: bool) -> None:
@@ -155,7 +144,7 @@ def match(
 @app.command()
 def tournament(
     game: Game,
-    policies: Annotated[list[str], Argument(help=f"{_POLICY_HELP} RUN@all is every member.")],
+    policies: Annotated[list[str], Argument(help=f"{POLICY_HELP} RUN@all is every member.")],
     games: Annotated[str, Option(metavar="N", help="How many games for each pair.")] = "200",
     seed: Seed = 0,
     greedy: Greedy = False,
@@ -248,6 +237,10 @@ def list_names(as_json: Json = False) -> None:
     """List the games, presets and bots."""
     with output(as_json, printing.catalogue) as show:
         show(sparring.list())
+
+
+for commands in (sweeping, viewing, watching):
+    app.add_typer(commands.app)
 
 
 def _status_after(verb: Any, *args: Any, **kwargs: Any) -> Any:

@@ -1,0 +1,36 @@
+"""The arguments and flags that several subcommands share, so that they agree."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+POLICY_HELP = "RUN, RUN@N, RUN@best, a policy file, random, scripted, mcts:N or python:FILE:FACTORY."
+Game = Annotated[
+    str, Argument(help="A game (see `sparring list`), or the run or experiment file that describes one.")
+]
+Policy = Annotated[str, Argument(help=POLICY_HELP)]
+RunFolder = Annotated[Path, Argument(help="The run's folder.")]
+Json = Annotated[
+    bool, Option("--json", help="Print one JSON document, and nothing else, on standard output.")
+]
+Trust = Annotated[bool, Option("--trust", help="Let a stored run or policy import the code that it names.")]
+Greedy = Annotated[bool, Option("--greedy", help="Networks take their likeliest action, and do not sample.")]
+Seed = Annotated[int, Option(metavar="N", help="Seeds the games and the players.")]
+Seconds = Annotated[
+    float | None, Option(metavar="S", help="Save and stop after this long. No schedule changes.")
+]
+Overrides = Annotated[
+    list[str] | None, Option("--set", metavar="KEY=VALUE", help="Override a setting, as in ppo.epochs=3.")
+]
+GameArgs = Annotated[
+    list[str] | None, Option("--arg", metavar="KEY=VALUE", help="An argument of the game's constructor.")
+]
+OtherGame = Annotated[
+    str | None, Option("--game", metavar="GAME", help="Play this game in place of the experiment's.")
+]
+Behavior = Annotated[
+    str | None, Option(metavar="NAME", help="Which behaviour of an ML-Agents file, where that is ambiguous.")
+]
+Workers = Annotated[int | None, Option(metavar="N", help="Run in this many worker processes.")]
+Ray = Annotated[str | None, Option(metavar="ADDRESS", help="Run on the Ray cluster at this address.")]

@@ -1,0 +1,5 @@
+"""`sweep`, `results` and `plot`."""
+
+import typer
+
+app = typer.Typer()

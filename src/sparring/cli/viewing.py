@@ -1,0 +1,5 @@
+"""`dashboard` and `report`."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""`watch` and `play`."""
+
+import typer
+
+app = typer.Typer()
