@@ -16,6 +16,7 @@ def check(
     target: GameLike | Mapping[str, Any],
     *,
     game: str | None = None,
+    behavior: str | None = None,
     overrides: Mapping[str, Any] | None = None,
     games: int | str = 1000,
     seed: int = 0,
@@ -28,9 +29,10 @@ def check(
     """
     named = isinstance(target, str | os.PathLike)
     is_experiment = game_section(os.fspath(target)) is None if named else isinstance(target, Mapping)  # type: ignore[arg-type]
-    if is_experiment or game or overrides:
+    if is_experiment or game or behavior or overrides:
         if game_args or not (named or is_experiment):
             raise InputError("Give an experiment's game its arguments with --set game.args.KEY=VALUE.")
-        return set_up(target, overrides, game=game, trust=trust)[0].experiment.model_dump(mode="json")  # type: ignore[arg-type]
+        setup, _ = set_up(target, overrides, game=game, behavior=behavior, trust=trust)  # type: ignore[arg-type]
+        return setup.experiment.model_dump(mode="json")
     games, seed = whole_number("games", games, 1), whole_number("seed", seed, 0)
     return check_game(open_game(target, game_args, trust), games, seed)  # type: ignore[arg-type]

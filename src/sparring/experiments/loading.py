@@ -21,12 +21,15 @@ def load_experiment(
     overrides: Mapping[str, Any] | None = None,
     *,
     game: str | None = None,
+    behavior: str | None = None,
     seed: Any = None,
     steps: Any = None,
     trust: bool = False,
 ) -> tuple[Experiment, Origin]:
     """`game` replaces the whole section; then the dotted `overrides` apply; then `seed` and `steps`."""
     origin = open_source(source)
+    if behavior is not None:
+        raise InputError(f"--behavior is for ML-Agents files, and {origin.document.source} is not one.")
     document = origin.document
     if game is not None:
         if origin.is_preset:  # Its bots may be its own game's.
