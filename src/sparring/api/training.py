@@ -55,6 +55,7 @@ def train(
     steps: int | str | None = None,
     seconds: float | None = None,
     game: str | None = None,
+    behavior: str | None = None,
     overrides: Mapping[str, Any] | None = None,
     callbacks: Iterable[Any] = (),
     progress: bool = True,
@@ -67,7 +68,9 @@ def train(
     limit = time_limit("seconds", seconds)
     if out is not None:
         writer.require_unused(Path(out).expanduser())
-    setup, origin = set_up(experiment, overrides, game=game, seed=seed, steps=steps, trust=trust)
+    setup, origin = set_up(
+        experiment, overrides, game=game, behavior=behavior, seed=seed, steps=steps, trust=trust
+    )
     callbacks = [*setup.callbacks, *callbacks]
     Callbacks(callbacks)  # A misnamed method is refused before there is a folder.
     with (

@@ -10,6 +10,7 @@ import sparring
 from sparring.cli import printing, sweeping, viewing, watching
 from sparring.cli.options import (
     POLICY_HELP,
+    Behavior,
     Game,
     GameArgs,
     Greedy,
@@ -61,13 +62,18 @@ def train(
     seconds: Seconds = None,
     overrides: Overrides = None,
     game: OtherGame = None,
+    behavior: Behavior = None,
     trust: Trust = False,
     as_json: Json = False,
 ) -> None:
     """Start a run."""
     with output(as_json, printing.finished_run) as show:
         flags = {"out": out, "seed": seed, "steps": steps, "seconds": seconds, "game": game, "trust": trust}
-        show(_status_after(sparring.train, experiment, overrides=assignments(overrides), **flags))
+        show(
+            _status_after(
+                sparring.train, experiment, overrides=assignments(overrides), behavior=behavior, **flags
+            )
+        )
 
 
 @app.command()
@@ -198,6 +204,7 @@ def check(
         str, Argument(metavar="GAME_OR_FILE", help="A game, a payoff table or an experiment file.")
     ],
     game: OtherGame = None,
+    behavior: Behavior = None,
     overrides: Overrides = None,
     games: Annotated[str, Option(metavar="N", help="The most random games to play.")] = "1000",
     seed: Seed = 0,
@@ -208,7 +215,11 @@ def check(
     """Look for faults in a game, or print an experiment with every setting resolved."""
     with output(as_json, printing.check) as show:
         changes = {"overrides": assignments(overrides), "game_args": assignments(args)}
-        show(found := sparring.check(target, game=game, games=games, seed=seed, trust=trust, **changes))
+        show(
+            found := sparring.check(
+                target, game=game, behavior=behavior, games=games, seed=seed, trust=trust, **changes
+            )
+        )
         if errors := getattr(found, "errors", ()):
             raise sparring.InputError(f"{target} would spoil training: {errors[0].message}")
 

@@ -50,6 +50,8 @@ class Experience(NamedTuple):
 
     trajectory: Trajectory
     estimates: Estimates
+    bonus: dict[str, Float[Array, "T G L"]] | None = None
+    """By role, advantages of a second kind, which the policy follows and the critic does not."""
 
     def counted(self, plan: Plan, numbers: Numbers, role: str) -> Bool[Array, "T G L"]:
         """A role's decisions that are in the loss."""

@@ -73,6 +73,8 @@ class PPO:
         )
         advantage, own, restart = (to_lanes(plan.spec, role, steps.acting, x) for x in by_seat)
         target = advantage + steps.decisions[role].value
+        if experience.bonus is not None and role in experience.bonus:
+            advantage += experience.bonus[role]
         if self.normalise_advantages:
             count = jnp.maximum(counted.sum(), 1)
             advantage = jnp.where(counted, advantage - jnp.where(counted, advantage, 0.0).sum() / count, 0.0)

@@ -14,6 +14,7 @@ from sparring.learners.algorithm import Experience, Losses, Numbers, Plan, desce
 from sparring.learners.reappraisal import as_decisions
 from sparring.playing.lanes import to_lanes
 from sparring.playing.players import appraise
+from sparring.playing.rollout import Trajectory
 from sparring.policies.network import Network
 
 _MAX_GRADIENT_NORM = 10.0
@@ -44,23 +45,32 @@ class Transitions(NamedTuple):
     @classmethod
     def of(cls, plan: Plan, numbers: Numbers, experience: Experience, role: str) -> "Transitions":
         """One for every lane and step. Only those of counted decisions mean anything."""
-        steps, length = experience.trajectory, len(experience.trajectory.done)
-        time = jnp.arange(length)[:, None, None]
-        later = jax.lax.cummin(jnp.where(steps.own, time, length), axis=0, reverse=True)
-        following = jnp.concatenate([later[1:], jnp.full_like(later[:1], length)])
-        ending = jax.lax.cummin(jnp.where(steps.done[..., None], time, length), axis=0, reverse=True)
-        continues = following <= ending
-        last_value = jnp.take_along_axis(steps.bootstrap, ending.clip(max=length - 1), axis=0)
-        reward = experience.estimates.reward + numbers.settings["discount"] * jnp.where(
-            continues, 0.0, last_value
+        steps = experience.trajectory
+        following, continues, ending = next_decisions(steps)
+        last_value = jnp.where(continues, 0.0, jnp.take_along_axis(steps.bootstrap, ending, axis=0))
+        by_seat = (
+            experience.estimates.reward + numbers.settings["discount"] * last_value,
+            continues,
+            following,
         )
-        by_seat = reward, continues, following.clip(max=length - 1)
         reward, continues, following = (to_lanes(plan.spec, role, steps.acting, x) for x in by_seat)
         now = steps.decisions[role]
         then = (jnp.take_along_axis(x, following[..., None], axis=0) for x in (now.observation, now.legal))
         return jax.tree.map(
             as_decisions, cls(now.observation, now.legal, now.action, reward, continues, *then)
         )
+
+
+def next_decisions(
+    steps: Trajectory,
+) -> tuple[Int[Array, "T G S"], Bool[Array, "T G S"], Int[Array, "T G 1"]]:
+    """When each seat next decides, whether that is still in the same game, and when the game ends."""
+    length = len(steps.done)
+    time = jnp.arange(length)[:, None, None]
+    later = jax.lax.cummin(jnp.where(steps.own, time, length), axis=0, reverse=True)
+    following = jnp.concatenate([later[1:], jnp.full_like(later[:1], length)])
+    ending = jax.lax.cummin(jnp.where(steps.done[..., None], time, length), axis=0, reverse=True)
+    return following.clip(max=length - 1), following <= ending, ending.clip(max=length - 1)
 
 
 class Store(NamedTuple):

@@ -19,6 +19,8 @@ class Schedule(Settings):
     """The value at the horizon, and after it."""
     shape: Literal["linear", "cosine", "exponential"] = "linear"
     """The path between them."""
+    over: Annotated[Fraction, Field(gt=0)] = 1.0
+    """The fraction of the horizon that the move takes."""
 
     @model_validator(mode="before")
     @classmethod
@@ -35,7 +37,7 @@ class Schedule(Settings):
 
     def at(self, progress: float) -> float:
         """The value after this fraction of the horizon."""
-        progress = min(progress, 1.0)
+        progress = min(progress / self.over, 1.0)
         if self.shape == "exponential":
             return self.start * (self.end / self.start) ** progress
         if self.shape == "cosine":
@@ -102,6 +104,28 @@ class PPOSettings(PlayingSettings):
         continuous = any(isinstance(role.action, Box) for role in spec.roles)
         entropy = Schedule(start=0.01, end=0) if continuous else Schedule(start=0.2, end=0.02)
         return self.sized(hosted).replace(entropy=self.entropy or entropy)
+
+
+class CuriositySettings(Settings):
+    """A reward for surprise (Pathak et al. 2017), for PPO in games whose own rewards are sparse."""
+
+    strength: Schedule = _default(0.02, 0.02)
+    """The reward is this times the forward model's error, and at most 1 a step."""
+    discount: Fraction = 0.99
+    """Of that reward, which has its own critic."""
+    hidden: Annotated[tuple[Count, ...], Field(min_length=1)] = (128, 128)
+    """Widths of the encoder."""
+    learning_rate: Schedule = _default(3e-4, 3e-4)
+    """Adam's step size for the encoder, the two models and the critic."""
+    gradient_steps: Count = 16
+    """In each update, of 256 decisions each."""
+
+    def at(self, progress: float) -> dict[str, float | None]:
+        return {
+            "curiosity_strength": self.strength.at(progress),
+            "curiosity_discount": self.discount,
+            "curiosity_learning_rate": self.learning_rate.at(progress),
+        }
 
 
 class ReplaySettings(PlayingSettings):

@@ -40,7 +40,9 @@ def learn(
     plan: Plan, numbers: Numbers, weights: Weights, games: InProgress, rollout: Rollout, key: PRNGKeyArray
 ) -> tuple[Weights, InProgress, Summary]:
     """Learn from every transition that has closed."""
-    fresh = rollout.trajectory._replace(reward=rollout.trajectory.reward @ numbers.routing.T)
+    fresh = rollout.trajectory._replace(
+        reward=_shaped(rollout, numbers.settings.get("shaping")) @ numbers.routing.T
+    )
     steps = jax.tree.map(lambda old, new: jnp.concatenate([old, new]), games.unclosed, fresh)
     value = to_seats(plan.spec, {role: lanes.value for role, lanes in steps.decisions.items()}, 2)
     done = jnp.broadcast_to(steps.done[..., None], value.shape)
@@ -70,6 +72,14 @@ def require_finite(game: str, finite: dict[str, Array]) -> None:
             "The loss or the weights are no longer finite, though the game's numbers are. The likely "
             "cause is too high a learning_rate, or huge rewards or observations (see network.normalise)."
         )
+
+
+def _shaped(rollout: Rollout, weight: Array | None) -> Array:
+    """w reward + (1 − w) result, where the result is each seat's utility when its game ends."""
+    reward, done = rollout.trajectory.reward, rollout.trajectory.done
+    if weight is None:
+        return reward
+    return weight * reward + (1 - weight) * jnp.where(done[..., None], rollout.results.utility, 0.0)
 
 
 def _having_seen(spec: GameSpec, role: str, network: Network, steps: Trajectory) -> Network:

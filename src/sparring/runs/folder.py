@@ -18,6 +18,8 @@ from sparring.storage.tensors import DamagedFileError
 KIND = "run"
 MANIFEST = "manifest.json"
 METRICS = "metrics.jsonl"
+EVALUATIONS = "evaluations.jsonl"
+ACTIVITY = "activity.json"
 EVENTS = "tensorboard"
 ANSWER = "policy.safetensors"
 LOCK = "lock"

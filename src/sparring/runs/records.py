@@ -51,6 +51,8 @@ class Standing(Record):
     rating: Rating
     scores: dict[str, float]
     """Against each bot and outside policy."""
+    rivals: dict[int, tuple[float, float]] = Field(default_factory=dict)
+    """By member: the score against it, and the number of games."""
 
 
 class LearnerRecord(Record):
@@ -82,6 +84,8 @@ class Position(Record):
     """Set by `resume --stage`, in place of the stage's own ending."""
     stage_over: bool = False
     finished: bool = False
+    saved_on_exit: bool = False
+    """This is the checkpoint of a run that stopped or finished, and not of one that went on."""
 
     @property
     def steps_per_second(self) -> float | None:

@@ -14,7 +14,7 @@ from sparring.runs import folder as layout
 from sparring.runs.checkpoints import SHARED, Checkpoint
 from sparring.runs.folder import RunFolder
 from sparring.runs.ratings import Ratings
-from sparring.runs.records import LearnerRecord, Member, Rating
+from sparring.runs.records import LearnerRecord, Member, Pairing, Position, Rating
 from sparring.storage.lock import is_locked
 
 
@@ -34,7 +34,7 @@ class Status:
 
     run: str
     game: str
-    state: Literal["training", "stopped", "finished"]
+    state: Literal["training", "stopped", "crashed", "finished"]
     budget: int
     stage: str | None = None
     steps: int = 0
@@ -98,13 +98,29 @@ class Run:
 
     def metrics(self) -> list[dict[str, Any]]:
         """A row for each update, the live ones included. A half-written line is left out."""
-        file = self.path / layout.METRICS
-        return [json.loads(line) for line in file.read_bytes().split(b"\n")[:-1]] if file.exists() else []
+        return self._lines(layout.METRICS)
+
+    def evaluations(self) -> list[dict[str, Any]]:
+        """A row for each evaluation, with the answer's mixture and each learner's opponents at the time."""
+        return self._lines(layout.EVALUATIONS)
+
+    @property
+    def pairings(self) -> list[Pairing]:
+        """The rating games between members and bots."""
+        return self._checkpoint.state.pairings if self._checkpoint else []
+
+    def activity(self) -> dict[str, Any] | None:
+        """Of a live run with workers: what each is doing, and the match-ups that wait."""
+        try:
+            written = json.loads((self.path / layout.ACTIVITY).read_bytes())
+        except (OSError, ValueError):
+            return None
+        return written if is_locked(self.path / layout.LOCK) else None
 
     def status(self) -> Status:
         live, game = is_locked(self.path / layout.LOCK), self.experiment["game"]["name"]
         if self._checkpoint is None:
-            return Status(str(self.path), game, "training" if live else "stopped", self.experiment["steps"])
+            return Status(str(self.path), game, "training" if live else "crashed", self.experiment["steps"])
         state = self._checkpoint.state
         position, learners = (
             state.position,
@@ -114,7 +130,7 @@ class Run:
         return Status(
             run=str(self.path),
             game=game,
-            state="training" if live else "finished" if position.finished else "stopped",
+            state="training" if live else _resting_state(position),
             budget=position.budget,
             stage=position.stage_name,
             steps=position.steps,
@@ -144,6 +160,10 @@ class Run:
     @cached_property
     def _ratings(self) -> Ratings:
         return Ratings(self._saved().state.pairings)
+
+    def _lines(self, name: str) -> list[dict[str, Any]]:
+        file = self.path / name
+        return [json.loads(line) for line in file.read_bytes().split(b"\n")[:-1]] if file.exists() else []
 
     def _saved(self) -> Checkpoint:
         if self._checkpoint is None:
@@ -195,6 +215,10 @@ def read_policy(reference: str) -> StoredPolicy:
     if selector is not None:
         raise InputError(f"{path} is a file with one policy. Only a run folder takes @{selector}.")
     return StoredPolicy.read(path)
+
+
+def _resting_state(position: Position) -> Literal["stopped", "crashed", "finished"]:
+    return "finished" if position.finished else "stopped" if position.saved_on_exit else "crashed"
 
 
 def _learner_status(record: LearnerRecord) -> LearnerStatus:

@@ -21,6 +21,7 @@ from sparring.storage.formats import FORMAT_VERSION
 from sparring.storage.lock import Lock, is_locked
 from sparring.storage.tensors import DamagedFileError
 
+_JOURNALS = (layout.METRICS, layout.EVALUATIONS)
 _SUBFOLDERS = ("checkpoints", "policies", "stages", "imported", layout.EVENTS)
 
 
@@ -65,7 +66,7 @@ def copy_run(source: RunFolder, checkpoint: Checkpoint, copy: RunFolder) -> None
     if copy.path.resolve().is_relative_to(source.path.resolve()):
         raise InputError(f"{copy.path} is inside the run that it would copy. Choose another --out.")
     with writing(copy.path):
-        for name in (layout.METRICS, "policies/*", "stages/*", "imported/*", f"{layout.EVENTS}/*"):
+        for name in (*_JOURNALS, "policies/*", "stages/*", "imported/*", f"{layout.EVENTS}/*"):
             for file in (file for file in source.path.glob(name) if not file.name.startswith(".")):
                 (place := copy.path / file.relative_to(source.path)).parent.mkdir(exist_ok=True)
                 shutil.copyfile(file, place)
@@ -85,9 +86,12 @@ class Writer:
         with writing(folder.path):
             _roll_back(folder, state)
             self._stop_file.unlink(missing_ok=True)
+            (folder.path / layout.ACTIVITY).unlink(missing_ok=True)
         self._older_logs = dict(state.logs) if state else {}
         with ExitStack() as stack:
-            self._metrics = stack.enter_context(closing(journal.Journal(folder.path / layout.METRICS)))
+            self._journals = {
+                name: stack.enter_context(closing(journal.Journal(folder.path / name))) for name in _JOURNALS
+            }
             steps = state.position.steps if state else 0
             self._events = stack.enter_context(closing(EventLog(folder.path / layout.EVENTS, steps)))
             self.close = stack.pop_all().close
@@ -101,7 +105,7 @@ class Writer:
 
     def log(self, row: Mapping[str, Any]) -> None:
         """One line of metrics. Its numbers go to TensorBoard too, under the learner's name."""
-        self._metrics.append(json.dumps(row, separators=(",", ":")).encode() + b"\n")
+        self._journals[layout.METRICS].append(_line(row))
         numbers = {
             f"{row['learner']}/{name}": value
             for name, value in row.items()
@@ -109,17 +113,28 @@ class Writer:
         }
         self._events.add(row["steps"], numbers)
 
+    def log_evaluation(self, row: Mapping[str, Any]) -> None:
+        self._journals[layout.EVALUATIONS].append(_line(row))
+
+    def show_activity(self, activity: Mapping[str, Any]) -> None:
+        write_atomic(self.folder.path / layout.ACTIVITY, _line(activity))
+
     def save(self, checkpoint: Checkpoint, *, ends_stage: bool = False) -> None:
         """Make this checkpoint current. Older ones go only once it is safe."""
         state = checkpoint.state
         events = f"{layout.EVENTS}/{self._events.path.name}"
-        state.logs = self._older_logs | {layout.METRICS: self._metrics.sync(), events: self._events.sync()}
+        lengths = {name: each.sync() for name, each in self._journals.items()}
+        state.logs = self._older_logs | lengths | {events: self._events.sync()}
         if ends_stage:
             checkpoint.write(self.folder.stage_path(state.position.stage_name))
         checkpoint.write(self.folder.checkpoint_path(state.position.steps))
         write_answer(self.folder, checkpoint)
         for file in list(self.folder.numbered("checkpoints").values())[: -self._keep]:
             file.unlink(missing_ok=True)
+
+
+def _line(row: Mapping[str, Any]) -> bytes:
+    return json.dumps(row, separators=(",", ":")).encode() + b"\n"
 
 
 def _roll_back(folder: RunFolder, state: RunState | None) -> None:
@@ -132,7 +147,10 @@ def _roll_back(folder: RunFolder, state: RunState | None) -> None:
     newer = [file for at, file in folder.numbered("checkpoints").items() if at > steps]
     newer += [file for number, file in folder.numbered("policies").items() if number >= members]
     newer += [file for file in (folder.path / "stages").glob("*.safetensors") if _steps_of(file) > steps]
-    for file in (folder.path / layout.METRICS, *(folder.path / layout.EVENTS).glob("events.*")):
+    for file in (
+        *(folder.path / name for name in _JOURNALS),
+        *(folder.path / layout.EVENTS).glob("events.*"),
+    ):
         name = file.relative_to(folder.path).as_posix()
         if file.is_file() and name not in logs:
             newer.append(file)

@@ -7,6 +7,7 @@ import numpy as np
 from sparring.exact import values
 from sparring.learners.algorithm import Algorithm, Plan
 from sparring.learners.averaging import Averaging
+from sparring.learners.curiosity import Curious
 from sparring.learners.learner import Learner
 from sparring.learners.off_policy import DoubleDQN, OffPolicy, SoftActorCritic
 from sparring.learners.ppo import PPO
@@ -82,9 +83,7 @@ class Playing:
         self.matchmaking.forget()
 
     def update(self, stage: Stage, progress: float, random: np.random.Generator) -> Update:
-        values, scheme = self._settings.at(progress), self._setup.experiment.scheme
-        if isinstance(scheme, NFSPSettings):
-            values |= {"average_rate": scheme.learning_rate.at(progress), "recency": scheme.recency}
+        values = _values(self._setup.experiment, self._settings, progress)
         before, numbers = self._learner.running(), stage.numbers(values, self._part.teams)
         plan = Plan(self._setup.spec, self._settings.length, self._algorithm, *stage.roles[self._name])
         opposition = self.matchmaking.opposition(before)
@@ -104,6 +103,18 @@ class Playing:
         }
 
 
+def _values(experiment: Experiment, settings: PlayingSettings, progress: float) -> dict[str, float | None]:
+    """The numbers of an update after this fraction of the horizon."""
+    values, scheme = settings.at(progress), experiment.scheme
+    if isinstance(scheme, NFSPSettings):
+        values |= {"average_rate": scheme.learning_rate.at(progress), "recency": scheme.recency}
+    if experiment.curiosity:
+        values |= experiment.curiosity.at(progress)
+    if experiment.shaping:
+        values["shaping"] = experiment.shaping.at(progress)
+    return values
+
+
 def _algorithm(experiment: Experiment) -> Algorithm:
     settings, scheme = experiment.training, experiment.scheme
     algorithm: Algorithm
@@ -116,6 +127,8 @@ def _algorithm(experiment: Experiment) -> Algorithm:
         algorithm = OffPolicy(rule, settings.capacity, settings.gradient_steps, settings.minibatch)
     else:
         algorithm = PPO(experiment.ppo.epochs, experiment.ppo.minibatch, experiment.ppo.normalise_advantages)
+    if curiosity := experiment.curiosity:
+        algorithm = Curious(algorithm, curiosity.hidden, curiosity.gradient_steps)
     if isinstance(scheme, NFSPSettings):
         return Averaging(algorithm, scheme.capacity, scheme.gradient_steps, scheme.minibatch)
     return algorithm

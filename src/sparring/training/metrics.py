@@ -3,6 +3,7 @@
 import numpy as np
 
 from sparring.games.spec import GameSpec
+from sparring.playing.table import Results
 from sparring.runs.records import Standing
 from sparring.training.engines import Update
 from sparring.training.population import Population
@@ -26,13 +27,34 @@ def update_metrics(spec: GameSpec, population: Population, learner: str, update:
         row[f"utility/team_{team}"] = float(
             results.utility[:, spec.teams == team].sum(axis=1).mean(dtype=float)
         )
-    return row | _by_opponent(population, learner, update) if spec.num_teams > 1 else row
+    if len(spec.roles) > 1:
+        row |= _by_role(spec, results)
+    return row | _by_team(results) | _by_opponent(population, learner, update) if spec.num_teams > 1 else row
 
 
 def standing_metrics(standing: Standing) -> Metrics:
     rating = standing.rating
     scores = {f"evaluation/{name}": score for name, score in standing.scores.items()}
     return {"rating": rating.value, "rating_low": rating.low, "rating_high": rating.high} | scores
+
+
+def _by_role(spec: GameSpec, results: Results) -> Metrics:
+    """Over the seats of the learner's own team, so an opponent's never count."""
+    row, home = {}, spec.teams[None] == results.home[:, None]
+    for role in spec.roles:
+        seats = list(spec.seats_of(role.name))
+        if home[:, seats].any():
+            row[f"return/{role.name}"] = float(results.returns[:, seats][home[:, seats]].mean())
+    return row
+
+
+def _by_team(results: Results) -> Metrics:
+    best = results.rank == results.rank.min(axis=1, keepdims=True)
+    wins, scores = (best & (best.sum(axis=1, keepdims=True) == 1)).mean(axis=0), results.score
+    row = {f"wins/team_{team}": share for team, share in enumerate(wins.tolist())}
+    for team in np.unique(results.home).tolist():
+        row[f"score/team_{team}"] = float(scores[results.home == team].mean())
+    return row
 
 
 def _by_opponent(population: Population, learner: str, update: Update) -> Metrics:

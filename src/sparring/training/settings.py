@@ -6,7 +6,14 @@ from typing import Annotated, Literal, NamedTuple
 from pydantic import Field, model_validator
 
 from sparring.games.settings import GameSettings
-from sparring.learners.settings import DQNSettings, OracleSettings, PPOSettings, SACSettings
+from sparring.learners.settings import (
+    CuriositySettings,
+    DQNSettings,
+    OracleSettings,
+    PPOSettings,
+    SACSettings,
+    Schedule,
+)
 from sparring.policies.names import is_bot_name
 from sparring.policies.settings import NetworkSettings
 from sparring.settings import Count, Fraction, NonNegative, Number, Settings, Whole
@@ -129,6 +136,10 @@ class Experiment(Settings):
     dqn: DQNSettings = Field(default_factory=DQNSettings)
     sac: SACSettings = Field(default_factory=SACSettings)
     mixing: OracleSettings = Field(default_factory=OracleSettings)
+    curiosity: CuriositySettings | None = None
+    shaping: Schedule | None = None
+    """A weight w for the game's rewards. Learners get w × reward, and (1 − w) × utility at the end of a game,
+    so a schedule that falls to 0 leaves only the result."""
     matchmaker: MatchmakerSettings = Field(default_factory=Mixed)
     gate: GateSettings = Field(default_factory=Steps)
     opponents: OpponentSettings = Field(default_factory=OpponentSettings)

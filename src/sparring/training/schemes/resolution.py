@@ -52,7 +52,9 @@ def with_scheme(experiment: Experiment, spec: GameSpec) -> Experiment:
 
 def _require_algorithm(experiment: Experiment, spec: GameSpec) -> None:
     name, network = experiment.algorithm, experiment.network
+    _require(name == "ppo" or not experiment.curiosity, "curiosity", f"it is for ppo, and not for {name}")
     if name in ORACLES:
+        _require(not experiment.shaping, "shaping", f"{name} reads the game's utilities, and no rewards")
         _require(
             isinstance(experiment.scheme, PSROSettings),
             "algorithm",

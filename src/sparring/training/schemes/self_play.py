@@ -8,6 +8,7 @@ from sparring.training.gates import Spell
 from sparring.training.matchmakers import History, Vector
 from sparring.training.population import Population
 from sparring.training.schemes.contract import Restart
+from sparring.training.schemes.settings import SelfPlaySettings
 from sparring.training.setup import Setup
 
 
@@ -20,7 +21,11 @@ class SelfPlay:
         return sorted(self._population.learners)
 
     def turns(self, learners: list[str]) -> list[str]:
-        return learners
+        settings, position = self._setup.experiment.scheme, self._population.state.position
+        if not isinstance(settings, SelfPlaySettings) or settings.turn is None:
+            return learners
+        updates = -(-settings.turn // (update := self._setup.experiment.training.steps_per_update))
+        return [learners[(position.steps - position.stage_start) // (updates * update) % len(learners)]]
 
     def shares(self, learner: str, side: int, record: History) -> Vector:
         opponents, matchmaker = (

@@ -15,6 +15,8 @@ class SelfPlaySettings(Settings):
     """Each learner follows its `matchmaker` and `gate`, goes on from itself, and is the answer."""
 
     kind: Literal["self_play"] = "self_play"
+    turn: Count | None = None
+    """Steps that one learner trains before the next takes over. By default they learn together."""
 
 
 class PSROSettings(Settings):

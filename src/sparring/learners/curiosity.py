@@ -1,0 +1,186 @@
+"""The intrinsic curiosity module (Pathak et al. 2017), as a bonus on PPO's advantages.
+
+An encoder φ learns features from which the action between two observations can be told. A seat is
+rewarded where a forward model fails to predict φ at its next decision. That reward has its own
+critic and discount, and runs on from one game into the next, so the end of a game is no loss.
+"""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float, PRNGKeyArray, Shaped
+
+from sparring.games import spaces
+from sparring.games.spec import GameSpec
+from sparring.learners import advantages
+from sparring.learners.algorithm import Algorithm, Experience, Losses, Numbers, Plan, Weights, first_moments
+from sparring.learners.reappraisal import as_decisions
+from sparring.learners.replay import Fitting, Store, fit, next_decisions
+from sparring.playing.lanes import to_lanes, to_seats
+from sparring.policies.distributions import distribution
+from sparring.policies.layers import MLP, Head
+from sparring.policies.network import Networks
+
+_MODEL_WIDTH = 256
+_FORWARD_SHARE = 0.2
+_MINIBATCH = 256
+
+
+class Steps(NamedTuple):
+    """From a seat's decision to its next one in the same game."""
+
+    before: Float[Array, "N D"]
+    action: Shaped[Array, "N ..."]
+    after: Float[Array, "N D"]
+
+
+class Module(eqx.Module):
+    """One role's encoder, forward and inverse models, and the critic of its curiosity."""
+
+    encoder: MLP
+    forward: tuple[MLP, Head]
+    inverse: tuple[MLP, Head]
+    critic: tuple[MLP, Head]
+    action: spaces.ActionSpace = eqx.field(static=True)
+
+    def __init__(self, spec: GameSpec, role: str, hidden: tuple[int, ...], key: PRNGKeyArray) -> None:
+        keys, self.action = jax.random.split(key, 7), spec.role(role).action
+        inputs, features, actions = spec.input_size(role), hidden[-1], self.action.size
+
+        def model(widths: tuple[int, ...], outputs: int, index: int) -> tuple[MLP, Head]:
+            return MLP(widths, "swish", keys[index]), Head(widths[-1], outputs, keys[index + 1], gain=0.1)
+
+        self.encoder = MLP((inputs, *hidden), "swish", keys[0])
+        self.forward = model((features + actions, _MODEL_WIDTH), features, 1)
+        self.inverse = model((2 * features, _MODEL_WIDTH), actions, 3)
+        self.critic = model((inputs, features), 1, 5)
+
+    def errors(self, steps: Steps) -> tuple[Float[Array, "N"], Float[Array, "N"]]:
+        """Forward, ½ |φ(s') − F(φ(s), a)|², and inverse: cross-entropy, or squared error for a box."""
+        before, after, action = (
+            self.encoder(steps.before),
+            self.encoder(steps.after),
+            self._flat(steps.action),
+        )
+        surprise = 0.5 * ((_apply(self.forward, before, action) - after) ** 2).sum(axis=1)
+        guess = _apply(self.inverse, before, after)
+        if isinstance(self.action, spaces.Box):
+            return surprise, ((guess - action) ** 2).sum(axis=1)
+        anything = jnp.ones(guess.shape, bool)
+        return surprise, -distribution(self.action, guess, anything).log_probability(steps.action)
+
+    def value(self, observation: Float[Array, "N D"]) -> Float[Array, "N"]:
+        return _apply(self.critic, observation)[:, 0]
+
+    def _flat(self, action: Array) -> Float[Array, "N A"]:
+        action = action.reshape(len(action), -1)
+        if isinstance(self.action, spaces.Box):
+            return action.clip(-1, 1)
+        return jnp.hstack([jax.nn.one_hot(action[:, i], size) for i, size in enumerate(self.action.branches)])
+
+
+class Inquisitive(NamedTuple):
+    inner: Any
+    modules: dict[str, Fitting]
+
+
+@dataclass(frozen=True)
+class Curious:
+    """The modules are a learner's own state: a checkpoint holds them, and a snapshot does not."""
+
+    inner: Algorithm
+    hidden: tuple[int, ...]
+    gradient_steps: int
+
+    def start(self, spec: GameSpec, networks: Networks, key: PRNGKeyArray) -> Inquisitive:
+        modules = {
+            role: Module(spec, role, self.hidden, jax.random.fold_in(key, 1 + index))
+            for index, role in enumerate(networks)
+        }
+        fittings = {role: Fitting(module, first_moments(module)) for role, module in modules.items()}
+        return Inquisitive(self.inner.start(spec, networks, key), fittings)
+
+    def published(self, weights: Weights) -> Networks:
+        return self.inner.published(weights._replace(state=weights.state.inner))
+
+    def improve(
+        self, plan: Plan, numbers: Numbers, weights: Weights, experience: Experience, key: PRNGKeyArray
+    ) -> tuple[Weights, Losses]:
+        key, *keys = jax.random.split(key, 1 + len(plan.trained))
+        modules, bonuses, losses = dict(weights.state.modules), {}, {}
+        for role, role_key in zip(plan.trained, keys, strict=True):
+            steps, rewarded = _steps(plan, numbers, weights, experience, role)
+            module = modules[role].parameters
+            reward = _reward(numbers, modules[role], steps) * rewarded
+            bonuses[role], target = _advantages(
+                plan, numbers, experience, role, reward, module.value(steps.before)
+            )
+            rows = steps, target, rewarded
+            store = Store.empty(rows).with_newest(rows, as_decisions(experience.counted(plan, numbers, role)))
+            shape, rates = (
+                (self.gradient_steps, _MINIBATCH),
+                (numbers.settings["curiosity_learning_rate"], 0.0),
+            )
+            modules[role], found = fit(_loss, modules[role], store, shape, rates, role_key)
+            found["curiosity/reward"] = reward.sum() / jnp.maximum(rewarded.sum(), 1)
+            losses |= {plan.metric(name, role): value for name, value in found.items()}
+        inner, found = self.inner.improve(
+            plan,
+            numbers,
+            weights._replace(state=weights.state.inner),
+            experience._replace(bonus=bonuses),
+            key,
+        )
+        return Weights(inner.networks, Inquisitive(inner.state, modules)), found | losses
+
+
+def _steps(
+    plan: Plan, numbers: Numbers, weights: Weights, experience: Experience, role: str
+) -> tuple[Steps, Array]:
+    """A row for every lane and step, and which of them are counted decisions that have a next one."""
+    trajectory, made = experience.trajectory, experience.trajectory.decisions[role]
+    following, continues, _ = (
+        to_lanes(plan.spec, role, trajectory.acting, x) for x in next_decisions(trajectory)
+    )
+    later = jnp.take_along_axis(made.observation, following[..., None], axis=0)
+    intake = weights.networks[role].intake
+    steps = Steps(
+        intake(as_decisions(made.observation)), as_decisions(made.action), intake(as_decisions(later))
+    )
+    return steps, as_decisions(continues & experience.counted(plan, numbers, role))
+
+
+def _reward(numbers: Numbers, fitting: Fitting, steps: Steps) -> Float[Array, "N"]:
+    """At most 1 a step, and nothing from a module that has never been trained."""
+    surprise, _ = fitting.parameters.errors(steps)
+    return jnp.minimum(numbers.settings["curiosity_strength"] * surprise, 1.0) * (fitting.moments.count > 0)
+
+
+def _advantages(
+    plan: Plan, numbers: Numbers, experience: Experience, role: str, reward: Array, value: Array
+) -> tuple[Float[Array, "T G L"], Float[Array, "N"]]:
+    """Of the curiosity reward, and the targets of its critic."""
+    trajectory, lanes = experience.trajectory, experience.trajectory.decisions[role].value.shape
+    rewards, values = (to_seats(plan.spec, {role: x.reshape(lanes)}, 2) for x in (reward, value))
+    own, never = trajectory.own, jnp.zeros_like(trajectory.own)
+    decay = numbers.settings["curiosity_discount"], numbers.settings["gae_lambda"]
+    estimates = advantages.estimate(own, values, rewards * own, never, jnp.zeros(own.shape), *decay)
+    advantage = to_lanes(plan.spec, role, trajectory.acting, estimates.advantage)
+    return advantage, as_decisions(advantage) + value
+
+
+def _loss(module: Module, _: None, rows: tuple[Steps, Array, Array]) -> tuple[Array, Losses]:
+    steps, target, rewarded = rows
+    forward, inverse = (
+        (error * rewarded).sum() / jnp.maximum(rewarded.sum(), 1) for error in module.errors(steps)
+    )
+    value = ((module.value(steps.before) - target) ** 2).mean()
+    total = _FORWARD_SHARE * forward + (1 - _FORWARD_SHARE) * inverse + value
+    return total, {"curiosity/forward": forward, "curiosity/inverse": inverse}
+
+
+def _apply(model: tuple[MLP, Head], *inputs: Array) -> Array:
+    return model[1](model[0](jnp.concatenate(inputs, axis=1)))
