@@ -1,0 +1,125 @@
+"""Scoring settings, and choosing the best of each file."""
+
+import math
+import operator
+import re
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from sparring.errors import InputError, suggest
+from sparring.experiments.documents import parse_assignment
+from sparring.experiments.sweeps.catalog import Entry, by_group
+from sparring.experiments.sweeps.chunks import SCORES
+from sparring.experiments.sweeps.identity import flatten
+
+_LOSSES = re.compile(r"exploitability|nash_conv|error|loss|cross_entropy|ppo/value")
+_CONDITION = re.compile(r"([^<>=!]+)(<=|>=|!=|==?|<|>)(.+)")
+_COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
+    "=": operator.eq,
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
+
+
+@dataclass(frozen=True)
+class Criterion:
+    """How settings are compared."""
+
+    metric: str | None = None
+    """By default, the first of the plan's measures that was recorded."""
+    by: str = "auc"
+    select_runs: int | None = None
+    """Choose on this many seeds and report on the others, since the winner of a noisy contest was lucky."""
+    lower: bool | None = None
+    """Whether lower is better. By default it is for errors, and not for ratings, scores or returns."""
+
+    def __post_init__(self) -> None:
+        if self.by not in SCORES:
+            raise InputError(f"--by {self.by}: there is no such score. {suggest(self.by, SCORES)}")
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """The settings of one file on one subject."""
+
+    entries: Sequence[Entry]
+    metric: str
+    by: str
+    lower: bool
+    choosing: range | None
+    reporting: range | None
+    """The seeds for each purpose, where they are apart."""
+
+    def ordered(self, among: Iterable[Entry] | None = None) -> list[Entry]:
+        """Best first, and in the file's order if tied. Outdated ones, and any that diverged, are left out."""
+        entries = [entry for entry in (self.entries if among is None else among) if entry.current]
+        means = [estimate(entry.scores(self.metric, self.by, self.choosing))[0] for entry in entries]
+        scored = [(mean, entry) for mean, entry in zip(means, entries, strict=True) if mean is not None]
+        return [entry for _, entry in sorted(scored, key=lambda pair: pair[0], reverse=not self.lower)]
+
+    def best(self, among: Iterable[Entry] | None = None) -> Entry | None:
+        return next(iter(self.ordered(among)), None)
+
+    def reported(self, entry: Entry) -> np.ndarray:
+        """[R] The scores of the runs to report."""
+        return entry.scores(self.metric, self.by, self.reporting)
+
+
+def estimate(scores: np.ndarray) -> tuple[float | None, float | None]:
+    """The mean and its standard error, s / sqrt(n). None stands for whatever is not a finite number."""
+    with np.errstate(all="ignore"):
+        mean = float(scores.mean()) if len(scores) else math.nan
+        error = float(scores.std(ddof=1)) / math.sqrt(len(scores)) if len(scores) > 1 else math.nan
+    return mean if math.isfinite(mean) else None, error if math.isfinite(error) else None
+
+
+def rank(entries: Sequence[Entry], criterion: Criterion) -> list[Ranking]:
+    recorded = {name for entry in entries for name in entry.metrics()}
+    if recorded and criterion.metric is not None and criterion.metric not in recorded:
+        raise InputError(f"No run has the metric '{criterion.metric}'. {suggest(criterion.metric, recorded)}")
+    return [_ranking(group, criterion) for group in by_group(entries).values()]
+
+
+def filtered(entries: Sequence[Entry], conditions: Iterable[str]) -> list[Entry]:
+    """Those that meet every condition, such as `ratio>=1`. A setting without the key meets it."""
+    kept = (
+        [(entry, flatten(entry.point.setting) | entry.parameters) for entry in entries] if conditions else []
+    )
+    known = {key for _, values in kept for key in values}
+    for condition in conditions:
+        if not (found := _CONDITION.fullmatch(condition.strip())):
+            raise InputError(f"--where {condition}: should read like alpha=0.5, ratio>=1 or ratio<=4.")
+        key, wanted = parse_assignment(f"{found[1]}={found[3]}")
+        if known and key not in known:
+            raise InputError(f"--where {condition}: no setting has '{key}'. {suggest(key, known)}")
+        try:
+            meets = _COMPARISONS[found[2]]
+            kept = [(each, has) for each, has in kept if has.get(key) is None or meets(has[key], wanted)]
+        except TypeError as error:
+            raise InputError(f"--where {condition}: {key} cannot be ordered against {wanted!r}.") from error
+    return [entry for entry, _ in kept] if conditions else list(entries)
+
+
+def _ranking(entries: list[Entry], criterion: Criterion) -> Ranking:
+    plan, recorded = entries[0].plan, {name for entry in entries for name in entry.metrics()}
+    metric = criterion.metric or next((name for name in plan.measures if name in recorded), plan.measures[0])
+    is_loss = plan.family == "prediction" or bool(_LOSSES.search(metric))
+    lower = is_loss if criterion.lower is None else criterion.lower
+    if criterion.select_runs is None:
+        return Ranking(entries, metric, criterion.by, lower, None, None)
+    seeds = sorted({seed for entry in entries for seed in entry.held.finished})
+    if len(seeds) <= criterion.select_runs:
+        raise InputError(
+            f"--select-runs {criterion.select_runs}: {plan.name} has {len(seeds)} finished seeds, which leaves "
+            "none to report. Choose fewer, or launch more with --runs."
+        )
+    split = seeds[criterion.select_runs]
+    return Ranking(entries, metric, criterion.by, lower, range(split), range(split, sys.maxsize))
