@@ -5,6 +5,8 @@ import importlib
 import importlib.util
 import sys
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from importlib.machinery import ModuleSpec, SourceFileLoader
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -13,6 +15,45 @@ from sparring.errors import InputError, suggest
 
 PREFIX = "python:"
 _PETTINGZOO_PACKAGES = ("pettingzoo", "mpe2", "magent2")
+
+
+@dataclass(frozen=True)
+class Sources:
+    """The user's code as a worker gets it. As a finder, it imports modules from these texts."""
+
+    texts: dict[Path, bytes] = field(default_factory=dict)  # By their paths on the user's machine.
+    modules: dict[str, Path] = field(default_factory=dict)
+
+    def find_spec(self, name: str, *_: object, **__: object) -> ModuleSpec | None:
+        path = self.modules.get(name)
+        return None if path is None else _spec(name, path, self.texts[path])
+
+
+class _TextLoader(SourceFileLoader):
+    """Runs a text in place of the file, which need not exist. `__file__` is still the file's path."""
+
+    def __init__(self, name: str, path: Path, text: bytes) -> None:
+        super().__init__(name, str(path))
+        self._text = text
+
+    def get_data(self, path: str) -> bytes:
+        return self._text if path == self.path else super().get_data(path)
+
+    def path_stats(self, path: str) -> dict[str, Any]:
+        raise OSError("Cached bytecode may be of another text.")
+
+
+_shipped = Sources()
+
+
+def use_sources(sources: Sources) -> None:
+    """From now on, import these in place of whatever this machine has at their paths."""
+    _shipped.texts.update(sources.texts)
+    _shipped.modules.update(sources.modules)
+    # A pickle names the user's classes by the module that `_import_file` made on the other side.
+    _shipped.modules.update({_module_name(path, text): path for path, text in sources.texts.items()})
+    if _shipped not in sys.meta_path:
+        sys.meta_path.insert(0, _shipped)
 
 
 def import_extra(module: str, requirement: str) -> ModuleType:
@@ -93,15 +134,14 @@ def _is_file(source: str) -> bool:
 
 
 def _import_file(path: Path) -> ModuleType:
-    path = path.expanduser().resolve()
-    if not path.is_file():
+    if path not in _shipped.texts:
+        path = path.expanduser().resolve()
+    if path not in _shipped.texts and not path.is_file():
         raise InputError(f"There is no file {path}")
-    # The name covers the content, so that a notebook sees edits and equal file names do not collide.
-    digest = hashlib.sha256(bytes(path) + path.read_bytes()).hexdigest()[:12]
-    name = f"sparring_user_{digest}"
+    text = _shipped.texts[path] if path in _shipped.texts else path.read_bytes()
+    name = _module_name(path, text)
     if name not in sys.modules:
-        spec = importlib.util.spec_from_file_location(name, path)
-        assert spec is not None
+        spec = _spec(name, path, text)
         assert spec.loader is not None
         if str(path.parent) not in sys.path:
             sys.path.append(str(path.parent))  # The file may import its neighbours.
@@ -112,3 +152,14 @@ def _import_file(path: Path) -> ModuleType:
             del sys.modules[name]
             raise
     return sys.modules[name]
+
+
+def _module_name(path: Path, text: bytes) -> str:
+    """It covers the content, so that a notebook sees edits and equal file names do not collide."""
+    return f"sparring_user_{hashlib.sha256(bytes(path) + text).hexdigest()[:12]}"
+
+
+def _spec(name: str, path: Path, text: bytes) -> ModuleSpec:
+    spec = importlib.util.spec_from_file_location(name, path, loader=_TextLoader(name, path, text))
+    assert spec is not None
+    return spec

@@ -1,0 +1,55 @@
+"""Workers as spawned processes on this machine."""
+
+import math
+import os
+import subprocess
+from functools import cached_property
+
+from sparring.errors import InputError
+from sparring.executors.child import Child, environment
+from sparring.executors.contract import Recipe, Report, Worker
+from sparring.executors.links import Link, Links
+
+
+class Processes:
+    """An `Executor` that divides the GPUs among its workers. It lets them outnumber the cores."""
+
+    def __init__(self) -> None:
+        self._links = Links()
+        self._shares: dict[Link, dict[str, float]] = {}
+
+    def start(self, recipe: Recipe, report: Report) -> Worker:
+        shares = self._reserve(recipe.needs.gpus) if recipe.needs.gpus else {}
+        link = self._links.add(Child(environment(recipe.needs, ",".join(shares))), recipe, report)
+        if shares:
+            self._shares[link] = shares
+        return link
+
+    def close(self) -> None:
+        self._links.close()
+
+    def _reserve(self, gpus: float) -> dict[str, float]:
+        """The least used devices that have room, and the share to take of each."""
+        self._shares = {link: shares for link, shares in self._shares.items() if not link.killed}
+        used = {gpu: sum(shares.get(gpu, 0) for shares in self._shares.values()) for gpu in self._devices}
+        share, count = min(gpus, 1), math.ceil(gpus)
+        free = sorted((gpu for gpu in used if used[gpu] + share <= 1 + 1e-6), key=used.__getitem__)
+        if len(free) < count:
+            raise InputError(
+                f"A worker needs {gpus:g} GPUs, but this machine shows {len(used)}, and other workers hold "
+                f"{sum(used.values()):g}. Ask for fewer workers, or for a fraction of a GPU each."
+            )
+        return dict.fromkeys(free[:count], share)
+
+    @cached_property
+    def _devices(self) -> list[str]:
+        listed = os.environ.get("CUDA_VISIBLE_DEVICES")
+        if listed is None:
+            command = ["nvidia-smi", "--query-gpu=uuid", "--format=csv,noheader"]
+            try:
+                listed = subprocess.run(
+                    command, capture_output=True, text=True, timeout=30, check=True
+                ).stdout
+            except (OSError, subprocess.SubprocessError):
+                return []
+        return [device for device in listed.replace(",", " ").split() if device != "-1"]

@@ -1,0 +1,109 @@
+"""Workers on a Ray cluster.
+
+Each is an actor that holds the reservation and relays messages, through the object store, to a process
+of its own. So a handler runs just as on one machine: in a main thread, with its threads bounded before
+any library starts, and where a healthy parent can kill it.
+"""
+
+import os
+import threading
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import suppress
+from types import ModuleType
+from typing import Any
+
+from sparring.executors.child import Child, environment
+from sparring.executors.contract import Needs, Recipe, Report, Worker
+from sparring.executors.links import Links
+
+
+class Actors:
+    """An `Executor` over a Ray connection that is already made."""
+
+    def __init__(self, ray: ModuleType) -> None:
+        self._ray, self._links = ray, Links()
+        # A send and a receive overlap. Ray restarts and repeats nothing, since the pool does.
+        self._relay = ray.remote(max_concurrency=2, max_restarts=0, max_task_retries=0)(SparringWorker)
+
+    def start(self, recipe: Recipe, report: Report) -> Worker:
+        return self._links.add(_Remote(self._ray, self._relay, recipe.needs), recipe, report)
+
+    def close(self) -> None:
+        self._links.close()
+
+
+class SparringWorker:
+    """The actor, under the name that Ray's tools show."""
+
+    def __init__(self, needs: Needs) -> None:
+        self._child = Child(environment(needs, os.environ.get("CUDA_VISIBLE_DEVICES", "")))  # Ray's choice.
+        self._child.open()
+
+    def send(self, message: bytes) -> None:
+        with suppress(OSError):  # `receive` reports the death.
+            self._child.send(message)
+
+    def receive(self) -> bytes | str:
+        """The next message, or how the process ended."""
+        try:
+            return self._child.receive()
+        except ConnectionError as error:
+            return str(error)
+
+
+class _Remote:
+    """A `Channel` to an actor."""
+
+    def __init__(self, ray: ModuleType, relay: Any, needs: Needs) -> None:
+        self._ray, self._relay, self._needs = ray, relay, needs
+        self._actor: Any = None
+        self._ended: Future[str] = Future()
+        self._once = threading.Lock()
+
+    def open(self) -> None:
+        self._require_connection()
+        options = {"num_cpus": self._needs.cpus, "num_gpus": self._needs.gpus}
+        self._actor = self._relay.options(**options).remote(self._needs)
+
+    def send(self, message: bytes) -> None:
+        self._call(self._actor.send, message)
+
+    def receive(self) -> bytes:
+        message = self._call(self._actor.receive)
+        if isinstance(message, str):
+            raise ConnectionError(message)
+        return message
+
+    def interrupt(self, reason: str = "was dismissed") -> None:
+        if self._once.acquire(blocking=False):
+            self._ended.set_result(reason)
+
+    def close(self) -> None:
+        if self._actor is not None and self._ray.is_initialized():
+            with suppress(Exception):  # If Ray cannot be reached, the actor ends with the connection.
+                self._ray.kill(self._actor)
+        self._actor = None
+
+    def _call(self, method: Any, *arguments: bytes) -> Any:
+        """Waits on a future, since nothing can interrupt `ray.get`."""
+        self._require_connection()
+        try:
+            reference = method.remote(*arguments)
+            future = reference.future()
+            if future in wait([future, self._ended], return_when=FIRST_COMPLETED).done:
+                return future.result()
+        except Exception as error:
+            self.interrupt(f"was lost by Ray ({_summary(error)})")
+        raise ConnectionError(self._ended.result())
+
+    def _require_connection(self) -> None:
+        if not self._ray.is_initialized():  # Any other call would now start a cluster.
+            self.interrupt("was cut off when Ray was shut down")
+        if self._ended.done():
+            raise ConnectionError(self._ended.result())
+
+
+def _summary(error: Exception) -> str:
+    """Ray's messages run to many lines, of which the last gives the cause."""
+    lines = str(error).strip().splitlines()
+    return f"{type(error).__name__}: {lines[-1].strip().rstrip('.')[:300]}" if lines else type(error).__name__
