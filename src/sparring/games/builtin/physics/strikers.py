@@ -1,0 +1,100 @@
+"""Two strikers against one goalie, who defends the right-hand goal. Actions are as in `pitch`."""
+
+from typing import ClassVar
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
+
+from sparring.games.builtin.physics import pitch, rules, sight, tactics
+from sparring.games.builtin.physics.pitch import Play
+from sparring.games.builtin.physics.vectors import Vector, between, features, where
+from sparring.games.contract import Status
+from sparring.games.spaces import Box
+from sparring.games.spec import GameSpec, Role, Seat
+
+TIME_LIMIT = 60
+CLEARING_LINE = -4.0
+GOALIE = 2
+
+_STRIKERS_SIZE = sight.OWN_SIZE + 2 * sight.OTHER_SIZE
+_NEAREST = Vector(np.float32([-4, -4, 6]), np.float32([-3.5, 0.5, -1.5]))
+_FURTHEST = Vector(np.float32([-2, -2, 7.3]), np.float32([-0.5, 3.5, 1.5]))
+"""Opposite corners of the box in which each player starts."""
+
+
+class StrikersVsGoalie(eqx.Module):
+    """The strikers win by a goal. The goalie wins by clearing the ball or by holding out: nobody draws."""
+
+    spec: ClassVar[GameSpec] = GameSpec(
+        "strikers_vs_goalie",
+        (Seat("striker_0", 0, "striker"), Seat("striker_1", 0, "striker"), Seat("goalie", 1, "goalie")),
+        (
+            Role("striker", Box((_STRIKERS_SIZE,)), pitch.ACTION),
+            Role("goalie", Box((_STRIKERS_SIZE + 4,)), pitch.ACTION),
+        ),
+        turn_based=False,
+        zero_sum=True,
+        global_state=Box((sight.whole_size(3),)),
+    )
+    shaping: float = 1.0
+
+    def __check_init__(self) -> None:
+        rules.require_within("strikers_vs_goalie", "shaping", self.shaping, 0, rules.MOST_SHAPING)
+
+    def reset(self, key: PRNGKeyArray) -> Play:
+        drawn = jax.random.uniform(key, (11,))
+        depth, across, look = drawn[2:].reshape(3, 3)
+        return pitch.kick_off(
+            Vector(between(-1, 1, drawn[0]), between(-3, 3, drawn[1])),
+            Vector(between(_NEAREST.x, _FURTHEST.x, depth), between(_NEAREST.y, _FURTHEST.y, across)),
+            Vector(jnp.asarray(rules.sides(self.spec)), between(-1.5, 1.5, look)),
+        )
+
+    def step(
+        self, state: Play, actions: tuple[Int[Array, "3"], ...], key: PRNGKeyArray
+    ) -> tuple[Play, Float[Array, "3"]]:
+        after = pitch.advance(state, jnp.stack(actions))
+        return after, rules.reward(self.spec, self.status(after), *map(self.potential, (state, after)))
+
+    def status(self, state: Play) -> Status:
+        scored = state.goal > 0
+        saved = (state.ball.position.x < CLEARING_LINE) | (state.clock >= TIME_LIMIT)
+        return rules.status(self.spec, scored | saved, jnp.select([scored, saved], [1.0, -1.0], 0.0))
+
+    def potential(self, state: Play) -> Float[Array, ""]:
+        """The strikers': the ball near the goal, and one of them near the ball."""
+        to_goal = (state.ball.position - Vector(pitch.HALF_LENGTH, 0)).length()
+        to_ball = pitch.distances_to_ball(state)[:GOALIE].min()
+        return self.shaping * (0.08 * (pitch.HALF_LENGTH - to_goal) - 0.08 * to_ball)
+
+    def observe(self, state: Play, seat: int) -> Float[Array, "D"]:
+        """A striker sees its partner and the goalie. The goalie sees both strikers, and where they aim."""
+        side, seats = (-1, np.array([0, 1])) if seat == GOALIE else (1, np.array([1 - seat, GOALIE]))
+        seen = sight.own(state, seat, side, TIME_LIMIT), sight.others(state, seat, jnp.asarray(seats))
+        aims = state.heading[:GOALIE].seen_along(state.heading[GOALIE])
+        return features(seen, aims) if seat == GOALIE else features(seen)
+
+    def global_state(self, state: Play) -> Float[Array, "_"]:
+        return sight.whole(state, TIME_LIMIT)
+
+    def legal_actions(self, state: Play, seat: int) -> Bool[Array, "9"]:
+        return jnp.ones(pitch.ACTION.size, bool)
+
+    def scripted(self, state: Play, seat: int, key: PRNGKeyArray) -> Int[Array, "3"]:
+        """One striker attacks and one supports. The goalie guards, and clears a ball that it is first to."""
+        if seat == GOALIE:
+            side, rivals, waiting = -1, jnp.ones(3, bool), tactics.guard(state, seat, -1)
+        else:
+            side, rivals, waiting = 1, jnp.arange(3) != GOALIE, tactics.support(state, 1)
+        plan = where(
+            tactics.is_first_to_ball(state, seat, rivals), tactics.attack(state, seat, side), waiting
+        )
+        return tactics.follow(state, seat, plan)
+
+    def render(self, state: Play) -> np.ndarray:
+        from sparring.games.builtin.physics import pitch_picture
+
+        return pitch_picture.draw(state, self.spec.teams, TIME_LIMIT, CLEARING_LINE)
