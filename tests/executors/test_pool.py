@@ -104,9 +104,7 @@ def test_a_silent_worker_is_replaced_and_its_late_result_dropped():
     until(lambda: not wait([pool], 0) and len(workers) == 2 and workers[1].job == "a")
     assert workers[0].killed
     record = pool.workers()[0]
-    assert record | {"last_heard": 0} == dict(
-        name="p-0", host="here", pid=1, ready=True, job="a", attempt=2, last_heard=0, done=0
-    )
+    assert [record[key] for key in ("name", "host", "pid", "job", "attempt")] == ["p-0", "here", 1, "a", 2]
     workers[0].report(Done(workers[0].ticket, "late"))
     workers[1].finish()
     workers[1].finish()

@@ -1,0 +1,114 @@
+"""Everything that needs a real Ray cluster, in one file so that it is started once."""
+
+import os
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import psutil
+import pytest
+
+from sparring.errors import InputError
+from sparring.executors.contract import Needs
+from sparring.executors.opening import open_executor
+from sparring.executors.pool import Pool, wait
+from sparring.plugins import call_factory
+
+from toys.clusters import cluster_or_skip
+from toys.handlers import drain, gone, hang_once, obedient, ready_pids, run, signal_once, until
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    with cluster_or_skip(cpus=4, gpus=1) as started:
+        yield started
+
+
+def test_jobs_run_on_both_nodes_and_outlive_frozen_workers_and_a_lost_node(cluster, tmp_path):
+    (cluster.private / "game.py").write_text("from neighbour import SIZE\ndef make(): return SIZE")
+    (cluster.private / "neighbour.py").write_text("SIZE = 7")
+
+    def use(pool):
+        assert {cluster.node_of(pid) for pid in ready_pids(pool)} == {0, 1}
+        assert run(pool, os.listdir, cluster.private).result == []
+        assert run(pool, call_factory, f"python:{cluster.private}/game.py:make").result == 7
+        variables = run(pool, lambda: dict(os.environ)).result
+        assert (variables["PJRT_NPROC"], variables["CUDA_VISIBLE_DEVICES"]) == ("2", "0")
+        weights = np.arange(10_000_000, dtype=np.float32)
+        np.testing.assert_array_equal(run(pool, np.negative, weights).result, -weights)
+        assert "ZeroDivisionError" in str(run(pool, lambda: 1 / 0).error)
+
+    def freeze(pool):
+        answered = run(pool, signal_once, tmp_path / "frozen", signal.SIGSTOP).result
+        frozen = int((tmp_path / "frozen").read_text())
+        assert answered not in (frozen, None)
+        until(lambda: gone(frozen))
+
+    def lose_a_node(pool):
+        ready_pids(pool)
+        pool.submit("long", (hang_once, tmp_path / "hung"))
+        until(lambda: not wait([pool], 0.05) and (tmp_path / "hung").exists())
+        node = cluster.node_of(next(worker["pid"] for worker in pool.workers() if worker["job"] == "long"))
+        cluster.kill_node(node)
+        assert cluster.node_of(drain(pool)["long"].result) == 1 - node
+        cluster.add_node(node)
+        pids = ready_pids(pool)
+        assert {cluster.node_of(pid) for pid in pids} == {0, 1}
+        return pids
+
+    def scenario():
+        with open_executor(cluster.address) as executor:
+            assert signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
+            needs, files = Needs(cpus=2, gpus=1), [cluster.private / "game.py"]
+            pool = Pool(executor, "learner", 2, obedient, needs, files, silence=4.0)
+            use(pool)
+            freeze(pool)
+            return lose_a_node(pool)
+
+    pids = cluster.call(scenario)
+    until(lambda: all(map(gone, pids)))
+
+
+def test_a_users_connection_is_left_alone_and_impossible_needs_are_reported(cluster):
+    def scenario():
+        import ray
+
+        ray.init(cluster.address)
+        with open_executor(cluster.address) as executor:
+            pool = Pool(executor, "huge", 1, obedient, Needs(gpus=8), startup=1.0)
+            message = str(run(pool, os.getpid).error)
+        assert ray.is_initialized()
+        other = next(node for node in ray.nodes() if node["Alive"])["NodeManagerPort"]
+        with pytest.raises(InputError, match="already connected"), open_executor(f"127.0.0.1:{other}"):
+            pass
+        return message
+
+    assert "is there a node with 1 CPUs and 8 GPUs free?" in cluster.call(scenario)
+
+
+OWNER = """
+import sys, time
+from sparring.executors.opening import open_executor
+from sparring.executors.pool import Pool
+from toys.handlers import obedient, ready_pids
+
+with open_executor(sys.argv[1]) as executor, Pool(executor, "owned", 2, obedient) as pool:
+    print(*ready_pids(pool), flush=True)
+    time.sleep(600)
+"""
+
+
+def test_stopped_workers_and_actors_do_not_outlive_a_killed_owner(cluster):
+    with cluster.start(sys.executable, "-c", OWNER, cluster.address, stdout=subprocess.PIPE) as owner:
+        try:
+            workers = [int(pid) for pid in owner.stdout.readline().split()]
+            actors = [psutil.Process(pid).ppid() for pid in workers]
+            assert psutil.Process(workers[0]).environ()["CUDA_VISIBLE_DEVICES"] == ""
+            for pid in (*workers, actors[0]):
+                os.kill(pid, signal.SIGSTOP)
+        finally:
+            owner.kill()
+    until(lambda: all(map(gone, workers + actors)))
