@@ -41,6 +41,29 @@ class Head(eqx.Module):
         return jnp.einsum("ni,oi->no", x, self.weight) + self.bias[None]
 
 
+class SquareHead(eqx.Module):
+    """One linear map for all squares, from a square's features to the logits of the actions that start there.
+
+    Its input is each square's features in turn, and then features of the whole, which every square sees.
+    """
+
+    local: Head
+    whole: Float[Array, "moves _"]
+    squares: int = eqx.field(static=True)
+
+    def __init__(
+        self, inputs: int, outputs: int, squares: int, channels: int, key: PRNGKeyArray, gain: float
+    ) -> None:
+        self.local = Head(channels, outputs // squares, key, gain)
+        self.whole, self.squares = jnp.zeros((outputs // squares, inputs - squares * channels)), squares
+
+    def __call__(self, x: Float[Array, "N inputs"]) -> Float[Array, "N outputs"]:
+        moves, channels = self.local.weight.shape
+        split = self.squares * channels
+        logits = self.local(x[:, :split].reshape(-1, channels)).reshape(len(x), self.squares, moves)
+        return (logits + jnp.einsum("ni,oi->no", x[:, split:], self.whole)[:, None]).reshape(len(x), -1)
+
+
 class MLP(eqx.Module):
     """Dense layers, each followed by the activation."""
 

@@ -17,9 +17,9 @@ from jaxtyping import Array, Bool, Float, PRNGKeyArray, Shaped
 from sparring.compiling import jit
 from sparring.games import spaces
 from sparring.games.spec import GameSpec
-from sparring.policies.layers import GRU, MLP, Dense, Head, Normaliser
+from sparring.policies.layers import GRU, MLP, Dense, Head, Normaliser, SquareHead
 from sparring.policies.settings import NetworkSettings
-from sparring.policies.trunks import Trunk, make_trunk
+from sparring.policies.trunks import Trunk, make_actor, make_trunk
 
 
 class Intake(eqx.Module):
@@ -82,7 +82,7 @@ class Network(eqx.Module):
     speaker: Dense | None
     listener: MLP | None
     gru: GRU | None
-    actor: Head
+    actor: Head | SquareHead
     log_deviation: Float[Array, "_"] | None
     critic: Critic | None
     value_head: Head
@@ -98,7 +98,7 @@ class Network(eqx.Module):
         self.speaker = Dense(width, messages, keys[1], gain=1.0) if messages else None
         self.listener = MLP((width + messages, width), settings.activation, keys[2]) if messages else None
         self.gru = GRU(width, memory, keys[3]) if memory else None
-        self.actor = Head(width + memory, action.size, keys[4], gain=0.01)
+        self.actor = make_actor(self.trunk, width + memory, action.size, keys[4])
         self.log_deviation = jnp.zeros(action.size) if isinstance(action, spaces.Box) else None
         self.critic = None if settings.critic == "shared" else Critic(spec, role, settings, keys[5])
         self.value_head = Head(

@@ -7,10 +7,10 @@ from pydantic import field_validator
 from sparring import plugins
 from sparring.errors import SettingError, suggest
 from sparring.games import spaces
-from sparring.games.spec import GameSpec
+from sparring.games.spec import GameSpec, Role
 from sparring.settings import Count, Settings, Whole
 
-_TRUNKS = ("auto", "mlp", "conv", "residual", "table")
+_TRUNKS = ("auto", "mlp", "conv", "residual", "squares", "table")
 _SMALLEST_IMAGE = 8  # On smaller boards, dense layers learn more per second on a CPU.
 
 
@@ -18,7 +18,8 @@ class NetworkSettings(Settings):
     """The network of each role: a trunk, optional messages and memory, then an actor and a critic."""
 
     trunk: str = "auto"
-    """`mlp`, `conv`, `residual`, or `python:FILE:FACTORY`. `auto` is `conv` for images of 8 x 8 or more."""
+    """`mlp`, `conv`, `residual`, `squares` (a per-square action head), or `python:FILE:FACTORY`.
+    `auto` is `conv` for images of 8 x 8 or more."""
     hidden: tuple[Count, ...] = (128, 128)
     """Widths of the dense layers, which follow the convolutions if there are any."""
     channels: tuple[Count, ...] = (16, 32)
@@ -56,6 +57,12 @@ class NetworkSettings(Settings):
             raise SettingError(
                 "network.trunk", f"{trunk} needs an observation with three axes, unlike {spec}"
             )
+        if trunk == "squares" and not (self.channels and all(map(_acts_by_square, spec.roles))):
+            raise SettingError(
+                "network.trunk",
+                "squares needs some channels, one board, and the same number of discrete actions for each of "
+                f"its squares. The game is {spec}. Use conv or mlp.",
+            )
         if critic == "central" and spec.global_state is None:
             raise SettingError("network.critic", f"{spec.name} has no global state. Use shared or separate.")
         if self.messages and spec.turn_based:
@@ -63,6 +70,13 @@ class NetworkSettings(Settings):
                 "network.messages", f"seats talk as they act together, and {spec.name} has turns"
             )
         return self.replace(trunk=trunk, critic=critic)
+
+
+def _acts_by_square(role: Role) -> bool:
+    boards = [image_shape(image) for image in images(role.observation)]
+    if len(boards) != 1 or not isinstance(role.action, spaces.Discrete):
+        return False
+    return role.action.n % (boards[0][0] * boards[0][1]) == 0
 
 
 def images(space: spaces.Space) -> list[spaces.Box]:

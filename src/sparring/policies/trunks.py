@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 import equinox as eqx
@@ -12,7 +13,7 @@ from jaxtyping import Array, Float, PRNGKeyArray
 from sparring import plugins
 from sparring.errors import InputError
 from sparring.games import spaces
-from sparring.policies.layers import ACTIVATIONS, MLP, Conv
+from sparring.policies.layers import ACTIVATIONS, MLP, Conv, Dense, Head, SquareHead
 from sparring.policies.settings import NetworkSettings, image_shape, images
 
 _LARGEST_BOARD = 20  # Larger images are halved by each convolution, so that the cost stays bounded.
@@ -78,6 +79,48 @@ class ImageTrunk(eqx.Module):
         return self.mlp(jnp.concatenate([*parts, x[:, self.space.size :]], axis=1))
 
 
+class SquareTrunk(eqx.Module):
+    """Convolutions that keep a board's size, for a `SquareHead`.
+
+    The rest of the observation is added to every square after the first convolution. The features are each
+    square's, and then those of dense layers over the squares' mean and the rest.
+    """
+
+    convolutions: tuple[Conv, ...]
+    context: Dense | None
+    mlp: MLP
+    space: spaces.Space = eqx.field(static=True)
+
+    def __init__(
+        self, space: spaces.Space, inputs: int, settings: NetworkSettings, key: PRNGKeyArray
+    ) -> None:
+        (board,) = images(space)
+        widths, rest = (image_shape(board)[2], *settings.channels), inputs - board.size
+        keys = jax.random.split(key, len(widths) + 1)
+        self.convolutions = tuple(Conv(*pair, 1, keys[i]) for i, pair in enumerate(pairwise(widths)))
+        self.context = Dense(rest, widths[1], keys[-2], gain=0.5) if rest else None
+        self.mlp, self.space = (
+            MLP((widths[-1] + rest, *settings.hidden), settings.activation, keys[-1]),
+            space,
+        )
+
+    def __call__(self, x: Float[Array, "N D"]) -> Float[Array, "N F"]:
+        activation, (first, *others) = ACTIVATIONS[self.mlp.activation], self.convolutions
+        board, rest = self._parts(x)
+        board = first(board)
+        board = activation(board if self.context is None else board + self.context(rest)[:, None, None])
+        for convolution in others:
+            board = activation(convolution(board))
+        whole = self.mlp(jnp.concatenate([board.mean(axis=(1, 2)), rest], axis=1))
+        return jnp.concatenate([board.reshape(len(x), -1), whole], axis=1)
+
+    def _parts(self, x: Float[Array, "N D"]) -> tuple[Float[Array, "N rows columns _"], Float[Array, "N _"]]:
+        (image,), parts = images(self.space), list(_split(self.space, x))
+        board = next(part for leaf, part in parts if images(leaf)).reshape(-1, *image.shape)
+        rest = [*(part for leaf, part in parts if not images(leaf)), x[:, self.space.size :]]
+        return board.transpose(0, 2, 3, 1) if image.channels_first else board, jnp.concatenate(rest, axis=1)
+
+
 class UserTrunk(eqx.Module):
     """The user's module, which maps one observation to features. The seat, if appended, goes round it."""
 
@@ -103,7 +146,7 @@ class Lookup(eqx.Module):
         return (nearness.argmax(axis=1)[:, None] == jnp.arange(len(self.keys))[None]).astype(jnp.float32)
 
 
-Trunk = MLP | ImageTrunk | UserTrunk | Lookup
+Trunk = MLP | ImageTrunk | SquareTrunk | UserTrunk | Lookup
 
 
 def make_trunk(
@@ -115,6 +158,8 @@ def make_trunk(
         return Lookup(jnp.zeros((settings.hidden[0], inputs))), settings.hidden[0]
     if settings.trunk.startswith(plugins.PREFIX):
         trunk = UserTrunk(plugins.call_factory(settings.trunk, space, key), space)
+    elif settings.trunk == "squares":
+        trunk = SquareTrunk(space, inputs, settings, key)
     elif settings.trunk != "mlp" and images(space):
         trunk = ImageTrunk(space, inputs, settings, key)
     else:
@@ -126,6 +171,14 @@ def make_trunk(
         raise InputError(
             f"{settings.trunk} cannot read a {space}: {type(error).__name__}: {error}"
         ) from error
+
+
+def make_actor(trunk: Trunk, inputs: int, outputs: int, key: PRNGKeyArray) -> Head | SquareHead:
+    """The layer that gives the logits. It starts small, so that the first policy is nearly uniform."""
+    if not isinstance(trunk, SquareTrunk):
+        return Head(inputs, outputs, key, gain=0.01)
+    rows, columns, _ = image_shape(images(trunk.space)[0])
+    return SquareHead(inputs, outputs, rows * columns, len(trunk.convolutions[-1].dense.bias), key, gain=0.01)
 
 
 def _split(space: spaces.Space, x: Float[Array, "N D"]) -> Iterator[tuple[spaces.Leaf, Float[Array, "N _"]]]:

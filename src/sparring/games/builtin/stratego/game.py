@@ -1,0 +1,82 @@
+"""Stratego as a compiled game. A seat sees the board, and numbers its actions, from its own side."""
+
+from typing import Any, ClassVar
+
+import equinox as eqx
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Bool, Float, Int, Int8, PRNGKeyArray
+
+from sparring.errors import InputError, suggest
+from sparring.games.builtin.stratego import bot, display, observations, rules
+from sparring.games.builtin.stratego.rules import Army, Position
+from sparring.games.builtin.stratego.setups import set_up
+from sparring.games.builtin.stratego.variants import VARIANTS, Variant
+from sparring.games.contract import Status
+from sparring.games.spaces import Discrete
+from sparring.games.spec import GameSpec
+
+_MOST_MOVES = 1_000_000
+
+
+class Stratego(eqx.Module):
+    """Take the flag, or leave no legal move. After `max_moves`, counting both sides', it is a draw."""
+
+    spec: GameSpec = eqx.field(static=True)
+    variant: Variant = eqx.field(static=True)
+    max_moves: int = eqx.field(static=True)
+    tree_size: ClassVar[int] = 10**8
+
+    def __init__(self, variant: str = "barrage", max_moves: int | None = None) -> None:
+        name = str(variant).lower()
+        if name not in VARIANTS:
+            raise InputError(f"stratego has no variant '{variant}'. {suggest(name, VARIANTS)}")
+        self.variant = VARIANTS[name]
+        cap = self.variant.max_moves if max_moves is None else max_moves
+        if type(cap) not in (int, float) or not 1 <= cap <= _MOST_MOVES or cap % 1:
+            raise InputError(
+                f"stratego: 'max_moves' should be a whole number from 1 to {_MOST_MOVES:,}, but is {cap!r}."
+            )
+        self.max_moves = int(cap)
+        observation, action = observations.space(self.variant), Discrete(self.variant.actions)
+        self.spec = GameSpec.symmetric(
+            f"stratego_{name}", observation, action, turn_based=True, zero_sum=True
+        )
+
+    def reset(self, key: PRNGKeyArray) -> Position:
+        first, second = set_up(self.variant, key)
+        return Position(Army.deployed(first), Army.deployed(second), jnp.int32(0), jnp.bool_(False))
+
+    def step(
+        self, state: Position, actions: Int[Array, "2"], key: PRNGKeyArray
+    ) -> tuple[Position, Float[Array, "2"]]:
+        state = rules.advance(self.variant, state, jnp.where(state.moves & 1, actions[1], actions[0]))
+        return state, self.status(state).utility
+
+    def status(self, state: Position) -> Status:
+        over, to_move = state.won | (state.moves >= self.max_moves), (state.moves & 1) == np.arange(2)
+        utility = jnp.where(state.won, jnp.where(to_move, -1, 1), 0).astype(jnp.float32)
+        return Status(to_move & ~over, over, utility)
+
+    def observe(self, state: Position, seat: Any) -> dict[str, Int8[Array, "..."]]:
+        own, enemy = rules.sides(state, seat)
+        return {
+            "board": observations.board(self.variant, own, enemy),
+            "tally": observations.tally(self.variant, own, enemy, state.moves, self.max_moves),
+        }
+
+    def legal_actions(self, state: Position, seat: Any) -> Bool[Array, "A"]:
+        return rules.legal_actions(self.variant, *rules.sides(state, seat))
+
+    def scripted(self, state: Position, seat: Any, key: PRNGKeyArray) -> Int[Array, ""]:
+        """Take known wins, avoid known losses, and otherwise advance."""
+        return bot.choose(self.variant, *rules.sides(state, seat), key)
+
+    def render(self, state: Position) -> np.ndarray:
+        return display.render(self.variant, state)
+
+    def describe(self, state: Position, seat: int) -> str:
+        return display.describe(self.variant, state, int(seat), self.max_moves)
+
+    def action_name(self, state: Position, seat: int, action: int) -> str:
+        return display.action_name(self.variant, int(seat), int(action))

@@ -1,0 +1,140 @@
+"""Moves and combat. A state lists the pieces and not the squares, so a step costs as little on any board."""
+
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Bool, Int
+
+from sparring.games.builtin.stratego.variants import DIRECTIONS, Variant
+
+NOWHERE = -1
+MOST_SHUTTLES = 3
+
+
+class Army(NamedTuple):
+    """One side, in its own numbering of the squares. Piece m has the rank `Variant.pieces[m]`.
+
+    So the secret is which piece stands where: all that the other side is shown must be unchanged by
+    swapping pieces that are not `revealed`.
+    """
+
+    square: Int[Array, "M"]
+    """`NOWHERE` once captured."""
+    revealed: Bool[Array, "M"]
+    moved: Bool[Array, "M"]
+    origin: Int[Array, ""]
+    """Of its last move, or `NOWHERE` if that was an attack."""
+    target: Int[Array, ""]
+    shuttles: Int[Array, ""]
+    """How many moves in a row it has made between those two squares."""
+
+    @classmethod
+    def deployed(cls, square: Int[Array, "M"]) -> "Army":
+        never = jnp.zeros(square.shape, bool)
+        return cls(square, never, never, jnp.int32(NOWHERE), jnp.int32(NOWHERE), jnp.int32(0))
+
+    @property
+    def alive(self) -> Bool[Array, "M"]:
+        return self.square != NOWHERE
+
+
+class Position(NamedTuple):
+    mover: Army
+    waiting: Army
+    moves: Int[Array, ""]
+    won: Bool[Array, ""]
+    """The last move took the flag, or left no legal reply."""
+
+
+def sides(position: Position, seat: Any) -> tuple[Army, Army]:
+    """The seat's own army, then the other's."""
+    pair = position.mover, position.waiting
+    return jax.tree.map(lambda a, b: jnp.where((position.moves & 1) == seat, a, b), pair, pair[::-1])
+
+
+def turned(variant: Variant, square: Any) -> Any:
+    """The other side's number for a square. `NOWHERE` stays off the board."""
+    return variant.squares - 1 - square
+
+
+def decode(variant: Variant, action: Any) -> tuple[Any, Any, Any]:
+    """The origin, direction and distance of action (origin × 4 + direction) × distances + distance − 1."""
+    line, short = action // variant.distances, action % variant.distances
+    return line // len(DIRECTIONS), line % len(DIRECTIONS), short + 1
+
+
+def reach(variant: Variant, own: Army, enemy: Army) -> Int[Array, "M 4"]:
+    """How far each piece can go in each direction: up to a friend, or on to an enemy."""
+    others = jnp.concatenate([own.square, turned(variant, enemy.square)])
+    present = jnp.concatenate([own.alive, enemy.alive])[None]
+    friend = np.repeat(np.int32([1, 0]), len(variant.pieces))[None]
+    ahead, right = offsets(variant, own.square[:, None], others[None])
+    lines = ((ahead, right), (-ahead, right), (right, ahead), (-right, ahead))
+    clear = [
+        jnp.where(present & (along > 0) & (across == 0), along - friend, variant.distances).min(axis=1)
+        for along, across in lines
+    ]
+    room = jnp.minimum(jnp.asarray(variant.room)[own.square], (variant.speeds * own.alive)[:, None])
+    return jnp.minimum(jnp.stack(clear, axis=1), room)
+
+
+def offsets(variant: Variant, start: Array, end: Array) -> tuple[Array, Array]:
+    """The rows and columns from one square to another."""
+    # Truncating division is cheaper than Python's, and differs only for a piece that is nowhere.
+    start_row, end_row = (jax.lax.div(square, jnp.int32(variant.columns)) for square in (start, end))
+    return end_row - start_row, end - start - (end_row - start_row) * variant.columns
+
+
+def repetition(variant: Variant, own: Army, enemy: Army, reaches: Int[Array, "M 4"]) -> Int[Array, ""]:
+    """The action within reach that the repetition rule forbids, or `NOWHERE`."""
+    rows, columns = offsets(variant, own.target, own.origin)
+    direction, distance = jnp.where(rows != 0, rows < 0, 2 + (columns < 0)), jnp.abs(rows + columns)
+    line = (own.square == own.target)[:, None] & (direction == np.arange(len(DIRECTIONS)))[None]
+    attacks = (turned(variant, enemy.square) == own.origin).any()
+    forbidden = (own.shuttles >= MOST_SHUTTLES) & ~attacks & (line & (reaches >= distance)).any()
+    action = (own.target * len(DIRECTIONS) + direction) * variant.distances + distance - 1
+    return jnp.where(forbidden, action, NOWHERE)
+
+
+def legal_actions(variant: Variant, own: Army, enemy: Army) -> Bool[Array, "A"]:
+    reaches = reach(variant, own, enemy)
+    # A square's four reaches share one word, so the mask is a single pass over the actions.
+    words = on_board(variant, own.square, (reaches << 4 * np.arange(4, dtype=np.int32)[None]).sum(axis=1))
+    _, direction, distance = decode(variant, np.arange(variant.actions // variant.squares, dtype=np.int32))
+    within = (words[:, None] >> 4 * direction[None] & 15) >= distance[None]
+    return within.reshape(-1) & (jnp.arange(variant.actions) != repetition(variant, own, enemy, reaches))
+
+
+def on_board(variant: Variant, squares: Int[Array, "N"], values: Int[Array, "N"]) -> Int[Array, "Q"]:
+    """The sum of the values that stand on each square. Unrolled, since a CPU is slow to scatter."""
+    board = jnp.arange(variant.squares)
+    return sum((jnp.where(board == squares[n], values[n], 0) for n in range(len(squares))), jnp.int32(0))
+
+
+def advance(variant: Variant, position: Position, action: Int[Array, ""]) -> Position:
+    own, enemy = position.mover, position.waiting
+    origin, direction, distance = decode(variant, action)
+    target = origin + distance * jnp.asarray(variant.strides)[direction]
+    moving, struck = own.square == origin, turned(variant, enemy.square) == target
+    attack = struck.any()
+    outcome = jnp.where(attack, jnp.asarray(variant.combat)[moving.argmax(), struck.argmax()], 1)
+    returning = (origin == own.target) & (target == own.origin)
+    own = Army(
+        square=jnp.where(moving, jnp.where(outcome > 0, target, NOWHERE), own.square),
+        revealed=own.revealed | moving & (attack | (distance > 1)),
+        moved=own.moved | moving,
+        origin=jnp.where(attack, NOWHERE, origin),
+        target=jnp.where(attack, NOWHERE, target),
+        shuttles=jnp.where(attack, 0, jnp.where(returning, own.shuttles + 1, 1)),
+    )
+    enemy = enemy._replace(
+        square=jnp.where(struck & (outcome >= 0), NOWHERE, enemy.square), revealed=enemy.revealed | struck
+    )
+    return Position(enemy, own, position.moves + 1, struck[0] | ~_can_move(variant, enemy, own))
+
+
+def _can_move(variant: Variant, own: Army, enemy: Army) -> Bool[Array, ""]:
+    reaches = reach(variant, own, enemy)
+    return reaches.sum() > (repetition(variant, own, enemy, reaches) != NOWHERE)
