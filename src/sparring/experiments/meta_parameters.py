@@ -1,0 +1,246 @@
+"""Experiment files in the `agent` / `problem` / `metaParameters` format, read as prediction settings."""
+
+import difflib
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from pydantic import ValidationError
+
+from sparring.errors import InputError
+from sparring.experiments.documents import Document
+from sparring.experiments.validation import validate
+from sparring.prediction.choices import Features, ProblemChoice, RuleChoice, StepSizeChoice
+from sparring.prediction.names import read_agent, read_problem
+from sparring.prediction.settings import Prediction
+from sparring.settings import parse_count
+
+SECTION = "metaParameters"
+_TOP_LEVEL = {"steps": "steps", "subsample": "record_every", "measures": "measures"}
+_PLACES = {
+    "alpha": "alpha",
+    "ratio": "ratio",
+    "alpha_h": "alpha_h",
+    "h_variance": "initial_h",
+    "replay": "replay",
+    "buffer_size": "capacity",
+    "batch_size": "batch",
+    "lambda": "rule.lambda",
+    "use_ideal_h": "rule.ideal_h",
+    "reg_h": "rule.beta",
+    "averageType": "rule.average",
+    "buffer": "rule.span",
+    "bandwidth": "rule.bandwidth",
+    "n0": "step_size.n0",
+    "momentum": "step_size.momentum",
+    "curve": "step_size.curve",
+    "p_norm": "step_size.p",
+    "reward_scale": "problem.reward_scale",
+    "size": "problem.features.size",
+    "tilings": "problem.features.tilings",
+    "tiles": "problem.features.tiles",
+}
+_OF_H = ("ratio", "alpha_h", "initial_h")
+_WITHOUT_H = {"secondary_adagrad": "constant", "adagrad_p_norm": "adagrad"}
+_BATCH_POINTS = 300
+
+
+@dataclass(frozen=True)
+class Translation:
+    """A file's settings, each made when it is asked for."""
+
+    name: str
+    """The agent's."""
+    axes: dict[str, list[Any]]
+    """The swept keys in the file's order. The first varies fastest."""
+    notes: list[str]
+    """How the file was read, where that is not plain."""
+    _document: Document = field(repr=False)
+    _base: dict[str, Any] = field(repr=False)
+    """By dotted native key, what the names of the agent and the problem stand for."""
+    _sources: dict[str, tuple[str, ...]] = field(repr=False)
+    """By dotted native key, where in the file its value is."""
+
+    @property
+    def count(self) -> int:
+        return math.prod(len(values) for values in self.axes.values())
+
+    def parameters(self, index: int) -> dict[str, Any]:
+        """All the meta-parameters of one setting, under the file's names. Indices wrap round."""
+        chosen = dict(self._document.data[SECTION])
+        for key, values in self.axes.items():
+            index, position = divmod(index, len(values))
+            chosen[key] = values[position]
+        return chosen
+
+    def setting(self, index: int) -> Prediction:
+        """Two indices give the same setting if they differ only in a key without effect."""
+        data = self._document.data | {SECTION: self.parameters(index)}
+        given = {
+            key: data[path[0]][path[1]] if path[1:] else data[path[0]] for key, path in self._sources.items()
+        }
+        native = _settle(self._base | given)
+        try:
+            return Prediction.model_validate(_nested(native))
+        except ValidationError:
+            return validate(Prediction, self._located(native))
+
+    def _located(self, native: Mapping[str, Any]) -> Document:
+        """The slower way to the same data, by which a message gets the file's own line and name."""
+        document = Document.from_data({}, self._document.source)
+        for key, value in native.items():
+            path = self._sources.get(key, ("problem" if key.startswith("problem") else "agent",))
+            document = document.with_override(key, value, f"{self._document.where(path)} ({path[-1]})")
+        return document
+
+
+def is_meta_parameters(document: Document) -> bool:
+    return SECTION in document.data or {"agent", "problem"} <= document.data.keys()
+
+
+def translate(document: Document) -> Translation:
+    """Read the file, and check each of its values once, without expanding the sweep."""
+    meta = _meta_parameters(document)
+    base = _read_name(document, "agent") | _read_name(document, "problem")
+    sources, notes = _top_level(document, base)
+    for key in meta:
+        place, note = _place(key, meta, base, document.data["agent"])
+        sources |= {place: (SECTION, key)} if place else {}
+        notes += [note] if note else []
+    if RuleChoice(kind=base["rule.kind"]).paired and "batch" not in sources:
+        base["batch"] = 1
+        notes.append("There is no batch_size, so each update takes one pair of independent transitions.")
+    notes += _remarks(sources, meta, base)
+    axes = {key: values for key, values in meta.items() if isinstance(values, list)}
+    translation, stride = Translation(document.data["agent"], axes, notes, document, base, sources), 1
+    translation.setting(0)
+    for values in axes.values():
+        for position in range(1, len(values)):
+            translation.setting(position * stride)
+        stride *= len(values)
+    return translation
+
+
+def _meta_parameters(document: Document) -> dict[str, Any]:
+    meta = document.data.get(SECTION)
+    if not isinstance(meta, dict):
+        raise InputError(
+            f'{document.where([SECTION])}: {SECTION} should be a section, as in {{"alpha": 0.1}}.'
+        )
+    for key, value in meta.items():
+        values = value if isinstance(value, list) else [value]
+        if not values or any(item is None or isinstance(item, list | dict) for item in values):
+            raise InputError(
+                f"{document.where([SECTION, key])}: {key} should be one value, or a list of at least one."
+            )
+    return meta
+
+
+def _read_name(document: Document, key: str) -> dict[str, Any]:
+    name = document.data.get(key)
+    if not isinstance(name, str):
+        example = "TDC" if key == "agent" else "Baird"
+        raise InputError(f'{document.where([key])}: {key} should be a name, as in "{key}": "{example}".')
+    try:
+        return read_agent(name) if key == "agent" else read_problem(name, document.data.get("representation"))
+    except InputError as error:
+        raise InputError(f"{document.where([key])}: {error}") from None
+
+
+def _top_level(document: Document, base: Mapping[str, Any]) -> tuple[dict[str, tuple[str, ...]], list[str]]:
+    places, read = dict(_TOP_LEVEL), ["agent", "problem", SECTION]
+    if re.fullmatch(r"chain\d{4}", document.data["problem"], re.IGNORECASE):
+        places |= {"nstates": "problem.states"} | ({} if "steps" in document.data else {"nsteps": "steps"})
+        read.append("representation")
+    sources: dict[str, tuple[str, ...]] = {places[key]: (key,) for key in document.data if key in places}
+    return sources, [_unknown(key, places) for key in document.data if key not in (*places, *read)]
+
+
+def _place(key: str, meta: Mapping[str, Any], base: Mapping[str, Any], agent: str) -> tuple[str, str]:
+    """The native key of a meta-parameter, if it has an effect, and a note, if one is needed."""
+    if key == "beta":
+        regularised = "beta" in RuleChoice.TAKES[base["rule.kind"]]
+        alias, meaning = ("reg_h", "regulariser") if regularised else ("alpha_h", "step size")
+        if alias in meta:
+            return "", f"beta has no effect, since {alias} is given."
+        if _takes(base, _PLACES[alias]):
+            return _PLACES[alias], f"beta is read as the {meaning} of the secondary weights h."
+    elif key not in _PLACES:
+        return "", _unknown(key, _PLACES)
+    elif _takes(base, _PLACES[key]):
+        return _PLACES[key], ""
+    on_problem = _PLACES.get(key, "").startswith("problem")
+    return "", f"{key} has no effect on {'this problem' if on_problem else agent}."
+
+
+def _takes(base: Mapping[str, Any], place: str) -> bool:
+    section, _, key = place.rpartition(".")
+    if section:
+        choices = {"rule": RuleChoice, "step_size": StepSizeChoice, "problem": ProblemChoice}
+        return key in choices.get(section, Features).TAKES.get(base.get(f"{section}.kind", ""), {})
+    return RuleChoice(kind=base["rule.kind"]).learns_h if key in _OF_H else base["rule.kind"] != "lstd"
+
+
+def _unknown(key: str, known: Mapping[str, str]) -> str:
+    near = difflib.get_close_matches(key, known, n=1, cutoff=0.7)
+    return f"{key} is not a known key, and has no effect." + (f" Did you mean '{near[0]}'?" if near else "")
+
+
+def _remarks(
+    sources: Mapping[str, tuple[str, ...]], meta: Mapping[str, Any], base: Mapping[str, Any]
+) -> list[str]:
+    """Notes on keys that change what other keys mean."""
+    flags = meta["use_ideal_h"] if "rule.ideal_h" in sources else False
+    flags = flags if isinstance(flags, list) else [flags]
+    of_h = [sources[key][-1] for key in _OF_H if key in sources]
+    remarks = {
+        f"Where use_ideal_h is true, h is not learned, so nothing depends on {', '.join(of_h)}.": (
+            any(flags) and of_h
+        ),
+        "ratio has no effect, since the step size of h is given.": {"ratio", "alpha_h"} <= sources.keys(),
+        "There is no ratio or alpha_h, so the step size of h is 0.": (
+            _takes(base, "ratio") and not all(flags) and not {"ratio", "alpha_h"} & sources.keys()
+        ),
+        "buffer_size has no effect without replay.": "capacity" in sources and "replay" not in sources,
+        "batch_size selects batch mode: updates are averaged over independent transitions.": "batch"
+        in sources,
+    }
+    return [remark for remark, applies in remarks.items() if applies]
+
+
+def _settle(native: dict[str, Any]) -> dict[str, Any]:
+    """Apply the format's own defaults, and drop what has no effect in this one setting."""
+    unused = [] if native.get("replay") else ["capacity"]
+    if native.get("rule.ideal_h") or not _takes(native, "ratio"):
+        unused += [*_OF_H, "step_size.p"]
+        native["step_size.kind"] = _WITHOUT_H.get(native["step_size.kind"], native["step_size.kind"])
+    elif "alpha_h" in native:
+        unused.append("ratio")
+    else:
+        native.setdefault("ratio", 0)
+    native.setdefault("capacity", 1)
+    if "batch" in native:
+        native["record_every"] = _batch_interval(native["steps"], native.get("record_every", 10))
+    return {key: value for key, value in native.items() if key not in unused}
+
+
+def _batch_interval(steps: Any, interval: Any) -> Any:
+    """Batch mode thins a curve to about 300 points."""
+    try:
+        total = parse_count(steps)
+        return total // _BATCH_POINTS if total // parse_count(interval) > _BATCH_POINTS else interval
+    except (ValueError, ZeroDivisionError):
+        return interval  # Validation says which of the two is at fault.
+
+
+def _nested(native: Mapping[str, Any]) -> dict[str, Any]:
+    data: dict[str, Any] = {}
+    for key, value in native.items():
+        *sections, name = key.split(".")
+        section = data
+        for part in sections:
+            section = section.setdefault(part, {})
+        section[name] = value
+    return data

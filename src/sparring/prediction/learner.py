@@ -1,0 +1,121 @@
+"""One update of many learners at once.
+
+Arrays have the axes [F, B, R, S]: features, transitions in an update, runs and settings, each of length 1
+where nothing varies. Settings come last because they fill the processor's vectors, and share a run's data.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+from jaxtyping import Float, Int
+
+from sparring import plugins
+from sparring.prediction.memories import Memory, choose_recall
+from sparring.prediction.plugged import Plugged
+from sparring.prediction.rules import RULES, Directions, Rule, Transition, dot
+from sparring.prediction.settings import Prediction
+from sparring.prediction.step_sizes import STEP_SIZES, Sums
+from sparring.prediction.tables import Numbers, Tables
+
+
+class Weights(NamedTuple):
+    """w or h."""
+
+    values: Float[Array, "F 1 R S"]
+    sums: Sums
+    step_size: Float[Array, "1 1 R S"] | None = None
+    """That of the last update, averaged over features, if it is measured."""
+
+
+class State(NamedTuple):
+    w: Weights
+    h: Weights
+    memory: Memory
+
+
+@dataclass(frozen=True)
+class Learner:
+    """The choices that shape the compiled code. Everything else about a setting is an argument of it."""
+
+    kind: str
+    rule: Rule
+    step_size: str
+    traced: bool
+    paired: bool
+    average: str | None
+    span: int | None
+    measures: tuple[str, ...]
+
+    @classmethod
+    def of(cls, setting: Prediction) -> Self:
+        rule = setting.rule
+        own = rule.function and Plugged(rule.function, plugins.load_factory(rule.function))
+        return cls(
+            kind=rule.kind,
+            rule=own or RULES[rule.kind],
+            step_size=setting.step_size.kind,
+            traced=bool(rule.lambda_),
+            paired=rule.paired,
+            average=rule.average,
+            span=rule.span,
+            measures=setting.measures,
+        )
+
+    def directions(
+        self, state: State, outcomes: Int[Array, "B R"], tables: Tables, numbers: Numbers
+    ) -> tuple[Directions, Memory]:
+        """For each transition, or each pair of them. The second half of `outcomes` are the partners."""
+        if self.paired:
+            first, second = jnp.split(outcomes, 2)
+            t = _transition(first, tables)._replace(partner=_transition(second, tables))
+        else:
+            t = _transition(outcomes, tables)
+        recall = choose_recall(self.kind, self.traced, self.average, self.span)
+        t = t._replace(lambda_=numbers.lambda_) if self.traced else t
+        t, memory = recall(t, state.w.values, state.memory)
+        return self.rule(t, state.w.values, secondary(state, tables), **numbers.rule), memory
+
+    def update(
+        self, state: State, outcomes: Int[Array, "B R"], time: Array, tables: Tables, numbers: Numbers
+    ) -> State:
+        """Both directions come from the old weights."""
+        directions, memory = self.directions(state, outcomes, tables, numbers)
+        moved = []
+        for name, weights, direction, step_size, alpha in zip(
+            "wh", state[:2], directions, STEP_SIZES[self.step_size], numbers.alphas, strict=True
+        ):
+            step = step_size(direction.mean(1, keepdims=True), weights.sums, time, numbers.step_size)
+            size = alpha * step.gain
+            average = jnp.broadcast_to(size, weights.values.shape).mean(0, keepdims=True)
+            measured = average if f"step_size_{name}" in self.measures else None
+            moved.append(Weights(weights.values + size * step.direction, step.sums, measured))
+        return State(moved[0], moved[1], memory)
+
+    def start(self, outcomes: Int[Array, "B R"], tables: Tables, numbers: Numbers) -> State:
+        """The first weights, and zeros in the shape of whatever an update keeps beside them."""
+        h = tables.initial_h * numbers.initial_h
+        w = jnp.broadcast_to(tables.initial_w, h.shape)
+        bare = State(Weights(w, {}), Weights(h, {}), {})
+        shapes = jax.eval_shape(self.update, bare, outcomes, jnp.ones((), int), tables, numbers)
+        zeros = jax.tree.map(lambda leaf: jnp.zeros(leaf.shape, leaf.dtype), shapes)
+        return State(zeros.w._replace(values=w), zeros.h._replace(values=h), zeros.memory)
+
+
+def secondary(state: State, tables: Tables) -> Float[Array, "F 1 R S"]:
+    """The h that the rule sees: the learned one, or the model's."""
+    return state.h.values if tables.ideal_h is None else affine(tables.ideal_h, state.w.values)
+
+
+def affine(columns: Float[Array, "F+1 rows 1 R 1"], w: Array) -> Float[Array, "rows 1 R S"]:
+    """Mw + c, given the columns of [M | c]."""
+    return dot(columns[:-1], w[:, None])[0] + columns[-1]
+
+
+def _transition(outcomes: Int[Array, "B R"], tables: Tables) -> Transition:
+    rows = jnp.take_along_axis(tables.outcomes, outcomes[None], axis=1, mode="promise_in_bounds")[..., None]
+    features = len(tables.initial_w)
+    x, next_x, reward, gamma, rho = jnp.split(rows, [features, *range(2 * features, 2 * features + 3)])
+    return Transition(x, next_x, reward, gamma, rho, trace=rho * x, behaviour_trace=x)

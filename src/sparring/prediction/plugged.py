@@ -1,0 +1,46 @@
+"""The user's rule, which is written for one transition and plain vectors."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from sparring.errors import InputError
+from sparring.prediction.rules import Directions, Rule, Transition
+
+_SCALARS = ("reward", "gamma", "rho", "lambda_")
+
+
+@dataclass(frozen=True)
+class Plugged:
+    """Maps the function over transitions, runs and settings."""
+
+    reference: str
+    function: Rule
+
+    def __call__(self, t: Transition, w: Array, h: Array, **numbers: Array) -> Directions:
+        lanes = jnp.broadcast_shapes(t.x.shape, w.shape)[1:]
+
+        def flatten(array: Any) -> Array:
+            return jnp.broadcast_to(array, (len(array), *lanes)).reshape(len(array), -1)
+
+        t = t._replace(lambda_=t.lambda_ * jnp.ones_like(t.rho))
+        primary, secondary = jax.vmap(self._one, 1, 1)(*jax.tree.map(flatten, (t, w, h, numbers)))
+        return primary.reshape(-1, *lanes), secondary.reshape(-1, *lanes)
+
+    def _one(self, t: Transition, w: Array, h: Array, numbers: dict[str, Array]) -> Directions:
+        t = t._replace(**{name: getattr(t, name)[0] for name in _SCALARS})
+        try:
+            result = self.function(t, w, h, **{name: value[0] for name, value in numbers.items()})
+        except Exception as error:
+            problem = f"{type(error).__name__}: {str(error).splitlines()[0] if str(error) else ''}"
+            raise InputError(
+                f"{self.reference} raised {problem}. It is called as f(t, w, h, **args) and compiled, "
+                "so use jax.numpy, and jnp.where in place of `if`."
+            ) from error
+        parts = result if isinstance(result, tuple | list) else ()
+        if [getattr(part, "shape", None) for part in parts] != [w.shape, h.shape]:
+            raise InputError(f"{self.reference} should return two directions, each of the shape of w.")
+        return parts[0], parts[1]

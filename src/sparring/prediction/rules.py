@@ -1,0 +1,165 @@
+"""The update rules. Each maps a transition and the weights to the directions in which w and h move.
+
+A vector has its features on the first axis. Any further axes hold samples, runs and settings, and broadcast.
+"""
+
+import functools
+import operator
+from collections.abc import Callable
+from typing import NamedTuple
+
+import jax.numpy as jnp
+from jax import Array
+
+Directions = tuple[Array, Array]
+Rule = Callable[..., Directions]
+_MAX_UNROLLED = 24
+
+
+def dot(a: Array, b: Array) -> Array:
+    """The sum over features. On a CPU, XLA vectorises a written-out sum over settings, but no reduction."""
+    if len(a) > _MAX_UNROLLED:
+        return jnp.sum(a * b, axis=0, keepdims=True)
+    products = a * b
+    return functools.reduce(operator.add, jnp.split(products, len(products)))
+
+
+class Transition(NamedTuple):
+    x: Array
+    next_x: Array
+    """0 where the episode ends."""
+    reward: Array
+    gamma: Array
+    """0 where the episode ends."""
+    rho: Array
+    """The target's probability of the action over the behaviour's."""
+    trace: Array
+    """The eligibility trace z, which is ρx when λ = 0. Emphatic rules weigh it."""
+    behaviour_trace: Array
+    """The same without importance ratios, and so x when λ = 0."""
+    lambda_: Array | float = 0.0
+    smoothed: Array | None = None
+    """An average that stands in for ρδx."""
+    partner: "Transition | None" = None
+    """A second, independent transition."""
+
+    @property
+    def change(self) -> Array:
+        """x - γx'."""
+        return self.x - self.gamma * self.next_x
+
+    def delta(self, w: Array) -> Array:
+        """The TD error δ = r + γ w·x' - w·x."""
+        return self.reward - dot(w, self.change)
+
+
+def td(t: Transition, w: Array, h: Array) -> Directions:
+    """δz. With an emphatic trace this is ETD(λ) (Sutton, Mahmood and White 2016)."""
+    return t.delta(w) * t.trace, jnp.zeros_like(h)
+
+
+def gtd2(t: Transition, w: Array, h: Array) -> Directions:
+    """ρ(h·x)x - γ(1 - λ)(h·z)x' (Sutton et al. 2009)."""
+    return t.rho * dot(h, t.x) * t.x - _correction(t, h), _regression(t, w, h)
+
+
+def tdc(t: Transition, w: Array, h: Array) -> Directions:
+    """δz - γ(1 - λ)(h·z)x', also called GTD(λ) (Maei 2011). With an emphatic trace this is ETDC."""
+    return t.delta(w) * t.trace - _correction(t, h), _regression(t, w, h)
+
+
+def tdrc(t: Transition, w: Array, h: Array, beta: Array) -> Directions:
+    """TDC with h drawn towards 0 (Ghiassian et al. 2020)."""
+    primary, secondary = tdc(t, w, h)
+    return primary, secondary - beta * h
+
+
+def regularised_gtd2(t: Transition, w: Array, h: Array, beta: Array) -> Directions:
+    primary, secondary = gtd2(t, w, h)
+    return primary, secondary - beta * h
+
+
+def tdc_plus_plus(t: Transition, w: Array, h: Array, beta: Array) -> Directions:
+    """TDRC with the regulariser's gradient in w too."""
+    primary, secondary = tdrc(t, w, h, beta)
+    return primary - beta * h, secondary
+
+
+def htd(t: Transition, w: Array, h: Array) -> Directions:
+    """Hybrid TD(λ) (White and White 2016), whose correction vanishes on-policy."""
+    plain = t.delta(w) * t.trace
+    return (
+        plain + dot(h, t.trace - t.behaviour_trace) * t.change,
+        plain - dot(h, t.behaviour_trace) * t.change,
+    )
+
+
+def vtrace(t: Transition, w: Array, h: Array) -> Directions:
+    """TD with ρ clipped at 1 (Espeholt et al. 2018)."""
+    return td(_clipped(t), w, h)
+
+
+def vtrace_gtd2(t: Transition, w: Array, h: Array) -> Directions:
+    return gtd2(_clipped(t), w, h)
+
+
+def smoothed_tdc(t: Transition, w: Array, h: Array) -> Directions:
+    """TDC with a running average in place of ρδx in the direction of w."""
+    assert t.smoothed is not None
+    return t.smoothed - _correction(t, h), _regression(t, w, h)
+
+
+def linear_kernel(t: Transition, w: Array, h: Array) -> Directions:
+    """Descent on the kernel loss (Feng, Li and Liu 2019), with k = x₁·x₂."""
+    assert t.partner
+    return _kernel_descent(dot(t.x, t.partner.x), t, t.partner, w), jnp.zeros_like(h)
+
+
+def gaussian_kernel(t: Transition, w: Array, h: Array, bandwidth: Array) -> Directions:
+    """The same with k = exp(-|x₁ - x₂|² / bandwidth²)."""
+    assert t.partner
+    gap = t.x - t.partner.x
+    return _kernel_descent(jnp.exp(-dot(gap, gap) / bandwidth**2), t, t.partner, w), jnp.zeros_like(h)
+
+
+def lstd(t: Transition, w: Array, h: Array) -> Directions:
+    """It starts at the model's fixed point, and stays."""
+    return jnp.zeros_like(w), jnp.zeros_like(h)
+
+
+def _correction(t: Transition, h: Array) -> Array:
+    return dot(h, t.trace) * (t.gamma * (1 - t.lambda_) * t.next_x)
+
+
+def _regression(t: Transition, w: Array, h: Array) -> Array:
+    """δz - (h·x)x, by which h·x learns the expected TD error."""
+    return t.delta(w) * t.trace - dot(h, t.x) * t.x
+
+
+def _clipped(t: Transition) -> Transition:
+    rho = jnp.minimum(t.rho, 1)
+    return t._replace(rho=rho, trace=rho * t.x)
+
+
+def _kernel_descent(kernel: Array, first: Transition, second: Transition, w: Array) -> Array:
+    """k ρ₁δ₁ ρ₂(x₂ - γx₂')."""
+    return kernel * first.rho * first.delta(w) * (second.rho * second.change)
+
+
+RULES: dict[str, Rule] = {
+    "td": td,
+    "vtrace": vtrace,
+    "gtd2": gtd2,
+    "tdc": tdc,
+    "tdrc": tdrc,
+    "regularised_gtd2": regularised_gtd2,
+    "tdc++": tdc_plus_plus,
+    "htd": htd,
+    "vtrace_gtd2": vtrace_gtd2,
+    "etd": td,
+    "etdc": tdc,
+    "smoothed_tdc": smoothed_tdc,
+    "linear_kernel": linear_kernel,
+    "gaussian_kernel": gaussian_kernel,
+    "lstd": lstd,
+}
