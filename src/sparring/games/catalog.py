@@ -22,6 +22,10 @@ BUILT_IN = {
     "leduc_poker": "Poker with six cards, one of them public, and two rounds of betting.",
     "rock_paper_scissors": "One simultaneous throw.",
     "matrix": "Any payoff matrix (args: payoffs, column_payoffs), or a random one (args: size, seed).",
+    "tennis": "Two rackets, a net and gravity, with continuous actions.",
+    "soccer": "Two against two (args: team_size), with three action branches.",
+    "strikers_vs_goalie": "Two strikers against one goalkeeper.",
+    "stratego": "Barrage Stratego, or a small one (args: variant micro, tiny, fives or medium).",
 }
 LIBRARIES = {
     "openspiel": "openspiel:liars_dice",
@@ -40,6 +44,10 @@ _CONSTRUCTORS = {
     "leduc_poker": ("leduc_poker", "LeducPoker"),
     "rock_paper_scissors": ("matrix", "rock_paper_scissors"),
     "matrix": ("matrix", "matrix"),
+    "tennis": ("physics.tennis", "Tennis"),
+    "soccer": ("physics.soccer", "Soccer"),
+    "strikers_vs_goalie": ("physics.strikers", "StrikersVsGoalie"),
+    "stratego": ("stratego.game", "Stratego"),
 }
 _COMPILED_LIBRARIES = ("pgx", "jaxmarl")
 

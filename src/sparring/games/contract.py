@@ -52,6 +52,9 @@ class CompiledGame(Protocol):
     - `global_state(state)`, a value of `spec.global_state`;
     - `graph(state)`, Bool[S, S], true where the row's seat hears the column's (by default all do);
     - `scripted(state, seat, key)`, the action of the game's own bot;
+    - `render(state)`, a picture as uint8 [height, width, 3], drawn on the host from NumPy arrays;
+    - `describe(state, seat)` and `action_name(state, seat, action)`, text for a person in that seat,
+      also on the host. They must show nothing that is hidden from the seat;
     - `deals()`, every state that `reset` can give, stacked, and their probabilities. This promises
       that `step` ignores its key, and lets a small game be solved exactly;
     - `tree_size`, a lower bound on its histories, which spares a large game the attempt.
