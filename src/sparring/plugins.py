@@ -99,6 +99,12 @@ def anchor(reference: str, folder: Path) -> str:
     )
 
 
+def files(references: Iterable[str]) -> list[Path]:
+    """The Python files that these references name."""
+    sources = (each.removeprefix(PREFIX).rpartition(":")[0] for each in references if each.startswith(PREFIX))
+    return sorted({Path(source) for source in sources if _is_file(source)})
+
+
 def names_code(reference: str) -> bool:
     """Whether opening this game, bot or component imports code that the reference chooses."""
     prefix, _, module = reference.partition(":")

@@ -1,4 +1,5 @@
 from collections import defaultdict
+from contextlib import closing
 
 import equinox as eqx
 import jax
@@ -12,7 +13,7 @@ from sparring.games.hosted.game import Hosted
 from sparring.learners import advantages
 from sparring.playing.lanes import to_seats
 from sparring.playing.players import Players
-from sparring.playing.rollout import Draw, open_arena, roll_compiled, roll_hosted
+from sparring.playing.rollout import Draw, HostedArena, open_arena, roll_compiled
 from sparring.policies.network import make_networks
 from sparring.policies.settings import NetworkSettings
 
@@ -69,20 +70,15 @@ def rollouts(game, seed, length):
         make_networks(spec, ("player",), NetworkSettings(hidden=()).resolved(spec), keys[0]), (), ()
     )
     draw = Draw(np.zeros(seats, np.int32), np.ones((seats, 1), np.float32), np.zeros(seats, np.int32))
-    hosted = isinstance(game, Hosted)
-    arena = eqx.filter_jit(open_arena)(
-        None if hosted else game, spec, players, draw, np.zeros(4, np.int32), keys[1]
-    )
-    if not hosted:
-        for key in keys[2:]:
-            arena, rollout = eqx.filter_jit(roll_compiled)(game, players, draw, arena, length, key)
-            yield rollout
+    home = np.zeros(4, np.int32)
+    if isinstance(game, Hosted):
+        with closing(HostedArena(game, home, keys[1])) as arena:
+            yield from (arena.roll(players, draw, length, key) for key in keys[2:20])
         return
-    with game.batch(4) as batch:
-        view = batch.reset(seed)
-        for key in keys[2:20]:
-            arena, view, rollout = roll_hosted(batch, spec, players, draw, arena, view, length, key)
-            yield rollout
+    arena = eqx.filter_jit(open_arena)(game, spec, players, draw, home, keys[1])
+    for key in keys[2:]:
+        arena, rollout = eqx.filter_jit(roll_compiled)(game, players, draw, arena, length, key)
+        yield rollout
 
 
 @pytest.mark.parametrize(

@@ -56,7 +56,7 @@ def make_policy(spec, **network):
         return jnp.asarray(random.normal(0, scale, leaf.shape), leaf.dtype)
 
     return Policy(
-        "mine", header, jax.tree.map_with_path(fill, outline_networks(spec, header.roles, header.network))
+        "mine", header, (jax.tree.map_with_path(fill, outline_networks(spec, header.roles, header.network)),)
     )
 
 
@@ -185,7 +185,7 @@ def test_masks_hold_against_extreme_logits(exported):
     bias = jnp.array([1e30, -1e30, -1e20])
     networks = eqx.tree_at(lambda networks: networks["player"].actor.bias, policy.networks, bias)
     inputs = {"observation": np.zeros(1000, int), "legal": np.tile([False, True, True], (1000, 1))}
-    result = exported(Policy("extreme", policy.header, networks))(inputs)
+    result = exported(Policy("extreme", policy.header, (networks,)))(inputs)
     assert set(result["action"]) == set(result["greedy_action"]) == {2}
     assert (result["probabilities"] == [0, 0, 1]).all()
 

@@ -308,3 +308,87 @@ class Trunk(eqx.Module):
 
     def __call__(self, observation):
         return jax.nn.tanh(self.mlp(observation["target"]))
+
+
+class Lock(eqx.Module):
+    """A race to dial ten digits. A wrong one starts the seat again, and only the last one pays."""
+
+    spec = GameSpec.symmetric("lock", Discrete(11), Discrete(4), turn_based=False)
+
+    def reset(self, key):
+        return opening(jnp.zeros(2, jnp.int32), 2)
+
+    def step(self, state, actions, key):
+        dialled = jnp.where(actions == state.secret * 7 // 3 % 4, state.secret + 1, 0)
+        return paid(state._replace(secret=dialled), dialled == 10)
+
+    def status(self, state):
+        return everyone(state, 24)._replace(terminated=(state.time >= 24) | (state.points > 0).any())
+
+    def observe(self, state, seat):
+        return state.secret[seat]
+
+    def legal_actions(self, state, seat):
+        return jnp.ones(4, bool)
+
+
+class Sacrifice(eqx.Module):
+    """A scout leaves after one move. It takes 0.3 for itself, or gives its mate 2 three steps later."""
+
+    spec = GameSpec(
+        "sacrifice",
+        (Seat("scout", 0), Seat("mate", 0)),
+        (Role("player", Discrete(2), Discrete(2)),),
+        turn_based=False,
+        global_state=Discrete(5),
+    )
+
+    def reset(self, key):
+        return opening(jnp.int32(0), 2)
+
+    def step(self, state, actions, key):
+        gave = jnp.where(state.time == 0, actions[0], state.secret)
+        reward = jnp.stack([0.3 * (state.time == 0) * (1 - gave), 2.0 * (state.time == 3) * gave])
+        return paid(state._replace(secret=gave), reward)
+
+    def status(self, state):
+        alive = jnp.stack([state.time == 0, jnp.bool(True)])
+        return Status(alive, state.time >= 4, state.points, alive=alive)
+
+    def observe(self, state, seat):
+        return jnp.int32(seat)
+
+    def global_state(self, state):
+        return state.time
+
+    def legal_actions(self, state, seat):
+        return jnp.ones(2, bool)
+
+
+class Tug(eqx.Module):
+    """Teams of two pull with 0 to 2 each, and the hardest pull wins. Pulling costs `effort`, as shaping."""
+
+    teams: int = eqx.field(static=True, default=2)
+    effort: float = 0.0
+
+    @property
+    def spec(self):
+        seats = tuple(Seat(f"puller_{index}", index % self.teams) for index in range(2 * self.teams))
+        return GameSpec("tug", seats, (Role("player", Discrete(1), Discrete(3)),), turn_based=False)
+
+    def reset(self, key):
+        return opening(jnp.int32(0), 2 * self.teams)
+
+    def step(self, state, actions, key):
+        pull = jnp.tile(actions.reshape(2, self.teams).sum(axis=0), 2)
+        state, reward = paid(state, pull - pull.mean())
+        return state, reward - self.effort * actions
+
+    def status(self, state):
+        return everyone(state, 1)
+
+    def observe(self, state, seat):
+        return jnp.int32(0)
+
+    def legal_actions(self, state, seat):
+        return jnp.ones(3, bool)

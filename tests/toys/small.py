@@ -132,3 +132,7 @@ class AfterGames:
 
     def opens(self, spell):
         return len(spell.scores) >= self.games
+
+
+def last_legal():
+    return lambda observation, legal: int(np.flatnonzero(legal)[-1])

@@ -103,7 +103,7 @@ def play(folder, matchmaker, updates=400, **overrides):
         for number in range(SNAPSHOTS):
             population.freeze(writer, "main", 0, quitting(0.9 if number % 2 else 0.03))
     for update in range(updates):
-        result = engine.update(setup.stages[0], 0.0, np.random.default_rng(update))
+        result = company.dispatcher.finish(engine.update(setup.stages[0], 0.0, np.random.default_rng(update)))
         met.update(map(population.name, result.opponents))
         asked += engine.matchmaking.shares[0] * len(result.opponents)
     names = [*(f"@{number}" for number in range(SNAPSHOTS)), "@main", *population.guests]

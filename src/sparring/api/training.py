@@ -13,6 +13,7 @@ from typing import Any
 
 from sparring import plugins
 from sparring.api.arguments import time_limit, whole_number
+from sparring.api.staffing import Crew
 from sparring.experiments.documents import Document, dump_yaml
 from sparring.experiments.loading import load_experiment, located
 from sparring.experiments.sources import Origin, Source
@@ -34,6 +35,7 @@ from sparring.training.coordinator import Coordinator
 from sparring.training.interrupts import Interrupts
 from sparring.training.settings import Experiment
 from sparring.training.setup import Setup, prepare
+from sparring.training.work.tasks import Dispatcher
 
 logger = logging.getLogger("sparring")
 _COPY_NOTE = "# The resolved experiment, to read or to train again. A resume reads it from manifest.json.\n"
@@ -57,6 +59,13 @@ def train(
     game: str | None = None,
     behavior: str | None = None,
     overrides: Mapping[str, Any] | None = None,
+    workers: int | None = None,
+    evaluators: int | None = None,
+    ray: str | None = None,
+    cpus: float | None = None,
+    gpus: float | None = None,
+    silence: float | None = None,
+    job_timeout: float | None = None,
     callbacks: Iterable[Any] = (),
     progress: bool = True,
     trust: bool = False,
@@ -64,7 +73,10 @@ def train(
     """Start a run from a file, a preset, a game's name or a dict, in a folder that is new or empty.
 
     `overrides` maps dotted keys to values. `seconds` stops the run early and changes no schedule.
+    With `workers` or `ray`, learners and `evaluators` run at once, each learner's worker with `cpus` and
+    `gpus`. One is replaced after `silence` seconds without a sign of life, or `job_timeout` on one job.
     """
+    crew = Crew(workers, evaluators, ray, cpus, gpus, silence, job_timeout)
     limit = time_limit("seconds", seconds)
     if out is not None:
         writer.require_unused(Path(out).expanduser())
@@ -74,6 +86,7 @@ def train(
     callbacks = [*setup.callbacks, *callbacks]
     Callbacks(callbacks)  # A misnamed method is refused before there is a folder.
     with (
+        crew.dispatcher(setup) as dispatcher,  # An unreachable cluster leaves no folder behind.
         Interrupts() as interrupts,
         writer.claim(_new_folder(origin.name) if out is None else Path(out).expanduser()) as folder,
     ):
@@ -84,7 +97,7 @@ def train(
             experiment=setup.experiment.model_dump(mode="json"),
         )
         writer.write_manifest(folder, manifest)
-        _run(setup, folder, None, limit, callbacks, progress, interrupts)
+        _run(setup, dispatcher, folder, None, limit, callbacks, progress, interrupts)
     return _finished(folder, interrupts)
 
 
@@ -95,14 +108,23 @@ def resume(
     seconds: float | None = None,
     stage: str | None = None,
     out: str | os.PathLike[str] | None = None,
+    workers: int | None = None,
+    evaluators: int | None = None,
+    ray: str | None = None,
+    cpus: float | None = None,
+    gpus: float | None = None,
+    silence: float | None = None,
+    job_timeout: float | None = None,
     callbacks: Iterable[Any] = (),
     progress: bool = True,
     trust: bool = False,
 ) -> Run:
     """Go on from the last checkpoint, or from the end of a `stage`, to a total of `steps`.
 
-    With `out`, a copy goes on and the run itself stays as it is.
+    With `out`, a copy goes on and the run itself stays as it is. The workers are as for `train`, and
+    need not be those that the run had before.
     """
+    crew = Crew(workers, evaluators, ray, cpus, gpus, silence, job_timeout)
     limit, total = time_limit("seconds", seconds), None if steps is None else whole_number("steps", steps, 1)
     folder = RunFolder(Path(run).expanduser())
     manifest = folder.manifest()
@@ -123,13 +145,14 @@ def resume(
             runtime.use_compilation_cache()
             setup = prepare(experiment, lambda reference: _imported(folder, reference), trust=trust)
             _mention_upgrades(manifest)
+            dispatcher = stack.enter_context(crew.dispatcher(setup))
         interrupts = stack.enter_context(Interrupts())
         if out is not None and checkpoint is not None:
             source, folder = folder, stack.enter_context(writer.claim(Path(out).expanduser()))
             writer.copy_run(source, checkpoint, folder)
         if has_work:
             callbacks = [*setup.callbacks, *callbacks]
-            _run(setup, folder, checkpoint, limit, callbacks, progress, interrupts, total)
+            _run(setup, dispatcher, folder, checkpoint, limit, callbacks, progress, interrupts, total)
         elif checkpoint is not None and stage is None:
             writer.write_answer(folder, checkpoint)  # A kill may have come between the two.
     return _finished(folder, interrupts)
@@ -147,6 +170,7 @@ def set_up(
 
 def _run(
     setup: Setup,
+    dispatcher: Dispatcher,
     folder: RunFolder,
     checkpoint: Checkpoint | None,
     seconds: float,
@@ -170,7 +194,7 @@ def _run(
                 stack.enter_context(ProgressDisplay(f"Training {setup.spec.name} in {folder.path}{start}")),
             ]
         coordinator = Coordinator(
-            setup, log, Company(setup, folder, checkpoint, budget), Callbacks(callbacks)
+            setup, log, Company(setup, folder, checkpoint, budget, dispatcher), Callbacks(callbacks)
         )
         deadline = time.monotonic() + seconds
         coordinator.run(lambda: interrupts.received or time.monotonic() >= deadline)

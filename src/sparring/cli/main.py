@@ -11,17 +11,24 @@ from sparring.cli import printing, sweeping, viewing, watching
 from sparring.cli.options import (
     POLICY_HELP,
     Behavior,
+    Cpus,
+    Evaluators,
     Game,
     GameArgs,
+    Gpus,
     Greedy,
+    JobTimeout,
     Json,
     OtherGame,
     Overrides,
     Policy,
+    Ray,
     RunFolder,
     Seconds,
     Seed,
+    Silence,
     Trust,
+    Workers,
 )
 from sparring.cli.shell import assignments, output
 
@@ -63,12 +70,28 @@ def train(
     overrides: Overrides = None,
     game: OtherGame = None,
     behavior: Behavior = None,
+    workers: Workers = None,
+    evaluators: Evaluators = None,
+    ray: Ray = None,
+    cpus: Cpus = None,
+    gpus: Gpus = None,
+    silence: Silence = None,
+    job_timeout: JobTimeout = None,
     trust: Trust = False,
     as_json: Json = False,
 ) -> None:
     """Start a run."""
     with output(as_json, printing.finished_run) as show:
-        flags = {"out": out, "seed": seed, "steps": steps, "seconds": seconds, "game": game, "trust": trust}
+        flags: dict[str, Any] = {
+            "out": out,
+            "seed": seed,
+            "steps": steps,
+            "seconds": seconds,
+            "game": game,
+            "trust": trust,
+        }
+        flags |= {"workers": workers, "evaluators": evaluators, "ray": ray, "cpus": cpus, "gpus": gpus}
+        flags |= {"silence": silence, "job_timeout": job_timeout}
         show(
             _status_after(
                 sparring.train, experiment, overrides=assignments(overrides), behavior=behavior, **flags
@@ -89,16 +112,28 @@ def resume(
     out: Annotated[
         Path | None, Option(metavar="DIR", help="Branch a copy, and leave the run as it is.")
     ] = None,
+    workers: Workers = None,
+    evaluators: Evaluators = None,
+    ray: Ray = None,
+    cpus: Cpus = None,
+    gpus: Gpus = None,
+    silence: Silence = None,
+    job_timeout: JobTimeout = None,
     trust: Trust = False,
     as_json: Json = False,
 ) -> None:
     """Go on from a run's last checkpoint."""
     with output(as_json, printing.finished_run) as show:
-        show(
-            _status_after(
-                sparring.resume, run, steps=steps, seconds=seconds, stage=stage, out=out, trust=trust
-            )
-        )
+        flags: dict[str, Any] = {
+            "steps": steps,
+            "seconds": seconds,
+            "stage": stage,
+            "out": out,
+            "trust": trust,
+        }
+        flags |= {"workers": workers, "evaluators": evaluators, "ray": ray, "cpus": cpus, "gpus": gpus}
+        flags |= {"silence": silence, "job_timeout": job_timeout}
+        show(_status_after(sparring.resume, run, **flags))
 
 
 @app.command()

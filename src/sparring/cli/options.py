@@ -34,3 +34,14 @@ Behavior = Annotated[
 ]
 Workers = Annotated[int | None, Option(metavar="N", help="Run in this many worker processes.")]
 Ray = Annotated[str | None, Option(metavar="ADDRESS", help="Run on the Ray cluster at this address.")]
+Evaluators = Annotated[
+    int | None, Option(metavar="N", help="Workers for ratings and payoffs; 1 by default, and 0 to share.")
+]
+Cpus = Annotated[float | None, Option(metavar="N", help="CPUs for each worker that trains; 1 by default.")]
+Gpus = Annotated[float | None, Option(metavar="N", help="GPUs for each worker that trains; none by default.")]
+Silence = Annotated[
+    float | None, Option(metavar="S", help="Replace a worker that is silent for this long; 30 by default.")
+]
+JobTimeout = Annotated[
+    float | None, Option(metavar="S", help="Replace a worker that takes longer over a job.")
+]

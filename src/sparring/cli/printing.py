@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import shlex
 import sys
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -17,10 +18,13 @@ if TYPE_CHECKING:
     from sparring.runs.run import Status
 
 _WIDEST_MATRIX = 12
+_PENDING_SHOWN = 10
 
 
 def status(run: Status) -> None:
     _table(_status_rows(run))
+    if run.activity:
+        _activity(run.activity)
 
 
 def finished_run(run: Status) -> None:
@@ -58,6 +62,9 @@ def tournament(result: TournamentResult) -> None:
         rows.append((str(place), result.policies[i], rating, f"{result.nash[i]:.2f}", *scores))
     _table(rows)
     print(f"\n{result.games:,} games a pair. Ratings are above the random bot, with 95% intervals.")
+    if result.skills:
+        print("\nOpenSkill, from line-ups drawn seat by seat:")
+        _table(("", result.policies[i], wording.skill(*result.skills[i])) for i in order)
     for cycle in result.cycles:
         print("Cycle: " + " beats ".join(result.policies[index] for index in (*cycle, cycle[0])))
 
@@ -135,10 +142,26 @@ def _status_rows(run: Status) -> Iterator[tuple[str, str]]:
             yield f"rating{who}", f"{wording.rating(learner.rating, *learner.rating_interval)} above random"
             yield f"scores{who}", wording.scores(learner.scores)
             yield f"online Elo{who}", f"{learner.elo:.0f}"
+        if learner.skill is not None:
+            yield f"OpenSkill{who}", wording.skill(*learner.skill)
     if run.exploitability is not None:
         yield "exploitability", f"{run.exploitability:.4f}"
     if run.weights_sha256 is not None:
         yield "weights", run.weights_sha256
+
+
+def _activity(activity: dict[str, Any]) -> None:
+    age, rows = (
+        max(0.0, time.time() - activity["written"]),
+        [("worker", "where", "last heard", "done", "job")],
+    )
+    for worker in activity["workers"]:
+        where = f"{worker['host']}, pid {worker['pid']}" if worker["pid"] else "not placed yet"
+        heard = f"{worker['silent_seconds'] + age:.0f} s ago"
+        rows.append((worker["name"], where, heard, f"{worker['jobs_done']:,}", worker["job"] or "idle"))
+    print()
+    _table(rows)
+    print(f"\n{activity['pending_count']:,} pending", *activity["pending"][:_PENDING_SHOWN], sep="\n  ")
 
 
 def _next_commands(run: Status) -> Iterator[list[str]]:

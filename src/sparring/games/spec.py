@@ -82,6 +82,11 @@ class GameSpec:
     def num_teams(self) -> int:
         return max(seat.team for seat in self.seats) + 1
 
+    @property
+    def has_teams(self) -> bool:
+        """There are opponents, and more seats than the two that Elo was made for."""
+        return self.num_teams > 1 and self.num_seats > 2
+
     @cached_property
     def teams(self) -> np.ndarray:
         """Each seat's team."""

@@ -5,26 +5,30 @@ from typing import Any, NamedTuple
 import equinox as eqx
 import jax
 import numpy as np
-from jaxtyping import Int, PRNGKeyArray
+from jaxtyping import PRNGKeyArray
 
 from sparring.compiling import jit
 from sparring.games.catalog import Game
-from sparring.games.contract import CompiledGame, View
-from sparring.games.hosted.batch import HostedBatch
+from sparring.games.contract import CompiledGame
 from sparring.games.hosted.game import Hosted
 from sparring.games.spec import GameSpec
 from sparring.learners.algorithm import Algorithm, Numbers, Plan, Weights
 from sparring.learners.updating import InProgress, Summary, learn, require_finite
 from sparring.playing.players import Players, Stack
 from sparring.playing.referee import new_key
-from sparring.playing.rollout import Draw, Trajectory, open_arena, roll_compiled, roll_hosted
+from sparring.playing.rollout import (
+    Draw,
+    HostedArena,
+    Rollout,
+    Running,
+    Trajectory,
+    open_arena_jit,
+    roll_compiled,
+)
 from sparring.playing.table import Results
 from sparring.policies.bots import Bot
 from sparring.policies.network import Networks
 from sparring.policies.weights import Tensors, from_tensors, to_tensors
-
-Running = tuple[Int[np.ndarray, "G P"], Int[np.ndarray, "G"]] | None
-"""The seating and the home team of the games in progress, if there are any."""
 
 
 class Opposition(NamedTuple):
@@ -34,10 +38,8 @@ class Opposition(NamedTuple):
     bots: tuple[Bot, ...]
     draw: Draw
 
-    def players(self, weights: Weights, numbers: Numbers) -> Players:
-        return Players(
-            weights.networks, self.stacks, self.bots, exploration=numbers.settings.get("exploration")
-        )
+    def players(self, networks: Networks, numbers: Numbers) -> Players:
+        return Players(networks, self.stacks, self.bots, exploration=numbers.settings.get("exploration"))
 
 
 class Learner:
@@ -47,10 +49,12 @@ class Learner:
 
     def __init__(self, spec: GameSpec, algorithm: Algorithm, games: int, teams: tuple[int, ...]) -> None:
         self._spec, self._algorithm = spec, algorithm
-        self._home = np.resize(np.array(teams, np.int32), games)
+        self.home = np.resize(np.array(teams, np.int32), games)
         self._games: InProgress | None = None
         self._saved_games: Tensors = {}
-        self._hosted: tuple[HostedBatch, View] | None = None
+        self._hosted: HostedArena | None = None
+        self._unclosed: Trajectory | None = None
+        """Of the hosted games."""
         self._nothing_open: Trajectory | None = None
 
     def start(self, networks: Networks, random: np.random.Generator) -> None:
@@ -62,8 +66,10 @@ class Learner:
         return to_tensors(self._algorithm.published(self.weights))
 
     def running(self) -> Running:
+        if self._hosted is not None:
+            return self._hosted.running()
         if self._games is not None:
-            return np.asarray(self._games.arena.table.seating), np.asarray(self._games.arena.table.home)
+            return self._games.arena.running()
         saved = self._saved_games
         return (saved["games.arena.table.seating"], saved["games.arena.table.home"]) if saved else None
 
@@ -71,64 +77,70 @@ class Learner:
         self, game: Game, plan: Plan, numbers: Numbers, opposition: Opposition, random: np.random.Generator
     ) -> tuple[Results, dict[str, float]]:
         """Play `plan.length` steps of every game, and learn. Gives the games that ended, and the losses."""
-        players, keys = opposition.players(self.weights, numbers), (new_key(random), new_key(random))
+        players, keys = opposition.players(self.weights.networks, numbers), (new_key(random), new_key(random))
         if isinstance(game, Hosted):
-            updated = self._update_hosted(game, plan, numbers, players, opposition.draw, keys)
-        else:
-            games = self._games or self._open_compiled(game, players, opposition.draw, keys[0])
-            updated = _update_compiled(game, plan, numbers, self.weights, games, opposition, keys[1])
-        summary = jax.tree.map(np.asarray, updated[2])
+            self._hosted = self._hosted or HostedArena(game, self.home, keys[0])
+            rollout = self._hosted.roll(players, opposition.draw, plan.length, keys[1])
+            unclosed = self._unclosed or nothing_open(self._spec, rollout.trajectory)
+            self._unclosed, learned = self.learn_from(plan, numbers, unclosed, rollout, keys[1])
+            return learned
+        games = self._games or self._open_compiled(game, players, opposition.draw, keys[0])
+        weights, games, summary = _update_compiled(
+            game, plan, numbers, self.weights, games, opposition, keys[1]
+        )
         summary.faults.check(plan.spec, players)
-        require_finite(plan.spec.name, summary.finite)
-        self.weights, self._games, _ = updated
-        return summary.results.where(np.nonzero(summary.done)), jax.tree.map(float, summary.losses)
+        learned = _checked(plan, summary)
+        self.weights, self._games = weights, games
+        return learned
+
+    def learn_from(
+        self, plan: Plan, numbers: Numbers, unclosed: Trajectory, rollout: Rollout, key: PRNGKeyArray
+    ) -> tuple[Trajectory, tuple[Results, dict[str, float]]]:
+        """The second half of an update, for a hosted rollout. It also gives the steps that are still open."""
+        weights, unclosed, summary = _learn(plan, numbers, self.weights, unclosed, rollout, key)
+        learned = _checked(plan, summary)
+        self.weights = weights
+        return unclosed, learned
 
     def abandon_games(self) -> None:
         """Start new games at the next update, and end any worker processes."""
         if self._hosted is not None:
-            self._hosted[0].close()
-        self._games, self._saved_games, self._hosted = None, {}, None
+            self._hosted.close()
+        self._games, self._saved_games, self._hosted, self._unclosed = None, {}, None, None
 
     def save(self) -> Tensors:
         """The weights, the algorithm's state and, unless they are hosted, the games in progress."""
-        games = to_tensors(self._games, "games.") if self._games and not self._hosted else self._saved_games
+        games = to_tensors(self._games, "games.") if self._games else self._saved_games
         return to_tensors(self.weights, "weights.") | games
 
     def restore(self, tensors: Tensors) -> None:
         """After `start`, which gives the shapes."""
+        self.abandon_games()
         self.weights = from_tensors(self.weights, tensors, "The checkpoint", "weights.")
         self._saved_games = {name: array for name, array in tensors.items() if name.startswith("games.")}
 
     def _open_compiled(
         self, game: CompiledGame, players: Players, draw: Draw, key: PRNGKeyArray
     ) -> InProgress:
-        arena = _open_arena(game, self._spec, players, draw, self._home, key)
+        arena = open_arena_jit(game, self._spec, players, draw, self.home, key)
         if self._nothing_open is None:
-            self._nothing_open = self._blank(
-                eqx.filter_eval_shape(roll_compiled, game, players, draw, arena, 1, key)[1].trajectory
+            self._nothing_open = nothing_open(
+                self._spec,
+                eqx.filter_eval_shape(roll_compiled, game, players, draw, arena, 1, key)[1].trajectory,
             )
         games, saved, self._saved_games = InProgress(arena, self._nothing_open), self._saved_games, {}
         return from_tensors(games, saved, "The checkpoint's game state", "games.") if saved else games
 
-    def _update_hosted(
-        self, game: Hosted, plan: Plan, numbers: Numbers, players: Players, draw: Draw, keys: tuple[Any, Any]
-    ) -> tuple[Weights, InProgress, Summary]:
-        if self._hosted is None:
-            batch = game.batch(len(self._home))
-            self._hosted = batch, batch.reset(int(keys[0][0]) >> 1)
-        batch, view = self._hosted
-        arena, unclosed = self._games or (
-            _open_arena(None, plan.spec, players, draw, self._home, keys[0]),
-            None,
-        )
-        arena, view, rollout = roll_hosted(batch, plan.spec, players, draw, arena, view, plan.length, keys[1])
-        self._hosted = batch, view
-        games = InProgress(arena, unclosed or self._blank(rollout.trajectory))
-        return _learn(plan, numbers, self.weights, games, rollout, keys[1])
 
-    def _blank(self, like: Trajectory) -> Trajectory:
-        """The steps left open before the first rollout, which hold no decision."""
-        return jax.tree.map(lambda x: np.zeros((self._spec.num_seats, *x.shape[1:]), x.dtype), like)
+def nothing_open(spec: GameSpec, like: Trajectory) -> Trajectory:
+    """The steps left open before the first rollout, which hold no decision."""
+    return jax.tree.map(lambda x: np.zeros((spec.num_seats, *x.shape[1:]), x.dtype), like)
+
+
+def _checked(plan: Plan, summary: Summary) -> tuple[Results, dict[str, float]]:
+    summary = jax.tree.map(np.asarray, summary)
+    require_finite(plan.spec.name, summary.finite)
+    return summary.results.where(np.nonzero(summary.done)), jax.tree.map(float, summary.losses)
 
 
 @jit
@@ -142,9 +154,10 @@ def _update_compiled(
     key: PRNGKeyArray,
 ) -> tuple[Weights, InProgress, Summary]:
     play_key, learn_key = jax.random.split(key)
-    players = opposition.players(weights, numbers)
+    players = opposition.players(weights.networks, numbers)
     arena, rollout = roll_compiled(game, players, opposition.draw, games.arena, plan.length, play_key)
-    return learn(plan, numbers, weights, games._replace(arena=arena), rollout, learn_key)
+    weights, unclosed, summary = learn(plan, numbers, weights, games.unclosed, rollout, learn_key)
+    return weights, InProgress(arena, unclosed), summary
 
 
 @jit
@@ -152,4 +165,4 @@ def _first_state(algorithm: Algorithm, spec: GameSpec, networks: Networks, key: 
     return algorithm.start(spec, networks, key)
 
 
-_learn, _open_arena = jit(learn), jit(open_arena)
+_learn = jit(learn)

@@ -37,13 +37,13 @@ class Summary(NamedTuple):
 
 
 def learn(
-    plan: Plan, numbers: Numbers, weights: Weights, games: InProgress, rollout: Rollout, key: PRNGKeyArray
-) -> tuple[Weights, InProgress, Summary]:
-    """Learn from every transition that has closed."""
+    plan: Plan, numbers: Numbers, weights: Weights, unclosed: Trajectory, rollout: Rollout, key: PRNGKeyArray
+) -> tuple[Weights, Trajectory, Summary]:
+    """Learn from every transition that has closed. Gives the steps that are still open too."""
     fresh = rollout.trajectory._replace(
         reward=_shaped(rollout, numbers.settings.get("shaping")) @ numbers.routing.T
     )
-    steps = jax.tree.map(lambda old, new: jnp.concatenate([old, new]), games.unclosed, fresh)
+    steps = jax.tree.map(lambda old, new: jnp.concatenate([old, new]), unclosed, fresh)
     value = to_seats(plan.spec, {role: lanes.value for role, lanes in steps.decisions.items()}, 2)
     done = jnp.broadcast_to(steps.done[..., None], value.shape)
     decay = numbers.settings["discount"], numbers.settings.get("gae_lambda", 0.0)
@@ -58,7 +58,7 @@ def learn(
         "update": _finite((losses, weights.networks)),
     }
     summary = Summary(fresh.done, rollout.results, rollout.faults, losses, finite)
-    return weights, games._replace(unclosed=advantages.still_open(steps, estimates)), summary
+    return weights, advantages.still_open(steps, estimates), summary
 
 
 def require_finite(game: str, finite: dict[str, Array]) -> None:

@@ -9,10 +9,11 @@ import numpy as np
 
 from sparring.errors import InputError
 from sparring.games.catalog import Game
-from sparring.games.hosted.game import Hosted
 from sparring.games.spec import GameSpec
 from sparring.metagame import bradley_terry, cycles, elo, solvers
-from sparring.playing.referee import Played, Referee
+from sparring.metagame.skills import Skill
+from sparring.playing.lineups import rate_in_lineups
+from sparring.playing.referee import Played, Referee, width_for
 from sparring.playing.roster import Entrant, against, gather
 from sparring.policies.bots import RandomBot
 from sparring.policies.neural import Policy
@@ -54,6 +55,8 @@ class TournamentResult:
     """The maximum-entropy equilibrium of the zero-sum game of payoff differences."""
     cycles: list[list[int]]
     """Policies, by index, of which each clearly beats the next, and the last the first."""
+    skills: list[Skill]
+    """With more than two seats: OpenSkill's μ and σ, from further games in which each seat draws a policy."""
 
 
 def match(game: Game, first: Entrant, second: Entrant, games: int, seed: int, greedy: bool) -> MatchResult:
@@ -110,6 +113,7 @@ def tournament(
         payoffs=payoffs.tolist(),
         nash=solvers.nash((payoffs - payoffs.T) / 2, max_entropy=True)[0].tolist(),
         cycles=[list(cycle) for cycle in cycles.find_cycles(scores, elo.Z_95 * 0.5 / np.sqrt(games))],
+        skills=rate_in_lineups(game, entrants, games * count, seed, greedy) if spec.has_teams else [],
     )
 
 
@@ -140,7 +144,7 @@ def play_pairs(
     home = np.concatenate([np.resize(_homes(spec, entrants[i], entrants[j]), games) for i, j in pairs])
     first, second = np.repeat(pairs, games, axis=0).T
     seating = roster.seating(against(home, first, second, spec.num_teams), random)
-    with Referee(game, min(len(home), 64 if isinstance(game, Hosted) else 256)) as referee:
+    with Referee(game, width_for(game, len(home))) as referee:
         results, fingerprint = referee.play(roster.players, seating, home, random)
     parts = [slice(start, start + games) for start in range(0, len(home), games)]
     played = [Played(results.where(part), fingerprint[part]) for part in parts]

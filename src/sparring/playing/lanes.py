@@ -5,6 +5,8 @@ half of the work. Every function here takes the seats' or lanes' axis right afte
 that precede its last.
 """
 
+from typing import Any
+
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Int
@@ -42,6 +44,11 @@ def to_seats(spec: GameSpec, by_role: dict[str, Array], axis: int) -> Array:
         return each[role][spec.seats_of(role).index(seat) if len(each[role]) > 1 else 0]
 
     return jnp.stack([of(index, seat.role) for index, seat in enumerate(spec.seats)], axis=axis)
+
+
+def seated(spec: GameSpec, seating: Int[Any, "G _"]) -> Int[Any, "G S"]:
+    """Each seat's player. A seating has a column for each team or, in mixed line-ups, for each seat."""
+    return seating[:, spec.teams] if seating.shape[1] == spec.num_teams else seating
 
 
 def as_rows(lanes: Array) -> Array:

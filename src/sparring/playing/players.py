@@ -13,7 +13,7 @@ from sparring.games import spaces
 from sparring.games.compiled import select
 from sparring.games.contract import State, View
 from sparring.games.spec import GameSpec, Role
-from sparring.playing.lanes import as_lanes, as_rows, lane_seats, to_lanes, to_seats
+from sparring.playing.lanes import as_lanes, as_rows, lane_seats, seated, to_lanes, to_seats
 from sparring.playing.tiles import over_tiles
 from sparring.policies.bots import Bot, Turn
 from sparring.policies.distributions import distribution, for_game, logits_size
@@ -119,7 +119,7 @@ def decide(
 ) -> Moves:
     """Every acting seat's move. `game` and `states` are for the bots, and None in a hosted game."""
     games = len(seating)
-    player = jnp.where(view.acting, seating[:, spec.teams], NOBODY)
+    player = jnp.where(view.acting, seated(spec, seating), NOBODY)
     message = _messages(spec, players, player, view)
     inbox = hearing(view.acting, view.graph) @ message if players.message_size else message
     actions, decisions, memories, illegal, stuck = {}, {}, {}, {}, {}
@@ -157,16 +157,16 @@ def decide(
             jnp.zeros(len(action), bool) if isinstance(role.action, spaces.Box) else ~choices.allows(action)
         )
         stuck[role.name] = as_lanes(no_action, games)
-    seated = player != NOBODY
-    memory = select(seated, to_seats(spec, memories, 1), memory)
+    playing = player != NOBODY
+    memory = select(playing, to_seats(spec, memories, 1), memory)
     return Moves(
         actions,
         decisions,
         memory,
         message,
         inbox,
-        seated & to_seats(spec, illegal, 1),
-        seated & to_seats(spec, stuck, 1),
+        playing & to_seats(spec, illegal, 1),
+        playing & to_seats(spec, stuck, 1),
     )
 
 

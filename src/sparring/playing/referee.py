@@ -115,6 +115,11 @@ class Referee:
         return progress
 
 
+def width_for(game: Game, games: int) -> int:
+    """How many of these games to play at a time."""
+    return min(games, 64 if isinstance(game, Hosted) else 256)
+
+
 def new_key(random: np.random.Generator) -> Any:
     """A raw JAX key, made on the host, where it costs no compilation."""
     return random.integers(2**32, size=2, dtype=np.uint32)
@@ -123,7 +128,13 @@ def new_key(random: np.random.Generator) -> Any:
 def _start(spec: GameSpec, players: Players, seating: Any, home: Any) -> _Progress:
     table = Table.new(spec, players, seating, home)
     results = Results(
-        seating, home, jnp.zeros_like(seating), table.returns, table.returns, table.length, home < 0
+        seating,
+        home,
+        jnp.zeros((len(home), spec.num_teams), jnp.int32),
+        table.returns,
+        table.returns,
+        table.length,
+        home < 0,
     )
     return _Progress(table, results, home.astype(jnp.uint32), Faults(jnp.int32(NOBODY), jnp.bool(False)))
 

@@ -16,10 +16,14 @@ from sparring.games import compiled
 from sparring.games.compiled import select
 from sparring.games.contract import CompiledGame, Outcome, State, View
 from sparring.games.hosted.batch import HostedBatch
+from sparring.games.hosted.game import Hosted
 from sparring.games.spec import GameSpec
 from sparring.playing.lanes import as_lanes, as_rows, to_seats
 from sparring.playing.players import LEARNER, Decisions, Moves, Players, appraise, decide, repeat_state
 from sparring.playing.table import Faults, Results, Table, advance, simulations
+
+Running = tuple[Int[np.ndarray, "G P"], Int[np.ndarray, "G"]] | None
+"""The seating and the home team of the games in progress, if there are any."""
 
 
 class Draw(NamedTuple):
@@ -67,6 +71,9 @@ class Arena(NamedTuple):
     table: Table
     moved: Bool[Array, "G S"]
 
+    def running(self) -> Running:
+        return np.asarray(self.table.seating), np.asarray(self.table.home)
+
 
 class Rollout(NamedTuple):
     """With T as the first axis throughout. `results` hold where `trajectory.done`."""
@@ -107,25 +114,32 @@ def roll_compiled(
     return jax.lax.scan(step, arena, jax.random.split(key, (length, 3)))
 
 
-def roll_hosted(
-    batch: HostedBatch,
-    spec: GameSpec,
-    players: Players,
-    draw: Draw,
-    arena: Arena,
-    view: View,
-    length: int,
-    key: PRNGKeyArray,
-) -> tuple[Arena, View, Rollout]:
-    """The same on the host. It also gives the view from which the next rollout starts."""
-    players, draw = jax.tree.map(lambda x: jax.device_put(x) if eqx.is_array(x) else x, (players, draw))
-    rows = []
-    for keys in np.random.default_rng(np.asarray(key)).integers(2**32, size=(length, 2, 2), dtype=np.uint32):
-        moves, outcome, next_view = step_hosted(batch, spec, players, arena.table, view, keys[0])
-        arena, row = _record_jit(spec, players, draw, arena, view, moves, outcome, keys[1])
-        rows.append(row)
-        view = next_view
-    return arena, view, jax.tree.map(lambda *each: np.stack(each), *rows)
+class HostedArena:
+    """The same on the host, where the games are Python objects. It may hold processes, so close it."""
+
+    def __init__(self, game: Hosted, home: Int[np.ndarray, "G"], key: PRNGKeyArray) -> None:
+        self._spec, self._home, self._key = game.spec, home, key
+        self._batch = game.batch(len(home))
+        self._arena: Arena | None = None
+        self._view: View | None = None
+        self.close = self._batch.close
+
+    def running(self) -> Running:
+        return None if self._arena is None else self._arena.running()
+
+    def roll(self, players: Players, draw: Draw, length: int, key: PRNGKeyArray) -> Rollout:
+        spec, view, rows = self._spec, self._view or self._batch.reset(int(self._key[0]) >> 1), []
+        arena = self._arena or open_arena_jit(None, spec, players, draw, self._home, self._key)
+        players, draw = jax.tree.map(lambda x: jax.device_put(x) if eqx.is_array(x) else x, (players, draw))
+        for keys in np.random.default_rng(np.asarray(key)).integers(
+            2**32, size=(length, 2, 2), dtype=np.uint32
+        ):
+            moves, outcome, next_view = step_hosted(self._batch, spec, players, arena.table, view, keys[0])
+            arena, row = _record_jit(spec, players, draw, arena, view, moves, outcome, keys[1])
+            rows.append(row)
+            view = next_view
+        self._arena, self._view = arena, view
+        return jax.tree.map(lambda *each: np.stack(each), *rows)
 
 
 def step_hosted(
@@ -184,7 +198,7 @@ def _record(
     return arena, Rollout(step, results, Faults.of(spec, before, moves))
 
 
-_record_jit = jit(_record)
+_record_jit, open_arena_jit = jit(_record), jit(open_arena)
 
 
 def _bootstrap(spec: GameSpec, players: Players, moves: Moves, outcome: Outcome) -> Float[Array, "G S"]:

@@ -11,6 +11,7 @@ from sparring.errors import DivergenceError, GameError
 from sparring.games.compiled import select
 from sparring.games.contract import Outcome
 from sparring.games.spec import GameSpec
+from sparring.playing.lanes import seated
 from sparring.playing.players import NOBODY, Moves, Players
 from sparring.policies.bots import PythonBot, SearchBot
 
@@ -91,7 +92,7 @@ class Faults(NamedTuple):
 
     @classmethod
     def of(cls, spec: GameSpec, table: Table, moves: Moves) -> "Faults":
-        return cls(jnp.where(moves.illegal, table.seating[:, spec.teams], NOBODY).max(), moves.stuck.any())
+        return cls(jnp.where(moves.illegal, seated(spec, table.seating), NOBODY).max(), moves.stuck.any())
 
     def check(self, spec: GameSpec, players: Players) -> None:
         if np.any(self.stuck):
@@ -131,7 +132,7 @@ def simulations(spec: GameSpec, players: Players, seating: Any, acting: Any) -> 
     if not any(wanted):
         return None
     by_player = np.array([0] * players.first_bot + wanted + [0])  # The last is NOBODY's.
-    return (by_player[np.asarray(seating)[:, spec.teams]] * acting).max(axis=1)
+    return (by_player[seated(spec, np.asarray(seating))] * acting).max(axis=1)
 
 
 def _of_team(by_team: np.ndarray, team: np.ndarray) -> np.ndarray:

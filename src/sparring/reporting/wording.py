@@ -28,3 +28,7 @@ def rating(value: float, low: float, high: float) -> str:
 
 def scores(by_opponent: Mapping[str, float]) -> str:
     return ", ".join(f"{short_name(name)} {score:.2f}" for name, score in by_opponent.items())
+
+
+def skill(mu: float, sigma: float) -> str:
+    return f"{mu:.1f} ± {sigma:.1f}"

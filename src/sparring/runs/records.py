@@ -4,6 +4,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from sparring.metagame.skills import Skill
 from sparring.policies.files import Header
 
 
@@ -32,6 +33,8 @@ class Member(Record):
     sha256: str
     elo: float
     """Online Elo, which goes on moving as learners meet it."""
+    skill: Skill | None = None
+    """Its OpenSkill rating, likewise, in a game with more than two seats."""
     rated: bool = False
     """It has played its rating games."""
 
@@ -62,6 +65,7 @@ class LearnerRecord(Record):
     steps: int = 0
     games: int = 0
     elo: float
+    skill: Skill | None = None
     standing: Standing | None = None
 
 
@@ -101,6 +105,7 @@ class RunState(Record):
     members: list[Member] = Field(default_factory=list)
     guest_elo: dict[str, float] = Field(default_factory=dict)
     """Online Elo of the bots and outside policies that learners train against."""
+    guest_skill: dict[str, Skill] = Field(default_factory=dict)
     pairings: list[Pairing] = Field(default_factory=list)
     mixture: dict[int, list[float]] = Field(default_factory=dict)
     """If the run's answer is a mixture: each member's odds for each team."""

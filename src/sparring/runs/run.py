@@ -26,6 +26,8 @@ class LearnerStatus:
     rating: float | None = None
     rating_interval: tuple[float, float] | None = None
     scores: dict[str, float] = field(default_factory=dict)
+    skill: tuple[float, float] | None = None
+    """OpenSkill's μ and σ, in a game with more than two seats."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,8 @@ class Status:
     scores: dict[str, float] = field(default_factory=dict)
     exploitability: float | None = None
     learners: dict[str, LearnerStatus] = field(default_factory=dict)
+    activity: dict[str, Any] | None = None
+    """While workers train it: `Run.activity`."""
 
 
 class Run:
@@ -144,6 +148,7 @@ class Run:
             scores=first.scores,
             exploitability=state.exploitability,
             learners=learners,
+            activity=self.activity(),
         )
 
     def stored_policy(self, selector: str | None = None) -> StoredPolicy:
@@ -223,7 +228,7 @@ def _resting_state(position: Position) -> Literal["stopped", "crashed", "finishe
 
 def _learner_status(record: LearnerRecord) -> LearnerStatus:
     if record.standing is None:
-        return LearnerStatus(record.steps, record.games, record.elo)
+        return LearnerStatus(record.steps, record.games, record.elo, skill=record.skill)
     rating = record.standing.rating
     return LearnerStatus(
         record.steps,
@@ -232,4 +237,5 @@ def _learner_status(record: LearnerRecord) -> LearnerStatus:
         rating.value,
         (rating.low, rating.high),
         record.standing.scores,
+        record.skill,
     )

@@ -20,9 +20,14 @@ class Bench:
             return np.zeros((slots, *leaf.shape), leaf.dtype) if is_array_or_shape(leaf) else leaf
 
         self.stack = Stack(jax.tree.map(room, outline_networks(spec, roles, settings)), slots)
-        self._arrays = to_tensors(self.stack.networks)
+        self.arrays = to_tensors(self.stack.networks)
 
     def put(self, slot: int, weights: Tensors) -> None:
         """Roles that the bench or the policy lacks are passed over."""
-        for name in self._arrays.keys() & weights.keys():
-            self._arrays[name][slot] = weights[name]
+        for name in self.arrays.keys() & weights.keys():
+            self.arrays[name][slot] = weights[name]
+
+    def fill(self, arrays: Tensors) -> None:
+        """Become a copy of the bench that has these arrays."""
+        for name, array in self.arrays.items():
+            array[...] = arrays[name]

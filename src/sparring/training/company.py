@@ -15,21 +15,33 @@ from sparring.training.schemes.self_play import SelfPlay
 from sparring.training.schemes.settings import LeagueSettings, PSROSettings
 from sparring.training.setup import Setup
 from sparring.training.trainee import Trainee
+from sparring.training.work.tasks import Dispatcher, Inline
+from sparring.training.work.workshop import Workshop
 
 
 class Company:
     """Restored from the checkpoint, or new if there is none. Only then does `budget` matter."""
 
     def __init__(
-        self, setup: Setup, folder: RunFolder, checkpoint: Checkpoint | None, budget: int | None = None
+        self,
+        setup: Setup,
+        folder: RunFolder,
+        checkpoint: Checkpoint | None,
+        budget: int | None = None,
+        dispatcher: Dispatcher | None = None,
     ) -> None:
+        self.dispatcher = dispatcher or Inline(Workshop(setup))
         self._setup, self._meta = setup, None
         self.population = Population(checkpoint.state if checkpoint else _first_state(setup, budget), folder)
         settings = setup.experiment.scheme
         self.scheme: Scheme
         if isinstance(settings, PSROSettings):
             self._meta = MetaGame(
-                setup, self.population, settings, checkpoint.part(SHARED, "payoffs") if checkpoint else {}
+                setup,
+                self.population,
+                settings,
+                checkpoint.part(SHARED, "payoffs") if checkpoint else {},
+                self.dispatcher,
             )
             self.scheme = PSRO(setup, self.population, settings, self._meta)
         else:
@@ -60,19 +72,19 @@ class Company:
             tensors |= trainee.save()
         return Checkpoint(state, tensors)
 
+    def measured(self) -> bool:
+        """Whether no payoff is still awaited."""
+        self.scheme.answer()  # It asks for those that a stopped run left unplayed.
+        return self._meta is None or not self._meta.waiting
+
     def abandon_games(self) -> None:
         for trainee in self.trainees.values():
             trainee.engine.abandon_games()
 
-    def close(self) -> None:
-        self.abandon_games()
-        if self._meta is not None:
-            self._meta.close()
-
     def _engine(self, name: str) -> Engine:
         if self._setup.layout is not None and self._meta is not None:
             return Oracle(self._setup, name, self.population, self.scheme, self._meta)
-        return Playing(self._setup, name, self.population, self.scheme)
+        return Playing(self._setup, name, self.population, self.scheme, self.dispatcher.workers)
 
 
 def _first_state(setup: Setup, budget: int | None) -> RunState:

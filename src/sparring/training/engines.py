@@ -5,19 +5,12 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from sparring.exact import values
-from sparring.learners.algorithm import Algorithm, Plan
-from sparring.learners.averaging import Averaging
-from sparring.learners.curiosity import Curious
-from sparring.learners.learner import Learner
-from sparring.learners.off_policy import DoubleDQN, OffPolicy, SoftActorCritic
-from sparring.learners.ppo import PPO
-from sparring.learners.settings import DQNSettings, PlayingSettings, ReplaySettings
-from sparring.playing.referee import new_key
+from sparring.learners.settings import PlayingSettings
 from sparring.playing.table import Results
-from sparring.policies.network import make_networks, outline_networks
-from sparring.policies.weights import Tensors, from_tensors
+from sparring.policies.weights import Tensors
 from sparring.runs.checkpoints import Checkpoint
-from sparring.training.matchmakers import History
+from sparring.training.desk import Desk
+from sparring.training.matchmakers import History, Vector
 from sparring.training.matchmaking import Matchmaking
 from sparring.training.metagame import MetaGame
 from sparring.training.population import Population
@@ -26,6 +19,8 @@ from sparring.training.schemes.settings import NFSPSettings
 from sparring.training.settings import Experiment
 from sparring.training.setup import Setup
 from sparring.training.stages import Stage
+from sparring.training.work.practice import Here, OnRolloutWorkers, OnWorker, Practice
+from sparring.training.work.tasks import Task, done
 
 
 class Update(NamedTuple):
@@ -43,7 +38,10 @@ class Engine(Protocol):
     def start(self, weights: Tensors | None, random: np.random.Generator) -> None:
         """Begin again from these weights, or from fresh ones."""
 
-    def update(self, stage: Stage, progress: float, random: np.random.Generator) -> Update: ...
+    def update(self, stage: Stage, progress: float, random: np.random.Generator) -> Task[Update]: ...
+
+    def opponents(self) -> list[Vector]:
+        """For each side that it faces, every contestant's share of its latest update."""
 
     def weights(self) -> Tensors: ...
 
@@ -62,33 +60,34 @@ class Engine(Protocol):
 class Playing:
     """Draws opponents, plays them, and learns from the games."""
 
-    def __init__(self, setup: Setup, name: str, population: Population, scheme: Scheme) -> None:
+    def __init__(self, setup: Setup, name: str, population: Population, scheme: Scheme, workers: int) -> None:
         self._setup, self._name, self._part = setup, name, setup.cast.parts[name]
-        settings = setup.experiment.training
-        assert isinstance(settings, PlayingSettings)
-        self._settings, self._algorithm = settings, _algorithm(setup.experiment)
-        self._learner = Learner(setup.spec, self._algorithm, setup.games, self._part.teams)
-        self.matchmaking = Matchmaking(setup, name, population, scheme)
-        self.weights, self.record = self._learner.published, self.matchmaking.history
-        self.abandon_games = self._learner.abandon_games
+        self._desk = desk = Desk(setup, name)
+        self._learner, self.matchmaking = desk.learner, Matchmaking(setup, desk, population, scheme)
+        self._practice: Practice = Here(desk)
+        if workers:
+            shards = max(1, workers // len(setup.cast.parts))
+            self._practice = OnRolloutWorkers(desk, shards) if setup.hosted else OnWorker(desk)
+        self.weights, self.record = desk.learner.published, self.matchmaking.history
+        self.abandon_games = self._practice.abandon_games
 
     def start(self, weights: Tensors | None, random: np.random.Generator) -> None:
-        shape = self._setup.spec, self._part.roles, self._setup.experiment.network
-        networks = (
-            make_networks(*shape, new_key(random))
-            if weights is None
-            else from_tensors(outline_networks(*shape), weights, "A policy")
-        )
-        self._learner.start(networks, random)
+        self.abandon_games()
+        self._desk.start(weights, random)
         self.matchmaking.forget()
 
-    def update(self, stage: Stage, progress: float, random: np.random.Generator) -> Update:
-        values = _values(self._setup.experiment, self._settings, progress)
-        before, numbers = self._learner.running(), stage.numbers(values, self._part.teams)
-        plan = Plan(self._setup.spec, self._settings.length, self._algorithm, *stage.roles[self._name])
-        opposition = self.matchmaking.opposition(before)
-        results, losses = self._learner.update(stage.game, plan, numbers, opposition, random)
-        self.matchmaking.note(results, before, self._learner.running())
+    def opponents(self) -> list[Vector]:
+        return self.matchmaking.shares
+
+    def update(self, stage: Stage, progress: float, random: np.random.Generator) -> Task[Update]:
+        numbers = stage.numbers(
+            _values(self._setup.experiment, self._desk.settings, progress), self._part.teams
+        )
+        before = self._practice.running()
+        results, losses = yield from self._practice.update(
+            stage, numbers, self.matchmaking.draw(before), random
+        )
+        self.matchmaking.note(results, before, self._practice.running())
         metrics = losses | {"learning_rate": float(numbers.settings["learning_rate"])}
         opponents = self.matchmaking.contestants()[results.opponent]
         return Update(results, opponents, results.home_mean(self._setup.spec, results.utility), metrics)
@@ -115,25 +114,6 @@ def _values(experiment: Experiment, settings: PlayingSettings, progress: float) 
     return values
 
 
-def _algorithm(experiment: Experiment) -> Algorithm:
-    settings, scheme = experiment.training, experiment.scheme
-    algorithm: Algorithm
-    if isinstance(settings, ReplaySettings):
-        rule = (
-            DoubleDQN(settings.temperature)
-            if isinstance(settings, DQNSettings)
-            else SoftActorCritic(experiment.network)
-        )
-        algorithm = OffPolicy(rule, settings.capacity, settings.gradient_steps, settings.minibatch)
-    else:
-        algorithm = PPO(experiment.ppo.epochs, experiment.ppo.minibatch, experiment.ppo.normalise_advantages)
-    if curiosity := experiment.curiosity:
-        algorithm = Curious(algorithm, curiosity.hidden, curiosity.gradient_steps)
-    if isinstance(scheme, NFSPSettings):
-        return Averaging(algorithm, scheme.capacity, scheme.gradient_steps, scheme.minibatch)
-    return algorithm
-
-
 class Oracle:
     """Moves a table towards the exact best response to its opponents: π ← (1 − r) π + r BR.
 
@@ -152,6 +132,7 @@ class Oracle:
         (self._away,) = part.opponents
         self._rate = setup.experiment.mixing.rate if setup.experiment.algorithm == "mixing" else 1.0
         self._weights: Tensors = {}
+        self._shares: list[Vector] = []
 
     def start(self, weights: Tensors | None, random: np.random.Generator) -> None:
         """A fresh mixing oracle is random, as in the paper, and a fresh exact one is uniform."""
@@ -164,8 +145,9 @@ class Oracle:
             {seat: p / p.sum(axis=1, keepdims=True) for seat, p in drawn.items()}
         )
 
-    def update(self, stage: Stage, progress: float, random: np.random.Generator) -> Update:
+    def update(self, stage: Stage, progress: float, random: np.random.Generator) -> Task[Update]:
         tree, shares = self._tree, self._scheme.shares(self._name, self._away, self.record())
+        self._shares = [shares]
         opponents = [self._meta.strategies(tree, each) for each in np.flatnonzero(shares).tolist()]
         own, utilities = self._layout.strategies(self._weights), []
         for seat in self._seats:
@@ -183,7 +165,12 @@ class Oracle:
             utilities.append(values.expected_returns(tree, profile)[seat])
         self._weights = self._layout.weights({seat: own[seat] for seat in self._seats})
         utility = float(np.mean(utilities))
-        return Update(Results.none(tree.spec), np.zeros(0, int), np.array([utility]), {"return": utility})
+        return done(
+            Update(Results.none(tree.spec), np.zeros(0, int), np.array([utility]), {"return": utility})
+        )
+
+    def opponents(self) -> list[Vector]:
+        return self._shares
 
     def weights(self) -> Tensors:
         return self._weights

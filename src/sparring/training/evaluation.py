@@ -1,6 +1,8 @@
 """Measuring a run as it goes: ratings where there are opponents, and exploitability where there is a tree."""
 
-from collections import defaultdict
+from typing import Any
+
+import numpy as np
 
 from sparring.exact import values
 from sparring.policies import tables
@@ -8,44 +10,99 @@ from sparring.policies.neural import Policy
 from sparring.runs.checkpoints import Checkpoint
 from sparring.runs.ratings import ANCHOR, Ratings, rating_name
 from sparring.runs.records import RunState, Standing
+from sparring.runs.writer import Writer
 from sparring.training.company import Company
 from sparring.training.metrics import Metrics, standing_metrics
 from sparring.training.rating_games import RatingGames
 from sparring.training.setup import Setup
 from sparring.training.stages import Stage
+from sparring.training.work.tasks import Task, until
+
+Mixture = dict[int, list[float]]
+
+_TASK = ("evaluate",)
 
 
 class Evaluator:
-    def __init__(self, setup: Setup, company: Company) -> None:
+    def __init__(self, setup: Setup, company: Company, writer: Writer) -> None:
         self._setup, self._company, self._state = setup, company, company.population.state
+        self._writer, self._dispatcher = writer, company.dispatcher
         rated = setup.spec.num_teams > 1 and setup.experiment.evaluation.games != 0
-        self._games = RatingGames(setup, company.population) if rated else None
-
-    def close(self) -> None:
-        if self._games is not None:
-            self._games.close()
+        self._games = RatingGames(setup, company.population, company.dispatcher) if rated else None
+        self._rows: dict[str, Metrics] = {}
 
     def rate_new_members(self, stage: Stage) -> None:
         if self._games is not None:
-            self._games.rate_new_members(stage.game)
+            self._games.rate_new_members(stage)
 
-    def evaluate(self, stage: Stage) -> dict[str, Metrics]:
-        """Metrics by learner. Those of the run's answer as a whole go to the first."""
-        checkpoint, first = self._company.checkpoint(), next(iter(self._state.learners))
+    def idle(self, stage: Stage) -> bool:
+        """Whether every member is rated, and no evaluation is under way."""
         self.rate_new_members(stage)
-        rows: dict[str, Metrics] = defaultdict(dict)
-        for name in [first] if self._state.mixture else stage.learners:
-            if self._games is not None:
-                trainee = self._company.trainees[name]
-                if self._state.mixture:
-                    trainee.record.standing = _mixture_standing(self._state, list(self._setup.guests))
-                else:
-                    trainee.record.standing = self._games.evaluate(stage.game, name, trainee.engine.weights())
-                rows[name] = standing_metrics(trainee.record.standing)
-        self._state.exploitability = self._exploitability(stage, checkpoint)
-        if self._state.exploitability is not None:
-            rows[first]["exploitability"] = self._state.exploitability
-        return dict(rows)
+        rated = self._games is None or all(member.rated for member in self._state.members)
+        return rated and not self._dispatcher.running(_TASK)
+
+    def begin(self, stage: Stage) -> None:
+        """An evaluation beside the training. If evaluators are still at the last one, it is left out."""
+        if not self._dispatcher.running(_TASK):
+            self._dispatcher.start(_TASK, self.evaluate(stage))
+
+    def take_metrics(self) -> dict[str, Metrics]:
+        """By learner, of an evaluation that has just ended. The whole answer's go to the first."""
+        rows, self._rows = self._rows, {}
+        return rows
+
+    def evaluate(self, stage: Stage) -> Task[None]:
+        exploitability = self._exploitability(stage, self._company.checkpoint())
+        mixture, first = self._state.mixture, next(iter(self._state.learners))
+        self.rate_new_members(stage)
+        standings = yield from self._standings(stage, mixture)
+        self._state.exploitability = exploitability
+        for name, standing in standings.items():
+            self._state.learners[name].standing = standing
+        self._rows = {name: standing_metrics(standing) for name, standing in standings.items()}
+        if exploitability is not None:
+            self._rows.setdefault(first, {})["exploitability"] = exploitability
+        self._writer.log_evaluation(self._record(stage, mixture, standings))
+
+    def _standings(self, stage: Stage, mixture: Mixture) -> Task[dict[str, Standing]]:
+        state, standings = self._state, {}
+        if self._games is not None and mixture:
+            yield from until(lambda: all(state.members[number].rated for number in mixture))
+            standings[next(iter(state.learners))] = _mixture_standing(
+                state, mixture, list(self._setup.guests)
+            )
+        elif self._games is not None:
+            for name in stage.learners:
+                weights = self._company.trainees[name].engine.weights()
+                standings[name] = yield from self._games.evaluate(stage, name, weights)
+        return standings
+
+    def _record(self, stage: Stage, mixture: Mixture, standings: dict[str, Standing]) -> dict[str, Any]:
+        learners: dict[str, dict[str, Any]] = {
+            name: {"opponents": self._opponents(name)} for name in stage.learners
+        }
+        for name, each in standings.items():
+            rating = {
+                "rating": each.rating.value,
+                "rating_low": each.rating.low,
+                "rating_high": each.rating.high,
+            }
+            learners[name] |= rating | {"scores": each.scores, "rivals": each.rivals}
+        return {
+            "steps": self._state.position.steps,
+            "seconds": self._state.position.seconds,
+            "stage": stage.settings.name,
+            "population_size": len(self._state.members),
+            "exploitability": self._state.exploitability,
+            "mixture": mixture,
+            "learners": learners,
+        }
+
+    def _opponents(self, learner: str) -> dict[str, float]:
+        sides = self._company.trainees[learner].engine.opponents()
+        shares = np.mean(sides, axis=0) if sides else np.zeros(0)
+        name = self._company.population.name
+        return {name(each): round(float(shares[each]), 6) for each in np.flatnonzero(shares).tolist()}
 
     def _exploitability(self, stage: Stage, checkpoint: Checkpoint) -> float | None:
         if stage.tree is None:
@@ -56,11 +113,9 @@ class Evaluator:
         return values.nash_conv(stage.tree, tables.profile(stage.tree, policy)) / stage.tree.spec.num_seats
 
 
-def _mixture_standing(state: RunState, guests: list[str]) -> Standing:
+def _mixture_standing(state: RunState, mixture: Mixture, guests: list[str]) -> Standing:
     """A mixture's score is the mean of its members'. Its rating rests on that against the anchor alone."""
-    weights = {
-        rating_name(n, state.members[n].side): sum(odds) / len(odds) for n, odds in state.mixture.items()
-    }
+    weights = {rating_name(n, state.members[n].side): sum(odds) / len(odds) for n, odds in mixture.items()}
     scores, variance = dict.fromkeys(guests, 0.0), 0.0
     for member, opponent, points, games in state.pairings:
         if member in weights and (guest := opponent.rpartition("/")[0]) in scores:

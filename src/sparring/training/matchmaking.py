@@ -2,21 +2,21 @@
 
 import numpy as np
 
-from sparring.learners.learner import Opposition, Running
 from sparring.playing.players import LEARNER, NOBODY
-from sparring.playing.rollout import Draw
-from sparring.playing.roster import gather
+from sparring.playing.rollout import Draw, Running
 from sparring.playing.table import Results
 from sparring.policies.weights import Tensors
 from sparring.training import ledger
-from sparring.training.bench import Bench
+from sparring.training.desk import Desk
 from sparring.training.matchmakers import History, Vector
 from sparring.training.population import Population
 from sparring.training.schemes.contract import Scheme
-from sparring.training.schemes.settings import NFSPSettings
 from sparring.training.setup import Setup
 
 _DECAY = 0.99
+_SKILL_GAMES = (
+    16  # Of each update. OpenSkill takes a tenth of a millisecond a game, as long as learning from one.
+)
 _BY_CONTESTANT = ("points", "games", "quality", "drawn_at", "owed")
 
 
@@ -27,27 +27,12 @@ class Matchmaking:
     then the fixed opponents.
     """
 
-    def __init__(self, setup: Setup, name: str, population: Population, scheme: Scheme) -> None:
-        experiment, cast, part = setup.experiment, setup.cast, setup.cast.parts[name]
-        self._setup, self._name, self._part, self._population, self._scheme = (
-            setup,
-            name,
-            part,
-            population,
-            scheme,
-        )
-        others = sorted({other for names in part.opponents.values() for other in names} - {name})
-        averaging = isinstance(experiment.scheme, NFSPSettings)  # Its current self is mostly its average.
-        self._live = [population.current(each) for each in [name] * averaging + others]
-        self._loaded = np.full(experiment.opponents.in_memory, ledger.EMPTY)
-        away = [team for side, names in part.opponents.items() if names for team in cast.teams_on(side)]
-        roles, slots = tuple(sorted(setup.spec.roles_of(away))), len(self._live) + len(self._loaded)
-        self._bench = Bench(setup.spec, roles, experiment.network, slots)
-        self._roster = gather(
-            [setup.guests[guest] for guest in population.guests], len(cast.sides), self._bench.stack
-        )
-        if isinstance(experiment.scheme, NFSPSettings):
-            self._roster.odds[:, :2] = experiment.scheme.anticipation, 1 - experiment.scheme.anticipation
+    def __init__(self, setup: Setup, desk: Desk, population: Population, scheme: Scheme) -> None:
+        self._setup, self._name, self._population, self._scheme = setup, desk.name, population, scheme
+        self._part = part = setup.cast.parts[desk.name]
+        self._bench, self._roster = desk.bench, desk.roster
+        self._live = [population.current(each) for each in desk.live]
+        self._loaded = np.full(setup.experiment.opponents.in_memory, ledger.EMPTY)
         self.shares: list[Vector] = []
         self.saved: Tensors = {key: np.zeros(0) for key in _BY_CONTESTANT} | {
             "owed": np.zeros((len(part.opponents), 0)),
@@ -55,8 +40,8 @@ class Matchmaking:
             "starts": np.asarray(float(setup.games)),
         }
 
-    def opposition(self, running: Running) -> Opposition:
-        """Fill the bench for the next rollout."""
+    def draw(self, running: Running) -> Draw:
+        """Fill the bench for the next rollout, and say how its games are seated."""
         saved, population, history = self.saved, self._population, self.history()
         self.shares = [self._side_shares(side, history) for side in self._part.opponents]
         odds: list[Vector] = []
@@ -74,7 +59,7 @@ class Matchmaking:
         for slot in np.flatnonzero(saved["slots"] != self._loaded).tolist():
             self._bench.put(len(self._live) + slot, population.weights(saved["slots"][slot]))
         self._loaded = saved["slots"].copy()
-        return Opposition(self._roster.players.stacks, self._roster.players.bots, self._draw(odds))
+        return self._draw(odds)
 
     def history(self) -> History:
         """The learner's record against every contestant."""
@@ -97,6 +82,8 @@ class Matchmaking:
 
     def note(self, results: Results, before: Running, after: Running) -> None:
         """Take note of the games that a rollout started and finished."""
+        self._grow()  # On a worker, others may have been frozen meanwhile.
+        self.shares = [np.pad(each, (0, len(self._population) - len(each))) for each in self.shares]
         starts = []
         for index, side in enumerate(self._part.opponents):
             ended = self._seated(side, (results.seating, results.home))
@@ -107,6 +94,11 @@ class Matchmaking:
         opponents, scores = self.contestants()[results.opponent], results.score
         for opponent in np.unique(opponents[opponents != self._population.current(self._name)]).tolist():
             self._learn_of(opponent, scores[opponents == opponent])
+        if self._setup.spec.has_teams:
+            latest = slice(-_SKILL_GAMES, None)
+            self._population.move_skills(
+                self._setup.spec, self.contestants()[results.seating[latest]], results.rank[latest]
+            )
         self._requalify(np.bincount(opponents[scores == 1], minlength=len(self._population)))
 
     def _side_shares(self, side: int, history: History) -> Vector:

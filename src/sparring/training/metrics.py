@@ -16,6 +16,8 @@ def update_metrics(spec: GameSpec, population: Population, learner: str, update:
         "elo": population.state.learners[learner].elo,
         "population_size": len(population.state.members),
     }
+    if skill := population.state.learners[learner].skill:
+        row["skill/mu"], row["skill/sigma"] = skill
     row |= update.metrics
     results = update.results
     row["games"] = len(results.home)

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterable
 import numpy as np
 
 from sparring.errors import InputError
-from sparring.metagame import elo
+from sparring.games.spec import GameSpec
+from sparring.metagame import elo, skills
 from sparring.policies.files import StoredPolicy
 from sparring.policies.weights import Tensors
 from sparring.runs.folder import RunFolder
@@ -57,7 +58,13 @@ class Population:
         record, number = self.state.learners[learner], len(self.state.members)
         steps = self.state.position.steps
         member = Member(
-            number=number, learner=learner, side=side, steps=steps, sha256=digest(weights), elo=record.elo
+            number=number,
+            learner=learner,
+            side=side,
+            steps=steps,
+            sha256=digest(weights),
+            elo=record.elo,
+            skill=record.skill,
         )
         info = member.model_dump(include={"number", "learner", "steps", "elo"})
         writer.add_member(number, StoredPolicy(record.header.model_copy(update={"info": info}), weights))
@@ -84,9 +91,27 @@ class Population:
             name, ratings = self.guests[opponent], self.state.guest_elo
             own.elo, ratings[name] = elo.update(own.elo, ratings[name], scores, k)
             return
-        other: LearnerRecord | Member
-        if opponent < self.first_member:
-            other = self.state.learners[self.owner(opponent)]
-        else:
-            other = self.state.members[opponent - self.first_member]
+        other = self._record(opponent)
         own.elo, other.elo = elo.update(own.elo, other.elo, scores, k)
+
+    def move_skills(self, spec: GameSpec, seating: np.ndarray, ranks: np.ndarray) -> None:
+        """Update the OpenSkill rating of every contestant in these games [N, P], once for each game."""
+        known = {each: self._skill(each) or skills.Skill() for each in np.unique(seating).tolist()}
+        sizes = np.bincount(spec.teams).tolist()
+        for teams, rank in zip(seating.tolist(), ranks.tolist(), strict=True):
+            skills.update(known, [[each] * size for each, size in zip(teams, sizes, strict=True)], rank)
+        for contestant, skill in known.items():
+            if contestant < len(self.guests):
+                self.state.guest_skill[self.guests[contestant]] = skill
+            else:
+                self._record(contestant).skill = skill
+
+    def _skill(self, contestant: int) -> skills.Skill | None:
+        if contestant < len(self.guests):
+            return self.state.guest_skill.get(self.guests[contestant])
+        return self._record(contestant).skill
+
+    def _record(self, contestant: int) -> LearnerRecord | Member:
+        if contestant < self.first_member:
+            return self.state.learners[self.owner(contestant)]
+        return self.state.members[contestant - self.first_member]

@@ -2,51 +2,39 @@
 
 import numpy as np
 
-from sparring.games.catalog import Game
-from sparring.playing.referee import Referee
-from sparring.playing.roster import against, gather
+from sparring.playing.roster import against
 from sparring.policies.bots import SearchBot
 from sparring.policies.weights import Tensors
 from sparring.runs.ratings import ANCHOR, Ratings, rating_name
 from sparring.runs.records import Member, Pairing, Standing
-from sparring.training.bench import Bench
 from sparring.training.population import Population
 from sparring.training.seeds import Purpose, generator
 from sparring.training.setup import Setup
+from sparring.training.stages import Stage
+from sparring.training.work.tasks import Dispatcher, Request, Task, until
+from sparring.training.work.workshop import Games
 
-_CANDIDATE = -1  # As `Roster.seating` names the bench's slots.
+_CANDIDATE = -1  # As `Games.entrants` names the bench's slots.
 _BUDGET = 0.05
 _MOST_GAMES = 256
 
+Scores = dict[str | int, tuple[float, float]]
+"""By guest or member: the score against it, and the number of games."""
+
 
 class RatingGames:
-    """Keeps one set of `Players` for the whole run, so that it compiles once."""
-
-    def __init__(self, setup: Setup, population: Population) -> None:
+    def __init__(self, setup: Setup, population: Population, dispatcher: Dispatcher) -> None:
         self._setup, self._population, self._state = setup, population, population.state
-        self._settings = setup.experiment.evaluation
-        roles = tuple(role.name for role in setup.spec.roles)
-        self._bench = Bench(setup.spec, roles, setup.experiment.network, 1 + self._settings.rivals)
-        self._roster = gather(list(setup.guests.values()), setup.spec.num_teams, self._bench.stack)
-        self._guests = {name: number for number, name in enumerate(setup.guests)}
-        self._referee: Referee | None = None
-        self._latest: dict[str, tuple[Member, dict[str, float]]] = {}
+        self._settings, self._dispatcher = setup.experiment.evaluation, dispatcher
+        self._guests: dict[str | int, int] = {name: number for number, name in enumerate(setup.guests)}
+        self._latest: dict[str, tuple[Member, Scores]] = {}
 
-    def close(self) -> None:
-        if self._referee is not None:
-            self._referee.close()
+    def rate_new_members(self, stage: Stage) -> None:
+        for member in self._state.members:
+            if not (member.rated or self._dispatcher.running(("rate", member.number))):
+                self._dispatcher.start(("rate", member.number), self._rate(stage, member))
 
-    def rate_new_members(self, game: Game) -> None:
-        for member in [member for member in self._state.members if not member.rated]:
-            random = generator(self._setup.experiment.seed, Purpose.RATING, member.number)
-            weights = self._population.weights(self._population.first_member + member.number)
-            games = self._games()
-            pairings, scores = self._examine(game, member.learner, member.number, weights, games, random)
-            self._state.pairings += self._anchor_guests(game, games) + pairings
-            member.rated = True
-            self._latest[member.learner] = member, scores
-
-    def evaluate(self, game: Game, learner: str, weights: Tensors) -> Standing:
+    def evaluate(self, stage: Stage, learner: str, weights: Tensors) -> Task[Standing]:
         """Rate a learner's current weights. Its games join the fit for this once, and are not kept."""
         steps, side = self._state.position.steps, self._setup.cast.side_of(learner)
         member, scores = self._latest.pop(learner, (None, {}))
@@ -57,28 +45,35 @@ class RatingGames:
         else:
             random = generator(self._setup.experiment.seed, Purpose.EVALUATION, steps, *learner.encode())
             player = f"@{learner}"
-            pairings, scores = self._examine(game, learner, player, weights, self._games(), random)
+            pairings, scores = yield from self._examine(stage, learner, player, weights, random)
+        yield from until(lambda: self._state.members[0].rated)  # With it come the anchor's games.
         rating = Ratings([*self._state.pairings, *pairings]).of(player, side)
         assert rating is not None
-        return Standing(steps=steps, rating=rating, scores=scores)
+        return Standing(
+            steps=steps,
+            rating=rating,
+            scores={name: scores[name][0] for name in self._setup.guests},
+            rivals={number: found for number, found in scores.items() if isinstance(number, int)},
+        )
+
+    def _rate(self, stage: Stage, member: Member) -> Task[None]:
+        """Its games and the mark that it has played them join the run together, so neither can repeat."""
+        random = generator(self._setup.experiment.seed, Purpose.RATING, member.number)
+        weights = self._population.weights(self._population.first_member + member.number)
+        pairings, scores = yield from self._examine(stage, member.learner, member.number, weights, random)
+        anchors = (yield from self._anchor_guests(stage)) if member.number == 0 else []
+        self._state.pairings += anchors + pairings
+        member.rated = True
+        self._latest[member.learner] = member, scores
 
     def _examine(
-        self,
-        game: Game,
-        learner: str,
-        player: str | int,
-        weights: Tensors,
-        games: int,
-        random: np.random.Generator,
-    ) -> tuple[list[Pairing], dict[str, float]]:
-        opponents: dict[str | int, int] = dict(self._guests.items())
-        self._bench.put(0, weights)
-        for slot, member in enumerate(self._rivals(learner, random), 1):
-            self._bench.put(slot, self._population.weights(self._population.first_member + member.number))
-            opponents[member.number] = _CANDIDATE - slot
+        self, stage: Stage, learner: str, player: str | int, weights: Tensors, random: np.random.Generator
+    ) -> Task[tuple[list[Pairing], Scores]]:
+        rivals, first = self._rivals(learner, random), self._population.first_member
+        opponents = self._guests | {member.number: _CANDIDATE - slot for slot, member in enumerate(rivals, 1)}
+        bench = [weights, *(self._population.weights(first + member.number) for member in rivals)]
         side = self._setup.cast.side_of(learner)
-        pairings, scores = self._play(game, player, _CANDIDATE, side, opponents, games, random)
-        return pairings, {name: scores[name] for name in self._setup.guests}
+        return self._play(stage, (player, _CANDIDATE, side), opponents, bench, self._games(), random)
 
     def _rivals(self, learner: str, random: np.random.Generator) -> list[Member]:
         """Rated members that can fill all the other teams: the newest, and others at random."""
@@ -98,36 +93,34 @@ class RatingGames:
         others = random.choice(len(members) - 1, min(self._settings.rivals, len(members)) - 1, replace=False)
         return [members[-1], *(members[index] for index in others)]
 
-    def _anchor_guests(self, game: Game, games: int) -> list[Pairing]:
+    def _anchor_guests(self, stage: Stage) -> Task[list[Pairing]]:
         """The random bot plays every guest, once in a run. That also ties unequal sides together."""
-        if self._state.pairings:
-            return []
         random, cast = generator(self._setup.experiment.seed, Purpose.ANCHORS), self._setup.cast
-        sides = {cast.side_of(learner) for learner in cast.parts}
-        guests: dict[str | int, int] = dict(self._guests.items())
+        guests, pairings = dict(self._guests), []
         anchor = guests[ANCHOR] if len(set(cast.sides)) > 1 else guests.pop(ANCHOR)
-        played = [
-            self._play(game, ANCHOR, anchor, side, guests, 4 * games, random)
-            for side in sorted(sides)
-            if guests
-        ]
-        return [pairing for pairings, _ in played for pairing in pairings]
+        for side in sorted({cast.side_of(learner) for learner in cast.parts}) if guests else ():
+            own = random.spawn(1)[0] if pairings else random  # A job on a worker draws from a copy.
+            pairings += (
+                yield from self._play(stage, (ANCHOR, anchor, side), guests, [], 4 * self._games(), own)
+            )[0]
+        return pairings
 
     def _play(
         self,
-        game: Game,
-        player: str | int,
-        number: int,
-        side: int,
+        stage: Stage,
+        candidate: tuple[str | int, int, int],
         opponents: dict[str | int, int],
+        bench: list[Tensors],
         games: int,
         random: np.random.Generator,
-    ) -> tuple[list[Pairing], dict[str | int, float]]:
+    ) -> Task[tuple[list[Pairing], Scores]]:
+        """`candidate` is its name, its entrant's number and its side."""
+        player, number, side = candidate
         cast, counts = self._setup.cast, [self._games_against(opponent, games) for opponent in opponents]
         home = np.concatenate([np.resize(cast.teams_on(side), count) for count in counts])
         away = np.repeat(list(opponents.values()), counts)
-        seating = self._roster.seating(against(home, number, away, len(cast.sides)), random)
-        results = self._referee_for(game).play(self._roster.players, seating, home, random).results
+        job = Games("ratings", stage.index, bench, against(home, number, away, len(cast.sides)), home, random)
+        (results,) = yield [Request(job, f"rate {rating_name(player, side).rpartition('/')[0]}")]
         score, away_side = results.score, np.array(cast.sides)[results.away]
         pairings: list[Pairing] = []
         for opponent, seated in opponents.items():
@@ -136,9 +129,8 @@ class RatingGames:
                 pairings.append(
                     (rating_name(player, side), rating_name(opponent, each), float(met.sum()), len(met))
                 )
-        return pairings, {
-            opponent: float(score[away == seated].mean()) for opponent, seated in opponents.items()
-        }
+        played = {opponent: score[away == seated] for opponent, seated in opponents.items()}
+        return pairings, {opponent: (float(each.mean()), len(each)) for opponent, each in played.items()}
 
     def _games(self) -> int:
         """Against each opponent."""
@@ -155,9 +147,3 @@ class RatingGames:
         if isinstance(bot, SearchBot) and self._settings.games == "auto":
             games = max(1, games // 4)
         return -(-games // teams) * teams
-
-    def _referee_for(self, game: Game) -> Referee:
-        if self._referee is None or self._referee.game is not game:
-            self.close()
-            self._referee = Referee(game, min(self._setup.games, 32 if self._setup.hosted else 256))
-        return self._referee

@@ -23,6 +23,7 @@ from sparring.training.settings import Experiment, StageSettings
 
 @dataclass(frozen=True)
 class Stage:
+    index: int
     settings: StageSettings
     game: Game
     tree: Tree | None
@@ -87,6 +88,7 @@ def make_stage(experiment: Experiment, index: int, game: Game, cast: Cast, limit
         )
     game = _variant(experiment, settings, key, game)
     return Stage(
+        index,
         settings,
         game,
         small_tree(game, experiment.network, limit),

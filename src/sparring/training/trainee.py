@@ -11,6 +11,7 @@ from sparring.training.schemes.contract import Restart, Scheme
 from sparring.training.seeds import Purpose, generator
 from sparring.training.setup import Setup
 from sparring.training.stages import Stage
+from sparring.training.work.tasks import Task
 
 
 class Trainee:
@@ -36,11 +37,11 @@ class Trainee:
         spell = checkpoint.part(self.name, "spell")
         self._spell = Spell(int(spell["since"]), self.record.steps, spell["scores"], spell["returns"])
 
-    def update(self, stage: Stage, random: np.random.Generator) -> Update:
+    def update(self, stage: Stage, random: np.random.Generator) -> Task[Update]:
         experiment, progress = self._setup.experiment, self._scheme.progress(self.name, self._spell)
         if progress is None:
             progress = self._population.state.position.steps / int(experiment.steps)
-        update = self.engine.update(stage, progress, random)
+        update = yield from self.engine.update(stage, progress, random)
         self.record.steps += experiment.training.steps_per_update
         self.record.games += len(update.opponents)
         scores = update.results.score[update.opponents != self._population.current(self.name)]

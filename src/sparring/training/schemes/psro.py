@@ -7,7 +7,7 @@ import numpy as np
 from sparring.policies.weights import Tensors
 from sparring.training.gates import Plateau, Spell
 from sparring.training.matchmakers import History, Vector
-from sparring.training.metagame import MetaGame
+from sparring.training.metagame import MetaGame, PayoffsPendingError
 from sparring.training.population import Population
 from sparring.training.schemes.contract import Restart
 from sparring.training.schemes.settings import PSROSettings
@@ -37,6 +37,8 @@ class PSRO:
         }
         self._aim = aims.get(self._kind, self._all_below)
         self.saved: Tensors = {}
+        self._waiting: set[str] = set()
+        """The learners that train on their old target, while evaluators play the games for the new one."""
 
     def founders(self) -> list[str]:
         return [names[0] for names in self._workers.values()]
@@ -46,6 +48,8 @@ class PSRO:
         if self._kind != "rectified":
             return learners
         if not (len(self.saved.get("jobs", ())) or any(f"target.{name}" in self.saved for name in learners)):
+            if not self._meta.measure(self._finalists()):
+                return []
             self.saved["jobs"] = self._generation()
         for name in learners:
             if len(self.saved["jobs"]):
@@ -68,11 +72,12 @@ class PSRO:
         if self._kind == "anytime":
             self._reweigh(learner)
         elif self._kind in ("pipeline", "dch") and updates % self._settings.refresh == 0:
-            self._meta.forget(learner)
+            self._meta.refresh(learner)
             self._drop(name for name in self._population.learners if self._level(name) > self._level(learner))
         if self._kind in ("naive", "rectified", "dch"):
-            return True
-        return all(len(self._members(side)) >= self._level(learner) for side in self._sides)
+            return self._kind == "dch" or learner not in self._waiting
+        lowest = all(len(self._members(side)) >= self._level(learner) for side in self._sides)
+        return lowest and learner not in self._waiting
 
     def opens(self, learner: str, spell: Spell, record: History) -> bool:
         return bool(self._setup.gates[learner].opens(spell))
@@ -85,9 +90,10 @@ class PSRO:
             return Restart.ITSELF
         self._meta.forget(learner)
         self._drop([learner] if self._kind in ("naive", "rectified") else self._population.learners)
+        self._follow_into_population(learner)
         if self._settings.restart != "member":
             return Restart(self._settings.restart)
-        strategy = self._meta.equilibrium(self._finalists())[self._setup.cast.side_of(learner)]
+        strategy = self._meta.known_equilibrium(self._finalists())[self._setup.cast.side_of(learner)]
         return int(random.choice(len(strategy), p=strategy))
 
     def answer(self) -> dict[int, Vector]:
@@ -100,7 +106,7 @@ class PSRO:
             return {side: self._padded(total) / total.sum() for side, total in kept.items()}
         if all(len(members) == 1 for members in finalists.values()):
             return {side: self._evenly(members) for side, members in finalists.items()}
-        return self._meta.equilibrium(finalists)
+        return self._meta.known_equilibrium(finalists)
 
     # The aims.
 
@@ -141,8 +147,9 @@ class PSRO:
         self.saved[f"total.{learner}"] = (
             self._padded(self.saved.get(f"total.{learner}", 0 * mixture)) + mixture
         )
-        self._meta.forget(learner)
-        self._meta.measure({self._setup.cast.side_of(learner): np.array([current]), -1: members})
+        self._meta.refresh(learner)
+        if not self._meta.measure({self._setup.cast.side_of(learner): np.array([current]), -1: members}):
+            return
         logits = np.log(mixture[members]) + self._settings.eta * self._meta.table.mean[members, current]
         mixture[members] = np.exp((logits - logits.max()).clip(-30))
         self.saved[f"target.{learner}"] = self.saved[f"mixture.{learner}"] = mixture / mixture.sum()
@@ -151,12 +158,25 @@ class PSRO:
 
     def _target(self, learner: str) -> Vector:
         if f"target.{learner}" not in self.saved:
-            self.saved[f"target.{learner}"] = self._aim(learner)
+            try:
+                self.saved[f"target.{learner}"] = self._aim(learner)
+            except PayoffsPendingError:
+                self._waiting.add(learner)
+                return self.saved.get(f"old.{learner}", self._evenly(self._members(self._away(learner))))
+        self._waiting.discard(learner)
         return self.saved[f"target.{learner}"]
 
     def _drop(self, learners: Iterable[str]) -> None:
         for name in learners:
-            self.saved.pop(f"target.{name}", None)
+            if f"target.{name}" in self.saved:
+                self.saved[f"old.{name}"] = self.saved.pop(f"target.{name}")
+
+    def _follow_into_population(self, learner: str) -> None:
+        """Old targets that held the learner now hold the member that it has become."""
+        current = self._population.current(learner)
+        for key in [key for key in self.saved if key.startswith("old.")]:
+            self.saved[key] = target = self._padded(self.saved[key])
+            target[-1], target[current] = target[-1] + target[current], 0.0
 
     def _against(self, learner: str, policies: dict[int, np.ndarray]) -> Vector:
         side, exploration = self._away(learner), self._settings.exploration

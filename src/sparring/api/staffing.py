@@ -1,0 +1,76 @@
+"""From `--workers`, `--ray` and their companions to the place where a run's jobs are done."""
+
+import logging
+import math
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+
+from sparring.api.arguments import time_limit, whole_number
+from sparring.errors import InputError
+from sparring.executors.contract import Needs
+from sparring.executors.opening import open_executor
+from sparring.training import runtime
+from sparring.training.setup import Setup
+from sparring.training.work.distributed import Distributed, Staffing
+from sparring.training.work.tasks import Dispatcher, Inline
+from sparring.training.work.workshop import Workshop
+
+logger = logging.getLogger("sparring")
+_MOST_WORKERS = 4096
+
+
+@dataclass(frozen=True)
+class Crew:
+    """The arguments of `train` and `resume` that say where, checked before any work."""
+
+    workers: int | None = None
+    evaluators: int | None = None
+    ray: str | None = None
+    cpus: float | None = None
+    gpus: float | None = None
+    silence: float | None = None
+    job_timeout: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.inline and (given := [name for name, value in vars(self).items() if value is not None]):
+            raise InputError(
+                f"--{given[0].replace('_', '-')} is for workers. Add --workers N or --ray ADDRESS."
+            )
+        for name, least in (("workers", 1), ("evaluators", 0)):
+            if (value := getattr(self, name)) is not None:
+                object.__setattr__(self, name, whole_number(name, value, least, _MOST_WORKERS))
+        time_limit("silence", self.silence)
+        time_limit("job-timeout", self.job_timeout)
+        if self.cpus is not None and not 0 < self.cpus < math.inf:
+            raise InputError(f"--cpus {self.cpus}: should be above 0")
+        if self.gpus is not None and not 0 <= self.gpus < math.inf:
+            raise InputError(f"--gpus {self.gpus}: should be at least 0")
+        if not self.inline:
+            runtime.leave_gpus_to_workers()
+
+    @property
+    def inline(self) -> bool:
+        return self.workers is None and self.ray is None
+
+    @contextmanager
+    def dispatcher(self, setup: Setup) -> Iterator[Dispatcher]:
+        if self.inline:
+            with closing(Inline(Workshop(setup))) as inline:
+                yield inline
+            return
+        with (
+            open_executor(self.ray) as executor,
+            closing(Distributed(setup, executor, self._staffing(setup))) as workers,
+        ):
+            yield workers
+
+    def _staffing(self, setup: Setup) -> Staffing:
+        """A compiled game has no use for more workers than learners, unless they evaluate too."""
+        learners, evaluators = len(setup.cast.parts), 1 if self.evaluators is None else self.evaluators
+        workers = self.workers or learners
+        if workers > learners and evaluators and not setup.hosted:
+            logger.warning("Starting %d of the %d workers, one for each learner.", learners, workers)
+            workers = learners
+        needs = Needs(self.cpus or 1, self.gpus or 0)
+        return Staffing(workers, evaluators, needs, self.silence or Staffing.silence, self.job_timeout)

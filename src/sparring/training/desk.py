@@ -1,0 +1,86 @@
+"""What one learner trains with. The coordinator and each worker that trains it build the same."""
+
+from collections.abc import Hashable
+
+import numpy as np
+
+from sparring.learners.algorithm import Algorithm, Plan
+from sparring.learners.averaging import Averaging
+from sparring.learners.curiosity import Curious
+from sparring.learners.learner import Learner, Opposition
+from sparring.learners.off_policy import DoubleDQN, OffPolicy, SoftActorCritic
+from sparring.learners.ppo import PPO
+from sparring.learners.settings import DQNSettings, PlayingSettings, ReplaySettings
+from sparring.playing.referee import new_key
+from sparring.playing.rollout import Draw, HostedArena
+from sparring.playing.roster import gather
+from sparring.policies.network import make_networks, outline_networks
+from sparring.policies.weights import Tensors, from_tensors
+from sparring.training.bench import Bench
+from sparring.training.schemes.settings import NFSPSettings
+from sparring.training.settings import Experiment
+from sparring.training.setup import Setup
+from sparring.training.stages import Stage
+
+
+class Desk:
+    """Its bench has slots for the current weights of the learners in `live`, and then for members."""
+
+    def __init__(self, setup: Setup, name: str) -> None:
+        experiment, cast, part = setup.experiment, setup.cast, setup.cast.parts[name]
+        assert isinstance(experiment.training, PlayingSettings)
+        self.name, self.settings, self._setup, self._roles = name, experiment.training, setup, part.roles
+        self._algorithm = _algorithm(experiment)
+        self.learner = Learner(setup.spec, self._algorithm, setup.games, part.teams)
+        averaging = isinstance(experiment.scheme, NFSPSettings)  # Its current self is mostly its average.
+        others = sorted({other for names in part.opponents.values() for other in names} - {name})
+        self.live = [name] * averaging + others
+        away = [team for side, names in part.opponents.items() if names for team in cast.teams_on(side)]
+        slots = len(self.live) + experiment.opponents.in_memory
+        self.bench = Bench(setup.spec, tuple(sorted(setup.spec.roles_of(away))), experiment.network, slots)
+        self.roster = gather(
+            [setup.guests[guest] for guest in experiment.opponents.fixed], len(cast.sides), self.bench.stack
+        )
+        if isinstance(experiment.scheme, NFSPSettings):
+            self.roster.odds[:, :2] = experiment.scheme.anticipation, 1 - experiment.scheme.anticipation
+        self.shards: dict[int, tuple[Hashable, HostedArena]] = {}
+        """In a worker: its parts of a hosted batch, each with the mark of the job that last stepped it."""
+
+    def start(self, weights: Tensors | None, random: np.random.Generator) -> None:
+        """Begin again from these weights, or from fresh ones."""
+        shape = self._setup.spec, self._roles, self._setup.experiment.network
+        if weights is None:
+            networks = make_networks(*shape, new_key(random))
+        else:
+            networks = from_tensors(outline_networks(*shape), weights, "A policy")
+        self.learner.start(networks, random)
+
+    def plan(self, stage: Stage) -> Plan:
+        return Plan(self._setup.spec, self.settings.length, self._algorithm, *stage.roles[self.name])
+
+    def opposition(self, draw: Draw) -> Opposition:
+        return Opposition(self.roster.players.stacks, self.roster.players.bots, draw)
+
+    def close(self) -> None:
+        self.learner.abandon_games()
+        while self.shards:
+            self.shards.popitem()[1][1].close()
+
+
+def _algorithm(experiment: Experiment) -> Algorithm:
+    settings, scheme = experiment.training, experiment.scheme
+    algorithm: Algorithm
+    if isinstance(settings, ReplaySettings):
+        rule = (
+            DoubleDQN(settings.temperature)
+            if isinstance(settings, DQNSettings)
+            else SoftActorCritic(experiment.network)
+        )
+        algorithm = OffPolicy(rule, settings.capacity, settings.gradient_steps, settings.minibatch)
+    else:
+        algorithm = PPO(experiment.ppo.epochs, experiment.ppo.minibatch, experiment.ppo.normalise_advantages)
+    if curiosity := experiment.curiosity:
+        algorithm = Curious(algorithm, curiosity.hidden, curiosity.gradient_steps)
+    if isinstance(scheme, NFSPSettings):
+        return Averaging(algorithm, scheme.capacity, scheme.gradient_steps, scheme.minibatch)
+    return algorithm

@@ -1,0 +1,145 @@
+"""Tasks whose jobs run on workers: spawned processes, or actors on a Ray cluster."""
+
+import time
+from collections.abc import Hashable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import count
+from typing import Any, NamedTuple
+
+from sparring import plugins
+from sparring.executors.contract import Executor, Needs
+from sparring.executors.pool import Pool, wait
+from sparring.training.setup import Setup
+from sparring.training.work.tasks import Request, Task
+from sparring.training.work.workshop import open_workshop
+
+_PENDING_SHOWN = 50
+
+
+@dataclass(frozen=True)
+class Staffing:
+    """The workers of one call of `train` or `resume`. They are no part of the experiment."""
+
+    workers: int
+    evaluators: int = 1
+    """With none, the learners' workers play the evaluation games too."""
+    needs: Needs = field(default_factory=Needs)
+    """Of each worker that trains. An evaluator takes one CPU."""
+    silence: float = 30.0
+    job_timeout: float | None = None
+
+
+class _Ticket(NamedTuple):
+    number: int
+    label: str
+
+    def __str__(self) -> str:
+        return f"'{self.label}'"
+
+
+@dataclass
+class _Waiting:
+    task: Task[None]
+    jobs: dict[_Ticket, Pool] = field(default_factory=dict)
+    results: dict[_Ticket, Any] = field(default_factory=dict)
+
+
+class Distributed:
+    def __init__(self, setup: Setup, executor: Executor, staffing: Staffing) -> None:
+        self.workers = staffing.workers
+        self._tasks: dict[Hashable, _Waiting] = {}
+        self._owners: dict[_Ticket, Hashable] = {}
+        self._numbers = count()
+        self._homes: dict[Hashable, Pool] = {}
+        experiment = setup.experiment
+        factory = partial(open_workshop, experiment.model_dump(mode="json"), setup.outside)
+        names = [*experiment.references(), *(each.header.network.trunk for each in setup.outside.values())]
+        limits: dict[str, Any] = {"silence": staffing.silence, "job_timeout": staffing.job_timeout}
+        with ExitStack() as stack:
+
+            def pool(name: str, size: int, needs: Needs) -> Pool:
+                return stack.enter_context(
+                    Pool(executor, name, size, factory, needs, plugins.files(names), **limits)
+                )
+
+            if setup.hosted:  # Its games stay where they are, so each worker needs a queue of its own.
+                self._learning = [
+                    pool(f"learner-{index}", 1, staffing.needs) for index in range(self.workers)
+                ]
+            else:
+                self._learning = [pool("learner", self.workers, staffing.needs)]
+            self._evaluating = (
+                [pool("evaluator", staffing.evaluators, Needs())] if staffing.evaluators else []
+            )
+            self.close = stack.pop_all().close
+        self._pools = self._learning + self._evaluating
+
+    def start(self, name: Hashable, task: Task[None]) -> None:
+        self._tasks[name] = _Waiting(task)
+        self._resume(name, None)
+
+    def cancel(self, name: Hashable) -> None:
+        waiting = self._tasks.pop(name)
+        for ticket, pool in waiting.jobs.items():
+            pool.withdraw(ticket)
+            self._owners.pop(ticket, None)
+        waiting.task.close()
+
+    def running(self, name: Hashable) -> bool:
+        return name in self._tasks
+
+    def wait(self, seconds: float) -> float:
+        compiling = 0.0
+        for pool, ticket, outcome, error in wait(self._pools, seconds):
+            if (name := self._owners.pop(ticket, None)) is None:
+                continue  # A task that went before it in this round has cancelled it.
+            if error is not None:
+                raise error
+            waiting = self._tasks[name]
+            waiting.results[ticket], overhead = outcome
+            compiling += overhead / self.workers if pool in self._learning else 0.0
+            if len(waiting.results) == len(waiting.jobs):
+                self._resume(name, [waiting.results[each] for each in waiting.jobs])
+        for name in [name for name, waiting in self._tasks.items() if not waiting.jobs]:
+            if name in self._tasks:
+                self._resume(name, [])
+        return compiling
+
+    def activity(self) -> dict[str, Any]:
+        workers = [worker for pool in self._pools for worker in pool.workers()]
+        begun = {worker["job"] for worker in workers}
+        pending = [each.label for pool in self._pools for each in pool.pending() if each not in begun]
+        return {
+            "written": time.time(),
+            "workers": [_described(worker) for worker in workers],
+            "pending": pending[:_PENDING_SHOWN],
+            "pending_count": len(pending),
+        }
+
+    def _resume(self, name: Hashable, results: list[Any] | None) -> None:
+        waiting = self._tasks[name]
+        try:
+            requests: Sequence[Request] = waiting.task.send(results)
+        except StopIteration:
+            del self._tasks[name]
+            return
+        waiting.jobs, waiting.results = {}, {}
+        for request in requests:
+            ticket = _Ticket(next(self._numbers), request.label)
+            waiting.jobs[ticket], self._owners[ticket] = (pool := self._pool_for(request, ticket)), name
+            pool.submit(ticket, request.job, urgent=request.urgent)
+
+    def _pool_for(self, request: Request, ticket: _Ticket) -> Pool:
+        if request.crew == "evaluator" and self._evaluating:
+            return self._evaluating[0]
+        if request.home is None:
+            return self._learning[ticket.number % len(self._learning)]
+        return self._homes.setdefault(request.home, self._learning[len(self._homes) % len(self._learning)])
+
+
+def _described(worker: dict[str, Any]) -> dict[str, Any]:
+    job = worker["job"].label if worker["job"] else None if worker["ready"] else "starting"
+    where = {key: worker[key] for key in ("name", "host", "pid")}
+    return where | {"job": job, "silent_seconds": worker["last_heard"], "jobs_done": worker["done"]}
