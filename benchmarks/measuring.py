@@ -1,14 +1,24 @@
-"""What the speed benchmarks share: a fixed set of cores, the machine's limit, and RLlib's figure."""
+"""What the benchmarks share: run folders, a fixed set of cores, the machine's limit, and RLlib's figure."""
 
 import json
 import os
 import statistics
 import subprocess
+import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 HERE = Path(__file__).parent
 _SIDE = 1024
+
+
+@contextmanager
+def run_folder(keep: Path | None, name: str) -> Iterator[Path]:
+    """A place for a run: under `keep`, or else one that is removed afterwards."""
+    with tempfile.TemporaryDirectory() as scratch:
+        yield (keep or Path(scratch)) / name
 
 
 def use_cores(count: int) -> None:

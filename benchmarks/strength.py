@@ -1,16 +1,16 @@
 """The `connect_four` preset against random play and against OpenSpiel's own MCTS bot.
 
-python benchmarks/strength.py [--seeds 0 1 2] [--games 1000] [KEY=VALUE ...]
+python benchmarks/strength.py [--seeds 0 1 2] [--games 1000] [--keep DIR] [KEY=VALUE ...]
 """
 
 import argparse
 import statistics
-import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
 import pyspiel
+from measuring import run_folder
 
 import sparring
 from sparring.experiments.documents import parse_assignment
@@ -44,14 +44,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
     parser.add_argument("--games", type=int, default=1000)
+    parser.add_argument("--keep", type=Path, help="A folder for the runs.")
     parser.add_argument("overrides", nargs="*", type=parse_assignment)
     options = parser.parse_args()
     rows = []
     for seed in options.seeds:
-        with tempfile.TemporaryDirectory() as folder:
+        with run_folder(options.keep, f"connect_four-{seed}") as folder:
             start = time.perf_counter()
             run = sparring.train(
-                "connect_four", out=Path(folder), seed=seed, overrides=dict(options.overrides), progress=False
+                "connect_four", out=folder, seed=seed, overrides=dict(options.overrides), progress=False
             )
             seconds, policy = time.perf_counter() - start, sparring.load_policy(run)
             wins = sparring.match("connect_four", policy, "random", games=options.games, seed=seed).wins
