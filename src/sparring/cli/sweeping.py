@@ -1,5 +1,207 @@
-"""`sweep`, `results` and `plot`."""
+"""`sweep`, `results`, `plot` and `merge`."""
+
+from __future__ import annotations
+
+from functools import partial
+from itertools import groupby
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+from typer import Argument, Option
+
+from sparring.cli.options import Json, Overrides, Ray, Trust, Workers
+from sparring.cli.shell import assignments, output
+from sparring.errors import InputError, SparringError, suggest
+
+if TYPE_CHECKING:
+    from sparring.experiments.sweeps.launching import Outcome
+    from sparring.experiments.sweeps.rows import Result
 
 app = typer.Typer()
+
+Folders = Annotated[
+    list[Path], Argument(metavar="DIR...", help="Sweep folders, which are read as if merged.")
+]
+Metric = Annotated[
+    str | None, Option(metavar="NAME", help="By default rmspbe; or exploitability, rating or return.")
+]
+By = Annotated[
+    str, Option(metavar="auc|final", help="Choose the best by the area under its curve, or by its end.")
+]
+Lower = Annotated[bool | None, Option("--lower/--higher", help="Which is better, for a metric of your own.")]
+SelectRuns = Annotated[
+    int | None, Option(metavar="N", help="Choose the best on the first N seeds, and report on the rest.")
+]
+Where = Annotated[list[str] | None, Option(metavar="CONDITION", help="Keep some settings, as in 'ratio>=1'.")]
+
+_FORMATS = ("table", "csv", "latex")
+_MOST_ERRORS = 5
+
+
+@app.command()
+def sweep(
+    files: Annotated[list[str], Argument(metavar="FILE...", help="Experiment files, presets or games.")],
+    out: Annotated[Path, Option(metavar="DIR", help="The folder of results, new or used before.")],
+    runs: Annotated[str, Option(metavar="N", help="Seeds for each setting.")] = "1",
+    seed: Annotated[
+        int | None, Option(metavar="N", help="The first seed; by default the file's, or 0.")
+    ] = None,
+    index: Annotated[int | None, Option(metavar="I", help="Only this setting. `check` lists them.")] = None,
+    overrides: Overrides = None,
+    workers: Workers = None,
+    gpus: Annotated[float, Option(metavar="G", help="Each worker's share of a GPU.")] = 0,
+    ray: Ray = None,
+    slurm: Annotated[Path | None, Option(metavar="CLUSTER.json", help="Submit SLURM job arrays.")] = None,
+    wait: Annotated[bool, Option("--wait", help="Return only once the SLURM jobs have ended.")] = False,
+    dry_run: Annotated[bool, Option("--dry-run", help="Print the jobs, and write nothing.")] = False,
+    trust: Trust = False,
+    as_json: Json = False,
+) -> None:
+    """Run every setting with many seeds, leaving out what is done."""
+    from sparring.api import sweeping
+
+    with output(as_json, print_outcome) as show:
+        where: dict[str, Any] = {"workers": workers, "gpus": gpus, "ray": ray, "slurm": slurm, "wait": wait}
+        what: dict[str, Any] = {
+            "runs": runs,
+            "seed": seed,
+            "index": index,
+            "overrides": assignments(overrides),
+        }
+        show(outcome := sweeping.sweep(files, out=out, dry_run=dry_run, trust=trust, **what, **where))
+        if outcome.failed and not dry_run:
+            causes = "".join(f"\n  {error}" for error in outcome.errors[:_MOST_ERRORS])
+            raise SparringError(
+                f"{outcome.failed:,} of the runs failed. The next launch tries them again.{causes}"
+            )
+
+
+@app.command()
+def results(
+    folders: Folders,
+    metric: Metric = None,
+    by: By = "auc",
+    lower: Lower = None,
+    select_runs: SelectRuns = None,
+    where: Where = None,
+    best: Annotated[bool, Option("--best", help="Only the best setting of each file.")] = False,
+    write_best: Annotated[
+        Path | None, Option(metavar="PATH", help="Write it as an experiment: to a file, or each to a folder.")
+    ] = None,
+    style: Annotated[str, Option("--format", metavar="|".join(_FORMATS), help="How to print.")] = "table",
+    as_json: Json = False,
+) -> None:
+    """Print a sweep's table."""
+    from sparring.api import sweeping
+
+    with output(as_json, partial(print_results, style=style, by=by, best=best)) as show:
+        if style not in _FORMATS:
+            raise InputError(f"--format {style}: there is no such format. {suggest(style, _FORMATS)}")
+        choice: dict[str, Any] = {"metric": metric, "by": by, "lower": lower, "select_runs": select_runs}
+        show(sweeping.results(folders, where=where or (), best=best, write_best=write_best, **choice))
+
+
+@app.command()
+def plot(
+    folders: Annotated[list[Path], Argument(metavar="DIR...", help="Sweep folders, or runs.")],
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="PNG, SVG or PDF; by default KIND.png in the first DIR.")
+    ] = None,
+    kind: Annotated[str, Option(metavar="curves|sensitivity|waterfall", help="What to draw.")] = "curves",
+    metric: Metric = None,
+    x: Annotated[str, Option(metavar="steps|seconds", help="The horizontal axis of curves.")] = "steps",
+    parameter: Annotated[
+        str | None, Option(metavar="KEY", help="The sensitivity to this key, and not to each.")
+    ] = None,
+    sliced: Annotated[
+        bool, Option("--slice", help="Hold the other keys at the best setting's values.")
+    ] = False,
+    by: By = "auc",
+    lower: Lower = None,
+    select_runs: SelectRuns = None,
+    where: Where = None,
+    as_json: Json = False,
+) -> None:
+    """Draw learning curves, sensitivity curves or waterfalls."""
+    from sparring.api import sweeping
+
+    with output(as_json, lambda written: print(f"Wrote {written['path']}")) as show:
+        choice: dict[str, Any] = {"metric": metric, "by": by, "lower": lower, "select_runs": select_runs}
+        figure: dict[str, Any] = {"kind": kind, "x": x, "parameter": parameter, "sliced": sliced}
+        show({"path": str(sweeping.plot(folders, out=out, where=where or (), **figure, **choice))})
+
+
+@app.command()
+def merge(
+    folders: Annotated[list[Path], Argument(metavar="DIR...", help="Sweep folders, which stay as they are.")],
+    out: Annotated[Path, Option(metavar="DIR", help="The sweep folder that gets what it lacks.")],
+    as_json: Json = False,
+) -> None:
+    """Merge sweep folders, such as those copied back from a cluster."""
+    from sparring.api import sweeping
+
+    with output(as_json, lambda merged: print(f"Added {merged['added']:,} runs to {merged['out']}")) as show:
+        show(sweeping.merge(folders, out=out))
+
+
+def print_outcome(outcome: Outcome) -> None:
+    for (_, flags, submitted), jobs in groupby(outcome.jobs, lambda job: (job.array, job.sbatch, job.id)):
+        if flags:
+            print(f"Submitted {submitted}: {flags}" if submitted else flags)
+        for number, job in enumerate(jobs):
+            settings = "; ".join(f"{name} {_spans(indices)}" for name, indices in job.settings.items())
+            print(f"  job {number}: {job.runs:,} runs of {settings}")
+    counts = {
+        "finished": outcome.finished,
+        "of them diverged": outcome.diverged,
+        "failed": outcome.failed,
+        "queued": outcome.queued,
+    }
+    states = ", ".join(
+        f"{count:,} {state}" for state, count in counts.items() if count or state == "finished"
+    )
+    print(
+        f"{outcome.settings:,} settings, {outcome.runs:,} runs: {states}. This launch has {outcome.launched:,} of them."
+    )
+
+
+def print_results(found: list[Result], style: str, by: str, best: bool) -> None:
+    from sparring.reporting.plots import tables
+
+    if style == "latex":
+        print((tables.as_latex_comparison if best else tables.as_latex)(found, by), end="")
+    else:
+        print(tables.as_csv(found) if style == "csv" else tables.as_text(found), end="")
+
+
+def print_check(found: dict[str, Any]) -> None:
+    """What `check_sweep` gives."""
+    from sparring.experiments.documents import dump_yaml
+    from sparring.experiments.sweeps.identity import spell
+    from sparring.reporting.plots.tables import aligned
+
+    if "cluster" in found:
+        print(dump_yaml(found), end="")
+        return
+    keys = list(found["axes"])
+    rows = [
+        [str(each["index"]), *(spell(each["parameters"][key]) for key in keys), each["id"]]
+        for each in found["settings"]
+    ]
+    print(
+        "Setting 0, resolved:",
+        dump_yaml(found["experiment"]),
+        *aligned([["index", *keys, "id"], *rows]),
+        sep="\n",
+    )
+    repeats = "" if found["distinct"] == found["count"] else f", of which {found['distinct']:,} differ"
+    print(f"\n{found['name']} has {found['count']:,} settings{repeats}.", *found["notes"], sep="\n")
+
+
+def _spans(indices: list[int]) -> str:
+    """0, 1, 2, 5 as 0-2,5."""
+    groups = (
+        [index for _, index in run] for _, run in groupby(enumerate(indices), lambda pair: pair[1] - pair[0])
+    )
+    return ",".join(f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in groups)

@@ -4,6 +4,7 @@ import math
 import operator
 import re
 import sys
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -58,6 +59,10 @@ class Ranking:
     reporting: range | None
     """The seeds for each purpose, where they are apart."""
 
+    def tried(self) -> list[Entry]:
+        """The settings that the file has now, and of which a run has finished."""
+        return [entry for entry in self.entries if entry.current and entry.held.finished]
+
     def ordered(self, among: Iterable[Entry] | None = None) -> list[Entry]:
         """Best first, and in the file's order if tied. Outdated ones, and any that diverged, are left out."""
         entries = [entry for entry in (self.entries if among is None else among) if entry.current]
@@ -88,7 +93,15 @@ def rank(entries: Sequence[Entry], criterion: Criterion) -> list[Ranking]:
     return [_ranking(group, criterion) for group in by_group(entries).values()]
 
 
-def filtered(entries: Sequence[Entry], conditions: Iterable[str]) -> list[Entry]:
+def by_subject(rankings: Iterable[Ranking]) -> list[list[Ranking]]:
+    """Those that can be compared, since they have the same subject and metric."""
+    alike = defaultdict(list)
+    for ranking in rankings:
+        alike[ranking.entries[0].point.subject, ranking.metric].append(ranking)
+    return list(alike.values())
+
+
+def filtered(entries: Sequence[Entry], conditions: Sequence[str]) -> list[Entry]:
     """Those that meet every condition, such as `ratio>=1`. A setting without the key meets it."""
     kept = (
         [(entry, flatten(entry.point.setting) | entry.parameters) for entry in entries] if conditions else []

@@ -1,0 +1,155 @@
+"""Job arrays on SLURM, through submitit.
+
+A *lane* is what one core does. A job is a few lanes side by side, and an array is jobs of equal width.
+Unlike the other executors this one returns nothing: its jobs outlive their launcher, and write their own
+results. Only `squeue` and `scontrol` are asked about the cluster, since many have no accounting.
+"""
+
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+from sparring import plugins
+from sparring.errors import InputError, SparringError
+from sparring.executors.slurm_cluster import Cluster, seconds_of
+
+Lane = TypeVar("Lane")
+Work = Callable[[Lane, Callable[[], bool]], None]
+"""Does a lane. It saves and returns early once its second argument says that it must."""
+
+USUAL_ARRAY_LIMIT = 1001
+_OUT_OF_TIME = 75  # EX_TEMPFAIL
+_PATIENCE_SECONDS = 120
+
+# srun returns once every lane has saved, with the highest of their statuses. submitit's own requeue is up to
+# the first lane, which may have ended long ago or be the first to save.
+_REQUEUE = """\
+status=$?
+if [ "$status" -eq {code} ] && [ "${{SLURM_RESTART_COUNT:-0}}" -lt {requeues} ]; then
+  scontrol requeue "${{SLURM_ARRAY_JOB_ID:-$SLURM_JOB_ID}}${{SLURM_ARRAY_TASK_ID:+_$SLURM_ARRAY_TASK_ID}}"
+fi
+exit "$status"
+"""
+
+
+@dataclass(frozen=True)
+class Array(Generic[Lane]):
+    name: str
+    """Unique, and known before the array is submitted, so that a killed launcher loses track of nothing."""
+    jobs: Sequence[Sequence[Lane]]
+
+    @property
+    def cores(self) -> int:
+        return len(self.jobs[0])
+
+
+def require_slurm(folder: Path) -> None:
+    """Refuse at once if nothing could be submitted from here, with its scripts and logs in this folder."""
+    plugins.import_extra("submitit", "submitit>=1.5")
+    if missing := [command for command in ("sbatch", "srun", "squeue") if not shutil.which(command)]:
+        raise InputError(f"There is no {missing[0]} here. Launch from the cluster, or look with --dry-run.")
+    if re.search(r"[%\\]", text := str(folder.absolute())) or not text.isprintable():
+        raise InputError(
+            f"SLURM would read a %, a backslash or a line break in {text!r} as a pattern. Choose another --out."
+        )
+
+
+def array_limit(cluster: Cluster) -> int:
+    """The cluster file's, or else the cluster's, or else SLURM's default."""
+    if cluster.max_array_size is not None:
+        return cluster.max_array_size
+    configuration = _ask("scontrol", "show", "config") if shutil.which("scontrol") else ""
+    found = re.search(r"^MaxArraySize\s*=\s*(\d+)", configuration, re.MULTILINE)
+    return max(1, int(found[1])) if found else USUAL_ARRAY_LIMIT
+
+
+def arrays_of(lanes: Sequence[Lane], cores: int, limit: int) -> list[Array[Lane]]:
+    """Jobs of `cores` lanes, in arrays of at most `limit`. A narrower last job asks for no idle cores."""
+    return [
+        Array(f"sparring-{os.urandom(5).hex()}", jobs)
+        for _, alike in groupby(pieces(lanes, cores), len)
+        for jobs in pieces(list(alike), limit)
+    ]
+
+
+def pieces(items: Sequence[Any], size: int) -> list[Sequence[Any]]:
+    return [items[start : start + size] for start in range(0, len(items), size)]
+
+
+def submit(array: Array[Lane], work: Work[Lane], cluster: Cluster, folder: Path) -> str:
+    """Queue the array, with its script and logs in a folder that the nodes share. Gives SLURM's id."""
+    import submitit
+
+    flags = cluster.flags(array.cores)
+    log = ["--output", str(flags["output"])] if "output" in flags else []
+    executor = submitit.SlurmExecutor(folder)
+    executor.update_parameters(
+        job_name=array.name,
+        time=-(-seconds_of(cluster.time) // 60),
+        array_parallelism=cluster.max_running or len(array.jobs),
+        additional_parameters=flags,
+        stderr_to_stdout=True,
+        wckey=None,
+        setup=list(cluster.setup),
+        srun_args=[f"--cpus-per-task={cluster.cpus_per_task}", "--kill-on-bad-exit=0", "--wait=0", *log],
+        teardown=[_REQUEUE.format(code=_OUT_OF_TIME, requeues=cluster.requeues)],
+    )
+    try:
+        jobs = executor.submit_array([_Job(work, lanes, cluster.cpus_per_task) for lanes in array.jobs])
+    except (submitit.core.utils.FailedJobError, submitit.core.utils.FailedSubmissionError) as error:
+        raise InputError(
+            f"SLURM refused the jobs. Look at the cluster file.\n{str(error).strip()}"
+        ) from error
+    return jobs[0].job_id.partition("_")[0]
+
+
+def queued(names: Iterable[str]) -> set[tuple[str, int]]:
+    """The jobs of these arrays that wait or run, each as its array's name and its number there."""
+    found = set()
+    for some in pieces(sorted(names), 500):
+        listing = _ask(
+            "squeue", "--all", "--noheader", "--array", "--format=%j %K", f"--name={','.join(some)}"
+        )
+        for name, number in re.findall(r"^(\S+) (\S+)$", listing, re.MULTILINE):
+            found.add((name, int(number) if number.isdecimal() else 0))  # A lone job is no array.
+    return found
+
+
+def _ask(*command: str) -> str:
+    # The user's own defaults for squeue, such as a partition, would hide jobs.
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("SQUEUE_")}
+    try:
+        answer = subprocess.run(
+            command, capture_output=True, text=True, env=environment, timeout=_PATIENCE_SECONDS
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise SparringError(f"SLURM does not answer: {error}") from error
+    if answer.returncode:
+        raise SparringError(f"SLURM does not answer. {command[0]} said: {answer.stderr.strip()}")
+    return answer.stdout
+
+
+@dataclass
+class _Job(Generic[Lane]):
+    """What each core of a job calls."""
+
+    work: Work[Lane]
+    lanes: Sequence[Lane]
+    threads: int
+
+    def __call__(self) -> None:
+        received: list[int] = []
+        for number in (signal.SIGUSR2, signal.SIGTERM):  # The warning of the time limit, and `scancel`.
+            signal.signal(number, lambda number, frame: received.append(number))
+        os.environ.setdefault("PJRT_NPROC", str(self.threads))  # Not every cluster hides the other cores.
+        self.work(self.lanes[int(os.environ["SLURM_PROCID"])], lambda: bool(received))
+        if signal.SIGUSR2 in received:
+            sys.exit(_OUT_OF_TIME)

@@ -1,0 +1,94 @@
+"""The `sweep` section of an experiment: dotted keys, each with a list of values."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from sparring.errors import InputError
+from sparring.experiments.documents import Document, fold
+
+SECTION = "sweep"
+MAX_SETTINGS = 50_000
+MAX_RUNS = 10_000_000
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Every combination of the values, numbered with the first key varying fastest."""
+
+    base: Document
+    """The experiment without its `sweep` section."""
+    axes: dict[str, list[Any]]
+    places: dict[str, str]
+    """Where each key was given."""
+
+    @property
+    def count(self) -> int:
+        return math.prod(map(len, self.axes.values()))
+
+    def parameters(self, index: int) -> dict[str, Any]:
+        chosen = {}
+        for key, values in self.axes.items():
+            index, position = divmod(index, len(values))
+            chosen[key] = values[position]
+        return chosen
+
+    def document(self, index: int) -> Document:
+        """A section comes before the keys in it, or else it would replace them."""
+        document, chosen = self.base, self.parameters(index)
+        for key in sorted(chosen, key=lambda key: key.count(".")):
+            document = document.with_override(key, chosen[key], self.places[key])
+        return document
+
+
+def has_sweep(document: Document) -> bool:
+    return SECTION in map(fold, document.data)
+
+
+def read_grid(document: Document, pinned: Mapping[str, Any]) -> Grid:
+    """Without the section there is one setting. A key that `pinned` has is no longer swept."""
+    name = next((key for key in document.data if fold(key) == SECTION), SECTION)
+    section = document.data.get(name)
+    if not isinstance(section, dict | None):
+        raise InputError(
+            f"{document.where([name])}: sweep should map keys to lists, as in ppo.epochs: [2, 4]."
+        )
+    axes: dict[str, list[Any]] = {}
+    places = {}
+    for path, values in _leaves(section or {}, ()):
+        key, place = ".".join(path), document.where([name, *path])
+        if problem := _fault(key, values, axes):
+            raise InputError(f"{place}: sweep: {problem}.")
+        if fold(key) not in map(fold, pinned):
+            axes[key], places[key] = values, place
+    rest = {key: value for key, value in document.data.items() if key != name}
+    return Grid(replace(document, data=rest), axes, places)
+
+
+def require_size(settings: int, runs: int, source: str) -> None:
+    if settings > MAX_SETTINGS:
+        raise InputError(
+            f"{source}: {settings:,} settings are more than the limit of {MAX_SETTINGS:,}. Sweep fewer values."
+        )
+    if settings * runs > MAX_RUNS:
+        raise InputError(
+            f"{source}: {settings:,} settings with {runs:,} runs each are {settings * runs:,} runs, more than "
+            f"the limit of {MAX_RUNS:,}. Sweep fewer values, or lower --runs."
+        )
+
+
+def _leaves(section: dict[str, Any], path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Any]]:
+    for key, value in section.items():
+        if isinstance(value, dict) and value:
+            yield from _leaves(value, (*path, str(key)))
+        else:
+            yield (*path, str(key)), value
+
+
+def _fault(key: str, values: Any, earlier: Mapping[str, Any]) -> str | None:
+    if not isinstance(values, list) or not values:
+        return f"{key} should be a list of at least one value, as in [1, 2]"
+    if fold(key) == "seed":
+        return "seeds are not swept. Give their number with --runs, and the first with --seed"
+    return f"{key} is swept twice. Keep one list" if fold(key) in map(fold, earlier) else None

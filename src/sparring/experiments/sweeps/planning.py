@@ -1,0 +1,174 @@
+"""From an experiment file to its plan, with every setting checked before any is run."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from sparring import plugins
+from sparring.errors import InputError, blaming
+from sparring.experiments import loading
+from sparring.experiments.meta_parameters import is_meta_parameters, translate
+from sparring.experiments.ml_agents.behaviors import is_ml_agents
+from sparring.experiments.sources import Origin, Source, open_source
+from sparring.experiments.sweeps import contents
+from sparring.experiments.sweeps.curves import TRAINING_MEASURES
+from sparring.experiments.sweeps.grids import has_sweep, read_grid
+from sparring.experiments.sweeps.identity import canonical, digest
+from sparring.experiments.sweeps.plans import Family, Plan, Point, deciding
+from sparring.experiments.validation import validate
+from sparring.prediction.settings import MEASURES, Prediction
+from sparring.runs.folder import RunFolder
+
+
+class Resolved(NamedTuple):
+    subject: str
+    setting: dict[str, Any]
+    references: Iterable[str]
+    """The code and the policies that it names."""
+    seed: int = 0
+
+
+@dataclass(frozen=True)
+class SweepFile:
+    """A file that has been read, and whose settings have been counted but not yet made."""
+
+    origin: Origin
+    family: Family
+    axes: Mapping[str, list[Any]]
+    count: int
+    parameters: Callable[[int], dict[str, Any]]
+    resolve: Callable[[int], Resolved]
+    notes: Sequence[str] = field(default_factory=list)
+
+    @property
+    def path(self) -> Path | None:
+        """None for a preset, a game's name or a dict."""
+        file = Path(self.origin.document.source)
+        return file.resolve() if file.stem == self.origin.name and file.suffix and file.is_file() else None
+
+    def plan(self, runs: int, first_seed: int | None) -> Plan:
+        """It has a point for each index, so two of them may be the same setting."""
+        fingerprint, points, seed = cache(contents.fingerprint), [], 0
+        for index in range(self.count):
+            subject, setting, references, seed = self.resolve(index)
+            named = {reference: fingerprint(reference) for reference in references}
+            parameters = canonical(self.parameters(index))
+            identity = digest(deciding(setting, named))
+            points.append(
+                Point(
+                    id=identity,
+                    index=index,
+                    subject=subject,
+                    parameters=parameters,
+                    setting=setting,
+                    contents=named,
+                )
+            )
+        return Plan(
+            name=self.origin.name,
+            file=self.path and str(self.path),
+            family=self.family,
+            measures=list(MEASURES if self.family == "prediction" else TRAINING_MEASURES),
+            first_seed=seed if first_seed is None else first_seed,
+            runs=runs,
+            points=points,
+        )
+
+
+def is_sweep_only(origin: Origin) -> bool:
+    """Whether `sweep` runs it and `train` does not."""
+    return has_sweep(origin.document) or is_meta_parameters(origin.document) or _is_prediction(origin)
+
+
+def open_sweep(source: Source, overrides: Mapping[str, Any], *, trust: bool) -> SweepFile:
+    origin = open_source(source)
+    if is_ml_agents(origin.document):
+        raise InputError(
+            f"{origin.document.source} is an ML-Agents file. Save what `sparring check FILE --game GAME` "
+            "prints as a YAML file, and sweep that."
+        )
+    for key, value in overrides.items():
+        origin = replace(origin, document=origin.document.with_override(key, value, f"--set {key}={value}"))
+    if is_meta_parameters(origin.document):
+        read = translate(origin.document)
+        problem = origin.document.data["problem"]
+
+        def translated(index: int) -> Resolved:
+            return Resolved(problem, read.setting(index).model_dump(mode="json"), ())
+
+        return SweepFile(origin, "prediction", read.axes, read.count, read.parameters, translated, read.notes)
+    grid, predicts = read_grid(origin.document, overrides), _is_prediction(origin)
+    resolve = _prediction if predicts else partial(_training, trust=trust)
+    return SweepFile(
+        origin,
+        "prediction" if predicts else "training",
+        grid.axes,
+        grid.count,
+        grid.parameters,
+        lambda index: resolve(replace(origin, document=grid.document(index))),
+    )
+
+
+def named_apart(plan: Plan, others: Sequence[Plan]) -> Plan:
+    """Put folders' names before the file's, until no other file on this subject has that name."""
+    rivals = [each for each in others if each.file and each.subjects & plan.subjects]
+    if own := [each.name for each in rivals if each.file == plan.file]:
+        return plan.model_copy(update={"name": own[-1]})
+    taken = {each.name for each in rivals if each.file and Path(each.file).exists()}  # Or else it has moved.
+    name, parents = plan.name, list(Path(plan.file or "").parent.parts)
+    while name in taken and parents:
+        name = f"{parents.pop()}-{name}"
+    return plan.model_copy(update={"name": name})
+
+
+def _is_prediction(origin: Origin) -> bool:
+    keys = {str(key).lower() for key in origin.document.data}
+    return bool(keys & {"problem", "rule"}) and "game" not in keys
+
+
+def _prediction(origin: Origin) -> Resolved:
+    setting = validate(Prediction, origin.document)
+    for key, reference in (("problem", setting.problem.factory), ("rule", setting.rule.function)):
+        with loading.located(origin), blaming(key):
+            if reference:
+                plugins.load_factory(plugins.anchor(reference, origin.folder))
+    setting = setting.anchored(origin.folder)
+    problem = setting.problem
+    subject = (
+        f"{problem.kind}_{problem.features.kind}" if problem.features else problem.factory or problem.kind
+    )
+    return Resolved(_short(subject), setting.model_dump(mode="json"), setting.code())
+
+
+def _training(origin: Origin, *, trust: bool) -> Resolved:
+    from sparring.runs.run import read_policy
+    from sparring.training import runtime
+    from sparring.training.settings import Experiment
+    from sparring.training.setup import prepare
+
+    runtime.use_compilation_cache()
+    experiment = validate(Experiment, origin.document)
+    with loading.located(origin):
+        experiment = loading._anchored(experiment, origin)
+        if RunFolder(origin.folder).exists and origin.name == "experiment":  # It is part of a run.
+            plugins.require_trust(experiment.references(), origin.document.source, trust)
+        experiment = prepare(experiment, read_policy, trust=trust).experiment
+    named = [
+        each.name
+        for each in experiment.references().values()
+        if each.stored or each.name.startswith(plugins.PREFIX)
+    ]
+    return Resolved(
+        _short(experiment.game.name),
+        experiment.model_dump(mode="json", exclude={"seed"}),
+        named,
+        experiment.seed,
+    )
+
+
+def _short(reference: str) -> str:
+    """Without its folders, which differ between machines."""
+    return re.sub(r"^python:.*[/\\]", plugins.PREFIX, reference)

@@ -1,0 +1,1 @@
+"""Figures of sweeps and of single runs, and tables for papers."""

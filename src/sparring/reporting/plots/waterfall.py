@@ -1,0 +1,53 @@
+"""Waterfalls: every setting's score, in a lane for each file, which shows how hard a method is to tune."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from sparring.experiments.sweeps.catalog import Entry
+from sparring.experiments.sweeps.curves import mean_curve
+from sparring.experiments.sweeps.ranking import Ranking, by_subject, estimate
+from sparring.reporting.plots.figures import Panel
+
+_JITTER = 0.25
+
+
+def panels(rankings: Sequence[Ranking]) -> list[Panel]:
+    return [
+        partial(_panel, rankings=alike) for alike in by_subject(rankings) if any(map(Ranking.tried, alike))
+    ]
+
+
+def lane(ranking: Ranking) -> np.ndarray:
+    """Each setting's score, or NaN if it diverged. An error that ends above its first value counts too."""
+    means = [
+        None if _grew(entry, ranking) else estimate(ranking.reported(entry))[0] for entry in ranking.tried()
+    ]
+    return np.array(means, float)
+
+
+def _grew(entry: Entry, ranking: Ranking) -> bool:
+    if entry.plan.family != "prediction":
+        return False
+    curve = mean_curve(entry.chunks(ranking.reporting), ranking.metric)
+    return curve is not None and curve.mean[-1] > curve.mean[0]
+
+
+def _panel(axes: Axes, rankings: Sequence[Ranking]) -> None:
+    lanes, generator, first = [lane(ranking) for ranking in rankings], np.random.default_rng(0), rankings[0]
+    labels = []
+    for number, (ranking, scores) in enumerate(zip(rankings, lanes, strict=True)):
+        x, lost = number + generator.uniform(-_JITTER, _JITTER, len(scores)), np.isnan(scores)
+        axes.plot(x[~lost], scores[~lost], f"C{number}o", fillstyle="none", markersize=5)
+        edge = np.full(lost.sum(), 0.97 if first.lower else 0.03)  # Beyond the worst that is left.
+        axes.plot(x[lost], edge, f"C{number}x", transform=axes.get_xaxis_transform())
+        labels.append(f"{ranking.entries[0].plan.name}\n{lost.sum()} of {len(scores)} diverged")
+    axes.margins(y=0.12)
+    axes.set_xticks(range(len(labels)), labels, fontsize="small", rotation=45 if len(labels) > 3 else 0)
+    axes.set(
+        title=first.entries[0].point.subject,
+        ylabel=f"{first.metric} ({first.by})",
+        xlim=(-0.5, len(labels) - 0.5),
+    )
