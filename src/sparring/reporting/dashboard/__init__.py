@@ -1,0 +1,1 @@
+"""The live page for a folder of runs. It only reads."""

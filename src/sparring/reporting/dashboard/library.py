@@ -1,0 +1,154 @@
+"""The runs and sweeps in the dashboard's folder, and their pages. Nothing outside that folder is read."""
+
+import os
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+from typing import TypeVar
+
+from sparring.errors import InputError, SparringError
+from sparring.experiments.sweeps.overview import is_sweep_folder, overview
+from sparring.reporting.views.comparison import Listed, RunSummary, summarise, unreadable
+from sparring.reporting.views.folder import Overview, error_page, folder_page, sweep_page
+from sparring.reporting.views.panels import Page
+from sparring.reporting.views.run import run_page
+from sparring.runs import folder as layout
+from sparring.runs.run import Run
+from sparring.storage.lock import is_locked
+
+T = TypeVar("T")
+
+_MOST_RUNS, _DEEPEST = 200, 6
+_CHECKPOINTS = "checkpoints"
+_READ = (layout.MANIFEST, layout.METRICS, layout.EVALUATIONS, layout.ACTIVITY, layout.LOCK, _CHECKPOINTS)
+_UNREADABLE = (SparringError, OSError, LookupError, TypeError, ValueError)
+"""One run whose files were edited or half copied must not take the others' page down."""
+
+
+class NotFoundError(InputError):
+    """The path is no folder within the dashboard's."""
+
+
+class Library:
+    """What is made from a run is kept until one of its files changes."""
+
+    def __init__(self, root: Path) -> None:
+        if not root.is_dir():
+            cause = "it is a file" if root.exists() else "there is no such folder"
+            raise InputError(
+                f"Cannot show {root}: {cause}. Give a run, a sweep, or a folder that holds some."
+            )
+        self.root = root.resolve()
+        self._pages = lru_cache(8)(lambda path, _: _steadily(run_page, path))
+        self._summaries = lru_cache(4 * _MOST_RUNS)(lambda path, _: _steadily(summarise, path))
+
+    def page(self, path: str = "", chosen: Sequence[str] | None = None) -> Page:
+        """For the run, sweep or folder at this relative path. `chosen` are the runs to compare."""
+        folder = self._locate(path)
+        try:
+            page = self._page(folder, chosen)
+        except _UNREADABLE as error:
+            cause = str(error) if isinstance(error, SparringError) else f"Its files cannot be read: {error!r}"
+            page = error_page(folder.name, cause)
+        above = [each for each in reversed(folder.parents) if each.is_relative_to(self.root)]
+        return page | {"trail": [(each.name, self._path(each)) for each in above]}
+
+    def _locate(self, path: str) -> Path:
+        with suppress(OSError, ValueError, RuntimeError):
+            if (folder := (self.root / path).resolve()).is_relative_to(self.root) and folder.is_dir():
+                return folder
+        raise NotFoundError(f"There is no folder '{path}' in {self.root.name}.")
+
+    def _page(self, folder: Path, chosen: Sequence[str] | None) -> Page:
+        if _is_run(folder):
+            return self._pages(folder, self._stamp(folder))
+        found = [Path(entry) for entry in _walk(folder) if entry.is_dir(follow_symlinks=False)]
+        runs = sorted(filter(_is_run, found), key=_created, reverse=True)
+        listed = [
+            Listed(self._path(run), _name(run, folder), self._summary(run)) for run in runs[:_MOST_RUNS]
+        ]
+        if _is_sweep(folder):
+            return sweep_page(folder.name, self._overview(folder), listed, len(runs), chosen)
+        sweeps = [
+            (self._path(sweep), _name(sweep, folder), self._overview_if_readable(sweep))
+            for sweep in sorted(filter(_is_sweep, found))
+        ]
+        return folder_page(folder.name, listed, len(runs), chosen, sweeps)
+
+    def _summary(self, run: Path) -> RunSummary:
+        with suppress(*_UNREADABLE):
+            return self._summaries(run, self._stamp(run))
+        return unreadable()
+
+    def _overview(self, sweep: Path) -> Overview:
+        self._require_inside(Path(entry) for entry in _walk(sweep) if entry.is_symlink())
+        return overview(sweep)
+
+    def _overview_if_readable(self, sweep: Path) -> Overview | None:
+        with suppress(*_UNREADABLE):
+            return self._overview(sweep)
+        return None
+
+    def _stamp(self, run: Path) -> Hashable:
+        """It changes when anything that a page shows does."""
+        files = [run / name for name in _READ]
+        self._require_inside(files)
+        self._require_inside((run / _CHECKPOINTS).glob("*"))
+        return is_locked(run / layout.LOCK), *map(_version, files)
+
+    def _require_inside(self, files: Iterable[Path]) -> None:
+        for file in files:
+            if file.is_symlink() and not Path(os.path.realpath(file)).is_relative_to(self.root):
+                raise InputError(
+                    f"{self._path(file)} is a link that leads out of {self.root.name}. "
+                    "Start the dashboard on a folder that holds both."
+                )
+
+    def _path(self, folder: Path) -> str:
+        return _name(folder, self.root)
+
+
+def _walk(folder: Path, depth: int = _DEEPEST) -> Iterator[os.DirEntry[str]]:
+    """All that is below, without entering runs, sweeps or links."""
+    with suppress(OSError), os.scandir(folder) as entries:
+        for entry in entries:
+            yield entry
+            if depth > 1 and entry.is_dir(follow_symlinks=False):
+                inner = Path(entry)
+                if not (_is_run(inner) or _is_sweep(inner)):
+                    yield from _walk(inner, depth - 1)
+
+
+def _is_run(folder: Path) -> bool:
+    return os.path.lexists(folder / layout.MANIFEST)
+
+
+def _is_sweep(folder: Path) -> bool:
+    with suppress(OSError):
+        return is_sweep_folder(folder)
+    return False
+
+
+def _steadily(view: Callable[[Run], T], path: Path) -> T:
+    """A run that ends between the reading of its checkpoint and of its lock would look crashed."""
+    was_live = is_locked(path / layout.LOCK)
+    made = view(Run(path))
+    return view(Run(path)) if was_live and not is_locked(path / layout.LOCK) else made
+
+
+def _version(file: Path) -> tuple[int, int] | None:
+    with suppress(OSError):
+        found = file.stat()
+        return found.st_size, found.st_mtime_ns
+    return None
+
+
+def _created(run: Path) -> float:
+    with suppress(OSError):
+        return (run / layout.MANIFEST).lstat().st_mtime
+    return 0.0
+
+
+def _name(path: Path, within: Path) -> str:
+    return path.relative_to(within).as_posix()

@@ -1,0 +1,137 @@
+"""Faults that show in the training games."""
+
+import math
+from collections.abc import Iterator
+from statistics import fmean
+from typing import Any
+
+from sparring.games.spaces import Box
+from sparring.games.spec import Role
+from sparring.reporting import wording
+from sparring.reporting.diagnoses.diagnosis import Diagnosis
+from sparring.reporting.readings import Readings, mean_by_games
+
+_COLLAPSED = 0.02
+_NEARLY_ALL, _LEAST_GAMES = 0.9, 100
+_LEAST_UPDATES = 10
+
+
+def entropy_collapse(readings: Readings) -> Iterator[Diagnosis]:
+    """A learner with opponents has all but stopped varying its play. A best response is meant to."""
+    spec, algorithm = readings.spec, readings.run.experiment["algorithm"]
+    if spec is None or spec.num_teams == 1 or readings.scheme["kind"] == "nfsp":
+        return
+    for learner in readings.protagonists:
+        for role in spec.roles:
+            key = f"{algorithm}/entropy" + (f"/{role.name}" if len(spec.roles) > 1 else "")
+            values = [row[key] for row in readings.rows if key in row and row.get("learner") == learner]
+            if len(values) < _LEAST_UPDATES:
+                continue
+            peak, now = max(values), fmean(values[-max(3, len(values) // 10) :])
+            if _has_collapsed(role, peak, now):
+                yield Diagnosis(
+                    "entropy_collapse",
+                    "Entropy has collapsed.",
+                    f"{key} of {learner} fell from {peak:.2f} to {now:.3f}, so it plays one line and "
+                    "no longer tries others.",
+                    f"Raise {algorithm}.entropy, or lower {algorithm}.learning_rate.",
+                )
+
+
+def seat_advantage(readings: Readings) -> Iterator[Diagnosis]:
+    """One team wins whoever plays it. Games against fixed opponents say nothing about that."""
+    spec = readings.spec
+    if (
+        spec is None
+        or spec.num_teams == 1
+        or sum(readings.run.experiment["opponents"]["fixed"].values()) > 0.5
+    ):
+        return
+    for team in range(spec.num_teams):
+        share, games = mean_by_games(readings.recent, f"wins/team_{team}")
+        if share >= _NEARLY_ALL and _has_played(readings, games):
+            seats = [seat.name for seat in spec.seats if seat.team == team]
+            yield Diagnosis(
+                "seat_advantage",
+                f"One {'seat' if len(seats) == 1 else 'team'} nearly always wins.",
+                f"Team {team} ({', '.join(seats)}) won {share:.0%} of {games:,} recent games.",
+                "The other side has little to learn from. Unless the game is a forced win, even it out with "
+                "a handicap or random openings, or let the weaker side train alone for a stage.",
+            )
+
+
+def timeouts(readings: Readings) -> Iterator[Diagnosis]:
+    """Games are cut off. Not where that is the only way to end, and ends with a result."""
+    share, games = mean_by_games(readings.recent, "truncated")
+    if readings.spec is None or share < _NEARLY_ALL or not _has_played(readings, games):
+        return
+    teams = range(readings.spec.num_teams)
+    decided = sum(mean_by_games(readings.recent, f"wins/team_{team}")[0] for team in teams)
+    has_fixed_length = all(row.get("truncated", 1) == 1 for row in readings.rows)
+    if not has_fixed_length or (len(teams) > 1 and decided < 0.5):
+        length, _ = mean_by_games(readings.recent, "length")
+        yield Diagnosis(
+            "timeouts",
+            "Nearly all games time out.",
+            f"{share:.0%} of {games:,} recent games were cut off. The mean length was {length:,.0f} steps.",
+            "Unless lasting that long is the aim, make stalling cost something, reward steps towards a win, "
+            "or raise the game's time limit.",
+        )
+
+
+def gate_shut(readings: Readings) -> Iterator[Diagnosis]:
+    """No snapshot for half of the run so far and a quarter of its budget, and no deadline will bring one."""
+    experiment, stage = readings.run.experiment, readings.rows[-1].get("stage")
+    starts = {
+        row.get("learner"): row["steps"] for row in reversed(readings.rows) if row.get("stage") == stage
+    }
+    for learner in (name for name in readings.status.learners if name in starts):
+        settings = experiment["learners"][learner]
+        gate = settings["gate"] or experiment["gate"]
+        frozen = max(
+            (m.steps for m in readings.run.members if readings.is_psro or m.learner == learner), default=0
+        )
+        waited = readings.status.steps - max(frozen, starts[learner])
+        is_long = waited >= max(readings.status.steps / 2, readings.status.budget / 4)
+        if is_long and len(readings.rows) >= _LEAST_UPDATES and _longest_wait(gate) > readings.status.budget:
+            since = f"since step {wording.amount(frozen)}" if frozen else "since the start"
+            yield Diagnosis(
+                "gate_shut",
+                "The gate has stopped opening." if frozen else "The gate never opens.",
+                f"In {wording.amount(readings.status.steps)} steps, {learner} has not been frozen {since}. "
+                + _demand(gate),
+                _gate_advice(gate, settings["matchmaker"] or experiment["matchmaker"]),
+            )
+
+
+def _has_collapsed(role: Role, peak: float, now: float) -> bool:
+    """A Gaussian's entropy is the sum of its log spreads plus a constant, so only differences count."""
+    if isinstance(role.action, Box):
+        return now - peak < role.action.size * math.log(_COLLAPSED)
+    return now < _COLLAPSED * peak
+
+
+def _has_played(readings: Readings, games: int) -> bool:
+    return games >= _LEAST_GAMES and len(readings.rows) >= _LEAST_UPDATES
+
+
+def _longest_wait(gate: dict[str, Any]) -> float:
+    return gate.get("most", gate.get("every", math.inf))
+
+
+def _demand(gate: dict[str, Any]) -> str:
+    if "rate" in gate:
+        return f"Its gate asks for wins in {gate['rate']:.0%} of {gate['games']:,} games."
+    if "every" in gate:
+        return (
+            f"Its gate may wait {wording.amount(_longest_wait(gate))} steps, which is more than the budget."
+        )
+    return f"Its gate is {wording.short_name(gate['factory'])}."
+
+
+def _gate_advice(gate: dict[str, Any], matchmaker: dict[str, Any]) -> str:
+    if "rate" not in gate:
+        return "Its opponents are growing stale. Let the gate open sooner, or use gate=steps."
+    if matchmaker["kind"] == "latest":
+        return "Games against its current self do not count, and it plays no others. Try matchmaker=mixed."
+    return "Lower gate.rate, count draws with gate.draw=0.5, or use gate.kind=either, which has a deadline."

@@ -1,0 +1,153 @@
+"""Faults that show in the rating games.
+
+A score counts games and not chips, so good poker may well lose more hands than it wins. Where exact
+exploitability says that the run is converging, these checks therefore keep quiet.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+
+from sparring.metagame.cycles import find_cycles
+from sparring.reporting import wording
+from sparring.reporting.crosstable import tally
+from sparring.reporting.diagnoses.diagnosis import Diagnosis
+from sparring.reporting.readings import Readings
+from sparring.runs.ratings import rating_name
+from sparring.runs.records import Member
+
+_NEWEST = 64
+_CYCLE_MARGIN, _CYCLE_ERRORS = 0.05, 2.5
+_LOSS_MARGIN, _LOSS_ERRORS = 0.1, 3.0
+_LEAST_GAIN, _LEAST_GAMES, _LEAST_EVALUATIONS, _CEILING = 0.08, 32, 6, 0.9
+_SOLVED, _FALLEN = 0.05, 0.8
+
+
+def cycling(readings: Readings) -> Iterator[Diagnosis]:
+    """Among the newest snapshots, each of a ring clearly beats the next."""
+    protagonists = set(readings.protagonists)
+    members = [member for member in readings.run.members if member.learner in protagonists][-_NEWEST:]
+    if len(members) < 3 or _is_converging(readings):
+        return
+    names = [[rating_name(member.number, member.side)] for member in members]
+    points, games = tally(readings.run.pairings, names, names)
+    scores = np.divide(points, games, out=np.full(games.shape, np.nan), where=games > 0)
+    margin = _margin(np.maximum(games, 1), _CYCLE_MARGIN, _CYCLE_ERRORS)
+    if not np.triu(scores > 0.5 + margin).any():  # No older one beats a newer, which spares us SciPy.
+        return
+    for cycle in find_cycles(scores, margin, limit=1):
+        wins = [
+            f"@{members[i].number} scores {scores[i, j]:.2f} against @{members[j].number}"
+            for i, j in zip(cycle, (*cycle[1:], cycle[0]), strict=True)
+        ]
+        fewest = games[list(cycle), np.roll(cycle, -1)].min()
+        yield Diagnosis(
+            "cycling",
+            "The population is cycling.",
+            f"{', '.join(wins[:-1])}, and {wins[-1]}, each over at least {fewest:,.0f} games.",
+            "Ratings mean little in a cycle. Train against a mixture with scheme=pipeline or scheme=nfsp, "
+            "or damp it with a larger ppo.entropy and ppo.kl.",
+        )
+
+
+def forgetting(readings: Readings) -> Iterator[Diagnosis]:
+    """In its last three evaluations, a learner clearly lost to a snapshot that it once matched."""
+    if _is_converging(readings):
+        return
+    for learner in readings.protagonists:
+        for member, steps, score, games in _old_rivals(readings, learner):
+            margin = _margin(games, _LOSS_MARGIN, _LOSS_ERRORS)
+            if score < 0.5 - margin and score < _former_score(readings, learner, member) - margin:
+                yield Diagnosis(
+                    "forgetting",
+                    f"{_subject(readings, learner)} now loses to an old snapshot.",
+                    f"At step {wording.amount(steps)} it scored {score:.2f} in {games:,.0f} games against "
+                    f"@{member.number}, which was frozen at step {wording.amount(member.steps)}.",
+                    "Give the past more of the games, as with matchmaker=pfsp, or lower the learning rate. "
+                    "RUN@best is the best-rated snapshot.",
+                )
+
+
+def no_progress(readings: Readings) -> Iterator[Diagnosis]:
+    """The last third of the evaluations are no better than the first weights, against any bot."""
+    if readings.steps < readings.status.budget / 4 or _is_converging(readings):
+        return
+    for learner in readings.protagonists or list(readings.status.learners)[:1]:
+        history = [scores for _, scores in readings.evaluated(learner, "scores")]
+        if len(history) < _LEAST_EVALUATIONS:
+            continue
+        latest = history[-(len(history) // 3) :]
+        start = _first_scores(readings, learner)
+        now = {
+            bot: fmean(each[bot] for each in latest) for bot in start if all(bot in each for each in latest)
+        }
+        if now and all(now[bot] < start[bot] + _LEAST_GAIN for bot in now):
+            changes = (f"{start[bot]:.2f} to {now[bot]:.2f} against {wording.short_name(bot)}" for bot in now)
+            yield Diagnosis(
+                "no_progress",
+                f"{_subject(readings, learner)} has made no progress against the bots.",
+                f"In {wording.amount(readings.steps)} steps its score went from {', from '.join(changes)}.",
+                "Run `sparring check GAME` to see that rewards follow the result. Then try another learning "
+                "rate, shaped rewards, or some games against a bot through opponents.fixed.",
+            )
+
+
+def _margin(games: Any, least: float, errors: float) -> Any:
+    """A game's points have a standard deviation of at most a half."""
+    return np.maximum(least, errors * 0.5 / np.sqrt(games))
+
+
+def _is_converging(readings: Readings) -> bool:
+    """The worst exploitability in the last quarter is tiny, or well below the worst in the first."""
+    values = [value for _, value in readings.exploitabilities]
+    quarter = max(1, len(values) // 4)
+    return bool(values) and max(values[-quarter:]) <= max(_SOLVED, _FALLEN * max(values[:quarter]))
+
+
+def _subject(readings: Readings, learner: str) -> str:
+    return f"Learner {learner}" if len(readings.protagonists) > 1 else "The learner"
+
+
+def _old_rivals(readings: Readings, learner: str) -> list[tuple[Member, int, float, float]]:
+    """Each rival's latest result, worst first. A snapshot is old once its learner has a newer one."""
+    members, protagonists = readings.run.members, readings.protagonists
+    latest = {
+        int(number): (steps, score, games)
+        for steps, rivals in readings.evaluated(learner, "rivals")[-3:]
+        for number, (score, games) in rivals.items()
+        if int(number) < len(members)  # The log of a live run is ahead of its checkpoint.
+    }
+    newest = {member.learner: member.number for member in members}
+    old = [
+        (members[number], *result)
+        for number, result in latest.items()
+        if members[number].learner in protagonists and number not in newest.values()
+    ]
+    return sorted(old, key=lambda each: each[2])
+
+
+def _former_score(readings: Readings, learner: str, rival: Member) -> float:
+    """It was once level with a snapshot of itself. Against another's, its own snapshots' best result."""
+    if rival.learner == learner:
+        return 0.5
+    own = [[rating_name(m.number, m.side)] for m in readings.run.members if m.learner == learner]
+    points, games = tally(readings.run.pairings, own, [[rating_name(rival.number, rival.side)]])
+    return float((points / np.maximum(games, 1)).max(initial=0.0))
+
+
+def _first_scores(readings: Readings, learner: str) -> dict[str, float]:
+    """The first snapshot's score against each bot that it played often enough, and left room to beat."""
+    founders = {
+        rating_name(member.number, member.side)
+        for member in readings.run.members
+        if member.steps == 0 and (readings.is_psro or member.learner == learner)
+    }
+    totals: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(2))
+    for first, second, points, games in readings.run.pairings:
+        if first in founders:
+            totals[second.rpartition("/")[0]] += points, games
+    scores = {bot: points / games for bot, (points, games) in totals.items() if games >= _LEAST_GAMES}
+    return {bot: score for bot, score in scores.items() if score < _CEILING}

@@ -1,0 +1,1 @@
+"""What the dashboard and the report show, as data, and the script that draws it."""

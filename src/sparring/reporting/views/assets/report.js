@@ -1,0 +1,3 @@
+// A report holds its one page.
+
+show(JSON.parse(document.getElementById("page").textContent));

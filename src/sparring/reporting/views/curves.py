@@ -1,0 +1,136 @@
+"""A run's curves: its strength at each evaluation, and its training metrics."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import islice, pairwise
+from typing import Any
+
+import numpy as np
+
+from sparring.reporting import wording
+from sparring.reporting.readings import Readings
+from sparring.reporting.sampling import Row
+from sparring.reporting.views.panels import Panel, lines, series
+
+MOST_SERIES = 8
+SCORE_AXIS: dict[str, Any] = {"range": (0, 1), "level": 0.5}
+
+_POINTS, _SPEED_POINTS, _MOST_OTHERS = 100, 40, 12
+_CHARTS: dict[str, tuple[str, dict[str, Any]]] = {
+    "score": ("Score in training", SCORE_AXIS),
+    "wins": ("Games won by each team", {"range": (0, 1)}),
+    "return": ("Return", {}),
+    "length": ("Game length", {}),
+    "truncated": ("Games cut off", {"range": (0, 1)}),
+    "ppo/entropy": ("Entropy", {"range": (0, 0)}),
+    "sac/entropy": ("Entropy", {"range": (0, 0)}),
+    "ppo/policy": ("Policy loss", {}),
+    "ppo/value": ("Value loss", {}),
+    "dqn/error": ("Q loss", {}),
+    "sac/error": ("Q loss", {}),
+    "sac/temperature": ("Temperature", {}),
+    "nfsp/cross_entropy": ("Average policy's loss", {}),
+    "ppo/kl": ("KL from the old policy", {"range": (0, 0)}),
+    "ppo/clipped": ("Ratios clipped", {"range": (0, 0)}),
+    "elo": ("Online Elo", {}),
+}
+"""By a metric's name, or the start of it. Any other metric gets a chart under its own name."""
+_OF_THE_GAME = ("wins", "length", "truncated")
+_SHOWN_ELSEWHERE = (
+    *("steps", "seconds", "games", "population_size", "learning_rate", "utility", "score/team_"),
+    *("rating", "evaluation", "exploitability"),
+)
+
+Points = list[tuple[float, float]]
+
+
+def strength(readings: Readings) -> list[Panel | None]:
+    learners = [name for name in readings.status.learners if readings.evaluated(name, "rating")]
+    named = {name: "mixture" if readings.is_psro else name for name in learners[:MOST_SERIES]}
+    scores = (
+        series(_label(label if len(named) > 1 else "", wording.short_name(bot)), points)
+        for name, label in named.items()
+        for bot, points in bot_scores(readings, name).items()
+    )
+    return [
+        lines(
+            "Rating",
+            (series(label, ratings(readings, name)) for name, label in named.items()),
+            "Above the random bot, with its 95% interval.",
+            range=(0, 0),
+        ),
+        lines("Score against the bots", islice(scores, MOST_SERIES), "A draw counts a half.", **SCORE_AXIS),
+        lines(
+            "Exploitability",
+            [series("exploitability", readings.exploitabilities)],
+            "What a best response gains; 0 at an equilibrium.",
+            log=True,
+        ),
+    ]
+
+
+def ratings(readings: Readings, learner: str) -> list[tuple[int, float, float, float]]:
+    """At each evaluation: the steps, the rating, and the ends of its interval."""
+    columns = (readings.evaluated(learner, key) for key in ("rating", "rating_low", "rating_high"))
+    return [(steps, value, low, high) for (steps, value), (_, low), (_, high) in zip(*columns, strict=False)]
+
+
+def bot_scores(readings: Readings, learner: str) -> dict[str, Points]:
+    found = defaultdict(list)
+    for steps, scores in readings.evaluated(learner, "scores"):
+        for bot, score in scores.items():
+            found[bot].append((steps, score))
+    return found
+
+
+def training(readings: Readings) -> list[Panel | None]:
+    charts = _metric_curves(readings)
+    others = sorted(charts.keys() - _CHARTS.keys())[:_MOST_OTHERS]
+    panels = [lines("Steps a second", [series("speed", _speeds(readings.rows))], range=(0, 0))]
+    for chart in (*(name for name in _CHARTS if name in charts), *others):
+        title, axis = _CHARTS.get(chart, (chart, {}))
+        curves = dict(islice(charts[chart].items(), MOST_SERIES))
+        if chart != "truncated" or any(value for points in curves.values() for _, value in points):
+            panels.append(
+                lines(title, (series(name, smoothed(each)) for name, each in curves.items()), **axis)
+            )
+    return panels
+
+
+def _metric_curves(readings: Readings) -> dict[str, dict[str, Points]]:
+    """By chart, and then by the name of the series."""
+    columns: dict[tuple[str, str], Points] = defaultdict(list)
+    for row in readings.rows:
+        learner, steps = str(row.get("learner", "")), row["steps"]
+        for key, value in row.items():
+            if (
+                isinstance(value, int | float)
+                and math.isfinite(value)
+                and not key.startswith(_SHOWN_ELSEWHERE)
+            ):
+                columns["" if key.startswith(_OF_THE_GAME) else learner, key].append((steps, value))
+    charts: dict[str, dict[str, Points]] = defaultdict(dict)
+    for (learner, key), points in sorted(columns.items()):
+        chart = next((name for name in _CHARTS if key == name or key.startswith(f"{name}/")), key)
+        part = wording.short_name(key.removeprefix(chart).removeprefix("/"))
+        charts[chart][_label(learner if len(readings.status.learners) > 1 else "", part) or chart] = points
+    return charts
+
+
+def smoothed(points: Points) -> Sequence[Sequence[float]]:
+    """Means over neighbours, so that a long run has no more points than a short one."""
+    if len(points) <= _POINTS:
+        return points
+    starts = np.arange(0, len(points), -(-len(points) // _POINTS))
+    return (np.add.reduceat(np.array(points), starts) / np.diff(starts, append=len(points))[:, None]).tolist()
+
+
+def _speeds(rows: Iterable[Row]) -> Points:
+    clock = [(row["steps"], row["seconds"]) for row in rows if "seconds" in row]
+    marks = pairwise(clock[:: max(1, len(clock) // _SPEED_POINTS)])
+    return [(steps, (steps - before) / (now - then)) for (before, then), (steps, now) in marks if now > then]
+
+
+def _label(*parts: str) -> str:
+    return ": ".join(part for part in parts if part)

@@ -1,0 +1,40 @@
+"""The one HTML document, with its styles and script inside. The report and the dashboard both are it."""
+
+import base64
+import hashlib
+import json
+from importlib import resources
+from string import Template
+
+from sparring.reporting.views.panels import Page
+
+SIGNATURE = '<meta name="generator" content="Sparring">'
+_SCRIPTS = ("elements.js", "charts.js", "heatmap.js", "page.js")
+
+
+def document(page: Page | None) -> str:
+    """With a page, it shows that page and asks for nothing. Without, it asks the dashboard for its pages."""
+    style = _asset("style.css")
+    script = "\n".join(map(_asset, (*_SCRIPTS, "live.js" if page is None else "report.js")))
+    requests = "'self'" if page is None else "'none'"
+    policy = (
+        f"default-src 'none'; style-src {_source(style)}; script-src {_source(script)}; img-src data:; "
+        f"connect-src {requests}; base-uri 'none'"
+    )
+    data = to_json(page).replace("<", "\\u003c")  # So that no name can end the element that holds it.
+    return Template(_asset("page.html")).substitute(
+        signature=SIGNATURE, policy=policy, style=style, script=script, data=data
+    )
+
+
+def to_json(page: Page | None) -> str:
+    return json.dumps(page, separators=(",", ":"), allow_nan=False)
+
+
+def _asset(name: str) -> str:
+    return (resources.files(__package__) / "assets" / name).read_text(encoding="utf-8")
+
+
+def _source(text: str) -> str:
+    """How a content security policy names this inline script or style, and so forbids any other."""
+    return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"

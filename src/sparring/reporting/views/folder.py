@@ -1,0 +1,103 @@
+"""The pages for a folder of runs and sweeps, and for one sweep."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from sparring.reporting.views.comparison import Listed, comparison
+from sparring.reporting.views.panels import Cell, Page, Panel, notice, sections, table
+
+Overview = Mapping[str, Any]
+"""What `experiments.sweeps.overview` gives."""
+
+
+def folder_page(
+    title: str,
+    runs: Sequence[Listed],
+    total: int,
+    chosen: Sequence[str] | None,
+    sweeps: Sequence[tuple[str, str, Overview | None]],
+) -> Page:
+    """Each sweep comes with its path and its name, and has no overview if it cannot be read."""
+    rows = [{"Sweep": {"text": name, "path": path}, **_sweep_cells(found)} for path, name, found in sweeps]
+    counts = Counter({"run": total, "sweep": len(sweeps)})
+    empty = notice("No runs here yet", "Runs and sweeps in this folder will appear as soon as they start.")
+    return {
+        "title": title,
+        "subtitle": [_counted(count, noun) for noun, count in counts.items() if count],
+        "notice": None if counts.total() else empty,
+        "sections": sections({"Sweeps": [table("Sweeps", rows)], **comparison(runs, chosen, total)}),
+    }
+
+
+def sweep_page(
+    title: str, overview: Overview, runs: Sequence[Listed], total: int, chosen: Sequence[str] | None
+) -> Page:
+    waiting = overview["runs"] - overview["finished"] - overview["failed"]
+    counts = {key.capitalize(): overview[key] for key in ("finished", "diverged", "failed")} | {
+        "To do": waiting
+    }
+    return {
+        "title": title,
+        "subtitle": ["sweep", _counted(overview["settings"], "setting")],
+        "state": _state(overview),
+        "progress": _progress(overview),
+        "notice": None if overview["finished"] else notice("No results yet", "No run has finished."),
+        "tiles": [(label, f"{count:,}", "") for label, count in counts.items()],
+        "sections": sections({"Best settings": _best(overview["best"]), **comparison(runs, chosen, total)}),
+    }
+
+
+def error_page(title: str, message: str) -> Page:
+    problem = notice("This cannot be shown", message)
+    return {"title": title, "subtitle": [], "state": "unreadable", "notice": problem, "sections": []}
+
+
+def _sweep_cells(overview: Overview | None) -> dict[str, Cell]:
+    if overview is None:
+        return {"State": {"state": "unreadable"}}
+    best = overview["best"][0]["parameters"] if overview["best"] else {}
+    return {
+        "State": {"state": _state(overview)},
+        "Progress": _progress(overview),
+        "Settings": f"{overview['settings']:,}",
+        "Best so far": ", ".join(f"{key}={value}" for key, value in best.items()),
+    }
+
+
+def _best(settings: Sequence[Mapping[str, Any]]) -> list[Panel | None]:
+    """Settings compete only within one file and one game or problem."""
+    groups = defaultdict(list)
+    for setting in settings:
+        groups[f"{setting['experiment']} on {setting['subject']}"].append(setting)
+    return [
+        table(
+            title,
+            [_setting_cells(place, setting) for place, setting in enumerate(group, 1)],
+            f"By the area under {group[0]['metric']}, {'least' if group[0]['lower_is_better'] else 'most'} "
+            "first. Mean ± standard error.",
+        )
+        for title, group in groups.items()
+    ]
+
+
+def _setting_cells(place: int, setting: Mapping[str, Any]) -> dict[str, Cell]:
+    mean, error = setting["mean"], setting["stderr"]
+    area = "diverged" if mean is None else f"{mean:.4g}" + ("" if error is None else f" ± {error:.2g}")
+    parameters = {key: str(value) for key, value in setting["parameters"].items()}
+    return {"#": str(place), "Area": area, **parameters, "Runs": f"{setting['runs']:,}"}
+
+
+def _state(overview: Overview) -> str:
+    if overview["finished"] + overview["failed"] < max(1, overview["runs"]):
+        return "unfinished"
+    return "failed" if overview["failed"] else "finished"
+
+
+def _progress(overview: Overview) -> dict[str, Any]:
+    finished, runs = overview["finished"], overview["runs"]
+    return {"share": finished / max(1, runs), "text": f"{finished:,} of {_counted(runs, 'run')}"}
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

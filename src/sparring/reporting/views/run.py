@@ -1,0 +1,142 @@
+"""The page for one run."""
+
+import json
+import shlex
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict
+from typing import Any
+
+from sparring.reporting import wording
+from sparring.reporting.diagnoses.checks import examine
+from sparring.reporting.readings import Readings
+from sparring.reporting.views import curves
+from sparring.reporting.views.panels import Cell, Page, Panel, facts, notice, sections, table
+from sparring.reporting.views.population import population
+from sparring.runs.run import Run
+
+_ALGORITHMS = {"ppo", "dqn", "sac", "mixing"}
+
+
+def run_page(run: Run) -> Page:
+    readings = Readings(run)
+    status, experiment, has_data = readings.status, run.experiment, bool(readings.rows)
+    scheme = readings.scheme["kind"].replace("_", "-")
+    return {
+        "title": run.path.resolve().name,
+        "subtitle": [
+            wording.short_name(status.game),
+            scheme,
+            experiment["algorithm"],
+            f"seed {experiment['seed']}",
+        ],
+        "state": state(readings),
+        "progress": {"share": readings.steps / status.budget, "text": _progress(readings)},
+        "notice": _notice(readings),
+        "tiles": list(_tiles(readings)) if has_data else [],
+        "diagnoses": [asdict(diagnosis) for diagnosis in examine(readings)],
+        "axis": {"end": readings.steps, "stages": _stages(readings)},
+        "sections": sections(
+            {
+                "Strength": curves.strength(readings),
+                "Population": population(readings) if has_data else [],
+                "Workers": _workers(run.activity()),
+                "Training": curves.training(readings),
+                "Setup": _setup(run),
+            }
+        ),
+    }
+
+
+def state(readings: Readings) -> str:
+    """As in `status`, or `starting` until the first update."""
+    return "starting" if readings.status.state == "training" and not readings.steps else readings.status.state
+
+
+def _progress(readings: Readings) -> str:
+    status = readings.status
+    parts = [f"{wording.amount(readings.steps)} of {wording.amount(status.budget)} steps"]
+    if len(readings.run.experiment["stages"]) > 1 and status.stage:
+        parts.append(f"stage {status.stage}")
+    if status.state == "training" and status.steps_per_second:
+        parts.append(
+            f"{wording.duration(max(0, status.budget - readings.steps) / status.steps_per_second)} left"
+        )
+    return ", ".join(parts)
+
+
+def _notice(readings: Readings) -> dict[str, str] | None:
+    saved, resume = readings.status.steps, shlex.join(["sparring", "resume", str(readings.run.path)])
+    match state(readings):
+        case "starting":
+            return notice("No data yet", "The run is compiling, or playing its first games.")
+        case "crashed":
+            kept = f"It can go on from step {saved:,}." if saved else "It can start again from step 0."
+            return notice(
+                "This run ended without saving", f"It raised an error or was killed. {kept}", resume
+            )
+        case "stopped":
+            return notice("This run was stopped", f"It can go on from step {saved:,}.", resume)
+    return None
+
+
+def _tiles(readings: Readings) -> Iterator[tuple[str, str, str]]:
+    """A label, a figure and a remark for each."""
+    status, learner = readings.status, next(iter(readings.status.learners), "")
+    for _, rating, low, high in curves.ratings(readings, learner)[-1:]:
+        whose = f" of {learner}" if len(readings.protagonists) > 1 else ""
+        yield f"Rating{whose}", str(round(rating)), f"± {(high - low) / 2:.0f}"
+    for bot, points in list(curves.bot_scores(readings, learner).items())[-3:]:
+        yield f"Against {wording.short_name(bot)}", f"{points[-1][1]:.2f}", ""
+    for _, value in readings.exploitabilities[-1:]:
+        yield "Exploitability", f"{value:.3g}", ""
+    yield "Population", f"{status.population_size:,}", "frozen"
+    if status.steps_per_second:
+        yield "Speed", wording.amount(status.steps_per_second), "steps/s"
+    yield "Time", wording.duration(max(status.seconds, readings.rows[-1].get("seconds", 0))), ""
+
+
+def _stages(readings: Readings) -> list[tuple[int, str]]:
+    """Where each stage after the first begins."""
+    starts = {str(row["stage"]): row["steps"] for row in reversed(readings.rows) if "stage" in row}
+    return sorted((steps, name) for name, steps in starts.items())[1:]
+
+
+def _workers(activity: Mapping[str, Any] | None) -> list[Panel | None]:
+    if activity is None:
+        return []
+    workers: list[dict[str, Cell]] = [
+        {
+            "Worker": str(worker["name"]),
+            "Doing": worker["job"] or "idle",
+            "Jobs done": f"{worker['jobs_done']:,}",
+            "Last heard": f"{worker['silent_seconds']:.0f} s ago",
+            "Host": str(worker["host"]),
+            "Process": str(worker["pid"]),
+        }
+        for worker in activity["workers"]
+    ]
+    pending: list[dict[str, Cell]] = [{"Job": job} for job in activity["pending"] or ["None"]]
+    return [
+        table("Workers", workers),
+        table("Pending match-ups", pending, f"{activity['pending_count']:,} waiting for a worker."),
+    ]
+
+
+def _setup(run: Run) -> list[Panel | None]:
+    manifest, algorithm = run.manifest, run.experiment["algorithm"]
+    settings = {key: value for key, value in run.experiment.items() if key not in _ALGORITHMS - {algorithm}}
+    origin = {"seed": run.experiment["seed"], "created": manifest.created, "threads": manifest.threads}
+    return [
+        facts("Settings", dict(_flattened(settings)), "Resolved, with the keys that --set takes."),
+        facts("Seed and versions", {key: str(value) for key, value in (origin | manifest.versions).items()}),
+    ]
+
+
+def _flattened(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    for key, value in settings.items():
+        if isinstance(value, list) and any(isinstance(each, dict) for each in value):
+            value = dict(enumerate(value))
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{prefix}{key}.")
+        elif value is not None and value != []:
+            yield f"{prefix}{key}", value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,128 @@
+import queue
+import re
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from playwright.sync_api import expect
+
+import sparring
+from sparring.reporting.dashboard.server import serving
+
+from toys import ailing, browsing, written
+from toys.browsing import LAPTOP, PHONE, card, fits, visiting
+
+pytestmark = pytest.mark.slow
+
+MARKUP = "<img src=x onerror=console.error(1)><script>console.error(2)"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with browsing.chromium() as launched:
+        yield launched
+
+
+class Leash:
+    """Holds a run after its first update, and again half-way, until it is let go."""
+
+    def __init__(self):
+        self.releases = queue.Queue()
+
+    def on_update(self, progress):
+        if progress.position.updates in (1, 30):
+            self.releases.get()
+
+
+def test_the_charts_of_a_run_that_is_training_fill_and_update(browser, tmp_path):
+    leash = Leash()
+    with (
+        serving(tmp_path, "127.0.0.1", 0) as address,
+        visiting(browser, address) as page,
+        ThreadPoolExecutor(1) as pool,
+    ):
+        expect(page.get_by_text("No runs here yet")).to_be_visible()
+        training = pool.submit(
+            ailing.train, "none", tmp_path, callbacks=[leash], settings={"checkpoint.seconds": 0}
+        )
+        try:
+            entropy, rating = (card(page, title).locator("polyline") for title in ("Entropy", "Rating"))
+            expect(page.locator(".state")).to_have_text("training")
+            expect(entropy).to_have_attribute("points", points(1))
+            expect(rating).to_have_count(0)
+            leash.releases.put(None)
+            expect(entropy).to_have_attribute("points", points(30))
+            expect(rating).to_have_attribute("points", points(10))
+            expect(page.locator(".state")).to_have_text("training")
+        finally:
+            leash.releases.put(None)
+            leash.releases.put(None)
+        members = len(training.result().members)
+        expect(page.locator(".state")).to_have_text("finished")
+        expect(rating).to_have_attribute("points", points(20))
+        expect(card(page, "Who beats whom").locator(".cell, .blank")).to_have_count(members * (members + 1))
+        for title in ("Meta-Nash weights", "Whom the learner is playing"):
+            expect(card(page, title).locator(".band").first).to_be_attached()
+
+
+def points(count):
+    return re.compile(rf"^([\d.]+,[\d.]+( |$)){{{count}}}$")
+
+
+@pytest.mark.parametrize("viewport", [LAPTOP, PHONE], ids=["laptop", "phone"])
+def test_every_view_can_be_reached_and_fits_the_screen(viewport, browser, tmp_path):
+    for name, ending in (("one", "finished"), ("two", "crashed"), ("a_rather_long_name_" * 6, None)):
+        written.write_run(tmp_path / name, ending=ending)
+    written.write_sweep(tmp_path / "rates", {0.1: [3.0, 5.0], 0.2: []})
+    with serving(tmp_path, "127.0.0.1", 0) as address, visiting(browser, address, viewport) as page:
+        expect(card(page, "Rating").locator("polyline")).to_have_count(2)
+        page.get_by_label("Draw one").uncheck()
+        expect(card(page, "Rating").locator(".legend")).to_have_text("two")
+        for link, text in (
+            ("rates", "2 of 4 runs"),
+            ("one", "Who beats whom"),
+            ("two", "This run ended without saving"),
+            ("a_rather_long", "It can start again from step 0"),
+        ):
+            assert fits(page)
+            page.get_by_role("link", name=link).click()
+            expect(page.get_by_text(text)).to_be_visible()
+            assert fits(page)
+            page.locator("nav a").click()
+            expect(page.locator("h1")).to_have_text(tmp_path.name)
+
+
+def test_a_report_works_alone_and_shows_game_counts_on_hover(browser, tmp_path):
+    run = written.write_run(
+        tmp_path / "run", pairings=written.round_robin([[], [0.6], [0.3, 0.8]], games=1200)
+    )
+    with visiting(browser, sparring.report(run, tmp_path / "alone.html").as_uri(), offline=True) as page:
+        card(page, "Who beats whom").locator(".cell").first.hover(force=True)
+        expect(page.get_by_role("tooltip")).to_have_text("@0 against @1Score0.4Games1,200")
+        expect(page.get_by_text("The population is cycling.")).to_be_visible()
+        expect(card(page, "Seed and versions")).to_contain_text("jax0.0.7")
+
+
+def test_names_with_markup_appear_as_text_and_a_torn_line_breaks_nothing(browser, tmp_path):
+    closing = f"</script>{MARKUP}"
+    run = written.write_run(
+        tmp_path / MARKUP,
+        game=MARKUP,
+        metrics=written.rows(**{closing: 1.0}),
+        evaluations=[written.evaluation(0, scores={MARKUP: 0.5}, opponents={MARKUP: 1.0})],
+        pairings=[("@0/0", "random/0", 1, 2), ("@0/0", f"{MARKUP}/0", 1, 2)],
+    )
+    with (run.path / "metrics.jsonl").open("a") as file:
+        file.write('{"steps": 21000, "ret')
+
+    def check(page):
+        expect(page.locator("h1")).to_have_text(MARKUP)
+        expect(card(page, closing).locator("polyline")).to_have_attribute("points", points(20))
+        card(page, "Score against the bots").locator("svg").hover()
+        expect(page.get_by_role("tooltip")).to_contain_text(MARKUP)
+        expect(page.locator("img, main script")).to_have_count(0)
+
+    with serving(tmp_path, "127.0.0.1", 0) as address, visiting(browser, address) as page:
+        page.get_by_role("link", name=MARKUP).click()
+        check(page)
+    with visiting(browser, sparring.report(run).as_uri()) as page:
+        check(page)

@@ -1,0 +1,96 @@
+import json
+
+import pytest
+
+from sparring.errors import InputError
+from sparring.experiments.sweeps.folder import SweepFolder
+from sparring.reporting.dashboard.library import Library, NotFoundError
+from sparring.storage.lock import Lock
+
+from toys import written
+from toys.written import column, panels, write_run
+
+
+def drawn(page):
+    return [each["name"] for each in panels(page).get("Rating", {"series": []})["series"]]
+
+
+def test_a_folder_lists_its_runs_and_draws_the_chosen_ones(tmp_path):
+    for name in ("a", "deeper/b", "deeper/c"):
+        write_run(tmp_path / name)
+    library = Library(tmp_path)
+    assert [cell["text"] for cell in column(panels(library.page())["Runs"], "Run")] == drawn(library.page())
+    assert drawn(library.page()) == ["a", "deeper/b", "deeper/c"]
+    assert drawn(library.page("deeper", ["deeper/c", "a"])) == ["c"]
+    assert drawn(library.page("", [""])) == []
+    assert library.page("deeper/b")["trail"] == [(tmp_path.name, "."), ("deeper", "deeper")]
+
+
+def test_an_empty_folder_becomes_a_run_and_follows_it(tmp_path):
+    library = Library(tmp_path)
+    assert library.page()["notice"]["title"] == "No runs here yet"
+    write_run(tmp_path, ending="crashed")
+    with Lock(tmp_path / "lock"):
+        assert library.page()["state"] == "training"
+        with (tmp_path / "metrics.jsonl").open("a") as file:
+            file.write(json.dumps(written.rows(30)[-1]) + "\n")
+        assert library.page()["axis"]["end"] == 30_000
+    assert library.page()["state"] == "crashed"
+
+
+def test_a_damaged_run_says_why_and_spares_the_others(tmp_path):
+    write_run(tmp_path / "good")
+    (write_run(tmp_path / "torn").path / "manifest.json").write_text("{")
+    library = Library(tmp_path)
+    assert column(panels(library.page())["Runs"], "State") == [{"state": "finished"}, {"state": "unreadable"}]
+    assert "manifest.json cannot be read" in library.page("torn")["notice"]["text"]
+
+
+def test_a_sweep_shows_its_progress_and_best_settings(tmp_path):
+    written.write_sweep(tmp_path / "rates", {0.1: [3.0, 5.0], 0.2: [7.0, 9.0], 0.4: []})
+    library = Library(tmp_path)
+    assert column(panels(library.page())["Sweeps"], "Best so far") == ["rate=0.2"]
+    page = library.page("rates")
+    assert (page["state"], page["progress"]["text"]) == ("unfinished", "4 of 6 runs")
+    assert panels(page)["rates on toy"]["rows"] == [["1", "8 ± 1", "0.2", "2"], ["2", "4 ± 1", "0.1", "2"]]
+
+
+@pytest.mark.parametrize(
+    "path", ["..", "../outside", "run/../../outside", "link", "{outside}", "a\0", "absent"]
+)
+def test_no_path_leads_out(path, tmp_path):
+    outside = write_run(tmp_path / "outside").path
+    write_run(tmp_path / "root" / "run")
+    (tmp_path / "root" / "link").symlink_to(outside)
+    library = Library(tmp_path / "root")
+    with pytest.raises(NotFoundError):
+        library.page(path.format(outside=outside))
+    assert drawn(library.page("", ["link", "../outside", "run"])) == ["run"]
+
+
+@pytest.mark.parametrize(
+    "name", ["manifest.json", "metrics.jsonl", "evaluations.jsonl", "checkpoints", "checkpoints/*"]
+)
+def test_a_file_that_links_out_is_not_read(name, tmp_path):
+    file = next(write_run(tmp_path / "root" / "run").path.glob(name))
+    file.symlink_to(file.rename(tmp_path / "moved"))
+    assert "leads out of root" in Library(tmp_path / "root").page("run")["notice"]["text"]
+    assert Library(tmp_path).page("root/run")["state"] == "finished"
+
+
+def test_a_sweep_that_links_out_is_not_read(tmp_path):
+    SweepFolder(tmp_path / "root").create()
+    (plans := tmp_path / "root" / "plans").symlink_to(plans.rename(tmp_path / "moved"))
+    assert "leads out of root" in Library(tmp_path / "root").page()["notice"]["text"]
+
+
+def test_it_changes_no_file(tmp_path):
+    write_run(tmp_path / "run")
+    before = {file: file.stat().st_mtime_ns for file in tmp_path.rglob("*")}
+    assert all(Library(tmp_path).page(path)["sections"] for path in ("", "run"))
+    assert {file: file.stat().st_mtime_ns for file in tmp_path.rglob("*")} == before
+
+
+def test_a_missing_folder_is_bad_input(tmp_path):
+    with pytest.raises(InputError, match="no such folder"):
+        Library(tmp_path / "absent")

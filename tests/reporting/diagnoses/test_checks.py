@@ -1,0 +1,90 @@
+"""Each rule at its edges, on written runs. `test_trained.py` has the faults in real ones."""
+
+import pytest
+
+from sparring.games.spaces import Box, Discrete
+from sparring.games.spec import GameSpec
+from sparring.reporting.diagnoses.checks import diagnose
+
+from toys import written
+from toys.written import evaluation, round_robin, rows
+
+RING = [[0.5, 0.2, 0.8], [0.8, 0.5, 0.2], [0.2, 0.8, 0.5]]
+CONTINUOUS = GameSpec.symmetric("toy", Discrete(1), Box((2,)), turn_based=False)
+ALONE = GameSpec.symmetric("toy", Discrete(1), Discrete(2), players=1, turn_based=True)
+FALLING = rows(**{"ppo/entropy": lambda i: 0.5**i})
+ONE_SIDED = rows(**{"wins/team_0": 0.03, "wins/team_1": 0.95})
+DECIDED = {"wins/team_0": 0.5, "wins/team_1": 0.5}
+STRICT = {"kind": "win_rate", "rate": 0.9}
+
+
+def evaluations(exploitability=lambda i: None, **entries):
+    return [evaluation(i, exploitability(i), **entries) for i in range(20)]
+
+
+CASES = {
+    "healthy": ({}, None),
+    "no checkpoint": ({"ending": None}, None),
+    "a ring": ({"pairings": round_robin(RING)}, "cycling"),
+    "a ring that may be chance": ({"pairings": round_robin(RING, games=10)}, None),
+    "a ring in PSRO": ({"pairings": round_robin(RING), **written.PSRO}, None),
+    "a ring near an equilibrium": (
+        {"pairings": round_robin(RING), "evaluations": evaluations(lambda i: 0.01)},
+        None,
+    ),
+    "a loss to the past": ({"evaluations": evaluations(rivals={0: [0.3, 200]})}, "forgetting"),
+    "a loss that may be chance": ({"evaluations": evaluations(rivals={0: [0.3, 20]})}, None),
+    "a loss to the newest": ({"evaluations": evaluations(rivals={2: [0.3, 200]})}, None),
+    "a loss to one not yet saved": ({"evaluations": evaluations(rivals={7: [0.3, 200]})}, None),
+    "a loss long ago": (
+        {"evaluations": [evaluation(0, rivals={0: [0.3, 200]}), *evaluations(rivals={1: [0.7, 200]})[1:]]},
+        None,
+    ),
+    "flat scores": ({"evaluations": evaluations(scores={"random": 0.52})}, "no_progress"),
+    "flat scores at the start": ({"evaluations": evaluations(scores={"random": 0.52})[:3]}, None),
+    "flat scores in poker": (
+        {"evaluations": evaluations(lambda i: 1 / (1 + i), scores={"random": 0.45})},
+        None,
+    ),
+    "no entropy": ({"metrics": FALLING}, "entropy_collapse"),
+    "no entropy in a best response": ({"metrics": FALLING, **written.PSRO}, None),
+    "no entropy and no opponent": ({"metrics": FALLING, "spec": ALONE}, None),
+    "a narrower Gaussian": (
+        {"metrics": rows(**{"ppo/entropy": lambda i: 2 - i / 5}), "spec": CONTINUOUS},
+        None,
+    ),
+    "a Gaussian spike": (
+        {"metrics": rows(**{"ppo/entropy": lambda i: 2 - i}), "spec": CONTINUOUS},
+        "entropy_collapse",
+    ),
+    "one seat wins": ({"metrics": ONE_SIDED}, "seat_advantage"),
+    "one seat beats a bot": ({"metrics": ONE_SIDED, "opponents": {"fixed": {"random": 1.0}}}, None),
+    "stalling sets in": ({"metrics": rows(truncated=lambda i: min(1, i / 10), **DECIDED)}, "timeouts"),
+    "always cut off and drawn": ({"metrics": rows(truncated=1.0)}, "timeouts"),
+    "a fixed length with a result": ({"metrics": rows(truncated=1.0, **DECIDED)}, None),
+    "a fixed length alone": ({"metrics": rows(truncated=1.0), "spec": ALONE}, None),
+    "a gate too strict": ({"members": 1, "gate": STRICT}, "gate_shut"),
+    "a strict gate that opens": ({"members": 15, "gate": STRICT}, None),
+    "a gate beyond the budget": ({"members": 1, "gate": {"every": "1M"}}, "gate_shut"),
+    "a gate that is due": ({"members": 1, "gate": {"every": "30k"}, "ending": "stopped"}, None),
+}
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_a_rule_fires_on_its_fault_and_not_on_what_only_resembles_it(case, tmp_path):
+    contents, kind = CASES[case]
+    assert [found.kind for found in diagnose(written.write_run(tmp_path, **contents))] == [kind] * bool(kind)
+
+
+def test_the_evidence_for_a_cycle_is_its_games(tmp_path):
+    (found,) = diagnose(written.write_run(tmp_path, pairings=round_robin(RING)))
+    assert found.evidence == (
+        "@0 scores 0.80 against @2, @2 scores 0.80 against @1, and @1 scores 0.80 against @0, "
+        "each over at least 200 games."
+    )
+
+
+def test_a_gate_that_counts_no_games_is_explained(tmp_path):
+    (found,) = diagnose(written.write_run(tmp_path, members=1, gate=STRICT, matchmaker="latest"))
+    assert "90% of 1,000 games" in found.evidence
+    assert "current self do not count" in found.advice

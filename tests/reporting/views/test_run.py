@@ -1,0 +1,111 @@
+import json
+
+import numpy as np
+import pytest
+
+from sparring.reporting.views.document import to_json
+from sparring.reporting.views.run import run_page
+from sparring.runs.run import Run
+from sparring.storage.lock import Lock
+
+from toys import written
+from toys.written import column, evaluation, panels, write_run
+
+
+def latest_shares(stack):
+    return {band["name"]: band["y"][-1] for band in stack["bands"] if band["y"][-1]}
+
+
+def test_a_self_play_run_shows_what_applies_and_nothing_else(tmp_path):
+    shown = panels(run_page(write_run(tmp_path)))
+    assert set(shown) == {
+        *("Rating", "Score against the bots", "Who beats whom", "Meta-Nash weights"),
+        *("Whom the learner is playing", "Active policies", "Frozen policies"),
+        *(
+            "Steps a second",
+            "Return",
+            "Game length",
+            "Entropy",
+            "Value loss",
+            "Settings",
+            "Seed and versions",
+        ),
+    }
+    rating = shown["Rating"]["series"][0]
+    assert [rating[key][-1] for key in ("x", "low", "y", "high")] == [20_000, 185, 190, 195]
+    assert set(shown["Steps a second"]["series"][0]["y"]) == {2000}
+    assert latest_shares(shown["Whom the learner is playing"]) == {"itself": 0.8, "@0": 0.2}
+    assert latest_shares(shown["Meta-Nash weights"]) == {"@2": 1}
+    assert dict(shown["Seed and versions"]["entries"])["jax"] == "0.0.7"
+    assert dict(shown["Settings"]["entries"])["gate.every"] == "1000"
+
+
+def test_the_nash_weights_of_a_ring_are_those_of_rock_paper_scissors(tmp_path):
+    # Each weight is in proportion to the margin between the other two.
+    ring = written.round_robin([[], [0.6], [0.3, 0.8]])
+    stack = panels(run_page(write_run(tmp_path, pairings=ring)))["Meta-Nash weights"]
+    assert latest_shares(stack) == pytest.approx({"@0": 3 / 6, "@1": 2 / 6, "@2": 1 / 6}, abs=1e-3)
+    assert [band["y"][0] for band in stack["bands"]] == [0, 1, 0]
+
+
+def test_a_psro_run_shows_its_own_table_and_mixtures(tmp_path):
+    history = [evaluation(0, 0.5, {0: [1, 1]}), evaluation(1, 0.25, {0: [0.25, 0.25], 1: [0.75, 0.75]})]
+    contents = {"members": 2, "pairings": [], "payoffs": [[0, -2], [2, np.nan]], **written.PSRO}
+    shown = panels(run_page(write_run(tmp_path, evaluations=history, **contents)))
+    assert shown["Who beats whom"]["values"] == [[0, -2], [2, None]]
+    assert shown["Who beats whom"]["games"] == [[50, 50], [50, 0]]
+    assert [band["y"] for band in shown["Meta-Nash weights"]["bands"]] == [[1, 0.25], [0, 0.75]]
+    assert shown["Exploitability"]["series"][0]["y"] == [0.5, 0.25]
+
+
+@pytest.mark.parametrize(
+    ("ending", "notice"),
+    [("finished", None), ("stopped", "This run was stopped"), ("crashed", "This run ended without saving")],
+)
+def test_each_ending_looks_like_what_it_is(ending, notice, tmp_path):
+    page = run_page(write_run(tmp_path, ending=ending))
+    assert (page["state"], page["notice"] and page["notice"]["title"]) == (ending, notice)
+    assert notice is None or page["notice"]["command"] == f"sparring resume {tmp_path}"
+
+
+def test_a_run_with_no_data_shows_only_its_setup(tmp_path):
+    write_run(tmp_path, ending=None)
+    with Lock(tmp_path / "lock"):
+        page = run_page(Run(tmp_path))
+    assert (page["state"], page["notice"]["title"], page["tiles"]) == ("starting", "No data yet", [])
+    assert [section["title"] for section in page["sections"]] == ["Setup"]
+
+
+def test_workers_show_only_while_the_run_is_live(tmp_path):
+    run = write_run(tmp_path, ending="crashed")
+    worker = {"name": "w0", "host": "node", "pid": 7, "job": None, "silent_seconds": 2.2, "jobs_done": 5}
+    activity = {"written": 0, "workers": [worker], "pending": ["@2 against @0"], "pending_count": 61}
+    (tmp_path / "activity.json").write_text(json.dumps(activity))
+    assert "Workers" not in panels(run_page(run))
+    with Lock(tmp_path / "lock"):
+        shown = panels(run_page(run))
+    assert shown["Workers"]["rows"] == [["w0", "idle", "5", "2 s ago", "node", "7"]]
+    assert column(shown["Pending match-ups"], "Job") == ["@2 against @0"]
+
+
+def test_odd_numbers_and_a_half_written_line_break_nothing(tmp_path):
+    metrics = written.rows(**{"user/odd": lambda i: [float("nan"), float("inf"), "text", None, 3][i % 5]})
+    run = write_run(tmp_path, metrics=metrics)
+    whole = to_json(run_page(run))
+    for name in ("metrics.jsonl", "evaluations.jsonl"):
+        with (tmp_path / name).open("a") as file:
+            file.write('{"steps": 21000, "retu')
+    assert to_json(run_page(run)) == whole
+    assert panels(json.loads(whole))["user/odd"]["series"][0]["y"] == [3] * 4
+
+
+def test_a_page_does_not_grow_with_the_run(tmp_path):
+    def size(members):
+        pairings = [
+            (f"@{n}/0", name, 40, 64) for n in range(members) for name in ("random/0", f"@{n // 2}/0")
+        ]
+        history = [evaluation(n, opponents={f"@{n}": 1.0}) for n in range(0, members, members // 100)]
+        contents = {"metrics": written.rows(10 * members), "evaluations": history, "pairings": pairings}
+        return len(to_json(run_page(write_run(tmp_path / str(members), members=members, **contents))))
+
+    assert size(1000) < 1.5 * size(100)

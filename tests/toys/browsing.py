@@ -1,0 +1,42 @@
+"""Headless Chromium, with pages that fail a test on any console error or outside request."""
+
+import shutil
+from contextlib import contextmanager
+
+from playwright.sync_api import expect, sync_playwright
+
+LAPTOP, PHONE = {"width": 1440, "height": 900}, {"width": 375, "height": 740}
+_FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+
+
+@contextmanager
+def chromium():
+    found = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    assert found, "These tests need Chromium on PATH, as from `apt-get install chromium`."
+    expect.set_options(timeout=60_000)
+    with (
+        sync_playwright() as playwright,
+        playwright.chromium.launch(executable_path=found, args=_FLAGS) as browser,
+    ):
+        yield browser
+
+
+@contextmanager
+def visiting(browser, address, viewport=LAPTOP, **options):
+    problems, own = [], address.partition("#")[0]
+    with browser.new_page(viewport=viewport, **options) as page:
+        page.on("console", lambda message: problems.append(message.text))
+        page.on("pageerror", lambda error: problems.append(error))
+        page.on("request", lambda request: request.url.startswith(own) or problems.append(request.url))
+        page.goto(address)
+        expect(page.locator("h1")).to_be_visible()
+        yield page
+    assert not problems
+
+
+def card(page, title):
+    return page.locator("figure").filter(has=page.get_by_role("heading", name=title, exact=True))
+
+
+def fits(page):
+    return page.evaluate("() => document.documentElement.scrollWidth <= innerWidth")

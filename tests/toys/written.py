@@ -1,0 +1,138 @@
+"""Runs and sweeps with chosen contents, written without any training."""
+
+import json
+from dataclasses import asdict
+
+import numpy as np
+
+from sparring.experiments.sweeps.chunks import Chunk, Series
+from sparring.experiments.sweeps.folder import SweepFolder, add_chunk
+from sparring.experiments.sweeps.identity import ID_LENGTH
+from sparring.experiments.sweeps.plans import Plan, Point
+from sparring.games.spaces import Discrete
+from sparring.games.spec import GameSpec
+from sparring.metagame.payoffs import PayoffTable
+from sparring.policies.files import Header
+from sparring.runs import writer
+from sparring.runs.checkpoints import SHARED, Checkpoint
+from sparring.runs.records import LearnerRecord, Manifest, Member, Position, RunState
+from sparring.runs.run import Run
+from sparring.training.settings import Experiment
+
+SPEC = GameSpec.symmetric("toy", Discrete(1), Discrete(3), turn_based=False)
+STEP = 1000
+PSRO = {"scheme": {"kind": "sequential", "solver": "nash"}}
+
+
+def rows(count=20, **metrics):
+    """Each metric is a number, or a function of the row's index."""
+    common = {
+        "games": 100,
+        "return": 0.1,
+        "length": 5.0,
+        "truncated": 0.0,
+        "ppo/entropy": 1.0,
+        "ppo/value": 0.5,
+    }
+    return [
+        {"steps": (i + 1) * STEP, "seconds": (i + 1) / 2, "stage": "main", "learner": "main"}
+        | {key: value(i) if callable(value) else value for key, value in (common | metrics).items()}
+        for i in range(count)
+    ]
+
+
+def evaluation(index, exploitability=None, mixture=None, **entries):
+    rating = {"rating": 10.0 * index, "rating_low": 10.0 * index - 5, "rating_high": 10.0 * index + 5}
+    learner = rating | {"scores": {"random": 0.9}, "rivals": {}, "opponents": {"@main": 0.8, "@0": 0.2}}
+    return {
+        "steps": (index + 1) * STEP,
+        "exploitability": exploitability,
+        "mixture": mixture or {},
+        "learners": {"main": learner | entries},
+    }
+
+
+def round_robin(scores, games=200):
+    """Member i has `scores[i][j]` against each older j, and is level with the random bot."""
+    size = len(scores)
+    between = [(f"@{i}/0", f"@{j}/0", games * scores[i][j], games) for i in range(size) for j in range(i)]
+    return [(f"@{i}/0", "random/0", games / 2, games) for i in range(size)] + between
+
+
+def write_run(
+    path,
+    *,
+    metrics=None,
+    evaluations=None,
+    members=3,
+    pairings=None,
+    payoffs=None,
+    ending="finished",
+    spec=SPEC,
+    **settings,
+):
+    """`ending` is finished, stopped, crashed, or None for a run that has no checkpoint."""
+    metrics = rows() if metrics is None else metrics
+    evaluations = [evaluation(i) for i in range(len(metrics))] if evaluations is None else evaluations
+    steps = metrics[-1]["steps"] if metrics else 0
+    budget = steps if ending == "finished" else 2 * steps + STEP
+    defaults = {"game": "toy", "steps": budget, "learners": {"main": {}}, "gate": {"every": STEP}}
+    experiment = Experiment.model_validate(defaults | settings).model_dump(mode="json")
+    with writer.claim(path) as folder:
+        manifest = Manifest(created="2025-01-02", versions={"jax": "0.0.7"}, threads=1, experiment=experiment)
+        writer.write_manifest(folder, manifest)
+    if ending is not None:
+        position = Position(budget=budget, steps=steps, seconds=10.0, stage_name="main")
+        position.finished, position.saved_on_exit = ending == "finished", ending != "crashed"
+        pairings = round_robin(np.full((members, members), 0.7)) if pairings is None else pairings
+        (path / "checkpoints").mkdir()
+        _checkpoint(position, spec, members, pairings, payoffs).write(folder.checkpoint_path(steps))
+        for name, lines in (("metrics.jsonl", metrics), ("evaluations.jsonl", evaluations)):
+            (path / name).write_text("".join(json.dumps(line) + "\n" for line in lines))
+    return Run(path)
+
+
+def _checkpoint(position, spec, members, pairings, payoffs):
+    header = Header(game=spec, network={}, roles=tuple(role.name for role in spec.roles))
+    state = RunState(
+        position=position,
+        learners={"main": LearnerRecord(header=header, teams=(0, 1), steps=position.steps, elo=1200)},
+        members=[
+            Member(
+                number=n, learner="main", side=0, steps=n * STEP, sha256="", elo=1200, rated=bool(pairings)
+            )
+            for n in range(members)
+        ],
+        pairings=pairings,
+    )
+    tensors = {"main/policy/weight": np.zeros(1)}
+    if payoffs is not None:
+        mean = np.pad(np.array(payoffs, float), (1, 0), constant_values=np.nan)  # The learner comes first.
+        table = PayoffTable(mean, np.where(np.isnan(mean), 0, 50), np.zeros_like(mean))
+        tensors |= Checkpoint.named(SHARED, {"payoffs": asdict(table)})
+    return Checkpoint(state, tensors)
+
+
+def write_sweep(path, results):
+    """Two runs for each rate. `results` holds the ratings of those that have finished."""
+    points = [
+        Point(id=f"{index:0{ID_LENGTH}x}", index=index, subject="toy", parameters={"rate": rate}, setting={})
+        for index, rate in enumerate(results)
+    ]
+    plan = Plan(
+        name="rates", file=None, family="training", measures=["rating"], first_seed=0, runs=2, points=points
+    )
+    SweepFolder(path).create()
+    SweepFolder(path).write_plan(plan)
+    for point, ratings in zip(points, map(np.array, results.values()), strict=True):
+        if len(ratings):
+            curves = {"rating": Series(np.array([STEP]), ratings[:, None])}
+            add_chunk(path / plan.place(point), Chunk(np.arange(len(ratings)), np.isnan(ratings), curves))
+
+
+def panels(page):
+    return {panel["title"]: panel for section in page["sections"] for panel in section["panels"]}
+
+
+def column(table, name):
+    return [row[table["columns"].index(name)] for row in table["rows"]]
