@@ -3,7 +3,7 @@ game: connect_four
 steps: 14_991_360 # The most whole updates that fit in 15M steps.
 network:
   trunk: mlp
-  hidden: [128, 128]
+  hidden: [256, 128]
 ppo:
   games: 512
   length: 32
