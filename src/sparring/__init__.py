@@ -34,6 +34,7 @@ __all__ = [
     "Run",
     "SparringError",
     "check",
+    "dashboard",
     "exploitability",
     "export",
     "list",
@@ -41,6 +42,7 @@ __all__ = [
     "load_run",
     "make_game",
     "match",
+    "report",
     "resume",
     "status",
     "stop",
@@ -57,6 +59,7 @@ if TYPE_CHECKING:
     from sparring.api.monitoring import load_run, status, stop
     from sparring.api.opening import load_policy
     from sparring.api.training import Interrupted, resume, train
+    from sparring.api.viewing import dashboard, report
     from sparring.errors import InputError, SparringError
     from sparring.games.catalog import make_game
     from sparring.policies.neural import Policy

@@ -16,7 +16,9 @@ from sparring.executors.pool import Pool, wait
 from sparring.plugins import call_factory
 
 from toys.clusters import cluster_or_skip
+from toys.faults import Saboteur, audit, survivors
 from toys.handlers import drain, gone, hang_once, obedient, ready_pids, run, signal_once, until
+from toys.small import UPDATE, flags
 
 pytestmark = pytest.mark.slow
 
@@ -112,3 +114,22 @@ def test_stopped_workers_and_actors_do_not_outlive_a_killed_owner(cluster):
         finally:
             owner.kill()
     until(lambda: all(map(gone, workers + actors)))
+
+
+def test_pipeline_psro_on_a_shipped_game_outlives_a_node_and_its_coordinator(cluster):
+    def start(*arguments):
+        return cluster.start(sys.executable, "-m", "sparring", *arguments, stdout=subprocess.DEVNULL)
+
+    game, folder = cluster.private / "poker.py", cluster.private / "run"  # The nodes can see neither.
+    game.write_text("import sparring\ndef make(): return sparring.make_game('leduc_poker')")
+    crew = ["--ray", cluster.address, "--workers", 2, "--cpus", 3, "--silence", 10, "--trust"]
+    scheme = {"kind": "pipeline", "workers": 2, "payoffs": "sampled", "games": 64}
+    settings = {"scheme": scheme, "gate.every": 10 * UPDATE, "evaluation.games": 0, "checkpoint.seconds": 0.5}
+    saboteur = Saboteur(start, folder, crew, seed=0, cluster=cluster)
+    saboteur.train(f"python:{game}:make", "--steps", "1G", *flags(settings))
+    try:
+        saboteur.harm("node")
+        audit(saboteur.finish())
+    finally:
+        saboteur.process.kill()
+    assert not survivors(saboteur.former_workers)

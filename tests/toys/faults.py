@@ -15,6 +15,8 @@ import sparring
 from sparring.executors.contract import Alive, Done, Lost, Ready
 from sparring.storage.tensors import digest
 
+from toys.handlers import gone
+
 
 def audit(run):
     """Of a finished run."""
@@ -43,6 +45,14 @@ def _audit_pipeline(run, scheme):
     for side in set(sides):
         levels = [int(each.learner.split("_")[1]) for each in run.members if each.side == side][1:]
         assert levels == [level % scheme["workers"] for level in range(len(levels))]
+
+
+def survivors(pids, seconds=10):
+    """Those of these processes that are still running after a short wait."""
+    deadline = time.monotonic() + seconds
+    while (left := [pid for pid in pids if not gone(pid)]) and time.monotonic() < deadline:
+        time.sleep(0.1)
+    return left
 
 
 class Saboteur:
@@ -76,12 +86,14 @@ class Saboteur:
             self._signal(workers, *kind.split())
 
     def finish(self):
-        """Let the run end a few updates from here."""
+        """Kill the coordinator one last time, and let the run end a few updates from its checkpoint."""
         self.former_workers |= {worker["pid"] for worker in self._await_health()}
-        sparring.stop(self._folder)
+        self.process.kill()
+        self.process.wait()
+        status = sparring.status(self._folder)
+        assert status.state == "crashed"
+        self.process = self._start("resume", self._folder, "--steps", status.steps + 20_000, *self._flags)
         assert self.process.wait() == 0
-        total = sparring.status(self._folder).steps + 20_000
-        assert self._start("resume", self._folder, "--steps", total, *self._flags).wait() == 0
         return sparring.load_run(self._folder)
 
     def _signal(self, workers, harm, crew):

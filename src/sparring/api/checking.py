@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import asdict
 from typing import Any
 
 from sparring.api.arguments import whole_number
@@ -26,13 +27,15 @@ def check(
     """Play a game at random and report its faults, or resolve an experiment without training it.
 
     A name that is both a game and a preset means the game, unless `game` or `overrides` is given.
+    For an ML-Agents file, the experiment has the further key `notes`.
     """
     named = isinstance(target, str | os.PathLike)
     is_experiment = game_section(os.fspath(target)) is None if named else isinstance(target, Mapping)  # type: ignore[arg-type]
     if is_experiment or game or behavior or overrides:
         if game_args or not (named or is_experiment):
             raise InputError("Give an experiment's game its arguments with --set game.args.KEY=VALUE.")
-        setup, _ = set_up(target, overrides, game=game, behavior=behavior, trust=trust)  # type: ignore[arg-type]
-        return setup.experiment.model_dump(mode="json")
+        setup, origin = set_up(target, overrides, game=game, behavior=behavior, trust=trust, warn=False)  # type: ignore[arg-type]
+        notes = {} if origin.notes is None else {"notes": [asdict(note) for note in origin.notes]}
+        return setup.experiment.model_dump(mode="json") | notes
     games, seed = whole_number("games", games, 1), whole_number("seed", seed, 0)
     return check_game(open_game(target, game_args, trust), games, seed)  # type: ignore[arg-type]

@@ -8,8 +8,9 @@ from sparring.errors import SparringError
 from sparring.experiments.sources import presets
 from sparring.games.catalog import BUILT_IN
 from sparring.policies.names import BOTS
+from sparring.reporting.diagnoses.checks import DiagnosedStatus, diagnosed_status
 from sparring.runs import folder as layout
-from sparring.runs.run import Run, Status
+from sparring.runs.run import Run
 from sparring.storage.atomic import writing
 from sparring.storage.lock import is_locked
 
@@ -19,12 +20,12 @@ def load_run(run: str | os.PathLike[str]) -> Run:
     return Run(run)
 
 
-def status(run: str | os.PathLike[str]) -> Status:
-    """A run at its last checkpoint."""
-    return Run(run).status()
+def status(run: str | os.PathLike[str]) -> DiagnosedStatus:
+    """A run at its last checkpoint, and what seems to be wrong with it."""
+    return diagnosed_status(Run(run))
 
 
-def stop(run: str | os.PathLike[str], *, timeout: float | None = 300.0) -> Status:
+def stop(run: str | os.PathLike[str], *, timeout: float | None = 300.0) -> DiagnosedStatus:
     """Ask a live run to save and exit, and wait until it has. It works from any host that sees the folder."""
     path, deadline = Run(run).path, time.monotonic() + time_limit("timeout", timeout)
     while is_locked(path / layout.LOCK):

@@ -20,6 +20,7 @@ from sparring.experiments.sources import Origin, Source
 from sparring.experiments.validation import validate
 from sparring.policies.files import StoredPolicy
 from sparring.reporting.progress import ProgressDisplay
+from sparring.reporting.report import leave_report
 from sparring.runs import folder as layout
 from sparring.runs import writer
 from sparring.runs.checkpoints import Checkpoint
@@ -201,9 +202,11 @@ def _run(
 
 
 def _finished(folder: RunFolder, interrupts: Interrupts) -> Run:
+    """Call it once the lock is released, or the report would show a run that is still training."""
+    leave_report(run := Run(folder.path))
     if interrupts.received:
-        raise Interrupted(Run(folder.path))
-    return Run(folder.path)
+        raise Interrupted(run)
+    return run
 
 
 def _new_folder(name: str) -> Path:

@@ -11,6 +11,7 @@ from sparring.api.arguments import whole_number
 from sparring.errors import InputError
 from sparring.plugins import import_extra
 from sparring.reporting.report import is_report, write_report
+from sparring.runs.run import Run
 
 
 def dashboard(
@@ -44,4 +45,4 @@ def report(run: str | os.PathLike[str], out: str | os.PathLike[str] | None = Non
         raise InputError(f"--out {path}: should end in .html, in a folder that exists")
     if path and path.exists() and not is_report(path):
         raise InputError(f"{path} exists, and is not an earlier report. Choose another --out.")
-    return write_report(Path(run), path)
+    return write_report(Run(run), path)

@@ -291,9 +291,9 @@ for commands in (sweeping, viewing, watching):
 
 def _status_after(verb: Any, *args: Any, **kwargs: Any) -> Any:
     try:
-        return verb(*args, **kwargs).status()
+        return sparring.status(verb(*args, **kwargs))
     except sparring.Interrupted as interrupted:
-        return interrupted.run.status()
+        return sparring.status(interrupted.run)
 
 
 def main() -> None:

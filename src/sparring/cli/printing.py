@@ -4,33 +4,46 @@ from __future__ import annotations
 
 import shlex
 import sys
+import textwrap
 import time
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from sparring import plugins
+from sparring.cli import checking
 from sparring.reporting import wording
 
 if TYPE_CHECKING:
     from sparring.api.exploiting import Exploitability
     from sparring.games.checker import GameReport
     from sparring.playing.contests import MatchResult, TournamentResult
+    from sparring.reporting.diagnoses.checks import DiagnosedStatus
     from sparring.runs.run import Status
 
 _WIDEST_MATRIX = 12
 _PENDING_SHOWN = 10
+_PROSE_WIDTH = 78
 
 
-def status(run: Status) -> None:
+def status(run: DiagnosedStatus) -> None:
     _table(_status_rows(run))
     if run.activity:
         _activity(run.activity)
+    for found in run.diagnoses:
+        print(f"\n{found.summary}")
+        for text in (found.evidence, f"What to try: {found.advice}"):
+            print(textwrap.indent(textwrap.fill(text, _PROSE_WIDTH, break_on_hyphens=False), "  "))
 
 
-def finished_run(run: Status) -> None:
-    """The status, and what to run next."""
+def finished_run(run: DiagnosedStatus) -> None:
+    """The status, where the report is, and what to run next."""
+    from sparring.reporting.report import REPORT
+
     print(file=sys.stderr)
     status(run)
+    if (report := Path(run.run, REPORT)).is_file():
+        print(f"\nReport: {report}")
     print("\nNext:")
     for command in _next_commands(run):
         print(f"  {shlex.join(command)}")
@@ -83,9 +96,7 @@ def exploitability(result: Exploitability) -> None:
 
 def check(found: GameReport | dict[str, Any]) -> None:
     if isinstance(found, dict):
-        from sparring.experiments.documents import dump_yaml
-
-        print(dump_yaml(found), end="")
+        checking.experiment(found)
         return
     rows = [("game", found.description), ("path", found.kind), ("random games", f"{found.games:,}")]
     if found.mean_length is not None:
@@ -182,6 +193,7 @@ def _next_commands(run: Status) -> Iterator[list[str]]:
         yield ["sparring", "tournament", named, f"{run.run}@all", *trust]
     if run.exploitability is not None:
         yield ["sparring", "exploitability", named, run.run, *trust]
+    yield ["sparring", "dashboard", run.run]
     yield ["tensorboard", "--logdir", run.run]
 
 

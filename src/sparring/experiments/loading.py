@@ -1,5 +1,6 @@
 """From a source and its overrides to a validated experiment."""
 
+import logging
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
@@ -8,12 +9,19 @@ from typing import Any
 
 from sparring import plugins
 from sparring.errors import InputError, SettingError, blaming
+from sparring.experiments.documents import Document, fold
+from sparring.experiments.ml_agents.behaviors import is_ml_agents
+from sparring.experiments.ml_agents.notes import summary
+from sparring.experiments.ml_agents.translation import translate
 from sparring.experiments.sources import Origin, Source, game_section, open_source
 from sparring.experiments.validation import validate
 from sparring.games import catalog
+from sparring.games.settings import GameSettings
 from sparring.runs.folder import RunFolder
 from sparring.runs.run import split_reference
 from sparring.training.settings import Experiment, Reference
+
+logger = logging.getLogger("sparring")
 
 
 def load_experiment(
@@ -25,18 +33,21 @@ def load_experiment(
     seed: Any = None,
     steps: Any = None,
     trust: bool = False,
+    warn: bool = True,
 ) -> tuple[Experiment, Origin]:
-    """`game` replaces the whole section; then the dotted `overrides` apply; then `seed` and `steps`."""
-    origin = open_source(source)
-    if behavior is not None:
+    """`game` replaces the whole section; then the dotted `overrides` apply; then `seed` and `steps`.
+
+    An ML-Agents file is translated first, and its notes are logged unless `warn` is false.
+    """
+    origin, overrides = open_source(source), overrides or {}
+    if is_ml_agents(origin.document):
+        origin = _translated(origin, game, overrides, behavior)
+        overrides = {key: value for key, value in overrides.items() if not _is_about_game(key)}
+    elif behavior is not None:
         raise InputError(f"--behavior is for ML-Agents files, and {origin.document.source} is not one.")
-    document = origin.document
-    if game is not None:
-        if origin.is_preset:  # Its bots may be its own game's.
-            document = document.with_override("evaluation.bots", "auto", f"--game {game}")
-        document = document.with_override("game", game_section(game) or {"name": game}, f"--game {game}")
-    for key, value in (overrides or {}).items():
-        document = document.with_override(key, value, f"--set {key}={value}")
+    elif game is not None:
+        origin = _with_game(origin, game)
+    document = _overridden(origin.document, overrides)
     for key, value in (("seed", seed), ("steps", steps)):
         if value is not None:
             document = document.with_override(key, value, f"--{key} {value}")
@@ -46,6 +57,8 @@ def load_experiment(
         experiment = _anchored(experiment, origin)
     if origin.document.source == str(origin.folder / "experiment.yaml") and RunFolder(origin.folder).exists:
         plugins.require_trust(experiment.references(), origin.document.source, trust)  # It is part of a run.
+    for sentence in summary(origin.notes or ()) if warn else ():
+        logger.warning("%s: %s", document.source, sentence)
     return experiment, origin
 
 
@@ -62,12 +75,42 @@ def located(origin: Origin) -> Iterator[None]:
         raise InputError(error.problem if named_alone else f"{where}: {error}") from error
 
 
+def _with_game(origin: Origin, game: str) -> Origin:
+    document = origin.document
+    if origin.is_preset:  # Its bots may be its own game's.
+        document = document.with_override("evaluation.bots", "auto", f"--game {game}")
+    section = game_section(game) or {"name": game}
+    return replace(origin, document=document.with_override("game", section, f"--game {game}"))
+
+
+def _overridden(document: Document, overrides: Mapping[str, Any]) -> Document:
+    for key, value in overrides.items():
+        document = document.with_override(key, value, f"--set {key}={value}")
+    return document
+
+
+def _is_about_game(key: str) -> bool:
+    return fold(key.partition(".")[0]) == "game"
+
+
+def _translated(
+    origin: Origin, game: str | None, overrides: Mapping[str, Any], behavior: str | None
+) -> Origin:
+    """The translation depends on the game, so the game's own overrides come before it."""
+    blank = replace(origin, document=Document({}, origin.document.source))
+    own = {key: value for key, value in overrides.items() if _is_about_game(key)}
+    flags = _overridden((blank if game is None else _with_game(blank, game)).document, own)
+    if not flags.data:
+        raise InputError(
+            f"{flags.source} is an ML-Agents file, and those name no game. Add one, as in --game tennis."
+        )
+    settings = _anchored_game(validate(Experiment, flags).game, replace(origin, document=flags))
+    document, notes = translate(origin.document, settings, behavior)
+    return replace(origin, document=document, notes=notes)
+
+
 def _anchored(experiment: Experiment, origin: Origin) -> Experiment:
     """Make the paths of code and policies absolute, so that the run resumes from any folder."""
-
-    def folder_of(reference: str) -> Path:
-        file = reference.removeprefix(plugins.PREFIX).rpartition(":")[0]
-        return origin.folder if (origin.folder / file).exists() or not Path(file).exists() else Path()
 
     def anchor(reference: Reference) -> str:
         if reference.stored:
@@ -75,17 +118,20 @@ def _anchored(experiment: Experiment, origin: Origin) -> Experiment:
             found = [place for place in places if split_reference(str(place))[0].exists()]
             return str(found[0].absolute()) if found else reference.name
         with blaming(reference.key):
-            return plugins.anchor(reference.name, folder_of(reference.name))
+            return plugins.anchor(reference.name, _folder_of(reference.name, origin))
 
-    game = experiment.game
-    from_flag = origin.document.where(["game", "args", "payoffs"]).startswith("--")
     with blaming("game"):
-        game = catalog.anchored(
-            game,
-            folder_of(game.name)
-            if game.name.startswith(plugins.PREFIX)
-            else Path()
-            if from_flag
-            else origin.folder,
-        )
+        game = _anchored_game(experiment.game, origin)
     return experiment.with_references(anchor).replace(game=game)
+
+
+def _anchored_game(game: GameSettings, origin: Origin) -> GameSettings:
+    if game.name.startswith(plugins.PREFIX):
+        return catalog.anchored(game, _folder_of(game.name, origin))
+    from_flag = origin.document.where(["game", "args", "payoffs"]).startswith("--")
+    return catalog.anchored(game, Path() if from_flag else origin.folder)
+
+
+def _folder_of(reference: str, origin: Origin) -> Path:
+    file = reference.removeprefix(plugins.PREFIX).rpartition(":")[0]
+    return origin.folder if (origin.folder / file).exists() or not Path(file).exists() else Path()

@@ -8,6 +8,7 @@ from typing import Any
 
 from sparring.errors import InputError, suggest
 from sparring.experiments.documents import Document, fold, read_document
+from sparring.experiments.ml_agents.notes import Note
 from sparring.games.catalog import BUILT_IN, is_game_name
 
 Source = str | os.PathLike[str] | Mapping[str, Any]
@@ -24,6 +25,8 @@ class Origin:
     folder: Path
     """Relative paths are looked for here first, and then in the current folder."""
     is_preset: bool = False
+    notes: tuple[Note, ...] | None = None
+    """If the document is a translation: what became of the keys that could not be kept as they are."""
 
 
 def presets() -> dict[str, str]:

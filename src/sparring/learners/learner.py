@@ -55,7 +55,8 @@ class Learner:
         self._hosted: HostedArena | None = None
         self._unclosed: Trajectory | None = None
         """Of the hosted games."""
-        self._nothing_open: Trajectory | None = None
+        self._first_games: InProgress | None = None
+        """They give saved games their shapes, which a worker needs for every job."""
 
     def start(self, networks: Networks, random: np.random.Generator) -> None:
         """Begin from these weights, with a new optimiser and new games."""
@@ -122,14 +123,15 @@ class Learner:
     def _open_compiled(
         self, game: CompiledGame, players: Players, draw: Draw, key: PRNGKeyArray
     ) -> InProgress:
-        arena = open_arena_jit(game, self._spec, players, draw, self.home, key)
-        if self._nothing_open is None:
-            self._nothing_open = nothing_open(
-                self._spec,
-                eqx.filter_eval_shape(roll_compiled, game, players, draw, arena, 1, key)[1].trajectory,
-            )
-        games, saved, self._saved_games = InProgress(arena, self._nothing_open), self._saved_games, {}
-        return from_tensors(games, saved, "The checkpoint's game state", "games.") if saved else games
+        saved, self._saved_games = self._saved_games, {}
+        if not saved or self._first_games is None:
+            arena = open_arena_jit(game, self._spec, players, draw, self.home, key)
+            if self._first_games is None:
+                _, rollout = eqx.filter_eval_shape(roll_compiled, game, players, draw, arena, 1, key)
+                self._first_games = InProgress(arena, nothing_open(self._spec, rollout.trajectory))
+            if not saved:
+                return self._first_games._replace(arena=arena)
+        return from_tensors(self._first_games, saved, "The checkpoint's game state", "games.")
 
 
 def nothing_open(spec: GameSpec, like: Trajectory) -> Trajectory:

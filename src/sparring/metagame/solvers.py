@@ -20,6 +20,7 @@ Strategies = tuple[np.ndarray, ...]
 
 _MAX_PROFILES = 2000  # α-rank takes cubic time in the number of joint profiles.
 _NEGLIGIBLE = 1e-9
+_CORNER = 160  # Up to this many policies, one programme over all of them is the fastest.
 
 
 def nash(payoffs: ArrayLike, *, max_entropy: bool = False) -> tuple[np.ndarray, np.ndarray]:
@@ -30,7 +31,7 @@ def nash(payoffs: ArrayLike, *, max_entropy: bool = False) -> tuple[np.ndarray, 
     """
     matrix = _matrix(payoffs)
     matrix = (matrix - matrix.min()) / (np.ptp(matrix) or 1.0)  # The solvers' tolerances are absolute.
-    row, column, value = _minimax(matrix)
+    row, column, value = _minimax_by_growing(matrix)
     if max_entropy:
         return _most_even(matrix - value), _most_even(value - matrix.T)
     return row, column
@@ -153,6 +154,27 @@ def _game(payoffs: ArrayLike) -> tuple[np.ndarray, bool]:
 def _normalised(weights: np.ndarray) -> np.ndarray:
     weights = np.maximum(weights, 0.0)
     return weights / weights.sum()
+
+
+def _minimax_by_growing(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+    """Solve a corner of the matrix, and add the best replies to that solution until there are none.
+
+    A large population's equilibrium uses few of its policies, and a programme's cost is about cubic.
+    """
+    rows, columns = (np.arange(max(0, size - _CORNER), size) for size in matrix.shape)
+    while True:
+        row, column = np.zeros(matrix.shape[0]), np.zeros(matrix.shape[1])
+        row[rows], column[columns], value = _minimax(matrix[np.ix_(rows, columns)])
+        gains = matrix @ column - value, value - row @ matrix
+        grown = [_with_replies(known, gain) for known, gain in zip((rows, columns), gains, strict=True)]
+        if (len(grown[0]), len(grown[1])) == (len(rows), len(columns)):
+            return row, column, value
+        rows, columns = grown
+
+
+def _with_replies(known: np.ndarray, gains: np.ndarray) -> np.ndarray:
+    better = np.setdiff1d(np.flatnonzero(gains > _NEGLIGIBLE), known)
+    return np.union1d(known, better[np.argsort(-gains[better])[: len(known) // 2]])
 
 
 def _minimax(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:

@@ -7,10 +7,12 @@ from itertools import pairwise
 import equinox as eqx
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
 ACTIVATIONS = {"relu": jax.nn.relu, "tanh": jnp.tanh, "swish": jax.nn.swish}
 _HIDDEN_GAIN = math.sqrt(2)
+_LONGEST_ROW = 160  # Of outputs, for which a convolution by rows has been seen to be the faster.
 
 
 class Dense(eqx.Module):
@@ -99,6 +101,8 @@ class Conv(eqx.Module):
 
     def __call__(self, x: Float[Array, "N height width inputs"]) -> Float[Array, "N _ _ outputs"]:
         _, height, width, _ = x.shape
+        if self.stride == 1 and width * len(self.dense.bias) <= _LONGEST_ROW:
+            return self._by_rows(x)
         padded = jnp.pad(x, ((0, 0), (1, 1), (1, 1), (0, 0)))
         shifts = [
             jax.lax.slice(
@@ -112,6 +116,19 @@ class Conv(eqx.Module):
         ]
         patches = jnp.concatenate(shifts, axis=-1)
         return self.dense(patches.reshape(-1, patches.shape[-1])).reshape(*patches.shape[:3], -1)
+
+    def _by_rows(self, x: Float[Array, "N height width inputs"]) -> Float[Array, "N height width outputs"]:
+        """Three whole rows times a banded matrix: more arithmetic, but less copying and a wider product."""
+        count, height, width, inputs = x.shape
+        kernel = self.dense.weight.reshape(3, 3, 1, inputs, 1, -1)
+        band = sum(
+            kernel[:, j] * np.eye(width, k=1 - j, dtype=np.float32)[None, :, None, :, None] for j in range(3)
+        )
+        padded = jnp.pad(x.reshape(count, height, width * inputs), ((0, 0), (1, 1), (0, 0)))
+        rows = jnp.concatenate([padded[:, i : i + height] for i in range(3)], axis=-1)
+        product = rows.reshape(-1, 3 * width * inputs) @ jnp.reshape(band, (3 * width * inputs, -1))
+        biased = product + jnp.tile(self.dense.bias, width)[None]
+        return biased.reshape(count, height, width, len(self.dense.bias))
 
 
 class GRU(eqx.Module):

@@ -46,7 +46,7 @@ class Choice(Settings):
 class Features(Choice):
     """How a random walk's states are represented."""
 
-    TAKES = {
+    TAKES: ClassVar = {
         "tabular": {},
         "inverted": {},
         "dependent": {},
@@ -67,7 +67,7 @@ class Features(Choice):
 class ProblemChoice(Choice):
     """What is predicted. `python:FILE:FACTORY` is your own."""
 
-    TAKES = {
+    TAKES: ClassVar = {
         "random_walk": {
             "states": 5,
             "features": "tabular",
@@ -107,7 +107,7 @@ class ProblemChoice(Choice):
 class RuleChoice(Choice):
     """The direction of an update. `python:FILE:FUNCTION` is your own."""
 
-    TAKES = {
+    TAKES: ClassVar = {
         "td": {"lambda": 0.0},
         "vtrace": {},
         "gtd2": {"lambda": 0.0, "ideal_h": False},
@@ -185,7 +185,7 @@ class RuleChoice(Choice):
 class StepSizeChoice(Choice):
     """How a direction becomes a step."""
 
-    TAKES = {
+    TAKES: ClassVar = {
         "constant": {},
         "adagrad": {},
         "amsgrad": {"momentum": 0.9, "curve": 0.999},

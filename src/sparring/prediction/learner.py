@@ -5,10 +5,11 @@ where nothing varies. Settings come last because they fill the processor's vecto
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 from jaxtyping import Float, Int
 
@@ -97,10 +98,10 @@ class Learner:
     def start(self, outcomes: Int[Array, "B R"], tables: Tables, numbers: Numbers) -> State:
         """The first weights, and zeros in the shape of whatever an update keeps beside them."""
         h = tables.initial_h * numbers.initial_h
-        w = jnp.broadcast_to(tables.initial_w, h.shape)
+        w: Any = np.broadcast_to(tables.initial_w, h.shape)
         bare = State(Weights(w, {}), Weights(h, {}), {})
-        shapes = jax.eval_shape(self.update, bare, outcomes, jnp.ones((), int), tables, numbers)
-        zeros = jax.tree.map(lambda leaf: jnp.zeros(leaf.shape, leaf.dtype), shapes)
+        shapes = jax.eval_shape(self.update, bare, outcomes, 1, tables, numbers)
+        zeros = jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), shapes)
         return State(zeros.w._replace(values=w), zeros.h._replace(values=h), zeros.memory)
 
 

@@ -78,7 +78,7 @@ def read_problem(name: str, representation: Any = None) -> dict[str, Any]:
     if lower == "collisionjournalpaper":
         raise InputError(
             f"{name} takes its features from a stored 9 x 6 x 50 table, which Sparring does not have. "
-            "Use Collision, which draws features of the same kind, or write the problem in Python with that table."
+            "Use Collision, which draws features of the same kind, or write the problem in Python."
         )
     found = _WALK.fullmatch(lower)
     if not found or (found[1] and not found[2]):

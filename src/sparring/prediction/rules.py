@@ -20,8 +20,7 @@ def dot(a: Array, b: Array) -> Array:
     """The sum over features. On a CPU, XLA vectorises a written-out sum over settings, but no reduction."""
     if len(a) > _MAX_UNROLLED:
         return jnp.sum(a * b, axis=0, keepdims=True)
-    products = a * b
-    return functools.reduce(operator.add, jnp.split(products, len(products)))
+    return functools.reduce(operator.add, (a[i : i + 1] * b[i : i + 1] for i in range(len(a))))
 
 
 class Transition(NamedTuple):

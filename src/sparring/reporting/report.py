@@ -1,5 +1,6 @@
 """A run's page as one HTML file, which needs nothing else."""
 
+import logging
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,13 +11,24 @@ from sparring.storage.atomic import write_atomic
 
 REPORT = "report.html"
 
+logger = logging.getLogger("sparring")
 
-def write_report(run_path: Path, out: Path | None = None) -> Path:
+
+def write_report(run: Run, out: Path | None = None) -> Path:
     """Write `report.html` in the run, or else `out`. A run that is locked is shown as still training."""
-    run = Run(run_path)
     path = out or run.path / REPORT
     write_atomic(path, document(run_page(run)).encode())
     return path
+
+
+def leave_report(run: Run) -> None:
+    """At the end of training. The run is saved by then, so no fault here may make it look failed."""
+    try:
+        write_report(run)
+    except Exception as error:
+        logger.warning("The run is saved, but has no new report: %s", error)
+        with suppress(OSError):
+            (run.path / REPORT).unlink()  # That of an earlier stop would pass for this one's.
 
 
 def is_report(path: Path) -> bool:

@@ -63,9 +63,8 @@ class Coordinator:
             self._company.abandon_games()
         stage = stages[position.stage]
         turns = self._company.scheme.turns(stage.learners)
-        first = position.updates % max(1, len(turns))
+        first, busy = position.updates % max(1, len(turns)), self._training()
         for name in (turns[first:] + turns[:first])[: None if self._dispatcher.workers else 1]:
-            busy = self._training()
             promised = position.steps + len(busy) * self._experiment.training.steps_per_update
             if (
                 self._closing
@@ -77,6 +76,7 @@ class Coordinator:
             if name not in busy:
                 task = self._train(self._company.trainees[name], stage, position.updates + len(busy))
                 self._dispatcher.start(name, task)
+                busy = self._training()
 
     def _train(self, trainee: Trainee, stage: Stage, number: int) -> Task[None]:
         """One learner's update, and all that falls due with it."""
@@ -116,11 +116,11 @@ class Coordinator:
         self._stopwatch.lap()
         self._log(trainee.name, rows)
 
-    def _training(self) -> list[str]:
-        return [name for name in self._company.trainees if self._dispatcher.running(name)]
+    def _training(self) -> set[str]:
+        return {name for name in self._company.trainees if self._dispatcher.running(name)}
 
     def _halt_all_but(self, trainee: Trainee) -> None:
-        for name in set(self._training()) - {trainee.name}:
+        for name in self._training() - {trainee.name}:
             self._dispatcher.cancel(name)
 
     def _freeze(self, trainee: Trainee) -> None:

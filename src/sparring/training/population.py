@@ -22,7 +22,8 @@ class Population:
         self.state, self.folder = state, folder
         self.guests, self.learners = list(state.guest_elo), list(state.learners)
         self.first_member = len(self.guests) + len(self.learners)
-        self._owners = np.array([self.learners.index(member.learner) for member in state.members], int)
+        self._places = {name: place for place, name in enumerate(self.learners)}
+        self._owners = np.array([self._places[member.learner] for member in state.members], int)
         self.live: dict[str, Callable[[], Tensors]] = {}
         """Gives each learner's current weights."""
 
@@ -31,11 +32,12 @@ class Population:
 
     def current(self, learner: str) -> int:
         """The number of a learner's current self."""
-        return len(self.guests) + self.learners.index(learner)
+        return len(self.guests) + self._places[learner]
 
     def snapshots(self, learners: Iterable[str]) -> np.ndarray:
         """The numbers of these learners' snapshots, oldest first."""
-        wanted = np.array([name in learners for name in self.learners])
+        wanted = np.zeros(len(self.learners), bool)
+        wanted[[self._places[name] for name in learners]] = True
         return self.first_member + np.flatnonzero(wanted[self._owners])
 
     def owner(self, contestant: int) -> str:
@@ -69,7 +71,7 @@ class Population:
         info = member.model_dump(include={"number", "learner", "steps", "elo"})
         writer.add_member(number, StoredPolicy(record.header.model_copy(update={"info": info}), weights))
         self.state.members.append(member)
-        self._owners = np.append(self._owners, self.learners.index(learner))
+        self._owners = np.append(self._owners, self._places[learner])
         return member
 
     def weights(self, contestant: int) -> Tensors:

@@ -2,9 +2,9 @@
 
 import pytest
 
+import sparring
 from sparring.games.spaces import Box, Discrete
 from sparring.games.spec import GameSpec
-from sparring.reporting.diagnoses.checks import diagnose
 
 from toys import written
 from toys.written import evaluation, round_robin, rows
@@ -16,6 +16,10 @@ FALLING = rows(**{"ppo/entropy": lambda i: 0.5**i})
 ONE_SIDED = rows(**{"wins/team_0": 0.03, "wins/team_1": 0.95})
 DECIDED = {"wins/team_0": 0.5, "wins/team_1": 0.5}
 STRICT = {"kind": "win_rate", "rate": 0.9}
+
+
+def diagnose(run):
+    return sparring.status(run).diagnoses
 
 
 def evaluations(exploitability=lambda i: None, **entries):

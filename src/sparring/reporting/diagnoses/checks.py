@@ -1,9 +1,11 @@
 """Every check, in the order in which its findings are shown."""
 
+from dataclasses import dataclass, field
+
 from sparring.reporting.diagnoses import play, strength
 from sparring.reporting.diagnoses.diagnosis import Diagnosis
 from sparring.reporting.readings import Readings
-from sparring.runs.run import Run
+from sparring.runs.run import Run, Status
 
 _CHECKS = (
     strength.cycling,
@@ -16,9 +18,15 @@ _CHECKS = (
 )
 
 
-def diagnose(run: Run) -> list[Diagnosis]:
-    """What is wrong with the run as it stands: at most one diagnosis of each kind."""
-    return examine(Readings(run))
+@dataclass(frozen=True)
+class DiagnosedStatus(Status):
+    diagnoses: list[Diagnosis] = field(default_factory=list)
+    """At most one of each kind."""
+
+
+def diagnosed_status(run: Run) -> DiagnosedStatus:
+    readings = Readings(run)
+    return DiagnosedStatus(**vars(readings.status), diagnoses=examine(readings))
 
 
 def examine(readings: Readings) -> list[Diagnosis]:

@@ -73,7 +73,9 @@ class PSRO:
             self._reweigh(learner)
         elif self._kind in ("pipeline", "dch") and updates % self._settings.refresh == 0:
             self._meta.refresh(learner)
-            self._drop(name for name in self._population.learners if self._level(name) > self._level(learner))
+            above = [self._ladder(side)[self._level(learner) + 1 :] for side in self._sides]
+            active = [each for each in np.concatenate(above).tolist() if each < self._population.first_member]
+            self._drop(map(self._population.owner, active))
         if self._kind in ("naive", "rectified", "dch"):
             return self._kind == "dch" or learner not in self._waiting
         lowest = all(len(self._members(side)) >= self._level(learner) for side in self._sides)

@@ -54,7 +54,7 @@ def _racket(canvas: Canvas, centre: np.ndarray, tilt: float, side: float, colour
         half = np.array([-1, 1]) * np.sqrt(1 - string**2)
         stroke(np.full(2, string), half * 0.55, "#ffffffa0", 0.02)
         stroke(half, np.full(2, string * 0.55), "#ffffffa0", 0.02)
-    stroke(np.array([-1, -1.9]), np.zeros(2), CHALK, 0.11)
+    stroke(np.array([1, 1.7]), np.zeros(2), CHALK, 0.11)
     rim = np.linspace(0, 2 * np.pi, 33)
     stroke(np.cos(rim), 0.55 * np.sin(rim), colour, 0.1)
 

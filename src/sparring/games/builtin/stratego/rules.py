@@ -110,7 +110,8 @@ def legal_actions(variant: Variant, own: Army, enemy: Army) -> Bool[Array, "A"]:
 def on_board(variant: Variant, squares: Int[Array, "N"], values: Int[Array, "N"]) -> Int[Array, "Q"]:
     """The sum of the values that stand on each square. Unrolled, since a CPU is slow to scatter."""
     board = jnp.arange(variant.squares)
-    return sum((jnp.where(board == squares[n], values[n], 0) for n in range(len(squares))), jnp.int32(0))
+    total = sum((jnp.where(board == squares[n], values[n], 0) for n in range(len(squares))), jnp.int32(0))
+    return jax.lax.optimization_barrier(total)
 
 
 def advance(variant: Variant, position: Position, action: Int[Array, ""]) -> Position:

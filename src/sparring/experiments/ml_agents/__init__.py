@@ -1,0 +1,1 @@
+"""Unity ML-Agents' configuration files, translated into experiments. Start with `translation`."""

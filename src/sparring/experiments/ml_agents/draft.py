@@ -1,0 +1,76 @@
+"""An experiment while it is being translated, with an account of the original keys that went into it."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from sparring.experiments.documents import Document, KeyPath, fold
+from sparring.experiments.ml_agents.behaviors import leaves, line_of, relocated
+from sparring.experiments.ml_agents.notes import Effect, Note
+
+
+class Draft:
+    """Every key of the original ends up either used, or in a note."""
+
+    def __init__(self, original: Document) -> None:
+        self.original = original
+        self._values: dict[str, Any] = {}
+        self._places: dict[KeyPath, KeyPath] = {}
+        self._notes: list[Note] = []
+        self._used: set[KeyPath] = set()
+        self._noted: set[KeyPath] = set()
+        self._written = {each for path, _ in leaves(original.data) for each in _lineage(path)}
+
+    def put(self, key: str, value: Any, sources: Sequence[KeyPath] = (), *, approximately: str = "") -> None:
+        """Set a dotted key from these keys of the original. If it is set already, the first value stands."""
+        written = self._given(sources)
+        if self._values.setdefault(key, value) != value:
+            reason = f"All learners share one {key}, which the first side's behaviour sets."
+            self._add(written or sources[:1], "approximated", reason)
+            return
+        if sources:
+            self._places.setdefault(tuple(key.split(".")), (written or sources)[0])
+        self.use(written, approximately=approximately)
+
+    def use(self, paths: Sequence[KeyPath], *, approximately: str = "") -> None:
+        """These keys have had their effect, exactly or as the remark says."""
+        self._used.update(map(_folded, paths))
+        if approximately:
+            self._add(self._given(paths), "approximated", approximately)
+
+    def no_effect(self, paths: Sequence[KeyPath], reason: str) -> None:
+        self._add(self._given(paths), "no effect", reason)
+
+    def unaccounted(self) -> Iterator[tuple[KeyPath, Any]]:
+        """The values of the original that nothing has used or remarked on so far."""
+        for path, value in leaves(self.original.data):
+            if _folded(path) not in self._used and self._noted.isdisjoint(_lineage(path)):
+                yield path, value
+
+    def finished(self) -> tuple[Document, tuple[Note, ...]]:
+        """The experiment, whose errors point at the original's lines, and the notes in the file's order."""
+        data: dict[str, Any] = {}
+        for key, value in self._values.items():
+            *parents, name = key.split(".")
+            holder = data
+            for section in parents:
+                holder = holder.setdefault(section, {})
+            holder[name] = value
+        sections = {key[:1]: place[:-1] for key, place in reversed(self._places.items())}
+        notes = sorted(dict.fromkeys(self._notes), key=lambda note: note.line or 0)
+        return relocated(data, self.original, sections | self._places), tuple(notes)
+
+    def _given(self, paths: Sequence[KeyPath]) -> list[KeyPath]:
+        return [path for path in paths if _folded(path) in self._written]
+
+    def _add(self, paths: Sequence[KeyPath], effect: Effect, reason: str) -> None:
+        self._noted.update(map(_folded, paths))
+        for path in paths:
+            self._notes.append(Note(".".join(map(str, path)), line_of(self.original, path), effect, reason))
+
+
+def _folded(path: KeyPath) -> KeyPath:
+    return tuple(map(fold, path))
+
+
+def _lineage(path: KeyPath) -> list[KeyPath]:
+    return [_folded(path[:length]) for length in range(1, len(path) + 1)]

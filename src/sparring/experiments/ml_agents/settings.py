@@ -1,0 +1,175 @@
+"""ML-Agents' own keys and defaults. A key of type `Any` is known, and nothing depends on its value."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, model_validator
+
+from sparring.settings import Count, Fraction, NonNegative, Number, Positive, Settings
+
+Decay = Literal["linear", "constant"]
+Layers = Annotated[Count, Field(le=64)]
+Block = dict[str, Any] | None
+
+
+class Extrinsic(Settings):
+    gamma: Fraction = 0.99
+    strength: Number = 1.0
+    network_settings: Any = None
+
+
+class Encoder(Settings):
+    hidden_units: Count = 128
+    num_layers: Layers = 2
+    normalize: Any = None
+    vis_encode_type: Any = None
+    goal_conditioning_type: Any = None
+    deterministic: Any = None
+    memory: Any = None
+
+
+class Curiosity(Settings):
+    gamma: Fraction = 0.99
+    strength: NonNegative = 1.0
+    learning_rate: NonNegative = 3e-4
+    encoding_size: Count | None = None
+    network_settings: Encoder = Field(default_factory=Encoder)
+
+
+class RewardSignals(Settings):
+    extrinsic: Extrinsic | None = None
+    curiosity: Curiosity | None = None
+    gail: Any = None
+    rnd: Any = None
+
+
+class SelfPlay(Settings):
+    save_steps: Count = 20_000
+    team_change: Count | None = None
+    swap_steps: Any = None
+    window: Count = 10
+    play_against_latest_model_ratio: Number | None = None
+    play_against_current_self_ratio: Number = 0.5
+    """Its earlier name."""
+    initial_elo: Number = 1200.0
+
+
+class BehaviorSettings(Settings):
+    """One behaviour of any format, laid out flat as the older ones are. None is the trainer's default."""
+
+    trainer: str = "ppo"
+    max_steps: Count = 500_000
+    time_horizon: Count = 64
+    keep_checkpoints: Count | None = None
+    reward_signals: RewardSignals | None = None
+    self_play: SelfPlay | None = None
+
+    batch_size: Count | None = None
+    buffer_size: Count | None = None
+    learning_rate: NonNegative = 3e-4
+    learning_rate_schedule: Decay | None = None
+
+    beta: NonNegative = 5e-3
+    beta_schedule: Decay | None = None
+    epsilon: NonNegative = 0.2
+    epsilon_schedule: Decay | None = None
+    lambd: Fraction = 0.95
+    num_epoch: Count = 3
+    shared_critic: bool = False
+
+    tau: Fraction = 0.005
+    steps_per_update: Positive | None = None
+    train_interval: Count = 1
+    num_update: Count = 1
+
+    normalize: bool = False
+    hidden_units: Count = 128
+    num_layers: Layers = 2
+    vis_encode_type: Literal["simple", "nature_cnn", "resnet", "match3", "fully_connected"] = "simple"
+    use_recurrent: bool = False
+    memory_size: Annotated[Count, Field(ge=2)] = 128
+    sequence_length: Count = 64
+
+    gamma: Fraction = 0.99
+    use_curiosity: bool = False
+    curiosity_strength: NonNegative = 0.01
+    curiosity_enc_size: Count = 128
+    ghost_master_brain: str | None = None
+    ghost_num_policies: Count | None = None
+    ghost_recent_ckpts_threshold: Count = 10
+    ghost_prob_sample_only_recent: Fraction = 0.5
+
+    behavioral_cloning: Any = None
+    buffer_init_steps: Any = None
+    checkpoint_interval: Any = None
+    curriculum: Any = None
+    deterministic: Any = None
+    even_checkpoints: Any = None
+    framework: Any = None
+    goal_conditioning_type: Any = None
+    init_entcoef: Any = None
+    init_path: Any = None
+    model_path: Any = None
+    output_path: Any = None
+    pretraining: Any = None
+    reward_signal_num_update: Any = None
+    reward_signal_steps_per_update: Any = None
+    save_replay_buffer: Any = None
+    summary_freq: Any = None
+    summary_path: Any = None
+    threaded: Any = None
+    use_elo_rating: Any = None
+
+
+class SamplerParameters(Settings):
+    value: Number = 0.0
+    min_value: Number = 0.0
+    max_value: Number = 1.0
+    mean: Number = 0.0
+    st_dev: Any = None
+    intervals: Annotated[tuple[tuple[Number, Number], ...], Field(min_length=1)] = ((0.0, 1.0),)
+    seed: Any = None
+
+
+class Sampler(Settings):
+    sampler_type: Literal["constant", "uniform", "gaussian", "multirangeuniform"]
+    sampler_parameters: SamplerParameters
+
+
+class Criteria(Settings):
+    measure: Literal["reward", "progress", "elo"] = "reward"
+    threshold: Number = 0.0
+    behavior: Any = None
+    min_lesson_length: Any = None
+    signal_smoothing: Any = None
+    require_reset: Any = None
+
+
+class Lesson(Settings):
+    name: str = ""
+    value: Number | Sampler
+    completion_criteria: Criteria | None = None
+
+
+class Curriculum(Settings):
+    curriculum: Annotated[tuple[Lesson, ...], Field(min_length=1)]
+
+    @model_validator(mode="after")
+    def _every_lesson_ends(self) -> "Curriculum":
+        for index, lesson in enumerate(self.curriculum[:-1]):
+            if lesson.completion_criteria is None:
+                raise ValueError(f"curriculum.{index}: every lesson but the last needs completion_criteria")
+        return self
+
+
+class FileSettings(Settings):
+    """The top level of a file, apart from the behaviours that the flat formats put there."""
+
+    behaviors: Block = None
+    default_settings: Block = None
+    environment_parameters: dict[str, Number | Sampler | Curriculum] | None = None
+    parameter_randomization: Any = None
+    env_settings: Block = None
+    engine_settings: Block = None
+    checkpoint_settings: Block = None
+    torch_settings: Block = None
+    debug: Any = None

@@ -1,0 +1,135 @@
+"""Which behaviour plays each side of the game, and how its agent steps compare with the game's steps."""
+
+from dataclasses import dataclass
+
+from sparring.errors import InputError, suggest
+from sparring.experiments.documents import fold
+from sparring.experiments.ml_agents.behaviors import Behavior
+from sparring.games.spec import GameSpec
+from sparring.training.cast import default_learners
+
+_FIRST_FORMAT = {"gamma", "use_curiosity", "use_elo_rating"}
+
+
+@dataclass(frozen=True)
+class Side:
+    learner: str
+    roles: tuple[str, ...] | None
+    """None if one learner plays every team."""
+    behavior: Behavior
+    ghost: Behavior | None
+    """The entry with `trainer: ghost` that plays its past selves."""
+    spec: GameSpec
+
+    @property
+    def decisions(self) -> float:
+        """Agent steps in a step of the game. Under self-play, ML-Agents counts only the learning team's."""
+        spec = self.spec
+        teams = [t for t in range(spec.num_teams) if not self.roles or spec.roles_of([t]) == set(self.roles)]
+        counted = teams[:1] if self.ghost or self.behavior.settings.self_play else teams
+        seats = sum(seat.team in counted for seat in spec.seats)
+        return seats / spec.num_seats if spec.turn_based else seats
+
+    @property
+    def counts_game_steps(self) -> bool:
+        """In the first format, `max_steps` counted steps of the whole scene."""
+        given = self.behavior.data.keys()
+        return "self_play" not in given and bool(self.ghost or given & _FIRST_FORMAT)
+
+    def steps(self, agent_steps: float) -> int:
+        return max(1, round(agent_steps / self.decisions))
+
+    def conversion(self, agent_steps: int) -> str:
+        """In words, or nothing if the two counts are the same."""
+        if self.decisions == 1:
+            return ""
+        return (
+            f"{agent_steps:,} agent steps are {self.steps(agent_steps):,} steps of {self.spec.name}, "
+            f"at {self.decisions:.3g} a step."
+        )
+
+
+def choose_sides(
+    behaviors: dict[str, Behavior], spec: GameSpec, asked: str | None, source: str
+) -> list[Side]:
+    """The first side's behaviour decides the settings that learners share."""
+    ghosts = _ghosts(behaviors)
+    offered = {name: each for name, each in behaviors.items() if each.trainer != "ghost"}
+    if not offered:
+        raise InputError(f"{source} has no behaviour to train. Add one under 'behaviors'.")
+    roles = {name: each.roles for name, each in default_learners(spec, talking=False).items()}
+    named = [_find(name.strip(), behaviors, source) for name in asked.split(",")] if asked is not None else []
+    if len(named) not in (0, 1, len(roles)):
+        wanted = "one" if len(roles) == 1 else f"one, or one for each of {', '.join(roles)}"
+        raise InputError(
+            f"--behavior {asked}: that is {len(named)} behaviours, and {spec.name} takes {wanted}."
+        )
+    competing = [
+        name for name, each in offered.items() if name in ghosts or each.data.get("self_play") is not None
+    ]
+    cast = _assign(roles, named, list(offered), competing or list(offered))
+    if cast is None:
+        raise _ambiguous(source, spec, list(roles), competing, list(offered))
+    order = list(dict.fromkeys([*named, *offered]))
+    return [
+        Side(learner, roles[learner], offered[name], ghosts.get(name), spec)
+        for learner, name in sorted(cast.items(), key=lambda pair: order.index(pair[1]))
+    ]
+
+
+def _assign(
+    roles: dict[str, tuple[str, ...] | None], named: list[str], offered: list[str], likely: list[str]
+) -> dict[str, str] | None:
+    """Each learner's behaviour: the namesake of one of its roles, or else the one that is left."""
+    pool = named if len(named) > 1 else offered
+    cast = {}
+    for learner, own in roles.items():
+        namesakes = [name for name in pool if any(_alike(name, role) for role in own or ())]
+        if len(namesakes) == 1 or (namesakes := [name for name in namesakes if name in named]):
+            cast[learner] = namesakes[0]
+    if len(named) == 1 and named[0] not in cast.values():
+        return dict.fromkeys(roles, named[0])
+    vacant = [learner for learner in roles if learner not in cast]
+    spare = [name for name in named or likely if name not in cast.values()] or named or likely
+    if not vacant or len(spare) == 1:
+        return cast | dict.fromkeys(vacant, spare[0])
+    return cast | dict(zip(vacant, spare, strict=True)) if named and len(spare) == len(vacant) else None
+
+
+def _alike(name: str, role: str) -> bool:
+    return fold(name).removesuffix("s") == fold(role).removesuffix("s")
+
+
+def _find(name: str, behaviors: dict[str, Behavior], source: str) -> str:
+    """A ghost's name stands for its master's."""
+    found = [name] if name in behaviors else [known for known in behaviors if fold(known) == fold(name)]
+    if not found:
+        raise InputError(f"--behavior {name}: {source} has no such behaviour. It has {', '.join(behaviors)}.")
+    behavior = behaviors[found[0]]
+    return str(behavior.data["ghost_master_brain"]) if behavior.trainer == "ghost" else behavior.name
+
+
+def _ghosts(behaviors: dict[str, Behavior]) -> dict[str, Behavior]:
+    """By the name of their master. If a master has several, the first plays."""
+    masters = [name for name, each in behaviors.items() if each.trainer != "ghost"]
+    ghosts: dict[str, Behavior] = {}
+    for ghost in (each for each in behaviors.values() if each.trainer == "ghost"):
+        if (master := str(ghost.data.get("ghost_master_brain") or "")) not in masters:
+            advice = suggest(master, masters) if masters else "The file has none."
+            raise ghost.refusal(
+                "ghost_master_brain", f"ghost_master_brain should name a behaviour that learns. {advice}"
+            )
+        ghosts.setdefault(master, ghost)
+    return ghosts
+
+
+def _ambiguous(
+    source: str, spec: GameSpec, learners: list[str], competing: list[str], offered: list[str]
+) -> InputError:
+    others = [name for name in offered if name not in competing]
+    groups = (("With self-play", competing), ("Without self-play", others))
+    choices = " ".join(f"{kind}: {', '.join(names)}." for kind, names in groups if names)
+    flag = "--behavior NAME"
+    if len(learners) > 1:
+        flag += f", or give one for each side of {spec.name}, with commas between, in the order {', '.join(learners)}"
+    return InputError(f"{source} has several behaviours. Choose one with {flag}. {choices}")

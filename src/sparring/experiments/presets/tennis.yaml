@@ -1,0 +1,15 @@
+# Tennis against itself and its ghosts. The scripted bot only measures.
+game: tennis
+steps: 6M
+network: {hidden: [128, 128]}
+ppo:
+  games: 256
+  length: 32
+  epochs: 2
+  minibatch: 1024
+  learning_rate: {start: 2e-3, end: 1e-4}
+  entropy: {start: 0.003, end: 0}
+  discount: 0.98
+  gae_lambda: 0.9
+matchmaker: {kind: ghost, p: 0.6, k: 5, latest: 0.7}
+shaping: {start: 1, end: 0, over: 0.8}

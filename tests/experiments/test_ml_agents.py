@@ -1,0 +1,211 @@
+import json
+import logging
+import re
+from pathlib import Path
+
+import pytest
+from typer.testing import CliRunner
+
+import sparring
+from sparring.cli.main import app
+from sparring.errors import InputError
+from sparring.experiments.loading import load_experiment
+from sparring.learners.settings import Schedule
+from sparring.training.matchmakers import Ghost, Latest, Window
+
+from toys.unity_files import CURRENT, CURRICULUM, FLAT, GHOST, TRANSITIONAL, UNEQUAL, silent_keys
+
+
+@pytest.fixture
+def write(tmp_path):
+    def written(text):
+        (tmp_path / "trainer.yaml").write_text(text)
+        return tmp_path / "trainer.yaml"
+
+    return written
+
+
+@pytest.fixture
+def load(write):
+    def loaded(text, game="tennis", overrides=None, **flags):
+        experiment, origin = load_experiment(write(text), overrides, game=game, warn=False, **flags)
+        return experiment, {note.key: note for note in origin.notes}
+
+    return loaded
+
+
+def behavior(keys):
+    return "behaviors:\n  One:\n" + "".join(f"    {line}\n" for line in keys.splitlines())
+
+
+@pytest.mark.parametrize("text", [FLAT, TRANSITIONAL, CURRENT], ids=["flat", "transitional", "current"])
+def test_three_formats_give_one_experiment(load, text):
+    experiment, _ = load(text)
+    ppo, network = experiment.ppo, experiment.network
+    assert (experiment.steps, experiment.gate.every) == (200_000, 5000)
+    assert experiment.matchmaker == Window(size=7, latest=0.25)
+    assert (ppo.games, ppo.length, ppo.minibatch, ppo.epochs) == (64, 32, 256, 2)
+    assert (ppo.discount, ppo.gae_lambda) == (0.95, 0.9)
+    assert ppo.learning_rate == Schedule(start=1e-3, end=1e-10)
+    assert (ppo.clip, ppo.entropy) == (Schedule(start=0.3, end=0.1), Schedule(start=0.01, end=1e-5))
+    assert (network.hidden, network.memory, network.normalise) == ((24, 24, 24), 8, True)
+    assert (network.activation, network.critic, experiment.curiosity) == ("swish", "separate", None)
+
+
+def test_a_ghost_brain_becomes_the_ghost_matchmaker(load):
+    experiment, notes = load(GHOST, "soccer")
+    assert (experiment.matchmaker, experiment.opponents.in_memory) == (Ghost(p=0.7, k=7), 4)
+    assert experiment.steps == 200_000, "steps of the scene, whatever the team's size"
+    assert experiment.ppo.steps_per_update == 1024, "but the buffer counts both players' decisions"
+    curiosity = experiment.curiosity
+    assert (curiosity.strength.start, curiosity.hidden, curiosity.discount) == (0.05, (24, 24), 0.9)
+    assert (notes["Shadow.beta"].line, notes["Shadow.beta"].effect) == (22, "no effect")
+    assert load(GHOST, "soccer", behavior="shadow")[0] == experiment
+
+
+@pytest.mark.parametrize(
+    ("game", "overrides", "steps"),
+    [("soccer", {}, 100_000), ("soccer", {"game.args.team_size": 4}, 50_000), ("kuhn_poker", {}, 400_000)],
+)
+def test_agent_steps_become_steps_of_the_game(load, game, overrides, steps):
+    experiment, notes = load(CURRENT, game, overrides)
+    assert (experiment.steps, experiment.gate.every) == (steps, steps // 40)
+    assert f"{steps:,} steps" in notes["behaviors.Racket.max_steps"].reason
+
+
+def test_without_self_play_every_team_learns_and_counts(load):
+    experiment, _ = load(behavior("max_steps: 8000\nself_play: null"), "soccer")
+    assert (experiment.matchmaker, experiment.steps) == (Latest(), 2000)
+
+
+def test_unequal_sides_take_their_namesakes_and_learn_in_turns(load):
+    experiment, notes = load(UNEQUAL, "strikers_vs_goalie")
+    goalie, striker = experiment.learners["goalie"], experiment.learners["striker"]
+    assert (goalie.gate.every, striker.gate.every) == (1000, 500)
+    assert (goalie.matchmaker.size, striker.matchmaker.size) == (3, 5)
+    assert (experiment.steps, experiment.scheme.turn) == (6000 + 3000, 3000)
+    assert (experiment.network.critic, experiment.stages[0].rewards) == ("central", "team")
+    assert "PPO with the central critic" in notes["behaviors.Goalie.trainer_type"].reason
+    assert experiment.ppo.learning_rate.start == 0.001
+    assert notes["behaviors.Striker.hyperparameters.learning_rate"].effect == "approximated"
+    assert notes["behaviors.Walker"].effect == "no effect"
+    assert load(UNEQUAL, "strikers_vs_goalie", behavior="Striker")[0].ppo.learning_rate.start == 0.002
+
+
+def test_sides_with_other_names_are_given_in_order(load):
+    text = UNEQUAL.replace("Goalie", "Cat").replace("Striker", "Dog")
+    with pytest.raises(InputError, match=r"in the order (\w+), \w+\. With self-play: Cat, Dog") as refusal:
+        load(text, "strikers_vs_goalie")
+    first, second = re.search(r"order (\w+), (\w+)", str(refusal.value)).groups()
+    learners = load(text, "strikers_vs_goalie", behavior="Dog, Cat")[0].learners
+    assert (learners[first].matchmaker.size, learners[second].matchmaker.size) == (5, 3)
+
+
+def test_lessons_become_stages(load):
+    experiment, notes = load(CURRICULUM, "soccer")
+    assert (experiment.game.args, experiment.steps) == ({"team_size": 1}, 2000)
+    assert [(stage.name, stage.steps, stage.args["shaping"]) for stage in experiment.stages] == [
+        ("Easy", 200, 1),
+        ("Harder", 600, 0.5),
+        ("Bare", None, 0),
+    ]
+    assert "no argument 'wind'" in notes["environment_parameters.wind"].reason
+    by_elo = CURRICULUM.replace("progress", "Elo").replace("0.1,", "1100,").replace("0.4}", "1250}")
+    assert [stage.rating for stage in load(by_elo, "soccer")[0].stages] == [100, 250, None]
+
+
+def test_lessons_that_end_by_reward_leave_the_last_value(load):
+    experiment, notes = load(CURRICULUM.replace("progress", "reward"), "soccer")
+    assert (len(experiment.stages), experiment.game.args["shaping"]) == (1, 0)
+    assert notes["environment_parameters.shaping"].effect == "approximated"
+
+
+def test_sac_keeps_its_ratio_of_steps_to_gradient_steps(load):
+    text = behavior("trainer_type: sac\nhyperparameters: {steps_per_update: 8, tau: 0.01}\nself_play: {}")
+    experiment, _ = load(text, "rock_paper_scissors")
+    sac = experiment.sac
+    assert (experiment.algorithm, sac.target_rate, sac.capacity, sac.minibatch) == ("sac", 0.01, 50_000, 128)
+    assert sac.steps_per_update / sac.gradient_steps == 8
+
+
+def test_flags_apply_to_the_translation(load):
+    experiment, _ = load(CURRENT, None, {"game": "tennis", "ppo.epochs": 9}, steps="1k", seed=4)
+    assert (experiment.ppo.epochs, experiment.steps, experiment.seed) == (9, 1000, 4)
+
+
+@pytest.mark.parametrize(
+    ("text", "game"),
+    [
+        (GHOST, "tennis"),
+        (FLAT, "tennis"),
+        (CURRENT, "soccer"),
+        (UNEQUAL, "strikers_vs_goalie"),
+        (CURRICULUM, "soccer"),
+    ],
+    ids=["ghost", "flat", "current", "unequal", "curriculum"],
+)
+def test_every_key_changes_the_experiment_or_has_a_note(write, text, game):
+    assert silent_keys(write(text), game) == []
+
+
+@pytest.mark.parametrize(
+    ("text", "flags", "message"),
+    [
+        (CURRENT, {"game": None}, r"name no game.*--game tennis"),
+        (CURRENT, {"game": "tenis"}, r"'tennis'"),
+        (CURRENT, {"behavior": "Bat"}, r"no such behaviour. It has Racket"),
+        (UNEQUAL, {}, r"--behavior NAME. With self-play: Goalie, Striker. Without self-play: Walker"),
+        (UNEQUAL, {"behavior": "Goalie,Striker"}, r"tennis takes one"),
+        (UNEQUAL, {"behavior": "Walker"}, r"line 13: Walker: Sparring has no trainer 'a_plugin'"),
+        (UNEQUAL.replace("poca", "ppo", 1), {"game": "strikers_vs_goalie"}, r"line 8.*one trainer"),
+        (behavior("trainer_type: sac"), {}, r"line 3.*'sac' is only for Discrete.*Box"),
+        (behavior("reward_signals:\n  gail: {demo_path: a.demo}"), {}, r"line 4.*no gail"),
+        (behavior("reward_signals:\n  curiosity: {}"), {}, r"line 3.*needs 'extrinsic'"),
+        (behavior("behavioral_cloning: {demo_path: a.demo}"), {}, r"line 3.*no behavioral_cloning"),
+        (behavior("batch_size: 8\nhyperparameters:\n  batch_size: 9"), {}, r"line 5.*line 3.*Keep one"),
+        (behavior("hyperparameters: 3"), {}, r"line 3.*should be a section"),
+        (CURRENT.replace("lambd", "lamda"), {}, r"line 14: lamda: unknown key.*'lambd'"),
+        (CURRENT.replace("1e-3", "fast"), {}, r"line 4: learning_rate: should be a number"),
+        (CURRENT.replace("window: 7", "window: 0"), {}, r"line 6: self_play.window: should be at least 1"),
+        (CURRENT.replace("env_settings", "env_setings"), {}, r"line 30.*'env_settings'"),
+        (CURRENT.replace("units: 24", "units: 1e6"), {}, r"line 1[67]: network.*GiB of memory"),
+        (CURRENT.replace("ppo", "sac"), {"game": "kuhn_poker"}, r"line 9.*takes no memory"),
+        (GHOST.replace("brain: Pupil", "brain: Pupyl"), {}, r"line 18.*Pupil"),
+        (CURRICULUM.replace("value: 1.0", "value: high"), {}, r"line 9.*should be a number"),
+        ("behaviors:\n", {}, r"no behaviour to train"),
+        ("game: tennis", {"behavior": "Racket"}, r"--behavior is for ML-Agents files"),
+    ],
+    ids=lambda value: value[:30] if isinstance(value, str) and "\n" not in value else "",
+)
+def test_a_refusal_names_the_line_and_the_cause(write, text, flags, message):
+    with pytest.raises(InputError, match=message):
+        sparring.check(write(text), **{"game": "tennis"} | flags)
+
+
+def test_check_prints_an_experiment_that_reads_back(write, caplog):
+    command = ["check", str(write(CURRENT)), "--game", "tennis"]
+    found = json.loads(CliRunner().invoke(app, [*command, "--json"]).stdout)
+    assert {"key": "behaviors.Racket.summary_freq", "line": 24, "effect": "no effect"}.items() <= next(
+        note for note in found["notes"] if note["key"].endswith("summary_freq")
+    ).items()
+    assert not caplog.records
+    printed = CliRunner().invoke(app, command).stdout
+    assert all(note["key"] in printed for note in found.pop("notes"))
+    assert sparring.check(write(printed)) == found
+
+
+def test_the_manual_shows_the_notes_of_its_example(write):
+    page = (Path(__file__).parents[2] / "docs" / "ml-agents.md").read_text()
+    example, notes = re.findall(r"```(?:yaml|text).*?\n(.*?)```", page, re.DOTALL)
+    assert CliRunner().invoke(app, ["check", str(write(example)), "--game", "tennis"]).stdout.endswith(notes)
+
+
+@pytest.mark.slow
+def test_a_file_trains_and_its_notes_are_logged(write, tmp_path, caplog):
+    text = behavior(
+        "buffer_size: 256\nbatch_size: 64\nmax_steps: 1024\nsummary_freq: 9\nself_play: {save_steps: 512}"
+    )
+    with caplog.at_level(logging.WARNING, "sparring"):
+        run = sparring.train(write(text), game="rock_paper_scissors", out=tmp_path / "run", progress=False)
+    assert [member.steps for member in run.members] == [0, 512, 1024]
+    assert "no effect: behaviors.One.summary_freq (line 6)" in caplog.text
