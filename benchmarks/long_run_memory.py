@@ -1,6 +1,6 @@
 """Resident size in a long run of the soccer preset. It should be flat after the first sixth of the time.
 
-python benchmarks/long_run_memory.py [--minutes 30] [--cores 1]
+python benchmarks/long_run_memory.py [--minutes 30] [--snapshot-every 100k] [--cores 1]
 """
 
 import argparse
@@ -39,13 +39,15 @@ class Watch:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--minutes", type=float, default=30)
+    parser.add_argument("--snapshot-every", default="100k", help="Steps.")
     parser.add_argument("--cores", type=int, default=1)
     options = parser.parse_args()
     use_cores(options.cores)
     watch, part = Watch(), options.minutes * 60 / PARTS
     with tempfile.TemporaryDirectory() as folder:
-        # The first call fixes the preset's own schedules, and its intervals for snapshots and evaluations.
-        sparring.train("soccer", out=folder, seconds=0.01, progress=False)
+        # The first call fixes the preset's own schedules, and its interval for evaluations.
+        overrides = {"gate.every": options.snapshot_every}
+        sparring.train("soccer", out=folder, seconds=0.01, overrides=overrides, progress=False)
         sparring.resume(folder, steps=ENDLESS, seconds=PARTS * part, callbacks=[watch], progress=False)
     sizes = []
     for end in range(1, PARTS + 1):

@@ -1,13 +1,14 @@
 """How strong a physics game's preset gets: against the bots, and against its own snapshots.
 
-python benchmarks/physics_strength.py GAME [--seeds 0 1 2] [--games 1000] [--set KEY=VALUE]...
+python benchmarks/physics_strength.py GAME [--seeds 0 1 2] [--games 1000] [--keep DIR] [--set KEY=VALUE]...
 """
 
 import argparse
 import statistics
-import tempfile
 import time
+from pathlib import Path
 
+from measuring import run_folder
 from scipy.stats import spearmanr
 
 import sparring
@@ -60,12 +61,13 @@ def main() -> None:
     parser.add_argument("game", choices=["tennis", "soccer", "strikers_vs_goalie"])
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
     parser.add_argument("--games", type=int, default=1000)
+    parser.add_argument("--keep", type=Path, help="A folder for the runs.")
     parser.add_argument("--set", type=parse_assignment, action="append", default=[])
     options = parser.parse_args()
     game, rows = options.game, []
     measure = unequal_sides if game == "strikers_vs_goalie" else equal_sides
     for seed in options.seeds:
-        with tempfile.TemporaryDirectory() as folder:
+        with run_folder(options.keep, f"{game}-{seed}") as folder:
             start = time.process_time()
             run = sparring.train(game, out=folder, seed=seed, overrides=dict(options.set), progress=False)
             cost = f"{run.status().steps:,} steps in {time.process_time() - start:.0f} s of CPU"
