@@ -61,7 +61,7 @@ def test_every_extension_point_works_as_shown(tmp_path):
     assert len(run.members) > 1
 
 
-@pytest.mark.parametrize("page", ["experiments.md", "games.md", "psro.md"])
+@pytest.mark.parametrize("page", ["experiments.md", "games.md", "psro.md", "teams.md"])
 def test_the_example_experiments_are_valid(page, tmp_path):
     examples = [text for language, name, text in blocks(page) if (language, name) == ("yaml", "")]
     assert examples
@@ -85,8 +85,7 @@ def test_the_games_page_lists_the_tested_games():
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for file, anchor in re.findall(r"\]\(([\w./-]+)#?([\w-]*)\)", page.read_text()):
-        headings = re.findall(r"^#+ (.*)", (page.parent / file).read_text(), re.MULTILINE)
-        assert anchor in [
-            "",
-            *(re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings),
-        ]
+        assert (page.parent / file).exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", (page.parent / file).read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
