@@ -15,7 +15,7 @@ _HOMES = {
     "api.exporting": ("export",),
     "api.monitoring": ("list", "load_run", "status", "stop"),
     "api.opening": ("load_policy",),
-    "api.sweeping": ("load_results", "plot", "results", "sweep"),
+    "api.sweeping": ("load_results", "merge", "plot", "results", "sweep"),
     "api.viewing": ("dashboard", "report"),
     "api.watching": ("play", "watch"),
     "api.training": ("Interrupted", "resume", "train"),
@@ -39,13 +39,18 @@ __all__ = [
     "export",
     "list",
     "load_policy",
+    "load_results",
     "load_run",
     "make_game",
     "match",
+    "merge",
+    "plot",
     "report",
+    "results",
     "resume",
     "status",
     "stop",
+    "sweep",
     "tournament",
     "train",
 ]
@@ -58,6 +63,7 @@ if TYPE_CHECKING:
     from sparring.api.monitoring import catalogue as list
     from sparring.api.monitoring import load_run, status, stop
     from sparring.api.opening import load_policy
+    from sparring.api.sweeping import load_results, merge, plot, results, sweep
     from sparring.api.training import Interrupted, resume, train
     from sparring.api.viewing import dashboard, report
     from sparring.errors import InputError, SparringError

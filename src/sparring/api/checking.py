@@ -7,6 +7,7 @@ from typing import Any
 
 from sparring.api.arguments import whole_number
 from sparring.api.opening import GameLike, open_game
+from sparring.api.sweeping import check_sweep, is_sweep
 from sparring.api.training import set_up
 from sparring.errors import InputError
 from sparring.experiments.sources import game_section
@@ -28,7 +29,10 @@ def check(
 
     A name that is both a game and a preset means the game, unless `game` or `overrides` is given.
     For an ML-Agents file, the experiment has the further key `notes`.
+    For a sweep it gives the settings by index, and for a cluster file the flags of `sbatch`.
     """
+    if not game_args and is_sweep(target, overrides):
+        return check_sweep(target, overrides or {}, game, behavior, trust)
     named = isinstance(target, str | os.PathLike)
     is_experiment = game_section(os.fspath(target)) is None if named else isinstance(target, Mapping)  # type: ignore[arg-type]
     if is_experiment or game or behavior or overrides:

@@ -8,7 +8,7 @@ import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeGuard
 
 from sparring.api.arguments import whole_number
 from sparring.errors import InputError, SettingError, suggest
@@ -19,11 +19,11 @@ from sparring.experiments.sources import Source, open_source
 from sparring.experiments.sweeps import dispatching, merging, rows
 from sparring.experiments.sweeps.catalog import read_entries
 from sparring.experiments.sweeps.folder import SweepFolder
-from sparring.experiments.sweeps.grids import MAX_RUNS, require_size
+from sparring.experiments.sweeps.grids import MAX_RUNS, is_about_sweep, require_size
+from sparring.experiments.sweeps.kinds import is_cluster_file, is_sweep_file
 from sparring.experiments.sweeps.launching import Launch, Outcome
-from sparring.experiments.sweeps.planning import is_sweep_only, open_sweep
+from sparring.experiments.sweeps.planning import open_sweep
 from sparring.experiments.sweeps.progress import progress_of
-from sparring.experiments.sweeps.queueing import is_cluster_file
 from sparring.experiments.sweeps.ranking import Criterion, Ranking, filtered, rank
 from sparring.experiments.sweeps.working import Worker
 from sparring.experiments.validation import validate
@@ -46,6 +46,8 @@ def sweep(
     runs: int | str = 1,
     seed: int | None = None,
     index: int | None = None,
+    game: str | None = None,
+    behavior: str | None = None,
     overrides: Mapping[str, Any] | None = None,
     workers: int | None = None,
     gpus: float = 0,
@@ -66,7 +68,10 @@ def sweep(
     workers = None if workers is None else whole_number("workers", workers, 1)
     _require_one_launcher(workers, gpus, ray, slurm, wait)
     cluster = None if slurm is None else _cluster(slurm, None if dry_run else folder.path)
-    opened = [open_sweep(file, overrides or {}, trust=trust) for file in _several(files, "experiment file")]
+    opened = [
+        open_sweep(file, overrides or {}, game=game, behavior=behavior, trust=trust)
+        for file in _several(files, "experiment file")
+    ]
     launch, worker = Launch(opened, folder, runs, seed, index, dry_run=dry_run), Worker(_train_or_resume)
     for file, note in ((file, note) for file in opened for note in file.notes if progress):
         logger.warning("%s: %s", file.origin.document.source, note)
@@ -163,7 +168,7 @@ def merge(*folders: Folder | Sequence[Folder], out: Folder) -> dict[str, Any]:
     return {"out": str(target.path), "added": sum(merging.merge(source, target) for source in sources)}
 
 
-def is_sweep(target: Any) -> bool:
+def is_sweep(target: Any, overrides: Mapping[str, Any] | None) -> TypeGuard[Source]:
     """Whether `check_sweep` is the one to read it: a sweep, a prediction experiment or a cluster file."""
     if not isinstance(target, str | os.PathLike | Mapping):
         return False
@@ -171,11 +176,12 @@ def is_sweep(target: Any) -> bool:
         origin = open_source(target)
     except InputError:
         return False
-    return is_sweep_only(origin) or is_cluster_file(origin.document)
+    swept = any(map(is_about_sweep, overrides or ()))
+    return swept or is_sweep_file(origin.document) or is_cluster_file(origin.document)
 
 
 def check_sweep(
-    target: Source, *, overrides: Mapping[str, Any] | None = None, trust: bool = False
+    target: Source, overrides: Mapping[str, Any], game: str | None, behavior: str | None, trust: bool
 ) -> dict[str, Any]:
     """A sweep's settings by index, and how its file was read; or what a cluster file asks of SLURM."""
     if is_cluster_file(document := open_source(target).document):
@@ -184,7 +190,7 @@ def check_sweep(
             "cluster": cluster.model_dump(mode="json", by_alias=True),
             "sbatch": cluster.flags(cluster.nodes),
         }
-    file = open_sweep(target, overrides or {}, trust=trust)
+    file = open_sweep(target, overrides, game=game, behavior=behavior, trust=trust)
     require_size(file.count, 1, document.source)
     points = file.plan(1, None).points
     return {

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer import Argument, Option
 
-from sparring.cli.options import Json, Overrides, Ray, Trust, Workers
+from sparring.cli.options import Behavior, Json, OtherGame, Overrides, Ray, Trust, Workers
 from sparring.cli.shell import assignments, output
 from sparring.errors import InputError, SparringError, suggest
 
@@ -49,6 +49,8 @@ def sweep(
     ] = None,
     index: Annotated[int | None, Option(metavar="I", help="Only this setting. `check` lists them.")] = None,
     overrides: Overrides = None,
+    game: OtherGame = None,
+    behavior: Behavior = None,
     workers: Workers = None,
     gpus: Annotated[float, Option(metavar="G", help="Each worker's share of a GPU.")] = 0,
     ray: Ray = None,
@@ -67,6 +69,8 @@ def sweep(
             "runs": runs,
             "seed": seed,
             "index": index,
+            "game": game,
+            "behavior": behavior,
             "overrides": assignments(overrides),
         }
         show(outcome := sweeping.sweep(files, out=out, dry_run=dry_run, trust=trust, **what, **where))

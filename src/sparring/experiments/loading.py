@@ -14,6 +14,7 @@ from sparring.experiments.ml_agents.behaviors import is_ml_agents
 from sparring.experiments.ml_agents.notes import summary
 from sparring.experiments.ml_agents.translation import translate
 from sparring.experiments.sources import Origin, Source, game_section, open_source
+from sparring.experiments.sweeps.kinds import is_sweep_file
 from sparring.experiments.validation import validate
 from sparring.games import catalog
 from sparring.games.settings import GameSettings
@@ -39,7 +40,25 @@ def load_experiment(
 
     An ML-Agents file is translated first, and its notes are logged unless `warn` is false.
     """
-    origin, overrides = open_source(source), overrides or {}
+    origin = open_source(source)
+    if is_sweep_file(origin.document):
+        raise InputError(
+            f"{origin.document.source} is a sweep or a prediction experiment. Run it with `sparring sweep`."
+        )
+    origin = compose(origin, overrides or {}, game, behavior)
+    document = origin.document
+    for key, value in (("seed", seed), ("steps", steps)):
+        if value is not None:
+            document = document.with_override(key, value, f"--{key} {value}")
+    origin = replace(origin, document=document)
+    experiment = experiment_of(origin, trust)
+    for sentence in summary(origin.notes or ()) if warn else ():
+        logger.warning("%s: %s", document.source, sentence)
+    return experiment, origin
+
+
+def compose(origin: Origin, overrides: Mapping[str, Any], game: str | None, behavior: str | None) -> Origin:
+    """The document in Sparring's own keys, with the game and the overrides in it. It is not yet checked."""
     if is_ml_agents(origin.document):
         origin = _translated(origin, game, overrides, behavior)
         overrides = {key: value for key, value in overrides.items() if not _is_about_game(key)}
@@ -47,19 +66,16 @@ def load_experiment(
         raise InputError(f"--behavior is for ML-Agents files, and {origin.document.source} is not one.")
     elif game is not None:
         origin = _with_game(origin, game)
-    document = _overridden(origin.document, overrides)
-    for key, value in (("seed", seed), ("steps", steps)):
-        if value is not None:
-            document = document.with_override(key, value, f"--{key} {value}")
-    origin = replace(origin, document=document)
-    experiment = validate(Experiment, document)
+    return replace(origin, document=overridden(origin.document, overrides))
+
+
+def experiment_of(origin: Origin, trust: bool) -> Experiment:
+    experiment = validate(Experiment, origin.document)
     with located(origin):
         experiment = _anchored(experiment, origin)
     if origin.document.source == str(origin.folder / "experiment.yaml") and RunFolder(origin.folder).exists:
         plugins.require_trust(experiment.references(), origin.document.source, trust)  # It is part of a run.
-    for sentence in summary(origin.notes or ()) if warn else ():
-        logger.warning("%s: %s", document.source, sentence)
-    return experiment, origin
+    return experiment
 
 
 @contextmanager
@@ -83,7 +99,7 @@ def _with_game(origin: Origin, game: str) -> Origin:
     return replace(origin, document=document.with_override("game", section, f"--game {game}"))
 
 
-def _overridden(document: Document, overrides: Mapping[str, Any]) -> Document:
+def overridden(document: Document, overrides: Mapping[str, Any]) -> Document:
     for key, value in overrides.items():
         document = document.with_override(key, value, f"--set {key}={value}")
     return document
@@ -99,7 +115,7 @@ def _translated(
     """The translation depends on the game, so the game's own overrides come before it."""
     blank = replace(origin, document=Document({}, origin.document.source))
     own = {key: value for key, value in overrides.items() if _is_about_game(key)}
-    flags = _overridden((blank if game is None else _with_game(blank, game)).document, own)
+    flags = overridden((blank if game is None else _with_game(blank, game)).document, own)
     if not flags.data:
         raise InputError(
             f"{flags.source} is an ML-Agents file, and those name no game. Add one, as in --game tennis."

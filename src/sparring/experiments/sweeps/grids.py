@@ -42,39 +42,53 @@ class Grid:
         return document
 
 
-def has_sweep(document: Document) -> bool:
-    return SECTION in map(fold, document.data)
+def read_grid(document: Document, overrides: Mapping[str, Any]) -> Grid:
+    """Without the section there is one setting.
 
-
-def read_grid(document: Document, pinned: Mapping[str, Any]) -> Grid:
-    """Without the section there is one setting. A key that `pinned` has is no longer swept."""
+    The override `sweep.KEY` adds or replaces a list, and the override `KEY` takes that key out of the sweep.
+    """
+    for key, value in overrides.items():
+        if fold(key) == SECTION:
+            document = document.with_override(key, value, f"--set {key}={value}")
     name = next((key for key in document.data if fold(key) == SECTION), SECTION)
     section = document.data.get(name)
     if not isinstance(section, dict | None):
         raise InputError(
             f"{document.where([name])}: sweep should map keys to lists, as in ppo.epochs: [2, 4]."
         )
-    axes: dict[str, list[Any]] = {}
-    places = {}
+    lists: dict[str, tuple[str, Any, str]] = {}
     for path, values in _leaves(section or {}, ()):
         key, place = ".".join(path), document.where([name, *path])
-        if problem := _fault(key, values, axes):
-            raise InputError(f"{place}: sweep: {problem}.")
-        if fold(key) not in map(fold, pinned):
-            axes[key], places[key] = values, place
+        if fold(key) in lists:
+            raise InputError(f"{place}: sweep: {key} is swept twice. Keep one list.")
+        lists[fold(key)] = key, values, place
+    for key, value in overrides.items():
+        if not is_about_sweep(key):
+            lists.pop(fold(key), None)
+        elif swept := key.partition(".")[2]:
+            lists[fold(swept)] = swept, value, f"--set {key}={value}"
+    for key, values, place in lists.values():
+        if fault := _fault(key, values):
+            raise InputError(f"{place}: sweep: {fault}.")
     rest = {key: value for key, value in document.data.items() if key != name}
-    return Grid(replace(document, data=rest), axes, places)
+    axes = {key: values for key, values, _ in lists.values()}
+    return Grid(replace(document, data=rest), axes, {key: place for key, _, place in lists.values()})
+
+
+def is_about_sweep(dotted_key: str) -> bool:
+    return fold(dotted_key.partition(".")[0]) == SECTION
 
 
 def require_size(settings: int, runs: int, source: str) -> None:
     if settings > MAX_SETTINGS:
         raise InputError(
-            f"{source}: {settings:,} settings are more than the limit of {MAX_SETTINGS:,}. Sweep fewer values."
+            f"{source}: {settings:,} settings are more than the limit of {MAX_SETTINGS:,}. "
+            "Sweep fewer values."
         )
     if settings * runs > MAX_RUNS:
         raise InputError(
-            f"{source}: {settings:,} settings with {runs:,} runs each are {settings * runs:,} runs, more than "
-            f"the limit of {MAX_RUNS:,}. Sweep fewer values, or lower --runs."
+            f"{source}: {settings:,} settings with {runs:,} runs each are {settings * runs:,} runs, "
+            f"more than the limit of {MAX_RUNS:,}. Sweep fewer values, or lower --runs."
         )
 
 
@@ -86,9 +100,9 @@ def _leaves(section: dict[str, Any], path: tuple[str, ...]) -> Iterator[tuple[tu
             yield (*path, str(key)), value
 
 
-def _fault(key: str, values: Any, earlier: Mapping[str, Any]) -> str | None:
-    if not isinstance(values, list) or not values:
-        return f"{key} should be a list of at least one value, as in [1, 2]"
+def _fault(key: str, values: Any) -> str | None:
     if fold(key) == "seed":
         return "seeds are not swept. Give their number with --runs, and the first with --seed"
-    return f"{key} is swept twice. Keep one list" if fold(key) in map(fold, earlier) else None
+    if not isinstance(values, list) or not values:
+        return f"{key} should be a list of at least one value, as in [1, 2]"
+    return None

@@ -11,16 +11,19 @@ from sparring import plugins
 from sparring.errors import InputError, blaming
 from sparring.experiments import loading
 from sparring.experiments.meta_parameters import is_meta_parameters, translate
-from sparring.experiments.ml_agents.behaviors import is_ml_agents
+from sparring.experiments.ml_agents.notes import summary
 from sparring.experiments.sources import Origin, Source, open_source
 from sparring.experiments.sweeps import contents
 from sparring.experiments.sweeps.curves import TRAINING_MEASURES
-from sparring.experiments.sweeps.grids import has_sweep, read_grid
+from sparring.experiments.sweeps.grids import Grid, is_about_sweep, read_grid
 from sparring.experiments.sweeps.identity import canonical, digest
+from sparring.experiments.sweeps.kinds import is_prediction
 from sparring.experiments.sweeps.plans import Family, Plan, Point, deciding
 from sparring.experiments.validation import validate
 from sparring.prediction.settings import MEASURES, Prediction
-from sparring.runs.folder import RunFolder
+from sparring.runs.run import read_policy
+from sparring.training import runtime
+from sparring.training.setup import prepare
 
 
 class Resolved(NamedTuple):
@@ -78,38 +81,24 @@ class SweepFile:
         )
 
 
-def is_sweep_only(origin: Origin) -> bool:
-    """Whether `sweep` runs it and `train` does not."""
-    return has_sweep(origin.document) or is_meta_parameters(origin.document) or _is_prediction(origin)
-
-
-def open_sweep(source: Source, overrides: Mapping[str, Any], *, trust: bool) -> SweepFile:
+def open_sweep(
+    source: Source,
+    overrides: Mapping[str, Any],
+    *,
+    game: str | None = None,
+    behavior: str | None = None,
+    trust: bool = False,
+) -> SweepFile:
     origin = open_source(source)
-    if is_ml_agents(origin.document):
-        raise InputError(
-            f"{origin.document.source} is an ML-Agents file. Save what `sparring check FILE --game GAME` "
-            "prints as a YAML file, and sweep that."
-        )
-    for key, value in overrides.items():
-        origin = replace(origin, document=origin.document.with_override(key, value, f"--set {key}={value}"))
+    if not is_prediction(origin.document):
+        return _open_training(origin, overrides, game, behavior, trust)
+    if game or behavior:
+        raise InputError(f"{origin.document.source} is a prediction experiment, and plays no game.")
     if is_meta_parameters(origin.document):
-        read = translate(origin.document)
-        problem = origin.document.data["problem"]
-
-        def translated(index: int) -> Resolved:
-            return Resolved(problem, read.setting(index).model_dump(mode="json"), ())
-
-        return SweepFile(origin, "prediction", read.axes, read.count, read.parameters, translated, read.notes)
-    grid, predicts = read_grid(origin.document, overrides), _is_prediction(origin)
-    resolve = _prediction if predicts else partial(_training, trust=trust)
-    return SweepFile(
-        origin,
-        "prediction" if predicts else "training",
-        grid.axes,
-        grid.count,
-        grid.parameters,
-        lambda index: resolve(replace(origin, document=grid.document(index))),
-    )
+        return _open_meta_parameters(replace(origin, document=loading.overridden(origin.document, overrides)))
+    grid = read_grid(origin.document, overrides)
+    base = loading.overridden(grid.base, _fixed(overrides))
+    return _of_grid(replace(origin, document=base), grid, "prediction", _prediction)
 
 
 def named_apart(plan: Plan, others: Sequence[Plan]) -> Plan:
@@ -124,9 +113,35 @@ def named_apart(plan: Plan, others: Sequence[Plan]) -> Plan:
     return plan.model_copy(update={"name": name})
 
 
-def _is_prediction(origin: Origin) -> bool:
-    keys = {str(key).lower() for key in origin.document.data}
-    return bool(keys & {"problem", "rule"}) and "game" not in keys
+def _open_meta_parameters(origin: Origin) -> SweepFile:
+    read, problem = translate(origin.document), origin.document.data["problem"]
+
+    def resolve(index: int) -> Resolved:
+        return Resolved(problem, read.setting(index).model_dump(mode="json"), ())
+
+    return SweepFile(origin, "prediction", read.axes, read.count, read.parameters, resolve, read.notes)
+
+
+def _open_training(
+    origin: Origin, overrides: Mapping[str, Any], game: str | None, behavior: str | None, trust: bool
+) -> SweepFile:
+    grid = read_grid(origin.document, {**overrides, **({"game": game} if game else {})})
+    origin = loading.compose(replace(origin, document=grid.base), _fixed(overrides), game, behavior)
+    return _of_grid(origin, grid, "training", partial(_training, trust=trust))
+
+
+def _of_grid(origin: Origin, grid: Grid, family: Family, resolve: Callable[[Origin], Resolved]) -> SweepFile:
+    grid = replace(grid, base=origin.document)
+
+    def resolve_index(index: int) -> Resolved:
+        return resolve(replace(origin, document=grid.document(index)))
+
+    notes = summary(origin.notes or ())
+    return SweepFile(origin, family, grid.axes, grid.count, grid.parameters, resolve_index, notes)
+
+
+def _fixed(overrides: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in overrides.items() if not is_about_sweep(key)}
 
 
 def _prediction(origin: Origin) -> Resolved:
@@ -144,17 +159,9 @@ def _prediction(origin: Origin) -> Resolved:
 
 
 def _training(origin: Origin, *, trust: bool) -> Resolved:
-    from sparring.runs.run import read_policy
-    from sparring.training import runtime
-    from sparring.training.settings import Experiment
-    from sparring.training.setup import prepare
-
     runtime.use_compilation_cache()
-    experiment = validate(Experiment, origin.document)
+    experiment = loading.experiment_of(origin, trust)
     with loading.located(origin):
-        experiment = loading._anchored(experiment, origin)
-        if RunFolder(origin.folder).exists and origin.name == "experiment":  # It is part of a run.
-            plugins.require_trust(experiment.references(), origin.document.source, trust)
         experiment = prepare(experiment, read_policy, trust=trust).experiment
     named = [
         each.name

@@ -11,7 +11,6 @@ from pydantic import BaseModel
 from sparring.executors import slurm
 from sparring.executors.slurm import Array
 from sparring.executors.slurm_cluster import Cluster
-from sparring.experiments.documents import Document
 from sparring.experiments.sweeps.folder import SweepFolder, make_folder, read_record, write_record
 from sparring.experiments.sweeps.tasks import TASK_UPDATES, Want, units, updates
 from sparring.experiments.sweeps.working import Worker
@@ -22,7 +21,6 @@ Lane = Sequence[Want]
 _CLAIMS = "claims.json"
 _LANE_UPDATES = 64 * TASK_UPDATES  # Some minutes, beside which the start of a job is cheap.
 _POLL_SECONDS = 1, 30
-_CLUSTER_KEYS = {"account", "time", "nodes", "mempercpu", "taskspernode", "partition"}
 
 
 class Claims(BaseModel):
@@ -75,11 +73,6 @@ class Queue:
 
     def _claims(self) -> list[Path]:
         return sorted(self.path.glob(f"sparring-*/{_CLAIMS}"))
-
-
-def is_cluster_file(document: Document) -> bool:
-    keys = {str(key).lower() for key in document.data}
-    return bool(keys & _CLUSTER_KEYS) and not keys & {"game", "problem", "agent", "behaviors"}
 
 
 def lanes_of(pieces: Sequence[Want], size: int | None) -> list[Lane]:
