@@ -82,6 +82,10 @@ def test_a_mangled_file_is_read_or_refused_but_never_crashes(read, text, start, 
         assert isinstance(read(text[:start] + insert + text[start + length :]).data, dict)
 
 
+def test_no_break_spaces_may_lay_a_file_out(read):
+    assert read("a:\n\xa0 b:\xa01\nc:\n-\xa0x\xa0y").data == {"a": {"b": 1}, "c": ["x\xa0y"]}
+
+
 def test_aliases_and_merges_are_expanded_into_copies(read):
     document = read("a: &a {x: 1, y: [2]}\nb: *a\nc:\n  <<: *a\n  x: 3\n---\n").with_override(
         "b.y.0", 9, "flag"
@@ -95,6 +99,7 @@ def test_aliases_and_merges_are_expanded_into_copies(read):
         ("a.yaml", "a: 1\nb: 2\na: 3", "line 3: 'a' was already given on line 1"),
         ("a.json", '{"p": {"a": 1,\n"a": 1}}', "line 2: 'a' was already given on line 1"),
         ("a.yaml", "a:\n\tb: 1", "line 2: .*spaces in place of tabs"),
+        ("a.yaml", "```yaml\na: 1\n```", "line 1: .*Remove the code fence"),
         ("a.yaml", "a: [1,\nb: 2\nc", "line 3: not valid YAML.*from line 1 on"),
         ("a.json", '{"a": 1\n"b": 2}', "line [12]: .*commas"),
         ("a.json", '{"a": [1 2]}', "line 1: '1 2' is no JSON value"),

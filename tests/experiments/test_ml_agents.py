@@ -163,6 +163,7 @@ def test_every_key_changes_the_experiment_or_has_a_note(write, text, game):
         (behavior("reward_signals:\n  curiosity: {}"), {}, r"line 3.*needs 'extrinsic'"),
         (behavior("behavioral_cloning: {demo_path: a.demo}"), {}, r"line 3.*no behavioral_cloning"),
         (behavior("batch_size: 8\nhyperparameters:\n  batch_size: 9"), {}, r"line 5.*line 3.*Keep one"),
+        (behavior("trainer_type:"), {}, r"line 3.*should be text, not empty"),
         (behavior("hyperparameters: 3"), {}, r"line 3.*should be a section"),
         (CURRENT.replace("lambd", "lamda"), {}, r"line 14: lamda: unknown key.*'lambd'"),
         (CURRENT.replace("1e-3", "fast"), {}, r"line 4: learning_rate: should be a number"),

@@ -40,6 +40,7 @@ def test_files_and_presets_are_not_game_names():
         ("pgx:", {}, "as in pgx:othello"),
         ("kuhn_poker", {"players": 3}, "It takes none"),
         ("matrix", {"payofs": [[1]]}, "Did you mean 'payoffs'"),
+        ("matrix", {"size": 2, "Size": 3}, "'Size' and 'size' are one argument"),
         (f"{TOYS}:CompiledGuess", {"steak": 2}, "Did you mean 'stake'"),
         (f"{TOYS}:CompiledGuess", {"stake": "high"}, "'stake' should be a number"),
         (f"{TOYS}:CompiledGuess", {"stake": True}, "'stake' should be a number"),
@@ -50,6 +51,18 @@ def test_files_and_presets_are_not_game_names():
 def test_bad_names_and_arguments_get_advice(game, args, advice):
     with pytest.raises(InputError, match=advice):
         make_game(game, **args)
+
+
+@pytest.mark.parametrize(
+    ("game", "typed", "meant"),
+    [
+        ("soccer", {"Team-Size": "1", "shaping": "5e-1"}, {"team_size": 1, "shaping": 0.5}),
+        ("matrix", {"size": "3", "seed": 2e5}, {"size": 3, "seed": 200_000}),
+        ("matrix", {"payoffs": [["0", "-1.5"], [2, "1e1"]]}, {"payoffs": [[0, -1.5], [2, 10]]}),
+    ],
+)
+def test_arguments_may_be_quoted_and_spelt_another_way(game, typed, meant):
+    assert eqx.tree_equal(make_game(game, **typed), make_game(game, **meant))
 
 
 @pytest.mark.parametrize(

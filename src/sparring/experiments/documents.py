@@ -1,6 +1,5 @@
 """YAML and JSON files as people save them, read into plain data that remembers where each key came from."""
 
-import codecs
 import copy
 import io
 import re
@@ -12,6 +11,7 @@ from typing import Any
 from ruamel.yaml import YAML, YAMLError, events
 
 from sparring.errors import InputError
+from sparring.storage.text import read_text
 
 MAX_BYTES = 256 * 1024
 MAX_DEPTH = 32
@@ -20,15 +20,7 @@ MAX_VALUES = 50_000
 
 KeyPath = tuple[str | int, ...]
 
-_ENCODINGS = (  # By how a file starts. UTF-32's mark begins with UTF-16's, so it comes first.
-    (re.escape(codecs.BOM_UTF32_LE) + b"|" + re.escape(codecs.BOM_UTF32_BE), "utf-32"),
-    (re.escape(codecs.BOM_UTF16_LE) + b"|" + re.escape(codecs.BOM_UTF16_BE), "utf-16"),
-    (rb"([^\0]\0){2}", "utf-16-le"),
-    (rb"(\0[^\0]){2}", "utf-16-be"),
-    (b"", "utf-8-sig"),
-    (b"", "cp1252"),  # Latin-1, as Windows writes it.
-)
-_CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
+_LAYOUT = re.compile(r"^[ \xa0-]+|:\xa0+", re.MULTILINE)  # Text from a web page has no-break spaces there.
 _JSON_START = re.compile(r'\s*(//|/\*|\{\s*["/])')
 _JSON_TOKEN = re.compile(
     r"""(?P<string>"(?:[^"\\\n]|\\.)*"?|'[^'\n]*'?)|(?P<comment>(?://|\#)[^\n]*|/\*[\s\S]*?(?:\*/|\Z))|\s+:?|:"""
@@ -104,30 +96,11 @@ class Document:
 
 def read_document(path: Path) -> Document:
     """Read YAML 1.2, or JSON that may have comments and trailing commas."""
-    text = read_text(path)
+    text = _LAYOUT.sub(lambda gap: gap[0].replace("\xa0", " "), read_text(path, MAX_BYTES))
     is_json = path.suffix.lower().startswith(".json") or bool(_JSON_START.match(text))
     parser = _Parser(str(path), is_json=is_json)
     data = parser.parse(_JSON_TOKEN.sub(_json_as_yaml, text) if is_json else text)
     return Document(Document.from_data(data, str(path)).data, str(path), parser.lines)
-
-
-def read_text(path: Path, limit: int = MAX_BYTES) -> str:
-    """A text file in any common encoding, with Unix line ends."""
-    if path.is_dir():
-        raise InputError(f"{path} is a folder, but a file is needed here.")
-    try:
-        with path.open("rb") as file:
-            raw = file.read(limit + 1)
-    except FileNotFoundError as error:
-        raise InputError(f"There is no file {path}") from error
-    except OSError as error:
-        raise InputError(f"Could not read {path}: {error.strerror}.") from error
-    if len(raw) > limit:
-        raise InputError(f"{path} is larger than the limit of {limit // 1024} KiB. Is it the right file?")
-    text = _decode(raw)
-    if text is None or _CONTROL_CHARACTER.search(text):
-        raise InputError(f"{path} is not a text file. Is it the right file?")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def parse_assignment(assignment: str) -> tuple[str, Any]:
@@ -158,16 +131,6 @@ def _represent_text(representer: Any, text: str) -> Any:
     """Quote whatever `_scalar` would not give back as text."""
     unsafe = not text.isprintable() or _scalar(text) != text
     return representer.represent_scalar("tag:yaml.org,2002:str", text, style='"' if unsafe else None)
-
-
-def _decode(raw: bytes) -> str | None:
-    for start, encoding in _ENCODINGS:
-        try:
-            if re.match(start, raw):
-                return raw.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-    return None
 
 
 def _json_as_yaml(token: re.Match[str]) -> str:
@@ -330,6 +293,8 @@ class _Parser:
         problem = " ".join(str(getattr(error, "problem", None) or error).split("\n")[0].split())
         if mark and text[mark.index : mark.index + 1] == "\t":
             advice = "Use spaces in place of tabs"
+        elif mark and text.startswith("```", mark.index):
+            advice = "Remove the code fence"
         elif self._is_json:
             advice = "Look for missing quotes, brackets or commas"
         else:

@@ -2,9 +2,11 @@
 
 import inspect
 from collections.abc import Callable, Mapping
-from typing import Any
+from contextlib import suppress
+from typing import Any, get_args
 
 from sparring.errors import InputError, suggest
+from sparring.settings import parse_count
 
 _KINDS: tuple[tuple[type, tuple[type, ...], str], ...] = (
     (bool, (bool,), "true or false"),
@@ -17,7 +19,7 @@ _KINDS: tuple[tuple[type, tuple[type, ...], str], ...] = (
 def check_arguments(
     game: str, constructor: Callable[..., Any] | inspect.Signature, args: Mapping[str, Any]
 ) -> dict[str, Any]:
-    """The arguments, with whole numbers as floats where the constructor expects floats.
+    """The arguments as the constructor spells them, and with the types of number that it expects.
 
     Otherwise `gravity: 10` would be a constant of the compiled program, and `gravity: 9.8` an input.
     """
@@ -26,6 +28,7 @@ def check_arguments(
     named = {
         each.name: each for each in every if each.kind in (each.POSITIONAL_OR_KEYWORD, each.KEYWORD_ONLY)
     }
+    args = _respelt(game, args, list(named))
     unknown = [key for key in args if key not in named]
     if unknown and not any(each.kind is each.VAR_KEYWORD for each in every):
         advice = suggest(unknown[0], named) if named else "It takes none."
@@ -36,9 +39,25 @@ def check_arguments(
     return {key: _checked(game, named[key], value) if key in named else value for key, value in args.items()}
 
 
+def plain(name: str) -> str:
+    """A name without its letter case, and with hyphens as underscores."""
+    return name.strip().lower().replace("-", "_")
+
+
+def _respelt(game: str, args: Mapping[str, Any], names: list[str]) -> dict[str, Any]:
+    written: dict[str, str] = {}
+    for key in args:
+        name = key if key in names else next((known for known in names if plain(known) == plain(key)), key)
+        if written.setdefault(name, key) != key:
+            raise InputError(f"{game}: '{key}' and '{written[name]}' are one argument. Write '{name}'.")
+    return {name: args[key] for name, key in written.items()}
+
+
 def _checked(game: str, parameter: inspect.Parameter, value: Any) -> Any:
     declared = parameter.annotation is not parameter.empty
     expected = parameter.annotation if declared else type(parameter.default)
+    if isinstance(value, str):
+        value = _unquoted(value, get_args(expected) or (expected,))
     for kind, accepted, words in _KINDS:
         # Only plain values are judged: an array may stand for a number, and None for "as usual".
         if expected not in (kind, kind.__name__) or not isinstance(value, bool | int | float | str):
@@ -49,4 +68,20 @@ def _checked(game: str, parameter: inspect.Parameter, value: Any) -> Any:
             raise InputError(f"{game}: '{parameter.name}' should be a whole number, but is {value!r}.")
         if kind is float or (kind is int and declared):
             return kind(value)
+    if int in get_args(expected) and isinstance(value, float) and value.is_integer():
+        return value if float in get_args(expected) else int(value)
     return value
+
+
+def _unquoted(text: str, expected: tuple[Any, ...]) -> Any:
+    """The number or truth value that the text spells, if the constructor takes that and no text."""
+    names = {getattr(kind, "__name__", str(kind)) for kind in expected}  # Annotations may be text themselves.
+    if "str" in names:
+        return text
+    if "bool" in names:
+        return {"true": True, "false": False}.get(plain(text), text)
+    if names & {"int", "float"}:
+        for read in (parse_count, float):
+            with suppress(ValueError):
+                return read(text)
+    return text

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 from sparring import plugins
 from sparring.errors import InputError, suggest
-from sparring.games.arguments import check_arguments
+from sparring.games.arguments import check_arguments, plain
 from sparring.games.builtin.payoffs import read_payoffs
 from sparring.games.contract import CompiledGame, HostedGame
 from sparring.games.hosted.game import Hosted
@@ -69,33 +69,29 @@ def make_game(game: str | GameSettings, /, **args: Any) -> Game:
 def is_game_name(text: str) -> bool:
     """Whether the text is a built-in name or starts with a known prefix, which ends with its colon."""
     head, colon, _ = text.partition(":")
-    return _plain(head) in (LIBRARIES if colon else BUILT_IN)
+    return plain(head) in (LIBRARIES if colon else BUILT_IN)
 
 
 def anchored(settings: GameSettings, folder: Path) -> GameSettings:
     """Settings that mean the same from any folder: code by its absolute path, and payoffs inline."""
     name, args = plugins.anchor(_canonical(settings.name), folder), dict(settings.args)
     if name == "matrix":
-        for key in ("payoffs", "column_payoffs"):
-            if args.get(key) is not None:
+        for key in args:
+            if plain(key) in ("payoffs", "column_payoffs") and args[key] is not None:
                 args[key] = read_payoffs(args[key], key, folder).tolist()
     return settings.model_copy(update={"name": name, "args": args})
-
-
-def _plain(name: str) -> str:
-    return name.strip().lower().replace("-", "_")
 
 
 def _canonical(name: str) -> str:
     head, colon, rest = name.partition(":")
     if not colon:
-        if _plain(name) not in BUILT_IN:
+        if plain(name) not in BUILT_IN:
             raise InputError(
                 f"There is no built-in game '{name}'. {suggest(name, BUILT_IN)} "
                 f"Other games have a prefix: {', '.join(LIBRARIES.values())}."
             )
-        return _plain(name)
-    library = _plain(head)
+        return plain(name)
+    library = plain(head)
     if library not in LIBRARIES:
         raise InputError(f"'{name}' starts with the unknown prefix '{head}'. {suggest(head, LIBRARIES)}")
     if not rest.strip():

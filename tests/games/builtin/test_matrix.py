@@ -76,7 +76,7 @@ def test_the_name_tells_matrices_apart():
         ({"payoffs": [[1, "x"]]}, "rows of numbers"),
         ({"payoffs": [[1, float("nan")]]}, "not finite"),
         ({"payoffs": TABLE, "column_payoffs": [[1]]}, r"shape \(2, 3\)"),
-        ({"payoffs": "absent.csv"}, "Cannot read the payoff file"),
+        ({"payoffs": "absent.csv"}, "There is no file absent.csv"),
     ],
 )
 def test_bad_arguments_are_refused(args, message):
@@ -121,12 +121,22 @@ def test_every_dialect_reads_the_same(tmp_path, text, encoding):
         ("0;1.000\n-1.000;0", "decimals or thousands"),
         ("0,1\n5,6\n7,8", "first row counts 0, 1"),
         ("id,a,b\n1,5,6\n2,7,8", "first column counts 1, 2"),
+        ("```\n0,1\n2,3\n```", "line 4 has '```'"),
+        (",a,b,Total\nx,5,6,11\ny,7,8,15\nTotal,12,14,26", "last row, 'Total'"),
+        (";a;b;Summe\nx;5;6;11\ny;7;8;15", "last column, 'Summe'"),
         (",a,b\nb,5,6\na,7,8", "different orders"),
     ],
 )
 def test_what_is_ambiguous_or_broken_gets_a_message(tmp_path, text, message):
     (tmp_path / "table.csv").write_text(text)
     with pytest.raises(InputError, match=message):
+        read_payoffs(tmp_path / "table.csv", "payoffs")
+
+
+def test_an_oversized_table_is_refused_unread(tmp_path):
+    with (tmp_path / "table.csv").open("wb") as file:
+        file.truncate(2**30)
+    with pytest.raises(InputError, match="limit of 32 MiB"):
         read_payoffs(tmp_path / "table.csv", "payoffs")
 
 

@@ -35,7 +35,7 @@ class Behavior:
 
     @property
     def trainer(self) -> str:
-        return fold(self.data.get("trainer", "ppo"))
+        return fold(self.data.get("trainer") or "ppo")
 
     def at(self, *keys: str) -> list[KeyPath]:
         """Where these dotted keys are in the file, or would be if they were given."""

@@ -1,17 +1,21 @@
 """Reading a payoff matrix: inline numbers, or a CSV file as a spreadsheet or a data frame wrote it."""
 
-import codecs
 import csv
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from sparring.errors import InputError
+from sparring.storage.text import read_text
+
+MAX_BYTES = 32 * 2**20
 
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
 _MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+_SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
 _INLINE = "Or give the numbers inline, as in payoffs: [[0, 1], [-1, 0]]."
 
 Rows = dict[int, list[str]]
@@ -26,6 +30,9 @@ def read_payoffs(source: Any, key: str, folder: Path = Path()) -> np.ndarray:
         matrix = np.asarray(source)
     except ValueError:
         raise InputError(f"matrix: every row of '{key}' needs the same number of entries.") from None
+    if matrix.dtype.kind == "U":
+        with suppress(ValueError):  # Numbers in quotes.
+            matrix = matrix.astype(float)
     if matrix.ndim != 2 or matrix.size == 0 or matrix.dtype.kind not in "iuf":
         raise InputError(
             f"matrix: '{key}' should be a CSV file's path, or rows of numbers: [[0, 1], [-1, 0]]."
@@ -35,35 +42,27 @@ def read_payoffs(source: Any, key: str, folder: Path = Path()) -> np.ndarray:
     return matrix.astype(float)
 
 
-def _read_table(path: Path) -> list[list[float]]:
+def _read_table(path: Path) -> np.ndarray:
+    lines = read_text(path, MAX_BYTES, "Export the table as CSV.").replace("−", "-").split("\n")
     try:
-        lines = _decode(path.read_bytes()).replace("−", "-").splitlines()
         delimiter = _delimiter(lines)
-        rows = _strip_labels(_split(lines, delimiter))
+        cells = _split(lines, delimiter)
+        rows = _strip_labels(dict(cells))
         _check_cells(rows)
         _refuse_unmarked_labels(rows)
         _check_decimal_marks([cell for row in rows.values() for cell in row], delimiter)
-    except OSError as error:
-        raise InputError(f"Cannot read the payoff file {path}: {error.strerror}. {_INLINE}") from error
+        matrix = np.array([[float(cell.replace(",", ".")) for cell in row] for row in rows.values()])
+        header = [row for number, row in cells.items() if number < min(rows)]
+        _refuse_totals(matrix, "row", cells[max(rows)][0])
+        _refuse_totals(matrix.T, "column", header[-1][-1] if header else "0")
     except (ValueError, csv.Error) as error:
         raise InputError(f"{path}: {error} {_INLINE}") from error
-    return [[float(cell.replace(",", ".")) for cell in row] for row in rows.values()]
-
-
-def _decode(data: bytes) -> str:
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return data.decode("utf-16", errors="replace")
-    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x93NUMPY")):
-        raise ValueError("this is not a text file. Export the table as CSV.")
-    if b"\0" in data[:2]:
-        return data.decode("utf-16-be" if data[0] == 0 else "utf-16-le", errors="replace")
-    # Older encodings differ from UTF-8 only in labels, which are dropped.
-    return data.decode("utf-8-sig", errors="replace")
+    return matrix
 
 
 def _delimiter(lines: list[str]) -> str | None:
-    """Judged by the last line, since a title may hold anything. None stands for spaces."""
-    last = next((line.strip() for line in reversed(lines) if line.strip()), "")
+    """Judged by the last line with a digit, since a title may hold anything. None stands for spaces."""
+    last = next((line.strip() for line in reversed(lines) if re.search(r"\d", line)), "")
     return next((mark for mark in ";\t," if len(next(csv.reader([last], delimiter=mark))) > 1), None)
 
 
@@ -119,6 +118,14 @@ def _refuse_unmarked_labels(rows: Rows) -> None:
                 f"the first {what} counts {', '.join(cells[:3])}, so it may hold labels or payoffs. "
                 "Remove the labels or make them words."
             )
+
+
+def _refuse_totals(matrix: np.ndarray, what: str, label: str) -> None:
+    """In another language, totals still show as a labelled row of sums under a square table."""
+    count, width = matrix.shape
+    adds_up = count == width + 1 > 2 and np.allclose(matrix[-1], matrix[:-1].sum(axis=0))
+    if _SUMMARY.fullmatch(label) or (adds_up and not _NUMBER.fullmatch(label)):
+        raise ValueError(f"the last {what}, '{label}', seems to sum up the others. If so, remove it.")
 
 
 def _ascending(cells: list[str]) -> bool:
