@@ -1,5 +1,7 @@
 """The `sparring` command. Each subcommand parses, calls the verb of the same name, and prints."""
 
+import atexit
+import gc
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -297,4 +299,6 @@ def _status_after(verb: Any, *args: Any, **kwargs: Any) -> Any:
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # At Python's default, loading JAX sets off hundreds of vain collections.
+    atexit.register(gc.freeze)  # Nor need the interpreter search the heap as it exits.
     app(prog_name="sparring")
