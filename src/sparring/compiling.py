@@ -5,7 +5,6 @@ import os
 from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar
 
-import equinox as eqx
 import jax
 
 P = ParamSpec("P")
@@ -21,7 +20,9 @@ def jit(function: Callable[P, R]) -> Callable[P, R]:
 
     @functools.cache
     def compiled() -> Callable[P, R]:  # Not at import, since choosing the options starts JAX's backend.
-        return eqx.filter_jit(function, compiler_options=_options())  # type: ignore[call-overload]
+        import equinox as eqx
+
+        return eqx.filter_jit(function, compiler_options=options())  # type: ignore[call-overload]
 
     @functools.wraps(function)
     def call(*args: P.args, **kwargs: P.kwargs) -> R:
@@ -31,7 +32,7 @@ def jit(function: Callable[P, R]) -> Callable[P, R]:
 
 
 @functools.cache
-def _options() -> dict[str, Any]:
+def options() -> dict[str, Any]:
     """Those that this version of XLA knows, and that the user has not set in `XLA_FLAGS`."""
     if jax.default_backend() != "cpu":
         return {}

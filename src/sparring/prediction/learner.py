@@ -16,7 +16,7 @@ from jaxtyping import Float, Int
 from sparring import plugins
 from sparring.prediction.memories import Memory, choose_recall
 from sparring.prediction.plugged import Plugged
-from sparring.prediction.rules import RULES, Directions, Rule, Transition, dot
+from sparring.prediction.rules import RULES, Directions, Rule, Transition, contract, stored
 from sparring.prediction.settings import Prediction
 from sparring.prediction.step_sizes import STEP_SIZES, Sums
 from sparring.prediction.tables import Numbers, Tables
@@ -100,19 +100,22 @@ class Learner:
         h = tables.initial_h * numbers.initial_h
         w: Any = np.broadcast_to(tables.initial_w, h.shape)
         bare = State(Weights(w, {}), Weights(h, {}), {})
-        shapes = jax.eval_shape(self.update, bare, outcomes, 1, tables, numbers)
+        shapes = _update.eval_shape(self, bare, outcomes, 1, tables, numbers)
         zeros = jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), shapes)
         return State(zeros.w._replace(values=w), zeros.h._replace(values=h), zeros.memory)
 
 
+_update = jax.jit(Learner.update, static_argnums=0)  # Only for its shapes, which JAX then remembers.
+
+
 def secondary(state: State, tables: Tables) -> Float[Array, "F 1 R S"]:
     """The h that the rule sees: the learned one, or the model's."""
-    return state.h.values if tables.ideal_h is None else affine(tables.ideal_h, state.w.values)
+    return state.h.values if tables.ideal_h is None else stored(affine(tables.ideal_h, state.w.values))
 
 
 def affine(columns: Float[Array, "F+1 rows 1 R 1"], w: Array) -> Float[Array, "rows 1 R S"]:
     """Mw + c, given the columns of [M | c]."""
-    return dot(columns[:-1], w[:, None])[0] + columns[-1]
+    return contract(columns[:-1], w[:, None])[0] + columns[-1]
 
 
 def _transition(outcomes: Int[Array, "B R"], tables: Tables) -> Transition:

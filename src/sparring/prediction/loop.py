@@ -1,18 +1,27 @@
 """The compiled loop, and what it measures. The axes are those of `learner`."""
 
-from functools import partial
+import functools
+from collections.abc import Callable
 
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
 from jaxtyping import Float, Int
 
+from sparring import compiling
 from sparring.prediction.learner import Learner, State, affine, secondary
-from sparring.prediction.rules import dot
+from sparring.prediction.rules import contract
 from sparring.prediction.tables import Numbers, Tables
 
+Measured = dict[str, Float[Array, "points R S"]]
 
-@partial(jax.jit, static_argnums=0)
+
+@functools.cache
+def compiled_advance() -> Callable[..., tuple[State, Measured]]:
+    """Not `compiling.jit`, so that a short sweep does not wait for Equinox to load."""
+    return jax.jit(advance, static_argnums=0, compiler_options=compiling.options())
+
+
 def advance(
     learner: Learner,
     state: State,
@@ -21,7 +30,7 @@ def advance(
     before: Int[Array, ""],
     tables: Tables,
     numbers: Numbers,
-) -> tuple[State, dict[str, Float[Array, "points R S"]]]:
+) -> tuple[State, Measured]:
     """Learn from each stop to the next, and measure there. `before` steps came before this segment."""
 
     def step(index: Array, state: State) -> State:
@@ -75,4 +84,4 @@ def _update_statistics(learner: Learner, state: State, tables: Tables, numbers: 
 
 
 def _norm(vector: Array) -> Array:
-    return jnp.sqrt(dot(vector, vector))
+    return jnp.sqrt(contract(vector, vector))

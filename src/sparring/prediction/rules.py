@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import jax.numpy as jnp
-from jax import Array
+from jax import Array, lax
 
 Directions = tuple[Array, Array]
 Rule = Callable[..., Directions]
@@ -17,10 +17,21 @@ _MAX_UNROLLED = 24
 
 
 def dot(a: Array, b: Array) -> Array:
-    """The sum over features. On a CPU, XLA vectorises a written-out sum over settings, but no reduction."""
+    """a·b, with an axis of length 1 in place of the features. Two plain vectors give a scalar."""
+    return a @ b if a.ndim == 1 else stored(contract(a, b))
+
+
+def contract(a: Array, b: Array) -> Array:
+    """The sum over the first axis. On a CPU, XLA vectorises a written-out sum, but no reduction."""
     if len(a) > _MAX_UNROLLED:
         return jnp.sum(a * b, axis=0, keepdims=True)
-    return functools.reduce(operator.add, (a[i : i + 1] * b[i : i + 1] for i in range(len(a))))
+    terms = (lax.slice_in_dim(a, i, i + 1) * lax.slice_in_dim(b, i, i + 1) for i in range(len(a)))
+    return functools.reduce(operator.add, terms)
+
+
+def stored(value: Array) -> Array:
+    """The same value, computed once. XLA repeats a sum for each feature that reads it, but no division."""
+    return value / lax.optimization_barrier(jnp.ones_like(value))
 
 
 class Transition(NamedTuple):
@@ -58,13 +69,15 @@ def td(t: Transition, w: Array, h: Array) -> Directions:
 
 
 def gtd2(t: Transition, w: Array, h: Array) -> Directions:
-    """ρ(h·x)x - γ(1 - λ)(h·z)x' (Sutton et al. 2009)."""
-    return t.rho * dot(h, t.x) * t.x - _correction(t, h), _regression(t, w, h)
+    """ρ(h·x)x - γ(1 - λ)(h·z)x' (Sutton et al. 2009). By δz - (h·x)x, h·x learns the expected TD error."""
+    expected = dot(h, t.x) * t.x
+    return t.rho * expected - _correction(t, h), t.delta(w) * t.trace - expected
 
 
 def tdc(t: Transition, w: Array, h: Array) -> Directions:
     """δz - γ(1 - λ)(h·z)x', also called GTD(λ) (Maei 2011). With an emphatic trace this is ETDC."""
-    return t.delta(w) * t.trace - _correction(t, h), _regression(t, w, h)
+    plain = t.delta(w) * t.trace
+    return plain - _correction(t, h), plain - dot(h, t.x) * t.x
 
 
 def tdrc(t: Transition, w: Array, h: Array, beta: Array) -> Directions:
@@ -105,7 +118,7 @@ def vtrace_gtd2(t: Transition, w: Array, h: Array) -> Directions:
 def smoothed_tdc(t: Transition, w: Array, h: Array) -> Directions:
     """TDC with a running average in place of ρδx in the direction of w."""
     assert t.smoothed is not None
-    return t.smoothed - _correction(t, h), _regression(t, w, h)
+    return t.smoothed - _correction(t, h), tdc(t, w, h)[1]
 
 
 def linear_kernel(t: Transition, w: Array, h: Array) -> Directions:
@@ -128,11 +141,6 @@ def lstd(t: Transition, w: Array, h: Array) -> Directions:
 
 def _correction(t: Transition, h: Array) -> Array:
     return dot(h, t.trace) * (t.gamma * (1 - t.lambda_) * t.next_x)
-
-
-def _regression(t: Transition, w: Array, h: Array) -> Array:
-    """δz - (h·x)x, by which h·x learns the expected TD error."""
-    return t.delta(w) * t.trace - dot(h, t.x) * t.x
 
 
 def _clipped(t: Transition) -> Transition:

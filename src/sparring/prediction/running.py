@@ -16,7 +16,7 @@ from jaxtyping import Bool, Float, Int
 from sparring.errors import InputError
 from sparring.prediction.experience import experience, transitions_per_update
 from sparring.prediction.learner import Learner
-from sparring.prediction.loop import advance
+from sparring.prediction.loop import compiled_advance
 from sparring.prediction.model import Problem
 from sparring.prediction.problems import make_problems
 from sparring.prediction.settings import ERRORS, Prediction
@@ -125,7 +125,7 @@ def _run_tile(
         stops[: high - low + 1] = [0, *(recorded[low:high] - before)]
         with jax.enable_x64():  # Never across a yield, where the caller's code would inherit it.
             state = state or learner.start(outcomes[0, 0], tables, numbers)
-            state, measured = advance(learner, state, outcomes, stops, before, tables, numbers)
+            state, measured = compiled_advance()(learner, state, outcomes, stops, before, tables, numbers)
         yield slice(low, high), {name: np.asarray(values)[: high - low] for name, values in measured.items()}
 
 
