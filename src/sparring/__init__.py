@@ -15,7 +15,8 @@ _HOMES = {
     "api.exporting": ("export",),
     "api.monitoring": ("list", "load_run", "status", "stop"),
     "api.opening": ("load_policy",),
-    "api.sweeping": ("load_results", "merge", "plot", "results", "sweep"),
+    "api.results": ("load_results", "merge", "plot", "results"),
+    "api.sweeping": ("sweep",),
     "api.viewing": ("dashboard", "report"),
     "api.watching": ("play", "watch"),
     "api.training": ("Interrupted", "resume", "train"),
@@ -44,6 +45,7 @@ __all__ = [
     "make_game",
     "match",
     "merge",
+    "play",
     "plot",
     "report",
     "results",
@@ -53,6 +55,7 @@ __all__ = [
     "sweep",
     "tournament",
     "train",
+    "watch",
 ]
 
 if TYPE_CHECKING:
@@ -63,9 +66,11 @@ if TYPE_CHECKING:
     from sparring.api.monitoring import catalogue as list
     from sparring.api.monitoring import load_run, status, stop
     from sparring.api.opening import load_policy
-    from sparring.api.sweeping import load_results, merge, plot, results, sweep
+    from sparring.api.results import load_results, merge, plot, results
+    from sparring.api.sweeping import sweep
     from sparring.api.training import Interrupted, resume, train
     from sparring.api.viewing import dashboard, report
+    from sparring.api.watching import play, watch
     from sparring.errors import InputError, SparringError
     from sparring.games.catalog import make_game
     from sparring.policies.neural import Policy

@@ -1,6 +1,7 @@
 """Checks on the verbs' own arguments."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 from sparring.errors import InputError
@@ -19,6 +20,14 @@ def whole_number(name: str, value: Any, least: int, most: float = math.inf) -> i
             + ("" if most == math.inf else f" and at most {most:,}")
         )
     return number
+
+
+def several(given: Sequence[Any], what: str) -> list[Any]:
+    """Arguments that may come one by one, or as a list."""
+    items = [item for each in given for item in (each if isinstance(each, list | tuple) else [each])]
+    if not items:
+        raise InputError(f"Give at least one {what}.")
+    return items
 
 
 def time_limit(name: str, seconds: float | None) -> float:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from sparring import plugins
-from sparring.cli import checking, sweeping
+from sparring.cli import checking, sweep_printing
 from sparring.reporting import wording
 
 if TYPE_CHECKING:
@@ -96,7 +96,7 @@ def exploitability(result: Exploitability) -> None:
 
 def check(found: GameReport | dict[str, Any]) -> None:
     if isinstance(found, dict):
-        (sweeping.print_check if found.keys() & {"axes", "cluster"} else checking.experiment)(found)
+        (sweep_printing.check if found.keys() & {"axes", "cluster"} else checking.experiment)(found)
         return
     rows = [("game", found.description), ("path", found.kind), ("random games", f"{found.games:,}")]
     if found.mean_length is not None:

@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 from functools import partial
-from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Option
 
+import sparring
+from sparring.cli import sweep_printing
 from sparring.cli.options import Behavior, Json, OtherGame, Overrides, Ray, Trust, Workers
 from sparring.cli.shell import assignments, output
 from sparring.errors import InputError, SparringError, suggest
 
 if TYPE_CHECKING:
     from sparring.experiments.sweeps.launching import Outcome
-    from sparring.experiments.sweeps.rows import Result
 
 app = typer.Typer()
 
@@ -61,9 +61,7 @@ def sweep(
     as_json: Json = False,
 ) -> None:
     """Run every setting with many seeds, leaving out what is done."""
-    from sparring.api import sweeping
-
-    with output(as_json, print_outcome) as show:
+    with output(as_json, sweep_printing.outcome) as show:
         where: dict[str, Any] = {"workers": workers, "gpus": gpus, "ray": ray, "slurm": slurm, "wait": wait}
         what: dict[str, Any] = {
             "runs": runs,
@@ -73,12 +71,9 @@ def sweep(
             "behavior": behavior,
             "overrides": assignments(overrides),
         }
-        show(outcome := sweeping.sweep(files, out=out, dry_run=dry_run, trust=trust, **what, **where))
-        if outcome.failed and not dry_run:
-            causes = "".join(f"\n  {error}" for error in outcome.errors[:_MOST_ERRORS])
-            raise SparringError(
-                f"{outcome.failed:,} of the runs failed. The next launch tries them again.{causes}"
-            )
+        show(outcome := sparring.sweep(files, out=out, dry_run=dry_run, trust=trust, **what, **where))
+        if not dry_run:
+            _require_complete(outcome)
 
 
 @app.command()
@@ -97,13 +92,11 @@ def results(
     as_json: Json = False,
 ) -> None:
     """Print a sweep's table."""
-    from sparring.api import sweeping
-
-    with output(as_json, partial(print_results, style=style, by=by, best=best)) as show:
+    with output(as_json, partial(sweep_printing.results, style=style, by=by, best=best)) as show:
         if style not in _FORMATS:
             raise InputError(f"--format {style}: there is no such format. {suggest(style, _FORMATS)}")
         choice: dict[str, Any] = {"metric": metric, "by": by, "lower": lower, "select_runs": select_runs}
-        show(sweeping.results(folders, where=where or (), best=best, write_best=write_best, **choice))
+        show(sparring.results(folders, where=where or (), best=best, write_best=write_best, **choice))
 
 
 @app.command()
@@ -114,6 +107,9 @@ def plot(
     ] = None,
     kind: Annotated[str, Option(metavar="curves|sensitivity|waterfall", help="What to draw.")] = "curves",
     metric: Metric = None,
+    y: Annotated[
+        str | None, Option(metavar="NAME", help="Draw this metric of the setting that is best by --metric.")
+    ] = None,
     x: Annotated[str, Option(metavar="steps|seconds", help="The horizontal axis of curves.")] = "steps",
     parameter: Annotated[
         str | None, Option(metavar="KEY", help="The sensitivity to this key, and not to each.")
@@ -128,12 +124,10 @@ def plot(
     as_json: Json = False,
 ) -> None:
     """Draw learning curves, sensitivity curves or waterfalls."""
-    from sparring.api import sweeping
-
     with output(as_json, lambda written: print(f"Wrote {written['path']}")) as show:
         choice: dict[str, Any] = {"metric": metric, "by": by, "lower": lower, "select_runs": select_runs}
-        figure: dict[str, Any] = {"kind": kind, "x": x, "parameter": parameter, "sliced": sliced}
-        show({"path": str(sweeping.plot(folders, out=out, where=where or (), **figure, **choice))})
+        figure: dict[str, Any] = {"kind": kind, "x": x, "y": y, "parameter": parameter, "sliced": sliced}
+        show({"path": str(sparring.plot(folders, out=out, where=where or (), **figure, **choice))})
 
 
 @app.command()
@@ -143,69 +137,18 @@ def merge(
     as_json: Json = False,
 ) -> None:
     """Merge sweep folders, such as those copied back from a cluster."""
-    from sparring.api import sweeping
-
     with output(as_json, lambda merged: print(f"Added {merged['added']:,} runs to {merged['out']}")) as show:
-        show(sweeping.merge(folders, out=out))
+        show(sparring.merge(folders, out=out))
 
 
-def print_outcome(outcome: Outcome) -> None:
-    for (_, flags, submitted), jobs in groupby(outcome.jobs, lambda job: (job.array, job.sbatch, job.id)):
-        if flags:
-            print(f"Submitted {submitted}: {flags}" if submitted else flags)
-        for number, job in enumerate(jobs):
-            settings = "; ".join(f"{name} {_spans(indices)}" for name, indices in job.settings.items())
-            print(f"  job {number}: {job.runs:,} runs of {settings}")
-    counts = {
-        "finished": outcome.finished,
-        "of them diverged": outcome.diverged,
-        "failed": outcome.failed,
-        "queued": outcome.queued,
-    }
-    states = ", ".join(
-        f"{count:,} {state}" for state, count in counts.items() if count or state == "finished"
-    )
-    print(
-        f"{outcome.settings:,} settings, {outcome.runs:,} runs: {states}. This launch has {outcome.launched:,} of them."
-    )
-
-
-def print_results(found: list[Result], style: str, by: str, best: bool) -> None:
-    from sparring.reporting.plots import tables
-
-    if style == "latex":
-        print((tables.as_latex_comparison if best else tables.as_latex)(found, by), end="")
-    else:
-        print(tables.as_csv(found) if style == "csv" else tables.as_text(found), end="")
-
-
-def print_check(found: dict[str, Any]) -> None:
-    """What `check_sweep` gives."""
-    from sparring.experiments.documents import dump_yaml
-    from sparring.experiments.sweeps.identity import spell
-    from sparring.reporting.plots.tables import aligned
-
-    if "cluster" in found:
-        print(dump_yaml(found), end="")
-        return
-    keys = list(found["axes"])
-    rows = [
-        [str(each["index"]), *(spell(each["parameters"][key]) for key in keys), each["id"]]
-        for each in found["settings"]
-    ]
-    print(
-        "Setting 0, resolved:",
-        dump_yaml(found["experiment"]),
-        *aligned([["index", *keys, "id"], *rows]),
-        sep="\n",
-    )
-    repeats = "" if found["distinct"] == found["count"] else f", of which {found['distinct']:,} differ"
-    print(f"\n{found['name']} has {found['count']:,} settings{repeats}.", *found["notes"], sep="\n")
-
-
-def _spans(indices: list[int]) -> str:
-    """0, 1, 2, 5 as 0-2,5."""
-    groups = (
-        [index for _, index in run] for _, run in groupby(enumerate(indices), lambda pair: pair[1] - pair[0])
-    )
-    return ",".join(f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in groups)
+def _require_complete(outcome: Outcome) -> None:
+    if outcome.failed:
+        causes = "".join(f"\n  {error}" for error in outcome.errors[:_MOST_ERRORS])
+        raise SparringError(f"{outcome.failed:,} of the runs failed. The next launch tries again.{causes}")
+    if left := outcome.runs - outcome.finished - outcome.queued:
+        cause = (
+            f"Their jobs ended early: the logs are in {Path(outcome.out, 'slurm')}, or the cluster's output."
+            if outcome.jobs
+            else "They were stopped, or another launch has them."
+        )
+        raise SparringError(f"{left:,} of the runs did not finish. {cause} The next launch goes on.")

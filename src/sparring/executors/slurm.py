@@ -12,6 +12,7 @@ import signal
 import subprocess
 import sys
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
@@ -58,7 +59,7 @@ def require_slurm(folder: Path) -> None:
         raise InputError(f"There is no {missing[0]} here. Launch from the cluster, or look with --dry-run.")
     if re.search(r"[%\\]", text := str(folder.absolute())) or not text.isprintable():
         raise InputError(
-            f"SLURM would read a %, a backslash or a line break in {text!r} as a pattern. Choose another --out."
+            f"SLURM would misread the %, backslash or line break in {text!r}. Choose another --out."
         )
 
 
@@ -150,6 +151,7 @@ class _Job(Generic[Lane]):
         for number in (signal.SIGUSR2, signal.SIGTERM):  # The warning of the time limit, and `scancel`.
             signal.signal(number, lambda number, frame: received.append(number))
         os.environ.setdefault("PJRT_NPROC", str(self.threads))  # Not every cluster hides the other cores.
-        self.work(self.lanes[int(os.environ["SLURM_PROCID"])], lambda: bool(received))
+        with suppress(KeyboardInterrupt):  # How a training run says that it has saved after SIGTERM.
+            self.work(self.lanes[int(os.environ["SLURM_PROCID"])], lambda: bool(received))
         if signal.SIGUSR2 in received:
             sys.exit(_OUT_OF_TIME)

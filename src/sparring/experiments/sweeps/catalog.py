@@ -71,14 +71,12 @@ def read_entries(paths: Iterable[Path], *, verify: bool = True) -> list[Entry]:
     for file in (file for each in held.values() for file in each.damaged if verify):
         logger.warning("%s is damaged, and left out. Launch the sweep again to redo its runs.", file)
     plans = sorted((plan for folder in folders for plan in folder.plans()), key=lambda plan: -plan.launched)
-    groups: dict[tuple[str, str], dict[str, Entry]] = defaultdict(dict)
-    newest: dict[tuple[str, str], Plan] = {}
-    for plan, point in ((plan, point) for plan in plans for point in plan.points):
-        current = newest.setdefault(group := (point.subject, plan.name), plan) is plan
-        if current or point.id in places:
-            entry = Entry(plan, point, point.parameters, current, places.get(point.id, []), held[point.id])
-            groups[group].setdefault(point.id, entry)
-    return [entry for group in sorted(groups) for entry in _told_apart(list(groups[group].values()))]
+    groups = by_group(
+        Entry(plan, point, point.parameters, current, places.get(point.id, []), held[point.id])
+        for plan, point, current in _points(plans)
+        if current or point.id in places
+    )
+    return [entry for group in sorted(groups) for entry in _told_apart(groups[group])]
 
 
 def by_group(entries: Iterable[Entry]) -> dict[tuple[str, str], list[Entry]]:
@@ -86,6 +84,18 @@ def by_group(entries: Iterable[Entry]) -> dict[tuple[str, str], list[Entry]]:
     for entry in entries:
         groups[entry.group].append(entry)
     return dict(groups)
+
+
+def _points(newest_first: Sequence[Plan]) -> Iterator[tuple[Plan, Point, bool]]:
+    """Those of each file's latest launch, which are current, and those that only earlier launches had."""
+    newest: dict[tuple[str, str], Plan] = {}
+    seen = set()
+    for plan in newest_first:
+        for point in plan.chosen():
+            current = newest.setdefault((point.subject, plan.name), plan) is plan
+            if current or (plan.name, point.id) not in seen:
+                seen.add((plan.name, point.id))
+                yield plan, point, current
 
 
 def _told_apart(entries: list[Entry]) -> list[Entry]:

@@ -1,38 +1,29 @@
-"""Fingerprints of the code and the policies that a setting names, so that an edit makes it another setting."""
+"""Fingerprints of the code and policies that a setting names, so that an edit makes it another setting."""
 
 import hashlib
 import importlib.util
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
 from sparring import plugins
 from sparring.errors import InputError
 from sparring.executors.shipping import gather_sources
 from sparring.experiments.sweeps.identity import digest
+from sparring.runs.run import read_policy
 from sparring.storage import tensors
 
 
 def fingerprint(reference: str) -> str:
     """A name that covers the content and not the place, so that it is the same on another machine."""
     if not reference.startswith(plugins.PREFIX):
-        from sparring.runs.run import read_policy
-
         policy = read_policy(reference)
-        return f"policy@{digest([tensors.digest(policy.weights), policy.header.model_dump(mode='json', exclude={'info'})])}"
+        header = policy.header.model_dump(mode="json", exclude={"info"})
+        return f"policy@{digest([tensors.digest(policy.weights), header])}"
     source, _, name = reference.removeprefix(plugins.PREFIX).rpartition(":")
     file = source if source.endswith(".py") else getattr(importlib.util.find_spec(source), "origin", None)
     texts = gather_sources([file]).texts.values() if file and file.endswith(".py") else ()
     hashes = sorted({hashlib.sha256(text.replace(b"\r\n", b"\n")).hexdigest() for text in texts})
     return f"{plugins.PREFIX}{Path(source).name}:{name}@{digest(hashes)}"
-
-
-def python_files(references: Iterable[str]) -> list[str]:
-    sources = (
-        each.removeprefix(plugins.PREFIX).rpartition(":")[0]
-        for each in references
-        if each.startswith(plugins.PREFIX)
-    )
-    return sorted({source for source in sources if source.endswith(".py")})
 
 
 def require_unchanged(contents: Mapping[str, str], *, code_is_shipped: bool) -> None:

@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
+from sparring import plugins
 from sparring.errors import StorageError
 from sparring.experiments.sweeps import merging
-from sparring.experiments.sweeps.contents import python_files
 from sparring.experiments.sweeps.tasks import Task, Want, tasks_of
 from sparring.experiments.sweeps.working import Parcel, Worker, file_failure, run_of
 
@@ -36,7 +36,7 @@ def launch_in_pool(
 
     worker = replace(worker, code_is_shipped=True)
     factory = partial(getattr, worker, "do_far_away" if ray else "do")
-    files = python_files(name for want in wants for name in want.point.contents)
+    files = plugins.files(name for want in wants for name in want.point.contents)
     with open_executor(ray) as executor:
         size = workers or (_room_on_ray(gpus) if ray else 1)
         tasks = tasks_of(wants, size)

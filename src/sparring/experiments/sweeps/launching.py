@@ -1,10 +1,11 @@
 """One launch of a sweep: its plans, what they still lack, and how things stand afterwards."""
 
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
-from typing import Any
+from functools import partial
+from typing import Any, TypeVar
 
 from sparring.errors import InputError, SparringError
 from sparring.executors import slurm
@@ -17,6 +18,8 @@ from sparring.experiments.sweeps.plans import Plan
 from sparring.experiments.sweeps.queueing import Queue
 from sparring.experiments.sweeps.tasks import Want, tasks_of, wants_of
 from sparring.experiments.sweeps.working import Worker
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,7 @@ class Outcome:
     failed: int
     queued: int
     launched: int
-    """Those that this launch ran or submitted, or would have."""
+    """Those that this launch ran or submitted, or would have. One may serve several equal settings."""
     errors: list[str]
     jobs: list[Job] = field(default_factory=list)
     """Those of a dry run, or of SLURM."""
@@ -70,7 +73,9 @@ class Launch:
         earlier = folder.plans()
         plans: list[Plan] = []
         for file in files:
-            plans.append(named_apart(file.plan(runs, seed), [*earlier, *plans]))
+            plans.append(named_apart(file.plan(runs, seed), earlier, plans))
+        plans = list({plan.file_name: plan for plan in plans}.values())  # A file may be given twice.
+        self._asked = [(point.id, set(plan.seeds)) for plan in plans for point in plan.chosen(index)]
         self._wanted = wants_of(plans, folder, index)
         if not dry_run:
             folder.create()
@@ -94,18 +99,17 @@ class Launch:
     def submit(self, cluster: Cluster, worker: Worker, *, wait: bool) -> Outcome:
         queue, jobs = Queue(self._folder, cluster), []
         with nullcontext() if self._dry_run else queue.lock():
-            claimed = (
-                queue.claimed()
-            )  # Before the results are read, so that a job that ends now is in either.
-            missing = [want.without(claimed[want.point.id]) for want in self.missing()]
-            for number, array in enumerate(queue.arrays(missing, self._array_limit(cluster))):
+            claimed = self._claimed(queue)  # Before the results, so that a job that ends now is in either.
+            missing = [want.without(claimed.get(want.point.id, set())) for want in self.missing()]
+            limit = self._asking_slurm(partial(slurm.array_limit, cluster), slurm.USUAL_ARRAY_LIMIT)
+            for number, array in enumerate(queue.arrays(missing, limit)):
                 submitted = None if self._dry_run else queue.submit(array, worker)
                 flags = _sbatch(cluster.flags(array.cores), len(array.jobs))
                 described = (_job([want for lane in job for want in lane]) for job in array.jobs)
                 jobs += [replace(job, array=number, sbatch=flags, id=submitted) for job in described]
         if wait and not self._dry_run:
             queue.wait()
-        return self.outcome(missing, queue.claimed(), jobs)
+        return self.outcome(missing, self._claimed(queue), jobs)
 
     def outcome(
         self,
@@ -115,9 +119,10 @@ class Launch:
     ) -> Outcome:
         counts = dict.fromkeys(("runs", "finished", "diverged", "failed", "queued"), 0)
         errors: dict[str, None] = {}
-        for want in self._wanted:
-            held, seeds = holding(want.places, peek_summary), set(want.seeds)
-            queued = (claimed or {}).get(want.point.id, set()) - held.finished
+        holdings = {want.point.id: holding(want.places, peek_summary) for want in self._wanted}
+        for setting, seeds in self._asked:
+            held = holdings[setting]
+            queued = (claimed or {}).get(setting, set()) - held.finished
             failed = sorted(seeds & held.failed.keys() - queued)
             for name, some in zip(counts, (seeds, held.finished, held.diverged, failed, queued), strict=True):
                 counts[name] += len(seeds.intersection(some))
@@ -125,19 +130,22 @@ class Launch:
         total = sum(len(want.seeds) for want in launched)
         return Outcome(
             str(self._folder.path),
-            len(self._wanted),
+            len(self._asked),
             **counts,
             launched=total,
             errors=list(errors),
             jobs=list(jobs),
         )
 
-    def _array_limit(self, cluster: Cluster) -> int:
+    def _claimed(self, queue: Queue) -> Mapping[str, set[int]]:
+        return self._asking_slurm(queue.claimed, {})
+
+    def _asking_slurm(self, question: Callable[[], T], usual: T) -> T:
         try:
-            return slurm.array_limit(cluster)
+            return question()
         except SparringError:
             if self._dry_run:  # It may be made far from the cluster.
-                return slurm.USUAL_ARRAY_LIMIT
+                return usual
             raise
 
 
@@ -147,7 +155,8 @@ def _require_sizes(files: Sequence[SweepFile], runs: int, index: int | None) -> 
         require_size(file.count, runs if index is None else 1, source)
         if index is not None and index >= file.count:
             raise InputError(
-                f"--index {index}: {source} has the settings 0 to {file.count - 1}. `sparring check` lists them."
+                f"--index {index}: {source} has the settings 0 to {file.count - 1}. "
+                "`sparring check` lists them."
             )
     require_size(sum(file.count if index is None else 1 for file in files), runs, "The sweep")
 

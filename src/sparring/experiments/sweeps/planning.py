@@ -22,8 +22,6 @@ from sparring.experiments.sweeps.plans import Family, Plan, Point, deciding
 from sparring.experiments.validation import validate
 from sparring.prediction.settings import MEASURES, Prediction
 from sparring.runs.run import read_policy
-from sparring.training import runtime
-from sparring.training.setup import prepare
 
 
 class Resolved(NamedTuple):
@@ -101,13 +99,19 @@ def open_sweep(
     return _of_grid(replace(origin, document=base), grid, "prediction", _prediction)
 
 
-def named_apart(plan: Plan, others: Sequence[Plan]) -> Plan:
-    """Put folders' names before the file's, until no other file on this subject has that name."""
-    rivals = [each for each in others if each.file and each.subjects & plan.subjects]
+def named_apart(plan: Plan, earlier: Sequence[Plan], beside: Sequence[Plan]) -> Plan:
+    """Put folders' names before the file's, until no other file on this subject has that name.
+
+    What has no file gets a number, if another in the same launch has its name.
+    """
+    if plan.file is None:
+        clash = any(each.name == plan.name for each in beside)
+        return plan.model_copy(update={"name": f"{plan.name}-{len(beside) + 1}"}) if clash else plan
+    rivals = [each for each in (*earlier, *beside) if each.file and each.subjects & plan.subjects]
     if own := [each.name for each in rivals if each.file == plan.file]:
         return plan.model_copy(update={"name": own[-1]})
     taken = {each.name for each in rivals if each.file and Path(each.file).exists()}  # Or else it has moved.
-    name, parents = plan.name, list(Path(plan.file or "").parent.parts)
+    name, parents = plan.name, list(Path(plan.file).parent.parts)
     while name in taken and parents:
         name = f"{parents.pop()}-{name}"
     return plan.model_copy(update={"name": name})
@@ -159,6 +163,9 @@ def _prediction(origin: Origin) -> Resolved:
 
 
 def _training(origin: Origin, *, trust: bool) -> Resolved:
+    from sparring.training import runtime
+    from sparring.training.setup import prepare
+
     runtime.use_compilation_cache()
     experiment = loading.experiment_of(origin, trust)
     with loading.located(origin):

@@ -48,6 +48,13 @@ class Plan(BaseModel):
     def subjects(self) -> set[str]:
         return {point.subject for point in self.points}
 
+    def chosen(self, index: int | None = None) -> list[Point]:
+        """That one, or all but the repeats. Two that differ in a key without effect stay, and share an id."""
+        distinct: dict[tuple[str, str], Point] = {}
+        for point in self.points if index is None else [self.points[index]]:
+            distinct.setdefault((point.id, label(point.parameters)), point)
+        return list(distinct.values())
+
     @property
     def file_name(self) -> str:
         """The same for every launch that asks for the same runs."""

@@ -86,10 +86,14 @@ def estimate(scores: np.ndarray) -> tuple[float | None, float | None]:
     return mean if math.isfinite(mean) else None, error if math.isfinite(error) else None
 
 
-def rank(entries: Sequence[Entry], criterion: Criterion) -> list[Ranking]:
+def require_metric(entries: Sequence[Entry], metric: str | None) -> None:
     recorded = {name for entry in entries for name in entry.metrics()}
-    if recorded and criterion.metric is not None and criterion.metric not in recorded:
-        raise InputError(f"No run has the metric '{criterion.metric}'. {suggest(criterion.metric, recorded)}")
+    if recorded and metric is not None and metric not in recorded:
+        raise InputError(f"No run has the metric '{metric}'. {suggest(metric, recorded)}")
+
+
+def rank(entries: Sequence[Entry], criterion: Criterion) -> list[Ranking]:
+    require_metric(entries, criterion.metric)
     return [_ranking(group, criterion) for group in by_group(entries).values()]
 
 
@@ -103,9 +107,9 @@ def by_subject(rankings: Iterable[Ranking]) -> list[list[Ranking]]:
 
 def filtered(entries: Sequence[Entry], conditions: Sequence[str]) -> list[Entry]:
     """Those that meet every condition, such as `ratio>=1`. A setting without the key meets it."""
-    kept = (
-        [(entry, flatten(entry.point.setting) | entry.parameters) for entry in entries] if conditions else []
-    )
+    if not conditions:
+        return list(entries)
+    kept = [(entry, flatten(entry.point.setting) | entry.parameters) for entry in entries]
     known = {key for _, values in kept for key in values}
     for condition in conditions:
         if not (found := _CONDITION.fullmatch(condition.strip())):
@@ -118,7 +122,9 @@ def filtered(entries: Sequence[Entry], conditions: Sequence[str]) -> list[Entry]
             kept = [(each, has) for each, has in kept if has.get(key) is None or meets(has[key], wanted)]
         except TypeError as error:
             raise InputError(f"--where {condition}: {key} cannot be ordered against {wanted!r}.") from error
-    return [entry for entry, _ in kept] if conditions else list(entries)
+    if entries and not kept:
+        raise InputError(f"No setting has {' and '.join(conditions)}.")
+    return [entry for entry, _ in kept]
 
 
 def _ranking(entries: list[Entry], criterion: Criterion) -> Ranking:
@@ -131,8 +137,8 @@ def _ranking(entries: list[Entry], criterion: Criterion) -> Ranking:
     seeds = sorted({seed for entry in entries for seed in entry.held.finished})
     if len(seeds) <= criterion.select_runs:
         raise InputError(
-            f"--select-runs {criterion.select_runs}: {plan.name} has {len(seeds)} finished seeds, which leaves "
-            "none to report. Choose fewer, or launch more with --runs."
+            f"--select-runs {criterion.select_runs}: {plan.name} has {len(seeds)} finished seeds, which "
+            "leaves none to report. Choose fewer, or launch more with --runs."
         )
     split = seeds[criterion.select_runs]
     return Ranking(entries, metric, criterion.by, lower, range(split), range(split, sys.maxsize))

@@ -51,7 +51,7 @@ def wants_of(plans: Iterable[Plan], folder: SweepFolder, index: int | None) -> l
     places = folder.places()
     wants: dict[str, Want] = {}
     for plan in plans:
-        for point in plan.points if index is None else plan.points[index : index + 1]:
+        for point in plan.chosen(index):
             homes = tuple(places.get(point.id) or [folder.path / plan.place(point)])
             known = wants.get(point.id) or Want(plan.name, plan.family, point, homes, ())
             wants[point.id] = replace(known, seeds=tuple(sorted({*known.seeds, *plan.seeds})))

@@ -1,4 +1,4 @@
-"""Doing a task and filing what comes of it. It is the same in the launcher, in a worker and in a SLURM job."""
+"""Doing a task and filing what comes of it. It is the same in the launcher, a worker and a SLURM job."""
 
 import tempfile
 import traceback
@@ -15,6 +15,7 @@ from sparring.experiments.sweeps.curves import chunk_of
 from sparring.experiments.sweeps.folder import Failure, add_chunk, add_failure, run_folder
 from sparring.experiments.sweeps.tasks import Task, Want, tasks_of
 from sparring.runs.folder import LOCK
+from sparring.runs.run import Run
 from sparring.storage.lock import is_locked
 
 Trainer = Callable[[dict[str, Any], Path, Callable[[], bool]], None]
@@ -58,7 +59,7 @@ class Worker:
             self.do(task, should_stop)
 
     def do_far_away(self, job: tuple[Task, Sequence[Parcel]]) -> list[Parcel]:
-        """Without the launcher's file system: for each setting, what it had goes in and what it has comes out."""
+        """Without the launcher's file system: each setting's files go in, and come back with the results."""
         with tempfile.TemporaryDirectory(prefix="sparring") as scratch:
             task = [replace(want, places=(Path(scratch, want.point.id),)) for want in job[0]]
             for want, parcel in zip(task, job[1], strict=True):
@@ -67,8 +68,6 @@ class Worker:
             return [merging.pack(want.places[0], want.places[0]) for want in task]
 
     def _train(self, want: Want, should_stop: Callable[[], bool]) -> None:
-        from sparring.runs.run import Run
-
         folder, diverged = run_of(want), False
         if is_locked(folder / LOCK):
             return  # Another launch is training it.

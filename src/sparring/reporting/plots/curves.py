@@ -23,11 +23,12 @@ logger = logging.getLogger("sparring")
 _LEGEND_WIDTH = 60
 
 
-def panels(rankings: Sequence[Ranking], runs: Mapping[str, Run], metric: str | None, x: str) -> list[Panel]:
+def panels(rankings: Sequence[Ranking], runs: Mapping[str, Run], x: str, metric: str | None) -> list[Panel]:
     """One for each subject and metric, so that a run and a sweep of the same game share theirs."""
     lines: dict[tuple[str, str], list[Line]] = defaultdict(list)
     for ranking in rankings:
-        lines[ranking.entries[0].point.subject, ranking.metric] += _best_line(ranking, x)
+        shown = metric or ranking.metric
+        lines[ranking.entries[0].point.subject, shown] += _best_line(ranking, shown, x)
     for name, run in runs.items():
         chunk, game = chunk_of(run), wording.short_name(run.experiment["game"]["name"])
         for shown in _metrics_of(name, chunk, metric):
@@ -37,14 +38,12 @@ def panels(rankings: Sequence[Ranking], runs: Mapping[str, Run], metric: str | N
     ]
 
 
-def _best_line(ranking: Ranking, x: str) -> list[Line]:
+def _best_line(ranking: Ranking, metric: str, x: str) -> list[Line]:
     best = ranking.best()
-    curve = best and mean_curve(best.chunks(ranking.reporting), ranking.metric)
+    curve = best and mean_curve(best.chunks(ranking.reporting), metric)
     if best is None or curve is None:
         subject, name = ranking.entries[0].group
-        logger.warning(
-            "%s on %s has no setting with a finite %s, and is left out.", name, subject, ranking.metric
-        )
+        logger.warning("%s on %s has no setting with a finite %s, and is left out.", name, subject, metric)
         return []
     if (along := curve.steps if x == "steps" else curve.seconds) is None:
         raise InputError(

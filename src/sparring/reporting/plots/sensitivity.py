@@ -88,7 +88,7 @@ def _panel(axes: Axes, rankings: Sequence[Ranking], key: str, sliced: bool) -> N
 
 
 def _places(axes: Axes, values: list[Any]) -> dict[str, float]:
-    """Where each value goes: numbers by size, on a logarithmic axis if they spread widely; others in a row."""
+    """Where each value goes: numbers by size, on a logarithmic axis if they spread; others in a row."""
     if not all(type(value) in (int, float) for value in values):
         names = list(dict.fromkeys(map(spell, values)))
         axes.set_xticks(range(len(names)), names)

@@ -33,7 +33,8 @@ def as_text(results: Sequence[Result]) -> str:
             ]
             for each in group
         ]
-        title = f"{name} on {subject}: {first.ranked_by}, {'lower' if first.lower_is_better else 'higher'} is better"
+        better = "lower" if first.lower_is_better else "higher"
+        title = f"{name} on {subject}: {first.ranked_by}, {better} is better"
         blocks.append("\n".join([title, *aligned(rows)]))
     return "\n\n".join(blocks) + "\n" if blocks else "No run has finished yet.\n"
 

@@ -1,0 +1,142 @@
+"""`results`, `load_results`, `plot` and `merge`. None of them needs JAX."""
+
+from __future__ import annotations
+
+import logging
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from sparring.api.arguments import several, whole_number
+from sparring.errors import InputError, suggest
+from sparring.experiments.sweeps import merging, rows
+from sparring.experiments.sweeps.catalog import read_entries
+from sparring.experiments.sweeps.folder import SweepFolder
+from sparring.experiments.sweeps.ranking import Criterion, Ranking, filtered, rank, require_metric
+from sparring.runs.folder import RunFolder
+from sparring.runs.run import Run
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Folder = str | os.PathLike[str]
+
+logger = logging.getLogger("sparring")
+_KINDS = ("curves", "sensitivity", "waterfall")
+
+
+def results(
+    *folders: Folder | Sequence[Folder],
+    metric: str | None = None,
+    by: str = "auc",
+    lower: bool | None = None,
+    select_runs: int | None = None,
+    where: Sequence[str] = (),
+    best: bool = False,
+    write_best: Folder | None = None,
+) -> list[rows.Result]:
+    """An entry for each setting that has been run, or with `best` for each file's best one.
+
+    With `select_runs`, the best is chosen on that many seeds, and all figures are from the other seeds.
+    """
+    rankings = _rankings(_paths(folders), _criterion(metric, by, select_runs, lower), where)
+    for file in [] if write_best is None else rows.write_best(rankings, Path(write_best).expanduser()):
+        logger.warning("Wrote %s", file)
+    return [each for ranking in rankings for each in rows.results_of(ranking) if each.best or not best]
+
+
+def load_results(
+    *folders: Folder | Sequence[Folder], metrics: str | Sequence[str] | None = None, curves: bool = True
+) -> pd.DataFrame:
+    """A tidy frame with a column for each parameter, and a row for each setting, seed, metric and step.
+
+    Without `curves`, each row is a whole curve's `auc` and `final`.
+    """
+    from sparring.experiments.sweeps.frames import frame
+
+    entries, names = read_entries(_paths(folders)), [metrics] if isinstance(metrics, str) else metrics
+    for name in names or ():
+        require_metric(entries, name)
+    return frame(entries, names, curves=curves)
+
+
+def plot(
+    *folders: Folder | Sequence[Folder],
+    out: Folder | None = None,
+    kind: str = "curves",
+    metric: str | None = None,
+    y: str | None = None,
+    x: str = "steps",
+    parameter: str | None = None,
+    sliced: bool = False,
+    by: str = "auc",
+    lower: bool | None = None,
+    select_runs: int | None = None,
+    where: Sequence[str] = (),
+) -> Path:
+    """Draw sweeps or single runs to a PNG, SVG or PDF file: by default `KIND.png` in the first folder.
+
+    The best setting is chosen by `metric`, and its curve of `y` is drawn: by default, that same metric.
+    """
+    from sparring.reporting.plots import curves, figures, sensitivity, waterfall
+
+    paths, x = _paths(folders), {"time": "seconds"}.get(x, x)
+    _require_fitting_flags(kind, x, y, parameter, sliced)
+    figures.format_of(file := paths[0] / f"{kind}.png" if out is None else Path(out).expanduser())
+    runs = _runs(path for path in paths if RunFolder(path).exists)
+    if runs and kind != "curves":
+        raise InputError(
+            f"A {kind} plot compares the settings of a sweep, and {next(iter(runs))} is one run."
+        )
+    sweeps = [path for path in paths if not RunFolder(path).exists]
+    rankings = _rankings(sweeps, _criterion(metric, by, select_runs, lower), where)
+    if kind == "curves":
+        require_metric([entry for ranking in rankings for entry in ranking.entries], y)
+        panels = curves.panels(rankings, runs, x, y or metric)
+    elif kind == "sensitivity":
+        panels = sensitivity.panels(rankings, parameter, sliced=sliced)
+    else:
+        panels = waterfall.panels(rankings)
+    if not panels:
+        raise InputError("There is nothing to draw: no setting has finished without diverging.")
+    figures.save(panels, file)
+    return file
+
+
+def merge(*folders: Folder | Sequence[Folder], out: Folder) -> dict[str, Any]:
+    """Add to `out`, which may be new, whatever these sweeps have and it lacks. They stay as they are."""
+    sources = [SweepFolder(path).require() for path in _paths(folders)]
+    (target := SweepFolder(Path(out).expanduser())).create()
+    return {"out": str(target.path), "added": sum(merging.merge(source, target) for source in sources)}
+
+
+def _require_fitting_flags(kind: str, x: str, y: str | None, parameter: str | None, sliced: bool) -> None:
+    for flag, value, choices in (("kind", kind, _KINDS), ("x", x, ("steps", "seconds"))):
+        if value not in choices:
+            raise InputError(f"--{flag} {value}: there is no such choice. {suggest(value, choices)}")
+    if kind != "curves" and (y or x != "steps"):
+        raise InputError("--x and --y are for --kind curves.")
+    if kind != "sensitivity" and (parameter or sliced):
+        raise InputError("--parameter and --slice are for --kind sensitivity.")
+
+
+def _paths(folders: Sequence[Folder | Sequence[Folder]]) -> list[Path]:
+    return list(dict.fromkeys(Path(folder).expanduser() for folder in several(folders, "folder")))
+
+
+def _criterion(metric: str | None, by: str, select_runs: int | None, lower: bool | None) -> Criterion:
+    return Criterion(
+        metric, by, None if select_runs is None else whole_number("select-runs", select_runs, 1), lower
+    )
+
+
+def _rankings(paths: Sequence[Path], criterion: Criterion, where: Sequence[str]) -> list[Ranking]:
+    return rank(filtered(read_entries(paths), [where] if isinstance(where, str) else where), criterion)
+
+
+def _runs(paths: Iterable[Path]) -> dict[str, Run]:
+    """By their folders' names, or by their paths if two names are equal."""
+    runs = [Run(path) for path in paths]
+    named = {run.path.resolve().name: run for run in runs}
+    return named if len(named) == len(runs) else {str(run.path): run for run in runs}

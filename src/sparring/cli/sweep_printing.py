@@ -1,0 +1,70 @@
+"""What the commands about sweeps print."""
+
+from __future__ import annotations
+
+from itertools import groupby
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from sparring.experiments.sweeps.launching import Outcome
+    from sparring.experiments.sweeps.rows import Result
+
+
+def outcome(found: Outcome) -> None:
+    for (_, flags, submitted), jobs in groupby(found.jobs, lambda job: (job.array, job.sbatch, job.id)):
+        if flags:
+            print(f"Submitted {submitted}: {flags}" if submitted else flags)
+        for number, job in enumerate(jobs):
+            settings = "; ".join(f"{name} {_spans(indices)}" for name, indices in job.settings.items())
+            print(f"  job {number}: {_counted(job.runs, 'run')} of {settings}")
+    others = {"of them diverged": found.diverged, "failed": found.failed, "queued": found.queued}
+    states = "".join(f", {count:,} {state}" for state, count in others.items() if count)
+    print(
+        f"{_counted(found.settings, 'setting')}, {_counted(found.runs, 'run')}: "
+        f"{found.finished:,} finished{states}. New in this launch: {found.launched:,}."
+    )
+
+
+def results(found: list[Result], style: str, by: str, best: bool) -> None:
+    from sparring.reporting.plots import tables
+
+    if style == "latex":
+        print((tables.as_latex_comparison if best else tables.as_latex)(found, by), end="")
+    else:
+        print(tables.as_csv(found) if style == "csv" else tables.as_text(found), end="")
+
+
+def check(found: dict[str, Any]) -> None:
+    """What `check_sweep` gives."""
+    from sparring.experiments.documents import dump_yaml
+    from sparring.experiments.sweeps.identity import spell
+    from sparring.reporting.plots.tables import aligned
+
+    if "cluster" in found:
+        print(dump_yaml(found), end="")
+        return
+    keys = list(found["axes"])
+    rows = [
+        [str(each["index"]), *(spell(each["parameters"][key]) for key in keys), each["id"]]
+        for each in found["settings"]
+    ]
+    print(
+        "Setting 0, resolved:",
+        dump_yaml(found["experiment"]),
+        *aligned([["index", *keys, "id"], *rows]),
+        sep="\n",
+    )
+    repeats = "" if found["distinct"] == found["count"] else f", of which {found['distinct']:,} differ"
+    print(f"\n{found['name']} has {_counted(found['count'], 'setting')}{repeats}.", *found["notes"], sep="\n")
+
+
+def _spans(indices: list[int]) -> str:
+    """0, 1, 2, 5 as 0-2,5."""
+    groups = (
+        [index for _, index in run] for _, run in groupby(enumerate(indices), lambda pair: pair[1] - pair[0])
+    )
+    return ",".join(f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in groups)
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
