@@ -5,7 +5,7 @@ import json
 import os
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager, nullcontext, redirect_stdout
 from typing import Any
 
 import typer
@@ -16,11 +16,13 @@ _INTERRUPTED = 130
 
 
 @contextmanager
-def output(as_json: bool, render: Callable[[Any], None]) -> Iterator[Callable[[Any], None]]:
-    """Gives a function that takes the result. Meanwhile, whatever prints goes to standard error."""
+def output(
+    as_json: bool, render: Callable[[Any], None], *, converses: bool = False
+) -> Iterator[Callable[[Any], None]]:
+    """Gives a function that takes the result. Unless the verb `converses`, it prints to standard error."""
     results: list[Any] = []
     try:
-        with _quiet_stdout():
+        with nullcontext() if converses else _quiet_stdout():
             yield results.append
     except SparringError as error:
         _show(results, as_json, render)

@@ -26,12 +26,17 @@ def step(
     game: CompiledGame, states: State, actions: dict[str, Array], key: PRNGKeyArray
 ) -> tuple[State, Outcome]:
     """Step every game with the actions [G, L, ...] of each role."""
-    count = len(next(iter(actions.values())))
     step_key, reset_key = jax.random.split(key)
-    stepped, outcome = jax.vmap(lambda *each: _step(game, *each))(
-        states, actions, jax.random.split(step_key, count)
-    )
-    return select(outcome.done, reset(game, reset_key, count), stepped), outcome
+    stepped, outcome = step_in_place(game, states, actions, step_key)
+    return select(outcome.done, reset(game, reset_key, len(outcome.done)), stepped), outcome
+
+
+def step_in_place(
+    game: CompiledGame, states: State, actions: dict[str, Array], key: PRNGKeyArray
+) -> tuple[State, Outcome]:
+    """The same, but a game that ends keeps its last state."""
+    keys = jax.random.split(key, len(next(iter(actions.values()))))
+    return jax.vmap(lambda *each: _step(game, *each))(states, actions, keys)
 
 
 def select(condition: Bool[Array, "..."], chosen: Any, otherwise: Any) -> Any:

@@ -52,7 +52,7 @@ class CompiledGame(Protocol):
     - `global_state(state)`, a value of `spec.global_state`;
     - `graph(state)`, Bool[S, S], true where the row's seat hears the column's (by default all do);
     - `scripted(state, seat, key)`, the action of the game's own bot;
-    - `render(state)`, a picture as uint8 [height, width, 3], drawn on the host from NumPy arrays;
+    - `render(state)`, a picture as uint8 [height, width, 3] or as text, drawn on the host from NumPy arrays;
     - `describe(state, seat)` and `action_name(state, seat, action)`, text for a person in that seat,
       also on the host. They must show nothing that is hidden from the seat;
     - `deals()`, every state that `reset` can give, stacked, and their probabilities. This promises
@@ -99,7 +99,7 @@ class HostedGame(Protocol):
     """One game as a Python object, stepped on the host.
 
     A game may also have `search(simulations, seed)`, the move that tree search finds for the seat to
-    act, and `close()`.
+    act; `close()`; and a compiled game's `render`, `describe` and `action_name`, without the state.
     """
 
     @property

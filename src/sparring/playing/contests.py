@@ -123,7 +123,7 @@ def require_opponents(spec: GameSpec) -> None:
 
 
 def require_every_role(spec: GameSpec, entrant: Entrant) -> None:
-    if missing := spec.roles_of(range(spec.num_teams)) - _roles(spec, entrant):
+    if missing := spec.roles_of(range(spec.num_teams)) - roles_of(spec, entrant):
         raise InputError(
             f"{entrant.name} has to play every team here, and lacks {', '.join(sorted(missing))}"
         )
@@ -141,7 +141,9 @@ def play_pairs(
     spec, random = game.spec, np.random.default_rng(seed)
     require_opponents(spec)
     roster = gather(entrants, spec.num_teams, greedy=greedy)
-    home = np.concatenate([np.resize(_homes(spec, entrants[i], entrants[j]), games) for i, j in pairs])
+    home = np.concatenate(
+        [np.resize(possible_homes(spec, entrants[i], entrants[j]), games) for i, j in pairs]
+    )
     first, second = np.repeat(pairs, games, axis=0).T
     seating = roster.seating(against(home, first, second, spec.num_teams), random)
     with Referee(game, width_for(game, len(home))) as referee:
@@ -155,19 +157,20 @@ def play_pairs(
     return played
 
 
-def _homes(spec: GameSpec, first: Entrant, second: Entrant) -> list[int]:
+def possible_homes(spec: GameSpec, first: Entrant, second: Entrant) -> list[int]:
+    """The teams that the first can take while the second fills the others."""
     teams = range(spec.num_teams)
     homes = [
         team
         for team in teams
-        if spec.roles_of([team]) <= _roles(spec, first)
-        and spec.roles_of([other for other in teams if other != team]) <= _roles(spec, second)
+        if spec.roles_of([team]) <= roles_of(spec, first)
+        and spec.roles_of([other for other in teams if other != team]) <= roles_of(spec, second)
     ]
     if not homes:
-        has = (f"{each.name} plays {', '.join(sorted(_roles(spec, each)))}" for each in (first, second))
+        has = (f"{each.name} plays {', '.join(sorted(roles_of(spec, each)))}" for each in (first, second))
         raise InputError(f"{' and '.join(has)}, so together they cannot fill the seats of {spec}")
     return homes
 
 
-def _roles(spec: GameSpec, entrant: Entrant) -> set[str]:
+def roles_of(spec: GameSpec, entrant: Entrant) -> set[str]:
     return set(entrant.roles) if isinstance(entrant, Policy) else {role.name for role in spec.roles}

@@ -47,7 +47,7 @@ class Behavior:
 
 
 def is_ml_agents(document: Document) -> bool:
-    """Whether it has ML-Agents' own sections or, with no game named, a section that holds a trainer's keys."""
+    """Whether it has ML-Agents' own sections or, with no game named, a section with a trainer's keys."""
     sections = {fold(key): value for key, value in document.data.items()}
     known = {*BehaviorSettings.model_fields, *_WRAPPERS, *_RENAMED}
     return any(key in sections for key in _OWN_SECTIONS) or (

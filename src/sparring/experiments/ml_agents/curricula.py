@@ -40,7 +40,7 @@ class Course:
 def read_parameters(
     draft: Draft, file: FileSettings, game: GameSettings
 ) -> tuple[dict[str, float], list[Course]]:
-    """The arguments that never change, and the courses that can be stages. A run's stages have one measure."""
+    """The arguments that never change, and the courses that can be stages, which all have one measure."""
     constants: dict[str, float] = {}
     courses: list[Course] = []
     for name, parameter in (file.environment_parameters or {}).items():

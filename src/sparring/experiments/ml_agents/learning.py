@@ -24,7 +24,7 @@ _REPLAY_GAMES, _REPLAY_LENGTH = 64, 16
 
 
 def require_supported(behavior: Behavior, spec: GameSpec) -> None:
-    """Refuse by name what Sparring lacks. A plug-in's keys are unknown, so this comes before they are read."""
+    """Refuse by name what Sparring lacks. A plug-in's keys are unknown, so this must come first."""
     if (trainer := behavior.trainer) not in _TRAINERS:
         raise behavior.refusal(
             "trainer", f"Sparring has no trainer '{trainer}'. It has ppo, poca, sac and ghost."

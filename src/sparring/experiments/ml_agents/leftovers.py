@@ -12,7 +12,7 @@ _KEYS_BY_REASON = {
     "Ratings are always kept.": "use_elo_rating",
     "Checkpoints go by the clock: see checkpoint.seconds.": "checkpoint_interval even_checkpoints",
     "The run's folder is given by --out.": "output_path model_path summary_path run_id results_dir force",
-    "Unity's weights cannot be read. For a policy of Sparring's, see start_from.": "init_path initialize_from",
+    "Unity's weights cannot be read. For Sparring's own, see start_from.": "init_path initialize_from",
     "A run goes on with `sparring resume`.": "resume load_model",
     "The size of an update decides how many games run side by side.": "num_envs num_areas",
     "It is about ML-Agents' own process or the Unity player.": (
@@ -22,7 +22,7 @@ _KEYS_BY_REASON = {
     "The game has no goal signals.": "goal_conditioning_type",
     "Policies sample in training. For evaluation, see --greedy.": "deterministic",
     "The network has no memory.": "memory_size sequence_length",
-    "Curiosity is off, or is set under reward_signals.": "use_curiosity curiosity_strength curiosity_enc_size",
+    "Curiosity is off, or set under reward_signals.": "use_curiosity curiosity_strength curiosity_enc_size",
     "The entropy weight of sac is tuned towards the target sac.entropy.": "init_entcoef",
     "Learning starts after the first steps of the games.": "buffer_init_steps",
     "A checkpoint always holds the replay buffer.": "save_replay_buffer",

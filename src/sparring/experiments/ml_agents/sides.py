@@ -131,5 +131,6 @@ def _ambiguous(
     choices = " ".join(f"{kind}: {', '.join(names)}." for kind, names in groups if names)
     flag = "--behavior NAME"
     if len(learners) > 1:
-        flag += f", or give one for each side of {spec.name}, with commas between, in the order {', '.join(learners)}"
+        flag += f", or give one for each side of {spec.name}, with commas between, "
+        flag += f"in the order {', '.join(learners)}"
     return InputError(f"{source} has several behaviours. Choose one with {flag}. {choices}")

@@ -95,6 +95,11 @@ class JaxMarlGame(eqx.Module):
     def global_state(self, state: World) -> Array:
         return state.observations[_WORLD_STATE]
 
+    def render(self, state: World) -> np.ndarray:
+        from sparring.games.adapters import pictures
+
+        return pictures.of_jaxmarl(self.spec.name, self.env, state.inner)
+
     def _out_of_time(self, state: World) -> Any:
         if not self.spec.truncates:
             return False

@@ -65,6 +65,21 @@ class OpenSpielGame:
         self._play.apply(actions)
         return self._frame()
 
+    def render(self) -> str:
+        return str(self.state)
+
+    def describe(self, seat: int) -> str:
+        """The state itself only if nothing in it is hidden. An empty text stands for none."""
+        kind = self.game.get_type()
+        if self.spec.perfect_information:
+            return str(self.state).rstrip()
+        if kind.provides_information_state_string:
+            return self.state.information_state_string(seat).rstrip()
+        return self.state.observation_string(seat).rstrip() if kind.provides_observation_string else ""
+
+    def action_name(self, seat: int, action: int) -> str:
+        return self.state.action_to_string(seat, action)
+
     def _search(self, simulations: int, seed: int) -> int:
         """The move of OpenSpiel's MCTS bot, with one random rollout a leaf and no solver."""
         pyspiel = _pyspiel()

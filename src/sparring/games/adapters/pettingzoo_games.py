@@ -39,6 +39,9 @@ class AECGame:
         self.env.step(actions[self._mover])
         return self._next_decision()
 
+    def render(self) -> Any:
+        return self.env.render()
+
     def close(self) -> None:
         self.env.close()
 
@@ -92,6 +95,9 @@ class ParallelGame:
 
     def step(self, actions: Mapping[int, Any]) -> Frame:
         return self._frame(*self.env.step({self._table.agents[seat]: actions[seat] for seat in self._acting}))
+
+    def render(self) -> Any:
+        return self.env.render()
 
     def close(self) -> None:
         self.env.close()

@@ -67,6 +67,11 @@ class PgxGame(eqx.Module):
     def legal_actions(self, state: Table, seat: Any) -> Bool[Array, "A"]:
         return state.inner.legal_action_mask
 
+    def render(self, state: Table) -> Any:
+        from sparring.games.adapters import pictures
+
+        return pictures.of_pgx(state.inner)
+
 
 @jax.numpy_rank_promotion("allow")
 def open_game(game_id: str, settings: GameSettings) -> CompiledGame:

@@ -50,6 +50,8 @@ class Race:
 
     def __init__(self, tasks: Sequence[Any], spec: GameSpec, bonus: float) -> None:
         self.spec, self._tasks, self._bonus = spec, tasks, bonus
+        self.env = tasks[0]
+        """Says how the copies can be drawn."""
         self._takes_mask = isinstance(spec.roles[0].action, spaces.Discrete)
 
     def reset(self, seed: int) -> Frame:
@@ -67,6 +69,11 @@ class Race:
                 cut_off[seat] = observation
         self._returns += reward
         return self._decision(running, reward) if running else self._ending(cut_off, reward)
+
+    def render(self) -> Any:
+        """The copies side by side, or as text one below the other."""
+        drawn = [task.render() for task in self._tasks]
+        return "\n".join(drawn) if isinstance(drawn[0], str) else np.hstack(drawn)
 
     def close(self) -> None:
         for task in self._tasks:

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int, Int8, PRNGKeyArray, UInt32
 
-from sparring.games.builtin import boards
+from sparring.games.builtin import board_display, boards
 from sparring.games.builtin.boards import Position
 from sparring.games.contract import Status
 from sparring.games.spec import GameSpec
@@ -75,6 +75,15 @@ class ConnectFour(eqx.Module):
         landings = jax.vmap(lambda column: _landing(state, column))(jnp.arange(COLUMNS))
         wins, blocks = (_has_line(stones | landings) for stones in boards.sides(state, seat))
         return boards.win_or_block(wins, blocks, self.legal_actions(state, seat), key)
+
+    def render(self, state: Position) -> np.ndarray:
+        return board_display.render(np.asarray(self.observe(state, 0)), 4, drops=True)
+
+    def describe(self, state: Position, seat: int) -> str:
+        return board_display.describe(np.asarray(self.observe(state, 0)), seat, drops=True)
+
+    def action_name(self, state: Position, seat: int, action: int) -> str:
+        return str(action + 1)
 
 
 def _opening() -> Position:

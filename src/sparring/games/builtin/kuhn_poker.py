@@ -12,6 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int, Int8, PRNGKeyArray
 
+from sparring.games.builtin import poker_display
 from sparring.games.contract import Status
 from sparring.games.spaces import Box, Discrete
 from sparring.games.spec import GameSpec
@@ -61,6 +62,26 @@ class KuhnPoker(eqx.Module):
 
     def legal_actions(self, state: Hand, seat: Any) -> Bool[Array, "2"]:
         return jnp.ones(2, bool)
+
+    def render(self, state: Hand) -> np.ndarray:
+        return poker_display.render(_scene(state))
+
+    def describe(self, state: Hand, seat: int) -> str:
+        return poker_display.describe(_scene(state), seat)
+
+    def action_name(self, state: Hand, seat: int, action: int) -> str:
+        return _name(state.betting.tolist(), action)
+
+
+def _name(earlier: list[int], action: int) -> str:
+    return (("fold", "call") if BET in earlier else ("check", "bet"))[action]
+
+
+def _scene(state: Hand) -> poker_display.Scene:
+    actions = state.betting.tolist()[: int(state.moves)]
+    moves = [_name(actions[:turn], action) for turn, action in enumerate(actions)]
+    stakes = [1 + (BET in actions[seat::2]) for seat in range(2)]
+    return poker_display.Scene(state.cards.tolist(), stakes, [moves], len(moves) > 1 and moves[-1] != "bet")
 
 
 def _deal(cards: Int[Array, "2"]) -> Hand:

@@ -14,6 +14,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int, Int8, PRNGKeyArray
 
+from sparring.games.builtin import poker_display
 from sparring.games.contract import Status
 from sparring.games.spaces import Box, Discrete
 from sparring.games.spec import GameSpec
@@ -75,6 +76,26 @@ class LeducPoker(eqx.Module):
 
     def legal_actions(self, state: Hand, seat: Any) -> Bool[Array, "3"]:
         return jnp.stack([state.stakes[0] != state.stakes[1], jnp.bool_(True), state.raises < 2])
+
+    def render(self, state: Hand) -> np.ndarray:
+        return poker_display.render(_scene(state))
+
+    def describe(self, state: Hand, seat: int) -> str:
+        return poker_display.describe(_scene(state), seat)
+
+    def action_name(self, state: Hand, seat: int, action: int) -> str:
+        return _name(bool(state.raises), action)
+
+
+def _name(raised: bool, action: int) -> str:
+    return ("fold", "call" if raised else "check", "raise")[action]
+
+
+def _scene(state: Hand) -> poker_display.Scene:
+    *past, last = state.betting.reshape(2, _SLOTS).tolist()[: int(state.round) + 1]
+    rounds = [*([action for action in each if action != FOLD] for each in past), last[: int(state.turn)]]
+    moves = [[_name(RAISE in each[:turn], action) for turn, action in enumerate(each)] for each in rounds]
+    return poker_display.Scene((state.cards // 2).tolist(), state.stakes.tolist(), moves, bool(state.over))
 
 
 def _deal(cards: Int[Array, "3"]) -> Hand:

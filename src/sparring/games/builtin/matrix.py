@@ -1,15 +1,17 @@
 """Matrix games: two seats choose at once, and the cell that they pick pays each of them."""
 
 import hashlib
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Bool, Float, Int8, PRNGKeyArray
+from jaxtyping import Array, Bool, Float, Int, Int8, PRNGKeyArray
 
 from sparring.errors import InputError
+from sparring.games.builtin import matrix_display
 from sparring.games.builtin.payoffs import read_payoffs
 from sparring.games.contract import Status
 from sparring.games.spaces import Box, Discrete
@@ -22,22 +24,25 @@ _CONSTANT = Box((1,), 0, 1, "int8")
 class Play(NamedTuple):
     over: Bool[Array, ""]
     utility: Float[Array, "2"]
+    chosen: Int[Array, "2"]
 
 
 class MatrixGame(eqx.Module):
     payoffs: Float[Array, "2 rows columns"]
     """The row seat's matrix, then the column seat's."""
     spec: GameSpec = eqx.field(static=True)
+    names: tuple[str, ...] = eqx.field(static=True, default=())
+    """Of the actions, which otherwise go by their numbers."""
 
     def reset(self, key: PRNGKeyArray) -> Play:
-        return Play(jnp.bool_(False), jnp.zeros(2, jnp.float32))
+        return Play(jnp.bool_(False), jnp.zeros(2, jnp.float32), jnp.zeros(2, jnp.int32))
 
     def deals(self) -> tuple[Play, Float[Array, "1"]]:
         return jax.tree.map(lambda x: x[None], self.reset(jax.random.key(0))), jnp.ones(1)
 
     def step(self, state: Play, actions: Any, key: PRNGKeyArray) -> tuple[Play, Float[Array, "2"]]:
         utility = self.payoffs[:, actions[0], actions[1]]
-        return Play(jnp.bool_(True), utility), utility
+        return Play(jnp.bool_(True), utility, jnp.array([actions[0], actions[1]], jnp.int32)), utility
 
     def status(self, state: Play) -> Status:
         return Status(jnp.full(2, ~state.over), state.over, state.utility)
@@ -49,11 +54,22 @@ class MatrixGame(eqx.Module):
         _, rows, columns = self.payoffs.shape
         return jnp.ones(rows if rows == columns or seat == 0 else columns, bool)
 
+    def render(self, state: Play) -> np.ndarray:
+        return matrix_display.render(np.asarray(self.payoffs), _chosen(state), self._name)
+
+    def describe(self, state: Play, seat: int) -> str:
+        return matrix_display.describe(np.asarray(self.payoffs), seat, _chosen(state), self._name)
+
+    def action_name(self, state: Play, seat: int, action: int) -> str:
+        return self._name(action)
+
+    def _name(self, action: int) -> str:
+        return self.names[action] if self.names else str(action)
+
 
 def rock_paper_scissors() -> MatrixGame:
-    """Actions 0, 1 and 2 are rock, paper and scissors."""
     payoffs = np.array([[0, -1, 1], [1, 0, -1], [-1, 1, 0]])
-    return _game(payoffs, -payoffs, "rock_paper_scissors")
+    return replace(_game(payoffs, -payoffs, "rock_paper_scissors"), names=("rock", "paper", "scissors"))
 
 
 def matrix(
@@ -79,6 +95,10 @@ def matrix(
             "Both need a row for each of the row seat's actions."
         )
     return _game(row, column)
+
+
+def _chosen(state: Play) -> list[int] | None:
+    return state.chosen.tolist() if state.over else None
 
 
 def _random_antisymmetric(size: Any, seed: Any) -> np.ndarray:

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int, Int8, PRNGKeyArray
 
-from sparring.games.builtin import boards
+from sparring.games.builtin import board_display, boards
 from sparring.games.builtin.boards import Position
 from sparring.games.contract import Status
 from sparring.games.spec import GameSpec
@@ -48,6 +48,15 @@ class TicTacToe(eqx.Module):
         """Win if possible, else block, else move at random."""
         wins, blocks = (_has_line(stones | _CELLS) for stones in boards.sides(state, seat))
         return boards.win_or_block(wins, blocks, self.legal_actions(state, seat), key)
+
+    def render(self, state: Position) -> np.ndarray:
+        return board_display.render(np.asarray(self.observe(state, 0)), 3, drops=False)
+
+    def describe(self, state: Position, seat: int) -> str:
+        return board_display.describe(np.asarray(self.observe(state, 0)), seat, drops=False)
+
+    def action_name(self, state: Position, seat: int, action: int) -> str:
+        return str(action + 1)
 
 
 def _has_line(stones: Int[Array, "..."]) -> Bool[Array, "..."]:
