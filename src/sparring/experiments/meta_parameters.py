@@ -135,6 +135,8 @@ def _meta_parameters(document: Document) -> dict[str, Any]:
             raise InputError(
                 f"{document.where([SECTION, key])}: {key} should be one value, or a list of at least one."
             )
+        if key == "use_ideal_h" and any(item not in (True, False) for item in values):
+            raise InputError(f"{document.where([SECTION, key])}: {key} should be true or false, unquoted.")
     return meta
 
 
@@ -155,7 +157,13 @@ def _top_level(document: Document, base: Mapping[str, Any]) -> tuple[dict[str, t
         places |= {"nstates": "problem.states"} | ({} if "steps" in document.data else {"nsteps": "steps"})
         read.append("representation")
     sources: dict[str, tuple[str, ...]] = {places[key]: (key,) for key in document.data if key in places}
-    return sources, [_unknown(key, places) for key in document.data if key not in (*places, *read)]
+    return sources, [
+        f"{key} has no effect outside {SECTION}. Give it as {SECTION}.{key}."
+        if key in (*_PLACES, "beta")
+        else _unknown(key, places)
+        for key in document.data
+        if key not in (*places, *read)
+    ]
 
 
 def _place(key: str, meta: Mapping[str, Any], base: Mapping[str, Any], agent: str) -> tuple[str, str]:
@@ -204,8 +212,7 @@ def _remarks(
             _takes(base, "ratio") and not all(flags) and not {"ratio", "alpha_h"} & sources.keys()
         ),
         "buffer_size has no effect without replay.": "capacity" in sources and "replay" not in sources,
-        "batch_size selects batch mode: updates are averaged over independent transitions.": "batch"
-        in sources,
+        "batch_size selects batch mode, with independent transitions.": "batch" in sources,
     }
     return [remark for remark, applies in remarks.items() if applies]
 

@@ -59,8 +59,8 @@ class Problem:
                 raise InputError(f"{name} should hold probabilities that sum to 1 along the last axis.")
         if ((self.target > 0) & (self.behaviour == 0)).any():
             raise InputError("The target takes an action that the behaviour never does. Give it some chance.")
-        if self.state_weights is not None and (self.state_weights < 0).any():
-            raise InputError("state_weights should not be negative.")
+        if self.state_weights is not None and (self.weights.min() < 0 or not self.weights.any()):
+            raise InputError("state_weights should not be negative, nor all 0.")
         if not 0 <= self.gamma <= 1:
             raise InputError(f"gamma should be from 0 to 1, not {self.gamma}.")
         if np.linalg.cond(self._discounted(1.0)) > _SINGULAR:

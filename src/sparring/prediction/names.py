@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from sparring.errors import InputError
+from sparring.prediction.settings import USUAL_STEPS
 
 _RULES = {
     "TD": "td",
@@ -41,7 +42,6 @@ _AGENTS = {"LSTD": ("lstd", "constant")} | {
     for name, rule in _RULES.items()
     for suffix, step_size in _SUFFIXES.items()
 }
-_STEPS = {"baird": 5000, "boyan": 10_000, "collision": 20_000}
 _FAMILIES = {"small": (5, 3000), "medium": (9, 5000), "": (19, 10_000)}  # States and steps.
 _LEFT_ZERO_STEPS = {"tabular": 200, "inverted": 500, "dependent": 400}
 _FEATURES = {
@@ -73,8 +73,8 @@ def read_agent(name: str) -> dict[str, Any]:
 def read_problem(name: str, representation: Any = None) -> dict[str, Any]:
     """`representation` completes the older names that lack one, such as `Chain2575`."""
     lower = re.sub(r"^randomwalk_(\w+)$", r"smallchain\g<1>4060", name.lower())
-    if lower in _STEPS:
-        return {"problem.kind": lower, "steps": _STEPS[lower]}
+    if lower in ("baird", "boyan", "collision"):
+        return {"problem.kind": lower, "steps": USUAL_STEPS[lower]}
     if lower == "collisionjournalpaper":
         raise InputError(
             f"{name} takes its features from a stored 9 x 6 x 50 table, which Sparring does not have. "

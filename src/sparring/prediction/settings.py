@@ -26,7 +26,7 @@ MEASURES: tuple[Measure, ...] = get_args(Measure)
 ERRORS = MEASURES[:2]
 """The measures that every run records, and of which less is better."""
 MAX_POINTS = 100_000
-_USUAL_STEPS = {"random_walk": 3000, "baird": 5000, "boyan": 10_000, "collision": 20_000, "python": 10_000}
+USUAL_STEPS = {"random_walk": 3000, "baird": 5000, "boyan": 10_000, "collision": 20_000, "python": 10_000}
 
 
 def _with_errors(measures: tuple[Measure, ...]) -> tuple[Measure, ...]:
@@ -34,7 +34,7 @@ def _with_errors(measures: tuple[Measure, ...]) -> tuple[Measure, ...]:
 
 
 def _usual_steps(fields: dict[str, Any]) -> int:
-    return _USUAL_STEPS[fields["problem"].kind] if "problem" in fields else 1
+    return USUAL_STEPS[fields["problem"].kind] if "problem" in fields else 1
 
 
 def _usual_ratio(fields: dict[str, Any]) -> float | None:
