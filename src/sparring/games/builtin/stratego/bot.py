@@ -27,7 +27,8 @@ def choose(variant: Variant, own: Army, enemy: Army, key: PRNGKeyArray) -> Int[A
 def _merit(variant: Variant, own: Army, enemy: Army, targets: Int[Array, "M N"]) -> Int[Array, "M N"]:
     """From the best down:
 
-    4. an attack that is known to win;
+    5. an attack on what must be the flag;
+    4. another attack that is known to win;
     3. an advance on the nearest enemy that is not known to win if attacked, or an attack on it;
     2. any other move;
     1. a step next to an enemy that is known to win by attacking;
@@ -43,13 +44,16 @@ def _merit(variant: Variant, own: Army, enemy: Army, targets: Int[Array, "M N"])
     was, will_be = (jnp.where(quarry, gaps, variant.squares).min(axis=2) for gaps in (before, after))
     wins, losses = (((after == 0) & outcome).any(axis=2) for outcome in (beaten, unbeaten))
     exposed = ((after == 1) & feared).any(axis=2)
-    return jnp.where(wins, 4, jnp.where(losses, 0, jnp.where(exposed, 1, 2 + (will_be < was))))
+    decisive = ((after == 0) & ~could_be[None, None, :, 1:].any(axis=3)).any(axis=2)
+    return jnp.where(wins, 4 + decisive, jnp.where(losses, 0, jnp.where(exposed, 1, 2 + (will_be < was))))
 
 
 def _possible(variant: Variant, enemy: Army) -> Bool[Array, "M M"]:
     """Whether the row's piece could be the column's, for all that has been seen of it."""
-    hidden = ~enemy.revealed
-    fits = hidden[None] & ~(enemy.moved[:, None] & (variant.speeds == 0)[None])
+    hidden, fixed = ~enemy.revealed, variant.speeds == 0
+    # Once all the hidden pieces that can move have done so, the rest are the flag and the bomb.
+    lurking = (hidden & ~enemy.moved).sum() > (hidden & fixed).sum()
+    fits = hidden[None] & jnp.where(enemy.moved[:, None], ~fixed[None], fixed[None] | lurking)
     return jnp.where(hidden[:, None], fits, np.eye(len(variant.pieces), dtype=bool))
 
 

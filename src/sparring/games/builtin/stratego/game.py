@@ -28,7 +28,7 @@ class Stratego(eqx.Module):
     tree_size: ClassVar[int] = 10**8
 
     def __init__(self, variant: str = "barrage", max_moves: int | None = None) -> None:
-        name = str(variant).lower()
+        name = variant.lower()
         if name not in VARIANTS:
             raise InputError(f"stratego has no variant '{variant}'. {suggest(name, VARIANTS)}")
         self.variant = VARIANTS[name]

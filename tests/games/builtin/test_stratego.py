@@ -1,0 +1,392 @@
+"""Stratego against a plain statement of its rules: in random games, and in positions set up by hand."""
+
+import functools
+import random
+from collections import Counter
+from itertools import permutations, product
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+import pytest
+from scipy.stats import chisquare
+
+from sparring.compiling import jit
+from sparring.errors import InputError
+from sparring.games import compiled
+from sparring.games.builtin.stratego.rules import Army, Position
+from sparring.games.catalog import make_game
+from sparring.policies.bots import make_bot
+
+from toys.plain_stratego import (
+    BOMB,
+    BOXES,
+    FLAG,
+    GENERAL,
+    MARSHAL,
+    MINER,
+    SCOUT,
+    SPY,
+    Piece,
+    Table,
+    fight,
+    gap,
+)
+
+GAMES = {"micro": 30, "tiny": 4, "fives": 15, "medium": 2, "barrage": 5}
+KEYS = np.arange(16, dtype=np.uint32).reshape(8, 2)
+reset = jit(compiled.reset)
+
+
+class Sight(NamedTuple):
+    observation: Any
+    legal: Any
+    scripted: Any
+    """The bot's action for each key."""
+
+
+@jit
+def turn(game, state, actions):
+    """Make the move, if there is one, and look from both seats. As one function, it compiles once."""
+    stepped, reward = game.step(state, actions, KEYS[0])
+    state = compiled.select(actions.min() < 0, state, stepped)
+
+    def look(seat):
+        scripted = jax.vmap(lambda key: game.scripted(state, seat, key))(KEYS)
+        return Sight(game.observe(state, seat), game.legal_actions(state, seat), scripted)
+
+    return state, reward, game.status(state), jax.vmap(look)(np.arange(2))
+
+
+@functools.cache
+def opened(name):
+    return make_game("stratego", variant=name)
+
+
+@functools.cache
+def set_ups(name):
+    return jax.device_get(reset(opened(name), KEYS[0], 6000))
+
+
+class Pair:
+    """One position, both in the game and on the plain table."""
+
+    def __init__(self, name, state, table, actions=(-1, -1)):
+        self.name, self.game, self.table = name, opened(name), table
+        seen = jax.tree.map(np.asarray, turn(self.game, jax.tree.map(np.asarray, state), np.int32(actions)))
+        self.state, self.reward, self.status, self._sights = seen
+
+    @classmethod
+    def dealt(cls, name, number):
+        state, table = jax.tree.map(lambda x: x[number], set_ups(name)), Table(BOXES[name], {})
+        for seat, army in enumerate((state.mover, state.waiting)):
+            for rank, square in zip(opened(name).variant.pieces, army.square.tolist(), strict=True):
+                table.pieces[table.facing(seat, divmod(square, table.box.columns))] = Piece(seat, rank)
+        return cls(name, state, table)
+
+    @classmethod
+    def placed(cls, first, second, name="barrage"):
+        """Each side is {square's name: rank}, with the first to move. Its other pieces have been captured."""
+        table, armies = Table(BOXES[name], {}), []
+        for seat, side in enumerate((first, second)):
+            ranks = list(opened(name).variant.pieces)
+            squares = np.full(len(ranks), -1, np.int32)
+            for square, rank in side.items():
+                table.pieces[at(square)] = Piece(seat, rank)
+                squares[index := ranks.index(rank)] = table.number(seat, at(square))
+                ranks[index] = None
+            armies.append(Army(squares, squares < 0, squares < -1, *np.int32([-1, -1, 0])))
+        return cls(name, Position(*armies, np.int32(0), np.False_), table)
+
+    def after(self, move):
+        actions = np.zeros(2, np.int32)
+        actions[self.table.turn] = self.table.action(self.table.turn, move)
+        return Pair(self.name, self.state, self.table.after(*move), actions)
+
+    def play(self, moves):
+        pair = self
+        for move in moves.split():
+            assert move in pair.legal()
+            pair = pair.after(tuple(map(at, move.split("-"))))
+        return pair
+
+    def sight(self, seat=None):
+        return jax.tree.map(lambda x: x[self.table.turn if seat is None else seat], self._sights)
+
+    def names(self, actions):
+        return {self.game.action_name(self.state, self.table.turn, action) for action in actions}
+
+    def legal(self):
+        return self.names(np.flatnonzero(self.sight().legal))
+
+
+def at(name):
+    return int(name[1:]) - 1, "abcdefghij".index(name[0])
+
+
+@functools.cache
+def played(name):
+    """Every position of some games. Moves lean to shuttles, attacks and the bot's, to meet each rule."""
+    chance, positions = random.Random(name), []
+    for number in range(GAMES[name]):
+        positions.append(pair := Pair.dealt(name, number))
+        while not pair.table.ending() and len(pair.table.history) < 150:
+            table, moves = pair.table, pair.table.moves(pair.table.turn)
+            back = [move for move in moves if table.history[-2:-1] == (move[::-1],)]
+            attacks = [move for move in moves if move[1] in table.pieces]
+            scripted = pair.sight().scripted[0]
+            bots = [move for move in moves if table.action(table.turn, move) == scripted]
+            quiet = [move for move in moves if move not in attacks]
+            leaning = chance.choice([moves, back, back, attacks, bots] if number % 5 < 4 else [back, quiet])
+            positions.append(pair := pair.after(chance.choice(leaning or moves)))
+    return positions
+
+
+@pytest.mark.parametrize("name", BOXES)
+def test_moves_observations_and_results_are_those_of_the_plain_rules(name):
+    for pair in played(name):
+        table, ending = pair.table, pair.table.ending()
+        utility = [0, 0] if ending in (None, "cap") else [[-1, 1], [1, -1]][table.turn]
+        assert pair.status.terminated == bool(ending)
+        assert pair.status.acting.tolist() == [not ending and seat == table.turn for seat in (0, 1)]
+        assert pair.status.utility.tolist() == utility
+        assert not table.history or pair.reward.tolist() == utility
+        for seat in (0, 1):
+            observation, legal, _ = pair.sight(seat)
+            assert np.flatnonzero(legal).tolist() == sorted(table.action(seat, m) for m in table.moves(seat))
+            assert np.array_equal(observation["board"], table.board(seat))
+            assert observation["tally"].tolist() == table.tally(seat)
+
+
+def test_those_games_meet_every_ending_and_the_repetition_rule():
+    tables = {name: [pair.table for pair in played(name)] for name in BOXES}
+    assert {table.ending() for each in tables.values() for table in each} == {None, "flag", "stuck", "cap"}
+    for each in tables.values():
+        assert {table.shuttles(table.turn) for table in each} == {0, 1, 2, 3}
+
+
+@pytest.mark.parametrize("name", BOXES)
+def test_nothing_that_a_seat_or_the_bot_sees_depends_on_a_hidden_rank(name):
+    chance, noticed = np.random.default_rng(0), 0
+    for pair, seat in product(played(name)[::5], (0, 1)):
+        side = "waiting" if seat == pair.table.turn else "mover"
+        enemy = getattr(pair.state, side)
+        hidden, order = np.flatnonzero(~enemy.revealed), np.arange(len(enemy.square))
+        order[hidden] = chance.permutation(hidden)
+        shuffled = enemy._replace(square=enemy.square[order], moved=enemy.moved[order])
+        other = Pair(name, pair.state._replace(**{side: shuffled}), pair.table)
+        assert jax.tree.all(jax.tree.map(np.array_equal, other.sight(seat), pair.sight(seat)))
+        assert pair.game.describe(other.state, seat) == pair.game.describe(pair.state, seat)
+        noticed += pair.game.describe(other.state, 1 - seat) != pair.game.describe(pair.state, 1 - seat)
+    assert noticed > 10  # The pieces' owner does see the change.
+
+
+def test_search_is_refused_since_it_would_read_hidden_ranks():
+    with pytest.raises(InputError, match="true state"):
+        make_bot("mcts:10", opened("fives"))
+
+
+def test_every_fight():
+    defenders = (SPY, SCOUT, MINER, GENERAL, MARSHAL, BOMB)
+    survivors = {  # Attacker, defender or neither.
+        SPY: "-dddad",
+        SCOUT: "a-dddd",
+        MINER: "aa-dda",
+        GENERAL: "aaa-dd",
+        MARSHAL: "aaaa-d",
+    }
+    for attacker, row in survivors.items():
+        for defender, survivor in zip(defenders, row, strict=True):
+            pair = Pair.placed({"a1": FLAG, "e5": attacker}, {"j10": FLAG, "e6": defender}).play("e5-e6")
+            expected = {"a": Piece(0, attacker, True, True), "d": Piece(1, defender, True), "-": None}
+            assert pair.table.pieces.get(at("e6")) == expected[survivor]
+            assert np.array_equal(pair.sight(0).observation["board"], pair.table.board(0))
+
+
+def test_a_scout_slides_up_to_a_friend_a_lake_or_an_enemy_and_is_revealed_by_it():
+    pair = Pair.placed({"c1": FLAG, "c3": SCOUT, "j1": BOMB}, {"j10": FLAG, "f3": SPY, "a10": MINER})
+    assert pair.legal() == {"c3-c2", "c3-c4", "c3-b3", "c3-a3", "c3-d3", "c3-e3", "c3-f3"}
+    assert "[2]" not in pair.game.describe(pair.play("c3-b3").state, 1)
+    assert "[2]" in pair.game.describe(pair.play("c3-a3").state, 1)
+
+
+class TestRepetition:
+    SHUTTLED = "e4-e5 a10-a9 e5-e4 a9-a8 e4-e5"
+
+    def position(self, **more):
+        return Pair.placed({"a1": FLAG, "e4": GENERAL, "j1": SCOUT}, {"j10": FLAG, "a10": MINER} | more)
+
+    def test_the_fourth_move_between_two_squares_is_illegal(self):
+        pair = self.position().play(f"{self.SHUTTLED} a8-a7")
+        assert {move for move in pair.legal() if move.startswith("e5")} == {"e5-e6", "e5-f5"}
+
+    def test_another_move_resets_the_count(self):
+        assert "e5-e4" in self.position().play(f"{self.SHUTTLED} a8-a7 j1-j2 a7-a6").legal()
+
+    def test_an_attack_is_allowed_and_resets_the_count(self):
+        self.position(f4=SPY).play(f"{self.SHUTTLED} f4-e4 e5-e4 a8-a7 e4-e5 a7-a6 e5-e4 a6-a5 e4-e5")
+
+    def test_a_scout_is_barred_from_that_one_square(self):
+        legal = self.position().play("j1-j4 a10-a9 j4-j1 a9-a8 j1-j4 a8-a7").legal()
+        assert {"j4-j3", "j4-j2", "j4-j1"} & legal == {"j4-j3", "j4-j2"}
+
+    def test_a_side_whose_only_move_it_forbids_has_lost(self):
+        pair = Pair.placed({"a2": FLAG, "b2": BOMB, "b1": MINER}, {"j10": FLAG, "j9": SPY})
+        pair = pair.play("b1-a1 j9-j8 a1-b1 j8-j7 b1-a1")
+        assert not pair.status.terminated
+        assert pair.play("j7-j6").status.utility.tolist() == [-1, 1]
+
+
+def test_the_cap_is_a_setting_and_a_win_on_the_last_move_counts():
+    game, pair = (
+        make_game("stratego", variant="micro", max_moves=1),
+        Pair.placed({"a1": FLAG, "b2": 5}, {"b3": FLAG, "d3": 6}, "micro"),
+    )
+    for move, utility in (("b2-b3", [1, -1]), ("b2-b1", [0, 0])):
+        status = game.status(pair.play(move).state)
+        assert (status.terminated, status.utility.tolist()) == (True, utility)
+    assert {name: opened(name).max_moves for name in BOXES} == {name: box.cap for name, box in BOXES.items()}
+
+
+@pytest.mark.parametrize(
+    ("args", "message"),
+    [
+        ({"variant": "five"}, "Did you mean 'fives'"),
+        ({"variant": 5}, "should be text"),
+        *(({"max_moves": cap}, "max_moves") for cap in (0, 2.5, "many", True, float("nan"), 1e12)),
+    ],
+)
+def test_bad_settings_are_refused(args, message):
+    with pytest.raises(InputError, match=message):
+        make_game("stratego", **args)
+
+
+class TestSetUps:
+    @pytest.mark.parametrize("name", BOXES)
+    def test_pieces_stand_apart_and_anywhere_at_home_with_the_flag_at_the_back(self, name):
+        box, ranks = BOXES[name], opened(name).variant.pieces
+        assert sorted(ranks) == box.ranks
+        for army in set_ups(name)[:2]:
+            assert (np.diff(np.sort(army.square)) > 0).all()
+            for rank, squares in zip(ranks, army.square.T, strict=True):
+                assert set(squares) == set(range(box.columns * (1 if rank == FLAG else box.home)))
+
+    def test_they_are_uniform_and_independent_in_a_small_variant(self):
+        first, second = (army.square.tolist() for army in set_ups("fives")[:2])
+        orders = Counter(map(tuple, first + second))
+        assert chisquare([orders[order] for order in permutations(range(5))]).pvalue > 0.01
+        flags = Counter((one[0], other[0]) for one, other in zip(first, second, strict=True))
+        assert chisquare([flags[both] for both in product(range(5), repeat=2)]).pvalue > 0.01
+
+    def test_the_bomb_usually_guards_the_flag(self):
+        flag, bomb = set_ups("barrage").mover.square.T[:2]
+        assert (bomb == flag + 10).mean() == pytest.approx(0.5 + 0.25 / 39, abs=0.02)
+        for side in (-1, 1):
+            beside = (bomb == flag + side) & (bomb < 10)
+            assert beside.mean() == pytest.approx(0.125 + 0.25 * 0.9 / 39, abs=0.015)
+
+
+def bots_options(table):
+    """The first of the bot's rules that applies, and the moves that it leaves."""
+    enemies = {square: table.could_be(square) for square, p in table.pieces.items() if p.seat != table.turn}
+
+    def known(start, enemy, result):
+        return all(fight(table.pieces[start].rank, rank) == result for rank in enemies.get(enemy, ()))
+
+    def exposed(start, end):
+        return any(
+            all(rank < FLAG and fight(rank, table.pieces[start].rank) == "wins" for rank in ranks)
+            for enemy, ranks in enemies.items()
+            if gap(end, enemy) == 1
+        )
+
+    def advances(start, end):
+        quarry = [enemy for enemy in enemies if not known(start, enemy, "loses")]
+        return min(gap(end, enemy) for enemy in quarry) < min(gap(start, enemy) for enemy in quarry)
+
+    moves = table.moves(table.turn)
+    sane = [(start, end) for start, end in moves if end not in enemies or not known(start, end, "loses")]
+    safe = [move for move in sane if not exposed(*move)]
+    rules = {
+        "flag": [(start, end) for start, end in moves if enemies.get(end) == {FLAG}],
+        "win": [(start, end) for start, end in moves if end in enemies and known(start, end, "wins")],
+        "advance": [move for move in safe if advances(*move)],
+        "wait": safe,
+        "cornered": sane or moves,
+    }
+    return next((rule, found) for rule, found in rules.items() if found)
+
+
+class TestBot:
+    def test_it_follows_its_rules_in_every_position(self):
+        used = Counter()
+        for pair in (pair for name in BOXES for pair in played(name) if not pair.table.ending()):
+            rule, moves = bots_options(pair.table)
+            assert set(pair.sight().scripted) <= {pair.table.action(pair.table.turn, move) for move in moves}
+            used[rule] += 1
+        assert used.keys() >= {"flag", "win", "advance", "wait"}
+
+    def choices(self, first, second, moves=""):
+        pair = Pair.placed(first, second, "fives").play(moves)
+        return pair.names(pair.sight().scripted)
+
+    def test_it_takes_a_known_win_even_backwards(self):
+        enemy = {"e5": FLAG, "d5": 7, "b2": 5}
+        assert self.choices({"a1": FLAG, "b1": 4, "b3": 6}, enemy, "b1-b2 d5-d4") == {"b3-b2"}
+
+    def test_it_takes_the_flag_first_once_nothing_else_has_stayed_still(self):
+        enemy = {"e5": FLAG, "d5": 4}
+        assert self.choices({"a1": FLAG, "b1": 5, "e4": 7}, enemy, "b1-b2 d5-d4") == {"e4-e5"}
+
+    def test_it_neither_attacks_nor_approaches_a_known_stronger_piece(self):
+        own, enemy = {"a1": FLAG, "c5": 4}, {"a5": FLAG, "b5": 7, "e1": 6}
+        assert self.choices(own | {"b3": 5}, enemy, "c5-b5 b5-b4") == {"b3-a3"}  # Towards the flag.
+        assert self.choices(own | {"a3": 5}, enemy, "c5-b5 b5-b4") == {"a3-a2"}
+
+    def test_otherwise_it_advances_by_any_of_the_shortest_ways(self):
+        assert self.choices({"a1": FLAG, "b2": 5}, {"e5": FLAG, "d5": 4, "e4": 7}) == {"b2-b3", "b2-c2"}
+
+
+class TestDisplay:
+    def position(self):
+        pair = Pair.placed({"a1": FLAG, "b2": 5, "d1": 6}, {"a3": FLAG, "b3": 6, "d3": 5}, "micro")
+        return pair.play("b2-b3 d3-d2")
+
+    def test_each_seat_reads_the_board_from_its_own_side(self):
+        pair = self.position()
+        first, second = (pair.game.describe(pair.state, seat).splitlines() for seat in (0, 1))
+        assert [" ".join(line.split()) for line in first[:4]] == [
+            "3 [?] [6] . .",
+            "2 . . . [~]",
+            "1 F . . 6",
+            "a b c d",
+        ]
+        assert [" ".join(line.split()) for line in second[:4]] == [
+            "1 [?] . . [?]",
+            "2 5 . . .",
+            "3 . . 6* F",
+            "d c b a",
+        ]
+        assert first[-2:] == ["You have lost: 5. They have lost: nothing.", "Moves: 2 of 20."]
+
+    def test_every_action_has_a_name_of_its_own(self):
+        pair = Pair.dealt("barrage", 0)
+        assert len(pair.names(range(3600))) == pair.game.spec.roles[0].action.n == 3600
+
+    @pytest.mark.parametrize("name", ["micro", "barrage"])
+    def test_the_picture_shows_each_piece_in_its_place(self, name):
+        for pair in played(name)[:400:25]:
+            picture, box = pair.game.render(pair.state), pair.table.box
+            assert (picture.shape, picture.dtype) == ((48 * box.rows, 48 * box.columns, 3), np.uint8)
+            cells = picture.reshape(box.rows, 48, box.columns, 48, 3).swapaxes(1, 2)[::-1].astype(int)
+            faces = {}
+            for square in np.ndindex(box.rows, box.columns):
+                cell, piece = cells[square], pair.table.pieces.get(square)
+                (red, _, blue), rim = cell[2, 2], cell[6, 24]
+                assert (blue > red) == (square in box.lakes)
+                assert (rim == cell[2, 2]).all() == (piece is None)
+                if piece:
+                    assert (rim[2] > rim[0]) == piece.seat
+                    assert (cell[10, 24] == 255).all() != piece.revealed
+                    faces[cell[10:38, 10:38].tobytes()] = piece[:3]
+            assert sorted(faces.values()) == sorted({piece[:3] for piece in pair.table.pieces.values()})
