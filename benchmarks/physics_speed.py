@@ -38,7 +38,7 @@ def operations_per_step(game: str, learners_share: float) -> float:
 
 def measure(game: str, steps: str) -> None:
     """Snapshots and evaluations come as often as in the whole preset, and saving is on."""
-    preset, share = sparring.check(game), LearnersShare()
+    preset, share = sparring.check(game, overrides={"seed": 0}), LearnersShare()
     overrides = {
         "network.hidden": HIDDEN,
         "network.critic": "shared",
