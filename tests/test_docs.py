@@ -61,7 +61,7 @@ def test_every_extension_point_works_as_shown(tmp_path):
     assert len(run.members) > 1
 
 
-@pytest.mark.parametrize("page", ["experiments.md", "games.md", "psro.md", "teams.md"])
+@pytest.mark.parametrize("page", ["experiments.md", "games.md", "psro.md", "stratego.md", "teams.md"])
 def test_the_example_experiments_are_valid(page, tmp_path):
     examples = [text for language, name, text in blocks(page) if (language, name) == ("yaml", "")]
     assert examples

@@ -1,11 +1,11 @@
-# Pipeline PSRO on Stratego's 5 x 5 board, in a few minutes.
+# Pipeline PSRO on Stratego's 5 x 5 board: four responses, in a minute or two.
 game: {name: stratego, args: {variant: fives}}
-steps: 4M
-scheme: {kind: pipeline, workers: 2, restart: member, exploration: 0.2, games: 256, refresh: 16}
-gate: {kind: plateau, least: 250k, most: 330k}
+steps: 1M
+scheme: {kind: pipeline, workers: 2, restart: member, exploration: 0.2, games: 128, refresh: 16}
+gate: {kind: plateau, least: 100k, most: 120k}
 network: {trunk: squares, channels: [16, 16], hidden: [32]}
 ppo:
-  games: 512
+  games: 256
   length: 16
   epochs: 1
   minibatch: 256
