@@ -50,8 +50,13 @@ def bidding(head_start=0.0, fee=0.0):
     return {"name": f"python:{__file__}:Bidding", "args": {"head_start": head_start, "fee": fee}}
 
 
-HEALTHY = {"ppo.entropy": 0.4, "ppo.learning_rate": 3e-3, "evaluation.games": 256}
-PLAIN_SELF_PLAY = {"matchmaker": "latest", "ppo.entropy": 0.02, "ppo.learning_rate": 1e-2}
+HEALTHY = {"ppo.entropy": 0.8, "ppo.learning_rate": 3e-3, "evaluation.games": 256}
+PLAIN_SELF_PLAY = {
+    "matchmaker": "latest",
+    "ppo.entropy": 0.05,
+    "ppo.learning_rate": 1e-2,
+    "evaluation.rivals": 8,
+}
 FAULTS = {
     "none": (bidding(), {}),
     "cycling": ("rock_paper_scissors", PLAIN_SELF_PLAY),
@@ -61,6 +66,8 @@ FAULTS = {
     "timeouts": (bidding(fee=5.0), {"ppo.entropy": 0.2}),
     "gate_shut": (bidding(), {"gate": {"kind": "win_rate", "rate": 0.99}}),
 }
+SIDE_EFFECTS = {"seat_advantage": {"no_progress"}, "timeouts": {"no_progress", "entropy_collapse"}}
+"""What else is then true of the run."""
 
 
 def train(fault, out, settings=None, **options):

@@ -31,7 +31,7 @@ def visiting(browser, address, viewport=LAPTOP, **options):
         page.goto(address)
         expect(page.locator("h1")).to_be_visible()
         yield page
-    assert not problems
+    assert not problems, problems[:5]
 
 
 def card(page, title):

@@ -41,12 +41,13 @@ def rows(count=20, **metrics):
     ]
 
 
-def evaluation(index, exploitability=None, mixture=None, **entries):
+def evaluation(index, exploitability=None, mixture=None, random=None, **entries):
     rating = {"rating": 10.0 * index, "rating_low": 10.0 * index - 5, "rating_high": 10.0 * index + 5}
     learner = rating | {"scores": {"random": 0.9}, "rivals": {}, "opponents": {"@main": 0.8, "@0": 0.2}}
     return {
         "steps": (index + 1) * STEP,
         "exploitability": exploitability,
+        "random_exploitability": random,
         "mixture": mixture or {},
         "learners": {"main": learner | entries},
     }

@@ -2,14 +2,44 @@
 
 from collections.abc import Iterable
 from functools import cached_property
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import ConfigDict, Field
 
 from sparring.games.spec import GameSpec
-from sparring.reporting.sampling import Row, sample_rows
+from sparring.reporting.sampling import Row, sample, sample_rows
 from sparring.runs import folder as layout
+from sparring.runs.records import Record
 from sparring.runs.run import Run
 
 _RECENT = 0.1
+SOLVED = 0.05
+"""An exploitability that is too small to worry about."""
+
+
+class Evaluated(Record):
+    """One learner at an evaluation. Without rating games it has only its opponents."""
+
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    rating: float | None = None
+    rating_low: float | None = None
+    rating_high: float | None = None
+    scores: dict[str, float] = Field(default_factory=dict)
+    rivals: dict[int, tuple[float, float]] = Field(default_factory=dict)
+    opponents: dict[str, float] = Field(default_factory=dict)
+
+
+class Evaluation(Record):
+    """A line of the log of evaluations."""
+
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    steps: int
+    exploitability: float | None = None
+    random_exploitability: float | None = None
+    mixture: dict[int, Annotated[list[float], Field(min_length=1)]] = Field(default_factory=dict)
+    learners: dict[str, Evaluated] = Field(default_factory=dict)
 
 
 class Readings:
@@ -23,8 +53,8 @@ class Readings:
         return sample_rows(self.run.path / layout.METRICS)
 
     @cached_property
-    def evaluations(self) -> list[Row]:
-        return sample_rows(self.run.path / layout.EVALUATIONS)
+    def evaluations(self) -> list[Evaluation]:
+        return sample(self.run.path / layout.EVALUATIONS, Evaluation.model_validate_json)
 
     @cached_property
     def steps(self) -> int:
@@ -44,8 +74,24 @@ class Readings:
     @cached_property
     def exploitabilities(self) -> list[tuple[int, float]]:
         """With the steps at which they were measured."""
-        found = ((row["steps"], row.get("exploitability")) for row in self.evaluations)
-        return [(steps, value) for steps, value in found if value is not None]
+        return [
+            (each.steps, each.exploitability) for each in self.evaluations if each.exploitability is not None
+        ]
+
+    @cached_property
+    def random_exploitability(self) -> float | None:
+        """That of uniformly random play, in the latest stage."""
+        return self.evaluations[-1].random_exploitability if self.evaluations else None
+
+    @property
+    def is_solved(self) -> bool:
+        """Exploitability has been tiny throughout the last quarter of the evaluations."""
+        values = [value for _, value in self.exploitabilities]
+        return bool(values) and max(values[-max(1, len(values) // 4) :]) <= SOLVED
+
+    @property
+    def has_opponents(self) -> bool:
+        return self.spec is not None and self.spec.num_teams > 1
 
     @property
     def is_psro(self) -> bool:
@@ -60,8 +106,10 @@ class Readings:
 
     def evaluated(self, learner: str, key: str) -> list[tuple[int, Any]]:
         """The steps and the value at each evaluation that has this entry for the learner."""
-        entries = ((row["steps"], row.get("learners", {}).get(learner, {})) for row in self.evaluations)
-        return [(steps, entry[key]) for steps, entry in entries if entry.get(key) not in (None, {})]
+        found = (
+            (each.steps, each.learners[learner]) for each in self.evaluations if learner in each.learners
+        )
+        return [(steps, value) for steps, entry in found if (value := getattr(entry, key)) not in (None, {})]
 
 
 def mean_by_games(rows: Iterable[Row], key: str) -> tuple[float, int]:

@@ -1,28 +1,37 @@
 """Reading a log of JSON lines at a cost that does not grow with its length."""
 
 import json
+import math
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, TypeVar
 
+T = TypeVar("T")
 Row = dict[str, Any]
 
 _BUDGET_BYTES = 1 << 18
 _FEWEST_LINES = 48
+_NAMES = ("learner", "stage")
+
+
+def sample(path: Path, parse: Callable[[bytes], T]) -> list[T]:
+    """The first line, the last, and others evenly spaced in bytes; all of them if the file is short.
+
+    A line that is half-written is left out, and so is one for which `parse` raises a ValueError.
+    """
+    found = []
+    with suppress(FileNotFoundError), path.open("rb") as file:
+        for line in _lines(file, os.fstat(file.fileno()).st_size):
+            with suppress(ValueError, RecursionError, OverflowError):
+                found.append(parse(line))
+    return found
 
 
 def sample_rows(path: Path) -> list[Row]:
-    """The first row, the last, and others evenly spaced in bytes; all of them if the file is short.
-
-    A line that is half-written or damaged is left out, and so is one with no `steps`.
-    """
-    try:
-        with path.open("rb") as file:
-            lines = list(_lines(file, os.fstat(file.fileno()).st_size))
-    except FileNotFoundError:
-        return []
-    return [row for row in map(_parse, lines) if row is not None]
+    """Of a log of metrics. A row keeps its `learner`, its `stage` and its finite numbers."""
+    return sample(path, _row)
 
 
 def _lines(file: BinaryIO, size: int) -> Iterator[bytes]:
@@ -52,9 +61,12 @@ def _last_line(file: BinaryIO, size: int) -> tuple[int, bytes]:
         window *= 8
 
 
-def _parse(line: bytes) -> Row | None:
-    try:
-        row = json.loads(line)
-    except (ValueError, RecursionError):
-        return None
-    return row if isinstance(row, dict) and isinstance(row.get("steps"), int) else None
+def _row(line: bytes) -> Row:
+    row = json.loads(line)
+    if not (isinstance(row, dict) and isinstance(row.get("steps"), int)):
+        raise ValueError("It is no row of metrics.")
+    return {
+        key: str(value) if key in _NAMES else value
+        for key, value in row.items()
+        if key in _NAMES or (isinstance(value, int | float) and math.isfinite(value))
+    }

@@ -94,6 +94,7 @@ class Evaluator:
             "stage": stage.settings.name,
             "population_size": len(self._state.members),
             "exploitability": self._state.exploitability,
+            "random_exploitability": _random_exploitability(stage),
             "mixture": mixture,
             "learners": learners,
         }
@@ -111,6 +112,13 @@ class Evaluator:
         if len(policy.roles) < len(self._setup.spec.roles):
             return None
         return values.nash_conv(stage.tree, tables.profile(stage.tree, policy)) / stage.tree.spec.num_seats
+
+
+def _random_exploitability(stage: Stage) -> float | None:
+    """The scale on which to judge the run's own."""
+    if (tree := stage.tree) is None:
+        return None
+    return values.nash_conv(tree, values.uniform_profile(tree)) / tree.spec.num_seats
 
 
 def _mixture_standing(state: RunState, mixture: Mixture, guests: list[str]) -> Standing:

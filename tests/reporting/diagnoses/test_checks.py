@@ -26,6 +26,10 @@ def evaluations(exploitability=lambda i: None, **entries):
     return [evaluation(i, exploitability(i), **entries) for i in range(20)]
 
 
+def swinging(index):
+    return (0.1, 0.2, 0.3, 0.2)[index % 4]
+
+
 CASES = {
     "healthy": ({}, None),
     "no checkpoint": ({"ending": None}, None),
@@ -36,6 +40,13 @@ CASES = {
         {"pairings": round_robin(RING), "evaluations": evaluations(lambda i: 0.01)},
         None,
     ),
+    "swings": ({"evaluations": evaluations(swinging, random=0.0)}, "cycling"),
+    "swings in PSRO": ({"evaluations": evaluations(swinging), **written.PSRO}, None),
+    "swings far below random play": ({"evaluations": evaluations(swinging, random=2.4)}, None),
+    "swings on the way down": ({"evaluations": evaluations(lambda i: swinging(i) + 1 - i / 20)}, None),
+    "swings that die out": ({"evaluations": evaluations(lambda i: swinging(i) * (i < 15))}, None),
+    "ripples": ({"evaluations": evaluations(lambda i: 1 + swinging(i) / 2)}, None),
+    "one relapse": ({"evaluations": evaluations(lambda i: 0.1 if i == 8 else 0.3)}, None),
     "a loss to the past": ({"evaluations": evaluations(rivals={0: [0.3, 200]})}, "forgetting"),
     "a loss that may be chance": ({"evaluations": evaluations(rivals={0: [0.3, 20]})}, None),
     "a loss to the newest": ({"evaluations": evaluations(rivals={2: [0.3, 200]})}, None),
@@ -50,6 +61,19 @@ CASES = {
         {"evaluations": evaluations(lambda i: 1 / (1 + i), scores={"random": 0.45})},
         None,
     ),
+    "flat scores in poker that was learned at once": (
+        {"evaluations": evaluations(lambda i: 0.3, random=2.4, scores={"random": 0.45})},
+        None,
+    ),
+    "flat scores in poker that was never learned": (
+        {"evaluations": evaluations(lambda i: 2.3, random=2.4, scores={"random": 0.5})},
+        "no_progress",
+    ),
+    "flat scores against an unbeatable random bot": (
+        {"evaluations": evaluations(lambda i: 0.3, random=0.0, scores={"random": 0.5})},
+        None,
+    ),
+    "no entropy at an equilibrium": ({"metrics": FALLING, "evaluations": evaluations(lambda i: 0.01)}, None),
     "no entropy": ({"metrics": FALLING}, "entropy_collapse"),
     "no entropy in a best response": ({"metrics": FALLING, **written.PSRO}, None),
     "no entropy and no opponent": ({"metrics": FALLING, "spec": ALONE}, None),
@@ -85,6 +109,14 @@ def test_the_evidence_for_a_cycle_is_its_games(tmp_path):
     assert found.evidence == (
         "@0 scores 0.80 against @2, @2 scores 0.80 against @1, and @1 scores 0.80 against @0, "
         "each over at least 200 games."
+    )
+
+
+def test_the_evidence_for_a_narrow_cycle_is_its_exploitability(tmp_path):
+    (found,) = diagnose(written.write_run(tmp_path, evaluations=evaluations(swinging)))
+    assert found.evidence == (
+        "Exploitability has fallen and come back 4 times. It averaged 0.18 in the first quarter of the run, "
+        "and swung between 0.10 and 0.30 in the second half."
     )
 
 

@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import pytest
@@ -97,6 +98,18 @@ def test_odd_numbers_and_a_half_written_line_break_nothing(tmp_path):
             file.write('{"steps": 21000, "retu')
     assert to_json(run_page(run)) == whole
     assert panels(json.loads(whole))["user/odd"]["series"][0]["y"] == [3] * 4
+
+
+@pytest.mark.parametrize("log", ["metrics.jsonl", "evaluations.jsonl"])
+def test_a_value_of_the_wrong_kind_in_a_log_breaks_nothing(log, tmp_path):
+    history = [evaluation(i, 0.3, {0: [1, 1]}, 1.0, rivals={0: [0.5, 9]}) for i in range(12)]
+    run = write_run(tmp_path, metrics=written.rows(12), evaluations=history, pairings=[], **written.PSRO)
+    *earlier, last = (tmp_path / log).read_text().splitlines()
+    for value in re.finditer(r'(?<=: )("\w+"|[-\d.]+|\[.*?]|{[^{]*?})', last):
+        for odd in ("null", '"x"', "[]", "NaN"):
+            line = last[: value.start()] + odd + last[value.end() :]
+            (tmp_path / log).write_text("\n".join([*earlier, line, ""]))
+            assert {"Rating", "Entropy"} <= set(panels(json.loads(to_json(run_page(run)))))
 
 
 def test_a_page_does_not_grow_with_the_run(tmp_path):

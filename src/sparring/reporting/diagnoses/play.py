@@ -17,9 +17,12 @@ _LEAST_UPDATES = 10
 
 
 def entropy_collapse(readings: Readings) -> Iterator[Diagnosis]:
-    """A learner with opponents has all but stopped varying its play. A best response is meant to."""
+    """A learner with opponents has all but stopped varying its play. A best response is meant to.
+
+    So is a policy at a pure equilibrium.
+    """
     spec, algorithm = readings.spec, readings.run.experiment["algorithm"]
-    if spec is None or spec.num_teams == 1 or readings.scheme["kind"] == "nfsp":
+    if spec is None or spec.num_teams == 1 or readings.scheme["kind"] == "nfsp" or readings.is_solved:
         return
     for learner in readings.protagonists:
         for role in spec.roles:

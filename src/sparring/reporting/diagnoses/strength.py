@@ -1,11 +1,12 @@
-"""Faults that show in the rating games.
+"""Faults that show in the evaluations.
 
 A score counts games and not chips, so good poker may well lose more hands than it wins. Where exact
 exploitability says that the run is converging, these checks therefore keep quiet.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import chain
 from statistics import fmean
 from typing import Any
 
@@ -15,18 +16,29 @@ from sparring.metagame.cycles import find_cycles
 from sparring.reporting import wording
 from sparring.reporting.crosstable import tally
 from sparring.reporting.diagnoses.diagnosis import Diagnosis
-from sparring.reporting.readings import Readings
-from sparring.runs.ratings import rating_name
+from sparring.reporting.readings import SOLVED, Readings
+from sparring.runs.ratings import ANCHOR, rating_name
 from sparring.runs.records import Member
 
 _NEWEST = 64
 _CYCLE_MARGIN, _CYCLE_ERRORS = 0.05, 2.5
 _LOSS_MARGIN, _LOSS_ERRORS = 0.1, 3.0
 _LEAST_GAIN, _LEAST_GAMES, _LEAST_EVALUATIONS, _CEILING = 0.08, 32, 6, 0.9
-_SOLVED, _FALLEN = 0.05, 0.8
+_FALLEN, _FAR_BELOW_RANDOM = 0.8, 0.5
+_LEAST_RELAPSES = 2
+_AGAINST_CYCLES = (
+    "Ratings mean little in a cycle. Train against a mixture with scheme=pipeline or scheme=nfsp, "
+    "or damp it with a larger ppo.entropy and ppo.kl."
+)
 
 
 def cycling(readings: Readings) -> Iterator[Diagnosis]:
+    """A wide cycle shows in the games. A narrow one may show only in the exact exploitability."""
+    for evidence in chain(_ring(readings), _swings(readings)):
+        yield Diagnosis("cycling", "The population is cycling.", evidence, _AGAINST_CYCLES)
+
+
+def _ring(readings: Readings) -> Iterator[str]:
     """Among the newest snapshots, each of a ring clearly beats the next."""
     protagonists = set(readings.protagonists)
     members = [member for member in readings.run.members if member.learner in protagonists][-_NEWEST:]
@@ -44,12 +56,21 @@ def cycling(readings: Readings) -> Iterator[Diagnosis]:
             for i, j in zip(cycle, (*cycle[1:], cycle[0]), strict=True)
         ]
         fewest = games[list(cycle), np.roll(cycle, -1)].min()
-        yield Diagnosis(
-            "cycling",
-            "The population is cycling.",
-            f"{', '.join(wins[:-1])}, and {wins[-1]}, each over at least {fewest:,.0f} games.",
-            "Ratings mean little in a cycle. Train against a mixture with scheme=pipeline or scheme=nfsp, "
-            "or damp it with a larger ppo.entropy and ppo.kl.",
+        yield f"{', '.join(wins[:-1])}, and {wins[-1]}, each over at least {fewest:,.0f} games."
+
+
+def _swings(readings: Readings) -> Iterator[str]:
+    """Exploitability falls and comes back, again and again, and gets nowhere."""
+    values = [value for _, value in readings.exploitabilities]
+    if len(values) < _LEAST_EVALUATIONS or readings.is_psro or not readings.has_opponents:
+        return
+    early, late, relapses = values[: len(values) // 4], values[len(values) // 2 :], _relapses(values)
+    is_high = fmean(late) > max(_good_enough(readings), _FALLEN * fmean(early))
+    if is_high and relapses >= _LEAST_RELAPSES and not readings.is_solved:
+        yield (
+            f"Exploitability has fallen and come back {relapses} times. It averaged {fmean(early):.2f} in "
+            f"the first quarter of the run, and swung between {min(late):.2f} and {max(late):.2f} in the "
+            "second half."
         )
 
 
@@ -90,7 +111,7 @@ def no_progress(readings: Readings) -> Iterator[Diagnosis]:
                 "no_progress",
                 f"{_subject(readings, learner)} has made no progress against the bots.",
                 f"In {wording.amount(readings.steps)} steps its score went from {', from '.join(changes)}.",
-                "Run `sparring check GAME` to see that rewards follow the result. Then try another learning "
+                "Run sparring check GAME to see that rewards follow the result. Then try another learning "
                 "rate, shaped rewards, or some games against a bot through opponents.fixed.",
             )
 
@@ -101,10 +122,29 @@ def _margin(games: Any, least: float, errors: float) -> Any:
 
 
 def _is_converging(readings: Readings) -> bool:
-    """The worst exploitability in the last quarter is tiny, or well below the worst in the first."""
+    """The worst exploitability in the last quarter is small, or well below the worst in the first."""
     values = [value for _, value in readings.exploitabilities]
     quarter = max(1, len(values) // 4)
-    return bool(values) and max(values[-quarter:]) <= max(_SOLVED, _FALLEN * max(values[:quarter]))
+    return bool(values) and max(values[-quarter:]) <= max(
+        _good_enough(readings), _FALLEN * max(values[:quarter])
+    )
+
+
+def _good_enough(readings: Readings) -> float:
+    """Most of the fall from random play may be over before the first evaluation."""
+    return max(SOLVED, _FAR_BELOW_RANDOM * (readings.random_exploitability or 0.0))
+
+
+def _relapses(values: Sequence[float]) -> int:
+    """How often a clear fall from a peak is followed by a clear rise from the trough."""
+    count, extreme, is_falling = 0, values[0], False
+    for value in values:
+        low, high = sorted((value, extreme))
+        if (value < extreme) == is_falling:
+            extreme = value
+        elif low < min(_FALLEN * high, high - SOLVED):
+            count, extreme, is_falling = count + is_falling, value, not is_falling
+    return count
 
 
 def _subject(readings: Readings, learner: str) -> str:
@@ -115,10 +155,10 @@ def _old_rivals(readings: Readings, learner: str) -> list[tuple[Member, int, flo
     """Each rival's latest result, worst first. A snapshot is old once its learner has a newer one."""
     members, protagonists = readings.run.members, readings.protagonists
     latest = {
-        int(number): (steps, score, games)
+        number: (steps, score, games)
         for steps, rivals in readings.evaluated(learner, "rivals")[-3:]
         for number, (score, games) in rivals.items()
-        if int(number) < len(members)  # The log of a live run is ahead of its checkpoint.
+        if 0 <= number < len(members)  # The log of a live run is ahead of its checkpoint.
     }
     newest = {member.learner: member.number for member in members}
     old = [
@@ -150,4 +190,6 @@ def _first_scores(readings: Readings, learner: str) -> dict[str, float]:
         if first in founders:
             totals[second.rpartition("/")[0]] += points, games
     scores = {bot: points / games for bot, (points, games) in totals.items() if games >= _LEAST_GAMES}
+    if readings.random_exploitability is not None and readings.random_exploitability <= SOLVED:
+        scores.pop(ANCHOR, None)  # Random play is an equilibrium, as in rock-paper-scissors.
     return {bot: score for bot, score in scores.items() if score < _CEILING}

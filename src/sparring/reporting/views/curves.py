@@ -1,6 +1,5 @@
 """A run's curves: its strength at each evaluation, and its training metrics."""
 
-import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import islice, pairwise
@@ -18,7 +17,7 @@ SCORE_AXIS: dict[str, Any] = {"range": (0, 1), "level": 0.5}
 
 _POINTS, _SPEED_POINTS, _MOST_OTHERS = 100, 40, 12
 _CHARTS: dict[str, tuple[str, dict[str, Any]]] = {
-    "score": ("Score in training", SCORE_AXIS),
+    "score": ("Score in training, by opponent", SCORE_AXIS | {"named": True}),
     "wins": ("Games won by each team", {"range": (0, 1)}),
     "return": ("Return", {}),
     "length": ("Game length", {}),
@@ -53,6 +52,7 @@ def strength(readings: Readings) -> list[Panel | None]:
         for name, label in named.items()
         for bot, points in bot_scores(readings, name).items()
     )
+    random = readings.random_exploitability
     return [
         lines(
             "Rating",
@@ -60,11 +60,18 @@ def strength(readings: Readings) -> list[Panel | None]:
             "Above the random bot, with its 95% interval.",
             range=(0, 0),
         ),
-        lines("Score against the bots", islice(scores, MOST_SERIES), "A draw counts a half.", **SCORE_AXIS),
+        lines(
+            "Score against the bots",
+            islice(scores, MOST_SERIES),
+            "A draw counts a half.",
+            named=True,
+            **SCORE_AXIS,
+        ),
         lines(
             "Exploitability",
             [series("exploitability", readings.exploitabilities)],
-            "What a best response gains; 0 at an equilibrium.",
+            "What a best response gains; 0 at an equilibrium."
+            + ("" if random is None else f" Random play has {abs(round(random, 3)):.3g}."),
             log=True,
         ),
     ]
@@ -101,14 +108,12 @@ def training(readings: Readings) -> list[Panel | None]:
 def _metric_curves(readings: Readings) -> dict[str, dict[str, Points]]:
     """By chart, and then by the name of the series."""
     columns: dict[tuple[str, str], Points] = defaultdict(list)
+    is_crowded = len(readings.status.learners) > 2  # Each against each would be more than a chart can hold.
+    hidden = (*_SHOWN_ELSEWHERE, "score/@", "score/self") if is_crowded else _SHOWN_ELSEWHERE
     for row in readings.rows:
-        learner, steps = str(row.get("learner", "")), row["steps"]
+        learner, steps = row.get("learner", ""), row["steps"]
         for key, value in row.items():
-            if (
-                isinstance(value, int | float)
-                and math.isfinite(value)
-                and not key.startswith(_SHOWN_ELSEWHERE)
-            ):
+            if not (isinstance(value, str) or key.startswith(hidden)):
                 columns["" if key.startswith(_OF_THE_GAME) else learner, key].append((steps, value))
     charts: dict[str, dict[str, Points]] = defaultdict(dict)
     for (learner, key), points in sorted(columns.items()):

@@ -26,7 +26,10 @@ def series(name: str, points: Sequence[Sequence[Any]], colour: int | None = None
 
 
 def lines(title: str, curves: Iterable[Series | None], note: str = "", **axis: Any) -> Panel | None:
-    """`axis` may hold a `range` that is always in view, a `level` to mark, and `log`."""
+    """`axis` may hold a `range` that is always in view, a `level` to mark, `log`, and `named`.
+
+    `named` keeps the legend when there is only one curve.
+    """
     drawn = [curve for curve in curves if curve and any(y is not None for y in curve["y"])]
     return {"kind": "lines", "title": title, "note": note, "series": drawn, **axis} if drawn else None
 

@@ -46,10 +46,11 @@ def _heat_map(results: Crosstable, is_utility: bool) -> Panel | None:
         return None
     what = "mean utility" if is_utility else "score in the rating games"
     pooled = " Neighbours are pooled." if len(results.rows[0].members) > 1 else ""
+    blank = " Blank pairs have not met." if np.isnan(results.mean).any() else ""
     return {
         "kind": "heatmap",
         "title": "Who beats whom",
-        "note": f"Each row's {what} against each column.{pooled}",
+        "note": f"Each row's {what} against each column.{pooled}{blank}",
         "rows": [group.label for group in results.rows],
         "columns": [*(group.label for group in results.columns), *map(wording.short_name, results.bots)],
         "bots": len(results.bots),
@@ -70,14 +71,11 @@ def _mixtures(readings: Readings) -> list[Panel | None]:
     )
     panels = []
     for side, groups in sides.items():
-        labels = {str(member.number): group.label for group in groups for member in group.members}
+        labels = {member.number: group.label for group in groups for member in group.members}
         history: Shares = [
-            (
-                row["steps"],
-                _pooled((labels[n], max(odds)) for n, odds in row["mixture"].items() if n in labels),
-            )
-            for row in readings.evaluations
-            if row.get("mixture") and row["steps"] <= readings.status.steps
+            (each.steps, _pooled((labels[n], max(odds)) for n, odds in each.mixture.items() if n in labels))
+            for each in readings.evaluations
+            if each.mixture and each.steps <= readings.status.steps
         ]
         panels.append(stack(_for_side(title, side, len(sides)), note, history, _ages(groups)))
     return panels
@@ -121,7 +119,7 @@ def _nash(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def _opponents(readings: Readings) -> list[Panel | None]:
     learners = [name for name in readings.status.learners if readings.evaluated(name, "opponents")]
-    if readings.spec is None or readings.spec.num_teams == 1:
+    if not readings.has_opponents:
         return []
     sides = crosstable.by_side(readings.run.members).values()
     labels = {

@@ -97,7 +97,7 @@ def _tiles(readings: Readings) -> Iterator[tuple[str, str, str]]:
 
 def _stages(readings: Readings) -> list[tuple[int, str]]:
     """Where each stage after the first begins."""
-    starts = {str(row["stage"]): row["steps"] for row in reversed(readings.rows) if "stage" in row}
+    starts = {row["stage"]: row["steps"] for row in reversed(readings.rows) if "stage" in row}
     return sorted((steps, name) for name, steps in starts.items())[1:]
 
 
@@ -125,7 +125,8 @@ def _workers(activity: Mapping[str, Any] | None) -> list[Panel | None]:
 def _setup(run: Run) -> list[Panel | None]:
     manifest, algorithm = run.manifest, run.experiment["algorithm"]
     settings = {key: value for key, value in run.experiment.items() if key not in _ALGORITHMS - {algorithm}}
-    origin = {"seed": run.experiment["seed"], "created": manifest.created, "threads": manifest.threads}
+    created = manifest.created.replace("T", " ")
+    origin = {"seed": run.experiment["seed"], "created": created, "threads": manifest.threads}
     return [
         facts("Settings", dict(_flattened(settings)), "Resolved, with the keys that --set takes."),
         facts("Seed and versions", {key: str(value) for key, value in (origin | manifest.versions).items()}),

@@ -105,6 +105,31 @@ function drawLines(panel, width, axis) {
   return [chart, (curves.length > 1 || panel.named) && legend(curves.map(({ colour, name }) => [colour, name]))];
 }
 
+// One shape for each unbroken stretch of columns in which a band has a share.
+function outline(boxes) {
+  const stretches = [];
+  boxes.forEach((box, i) => box.share && (boxes[i - 1]?.share ? stretches.at(-1).push(box) : stretches.push([box])));
+  const edge = (stretch, side) => stretch.flatMap((box) => [point(box.left, box[side]), point(box.right, box[side])]);
+  return stretches.map((each) => `M${[...edge(each, "top"), ...edge(each, "bottom").reverse()].join(" ")}Z`).join("");
+}
+
+// The band's name in the largest rectangle within it, if that has room.
+function bandLabel({ name, age }, boxes) {
+  let best = { area: 0 };
+  boxes.forEach(({ left, top, bottom }, first) => {
+    for (const box of boxes.slice(first)) {
+      [top, bottom] = [Math.max(top, box.top), Math.min(bottom, box.bottom)];
+      if (bottom - top < 13) break;
+      const area = (box.right - left) * (bottom - top);
+      if (box.right - left >= 7 * name.length + 8 && area > best.area) {
+        best = { area, x: (left + box.right) / 2, y: (top + bottom) / 2 + 4 };
+      }
+    }
+  });
+  const shade = age === null ? "weak" : age < 0.5 ? "strong" : "dark";
+  return best.area && svg("text", { class: shade, x: best.x, y: best.y }, name);
+}
+
 // Each column holds the shares at its right edge, and reaches back to the one before.
 function drawStack(panel, width, axis) {
   const members = panel.bands.filter(({ age }) => age !== null);
@@ -114,15 +139,16 @@ function drawStack(panel, width, axis) {
   const y = { ...linearAxis([0, 1]), label: percent };
   const floors = panel.x.map(() => 0);
   const end = Math.max(axis.end, panel.x.at(-1));
-  const { chart, pointAt, stepsAt } = frame(panel.title, width, y, end, axis.stages, (x) =>
-    panel.bands.map((band) => {
-      const columns = band.y.map((share, i) => {
-        const [left, right] = [x(panel.x[i - 1] ?? 0), x(panel.x[i])];
-        const [bottom, top] = [y.at(floors[i]), y.at(Math.min(1, (floors[i] += share)))];
-        return share ? `M${point(left, bottom)}H${right.toFixed(1)}V${top.toFixed(1)}H${left.toFixed(1)}Z` : "";
-      });
-      return svg("path", { class: "band", fill: colour(band), d: columns.join("") });
-    }));
+  const { chart, pointAt, stepsAt } = frame(panel.title, width, y, end, axis.stages, (x) => {
+    const boxes = panel.bands.map((band) => band.y.map((share, i) => ({
+      share, left: x(panel.x[i - 1] ?? 0), right: x(panel.x[i]),
+      bottom: y.at(floors[i]), top: y.at(Math.min(1, (floors[i] += share))),
+    })));
+    return [
+      panel.bands.map((band, i) => svg("path", { class: "band", fill: colour(band), d: outline(boxes[i]) })),
+      panel.bands.map((band, i) => bandLabel(band, boxes[i])),
+    ];
+  });
   hoverable(chart, (pixel) => {
     const i = panel.x.findIndex((at) => at >= Math.min(stepsAt(pixel), panel.x.at(-1)));
     const heaviest = panel.bands.filter((band) => band.y[i] > 0).sort((a, b) => b.y[i] - a.y[i]);

@@ -21,7 +21,7 @@ function drawHeatmap(panel, width) {
     }),
     value !== null && across >= 38 && down >= 20 &&
       svg("text", { class: Math.abs(lead(value)) > 0.6 ? "strong" : "weak", x: x(j) + across / 2, y: (i + 0.5) * down + 4 },
-        value.toFixed(2)),
+        value.toFixed(2).replace(/^-(?=0\.00)/, "").replace("-", "−")),
   ];
   const cursor = svg("rect", { class: "cursor", width: across - 1, height: down - 1, rx: 1.5 });
   const [everyRow, everyColumn] = [Math.ceil(15 / down), Math.ceil(15 / across)];

@@ -1,6 +1,7 @@
 // A page from its data. A part whose data has not changed keeps its element, and so its scroll position.
 
 const CHARTS = { lines: drawLines, stack: drawStack, heatmap: drawHeatmap };
+const NARROWEST = 160; // A hidden frame, or a window that is being captured, has no width to draw in.
 const main = document.querySelector("main");
 const painters = new WeakMap();
 let parts = new Map();
@@ -71,7 +72,8 @@ function card(panel, axis) {
 // All widths are read before anything is drawn, so that the browser lays the page out once.
 function paint() {
   const widths = [...main.querySelectorAll(".chart")].map((body) => [body, body.clientWidth]);
-  for (const [body, width] of widths.filter(([body, width]) => body.dataset.width !== String(width))) {
+  for (const [body, width] of widths) {
+    if (width < NARROWEST || body.dataset.width === String(width)) continue;
     body.dataset.width = width;
     body.replaceChildren(...painters.get(body)(width).filter(Boolean));
   }

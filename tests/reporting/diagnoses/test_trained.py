@@ -1,0 +1,38 @@
+"""Each diagnosis on a real run that was made to have its fault."""
+
+import pytest
+
+import sparring
+
+from toys import ailing
+from toys.small import run_command
+
+pytestmark = pytest.mark.slow
+
+
+def kinds(run):
+    return {found.kind for found in sparring.status(run).diagnoses}
+
+
+@pytest.mark.parametrize("fault", [fault for fault in ailing.FAULTS if fault != "cycling"])
+def test_a_run_made_to_have_a_fault_is_told_so(fault, tmp_path):
+    made = {fault} - {"none"}
+    assert made <= kinds(ailing.train(fault, tmp_path)) <= made | ailing.SIDE_EFFECTS.get(fault, set())
+
+
+def test_plain_self_play_on_rock_paper_scissors_cycles_and_forgets(tmp_path):
+    run = ailing.train("cycling", tmp_path)
+    assert {"cycling", "forgetting"} <= kinds(run)
+    assert sparring.status(run).diagnoses[0].evidence.startswith("@")
+    assert run.evaluations()[-1]["random_exploitability"] == pytest.approx(0, abs=1e-9)
+    printed = " ".join(run_command("status", tmp_path).stdout.split())
+    report = (tmp_path / "report.html").read_text()
+    for found in sparring.status(run).diagnoses:
+        for text in (found.summary, found.evidence, found.advice):
+            assert text in printed
+            assert text in report
+
+
+def test_the_narrow_cycle_of_the_default_settings_is_seen_too(tmp_path):
+    experiment = {"game": "rock_paper_scissors", "matchmaker": "latest"}
+    assert kinds(sparring.train(experiment, out=tmp_path, steps="300k", progress=False)) == {"cycling"}
