@@ -35,20 +35,11 @@ class NoNamespaceError(Exception):
 
 
 @dataclass(frozen=True)
-class Cluster:
+class Namespace:
     """Plain data, so a function that runs inside through `call` can use it too."""
 
     folder: Path
     keeper: int
-    token: str
-    cpus: float
-    gpus: int
-    address: str = "127.0.0.1:6379"
-
-    @property
-    def private(self):
-        """A folder that is empty on the nodes, as if there were no shared file system."""
-        return self.folder / "private"
 
     def start(self, *command, env=None, **options):
         """`subprocess.Popen` inside the namespace. Its `pid` is the command's own."""
@@ -70,6 +61,33 @@ class Cluster:
             done = self.run(sys.executable, "-P", __file__, "call", path, **options)
             assert done.returncode == 0, f"Exit status {done.returncode}\n{done.stdout}\n{done.stderr}"
             return pickle.loads(path.read_bytes())
+
+    def _inside(self, command):
+        enter = ["nsenter", f"--target={self.keeper}", "--net"]
+        enter += [] if _AS_ROOT else ["--user", "--preserve-credentials"]
+        already = _namespace("net", os.getpid()) == _namespace("net", self.keeper)
+        return [*([] if already else enter), *map(str, command)]
+
+    def _environment(self, changes):
+        return os.environ | {
+            "HOME": str(self.folder),
+            "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
+            "PYTHONPATH": str(Path(__file__).parents[1]),  # For `toys`.
+            **(changes or {}),
+        }
+
+
+@dataclass(frozen=True)
+class Cluster(Namespace):
+    token: str
+    cpus: float
+    gpus: int
+    address: str = "127.0.0.1:6379"
+
+    @property
+    def private(self):
+        """A folder that is empty on the nodes, as if there were no shared file system."""
+        return self.folder / "private"
 
     def add_node(self, node, wait=True):
         """Start node 0, 1, ..., or bring back one that was killed."""
@@ -118,18 +136,9 @@ class Cluster:
     def _pid(self, node):
         return int((self.folder / f"{node}.pid").read_text())
 
-    def _inside(self, command):
-        enter = ["nsenter", f"--target={self.keeper}", "--net"]
-        enter += [] if _AS_ROOT else ["--user", "--preserve-credentials"]
-        already = _namespace("net", os.getpid()) == _namespace("net", self.keeper)
-        return [*([] if already else enter), *map(str, command)]
-
     def _environment(self, changes):
-        inherited = {name: value for name, value in os.environ.items() if not name.startswith("RAY_")}
-        return inherited | {
-            "HOME": str(self.folder),
-            "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
-            "PYTHONPATH": str(Path(__file__).parents[1]),  # For `toys`.
+        inherited = super()._environment(None)
+        return {name: value for name, value in inherited.items() if not name.startswith("RAY_")} | {
             "RAY_TMPDIR": str(self.folder),
             "RAY_AUTH_MODE": "token",
             "RAY_AUTH_TOKEN": self.token,
@@ -148,7 +157,7 @@ class Cluster:
 def ray_cluster(cpus=2, gpus=0):
     """A head and two nodes, each of which claims to have so many CPUs and GPUs."""
     # Ray's sockets need short paths, so this is not pytest's folder.
-    with tempfile.TemporaryDirectory(prefix="ray") as scratch, _keeper() as keeper:
+    with tempfile.TemporaryDirectory(prefix="ray") as scratch, loopback_only() as keeper:
         cluster = Cluster(Path(scratch), keeper, secrets.token_hex(32), cpus, gpus)
         cluster.private.mkdir()
         # Without this file Ray asks cloud metadata addresses what it runs on.
@@ -163,20 +172,20 @@ def ray_cluster(cpus=2, gpus=0):
 
 
 @contextmanager
-def cluster_or_skip(**resources):
-    """`ray_cluster` for a fixture. Where no namespace can be made it skips, but in CI it fails."""
+def cluster_or_skip(start=ray_cluster, **resources):
+    """A cluster for a fixture. Where no namespace can be made it skips, but in CI it fails."""
     import pytest
 
     with ExitStack() as stack:
         try:
-            cluster = stack.enter_context(ray_cluster(**resources))
+            cluster = stack.enter_context(start(**resources))
         except NoNamespaceError as error:
-            (pytest.fail if "CI" in os.environ else pytest.skip)(f"No network namespace for Ray: {error}")
+            (pytest.fail if "CI" in os.environ else pytest.skip)(f"No cluster can be started: {error}")
         yield cluster
 
 
 @contextmanager
-def _keeper():
+def loopback_only():
     """The process that holds the namespace, and empties it when this one ends, however it ends."""
     if missing := [tool for tool in ("unshare", "nsenter", "ip") if not shutil.which(tool)]:
         raise NoNamespaceError(f"{', '.join(missing)} not found. Install util-linux and iproute2.")

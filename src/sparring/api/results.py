@@ -93,7 +93,7 @@ def plot(
     rankings = _rankings(sweeps, _criterion(metric, by, select_runs, lower), where)
     if kind == "curves":
         require_metric([entry for ranking in rankings for entry in ranking.entries], y)
-        panels = curves.panels(rankings, runs, x, y or metric)
+        panels = curves.panels(rankings, runs, x, y or metric, parameter)
     elif kind == "sensitivity":
         panels = sensitivity.panels(rankings, parameter, sliced=sliced)
     else:
@@ -117,8 +117,10 @@ def _require_fitting_flags(kind: str, x: str, y: str | None, parameter: str | No
             raise InputError(f"--{flag} {value}: there is no such choice. {suggest(value, choices)}")
     if kind != "curves" and (y or x != "steps"):
         raise InputError("--x and --y are for --kind curves.")
-    if kind != "sensitivity" and (parameter or sliced):
-        raise InputError("--parameter and --slice are for --kind sensitivity.")
+    if kind != "sensitivity" and sliced:
+        raise InputError("--slice is for --kind sensitivity.")
+    if kind == "waterfall" and parameter:
+        raise InputError("--parameter is for curves and sensitivity.")
 
 
 def _paths(folders: Sequence[Folder | Sequence[Folder]]) -> list[Path]:

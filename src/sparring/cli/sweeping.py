@@ -112,7 +112,7 @@ def plot(
     ] = None,
     x: Annotated[str, Option(metavar="steps|seconds", help="The horizontal axis of curves.")] = "steps",
     parameter: Annotated[
-        str | None, Option(metavar="KEY", help="The sensitivity to this key, and not to each.")
+        str | None, Option(metavar="KEY", help="A curve for each of its values, or the sensitivity to it.")
     ] = None,
     sliced: Annotated[
         bool, Option("--slice", help="Hold the other keys at the best setting's values.")

@@ -15,7 +15,7 @@ from sparring.errors import InputError, suggest
 from sparring.experiments.documents import parse_assignment
 from sparring.experiments.sweeps.catalog import Entry, by_group
 from sparring.experiments.sweeps.chunks import SCORES
-from sparring.experiments.sweeps.identity import flatten
+from sparring.experiments.sweeps.identity import flatten, spell
 
 _LOSSES = re.compile(r"exploitability|nash_conv|error|loss|cross_entropy|ppo/value")
 _CONDITION = re.compile(r"([^<>=!]+)(<=|>=|!=|==?|<|>)(.+)")
@@ -63,6 +63,21 @@ class Ranking:
         """The settings that the file has now, and of which a run has finished."""
         return [entry for entry in self.entries if entry.current and entry.held.finished]
 
+    def swept(self) -> list[str]:
+        """The keys of which more than one value was tried."""
+        values = defaultdict(set)
+        for entry in self.tried():
+            for key, value in entry.parameters.items():
+                values[key].add(spell(value))
+        return [key for key, found in values.items() if len(found) > 1]
+
+    def by_value(self, key: str) -> dict[str, list[Entry]]:
+        """The tried settings by their value of this key, as it is spelt."""
+        alike = defaultdict(list)
+        for entry in self.tried():
+            alike[spell(entry.parameters.get(key))].append(entry)
+        return dict(alike)
+
     def ordered(self, among: Iterable[Entry] | None = None) -> list[Entry]:
         """Best first, and in the file's order if tied. Outdated ones, and any that diverged, are left out."""
         entries = [entry for entry in (self.entries if among is None else among) if entry.current]
@@ -95,6 +110,15 @@ def require_metric(entries: Sequence[Entry], metric: str | None) -> None:
 def rank(entries: Sequence[Entry], criterion: Criterion) -> list[Ranking]:
     require_metric(entries, criterion.metric)
     return [_ranking(group, criterion) for group in by_group(entries).values()]
+
+
+def swept_keys(rankings: Iterable[Ranking], wanted: str | None = None) -> list[str]:
+    """Those that any file sweeps; or `wanted` alone, which must be one of them."""
+    swept = list(dict.fromkeys(key for ranking in rankings for key in ranking.swept()))
+    if wanted is not None and wanted not in swept:
+        advice = suggest(wanted, swept) if swept else ""
+        raise InputError(f"--parameter {wanted}: no file sweeps it. {advice}".strip())
+    return swept if wanted is None else [wanted]
 
 
 def by_subject(rankings: Iterable[Ranking]) -> list[list[Ranking]]:

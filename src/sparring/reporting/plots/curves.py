@@ -11,10 +11,11 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import EngFormatter
 
 from sparring.errors import InputError, suggest
+from sparring.experiments.sweeps.catalog import Entry
 from sparring.experiments.sweeps.chunks import Chunk
 from sparring.experiments.sweeps.curves import TRAINING_MEASURES, chunk_of, mean_curve
 from sparring.experiments.sweeps.identity import label
-from sparring.experiments.sweeps.ranking import Ranking
+from sparring.experiments.sweeps.ranking import Ranking, swept_keys
 from sparring.reporting import wording
 from sparring.reporting.plots.figures import Line, Panel, draw, scale
 from sparring.runs.run import Run
@@ -23,12 +24,19 @@ logger = logging.getLogger("sparring")
 _LEGEND_WIDTH = 60
 
 
-def panels(rankings: Sequence[Ranking], runs: Mapping[str, Run], x: str, metric: str | None) -> list[Panel]:
-    """One for each subject and metric, so that a run and a sweep of the same game share theirs."""
+def panels(
+    rankings: Sequence[Ranking], runs: Mapping[str, Run], x: str, metric: str | None, parameter: str | None
+) -> list[Panel]:
+    """One for each subject and metric, so that a run and a sweep of the same game share theirs.
+
+    A file has one line or, with `parameter`, one for each value of that key.
+    """
+    swept_keys(rankings, parameter)
     lines: dict[tuple[str, str], list[Line]] = defaultdict(list)
     for ranking in rankings:
         shown = metric or ranking.metric
-        lines[ranking.entries[0].point.subject, shown] += _best_line(ranking, shown, x)
+        for among in ranking.by_value(parameter).values() if parameter else [ranking.entries]:
+            lines[among[0].point.subject, shown] += _best_line(ranking, among, shown, x)
     for name, run in runs.items():
         chunk, game = chunk_of(run), wording.short_name(run.experiment["game"]["name"])
         for shown in _metrics_of(name, chunk, metric):
@@ -38,18 +46,18 @@ def panels(rankings: Sequence[Ranking], runs: Mapping[str, Run], x: str, metric:
     ]
 
 
-def _best_line(ranking: Ranking, metric: str, x: str) -> list[Line]:
-    best = ranking.best()
+def _best_line(ranking: Ranking, among: Sequence[Entry], metric: str, x: str) -> list[Line]:
+    best, (subject, name) = ranking.best(among), among[0].group
     curve = best and mean_curve(best.chunks(ranking.reporting), metric)
     if best is None or curve is None:
-        subject, name = ranking.entries[0].group
-        logger.warning("%s on %s has no setting with a finite %s, and is left out.", name, subject, metric)
+        logger.warning("A line of %s on %s is left out, for want of a finite %s.", name, subject, metric)
         return []
     if (along := curve.steps if x == "steps" else curve.seconds) is None:
         raise InputError(
             "Prediction runs are computed together, so they have no time of their own. Use --x steps."
         )
-    text = f"{best.plan.name} {label(best.parameters)}".strip() + f" (n={len(ranking.reported(best))})"
+    choice = label({key: best.parameters[key] for key in ranking.swept()})
+    text = f"{name} {choice}".strip() + f" (n={len(ranking.reported(best))})"
     return [Line(text, along, curve.mean, (curve.mean - curve.margin, curve.mean + curve.margin))]
 
 
@@ -80,11 +88,10 @@ def _run_lines(name: str, learners: list[str], chunk: Chunk, metric: str, x: str
 
 
 def _panel(axes: Axes, title: str, metric: str, x: str, lines: Sequence[Line]) -> None:
-    for colour, line in enumerate(lines):
-        draw(axes, line, colour)
+    drawn = [draw(axes, line, colour) for colour, line in enumerate(lines)]
     if "rating" not in metric:  # Its zero is arbitrary.
         scale(axes, np.concatenate([line.y for line in lines]))
     axes.set(title=title, xlabel=x, ylabel=metric)
     if x == "steps":
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-    axes.legend(axes.get_lines(), [textwrap.fill(line.label, _LEGEND_WIDTH) for line in lines])
+    axes.legend(drawn, [textwrap.fill(line.label, _LEGEND_WIDTH) for line in lines])

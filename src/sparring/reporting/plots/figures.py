@@ -9,6 +9,7 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
 from sparring.errors import InputError
 from sparring.storage.atomic import write_atomic, writing
@@ -18,6 +19,8 @@ Panel = Callable[[Axes], None]
 FORMATS = ("png", "svg", "pdf")
 _COLUMNS = 3
 _MOST_PANELS = 36
+_ROUNDING = 1e-9
+_DASHES = ("-", "--", "-.")
 _STYLE = {
     "text.parse_math": False,  # Names are the user's text.
     "axes.spines.top": False,
@@ -49,8 +52,8 @@ def save(panels: Sequence[Panel], file: Path) -> None:
     """Drawn without pyplot, so that it needs no display and leaves a notebook's figures alone."""
     if len(panels) > _MOST_PANELS:
         raise InputError(f"That would be {len(panels)} panels. Narrow it with --where or --parameter.")
-    columns, image = min(len(panels), _COLUMNS), io.BytesIO()
-    rows = -(-len(panels) // columns)
+    rows, image = -(-len(panels) // _COLUMNS), io.BytesIO()
+    columns = -(-len(panels) // rows)
     with matplotlib.rc_context(_STYLE):
         figure = Figure(figsize=(5.5 * columns, 4.2 * rows), dpi=150, layout="constrained")
         for number, panel in enumerate(panels, 1):
@@ -61,23 +64,37 @@ def save(panels: Sequence[Panel], file: Path) -> None:
     write_atomic(file, image.getvalue())
 
 
-def draw(axes: Axes, line: Line, colour: int, marker: str = "") -> None:
+def draw(axes: Axes, line: Line, colour: int, marker: str = "") -> Line2D:
     marker = marker or ("o" if len(line.x) == 1 else "")
-    axes.plot(line.x, line.y, color=f"C{colour}", marker=marker, markersize=4, label=line.label)
     if line.band is not None:
         axes.fill_between(line.x, *line.band, color=f"C{colour}", alpha=0.2, linewidth=0)
+    style = _DASHES[colour // 10 % len(_DASHES)]  # There are ten colours.
+    return axes.plot(line.x, line.y, color=f"C{colour}", linestyle=style, marker=marker, markersize=4)[0]
+
+
+def mark_diverged(axes: Axes, x: np.ndarray, colour: int, *, on_top: bool) -> None:
+    """Crosses along the edge that is worst."""
+    edge = np.full(len(x), 0.97 if on_top else 0.03)
+    axes.plot(x, edge, color=f"C{colour}", linestyle="", marker="x", transform=axes.get_xaxis_transform())
 
 
 def scale(axes: Axes, values: np.ndarray, top: float = np.inf) -> None:
-    """Show up to `top`, on a logarithmic axis if the values are positive and span more than 30 times."""
+    """Show up to `top`. Values that are never negative get a logarithmic axis if they span over 30 times."""
     shown = values[np.isfinite(values) & (values <= top)]
-    if not len(shown):
+    if not len(shown) or shown.min() < 0:
         return
-    if shown.min() > 0 and shown.max() > 30 * shown.min():
-        axes.set_yscale("log")
-        axes.set_ylim(shown.min() / 1.5, shown.max() * 1.5)
+    positive = shown[shown > _ROUNDING]
+    if len(positive) and positive.max() > 30 * positive.min():
+        if len(positive) == len(shown):
+            axes.set_yscale("log")
+            axes.set_ylim(positive.min() / 1.5, positive.max() * 1.5)
+        else:  # An exact solution, such as LSTD's, needs a place too.
+            linear = 10 ** np.floor(np.log10(positive.min()))
+            axes.set_yscale("symlog", linthresh=linear, linscale=0.5)
+            axes.set_ylim(-0.3 * linear, positive.max() * 1.5)
         axes.yaxis.set_major_formatter("{x:g}")
         axes.yaxis.set_minor_formatter("")
-    elif (values > top).any():
-        room = 0.1 * (np.ptp(shown) or abs(shown.max()))
-        axes.set_ylim(shown.min() - room, shown.max() + room)
+        return
+    room = 0.1 * (np.ptp(shown) or shown.max() or 1)
+    low, high = (shown.min() - room, shown.max() + room) if (values > top).any() else axes.get_ylim()
+    axes.set_ylim(max(low, -room / 2), high)  # The band of a few runs may reach far below zero.

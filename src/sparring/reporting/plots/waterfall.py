@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from sparring.experiments.sweeps.catalog import Entry
 from sparring.experiments.sweeps.curves import mean_curve
 from sparring.experiments.sweeps.ranking import Ranking, by_subject, estimate
-from sparring.reporting.plots.figures import Panel
+from sparring.reporting.plots.figures import Panel, mark_diverged
 
 _JITTER = 0.25
 
@@ -40,9 +40,8 @@ def _panel(axes: Axes, rankings: Sequence[Ranking]) -> None:
     labels = []
     for number, (ranking, scores) in enumerate(zip(rankings, lanes, strict=True)):
         x, lost = number + generator.uniform(-_JITTER, _JITTER, len(scores)), np.isnan(scores)
-        axes.plot(x[~lost], scores[~lost], f"C{number}o", fillstyle="none", markersize=5)
-        edge = np.full(lost.sum(), 0.97 if first.lower else 0.03)  # Beyond the worst that is left.
-        axes.plot(x[lost], edge, f"C{number}x", transform=axes.get_xaxis_transform())
+        axes.plot(x[~lost], scores[~lost], "o", color=f"C{number}", fillstyle="none", markersize=5)
+        mark_diverged(axes, x[lost], number, on_top=first.lower)
         labels.append(f"{ranking.entries[0].plan.name}\n{lost.sum()} of {len(scores)} diverged")
     axes.margins(y=0.12)
     axes.set_xticks(range(len(labels)), labels, fontsize="small", rotation=45 if len(labels) > 3 else 0)
