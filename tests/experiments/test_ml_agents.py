@@ -1,5 +1,4 @@
 import json
-import logging
 import re
 from pathlib import Path
 
@@ -199,14 +198,3 @@ def test_the_manual_shows_the_notes_of_its_example(write):
     page = (Path(__file__).parents[2] / "docs" / "ml-agents.md").read_text()
     example, notes = re.findall(r"```(?:yaml|text).*?\n(.*?)```", page, re.DOTALL)
     assert CliRunner().invoke(app, ["check", str(write(example)), "--game", "tennis"]).stdout.endswith(notes)
-
-
-@pytest.mark.slow
-def test_a_file_trains_and_its_notes_are_logged(write, tmp_path, caplog):
-    text = behavior(
-        "buffer_size: 256\nbatch_size: 64\nmax_steps: 1024\nsummary_freq: 9\nself_play: {save_steps: 512}"
-    )
-    with caplog.at_level(logging.WARNING, "sparring"):
-        run = sparring.train(write(text), game="rock_paper_scissors", out=tmp_path / "run", progress=False)
-    assert [member.steps for member in run.members] == [0, 512, 1024]
-    assert "no effect: behaviors.One.summary_freq (line 6)" in caplog.text

@@ -49,3 +49,12 @@ def test_for_tennis_a_sample_is_translated_or_refused_with_its_reason(name):
             sparring.check(SAMPLES / f"{name}.yaml", game="tennis")
     else:
         assert sparring.check(SAMPLES / f"{name}.yaml", game="tennis")["notes"]
+
+
+def test_a_sample_trains_against_its_ghosts_and_its_notes_are_logged(tmp_path, caplog):
+    file, update = SAMPLES / "flat_ghost_tablefootball_2019.yaml", 158 * 128
+    flags = {"steps": 2 * update, "overrides": {"evaluation.games": 0}, "progress": False}
+    run = sparring.train(file, game="tennis", out=tmp_path / "run", **flags)
+    assert [member.steps for member in run.members] == [0, update, 2 * update]
+    assert run.status().elo != 1200, "only games against a snapshot move it"
+    assert "no effect: default.summary_freq (line 17)" in caplog.text

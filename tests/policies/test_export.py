@@ -6,7 +6,6 @@ import sys
 
 import equinox as eqx
 import gymnasium
-import jax
 import jax.numpy as jnp
 import numpy as np
 import onnx
@@ -18,11 +17,9 @@ from sparring.errors import InputError, StorageError
 from sparring.games.spaces import Box, Dict, Discrete, MultiDiscrete, Tuple
 from sparring.games.spec import GameSpec, Role, Seat
 from sparring.policies.export.onnx_file import export_onnx
-from sparring.policies.files import Header
-from sparring.policies.network import outline_networks
 from sparring.policies.neural import Policy
-from sparring.policies.settings import NetworkSettings
-from sparring.policies.weights import is_array_or_shape
+
+from toys.untrained import make_policy
 
 BOARD = Dict({"observation": Box((6, 7, 2), 0, 1, "int8")})
 CONNECT_FOUR = GameSpec.symmetric("connect_four", BOARD, Discrete(7), turn_based=True)
@@ -39,25 +36,6 @@ RACE = GameSpec.symmetric(
     "race", NESTED, MultiDiscrete((3, 2, 4)), players=3, turn_based=False, append_seat=True
 )
 PEDALS = Box((3,), (0, -np.inf, 1), (10, np.inf, np.inf))
-
-
-def make_policy(spec, **network):
-    """A policy whose weights and statistics are all random, so that it is far from uniform."""
-    settings = NetworkSettings(**{"hidden": (32, 16), "channels": (4, 6), "normalise": True} | network)
-    header = Header(game=spec, network=settings.resolved(spec), roles=tuple(r.name for r in spec.roles))
-    random = np.random.default_rng(0)
-
-    def fill(path, leaf):
-        if not is_array_or_shape(leaf):
-            return leaf
-        if "variance" in str(path):
-            return jnp.asarray(random.uniform(0.02, 1, leaf.shape), leaf.dtype)
-        scale = 1.5 / np.sqrt(leaf.shape[0]) if leaf.ndim > 1 else 0.3
-        return jnp.asarray(random.normal(0, scale, leaf.shape), leaf.dtype)
-
-    return Policy(
-        "mine", header, (jax.tree.map_with_path(fill, outline_networks(spec, header.roles, header.network)),)
-    )
 
 
 @pytest.fixture

@@ -1,0 +1,48 @@
+import numpy as np
+import pytest
+
+from sparring.games.catalog import make_game
+from sparring.playing.exhibition import Exhibition
+from sparring.policies.bots import RandomBot, make_bot
+
+from toys import library_games
+from toys.untrained import make_policy
+
+
+def test_a_policy_with_memory_plays_as_it_does_alone():
+    game = make_game("tic_tac_toe")
+    policy, random, remembered = make_policy(game.spec, memory=8), np.random.default_rng(0), 0
+    for _ in range(8):
+        player = policy.start(0, greedy=True)
+        with Exhibition(game, [policy, RandomBot()], [0, 1], random, greedy=True) as shown:
+            while shown.ending is None:
+                if 0 in (moves := shown.decide()):
+                    seen = shown.observation(0), np.isin(range(9), shown.legal_actions(0))
+                    assert moves[0] == player.act(*seen)
+                    remembered += moves[0] != policy.start(0, greedy=True).act(*seen)
+                shown.play(moves)
+    assert remembered, "memory never mattered, so this showed nothing"
+
+
+def test_a_hosted_game_searches_for_its_bot():
+    game, random = make_game("openspiel:tic_tac_toe"), np.random.default_rng(0)
+    for _ in range(10):
+        with Exhibition(game, [RandomBot(), make_bot("mcts:2000", game)], [0, 1], random, False) as shown:
+            while shown.ending is None:
+                shown.play(shown.decide())
+            assert shown.ending.rank[1] == 0
+            assert shown.render().count(".") == 9 - shown.steps
+
+
+@pytest.mark.parametrize("name", library_games.OPENSPIEL)
+def test_an_openspiel_game_has_text_for_every_position(name):
+    game, random = make_game(name), np.random.default_rng(0)
+    frame, shown = game.reset(0), game.instance
+    views = {shown.describe(0)}
+    while not frame.terminated:
+        moves = {seat: random.choice(np.flatnonzero(legal)) for seat, legal in frame.legal.items()}
+        assert all(shown.action_name(seat, action) for seat, action in moves.items())
+        frame = game.step(moves)
+        views.add(shown.describe(0))
+    assert len(views) > 1
+    assert shown.render()
