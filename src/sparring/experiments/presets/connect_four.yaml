@@ -1,4 +1,4 @@
-# A strong Connect Four player in about two minutes.
+# A strong Connect Four player in a few minutes.
 game: connect_four
 steps: 14_991_360 # The most whole updates that fit in 15M steps.
 network:
