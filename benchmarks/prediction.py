@@ -4,6 +4,9 @@ python benchmarks/prediction.py
 
 Both sides learn in float64 and record both errors every tenth step. The sweep also starts Python, loads JAX,
 compiles, and writes every curve to disk. The last sweep is ten times the size, and writes 1 GB.
+
+The plain loop's speed depends much on how it draws an action, so it is timed both ways: by `rng.choice` from
+the policy, and by comparing `rng.random()` with a half.
 """
 
 import argparse
@@ -22,6 +25,7 @@ from measuring import use_cores
 
 RATIOS, ALPHAS = [2.0**k for k in range(-6, 7)], [2.0**-k for k in range(8)]
 RUNS, STEPS, REPEATS = 200, 3000, 3
+DRAWS = ("rng.choice", "rng.random")
 ALPHA, RATIO = 2**-4, 1.0  # The plain loop's setting. Its speed is the same for all.
 
 
@@ -32,7 +36,7 @@ class Cost(NamedTuple):
     mebibytes: float = 0.0
 
 
-def plain_runs(runs: int) -> tuple[Cost, float]:
+def plain_runs(runs: int, draw: str) -> tuple[Cost, float]:
     """One step at a time, with all that can be done beforehand done. Also gives the mean RMSPBE."""
     import numpy as np
 
@@ -42,11 +46,13 @@ def plain_runs(runs: int) -> tuple[Cost, float]:
     rewards = np.array([-0.4, 0, 0, 0, 0.6])
     a, b, inverse = weights[:, None] * leaving, weights * rewards, np.diag(1 / weights)
     values, errors = np.linalg.solve(leaving, rewards), []
+    behaviour, by_choice = np.array([0.5, 0.5]), draw == "rng.choice"
     wall, cpu = time.perf_counter(), time.process_time()
     for seed in range(runs):
         rng, state, w, h = np.random.default_rng(seed), 2, np.zeros(5), np.zeros(5)
         for step in range(STEPS):
-            move, rho = (-1, 0.8) if rng.random() < 0.5 else (1, 1.2)
+            right = rng.choice(2, p=behaviour) if by_choice else rng.random() > 0.5
+            move, rho = (1, 1.2) if right else (-1, 0.8)
             ended = state + move in (-1, 5)
             reward, gamma = (move, 0.0) if ended else (0.0, 1.0)
             x, next_x = features[state], features[state + move]
@@ -92,13 +98,16 @@ def median(costs: list[Cost]) -> Cost:
     return Cost(*map(statistics.median, zip(*costs, strict=True)))
 
 
-def show(name: str, cost: Cost, plain: Cost) -> None:
-    work = cost.steps / plain.steps
+def show(name: str, cost: Cost, plains: dict[str, Cost]) -> None:
     print(
-        f"{name}: {cost.wall:.2f} s, {cost.steps / cost.wall:,.0f} steps/s, {cost.mebibytes:.0f} MiB; "
-        f"{work * plain.wall / cost.wall:.0f} times the plain loop "
-        f"(in CPU time {cost.cpu:.2f} s, and {work * plain.cpu / cost.cpu:.0f} times)"
+        f"{name}: {cost.wall:.2f} s ({cost.cpu:.2f} s of CPU), {cost.steps / cost.wall:,.0f} steps/s, "
+        f"{cost.mebibytes:.0f} MiB"
     )
+    for draw, plain in plains.items():
+        wall, cpu = (
+            cost.steps / plain.steps * ratio for ratio in (plain.wall / cost.wall, plain.cpu / cost.cpu)
+        )
+        print(f"    {wall:.0f} times the plain loop with {draw} ({cpu:.0f} in CPU time)")
 
 
 def main() -> None:
@@ -106,19 +115,24 @@ def main() -> None:
     parser.add_argument("--quick", action="store_true", help="Leave out the sweep of ten times the size.")
     quick = parser.parse_args().quick
     use_cores(1)
+    costs: dict[str, list[Cost]] = {name: [] for name in (*DRAWS, "sweep")}
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         cold = sweep(folder, RUNS)
-        # In turns, so that a change in the machine's speed reaches both sides.
-        plains, warms = zip(*((plain_runs(20), sweep(folder, RUNS)) for _ in range(REPEATS)), strict=True)
-        plain, warm = median([cost for cost, _ in plains]), median(list(warms))
+        for _ in range(REPEATS):  # In turns, so that a change in the machine's speed reaches both sides.
+            for draw in DRAWS:
+                cost, rmspbe = plain_runs(20, draw)
+                costs[draw].append(cost)
+            costs["sweep"].append(sweep(folder, RUNS))
         large = None if quick else sweep(folder, 10 * RUNS)
-        print(f"mean RMSPBE: {plains[0][1]:.4f} in the plain loop, {swept_rmspbe(folder):.4f} in the sweep")
-    print(f"plain loop: {plain.steps / plain.wall:,.0f} steps/s ({plain.steps / plain.cpu:,.0f} in CPU time)")
-    show(f"{RUNS} runs, cold cache", cold, plain)
-    show(f"{RUNS} runs, warm cache", warm, plain)
+        print(f"mean RMSPBE: {rmspbe:.4f} in the plain loop, {swept_rmspbe(folder):.4f} in the sweep")
+    plains, warm = {draw: median(costs[draw]) for draw in DRAWS}, median(costs["sweep"])
+    for draw, (steps, wall, cpu, _) in plains.items():
+        print(f"plain loop with {draw}: {steps / wall:,.0f} steps/s ({steps / cpu:,.0f} in CPU time)")
+    show(f"{RUNS} runs, cold cache", cold, plains)
+    show(f"{RUNS} runs, warm cache", warm, plains)
     if large:
-        show(f"{10 * RUNS:,} runs", large, plain)
+        show(f"{10 * RUNS:,} runs", large, plains)
         _, wall, cpu, memory = (big / small for big, small in zip(large, warm, strict=True))
         print(f"ten times the size: time × {wall:.1f} (CPU time × {cpu:.1f}), memory × {memory:.2f}")
 

@@ -33,7 +33,7 @@ class Trajectory:
 
     def __init__(self, problem: Problem, seed: int, replay: int = 0, capacity: int = 1) -> None:
         self._moves = _moves(problem)
-        self._state = len(problem.start)
+        self._last = -1
         self._rng = generator(seed, Purpose.BEHAVIOUR)
         self._replay_rng = generator(seed, Purpose.REPLAY) if replay else self._rng
         self._replay, self._capacity = replay, capacity
@@ -50,12 +50,10 @@ class Trajectory:
         return np.column_stack([fresh, history[now - ages.astype(int)]])[:, :, None]
 
     def _walk(self, steps: int) -> Int[np.ndarray, "T"]:
-        moves, state, taken = self._moves, self._state, []
-        for draw in self._rng.random(steps).tolist():
-            thresholds, results = moves[state]
-            outcome, state = results[bisect(thresholds, draw)]
-            taken.append(outcome)
-        self._state = state
+        (thresholds, choices), last = self._moves, self._last
+        draws = self._rng.random(steps).tolist()
+        taken = [last := choices[last][bisect(thresholds[last], draw)] for draw in draws]
+        self._last = last
         return np.array(taken, np.int32)
 
 
@@ -83,16 +81,15 @@ def experience(setting: Prediction, problem: Problem, seed: int) -> Trajectory |
 
 
 @lru_cache(maxsize=1)
-def _moves(problem: Problem) -> list[tuple[list[float], list[tuple[int, int]]]]:
-    """For each state, how a uniform draw picks (outcome, next state). The last entry starts an episode."""
-    outcomes = problem.outcomes
-    moves = []
+def _moves(problem: Problem) -> tuple[list[list[float]], list[list[int]]]:
+    """After each outcome, and then at the start: a uniform draw's thresholds, and what they pick."""
+    outcomes, thresholds, choices = problem.outcomes, [], []
     for presence in (*np.eye(len(problem.start)), problem.start):
         chances = presence[outcomes.state] * outcomes.chance
-        possible = np.flatnonzero(chances)
-        results = zip(possible.tolist(), outcomes.next_state[possible].tolist(), strict=True)
-        moves.append((_thresholds(chances[possible]).tolist(), list(results)))
-    return moves
+        choices.append(np.flatnonzero(chances).tolist())
+        thresholds.append(_thresholds(chances[choices[-1]]).tolist())
+    states = [*outcomes.next_state.tolist(), -1]
+    return [thresholds[state] for state in states], [choices[state] for state in states]
 
 
 def _thresholds(chances: np.ndarray) -> np.ndarray:

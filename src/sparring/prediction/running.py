@@ -67,8 +67,9 @@ def run(
     for group in groups.values() if len(seeds) else ():
         for indices, some_seeds in _chunks(settings[group[0]], group, [int(seed) for seed in seeds], limits):
             metrics = _run_chunk([settings[index] for index in indices], some_seeds, limits)
-            for index in indices:
-                yield _curves(index, settings[index], some_seeds, metrics.pop(0))
+            for row, index in enumerate(indices):
+                own = {name: values[row] for name, values in metrics.items()}
+                yield _curves(index, settings[index], some_seeds, own)
 
 
 def recorded_steps(setting: Prediction) -> Int[np.ndarray, "T"]:
@@ -89,11 +90,11 @@ def _chunks(
 
 def _run_chunk(
     settings: list[Prediction], seeds: Sequence[int], limits: Limits
-) -> list[dict[str, np.ndarray]]:
+) -> dict[str, Float[np.ndarray, "S R points"]]:
     first = settings[0]
     problems = make_problems(first.problem, seeds)
-    shape = (len(seeds), len(recorded_steps(first)))
-    metrics = [{name: np.empty(shape) for name in first.measures} for _ in settings]
+    shape = (len(settings), len(seeds), len(recorded_steps(first)))
+    metrics = {name: np.empty(shape) for name in first.measures}
     tables = max(problems[0].features.size, problems[0].features.shape[1] ** 2)
     most = min(limits.tile // (_width(first, problems[0]) * len(settings)), limits.segment // tables)
     tiles = _split(range(len(seeds)), most)
@@ -103,8 +104,7 @@ def _run_chunk(
         segments = _run_tile(settings, [problems[r] for r in runs], [seeds[r] for r in runs], limits)
         for points, measured in segments:
             for name, values in measured.items():
-                for own, curves in zip(metrics, values.T, strict=True):
-                    own[name][tile[0] : tile[-1] + 1, points] = curves[: len(tile)]
+                metrics[name][:, tile[0] : tile[-1] + 1, points] = values.T[:, : len(tile)]
     return metrics
 
 
