@@ -14,6 +14,8 @@ BALL_RADIUS, RACKET_RADIUS = 0.15, 0.55
 REACH = BALL_RADIUS + RACKET_RADIUS
 RACKET_HEIGHT = 0.6
 RUN_SPEED, JUMP_SPEED = 3.5, 5.0
+STAMINA = 100
+"""Decisions in which the running speed halves. Fresh players reach every shot, so would always draw."""
 LOWEST_TILT, HIGHEST_TILT = np.radians([0.0, 80.0]).tolist()
 SUBSTEPS, SUBSTEP_SECONDS = 4, 0.03
 SIDES = np.array([1, -1], np.float32)
@@ -52,6 +54,7 @@ def serve(key: PRNGKeyArray, gravity: float) -> Rally:
 def advance(rally: Rally, actions: Float[Array, "2 3"], gravity: float) -> Rally:
     """One decision's worth of play, in which each seat holds its (move, jump, tilt)."""
     move, jump, tilt = jnp.clip(actions, -1, 1).T
+    move *= 0.5 ** (rally.clock / STAMINA)
 
     def substep(_: Any, rally: Rally) -> Rally:
         rally = rally._replace(
