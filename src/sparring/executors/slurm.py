@@ -16,6 +16,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
+from types import ModuleType
 from typing import Any, Generic, TypeVar
 
 from sparring import plugins
@@ -54,9 +55,9 @@ class Array(Generic[Lane]):
 
 def require_slurm(folder: Path) -> None:
     """Refuse at once if nothing could be submitted from here, with its scripts and logs in this folder."""
-    plugins.import_extra("submitit", "submitit>=1.5")
     if missing := [command for command in ("sbatch", "srun", "squeue") if not shutil.which(command)]:
         raise InputError(f"There is no {missing[0]} here. Launch from the cluster, or look with --dry-run.")
+    _submitit()
     if re.search(r"[%\\]", text := str(folder.absolute())) or not text.isprintable():
         raise InputError(
             f"SLURM would misread the %, backslash or line break in {text!r}. Choose another --out."
@@ -87,9 +88,7 @@ def pieces(items: Sequence[Any], size: int) -> list[Sequence[Any]]:
 
 def submit(array: Array[Lane], work: Work[Lane], cluster: Cluster, folder: Path) -> str:
     """Queue the array, with its script and logs in a folder that the nodes share. Gives SLURM's id."""
-    import submitit
-
-    flags = cluster.flags(array.cores)
+    submitit, flags = _submitit(), cluster.flags(array.cores)
     log = ["--output", str(flags["output"])] if "output" in flags else []
     executor = submitit.SlurmExecutor(folder)
     executor.update_parameters(
@@ -122,6 +121,12 @@ def queued(names: Iterable[str]) -> set[tuple[str, int]]:
         for name, number in re.findall(r"^(\S+) (\S+)$", listing, re.MULTILINE):
             found.add((name, int(number) if number.isdecimal() else 0))  # A lone job is no array.
     return found
+
+
+def _submitit() -> ModuleType:
+    """Its import would configure logging, and so close every handler of the user's program."""
+    os.environ.setdefault("SUBMITIT_LOG_LEVEL", "NOCONFIG")
+    return plugins.import_extra("submitit", "submitit>=1.5")
 
 
 def _ask(*command: str) -> str:
