@@ -9,6 +9,7 @@ import numpy as np
 import psutil
 import pytest
 
+import sparring
 from sparring.errors import InputError
 from sparring.executors.contract import Needs
 from sparring.executors.opening import open_executor
@@ -19,6 +20,7 @@ from toys.clusters import cluster_or_skip
 from toys.faults import Saboteur, audit, survivors
 from toys.handlers import drain, gone, hang_once, obedient, ready_pids, run, signal_once, until
 from toys.small import UPDATE, flags
+from toys.sweeps import BAIRD, PSRO, assert_same_curves, sweep, write
 
 pytestmark = pytest.mark.slow
 
@@ -133,3 +135,18 @@ def test_pipeline_psro_on_a_shipped_game_outlives_a_node_and_its_coordinator(clu
     finally:
         saboteur.process.kill()
     assert not survivors(saboteur.former_workers)
+
+
+def test_a_sweep_gives_the_local_numbers_without_a_shared_folder(cluster, tmp_path):
+    write(
+        cluster.private / "hook.py", "class Hook:\n  def on_stage_end(self, stage, steps): return {'seen': 1}"
+    )
+    psro, out = PSRO | {"callbacks": ["python:hook.py:Hook"]}, cluster.private / "sweep"
+    files = write(cluster.private / "tdc.json", BAIRD), write(cluster.private / "psro.json", psro)
+    done = cluster.run(
+        sys.executable, "-m", "sparring", "sweep", *files, "--out", out, "--ray", cluster.address
+    )
+    assert done.returncode == 0, done.stderr
+    sweep(files, out=tmp_path)
+    assert_same_curves(out, tmp_path)
+    assert sparring.load_run(*out.glob("matrix/psro/*/seed-0")).metrics()[-1]["steps"] == PSRO["steps"]

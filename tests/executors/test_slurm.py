@@ -44,6 +44,7 @@ def test_arrays_give_the_local_numbers_and_no_work_is_queued_twice_or_lost(slurm
     )
     cluster = {"account": "lab", "time": "2:59:00", "nodes": 1, "memPerCpu": "1G", "tasksPerNode": 2}
     cluster |= {"partition": "main", "options": {"comment": TEXT}}
+    cluster |= {"output": "$HOME/job_%j.txt", "setup": ["echo prepared"]}
     out = tmp_path / TEXT
 
     def again(*flags):
@@ -67,6 +68,7 @@ def test_arrays_give_the_local_numbers_and_no_work_is_queued_twice_or_lost(slurm
     sweep(file, out=tmp_path / "local", runs=3)
     assert_same_curves(out, tmp_path / "local")
     assert not [*tmp_path.rglob("ran")]
+    assert [log.read_text().split()[0] for log in slurm.folder.glob("job_*.txt")] == ["prepared"] * 3
 
 
 def test_a_refusal_by_slurm_is_passed_on(slurm, launch, tmp_path):

@@ -9,10 +9,12 @@ import numpy as np
 import pytest
 
 import sparring
+from sparring.executors import opening
 from sparring.experiments.sweeps.overview import overview
 from sparring.prediction import running
 from sparring.prediction.settings import Prediction
 
+from toys.faults import Unreliable
 from toys.handlers import until
 from toys.small import run_command, start_command
 from toys.sweeps import BAIRD, PSRO, assert_same_curves, callback, command, stamps, sweep, write
@@ -177,13 +179,23 @@ def test_each_psro_run_of_a_sweep_is_the_run_that_train_makes(tmp_path):
         assert text in figure.read_text()
 
 
-def test_a_stopped_run_is_reported_and_goes_on_after_a_merge(tmp_path, monkeypatch):
+def test_code_that_is_edited_during_a_sweep_files_nothing_under_the_old_id(tmp_path):
+    edit = "from pathlib import Path\nclass Edit:\n  def on_update(self, _): Path(__file__).write_text('')"
+    file = PSRO | {"callbacks": [f"python:{write(tmp_path / 'hook.py', edit)}:Edit"]}
+    done = sweep(file, out=tmp_path / "out", runs=2)
+    assert (done.finished, done.failed) == (1, 1)
+    assert "has changed since the sweep was launched" in done.errors[0]
+
+
+def test_a_stopped_run_is_reported_and_goes_on_elsewhere_after_a_merge(tmp_path, monkeypatch):
     there, here, diary = tmp_path / "there", tmp_path / "here", tmp_path / "diary"
     monkeypatch.setenv("DIARY", str(diary))
     file = write(tmp_path / "psro.json", PSRO | {"callbacks": [callback("StopOnce")]})
     assert "1 of the runs did not finish" in command("sweep", file, "--out", there, status=1)
     sparring.merge(there, out=here)
-    assert sweep(file, out=here).finished == 1
+    monkeypatch.setattr(opening, "open_executor", Unreliable(seed=0, losses=0).opened)
+    assert sweep(file, out=here, ray="a stand-in", workers=1).finished == 1
+    assert sparring.status(*here.glob("*/*/*/seed-0")).state == "finished"
     assert diary.read_text().split() == [str(update) for update in range(1, 13)]
 
 
