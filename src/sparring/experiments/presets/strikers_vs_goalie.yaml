@@ -1,9 +1,9 @@
 # Each side has its own learner, pool and rating, and they learn together.
 game: strikers_vs_goalie
-steps: 4M
+steps: 1.5M
 network: {hidden: [128, 128], critic: shared}
 ppo:
-  games: 256
+  games: 128
   length: 32
   epochs: 2
   minibatch: 1024
