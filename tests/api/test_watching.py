@@ -185,11 +185,11 @@ def test_the_manual_shows_a_real_hand(play):
 
 @pytest.mark.slow
 def test_ctrl_c_at_the_prompt_leaves_without_a_traceback():
-    def as_in_a_terminal():
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
-
-    options = {"stdin": subprocess.PIPE, "preexec_fn": as_in_a_terminal}
-    with start_command("play", "kuhn_poker", "random", **options) as process:
+    # A background job ignores SIGINT, and would hand that on to its children.
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    process = start_command("play", "kuhn_poker", "random", stdin=subprocess.PIPE)
+    signal.signal(signal.SIGINT, inherited)
+    with process:
         assert any(line.startswith("Moves:") for line in process.stdout)
         process.send_signal(signal.SIGINT)
         assert (process.wait(120), process.stderr.read()) == (130, "Interrupted.\n")

@@ -137,7 +137,8 @@ def play(
         verdicts.append("lose" if rank[team] > rank.min() else "win" if _sole_winner(rank) else "draw")
         utility += gained
         print(f"You {verdicts[-1]} ({gained:+g})." if spec.num_teams > 1 else f"You score {gained:g}.")
-    return PlayResult(len(verdicts), *map(verdicts.count, ("win", "draw", "lose")), utility)
+    wins, draws, losses = map(verdicts.count, ("win", "draw", "lose"))
+    return PlayResult(len(verdicts), wins, draws, losses, utility)
 
 
 def _seats_on_offer(game: Game, opponent: Entrant, asked: int | str | None) -> list[int]:

@@ -37,9 +37,9 @@ class Exhibition:
         self.ending: Outcome | None = None
         """The last step's outcome, without the games' axis, once the game is over."""
         roster = gather(entrants, self.spec.num_teams, greedy=greedy)
-        seating = roster.seating(np.array([teams]), random).astype(np.int32)
+        seating, home = jax.device_put((roster.seating(np.array([teams]), random), np.zeros(1, int)))
         self._players, self._random = roster.players, random
-        self._table = Table.new(self.spec, self._players, seating, np.zeros(1, np.int32))
+        self._table = Table.new(self.spec, self._players, seating, home)
         self._stage = _HostedStage(game, random) if isinstance(game, Hosted) else _CompiledStage(game, random)
 
     def decide(self) -> dict[int, Any]:

@@ -51,9 +51,8 @@ class Animation:
         captions = [*(f"Step {step}" for step in range(count - 1)), result]
         samples = np.unique(np.linspace(0, count - 1, _PALETTE_SAMPLES).astype(int)).tolist()
         # With one palette, nothing flickers, and a frame stores only what has changed.
-        palette = Image.fromarray(np.vstack(list(self._frames(samples, captions)))).quantize(
-            255, Image.Quantize.FASTOCTREE
-        )
+        sheet = np.vstack([np.asarray(frame) for frame in self._frames(samples, captions)])
+        palette = Image.fromarray(sheet).quantize(255, Image.Quantize.FASTOCTREE)
         frames = (
             frame.quantize(palette=palette, dither=Image.Dither.NONE)
             for frame in self._frames(range(count), captions)

@@ -46,7 +46,7 @@ def read_parameters(
     for name, parameter in (file.environment_parameters or {}).items():
         path = (_SECTION, name)
         lessons = parameter.curriculum if isinstance(parameter, Curriculum) else (Lesson(value=parameter),)
-        places = [(*path, "curriculum", index, "value") for index in range(len(lessons))]
+        places: list[KeyPath] = [(*path, "curriculum", index, "value") for index in range(len(lessons))]
         values = _values(draft, name, lessons, places if isinstance(parameter, Curriculum) else [path], game)
         measures = {each.completion_criteria.measure for each in lessons[:-1] if each.completion_criteria}
         possible = {courses[0].measure} if courses else {"progress", "elo"}

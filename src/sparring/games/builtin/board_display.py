@@ -31,7 +31,7 @@ def render(planes: np.ndarray, line: int, *, drops: bool) -> np.ndarray:
             canvas.disc(centre, 0.42, INK, outline=_GRID, width=0.03)
         else:
             canvas.box((x - 0.47, y - 0.47), (x + 0.47, y + 0.47), INK, rounding=0.08)
-        for seat in np.flatnonzero(planes[row, column]):
+        for seat in np.flatnonzero(planes[row, column]).tolist():
             _stone(canvas, centre, 0.39 if drops else 0.3, seat, drops)
     for seat, x in enumerate((-side / 2, columns + side / 2)):
         _stone(canvas, (x, rows * 0.55), rows * 0.06, seat, drops)
