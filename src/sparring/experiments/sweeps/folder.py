@@ -121,7 +121,7 @@ class SweepFolder:
 
 
 def holding(places: Iterable[Path], read: Callable[[Path], Summary] = chunks.read_summary) -> Holding:
-    held, failed = Holding(), {}
+    held = Holding()
     for place in places:
         for file in sorted(place.glob(chunks.PATTERN)):
             try:
@@ -130,8 +130,8 @@ def holding(places: Iterable[Path], read: Callable[[Path], Summary] = chunks.rea
                 held.damaged.append(file)
         for file in sorted(place.glob(FAILURES)):
             failure = read_record(file, "failure", Failure)
-            failed |= dict.fromkeys(failure.seeds, failure.error)
-    held.failed = {seed: error for seed, error in failed.items() if seed not in held.finished}
+            held.failed |= dict.fromkeys(failure.seeds, failure.error)
+    held.failed = {seed: error for seed, error in held.failed.items() if seed not in held.finished}
     return held
 
 

@@ -48,7 +48,7 @@ def panels(
 
 def _best_line(ranking: Ranking, among: Sequence[Entry], metric: str, x: str) -> list[Line]:
     best, (subject, name) = ranking.best(among), among[0].group
-    curve = best and mean_curve(best.chunks(ranking.reporting), metric)
+    curve = mean_curve(best.chunks(ranking.reporting) if best else (), metric)
     if best is None or curve is None:
         logger.warning("A line of %s on %s is left out, for want of a finite %s.", name, subject, metric)
         return []

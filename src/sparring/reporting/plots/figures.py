@@ -4,6 +4,7 @@ import io
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -21,7 +22,7 @@ _COLUMNS = 3
 _MOST_PANELS = 36
 _ROUNDING = 1e-9
 _DASHES = ("-", "--", "-.")
-_STYLE = {
+_STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # Names are the user's text.
     "axes.spines.top": False,
     "axes.spines.right": False,

@@ -82,7 +82,7 @@ def as_latex(results: Sequence[Result], by: str) -> str:
 def as_latex_comparison(best: Sequence[Result], by: str) -> str:
     """A row for each file and a column for each subject, with the best of each column in bold."""
     subjects = list(dict.fromkeys(each.subject for each in best))
-    cells = {}
+    cells: dict[tuple[str, str], str] = {}
     for subject in subjects:
         column = [each for each in best if each.subject == subject]
         winner = min(column, key=lambda each: _badness(each, by))
