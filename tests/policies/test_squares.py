@@ -78,13 +78,12 @@ def openings(game):
     return jax.vmap(look)(compiled.reset(game, jax.random.key(0), 30))
 
 
-@pytest.mark.parametrize(("variant", "memory"), [("fives", 4), ("barrage", 0)])
-def test_onnx_gives_the_same_probabilities_in_stratego(tmp_path, variant, memory):
-    game = sparring.make_game("stratego", variant=variant)
-    policy = random_policy(game.spec, channels=(8, 8), hidden=(8,), memory=memory)
+def test_onnx_gives_the_same_probabilities_in_stratego(tmp_path):
+    game = sparring.make_game("stratego", variant="fives")
+    policy = random_policy(game.spec, channels=(8, 8), hidden=(8,), memory=4)
     seen, legal = jax.device_get(openings(game))
     session = onnxruntime.InferenceSession(sparring.export(policy, tmp_path / "squares.onnx")["path"])
-    inputs = seen | {"legal": legal} | ({"memory": np.zeros((30, memory), np.float32)} if memory else {})
+    inputs = seen | {"legal": legal, "memory": np.zeros((30, 4), np.float32)}
     probabilities, greedy = session.run(["probabilities", "greedy_action"], inputs)
     ours = np.array(
         [

@@ -33,7 +33,8 @@ from toys.plain_stratego import (
     gap,
 )
 
-GAMES = {"micro": 30, "tiny": 4, "fives": 15, "medium": 2, "barrage": 5}
+GAMES = {"micro": 30, "fives": 15, "barrage": 5}
+"""How many to play. The other variants differ from `fives` only in size."""
 KEYS = np.arange(16, dtype=np.uint32).reshape(8, 2)
 reset = jit(compiled.reset)
 
@@ -142,7 +143,7 @@ def played(name):
     return positions
 
 
-@pytest.mark.parametrize("name", BOXES)
+@pytest.mark.parametrize("name", GAMES)
 def test_moves_observations_and_results_are_those_of_the_plain_rules(name):
     for pair in played(name):
         table, ending = pair.table, pair.table.ending()
@@ -159,13 +160,13 @@ def test_moves_observations_and_results_are_those_of_the_plain_rules(name):
 
 
 def test_those_games_meet_every_ending_and_the_repetition_rule():
-    tables = {name: [pair.table for pair in played(name)] for name in BOXES}
+    tables = {name: [pair.table for pair in played(name)] for name in GAMES}
     assert {table.ending() for each in tables.values() for table in each} == {None, "flag", "stuck", "cap"}
     for each in tables.values():
         assert {table.shuttles(table.turn) for table in each} == {0, 1, 2, 3}
 
 
-@pytest.mark.parametrize("name", BOXES)
+@pytest.mark.parametrize("name", GAMES)
 def test_nothing_that_a_seat_or_the_bot_sees_depends_on_a_hidden_rank(name):
     chance, noticed = np.random.default_rng(0), 0
     for pair, seat in product(played(name)[::5], (0, 1)):
@@ -245,7 +246,14 @@ def test_the_cap_is_a_setting_and_a_win_on_the_last_move_counts():
     for move, utility in (("b2-b3", [1, -1]), ("b2-b1", [0, 0])):
         status = game.status(pair.play(move).state)
         assert (status.terminated, status.utility.tolist()) == (True, utility)
-    assert {name: opened(name).max_moves for name in BOXES} == {name: box.cap for name, box in BOXES.items()}
+
+
+@pytest.mark.parametrize(("name", "box"), BOXES.items())
+def test_each_variant_has_its_board_pieces_and_cap(name, box):
+    variant, cap = opened(name).variant, opened(name).max_moves
+    sizes = variant.rows, variant.columns, sorted(variant.pieces), cap, variant.distances, variant.home_rows
+    assert (*sizes, set(variant.lakes)) == box
+    assert variant.pieces[0] == FLAG
 
 
 @pytest.mark.parametrize(
@@ -262,10 +270,9 @@ def test_bad_settings_are_refused(args, message):
 
 
 class TestSetUps:
-    @pytest.mark.parametrize("name", BOXES)
+    @pytest.mark.parametrize("name", GAMES)
     def test_pieces_stand_apart_and_anywhere_at_home_with_the_flag_at_the_back(self, name):
         box, ranks = BOXES[name], opened(name).variant.pieces
-        assert sorted(ranks) == box.ranks
         for army in set_ups(name)[:2]:
             assert (np.diff(np.sort(army.square)) > 0).all()
             for rank, squares in zip(ranks, army.square.T, strict=True):
@@ -320,7 +327,7 @@ def bots_options(table):
 class TestBot:
     def test_it_follows_its_rules_in_every_position(self):
         used = Counter()
-        for pair in (pair for name in BOXES for pair in played(name) if not pair.table.ending()):
+        for pair in (pair for name in GAMES for pair in played(name) if not pair.table.ending()):
             rule, moves = bots_options(pair.table)
             assert set(pair.sight().scripted) <= {pair.table.action(pair.table.turn, move) for move in moves}
             used[rule] += 1

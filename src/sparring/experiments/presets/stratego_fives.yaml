@@ -1,4 +1,4 @@
-# Pipeline PSRO on Stratego's 5 x 5 board: four responses, in a minute or two.
+# Pipeline PSRO on Stratego's 5 x 5 board: about four responses.
 game: {name: stratego, args: {variant: fives}}
 steps: 1M
 scheme: {kind: pipeline, workers: 2, restart: member, exploration: 0.2, games: 128, refresh: 16}

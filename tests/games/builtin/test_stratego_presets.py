@@ -1,0 +1,27 @@
+"""The Stratego presets. `benchmarks/stratego.py` and `benchmarks/barrage.py` run them to the end."""
+
+import json
+
+import pytest
+
+import sparring
+
+from toys.small import run_command
+
+
+@pytest.mark.parametrize("preset", ["stratego_fives", "stratego_barrage"])
+def test_they_are_pipelines_that_never_train_against_a_bot(preset):
+    experiment = sparring.check(preset)
+    assert (experiment["scheme"]["kind"], experiment["network"]["trunk"]) == ("pipeline", "squares")
+    assert not experiment["opponents"]["fixed"]
+
+
+@pytest.mark.slow
+def test_the_first_response_on_fives_beats_random_play(tmp_path):
+    gate = ("--set", "gate.least=70k", "--set", "gate.most=70k")
+    finished = run_command("train", "stratego_fives", "--steps", "150k", *gate, "--out", tmp_path, "--json")
+    assert finished.returncode == 0, finished.stderr
+    status, untrained = json.loads(finished.stdout), sparring.load_run(tmp_path).evaluations()[0]
+    assert status["population_size"] == 2
+    assert untrained["learners"]["worker_0"]["scores"]["random"] < 0.65
+    assert status["scores"]["random"] >= 0.8
