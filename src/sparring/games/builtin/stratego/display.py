@@ -33,6 +33,9 @@ def describe(variant: Variant, position: Position, seat: int, max_moves: int) ->
         f"You have lost: {_losses(variant, own)}. They have lost: {_losses(variant, enemy)}.",
         f"Moves: {int(position.moves)} of {max_moves}.",
     ]
+    if enemy.origin != NOWHERE:
+        squares = (_name(variant, 1 - seat, int(square)) for square in (enemy.origin, enemy.target))
+        lines.append(f"They last moved {'-'.join(squares)}.")
     return "\n".join(line.rstrip() for line in lines)
 
 
