@@ -5,6 +5,8 @@ from __future__ import annotations
 from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
+from sparring.reporting.wording import counted
+
 if TYPE_CHECKING:
     from sparring.experiments.sweeps.launching import Outcome
     from sparring.experiments.sweeps.rows import Result
@@ -16,11 +18,11 @@ def outcome(found: Outcome) -> None:
             print(f"Submitted {submitted}: {flags}" if submitted else flags)
         for number, job in enumerate(jobs):
             settings = "; ".join(f"{name} {_spans(indices)}" for name, indices in job.settings.items())
-            print(f"  job {number}: {_counted(job.runs, 'run')} of {settings}")
+            print(f"  job {number}: {counted(job.runs, 'run')} of {settings}")
     others = {"of them diverged": found.diverged, "failed": found.failed, "queued": found.queued}
     states = "".join(f", {count:,} {state}" for state, count in others.items() if count)
     print(
-        f"{_counted(found.settings, 'setting')}, {_counted(found.runs, 'run')}: "
+        f"{counted(found.settings, 'setting')}, {counted(found.runs, 'run')}: "
         f"{found.finished:,} finished{states}. New in this launch: {found.launched:,}."
     )
 
@@ -55,7 +57,7 @@ def check(found: dict[str, Any]) -> None:
         sep="\n",
     )
     repeats = "" if found["distinct"] == found["count"] else f", of which {found['distinct']:,} differ"
-    print(f"\n{found['name']} has {_counted(found['count'], 'setting')}{repeats}.", *found["notes"], sep="\n")
+    print(f"\n{found['name']} has {counted(found['count'], 'setting')}{repeats}.", *found["notes"], sep="\n")
 
 
 def _spans(indices: list[int]) -> str:
@@ -64,7 +66,3 @@ def _spans(indices: list[int]) -> str:
         [index for _, index in run] for _, run in groupby(enumerate(indices), lambda pair: pair[1] - pair[0])
     )
     return ",".join(f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in groups)
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

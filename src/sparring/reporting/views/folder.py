@@ -1,11 +1,16 @@
 """The pages for a folder of runs and sweeps, and for one sweep."""
 
+import posixpath
+import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
+from sparring.experiments.sweeps.identity import ID_LENGTH
 from sparring.reporting.views.comparison import Listed, comparison
 from sparring.reporting.views.panels import Cell, Page, Panel, notice, sections, table
+from sparring.reporting.wording import counted
 
 Overview = Mapping[str, Any]
 """What `experiments.sweeps.overview` gives."""
@@ -24,7 +29,7 @@ def folder_page(
     empty = notice("No runs here yet", "Runs and sweeps in this folder will appear as soon as they start.")
     return {
         "title": title,
-        "subtitle": [_counted(count, noun) for noun, count in counts.items() if count],
+        "subtitle": [counted(count, noun) for noun, count in counts.items() if count],
         "notice": None if counts.total() else empty,
         "sections": sections({"Sweeps": [table("Sweeps", rows)], **comparison(runs, chosen, total)}),
     }
@@ -33,24 +38,30 @@ def folder_page(
 def sweep_page(
     title: str, overview: Overview, runs: Sequence[Listed], total: int, chosen: Sequence[str] | None
 ) -> Page:
-    waiting = overview["runs"] - overview["finished"] - overview["failed"]
-    counts = {key.capitalize(): overview[key] for key in ("finished", "diverged", "failed")} | {
-        "To do": waiting
-    }
+    counts = {key.capitalize(): overview[key] for key in ("finished", "diverged", "failed")}
+    counts["To do"] = overview["runs"] - overview["finished"] - overview["failed"]
+    compared = comparison(_briefly_named(runs), chosen, total)
     return {
         "title": title,
-        "subtitle": ["sweep", _counted(overview["settings"], "setting")],
+        "subtitle": ["sweep", counted(overview["settings"], "setting")],
         "state": _state(overview),
         "progress": _progress(overview),
         "notice": None if overview["finished"] else notice("No results yet", "No run has finished."),
         "tiles": [(label, f"{count:,}", "") for label, count in counts.items()],
-        "sections": sections({"Best settings": _best(overview["best"]), **comparison(runs, chosen, total)}),
+        "sections": sections({"Best settings": _best(overview["best"]), **compared}),
     }
 
 
 def error_page(title: str, message: str) -> Page:
     problem = notice("This cannot be shown", message)
     return {"title": title, "subtitle": [], "state": "unreadable", "notice": problem, "sections": []}
+
+
+def _briefly_named(runs: Sequence[Listed]) -> list[Listed]:
+    """Without the folders that all of a sweep's runs share, or the ids of their settings."""
+    shared = posixpath.commonpath([posixpath.dirname(run.name) for run in runs] or [""])
+    unwanted = re.compile(rf"^{re.escape(shared)}/|-[0-9a-f]{{{ID_LENGTH}}}(?=/)")
+    return [replace(run, name=unwanted.sub("", run.name)) for run in runs]
 
 
 def _sweep_cells(overview: Overview | None) -> dict[str, Cell]:
@@ -96,8 +107,4 @@ def _state(overview: Overview) -> str:
 
 def _progress(overview: Overview) -> dict[str, Any]:
     finished, runs = overview["finished"], overview["runs"]
-    return {"share": finished / max(1, runs), "text": f"{finished:,} of {_counted(runs, 'run')}"}
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    return {"share": finished / max(1, runs), "text": f"{finished:,} of {counted(runs, 'run')}"}
