@@ -374,7 +374,8 @@ class TestDisplay:
             "3 . . 6* F",
             "d c b a",
         ]
-        assert first[-2:] == ["You have lost: 5. They have lost: nothing.", "Moves: 2 of 20."]
+        assert first[-3:-1] == ["You have lost: 5. They have lost: nothing.", "Moves: 2 of 20."]
+        assert first[-1] == "They last moved d3-d2."
 
     def test_every_action_has_a_name_of_its_own(self):
         pair = Pair.dealt("barrage", 0)
