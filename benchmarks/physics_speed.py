@@ -54,8 +54,8 @@ def measure(game: str, steps: str) -> None:
         ours = run.status().steps_per_second
     rate, operations = max(before, matrix_product_rate()), operations_per_step(game, share.own / share.all)
     print(
-        f"{game}: {ours:,.0f} steps/s of {operations:,.0f} operations, which is {ours * operations / rate:.1%} "
-        f"of {rate / 1e9:.1f} GFLOP/s (target {TARGET:.0%})",
+        f"{game}: {ours:,.0f} steps/s of {operations:,.0f} operations, "
+        f"which is {ours * operations / rate:.1%} of {rate / 1e9:.1f} GFLOP/s (target {TARGET:.0%})",
         flush=True,
     )
 

@@ -41,7 +41,11 @@ def unequal_sides(game: str, run: Run, games: int, seed: int) -> dict[str, float
     (strikers, early_strikers), (goalie, early_goalie) = (final_and_early(run, side) for side in (0, 1))
     pairs = (early_strikers, early_goalie), (strikers, early_goalie), (early_strikers, goalie)
     early, attack, defence = (sparring.match(game, *pair, games=games, seed=seed).score for pair in pairs)
-    return {"early strikers' score": early, "strikers' gain": attack - early, "goalie's gain": early - defence}
+    return {
+        "early strikers' score": early,
+        "strikers' gain": attack - early,
+        "goalie's gain": early - defence,
+    }
 
 
 def final_and_early(run: Run, side: int) -> tuple[str, str]:

@@ -28,8 +28,9 @@ class Record(NamedTuple):
         return jax.tree.map(lambda x: x[index], self.states)
 
     def sample(self, count):
-        """States of running games, and the actions that were taken in them."""
+        """States of running games, and the actions that were taken in them. Some are last steps."""
         steps = np.random.default_rng(0).choice(np.argwhere(self.live), count, replace=False)
+        steps[:32, 0] = self.live.sum(axis=0)[steps[:32, 1]] - 1
         return self.at(tuple(steps.T)), self.actions[tuple(steps.T)]
 
 

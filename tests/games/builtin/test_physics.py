@@ -8,6 +8,7 @@ import sparring
 from sparring.games.builtin.physics import rules
 
 from toys.physics import SCRIPTED, assert_close, played
+from toys.small import run_command
 
 NAMES = ["tennis", "soccer", "strikers_vs_goalie"]
 each_game = pytest.mark.parametrize("name", NAMES)
@@ -92,3 +93,15 @@ def test_a_preset_keeps_the_scripted_bot_out_of_training(name):
     preset = sparring.check(name, overrides={"seed": 0})
     assert preset["opponents"]["fixed"] == {}
     assert preset["matchmaker"]["kind"] == "ghost"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("name", "steps", "score"), [("tennis", "700k", 0.3), ("soccer", "400k", 0.6)])
+def test_a_short_run_of_a_preset_holds_its_own_against_the_bot(tmp_path, name, steps, score):
+    """As a command, so with the compiler's usual settings. A fresh network scores about 0."""
+    flags = "--steps", steps, "--set", "evaluation.every=1M", "--set", "gate.every=100k"
+    finished = run_command("train", name, "--out", tmp_path, *flags)
+    assert finished.returncode == 0, finished.stderr
+    scores = sparring.status(tmp_path).scores
+    assert scores["random"] > 0.85
+    assert scores["scripted"] > score

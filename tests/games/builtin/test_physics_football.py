@@ -175,7 +175,9 @@ def test_the_team_size_is_a_setting(size):
 @pytest.mark.slow
 @pytest.mark.parametrize("size", [1, 5])
 def test_the_bots_play_with_any_team_size(size):
-    assert sparring.match("soccer", "scripted", "random", games=200, game_args={"team_size": size}).score > 0.9
+    assert (
+        sparring.match("soccer", "scripted", "random", games=200, game_args={"team_size": size}).score > 0.9
+    )
 
 
 def test_the_goalie_wins_by_clearing_the_ball_or_by_holding_out():

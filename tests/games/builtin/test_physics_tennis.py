@@ -1,7 +1,6 @@
 """Tennis: the ball's flight, the net, the lines, and the mirror between the two seats."""
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 import pytest
 
@@ -103,6 +102,14 @@ def test_the_seats_are_mirror_images():
     assert_close(mirror, (swapped(after), reward[:, ::-1], observations[:, ::-1]))
 
 
+def test_players_run_half_as_fast_after_twelve_seconds():
+    rally = played("tennis").at(0)
+    clock = np.resize(np.int32([0, 100]), GAMES)
+    speed = step(rally._replace(clock=clock), STILL + np.float32([1, 0, 0]))[0].rackets.velocity.x
+    assert speed.min() > 1
+    assert_close(speed[1::2], speed[::2] / 2)
+
+
 def test_the_bots_keep_up_a_rally():
     hitter = played("tennis").states.hitter[:, SCRIPTED.all(axis=1)]
     assert np.median((np.diff(hitter, axis=0) != 0).sum(axis=0)) >= 5
@@ -112,4 +119,4 @@ def test_a_rally_is_drawn_at_the_time_limit():
     clock = np.resize(np.int32([TIME_LIMIT - 2, TIME_LIMIT - 1]), GAMES)
     status = step(hit(-4, 3, 5, 5)._replace(clock=clock))[3]
     np.testing.assert_array_equal(status.terminated, clock == TIME_LIMIT - 1)
-    assert not jnp.any(status.utility)
+    assert not status.utility.any()

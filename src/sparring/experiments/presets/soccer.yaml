@@ -11,5 +11,6 @@ ppo:
   entropy: {start: 0.01, end: 0.001}
   discount: 0.98
   gae_lambda: 0.85
-matchmaker: {kind: ghost, p: 0.6, k: 5, latest: 0.7}
+matchmaker: {kind: ghost, p: 0.6, k: 5, latest: 0.8}
+opponents: {in_memory: 4}
 shaping: {start: 1, end: 0, over: 0.8}
