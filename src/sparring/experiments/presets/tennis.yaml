@@ -7,9 +7,11 @@ ppo:
   length: 32
   epochs: 2
   minibatch: 1024
-  learning_rate: {start: 2e-3, end: 1e-4}
-  entropy: {start: 0.003, end: 0}
+  learning_rate: {start: 3e-3, end: 1e-4}
+  entropy: {start: 0.002, end: 0}
   discount: 0.98
   gae_lambda: 0.9
-matchmaker: {kind: ghost, p: 0.6, k: 5, latest: 0.7}
+# Old ghosts mishit, which teaches it to return the odd balls that it never meets against itself.
+matchmaker: {kind: ghost, p: 0.3, k: 5, latest: 0.6}
+opponents: {in_memory: 4}
 shaping: {start: 1, end: 0, over: 0.8}
