@@ -23,7 +23,11 @@ import psutil
 from measuring import use_cores
 from playwright.sync_api import Browser, sync_playwright
 
-_FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+_FLAGS = [
+    *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
+    *("--disable-background-networking", "--disable-component-update"),
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+]
 _PAINTED = """() => new Promise((done) => {
   const check = () => document.querySelector(".heatmap svg")
     ? requestAnimationFrame(() => setTimeout(() => done(performance.now())))
@@ -167,7 +171,7 @@ def measure_slowdown(folder: Path, seconds: float) -> None:
         address = next(word for word in server.stderr.readline().split() if word.startswith("http"))
         page = browser.new_page(viewport={"width": 1440, "height": 900})
         page.goto(f"{address}#path=run")
-        page.wait_for_selector(".heatmap svg", timeout=120_000)
+        page.wait_for_selector(".heatmap svg", timeout=400_000)
         for is_open in (False, True, True, False) * 2:
             if is_open != page.url.startswith(address):
                 page.goto(f"{address}#path=run" if is_open else "about:blank")

@@ -6,7 +6,11 @@ from contextlib import contextmanager
 from playwright.sync_api import expect, sync_playwright
 
 LAPTOP, PHONE = {"width": 1440, "height": 900}, {"width": 375, "height": 740}
-_FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+_FLAGS = [
+    *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
+    *("--disable-background-networking", "--disable-component-update"),
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+]
 
 
 @contextmanager

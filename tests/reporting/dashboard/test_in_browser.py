@@ -87,6 +87,9 @@ def test_every_view_can_be_reached_and_fits_the_screen(viewport, browser, tmp_pa
             page.get_by_role("link", name=link).click()
             expect(page.get_by_text(text)).to_be_visible()
             assert fits(page)
+            page.set_viewport_size({"width": 1, "height": 1})  # As while it is hidden or captured.
+            page.evaluate("() => new Promise(requestAnimationFrame)")
+            page.set_viewport_size(viewport)
             page.locator("nav a").click()
             expect(page.locator("h1")).to_have_text(tmp_path.name)
 
@@ -109,7 +112,7 @@ def test_names_with_markup_appear_as_text_and_a_torn_line_breaks_nothing(browser
         game=MARKUP,
         metrics=written.rows(**{closing: 1.0}),
         evaluations=[written.evaluation(0, scores={MARKUP: 0.5}, opponents={MARKUP: 1.0})],
-        pairings=[("@0/0", "random/0", 1, 2), ("@0/0", f"{MARKUP}/0", 1, 2)],
+        pairings=[("@0/0", "random/0", 1, 2), ("@0/0", f"{MARKUP}/0", 1, 2), ("@1/0", "@0/0", 1, 2)],
     )
     with (run.path / "metrics.jsonl").open("a") as file:
         file.write('{"steps": 21000, "ret')
@@ -119,6 +122,7 @@ def test_names_with_markup_appear_as_text_and_a_torn_line_breaks_nothing(browser
         expect(card(page, closing).locator("polyline")).to_have_attribute("points", points(20))
         card(page, "Score against the bots").locator("svg").hover()
         expect(page.get_by_role("tooltip")).to_contain_text(MARKUP)
+        expect(card(page, "Who beats whom")).to_contain_text(MARKUP[:9])
         expect(page.locator("img, main script")).to_have_count(0)
 
     with serving(tmp_path, "127.0.0.1", 0) as address, visiting(browser, address) as page:

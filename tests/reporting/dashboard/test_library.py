@@ -1,7 +1,9 @@
 import json
+from statistics import fmean
 
 import pytest
 
+import sparring
 from sparring.errors import InputError
 from sparring.experiments.sweeps.folder import SweepFolder
 from sparring.reporting.dashboard.library import Library, NotFoundError
@@ -55,6 +57,38 @@ def test_a_sweep_shows_its_progress_and_best_settings(tmp_path):
     assert panels(page)["rates on toy"]["rows"] == [["1", "8 ± 1", "0.2", "2"], ["2", "4 ± 1", "0.1", "2"]]
 
 
+def test_a_sweep_is_read_again_only_when_it_has_changed(tmp_path, monkeypatch):
+    written.write_sweep(tmp_path, {0.1: [3.0, 5.0], 0.2: []})
+    library = Library(tmp_path)
+    before = library.page()
+    with monkeypatch.context() as patch:
+        patch.delattr("sparring.reporting.dashboard.library.overview")
+        assert library.page() == before
+    written.write_sweep(tmp_path, {0.1: [], 0.2: [7.0, 9.0]})
+    assert (before["state"], library.page()["state"]) == ("unfinished", "finished")
+
+
+@pytest.mark.slow
+def test_a_real_sweep_shows_its_best_setting_and_its_runs(tmp_path):
+    (file := tmp_path / "rates.yaml").write_text(
+        "{game: {name: matrix, args: {size: 8}}, steps: 12, algorithm: mixing, scheme: pipeline,"
+        " sweep: {mixing.rate: [0.01, 0.5]}}"
+    )
+    sparring.sweep([file], runs=1, out=tmp_path / "out")
+    page = Library(tmp_path).page("out")
+    assert page["state"] == "finished"
+    runs = [sparring.load_run(folder) for folder in tmp_path.glob("out/*/*/*/seed-0")]
+    areas = {
+        str(run.experiment["mixing"]["rate"]): fmean(row["exploitability"] for row in run.evaluations())
+        for run in runs
+    }
+    best = panels(page)["rates on matrix"]
+    assert column(best, "mixing.rate") == sorted(areas, key=areas.get)
+    assert list(map(float, column(best, "Area"))) == pytest.approx(sorted(areas.values()), rel=1e-3)
+    names = [each["name"] for each in panels(page)["Exploitability"]["series"]]
+    assert names == ["mixing.rate=0.01/seed-0", "mixing.rate=0.5/seed-0"]
+
+
 @pytest.mark.parametrize(
     "path", ["..", "../outside", "run/../../outside", "link", "{outside}", "a\0", "absent"]
 )
@@ -82,6 +116,17 @@ def test_a_sweep_that_links_out_is_not_read(tmp_path):
     SweepFolder(tmp_path / "root").create()
     (plans := tmp_path / "root" / "plans").symlink_to(plans.rename(tmp_path / "moved"))
     assert "leads out of root" in Library(tmp_path / "root").page()["notice"]["text"]
+
+
+@pytest.mark.parametrize("name", ["sweep.json", "plans/*", "*/*/*", "*/*/*/seeds-*"])
+def test_nor_is_a_part_of_a_sweep_that_links_out_later(name, tmp_path):
+    written.write_sweep(tmp_path / "root" / "rates", {0.1: [3.0, 5.0]})
+    library = Library(tmp_path / "root")
+    assert library.page("rates")["state"] == "finished"
+    file = next((tmp_path / "root" / "rates").glob(name))
+    file.symlink_to(file.rename(tmp_path / "moved"))
+    assert "leads out of root" in library.page("rates")["notice"]["text"]
+    assert column(panels(library.page())["Sweeps"], "State") == [{"state": "unreadable"}]
 
 
 def test_it_changes_no_file(tmp_path):

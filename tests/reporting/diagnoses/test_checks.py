@@ -57,6 +57,14 @@ CASES = {
     ),
     "flat scores": ({"evaluations": evaluations(scores={"random": 0.52})}, "no_progress"),
     "flat scores at the start": ({"evaluations": evaluations(scores={"random": 0.52})[:3]}, None),
+    "flat scores in PSRO": (
+        {"evaluations": evaluations(scores={"random": 0.5}), **written.PSRO},
+        "no_progress",
+    ),
+    "flat scores before PSRO's first response": (
+        {"evaluations": evaluations(scores={"random": 0.5}), "members": 1, **written.PSRO},
+        None,
+    ),
     "flat scores in poker": (
         {"evaluations": evaluations(lambda i: 1 / (1 + i), scores={"random": 0.45})},
         None,

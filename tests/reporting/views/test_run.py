@@ -41,6 +41,12 @@ def test_a_self_play_run_shows_what_applies_and_nothing_else(tmp_path):
     assert dict(shown["Settings"]["entries"])["gate.every"] == "1000"
 
 
+def test_snapshots_that_met_only_bots_get_no_heat_map(tmp_path):
+    shown = panels(run_page(write_run(tmp_path, pairings=[(f"@{n}/0", "random/0", 3, 4) for n in range(3)])))
+    assert not {"Who beats whom", "Meta-Nash weights"} & set(shown)
+    assert column(shown["Frozen policies"], "Rating") == ["191"] * 3  # 400 log10(3)
+
+
 def test_the_nash_weights_of_a_ring_are_those_of_rock_paper_scissors(tmp_path):
     # Each weight is in proportion to the margin between the other two.
     ring = written.round_robin([[], [0.6], [0.3, 0.8]])

@@ -1,7 +1,7 @@
 """The runs and sweeps in the dashboard's folder, and their pages. Nothing outside that folder is read."""
 
 import os
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from sparring.errors import InputError, SparringError
 from sparring.experiments.sweeps.overview import is_sweep_folder, overview
+from sparring.reporting.dashboard.survey import Survey, survey
 from sparring.reporting.views.comparison import Listed, RunSummary, summarise, unreadable
 from sparring.reporting.views.folder import Overview, error_page, folder_page, sweep_page
 from sparring.reporting.views.panels import Page
@@ -19,7 +20,7 @@ from sparring.storage.lock import is_locked
 
 T = TypeVar("T")
 
-_MOST_RUNS, _DEEPEST = 200, 6
+_MOST_RUNS = 200
 _CHECKPOINTS = "checkpoints"
 _READ = (layout.MANIFEST, layout.METRICS, layout.EVALUATIONS, layout.ACTIVITY, layout.LOCK, _CHECKPOINTS)
 _UNREADABLE = (SparringError, OSError, LookupError, TypeError, ValueError)
@@ -31,7 +32,7 @@ class NotFoundError(InputError):
 
 
 class Library:
-    """What is made from a run is kept until one of its files changes."""
+    """What is made from a run or a sweep is kept until one of its files changes."""
 
     def __init__(self, root: Path) -> None:
         if not root.is_dir():
@@ -42,6 +43,7 @@ class Library:
         self.root = root.resolve()
         self._pages = lru_cache(8)(lambda path, _: _steadily(run_page, path))
         self._summaries = lru_cache(4 * _MOST_RUNS)(lambda path, _: _steadily(summarise, path))
+        self._overviews = lru_cache(_MOST_RUNS)(lambda path, _: overview(path))
 
     def page(self, path: str = "", chosen: Sequence[str] | None = None) -> Page:
         """For the run, sweep or folder at this relative path. `chosen` are the runs to compare."""
@@ -61,33 +63,31 @@ class Library:
         raise NotFoundError(f"There is no folder '{path}' in {self.root.name}.")
 
     def _page(self, folder: Path, chosen: Sequence[str] | None) -> Page:
-        if _is_run(folder):
+        if os.path.lexists(folder / layout.MANIFEST):
             return self._pages(folder, self._stamp(folder))
-        found = [Path(entry) for entry in _walk(folder) if entry.is_dir(follow_symlinks=False)]
-        runs = sorted(filter(_is_run, found), key=_created, reverse=True)
-        listed = [
-            Listed(self._path(run), _name(run, folder), self._summary(run)) for run in runs[:_MOST_RUNS]
-        ]
-        if _is_sweep(folder):
-            return sweep_page(folder.name, self._overview(folder), listed, len(runs), chosen)
+        found = survey(folder)
+        newest, total = sorted(found.runs, key=_created, reverse=True)[:_MOST_RUNS], len(found.runs)
+        listed = [Listed(self._path(run), _name(run, folder), self._summary(run)) for run in newest]
+        if is_sweep_folder(folder):
+            return sweep_page(folder.name, self._overview(folder, found), listed, total, chosen)
         sweeps = [
             (self._path(sweep), _name(sweep, folder), self._overview_if_readable(sweep))
-            for sweep in sorted(filter(_is_sweep, found))
+            for sweep in sorted(found.sweeps)
         ]
-        return folder_page(folder.name, listed, len(runs), chosen, sweeps)
+        return folder_page(folder.name, listed, total, chosen, sweeps)
 
     def _summary(self, run: Path) -> RunSummary:
         with suppress(*_UNREADABLE):
             return self._summaries(run, self._stamp(run))
         return unreadable()
 
-    def _overview(self, sweep: Path) -> Overview:
-        self._require_inside(Path(entry) for entry in _walk(sweep) if entry.is_symlink())
-        return overview(sweep)
+    def _overview(self, sweep: Path, found: Survey) -> Overview:
+        self._require_inside(found.links)
+        return self._overviews(sweep, found.version)
 
     def _overview_if_readable(self, sweep: Path) -> Overview | None:
         with suppress(*_UNREADABLE):
-            return self._overview(sweep)
+            return self._overview(sweep, survey(sweep))
         return None
 
     def _stamp(self, run: Path) -> Hashable:
@@ -107,27 +107,6 @@ class Library:
 
     def _path(self, folder: Path) -> str:
         return _name(folder, self.root)
-
-
-def _walk(folder: Path, depth: int = _DEEPEST) -> Iterator[os.DirEntry[str]]:
-    """All that is below, without entering runs, sweeps or links."""
-    with suppress(OSError), os.scandir(folder) as entries:
-        for entry in entries:
-            yield entry
-            if depth > 1 and entry.is_dir(follow_symlinks=False):
-                inner = Path(entry)
-                if not (_is_run(inner) or _is_sweep(inner)):
-                    yield from _walk(inner, depth - 1)
-
-
-def _is_run(folder: Path) -> bool:
-    return os.path.lexists(folder / layout.MANIFEST)
-
-
-def _is_sweep(folder: Path) -> bool:
-    with suppress(OSError):
-        return is_sweep_folder(folder)
-    return False
 
 
 def _steadily(view: Callable[[Run], T], path: Path) -> T:

@@ -96,6 +96,8 @@ def no_progress(readings: Readings) -> Iterator[Diagnosis]:
     """The last third of the evaluations are no better than the first weights, against any bot."""
     if readings.steps < readings.status.budget / 4 or _is_converging(readings):
         return
+    if readings.is_psro and not any(member.steps for member in readings.run.members):
+        return  # The mixture that is evaluated holds only the first weights as yet.
     for learner in readings.protagonists or list(readings.status.learners)[:1]:
         history = [scores for _, scores in readings.evaluated(learner, "scores")]
         if len(history) < _LEAST_EVALUATIONS:

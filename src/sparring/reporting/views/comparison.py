@@ -86,7 +86,8 @@ def comparison(
     note = f"Tick up to {curves.MOST_SERIES} to compare them."
     if total > len(runs):
         note += f" These are the newest {len(runs)} of {total:,}."
-    titles = dict.fromkeys(title for run in drawn for title in run.summary.curves)
+    found = dict.fromkeys(title for run in drawn for title in run.summary.curves)
+    titles = sorted(found, key=lambda title: (title != "Rating", not title.startswith(_AGAINST)))
     return {"Runs": [table("Runs", rows, note)], "Side by side": [_overlay(title, drawn) for title in titles]}
 
 

@@ -33,6 +33,8 @@ _CHARTS: dict[str, tuple[str, dict[str, Any]]] = {
     "ppo/kl": ("KL from the old policy", {"range": (0, 0)}),
     "ppo/clipped": ("Ratios clipped", {"range": (0, 0)}),
     "elo": ("Online Elo", {}),
+    "skill/mu": ("Online skill, μ", {}),
+    "skill/sigma": ("Its uncertainty, σ", {"range": (0, 0)}),
 }
 """By a metric's name, or the start of it. Any other metric gets a chart under its own name."""
 _OF_THE_GAME = ("wins", "length", "truncated")
@@ -53,6 +55,7 @@ def strength(readings: Readings) -> list[Panel | None]:
         for bot, points in bot_scores(readings, name).items()
     )
     random = readings.random_exploitability
+    scale = "" if random is None else f" Random play: {abs(random):.2f}."
     return [
         lines(
             "Rating",
@@ -70,8 +73,7 @@ def strength(readings: Readings) -> list[Panel | None]:
         lines(
             "Exploitability",
             [series("exploitability", readings.exploitabilities)],
-            "What a best response gains; 0 at an equilibrium."
-            + ("" if random is None else f" Random play has {abs(round(random, 3)):.3g}."),
+            f"What a best response gains.{scale}",
             log=True,
         ),
     ]
@@ -138,4 +140,5 @@ def _speeds(rows: Iterable[Row]) -> Points:
 
 
 def _label(*parts: str) -> str:
-    return ": ".join(part for part in parts if part)
+    """A learner is often named after its role, which is then said once."""
+    return ": ".join(dict.fromkeys(part for part in parts if part))

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from sparring.experiments.sweeps.identity import ID_LENGTH
+from sparring.experiments.sweeps.identity import ID_LENGTH, label, spell
 from sparring.reporting.views.comparison import Listed, comparison
 from sparring.reporting.views.panels import Cell, Page, Panel, notice, sections, table
 from sparring.reporting.wording import counted
@@ -67,12 +67,13 @@ def _briefly_named(runs: Sequence[Listed]) -> list[Listed]:
 def _sweep_cells(overview: Overview | None) -> dict[str, Cell]:
     if overview is None:
         return {"State": {"state": "unreadable"}}
-    best = overview["best"][0]["parameters"] if overview["best"] else {}
+    contests = {(setting["experiment"], setting["subject"]) for setting in overview["best"]}
+    best = overview["best"][0]["parameters"] if len(contests) == 1 else {}
     return {
         "State": {"state": _state(overview)},
         "Progress": _progress(overview),
         "Settings": f"{overview['settings']:,}",
-        "Best so far": ", ".join(f"{key}={value}" for key, value in best.items()),
+        "Best so far": label(best, ", "),
     }
 
 
@@ -95,7 +96,7 @@ def _best(settings: Sequence[Mapping[str, Any]]) -> list[Panel | None]:
 def _setting_cells(place: int, setting: Mapping[str, Any]) -> dict[str, Cell]:
     mean, error = setting["mean"], setting["stderr"]
     area = "diverged" if mean is None else f"{mean:.4g}" + ("" if error is None else f" ± {error:.2g}")
-    parameters = {key: str(value) for key, value in setting["parameters"].items()}
+    parameters = {key: spell(value) for key, value in setting["parameters"].items()}
     return {"#": str(place), "Area": area, **parameters, "Runs": f"{setting['runs']:,}"}
 
 

@@ -42,7 +42,7 @@ def population(readings: Readings) -> list[Panel | None]:
 
 
 def _heat_map(results: Crosstable, is_utility: bool) -> Panel | None:
-    if np.isnan(results.mean).all():
+    if np.isnan(results.mean[:, : len(results.columns)]).all():
         return None
     what = "mean utility" if is_utility else "score in the rating games"
     pooled = " Neighbours are pooled." if len(results.rows[0].members) > 1 else ""

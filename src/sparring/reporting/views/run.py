@@ -1,11 +1,11 @@
 """The page for one run."""
 
-import json
 import shlex
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 from typing import Any
 
+from sparring.experiments.sweeps.identity import spell
 from sparring.reporting import wording
 from sparring.reporting.diagnoses.checks import examine
 from sparring.reporting.readings import Readings
@@ -140,4 +140,4 @@ def _flattened(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[
         if isinstance(value, dict):
             yield from _flattened(value, f"{prefix}{key}.")
         elif value is not None and value != []:
-            yield f"{prefix}{key}", value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+            yield f"{prefix}{key}", spell(value)

@@ -68,6 +68,8 @@ function curve(points, colour, x, y) {
   return [
     last.low !== undefined &&
       svg("polygon", { class: "interval", fill: colour, points: [...along("high"), ...along("low").reverse()].join(" ") }),
+    last.low !== undefined && points.length === 1 &&
+      svg("line", { stroke: colour, x1: x(last.x), x2: x(last.x), y1: y(last.low), y2: y(last.high) }),
     svg("polyline", { class: "curve", stroke: colour, points: along("y").join(" ") }),
     svg("circle", { fill: colour, r: 2.8, cx: x(last.x), cy: y(last.y) }),
   ];

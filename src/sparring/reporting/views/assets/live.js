@@ -1,13 +1,15 @@
 // The dashboard. What follows # in the address says which page to ask for, so every view has a link.
 
-const PAUSE = { shortest: 2000, longest: 20000, perMillisecondOfWork: 100 };
 let [timer, latestRequest] = [0, 0];
 
-// The pause grows with the work that a refresh took, so that watching costs a run little of its machine.
+// In milliseconds. Watching takes a hundredth of a core; up to a thirtieth if that keeps the pause to 20 s.
+const pauseAfter = (work) => Math.max(2000, Math.min(20000, 100 * work), 30 * work);
+
 async function refresh(isNew) {
   clearTimeout(timer);
   const request = ++latestRequest;
   let work = 0;
+  document.getElementById("reading").hidden = !isNew;
   try {
     const response = await fetch(`page?${location.hash.slice(1)}`);
     const [page, start] = [await response.json(), performance.now()];
@@ -19,8 +21,10 @@ async function refresh(isNew) {
     document.getElementById("offline").hidden = false;
     if (!(error instanceof TypeError)) console.error(error); // A failed request is a TypeError.
   }
-  const pause = Math.min(PAUSE.longest, Math.max(PAUSE.shortest, isNew ? 0 : work * PAUSE.perMillisecondOfWork));
-  if (request === latestRequest && !document.hidden) timer = setTimeout(refresh, pause);
+  const pause = pauseAfter(isNew ? 0 : work); // A first look also loads libraries and fills caches.
+  if (request !== latestRequest) return;
+  document.getElementById("reading").hidden = true;
+  if (!document.hidden) timer = setTimeout(refresh, pause);
 }
 
 main.addEventListener("change", () => {
