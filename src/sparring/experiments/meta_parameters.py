@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from sparring.errors import InputError
 from sparring.experiments.documents import Document
 from sparring.experiments.validation import validate
-from sparring.prediction.choices import Features, ProblemChoice, RuleChoice, StepSizeChoice
+from sparring.prediction.choices import Choice, Features, ProblemChoice, RuleChoice, StepSizeChoice
 from sparring.prediction.names import read_agent, read_problem
 from sparring.prediction.settings import Prediction
 from sparring.settings import parse_count
@@ -41,6 +41,12 @@ _PLACES = {
     "size": "problem.features.size",
     "tilings": "problem.features.tilings",
     "tiles": "problem.features.tiles",
+}
+_CHOICES: dict[str, type[Choice]] = {
+    "rule": RuleChoice,
+    "step_size": StepSizeChoice,
+    "problem": ProblemChoice,
+    "problem.features": Features,
 }
 _OF_H = ("ratio", "alpha_h", "initial_h")
 _WITHOUT_H = {"secondary_adagrad": "constant", "adagrad_p_norm": "adagrad"}
@@ -186,8 +192,7 @@ def _place(key: str, meta: Mapping[str, Any], base: Mapping[str, Any], agent: st
 def _takes(base: Mapping[str, Any], place: str) -> bool:
     section, _, key = place.rpartition(".")
     if section:
-        choices = {"rule": RuleChoice, "step_size": StepSizeChoice, "problem": ProblemChoice}
-        return key in choices.get(section, Features).TAKES.get(base.get(f"{section}.kind", ""), {})
+        return key in _CHOICES[section].TAKES.get(base.get(f"{section}.kind", ""), {})
     return RuleChoice(kind=base["rule.kind"]).learns_h if key in _OF_H else base["rule.kind"] != "lstd"
 
 

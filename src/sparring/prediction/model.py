@@ -137,7 +137,7 @@ class Problem:
     def value_error(self) -> Float[np.ndarray, "rows F+1"]:
         """Its norm is the RMSVE, the root of Σ d (x·w - v*)². QR leaves at most F + 1 rows of it."""
         errors = np.sqrt(self.weights)[:, None] * np.column_stack([self.features, -self.values])
-        return np.linalg.qr(errors, mode="r")
+        return np.linalg.qr(errors).R
 
     @cached_property
     def _whitening(self) -> Float[np.ndarray, "F F"]:

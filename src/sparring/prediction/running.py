@@ -94,7 +94,7 @@ def _run_chunk(
     first = settings[0]
     problems = make_problems(first.problem, seeds)
     shape = (len(settings), len(seeds), len(recorded_steps(first)))
-    metrics = {name: np.empty(shape) for name in first.measures}
+    metrics: dict[str, np.ndarray] = {name: np.empty(shape) for name in first.measures}
     tables = max(problems[0].features.size, problems[0].features.shape[1] ** 2)
     most = min(limits.tile // (_width(first, problems[0]) * len(settings)), limits.segment // tables)
     tiles = _split(range(len(seeds)), most)
@@ -141,7 +141,7 @@ def _curves(index: int, setting: Prediction, seeds: Sequence[int], metrics: dict
 
 def _width(setting: Prediction, problem: Problem) -> int:
     """The size of the largest array that one run of one setting needs."""
-    rows = max(setting.batch or 1, setting.rule.span if setting.rule.average in ("buffer", "window") else 1)
+    rows = setting.batch or (setting.rule.average in ("buffer", "window") and setting.rule.span) or 1
     if any(name.startswith("update_") for name in setting.measures):
         rows *= len(problem.outcomes.state) ** (2 if setting.rule.paired else 1)
     if (width := rows * problem.features.shape[1]) > _MAX_WIDTH:
