@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from sparring.reporting import wording
 from sparring.reporting.diagnoses.checks import examine
@@ -12,7 +13,11 @@ from sparring.reporting.views.run import state
 from sparring.runs.run import Run
 
 _AGAINST = "Score against "
-_AXES = {"Rating": {"range": (0, 0)}, "Exploitability": {"log": True}, "Entropy": {"range": (0, 0)}}
+_AXES: dict[str, dict[str, Any]] = {
+    "Rating": {"range": (0, 0)},
+    "Exploitability": {"log": True},
+    "Entropy": {"range": (0, 0)},
+}
 
 
 @dataclass(frozen=True)
@@ -48,7 +53,7 @@ def summarise(run: Run) -> RunSummary:
     }
     own = [row for row in readings.rows if row.get("learner") == learner]
     metrics = {"Return": "return", "Entropy": f"{run.experiment['algorithm']}/entropy"}
-    drawn = {
+    drawn: dict[str, Sequence[Sequence[float]]] = {
         "Rating": rating,
         **{
             _AGAINST + wording.short_name(bot): each

@@ -86,7 +86,7 @@ def ratings(readings: Readings, learner: str) -> list[tuple[int, float, float, f
 
 
 def bot_scores(readings: Readings, learner: str) -> dict[str, Points]:
-    found = defaultdict(list)
+    found: dict[str, Points] = defaultdict(list)
     for steps, scores in readings.evaluated(learner, "scores"):
         for bot, score in scores.items():
             found[bot].append((steps, score))

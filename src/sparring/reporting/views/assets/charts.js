@@ -115,21 +115,23 @@ function outline(boxes) {
   return stretches.map((each) => `M${[...edge(each, "top"), ...edge(each, "bottom").reverse()].join(" ")}Z`).join("");
 }
 
-// The band's name in the largest rectangle within it, if that has room.
+// The band's name in the largest rectangle within it that has room, turned if that is too narrow.
 function bandLabel({ name, age }, boxes) {
+  const [length, thickness] = [7 * name.length + 8, 13];
   let best = { area: 0 };
   boxes.forEach(({ left, top, bottom }, first) => {
     for (const box of boxes.slice(first)) {
       [top, bottom] = [Math.max(top, box.top), Math.min(bottom, box.bottom)];
-      if (bottom - top < 13) break;
-      const area = (box.right - left) * (bottom - top);
-      if (box.right - left >= 7 * name.length + 8 && area > best.area) {
-        best = { area, x: (left + box.right) / 2, y: (top + bottom) / 2 + 4 };
+      const [width, height] = [box.right - left, bottom - top];
+      if (height < thickness) break;
+      if (width >= thickness && Math.max(width, height) >= length && width * height > best.area) {
+        const centre = point((left + box.right) / 2, (top + bottom) / 2);
+        best = { area: width * height, transform: `translate(${centre}) rotate(${width < length ? -90 : 0})` };
       }
     }
   });
   const shade = age === null ? "weak" : age < 0.5 ? "strong" : "dark";
-  return best.area && svg("text", { class: shade, x: best.x, y: best.y }, name);
+  return best.area && svg("text", { class: shade, y: 4, transform: best.transform }, name);
 }
 
 // Each column holds the shares at its right edge, and reaches back to the one before.
