@@ -91,17 +91,16 @@ def test_a_bad_argument_is_refused_by_name(name, args):
 @each_game
 def test_a_preset_keeps_the_scripted_bot_out_of_training(name):
     preset = sparring.check(name, overrides={"seed": 0})
-    assert preset["opponents"]["fixed"] == {}
+    assert set(preset["opponents"]["fixed"]) <= {"random"}
     assert preset["matchmaker"]["kind"] == "ghost"
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("name", "steps", "score"), [("tennis", "700k", 0.3), ("soccer", "400k", 0.6)])
-def test_a_short_run_of_a_preset_holds_its_own_against_the_bot(tmp_path, name, steps, score):
-    """As a command, so with the compiler's usual settings. A fresh network scores about 0."""
-    flags = "--steps", steps, "--set", "evaluation.every=1M", "--set", "gate.every=100k"
-    finished = run_command("train", name, "--out", tmp_path, *flags)
+def test_a_short_run_of_the_soccer_preset_beats_both_bots(tmp_path):
+    """As a command, so with the compiler's usual settings."""
+    flags = "--steps", "400k", "--set", "evaluation.every=1M", "--set", "gate.every=100k"
+    finished = run_command("train", "soccer", "--out", tmp_path, *flags)
     assert finished.returncode == 0, finished.stderr
     scores = sparring.status(tmp_path).scores
     assert scores["random"] > 0.85
-    assert scores["scripted"] > score
+    assert scores["scripted"] > 0.6

@@ -20,8 +20,8 @@ CLEARING_LINE = -4.0
 GOALIE = 2
 
 _STRIKERS_SIZE = sight.OWN_SIZE + 2 * sight.OTHER_SIZE
-_NEAREST = Vector(np.float32([-4, -4, 6]), np.float32([-3.5, 0.5, -1.5]))
-_FURTHEST = Vector(np.float32([-2, -2, 7.3]), np.float32([-0.5, 3.5, 1.5]))
+_NEAREST = Vector(*np.array([[-4, -4, 6], [-3.5, 0.5, -1.5]], np.float32))
+_FURTHEST = Vector(*np.array([[-2, -2, 7.3], [-0.5, 3.5, 1.5]], np.float32))
 """Opposite corners of the box in which each player starts."""
 
 
