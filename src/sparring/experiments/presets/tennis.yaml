@@ -1,4 +1,4 @@
-# Tennis against itself and its ghosts. The scripted bot only measures.
+# Tennis against itself, its ghosts and the random bot. The scripted bot only measures.
 game: tennis
 steps: 6M
 network: {hidden: [128, 128]}
@@ -11,7 +11,7 @@ ppo:
   entropy: {start: 0.002, end: 0}
   discount: 0.98
   gae_lambda: 0.9
-# Old ghosts mishit, which teaches it to return the odd balls that it never meets against itself.
-matchmaker: {kind: ghost, p: 0.3, k: 5, latest: 0.6}
-opponents: {in_memory: 4}
+matchmaker: {kind: ghost, p: 0.3, k: 5, latest: 0.7}
+# Against itself alone, it stays unsure of a player who wanders and mishits. These games are short.
+opponents: {fixed: {random: 0.3}, in_memory: 4}
 shaping: {start: 1, end: 0, over: 0.8}
