@@ -1,6 +1,7 @@
 """`jit` for Sparring's large programs, with the compiler set to start them sooner."""
 
 import functools
+import inspect
 import os
 from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar
@@ -29,6 +30,13 @@ def jit(function: Callable[P, R]) -> Callable[P, R]:
         return compiled()(*args, **kwargs)
 
     return call
+
+
+def shapes_of(function: Callable[P, R]) -> Callable[P, R]:
+    """Gives shapes in place of arrays, and compiles nothing. Unlike `eval_shape`, it remembers its traces."""
+    import equinox as eqx
+
+    return functools.partial(eqx.filter_eval_shape, eqx.filter_jit(inspect.unwrap(function)))
 
 
 @functools.cache

@@ -2,12 +2,11 @@
 
 from typing import Any, NamedTuple
 
-import equinox as eqx
 import jax
 import numpy as np
 from jaxtyping import PRNGKeyArray
 
-from sparring.compiling import jit
+from sparring.compiling import jit, shapes_of
 from sparring.games.catalog import Game
 from sparring.games.contract import CompiledGame
 from sparring.games.hosted.game import Hosted
@@ -127,7 +126,7 @@ class Learner:
         if not saved or self._first_games is None:
             arena = open_arena_jit(game, self._spec, players, draw, self.home, key)
             if self._first_games is None:
-                _, rollout = eqx.filter_eval_shape(roll_compiled, game, players, draw, arena, 1, key)
+                _, rollout = _rollout_shapes(game, players, draw, arena, 1, key)
                 self._first_games = InProgress(arena, nothing_open(self._spec, rollout.trajectory))
             if not saved:
                 return self._first_games._replace(arena=arena)
@@ -167,4 +166,4 @@ def _first_state(algorithm: Algorithm, spec: GameSpec, networks: Networks, key: 
     return algorithm.start(spec, networks, key)
 
 
-_learn = jit(learn)
+_learn, _rollout_shapes = jit(learn), shapes_of(roll_compiled)

@@ -6,7 +6,6 @@
 Every method takes rows: N is any number of decisions.
 """
 
-import inspect
 
 import equinox as eqx
 import jax
@@ -14,7 +13,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, PRNGKeyArray, Shaped
 
-from sparring.compiling import jit
+from sparring.compiling import jit, shapes_of
 from sparring.games import spaces
 from sparring.games.spec import GameSpec
 from sparring.policies.layers import GRU, MLP, Dense, Head, Normaliser, SquareHead
@@ -180,7 +179,10 @@ def make_networks(
 
 def outline_networks(spec: GameSpec, roles: tuple[str, ...], settings: NetworkSettings) -> Networks:
     """What `make_networks` would give, with shapes in place of arrays. Allocates and compiles nothing."""
-    return eqx.filter_eval_shape(inspect.unwrap(make_networks), spec, roles, settings, np.zeros(2, np.uint32))
+    return _network_shapes(spec, roles, settings, np.zeros(2, np.uint32))
+
+
+_network_shapes = shapes_of(make_networks)
 
 
 def hearing(sending: Bool[Array, "G S"], graph: Bool[Array, "G S S"] | None) -> Float[Array, "G S S"]:
