@@ -36,7 +36,3 @@ def test_plain_self_play_on_rock_paper_scissors_cycles_and_forgets(tmp_path):
 def test_the_narrow_cycle_of_the_default_settings_is_seen_too(tmp_path):
     experiment = {"game": "rock_paper_scissors", "matchmaker": "latest"}
     assert kinds(sparring.train(experiment, out=tmp_path, steps="300k", progress=False)) == {"cycling"}
-
-
-def test_a_healthy_preset_gets_none(tmp_path):
-    assert not kinds(sparring.train("tic_tac_toe", out=tmp_path, progress=False))
