@@ -33,7 +33,9 @@ def test_every_scheme_runs_with_every_learner(tmp_path, algorithm):
             "kuhn_poker",
             tmp_path / str(number),
             60,
-            SMALL | {"scheme": scheme, "algorithm": algorithm, "gate.every": 4 * UPDATE},
+            SMALL
+            | {"scheme": scheme, "algorithm": algorithm, "gate.every": 4 * UPDATE}
+            | {"evaluation.games": 0, "evaluation.every": 60 * UPDATE},
         )
         assert len(run.members) > 2, scheme
         assert run.status().exploitability < 0.4, scheme  # Uniform play's is 0.458.
