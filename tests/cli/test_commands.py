@@ -80,7 +80,7 @@ def test_kills_and_signals_at_any_moment_change_no_result(tmp_path, unbroken):
             process.send_signal(number)
             stdout, stderr = process.communicate()
         run = sparring.load_run(folder)
-        assert run.status().state == "stopped"
+        assert run.status().state == ("crashed" if number == signal.SIGKILL else "stopped")
         if number != signal.SIGKILL:
             assert process.returncode == 0, stderr
             assert json.loads(stdout)["steps"] == run.status().steps == run.metrics()[-1]["steps"]

@@ -137,4 +137,5 @@ def test_tic_tac_toe_is_learned_from_both_seats(tmp_path):
     assert against_random.score_by_team[0] > 0.97
     assert against_random.score_by_team[1] > 0.88
     assert against_random.losses < 40
+    assert not sparring.status(tmp_path).diagnoses
     assert min(sparring.match("tic_tac_toe", run, "scripted").score_by_team.values()) > 0.5

@@ -54,6 +54,7 @@ class Evaluator:
     def evaluate(self, stage: Stage) -> Task[None]:
         exploitability = self._exploitability(stage, self._company.checkpoint())
         mixture, first = self._state.mixture, next(iter(self._state.learners))
+        began = self._state.position.model_dump(include={"steps", "seconds"})  # With workers, it moves on.
         self.rate_new_members(stage)
         standings = yield from self._standings(stage, mixture)
         self._state.exploitability = exploitability
@@ -62,7 +63,7 @@ class Evaluator:
         self._rows = {name: standing_metrics(standing) for name, standing in standings.items()}
         if exploitability is not None:
             self._rows.setdefault(first, {})["exploitability"] = exploitability
-        self._writer.log_evaluation(self._record(stage, mixture, standings))
+        self._writer.log_evaluation(began | self._record(stage, mixture, standings))
 
     def _standings(self, stage: Stage, mixture: Mixture) -> Task[dict[str, Standing]]:
         state, standings = self._state, {}
@@ -89,8 +90,6 @@ class Evaluator:
             }
             learners[name] |= rating | {"scores": each.scores, "rivals": each.rivals}
         return {
-            "steps": self._state.position.steps,
-            "seconds": self._state.position.seconds,
             "stage": stage.settings.name,
             "population_size": len(self._state.members),
             "exploitability": self._state.exploitability,

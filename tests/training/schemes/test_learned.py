@@ -169,3 +169,4 @@ def test_a_large_game_gets_a_lower_bound_and_says_why():
 @pytest.mark.parametrize(("preset", "bound"), [("kuhn_poker", 0.01), ("kuhn_nfsp", 0.02)])
 def test_the_kuhn_presets_converge(tmp_path, preset, bound):
     assert sparring.train(preset, out=tmp_path, progress=False).status().exploitability <= bound
+    assert not sparring.status(tmp_path).diagnoses
