@@ -2,8 +2,11 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt
 PYTEST := $(BIN)/python -m pytest --numprocesses 2 --dist loadfile
+
+# Tests start the command hundreds of times, so what they import should be compiled once, and nothing else.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-slow lint format docs
 

@@ -7,6 +7,7 @@ from pathlib import Path
 os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(Path(__file__).parents[1] / ".pytest_cache" / "jax"))
 # Tests compile far longer than they run. Those that start the command do so without this.
 os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=0")
+os.environ.setdefault("PJRT_NPROC", "1")  # So that results do not depend on the machine's cores.
 
 import jax
 from hypothesis import settings

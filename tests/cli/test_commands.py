@@ -14,7 +14,7 @@ import pytest
 
 import sparring
 
-from toys.small import UPDATE, flags, outcome, run_command, start_command
+from toys.small import UPDATE, answer, flags, outcome, run_command, start_command
 
 SETTINGS = {
     "checkpoint.seconds": 0.05,
@@ -33,12 +33,6 @@ STATUS_KEYS = {
     "rating",
     "exploitability",
 }
-
-
-def answer(*arguments, **options):
-    finished = run_command(*arguments, "--json", **options)
-    assert finished.returncode == 0, finished.stderr
-    return json.loads(finished.stdout)
 
 
 def wait_until_past(process, folder, steps):

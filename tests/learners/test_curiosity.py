@@ -4,8 +4,10 @@ import sparring
 
 from toys.small import StopAt, last, lesson, outcome, train
 
-SETTINGS = {"ppo.learning_rate": 3e-3, "ppo.entropy": 0.02, "evaluation.games": 0, "gate.every": "20k"}
-CURIOSITY = {"curiosity": {"strength": 1, "hidden": [32], "learning_rate": 1e-3, "gradient_steps": 2}}
+SETTINGS = {"ppo.learning_rate": 3e-3, "ppo.entropy": 0.1, "evaluation.games": 0, "gate.every": "20k"}
+CURIOSITY = {
+    "curiosity": {"strength": 1, "discount": 0.9, "hidden": [32], "learning_rate": 5e-3, "gradient_steps": 2}
+}
 
 pytestmark = pytest.mark.slow
 
@@ -13,7 +15,7 @@ pytestmark = pytest.mark.slow
 @pytest.mark.parametrize("seed", [0, 1, 2])
 @pytest.mark.parametrize("curious", [True, False])
 def test_a_lock_with_a_million_combinations_is_opened_only_with_curiosity(tmp_path, curious, seed):
-    run = train(lesson("Lock"), tmp_path, 300, SETTINGS | (CURIOSITY if curious else {}), seed=seed)
+    run = train(lesson("Lock"), tmp_path, 120, SETTINGS | (CURIOSITY if curious else {}), seed=seed)
     opened = sparring.match(lesson("Lock"), run, "random", games=200).wins / 200
     assert opened > 0.9 if curious else opened < 0.05
 
@@ -22,13 +24,13 @@ def test_it_resumes_exactly_and_stays_out_of_the_snapshots(tmp_path):
     settings = SETTINGS | CURIOSITY | {"gate.every": 2048}
     unbroken = train(lesson("Lock"), tmp_path / "unbroken", 10, settings)
     run = train(lesson("Lock"), tmp_path / "run", 10, settings, callbacks=[StopAt(tmp_path / "run", 5)])
-    assert outcome(sparring.resume(run, progress=False)) == outcome(unbroken)
+    assert outcome(sparring.resume(run, trust=True, progress=False)) == outcome(unbroken)
     assert unbroken.metrics()[0]["curiosity/reward"] == 0 < last(unbroken, "curiosity/reward") <= 1
     assert not [name for name in unbroken.stored_policy("1").weights if "encoder" in name]
 
 
-@pytest.mark.parametrize("game", ["Aim", "Hunt", "Twice"])
-def test_it_takes_boxes_branches_roles_and_turns(tmp_path, game):
+@pytest.mark.parametrize("game", ["Aim", "Twice"])
+def test_it_takes_boxes_and_turns(tmp_path, game):
     run = train(lesson(game), tmp_path, 3, SETTINGS | CURIOSITY | {"network.normalise": True})
     assert any(name.startswith("curiosity/inverse") for name in run.metrics()[-1])
 

@@ -5,7 +5,13 @@ import pytest
 
 import sparring
 
-from toys.small import last, lesson, train
+from toys import small
+from toys.small import last, lesson
+
+
+def train(game, out, updates, settings=None):
+    """Without the rating games, which cost more than these lessons do."""
+    return small.train(game, out, updates, {"evaluation.games": 0} | (settings or {}))
 
 
 def test_a_seat_that_moves_twice_running_learns_both_moves(tmp_path):
@@ -16,7 +22,7 @@ def test_a_seat_that_moves_twice_running_learns_both_moves(tmp_path):
 
 
 def test_two_against_one_gives_each_side_a_learner_a_pool_and_a_rating(tmp_path):
-    run = train(lesson("Hunt"), tmp_path, 40, {"gate.every": 2048})
+    run = small.train(lesson("Hunt"), tmp_path, 40, {"gate.every": 2048})
     learners = run.status().learners
     assert {name: learner.steps for name, learner in learners.items()} == {"hunter": 10240, "prey": 10240}
     assert [member.learner for member in run.members] == ["hunter", "prey"] * 6
@@ -78,7 +84,7 @@ def test_a_masked_recall_needs_memory(tmp_path, memory, success):
 @pytest.mark.parametrize("truncates", [True, False])
 def test_only_a_truncated_game_is_bootstrapped(tmp_path, truncates):
     game = {"name": lesson("Annuity"), "args": {"truncates": truncates}}
-    run = train(game, tmp_path, 60, {"ppo.discount": 0.95, "ppo.entropy": 0.2})
+    run = small.train(game, tmp_path, 60, {"ppo.discount": 0.95, "ppo.entropy": 0.2})
     goes_on = sparring.load_policy(run).probabilities(0)[1]
     assert goes_on > 0.9 if truncates else goes_on < 0.3
     assert run.status().rating is None
@@ -131,6 +137,7 @@ def test_an_entropy_bonus_keeps_the_policy_random(tmp_path):
     assert last(train(lesson("Twice"), tmp_path / "none", 20, {"ppo.entropy": 0}), "ppo/entropy") < 0.1
 
 
+@pytest.mark.slow
 def test_tic_tac_toe_is_learned_from_both_seats(tmp_path):
     run = sparring.train("tic_tac_toe", out=tmp_path, progress=False)
     against_random = sparring.match("tic_tac_toe", run, "random", games=2000)

@@ -65,7 +65,7 @@ def test_the_loss_worked_by_hand():
 def test_without_learning_the_loss_sees_exactly_the_policy_that_played(tmp_path, game, network):
     """Memory, messages and normalisers are replayed as they were, so every ratio is one."""
     settings = {f"network.{key}": value for key, value in network.items()} | {"ppo.learning_rate": 0}
-    rows = train(lesson(game), tmp_path, 3, settings | {"ppo.clip": 1e-5}).metrics()
+    rows = train(lesson(game), tmp_path, 3, settings | {"ppo.clip": 1e-5, "evaluation.games": 0}).metrics()
     clipped = [[value for key, value in row.items() if key.startswith("ppo/clipped")] for row in rows]
     assert np.max(clipped) == 0
 

@@ -1,5 +1,6 @@
 """Small experiments, and the user's side of each extension point."""
 
+import json
 import os
 import subprocess
 import sys
@@ -22,7 +23,10 @@ SMALL = {
     "evaluation.games": 32,
 }
 UPDATE = 64 * 8
-USERS_ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "XLA_FLAGS"}
+TESTS_ONLY = ("XLA_FLAGS", "PJRT_NPROC")
+USERS_ENVIRONMENT = {name: value for name, value in os.environ.items() if name not in TESTS_ONLY}
+QUICK_START = {name: os.environ[name] for name in TESTS_ONLY if name in os.environ}
+"""For a command that does little work: it compiles as the tests do, and shares their cache."""
 
 
 def lesson(name):
@@ -57,6 +61,13 @@ def run_command(*arguments, **options):
     with start_command(*arguments, **options) as process:
         stdout, stderr = process.communicate()
     return subprocess.CompletedProcess(arguments, process.returncode, stdout, stderr)
+
+
+def answer(*arguments, **options):
+    """A command's JSON. Long training is quicker this way, since the tests' own code is not optimised."""
+    finished = run_command(*arguments, "--json", **options)
+    assert finished.returncode == 0, finished.stderr
+    return json.loads(finished.stdout)
 
 
 def last(run, key, learner=None):

@@ -11,6 +11,7 @@ from toys import library_games
 from toys.small import UPDATE, own, train
 
 TIC_TAC_TOE = "pettingzoo:pettingzoo.classic.tictactoe_v3"
+RATED = (*library_games.MPE, "openspiel:kuhn_poker(players=3)", "pgx:leduc_holdem", "race:CartPole-v1")
 FRAGILE = """
 import os
 from pettingzoo.classic import tictactoe_v3
@@ -29,7 +30,7 @@ def test_a_short_run_completes(tmp_path, game):
     small = {
         "ppo.games": 4,
         "ppo.length": 16,
-        "evaluation.games": 2,
+        "evaluation.games": 2 * (game in RATED),
         "evaluation.rivals": 0,
         "gate.every": "1M",
     }

@@ -1,8 +1,9 @@
 """The intrinsic curiosity module (Pathak et al. 2017), as a bonus on PPO's advantages.
 
 An encoder φ learns features from which the action between two observations can be told. A seat is
-rewarded where a forward model fails to predict φ at its next decision. That reward has its own
-critic and discount, and runs on from one game into the next, so the end of a game is no loss.
+rewarded where a forward model fails to predict φ at its next decision. Unlike the paper's, that model
+does not train φ. The reward has its own critic and discount, and runs on from one game into the next,
+so the end of a game is no loss.
 """
 
 from dataclasses import dataclass
@@ -65,7 +66,9 @@ class Module(eqx.Module):
             self.encoder(steps.after),
             self._flat(steps.action),
         )
-        surprise = 0.5 * ((_apply(self.forward, before, action) - after) ** 2).sum(axis=1)
+        # The forward model may not shape φ, or it shrinks the features until nothing is surprising.
+        start, end = jax.lax.stop_gradient((before, after))
+        surprise = 0.5 * ((_apply(self.forward, start, action) - end) ** 2).sum(axis=1)
         guess = _apply(self.inverse, before, after)
         if isinstance(self.action, spaces.Box):
             return surprise, ((guess - action) ** 2).sum(axis=1)
@@ -142,8 +145,8 @@ def _steps(
 ) -> tuple[Steps, Array]:
     """A row for every lane and step, and which of them are counted decisions that have a next one."""
     trajectory, made = experience.trajectory, experience.trajectory.decisions[role]
-    following, continues, _ = (
-        to_lanes(plan.spec, role, trajectory.acting, x) for x in next_decisions(trajectory)
+    following, continues = (
+        to_lanes(plan.spec, role, trajectory.acting, x) for x in next_decisions(trajectory)[:2]
     )
     later = jnp.take_along_axis(made.observation, following[..., None], axis=0)
     intake = weights.networks[role].intake

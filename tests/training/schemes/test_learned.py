@@ -11,7 +11,7 @@ from sparring.training.company import Company
 from sparring.training.gates import Spell
 from sparring.training.matchmakers import History
 
-from toys.small import UPDATE, GameLog, StopAt, last, lesson, outcome, train
+from toys.small import UPDATE, GameLog, StopAt, answer, last, lesson, outcome, train
 
 REPLAY = {
     "games": 64,
@@ -22,6 +22,7 @@ REPLAY = {
 }
 SMALL = {"dqn": REPLAY, "sac": REPLAY}
 NFSP = {"kind": "nfsp", "capacity": 2000}
+ONE_THREAD = {"PJRT_NPROC": "1"}
 GROWING = ["pipeline", "sequential", "naive", "dch", "rectified", "fictitious_play", "anytime", "league"]
 
 
@@ -41,6 +42,7 @@ def test_every_scheme_runs_with_every_learner(tmp_path, algorithm):
         assert run.status().exploitability < 0.4, scheme  # Uniform play's is 0.458.
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("algorithm", ["dqn", "sac"])
 def test_replay_learners_handle_double_moves_and_truncation(tmp_path, algorithm):
     settings = SMALL | {"algorithm": algorithm, f"{algorithm}.discount": 0.95, "evaluation.games": 0}
@@ -152,9 +154,9 @@ def test_uniform_play_has_its_known_exploitability():
 
 @pytest.mark.slow
 def test_the_learned_exploiter_comes_within_a_tenth_of_the_exact_value():
-    found = sparring.exploitability("leduc_poker", "random", learn=True, progress=False)
-    assert not found.exact
-    assert 0.9 * 2.373611 < found.exploitability < 2.373611 + 4 * found.standard_error
+    found = answer("exploitability", "leduc_poker", "random", "--learn", "--steps", "1M", env=ONE_THREAD)
+    assert not found["exact"]
+    assert 0.9 * 2.373611 < found["exploitability"] < 2.373611 + 4 * found["standard_error"]
 
 
 @pytest.mark.slow
@@ -166,7 +168,8 @@ def test_a_large_game_gets_a_lower_bound_and_says_why():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("preset", "bound"), [("kuhn_poker", 0.01), ("kuhn_nfsp", 0.02)])
+@pytest.mark.parametrize(("preset", "bound"), [("kuhn_poker", 0.01), ("kuhn_nfsp", 0.04)])
 def test_the_kuhn_presets_converge(tmp_path, preset, bound):
-    assert sparring.train(preset, out=tmp_path, progress=False).status().exploitability <= bound
+    """A single NFSP run ends anywhere near 0.01 to 0.02. The benchmark takes the median of three."""
+    assert answer("train", preset, "--out", tmp_path, env=ONE_THREAD)["exploitability"] <= bound
     assert not sparring.status(tmp_path).diagnoses

@@ -9,7 +9,7 @@ import sparring
 from sparring.api import staffing
 
 from toys.faults import Saboteur, Unreliable, audit, survivors
-from toys.small import UPDATE, GameLog, StopAt, flags, lesson, start_command, train
+from toys.small import QUICK_START, UPDATE, GameLog, StopAt, flags, lesson, start_command, train
 
 SAMPLED = {"payoffs": "sampled", "games": 64, "refresh": 2}
 CREW = {"workers": 3, "evaluators": 2, "silence": 600}
@@ -78,7 +78,7 @@ def test_a_hosted_game_is_stepped_in_shards_whose_games_outlast_an_update(tmp_pa
 @pytest.mark.slow
 def test_real_workers_and_the_coordinator_can_be_killed_and_frozen(tmp_path):
     def start(*arguments):
-        return start_command(*arguments, stdout=subprocess.DEVNULL, stderr=None)
+        return start_command(*arguments, env=QUICK_START, stdout=subprocess.DEVNULL, stderr=None)
 
     settings = {"scheme": {"kind": "pipeline", "workers": 2} | SAMPLED, "gate": {"every": 20 * UPDATE}}
     saboteur = Saboteur(start, tmp_path, ["--workers", 2, "--silence", 5], seed=0)
