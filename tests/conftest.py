@@ -10,7 +10,10 @@ os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=0")
 os.environ.setdefault("PJRT_NPROC", "1")  # So that results do not depend on the machine's cores.
 
 import jax
+import pytest
 from hypothesis import settings
+
+from sparring.compiling import make_room
 
 # With time, game and seat axes about, a silent broadcast is the likeliest bug.
 jax.config.update("jax_numpy_rank_promotion", "raise")
@@ -19,3 +22,8 @@ settings.register_profile("quick", max_examples=40, deadline=None, derandomize=T
 settings.load_profile("quick")
 
 os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
+
+
+@pytest.fixture(autouse=True, scope="module")
+def room_for_compiled_code():
+    make_room()

@@ -1,9 +1,11 @@
 """`jit` for Sparring's large programs, with the compiler set to start them sooner."""
 
 import functools
+import gc
 import inspect
 import os
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
 import jax
@@ -14,6 +16,7 @@ R = TypeVar("R")
 # A rollout is hundreds of small loops around a few matrix products, which come from a library. These
 # more than halve the time to compile it, and leave its speed as it is.
 _CPU_OPTIONS = {"xla_cpu_use_fusion_emitters": False, "xla_backend_optimization_level": 1}
+_MOST_MAPPINGS = 45_000
 
 
 def jit(function: Callable[P, R]) -> Callable[P, R]:
@@ -37,6 +40,18 @@ def shapes_of(function: Callable[P, R]) -> Callable[P, R]:
     import equinox as eqx
 
     return functools.partial(eqx.filter_eval_shape, eqx.filter_jit(inspect.unwrap(function)))
+
+
+def make_room() -> None:
+    """Drop the compiled code that this process holds, if there is much of it. The cache on disk stays.
+
+    Each kernel takes memory mappings, Linux allows a process 65,530, and XLA crashes when they run out.
+    That takes about a hundred runs of different shapes, as in a sweep.
+    """
+    maps = Path("/proc/self/maps")
+    if maps.exists() and maps.read_bytes().count(b"\n") > _MOST_MAPPINGS:
+        jax.clear_caches()
+        gc.collect()
 
 
 @functools.cache
