@@ -43,7 +43,7 @@ def test_unequal_sides_take_turns_and_a_stop_keeps_the_rest_of_a_turn(tmp_path):
     log, settings = GameLog(), {"scheme.turn": 3 * UPDATE, "evaluation.games": 0}
     run = train(lesson("Hunt"), tmp_path, 10, settings, callbacks=[log, StopAt(tmp_path, 4)])
     assert run.status().state == "stopped"
-    rows = sparring.resume(run, callbacks=[log], progress=False).metrics()
+    rows = sparring.resume(run, callbacks=[log], trust=True, progress=False).metrics()
     assert [row["learner"] for row in rows] == ["hunter"] * 3 + ["prey"] * 3 + ["hunter"] * 3 + ["prey"]
     for row, games in zip(rows, log.batches, strict=True):  # A ghost's returns are never the learner's.
         seat, other = {"hunter": (0, "prey"), "prey": (1, "hunter")}[row["learner"]]
