@@ -42,7 +42,7 @@ def main() -> None:
             print(f"{time.monotonic() - began:4.0f} s: {harm}", flush=True)
         audit(run := saboteur.finish())
         print(
-            f"finished after {len(harms) + 1} harms, with {len(run.members)} members and a full payoff table; "
+            f"finished after {len(harms) + 1} harms, with {len(run.members)} members and a full table; "
             f"nothing lost or counted twice; {len(survivors(saboteur.former_workers))} workers left running"
         )
 

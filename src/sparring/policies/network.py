@@ -6,7 +6,6 @@
 Every method takes rows: N is any number of decisions.
 """
 
-
 import equinox as eqx
 import jax
 import jax.numpy as jnp
