@@ -35,7 +35,7 @@ def jit(function: Callable[P, R]) -> Callable[P, R]:
     return call
 
 
-def shapes_of(function: Callable[P, R]) -> Callable[P, R]:
+def shapes_of(function: Callable[..., R]) -> Callable[..., R]:
     """Gives shapes in place of arrays, and compiles nothing. Unlike `eval_shape`, it remembers its traces."""
     import equinox as eqx
 

@@ -148,7 +148,7 @@ class Pool:
     def _dispatch(self, now: float) -> None:
         others = []
         for task in self._backlog.take(len(self._idle)):  # Preferences first, so that none is taken away.
-            if (name := self._preferred.get(task.prefer)) in self._idle:
+            if (name := self._preferred.get(task.prefer, "")) in self._idle:
                 self._assign(self._idle.pop(name), task, now)
             else:
                 others.append(task)

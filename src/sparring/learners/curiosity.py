@@ -113,7 +113,8 @@ class Curious:
         self, plan: Plan, numbers: Numbers, weights: Weights, experience: Experience, key: PRNGKeyArray
     ) -> tuple[Weights, Losses]:
         key, *keys = jax.random.split(key, 1 + len(plan.trained))
-        modules, bonuses, losses = dict(weights.state.modules), {}, {}
+        modules, bonuses = dict(weights.state.modules), {}
+        losses: Losses = {}
         for role, role_key in zip(plan.trained, keys, strict=True):
             steps, rewarded = _steps(plan, numbers, weights, experience, role)
             module = modules[role].parameters

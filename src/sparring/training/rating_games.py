@@ -96,7 +96,8 @@ class RatingGames:
     def _anchor_guests(self, stage: Stage) -> Task[list[Pairing]]:
         """The random bot plays every guest, once in a run. That also ties unequal sides together."""
         random, cast = generator(self._setup.experiment.seed, Purpose.ANCHORS), self._setup.cast
-        guests, pairings = dict(self._guests), []
+        guests = dict(self._guests)
+        pairings: list[Pairing] = []
         anchor = guests[ANCHOR] if len(set(cast.sides)) > 1 else guests.pop(ANCHOR)
         for side in sorted({cast.side_of(learner) for learner in cast.parts}) if guests else ():
             own = random.spawn(1)[0] if pairings else random  # A job on a worker draws from a copy.

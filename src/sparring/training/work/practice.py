@@ -192,4 +192,5 @@ class _Learn:
 def _joined(rollouts: tuple[Rollout, ...]) -> Rollout:
     """Side by side. Each shard has already checked its faults."""
     parts = [(each.trajectory, each.results) for each in rollouts]
-    return Rollout(*jax.tree.map(lambda *each: np.concatenate(each, axis=1), *parts), rollouts[0].faults)
+    trajectory, results = jax.tree.map(lambda *each: np.concatenate(each, axis=1), *parts)
+    return Rollout(trajectory, results, rollouts[0].faults)

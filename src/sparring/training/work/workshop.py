@@ -91,8 +91,10 @@ class Workshop:
         return self._desks[learner]
 
     def close(self) -> None:
-        for each in (*self._courts.values(), *self._desks.values()):
-            each.close()
+        for court in self._courts.values():
+            court.close()
+        for desk in self._desks.values():
+            desk.close()
 
 
 def open_workshop(experiment: dict[str, Any], outside: dict[str, StoredPolicy]) -> Callable[[Any], Any]:

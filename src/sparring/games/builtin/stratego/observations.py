@@ -38,7 +38,9 @@ def board(variant: Variant, own: Army, enemy: Army) -> Int8[Array, "rows columns
     bit = {name: 1 << 2 * kinds + index for index, name in enumerate(_MARKS)}
     ours = kind + own.revealed * bit["own revealed"] + own.moved * bit["own moved"]
     theirs = jnp.where(enemy.revealed, kind << kinds, bit["enemy hidden"]) + enemy.moved * bit["enemy moved"]
-    trails = np.int32([bit[f"{side} {end}"] for side in ("own", "enemy") for end in ("origin", "target")])
+    trails = np.array(
+        [bit[f"{side} {end}"] for side in ("own", "enemy") for end in ("origin", "target")], np.int32
+    )
     squares = jnp.concatenate([_places(own), rules.turned(variant, _places(enemy))])
     words = rules.on_board(variant, squares, jnp.concatenate([ours, trails[:2], theirs, trails[2:]]))
     words += variant.land * np.int32(bit["land"])

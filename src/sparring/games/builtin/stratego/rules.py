@@ -69,7 +69,7 @@ def reach(variant: Variant, own: Army, enemy: Army) -> Int[Array, "M 4"]:
     """How far each piece can go in each direction: up to a friend, or on to an enemy."""
     others = jnp.concatenate([own.square, turned(variant, enemy.square)])
     present = jnp.concatenate([own.alive, enemy.alive])[None]
-    friend = np.repeat(np.int32([1, 0]), len(variant.pieces))[None]
+    friend = np.repeat(np.array([1, 0], np.int32), len(variant.pieces))[None]
     ahead, right = offsets(variant, own.square[:, None], others[None])
     lines = ((ahead, right), (-ahead, right), (right, ahead), (-right, ahead))
     clear = [
