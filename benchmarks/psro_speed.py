@@ -1,5 +1,6 @@
 """Seconds for PSRO with exact responses to reach a NashConv of 0.64 on Leduc, against OpenSpiel's `psro_v2`.
 
+pip install cvxpy networkx  # OpenSpiel's side imports them.
 python benchmarks/psro_speed.py
 
 Both sides keep a population for each seat and solve for a Nash equilibrium. Ours is timed as a whole
@@ -73,7 +74,7 @@ def openspiel(simulations: int) -> tuple[float, int]:
 
 
 def _nash(solver: Any, return_joint: bool = False) -> Any:
-    """OpenSpiel's own Nash solver needs cvxpy, so both sides use the same linear programme."""
+    """Both sides use the same linear programme."""
     import numpy as np
 
     from sparring.metagame.solvers import nash
