@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from sparring.exact.tree import Strategy, Tree
 from sparring.runs.checkpoints import SHARED, Checkpoint
 from sparring.runs.folder import RunFolder
 from sparring.runs.records import LearnerRecord, Position, RunState
@@ -71,6 +72,10 @@ class Company:
         for trainee in self.trainees.values():
             tensors |= trainee.save()
         return Checkpoint(state, tensors)
+
+    def profile(self, tree: Tree) -> list[Strategy] | None:
+        """The last checkpoint's answer in every seat, where that is known without reading any policy."""
+        return self._meta.profile(tree) if self._meta else None
 
     def measured(self) -> bool:
         """Whether no payoff is still awaited."""

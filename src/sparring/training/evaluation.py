@@ -107,10 +107,12 @@ class Evaluator:
     def _exploitability(self, stage: Stage, checkpoint: Checkpoint) -> float | None:
         if stage.tree is None:
             return None
-        policy = Policy.restore(self._company.population.folder.answer(checkpoint), "The run", trust=True)
-        if len(policy.roles) < len(self._setup.spec.roles):
-            return None
-        return values.nash_conv(stage.tree, tables.profile(stage.tree, policy)) / stage.tree.spec.num_seats
+        if (profile := self._company.profile(stage.tree)) is None:
+            policy = Policy.restore(self._company.population.folder.answer(checkpoint), "The run", trust=True)
+            if len(policy.roles) < len(self._setup.spec.roles):
+                return None
+            profile = tables.profile(stage.tree, policy)
+        return values.nash_conv(stage.tree, profile) / stage.tree.spec.num_seats
 
 
 def _random_exploitability(stage: Stage) -> float | None:

@@ -155,6 +155,18 @@ class MetaGame:
             self._strategies[contestant] = found
         return found
 
+    def profile(self, tree: Tree) -> list[Strategy] | None:
+        """The run's mixture in every seat, if exact payoffs have already tabulated its members here."""
+        mixture, first = self._population.state.mixture, self._population.first_member
+        if tree is not self._tree or not mixture:
+            return None
+        found = []
+        for index, seat in enumerate(tree.spec.seats):
+            drawn = {number: odds[seat.team] for number, odds in mixture.items() if odds[seat.team]}
+            members = [self.strategies(tree, first + number)[index] for number in drawn]
+            found.append(values.mix(tree, index, members, list(drawn.values())))
+        return found
+
     def _homes(self, policy: int) -> tuple[int, ...]:
         return self._setup.cast.parts[self._population.owner(policy)].teams
 
