@@ -3,7 +3,9 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt
-PYTEST := $(BIN)/python -m pytest --numprocesses 2 --dist loadfile
+# uv is minutes quicker, but does not read pip's configuration, so pip remains the fallback.
+QUICK_INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt
+PYTEST := $(BIN)/python -m pytest --numprocesses 2 --dist worksteal
 
 # Tests start the command hundreds of times, so what they import should be compiled once, and nothing else.
 unexport PYTHONDONTWRITEBYTECODE
@@ -17,7 +19,7 @@ test: $(VENV)/.dev
 	$(PYTEST) -m "not slow"
 
 test-slow: $(VENV)/.dev
-	$(PYTEST) -m slow --dist load
+	$(PYTEST) -m slow
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check
@@ -40,5 +42,6 @@ $(VENV)/.base: pyproject.toml constraints.txt | $(BIN)/python
 	touch $@
 
 $(VENV)/.dev: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) --editable ".[dev]"
+	$(INSTALL) uv
+	$(QUICK_INSTALL) --editable ".[dev]" || $(INSTALL) --editable ".[dev]"
 	touch $@ $(VENV)/.base

@@ -58,6 +58,7 @@ def test_the_loss_worked_by_hand():
     assert total == pytest.approx(terms.policy + 0.5 * terms.value - 0.1 * np.log(2) + 2 * terms.kl)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("game", "network"),
     [("Recall", {"memory": 16}), ("Hunt", {"memory": 4, "messages": 3}), ("Aim", {"normalise": True})],

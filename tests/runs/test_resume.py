@@ -55,6 +55,7 @@ def test_another_seed_gives_another_run(tmp_path, unbroken):
     assert train(GAME, tmp_path, 24, BUSY, seed=1).status().weights_sha256 != unbroken[1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("game", "settings"),
     [

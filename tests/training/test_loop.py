@@ -117,6 +117,7 @@ def test_snapshots_stay_as_they_were_and_nothing_recompiles_as_they_join(tmp_pat
     assert run.members[-1].sha256 == run.status().weights_sha256
 
 
+@pytest.mark.slow
 def test_bots_and_outside_policies_get_their_share_and_a_rating(tmp_path):
     outside = train(GAME, tmp_path / "outside", 30, {"network.hidden": [16, 16]})
     shares = {own("dice"): 0.1, f"{outside.path}@-1": 0.3, "scripted": 0.2}
