@@ -1,6 +1,8 @@
 """Settings for every test."""
 
 import os
+import signal
+import threading
 from pathlib import Path
 
 # Before JAX is imported, and for the commands that tests start: keep out of the user's own cache.
@@ -17,6 +19,10 @@ from sparring.compiling import make_room
 
 # With time, game and seat axes about, a silent broadcast is the likeliest bug.
 jax.config.update("jax_numpy_rank_promotion", "raise")
+
+# A shell's background job ignores Ctrl-C, and the commands that tests interrupt would inherit that.
+if threading.current_thread() is threading.main_thread():
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")

@@ -47,7 +47,7 @@ def test_the_dashboard_listens_on_loopback_until_ctrl_c(tmp_path):
             sockets = psutil.Process(process.pid).net_connections()
         finally:
             process.send_signal(signal.SIGINT)
-        assert (process.communicate(), process.returncode) == (("", ""), 0)
+        assert (process.communicate(timeout=60), process.returncode) == (("", ""), 0)
     assert [tuple(each.laddr) for each in sockets] == [("127.0.0.1", urlsplit(address).port)]
 
 

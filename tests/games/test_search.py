@@ -79,7 +79,9 @@ def test_search_is_about_even_with_openspiel():
     step = jax.jit(jax.vmap(lambda state, action: game.step(state, jnp.full(2, action), KEY)[0]))
     states, theirs = compiled.reset(game, KEY, count), [rules.new_initial_state() for _ in range(count)]
     for turn in range(42):
-        actions = np.array(search(states, jax.random.split(jax.random.key(turn), count)))
+        ours, actions = np.arange(turn % 2, count, 2), np.zeros(count, np.int32)
+        keys = jax.random.split(jax.random.key(turn), count)
+        actions[ours] = search(*jax.tree.map(lambda x, ours=ours: x[ours], (states, keys)))
         for index, state in enumerate(theirs):
             if not state.is_terminal():
                 if turn % 2 != index % 2:
