@@ -56,6 +56,7 @@ def openspiel(simulations: int) -> tuple[float, int]:
         simulations,
         [uniform.__copy__() for _ in range(2)],
         meta_strategy_method=_nash,
+        training_strategy_selector="probabilistic",
         sample_from_marginals=True,
     )
     spent, iterations = time.perf_counter() - start, 0
