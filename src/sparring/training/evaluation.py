@@ -12,7 +12,7 @@ from sparring.runs.ratings import ANCHOR, Ratings, rating_name
 from sparring.runs.records import RunState, Standing
 from sparring.runs.writer import Writer
 from sparring.training.company import Company
-from sparring.training.metrics import Metrics, standing_metrics
+from sparring.training.metrics import Metrics, rating_metrics, standing_metrics
 from sparring.training.rating_games import RatingGames
 from sparring.training.setup import Setup
 from sparring.training.stages import Stage
@@ -83,12 +83,8 @@ class Evaluator:
             name: {"opponents": self._opponents(name)} for name in stage.learners
         }
         for name, each in standings.items():
-            rating = {
-                "rating": each.rating.value,
-                "rating_low": each.rating.low,
-                "rating_high": each.rating.high,
-            }
-            learners[name] |= rating | {"scores": each.scores, "rivals": each.rivals}
+            learners[name] |= rating_metrics(each.rating)
+            learners[name] |= {"scores": each.scores, "rivals": each.rivals}
         return {
             "stage": stage.settings.name,
             "population_size": len(self._state.members),

@@ -4,7 +4,7 @@ import numpy as np
 
 from sparring.games.spec import GameSpec
 from sparring.playing.table import Results
-from sparring.runs.records import Standing
+from sparring.runs.records import Rating, Standing
 from sparring.training.engines import Update
 from sparring.training.population import Population
 
@@ -34,10 +34,13 @@ def update_metrics(spec: GameSpec, population: Population, learner: str, update:
     return row | _by_team(results) | _by_opponent(population, learner, update) if spec.num_teams > 1 else row
 
 
+def rating_metrics(rating: Rating) -> Metrics:
+    return {"rating": rating.value, "rating_low": rating.low, "rating_high": rating.high}
+
+
 def standing_metrics(standing: Standing) -> Metrics:
-    rating = standing.rating
     scores = {f"evaluation/{name}": score for name, score in standing.scores.items()}
-    return {"rating": rating.value, "rating_low": rating.low, "rating_high": rating.high} | scores
+    return rating_metrics(standing.rating) | scores
 
 
 def _by_role(spec: GameSpec, results: Results) -> Metrics:
