@@ -98,6 +98,11 @@ def test_aliases_and_merges_are_expanded_into_copies(read):
     [
         ("a.yaml", "a: 1\nb: 2\na: 3", "line 3: 'a' was already given on line 1"),
         ("a.json", '{"p": {"a": 1,\n"a": 1}}', "line 2: 'a' was already given on line 1"),
+        ("a.yaml", "sweep: 1\nSweep: 2", "line 2: 'Sweep' is the same setting as 'sweep'"),
+        ("a.yaml", "a: [1,024, 64]", "line 1: the comma before 024 parts two values"),
+        ("a.json", '{"a": [0,05]}', "line 1: the comma before 05 parts two values"),
+        ("a.yaml", "// mine\na: 1", "a comment starts with #"),
+        ("a.json", r'{"a": "C:\Users"}', "each backslash twice"),
         ("a.yaml", "a:\n\tb: 1", "line 2: .*spaces in place of tabs"),
         ("a.yaml", "```yaml\na: 1\n```", "line 1: .*Remove the code fence"),
         ("a.yaml", "a: [1,\nb: 2\nc", "line 3: not valid YAML.*from line 1 on"),
@@ -116,8 +121,8 @@ def test_aliases_and_merges_are_expanded_into_copies(read):
         ("a.json", "[" * 100_000, "limit of 32 levels"),
         ("a.yaml", "- " * 100_000, "limit of 32 levels"),
         ("a.yaml", "a0: &a0 1\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}]\n" for n in range(99)), "32 levels"),
-        ("a.yaml", f"a: &a {'x' * 9000}\nb: [{'*a, ' * 9000}]", "limit of 50,000 values"),
-        ("a.yaml", ALIAS_BOMB, "limit of 50,000 values"),
+        ("a.yaml", f"a: &a {'x' * 9000}\nb: [{'*a, ' * 9000}]", "limit of 20,000 values"),
+        ("a.yaml", ALIAS_BOMB, "limit of 20,000 values"),
     ],
     ids=lambda value: repr(value[:20]),
 )
@@ -131,6 +136,9 @@ def test_a_missing_file_and_a_folder_are_named(tmp_path):
         read_document(tmp_path / "absent.yaml")
     with pytest.raises(InputError, match="is a folder"):
         read_document(tmp_path)
+    for impossible in ("a" * 300, "a\0"):
+        with pytest.raises(InputError):
+            read_document(tmp_path / impossible)
 
 
 @pytest.mark.parametrize(
@@ -139,7 +147,7 @@ def test_a_missing_file_and_a_folder_are_named(tmp_path):
         *[
             ("1e-4", 1e-4),
             ("2_000", 2000),
-            ("010", 10),
+            ("010", "010"),
             ("2M", "2M"),
             ("no", "no"),
             ("True", True),

@@ -183,6 +183,8 @@ def test_what_has_no_effect_is_noted(given, note):
         ('"alpha"', '"alfa"', "alpha.*is required"),
         ("0.125", "-0.125", "line 6.*beta.*at least 0"),
         ("false]", '"false"]', "line 7: use_ideal_h should be true or false"),
+        ('"beta": 0.125', '"Alpha": 1', "line 6: 'Alpha' is the same setting as 'alpha'"),
+        ('"beta": 0.125', '"Alpha-H": -1', "line 6.*alpha_h.*at least 0"),
         ("0.1]", "1.5]", "line 8.*lambda.*at most 1"),
         ('"beta": 0.125', '"replay": 2', "line 6.*replay.*in order"),
         ('"metaParameters"', '"parameters"', "metaParameters should be a section"),

@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from sparring.errors import InputError
 from sparring.experiments.documents import Document, read_document
+from sparring.experiments.parsing import NUMBER_ADVICE
 from sparring.experiments.validation import validate
 from sparring.games.settings import GameSettings
 from sparring.settings import Count, Fraction, Positive, Settings
@@ -144,6 +145,17 @@ stages: [{Steps: "2e5", matchmaker: {KIND: Delta-Uniform, Delta: "1"}}]
             "Did you mean 'auto'?",
         ),
         ("stages:\n- steps: 1\n- steps: 13", "3: stages.1.steps: is unlucky."),
+        ("ppo.clip: 1", "1: ppo.clip: unknown key. Only --set and sweep take dots. Write ppo: {clip: ...}."),
+        ("ppo: {clip:1}", "1: ppo.clip:1: unknown key. Put a space after the colon."),
+        ("ppo: {clip: 0,2}", f"1: ppo.2: unknown key. {NUMBER_ADVICE}."),
+        ("ppo:\n  clip: 0,2", f"2: ppo.clip: should be a number, not '0,2'. {NUMBER_ADVICE}."),
+        ("seed: 1,", "1: seed: should be a whole number, not '1,'. Remove the comma."),
+        (
+            "seed: 1 // a",
+            "1: seed: should be a whole number, not '1 // a'. In YAML, a comment starts with #.",
+        ),
+        ("stages:\n- steps:", "2: stages.0.steps: is required, but missing."),
+        ("ppo:\n  clip: 1\n  Clip: 0", "3: 'Clip' is the same setting as 'clip' (e.yaml, line 2). Keep one."),
         ("seed: 1\nSeed: 2", "2: 'Seed' is the same setting as 'seed' (e.yaml, line 1). Keep one."),
     ],
 )
@@ -156,6 +168,12 @@ def test_a_mistake_gets_its_line_and_a_remedy(check, text, message):
 def test_a_message_that_names_no_key_is_kept_whole(check):
     with pytest.raises(InputError, match=r"^e.yaml: note: nothing fits.$"):
         check("seed: 13")
+
+
+def test_the_wrong_file_gets_a_short_answer(check):
+    with pytest.raises(InputError) as caught:
+        check("".join(f"package_{n}: 1\n" for n in range(1000)))
+    assert str(caught.value).splitlines()[20:] == ["... and more."]
 
 
 def test_all_mistakes_are_reported_with_their_origins():

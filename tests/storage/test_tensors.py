@@ -81,6 +81,15 @@ def test_what_is_not_damage_is_not_called_so(tmp_path, monkeypatch, name, words)
     assert type(caught.value) is InputError
 
 
+def test_a_newer_file_with_arrays_of_an_unknown_type_is_not_just_called_damaged(tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(formats, "FORMAT_VERSION", 9)
+        write_tensors(tmp_path / "a", "policy", {}, {"w": np.ones(2, np.float16)})
+    (tmp_path / "a").write_bytes((tmp_path / "a").read_bytes().replace(b'"F16"', b'"X16"'))
+    with pytest.raises(InputError, match=r"needs a newer Sparring.*format 9"):
+        read_tensors(tmp_path / "a", "policy")
+
+
 def test_the_digest_covers_names_dtypes_shapes_and_bytes():
     zeros = np.zeros(4, np.int32)
     variants = [

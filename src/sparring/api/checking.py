@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 from sparring.api.arguments import whole_number
@@ -10,8 +11,11 @@ from sparring.api.opening import GameLike, open_game
 from sparring.api.sweeping import check_sweep, is_sweep
 from sparring.api.training import set_up
 from sparring.errors import InputError
-from sparring.experiments.sources import game_section
+from sparring.experiments.documents import fold
+from sparring.experiments.sources import game_section, presets
 from sparring.games.checker import GameReport, check_game
+from sparring.runs.folder import RunFolder
+from sparring.runs.run import Run, read_policy, split_reference
 
 
 def check(
@@ -30,7 +34,12 @@ def check(
     A name that is both a game and a preset means the game, unless `game` or `overrides` is given.
     For an ML-Agents file, the experiment has the further key `notes`.
     For a sweep it gives the settings by index, and for a cluster file the flags of `sbatch`.
+    A run or a policy is described, once its files have matched their checksums.
     """
+    if isinstance(target, str | os.PathLike) and _is_stored(name := os.fspath(target)):
+        if game or behavior or overrides or game_args:
+            raise InputError(f"{name} is a run or a policy, which takes no --set, --arg or --game.")
+        return _check_run(Run(name)) if RunFolder(Path(name).expanduser()).exists else _check_policy(name)
     if not game_args and is_sweep(target, overrides):
         return check_sweep(target, overrides or {}, game, behavior, trust)
     named = isinstance(target, str | os.PathLike)
@@ -43,3 +52,39 @@ def check(
         return setup.experiment.model_dump(mode="json") | notes
     games, seed = whole_number("games", games, 1), whole_number("seed", seed, 0)
     return check_game(open_game(target, game_args, trust), games, seed)  # type: ignore[arg-type]
+
+
+def _is_stored(name: str) -> bool:
+    if game_section(name) is not None or fold(name) in presets():
+        return False
+    try:
+        path = split_reference(name)[0]
+        return path.suffix.lower() == ".safetensors" or RunFolder(path).exists
+    except OSError:  # The reader of files says what is wrong with the name.
+        return False
+
+
+def _check_run(run: Run) -> dict[str, Any]:
+    for member in run.members:
+        run.stored_policy(str(member.number))
+    status = run.status()
+    return {
+        "run": str(run.path),
+        "state": status.state,
+        "steps": status.steps,
+        "population_size": status.population_size,
+        "imported": len(run.imported()),
+        "experiment": run.experiment,
+    }
+
+
+def _check_policy(name: str) -> dict[str, Any]:
+    policy = read_policy(name)
+    return {
+        "policy": name,
+        "game": str(policy.header.game),
+        "roles": list(policy.header.roles),
+        "members": len(policy.header.mixture) or 1,
+        "weights": sum(array.size for array in policy.weights.values()),
+        **policy.header.model_dump(mode="json", include={"network", "info"}),
+    }

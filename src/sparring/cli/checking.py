@@ -1,4 +1,4 @@
-"""A checked experiment, printed as a file that can be trained."""
+"""A checked experiment, printed as a file that can be trained. A run or a policy is printed alike."""
 
 from typing import Any
 

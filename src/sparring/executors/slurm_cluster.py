@@ -13,6 +13,17 @@ from sparring.settings import Count, Settings, Whole
 
 _TIME = re.compile(r"(?:(\d{1,4})-)?(\d{1,7})(?::(\d{1,2}))?(?::(\d{1,2}))?")
 _OWN_FLAGS = ("array", "job-name", "ntasks", "signal", "no-requeue", "wrap")
+_FLAGS_WITH_KEYS = {
+    "account": "account",
+    "partition": "partition",
+    "time": "time",
+    "cpus-per-task": "cpusPerTask",
+    "mem-per-cpu": "memPerCpu",
+    "gpus-per-task": "gpus",
+    "output": "output",
+    "mail-user": "email",
+    "mail-type": "emailType",
+}
 
 
 def _as_text(value: Any) -> Any:
@@ -53,16 +64,39 @@ def _memory(text: str) -> str:
     return found[1] + (found[2] or "")
 
 
+def _as_flag(name: str) -> str:
+    return name.strip().lower().replace("_", "-").removeprefix("--")
+
+
 def _flag_name(name: str) -> str:
-    if not re.fullmatch(r"[a-z][a-z-]*", flag := name.removeprefix("--")):
+    if not re.fullmatch(r"[a-z][a-z-]*", flag := _as_flag(name)):
         raise ValueError(f"'{name}' should be the long name of an sbatch flag, such as constraint")
     if flag in _OWN_FLAGS:
         raise ValueError(f"Sparring sets --{flag} itself")
+    if flag in _FLAGS_WITH_KEYS:
+        raise ValueError(f"--{flag} has its own key. Give it as {_FLAGS_WITH_KEYS[flag]}, outside options")
     return flag
+
+
+def _each_flag_once(options: Any) -> Any:
+    written: dict[str, str] = {}
+    for name in options if isinstance(options, dict) else ():
+        if (first := written.setdefault(_as_flag(str(name)), name)) != name:
+            raise ValueError(f"'{name}' is the same flag as '{first}'. Keep one")
+    return options
+
+
+def _as_switch(value: Any) -> Any:
+    """sbatch refuses --exclusive=true."""
+    return {"true": True, "false": False}.get(value.lower(), value) if isinstance(value, str) else value
 
 
 Text = Annotated[str, BeforeValidator(_as_text), AfterValidator(_one_line)]
 OptionalText = Annotated[Text | None, BeforeValidator(_blank_as_none)]
+Options = Annotated[
+    dict[Annotated[str, AfterValidator(_flag_name)], Annotated[Text | bool, BeforeValidator(_as_switch)]],
+    BeforeValidator(_each_flag_once),
+]
 
 
 class Cluster(Settings):
@@ -95,7 +129,7 @@ class Cluster(Settings):
     """How often a job may return to the queue at its time limit."""
     setup: tuple[str, ...] = ()
     """Shell commands that come first in each job, such as `module load cuda`."""
-    options: dict[Annotated[str, AfterValidator(_flag_name)], Text | bool] = Field(default_factory=dict)
+    options: Options = Field(default_factory=dict)
     """Any other flags of sbatch, by their long names."""
 
     def flags(self, cores: int) -> dict[str, str | bool]:

@@ -4,23 +4,20 @@ import logging
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from sparring import plugins
-from sparring.errors import InputError, SettingError, blaming
+from sparring.errors import InputError, SettingError
+from sparring.experiments.anchoring import anchored, anchored_game
 from sparring.experiments.documents import Document, fold
 from sparring.experiments.ml_agents.behaviors import is_ml_agents
 from sparring.experiments.ml_agents.notes import summary
 from sparring.experiments.ml_agents.translation import translate
 from sparring.experiments.sources import Origin, Source, game_section, open_source
-from sparring.experiments.sweeps.kinds import is_sweep_file
+from sparring.experiments.sweeps.kinds import is_cluster_file, is_sweep_file
 from sparring.experiments.validation import validate
-from sparring.games import catalog
-from sparring.games.settings import GameSettings
 from sparring.runs.folder import RunFolder
-from sparring.runs.run import split_reference
-from sparring.training.settings import Experiment, Reference
+from sparring.training.settings import Experiment
 
 logger = logging.getLogger("sparring")
 
@@ -45,6 +42,8 @@ def load_experiment(
         raise InputError(
             f"{origin.document.source} is a sweep or a prediction experiment. Run it with `sparring sweep`."
         )
+    if is_cluster_file(origin.document):
+        raise InputError(f"{origin.document.source} is a cluster file. Give it to `sparring sweep --slurm`.")
     origin = compose(origin, overrides or {}, game, behavior)
     document = origin.document
     for key, value in (("seed", seed), ("steps", steps)):
@@ -72,7 +71,7 @@ def compose(origin: Origin, overrides: Mapping[str, Any], game: str | None, beha
 def experiment_of(origin: Origin, trust: bool) -> Experiment:
     experiment = validate(Experiment, origin.document)
     with located(origin):
-        experiment = _anchored(experiment, origin)
+        experiment = anchored(experiment, origin)
     if origin.document.source == str(origin.folder / "experiment.yaml") and RunFolder(origin.folder).exists:
         plugins.require_trust(experiment.references(), origin.document.source, trust)  # It is part of a run.
     return experiment
@@ -120,34 +119,6 @@ def _translated(
         raise InputError(
             f"{flags.source} is an ML-Agents file, and those name no game. Add one, as in --game tennis."
         )
-    settings = _anchored_game(validate(Experiment, flags).game, replace(origin, document=flags))
+    settings = anchored_game(validate(Experiment, flags).game, replace(origin, document=flags))
     document, notes = translate(origin.document, settings, behavior)
     return replace(origin, document=document, notes=notes)
-
-
-def _anchored(experiment: Experiment, origin: Origin) -> Experiment:
-    """Make the paths of code and policies absolute, so that the run resumes from any folder."""
-
-    def anchor(reference: Reference) -> str:
-        if reference.stored:
-            places = [folder / Path(reference.name).expanduser() for folder in (origin.folder, Path())]
-            found = [place for place in places if split_reference(str(place))[0].exists()]
-            return str(found[0].absolute()) if found else reference.name
-        with blaming(reference.key):
-            return plugins.anchor(reference.name, _folder_of(reference.name, origin))
-
-    with blaming("game"):
-        game = _anchored_game(experiment.game, origin)
-    return experiment.with_references(anchor).replace(game=game)
-
-
-def _anchored_game(game: GameSettings, origin: Origin) -> GameSettings:
-    if game.name.startswith(plugins.PREFIX):
-        return catalog.anchored(game, _folder_of(game.name, origin))
-    from_flag = origin.document.where(["game", "args", "payoffs"]).startswith("--")
-    return catalog.anchored(game, Path() if from_flag else origin.folder)
-
-
-def _folder_of(reference: str, origin: Origin) -> Path:
-    file = reference.removeprefix(plugins.PREFIX).rpartition(":")[0]
-    return origin.folder if (origin.folder / file).exists() or not Path(file).exists() else Path()

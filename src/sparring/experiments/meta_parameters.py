@@ -4,13 +4,14 @@ import difflib
 import math
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from pydantic import ValidationError
 
 from sparring.errors import InputError
-from sparring.experiments.documents import Document
+from sparring.experiments.documents import Document, fold, spelling
+from sparring.experiments.parsing import unquoted
 from sparring.experiments.validation import validate
 from sparring.prediction.choices import Choice, Features, ProblemChoice, RuleChoice, StepSizeChoice
 from sparring.prediction.names import read_agent, read_problem
@@ -19,6 +20,7 @@ from sparring.settings import parse_count
 
 SECTION = "metaParameters"
 _TOP_LEVEL = {"steps": "steps", "subsample": "record_every", "measures": "measures"}
+_TOP_NAMES = ("agent", SECTION, "representation", "nstates", "nsteps", *_TOP_LEVEL)
 _PLACES = {
     "alpha": "alpha",
     "ratio": "ratio",
@@ -103,12 +105,14 @@ class Translation:
 
 
 def is_meta_parameters(document: Document) -> bool:
-    return SECTION in document.data or {"agent", "problem"} <= document.data.keys()
+    keys = set(map(fold, document.data))
+    return spelling(SECTION, keys) in keys or {"agent", "problem"} <= keys
 
 
 def translate(document: Document) -> Translation:
     """Read the file, and check each of its values once, without expanding the sweep."""
-    meta = _meta_parameters(document)
+    document = _tidied(document)
+    meta = document.data[SECTION]
     base = _read_name(document, "agent") | _read_name(document, "problem")
     sources, notes = _top_level(document, base)
     for key in meta:
@@ -129,12 +133,22 @@ def translate(document: Document) -> Translation:
     return translation
 
 
-def _meta_parameters(document: Document) -> dict[str, Any]:
-    meta = document.data.get(SECTION)
-    if not isinstance(meta, dict):
+def _number(value: Any) -> Any:
+    """Without quotes, since "0" would count as true and be sorted as text."""
+    if isinstance(value, list):
+        return [_number(item) for item in value]
+    return number if type(number := unquoted(value)) in (int, float) else value
+
+
+def _tidied(document: Document) -> Document:
+    """An unknown key only gets a note, so a known one must not be missed for its spelling."""
+    document = document.respelt((), _TOP_NAMES)
+    if not isinstance(document.data.get(SECTION), dict):
         raise InputError(
             f'{document.where([SECTION])}: {SECTION} should be a section, as in {{"alpha": 0.1}}.'
         )
+    document = document.respelt((SECTION,), (*_PLACES, "beta"))
+    meta = document.data[SECTION]
     for key, value in meta.items():
         values = value if isinstance(value, list) else [value]
         if not values or any(item is None or isinstance(item, list | dict) for item in values):
@@ -143,7 +157,7 @@ def _meta_parameters(document: Document) -> dict[str, Any]:
             )
         if key == "use_ideal_h" and any(item not in (True, False) for item in values):
             raise InputError(f"{document.where([SECTION, key])}: {key} should be true or false, unquoted.")
-    return meta
+    return replace(document, data=document.data | {SECTION: {key: _number(meta[key]) for key in meta}})
 
 
 def _read_name(document: Document, key: str) -> dict[str, Any]:

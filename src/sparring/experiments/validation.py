@@ -3,18 +3,30 @@
 import difflib
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, NamedTuple, TypeVar, Union, get_args, get_origin
+from types import NoneType
+from typing import Any, NamedTuple, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
 from pydantic.fields import FieldInfo
 
 from sparring.errors import InputError, suggest
-from sparring.experiments.documents import Document, KeyPath, fold
+from sparring.experiments.annotations import (
+    child_of,
+    fields_of,
+    is_a,
+    kinds_of,
+    literals_of,
+    member_for,
+    models_of,
+    options_of,
+)
+from sparring.experiments.documents import Document, fold, spelling
+from sparring.experiments.parsing import NUMBER_ADVICE, KeyPath
 
 M = TypeVar("M", bound=BaseModel)
 
 _MAX_LINES = 20
+_MAX_EXPLAINED = 50  # Each search for a near name takes milliseconds, and the wrong file has thousands.
 _MISSING = "is required, but missing"
 _BOUNDS = {"ge": "at least", "gt": "above", "le": "at most", "lt": "below"}
 _EXPECTED = {  # By the first word of pydantic's type of error.
@@ -28,6 +40,11 @@ _EXPECTED = {  # By the first word of pydantic's type of error.
     **dict.fromkeys(("dict", "mapping", "model"), "a section of keys and values"),
 }
 _KEY_PREFIX = re.compile(r"([\w-]+(?:\.[\w-]+)*): (.*)", re.DOTALL)
+_SLIPS = {  # Habits from other formats, by what they leave in a value.
+    r",$": "Remove the comma",
+    r"(^| )//": "In YAML, a comment starts with #",
+    r"^[-+]?[\d.]+[, \xa0]\d[\d,.]*$": NUMBER_ADVICE,
+}
 
 
 class _Problem(NamedTuple):
@@ -48,73 +65,10 @@ def validate(model: type[M], document: Document) -> M:
         return model.model_validate(data)
     except ValidationError as failure:
         errors = [error for error in failure.errors() if error["type"] != "default_factory_not_called"]
-        lines = _lines([_explain(model, data, error) for error in errors], document)
-    if len(lines) > _MAX_LINES:
-        lines[_MAX_LINES:] = [f"... and {len(lines) - _MAX_LINES} more."]
+        lines = _lines([_explain(model, data, error) for error in errors[:_MAX_EXPLAINED]], document)
+    if len(lines) > _MAX_LINES or len(errors) > _MAX_EXPLAINED:
+        lines[_MAX_LINES:] = ["... and more."]
     raise InputError("\n".join(lines))
-
-
-def _options(annotation: Any) -> list[Any]:
-    """The types that an annotation allows, without unions, aliases or metadata."""
-    annotation = getattr(annotation, "__value__", annotation)
-    if get_origin(annotation) is Annotated:
-        return _options(get_args(annotation)[0])
-    if get_origin(annotation) in (Union, UnionType):
-        return [option for member in get_args(annotation) for option in _options(member)]
-    return [annotation]
-
-
-def _is_a(option: Any, base: Any) -> bool:
-    origin = get_origin(option) or option
-    return isinstance(origin, type) and issubclass(origin, base)
-
-
-def _models(annotation: Any) -> list[Any]:
-    return [option for option in _options(annotation) if _is_a(option, BaseModel)]
-
-
-def _fields(model: Any) -> dict[str, FieldInfo]:
-    fields = model.model_fields if _is_a(model, BaseModel) else {}
-    return {field.alias or name: field for name, field in fields.items()}
-
-
-def _literals(annotation: Any) -> list[Any]:
-    return [
-        value
-        for option in _options(annotation)
-        if get_origin(option) is Literal
-        for value in get_args(option)
-    ]
-
-
-def _kinds(annotation: Any) -> list[Any]:
-    fields = [_fields(model).get("kind") for model in _models(annotation)]
-    return [kind for field in fields if field for kind in _literals(field.annotation)]
-
-
-def _choose(annotation: Any, value: Any) -> Any:
-    """The member of a union that a value is meant for: by its shape, then its kind, then its keys."""
-    options = _options(annotation)
-    if isinstance(value, list):
-        return next((o for o in options if _is_a(o, Sequence | set | frozenset) and o is not str), Any)
-    given = {fold(key): item for key, item in value.items()} if isinstance(value, dict) else {"kind": value}
-
-    def fitness(model: Any) -> tuple[bool, bool, int]:
-        kinds = [fold(kind) for kind in _kinds(model)]
-        return "kind" in given and fold(given["kind"]) in kinds, not kinds, len(given.keys() & _fields(model))
-
-    return max(_models(annotation), key=fitness, default=next((o for o in options if _is_a(o, Mapping)), Any))
-
-
-def _child(option: Any, key: str | int) -> Any:
-    """The annotation of what a model or a container holds under a key."""
-    if _is_a(option, BaseModel):
-        field = _fields(option).get(str(key))
-        return field.rebuild_annotation() if field else Any
-    arguments = [argument for argument in get_args(option) if argument is not ...]
-    if get_origin(option) is tuple and isinstance(key, int) and key < len(arguments):
-        return arguments[key]
-    return arguments[-1] if arguments else Any
 
 
 def _known_spelling(word: Any, known: Sequence[Any]) -> Any:
@@ -125,24 +79,23 @@ def _known_spelling(word: Any, known: Sequence[Any]) -> Any:
 
 def _respell(annotation: Any, value: Any, path: KeyPath, document: Document) -> Any:
     """The value with field names and literals spelt as the models spell them. Users' own names stay."""
-    option = _choose(annotation, value)
+    option = member_for(annotation, value)
     if isinstance(value, list):
-        return [_respell(_child(option, i), item, (*path, i), document) for i, item in enumerate(value)]
-    if value is None and _models(annotation) and NoneType not in _options(annotation):
+        return [_respell(child_of(option, i), item, (*path, i), document) for i, item in enumerate(value)]
+    if value is None and models_of(annotation) and NoneType not in options_of(annotation):
         return {}  # A heading whose keys are all commented out.
     if not isinstance(value, dict):
-        return _known_spelling(value, _literals(annotation) + _kinds(annotation))
+        return _known_spelling(value, literals_of(annotation) + kinds_of(annotation))
     written: dict[Any, Any] = {}
-    section = {}
-    names = list(_fields(option)) or (_literals(get_args(option)[0]) if get_args(option) else [])
+    section, fields = {}, fields_of(option)
+    names = list(fields) or (literals_of(get_args(option)[0]) if get_args(option) else [])
+    aliases = [name for name, field in fields.items() if field.alias]
     for key, item in value.items():
-        name = _known_spelling(key, names)
-        if name in written:
-            raise InputError(
-                f"{document.where((*path, key))}: '{key}' is the same setting as '{written[name]}' "
-                f"({document.where((*path, written[name]))}). Keep one."
-            )
-        written[name], section[name] = key, _respell(_child(option, name), item, (*path, key), document)
+        name = _known_spelling(spelling(key, aliases), names)
+        if written.setdefault(name, key) != key:
+            raise document.repetition((*path, key), (*path, written[name]))
+        if not (item is None and name in fields and fields[name].is_required()):  # Blank is missing.
+            section[name] = _respell(child_of(option, name), item, (*path, key), document)
     return section
 
 
@@ -151,14 +104,16 @@ def _locate(model: Any, data: Any, location: Sequence[str | int]) -> tuple[KeyPa
     path: KeyPath = ()
     annotation, holder, steps = model, Any, list(location)
     while steps:
-        if sum(option is not NoneType for option in _options(annotation)) > 1:
+        if sum(option is not NoneType for option in options_of(annotation)) > 1:
             while "tagged-union[" in str(steps.pop(0)) and steps:
                 pass  # A tagged union inside a plain one adds a tag of its own.
         if not steps or steps == ["[key]"]:
             break
+        if not isinstance(data, dict | list | None) and steps[0] != "kind":
+            break  # A short form: the user wrote one value, and none of the keys that it stands for.
         key = steps.pop(0)
-        holder = _choose(annotation, [] if isinstance(key, int) and not isinstance(data, dict) else data)
-        path, annotation, data = (*path, key), _child(holder, key), _item(data, key)
+        holder = member_for(annotation, [] if isinstance(key, int) and not isinstance(data, dict) else data)
+        path, annotation, data = (*path, key), child_of(holder, key), _item(data, key)
     return path, annotation, holder
 
 
@@ -177,11 +132,11 @@ def _explain(model: Any, data: Any, error: Mapping[str, Any]) -> _Problem:
     if kind == "missing":
         return _Problem(path, _MISSING)
     if kind == "union_tag_not_found" and isinstance(value, dict):
-        return _Problem((*path, "kind"), "is required", f". {suggest('', map(str, _kinds(annotation)))}")
+        return _Problem((*path, "kind"), "is required", f". {suggest('', map(str, kinds_of(annotation)))}")
     if kind == "union_tag_invalid":
         tag, at = error["ctx"]["tag"], (*path, "kind")
         return _Problem(
-            at, f"there is no kind {_show(tag)}", f". {suggest(tag, map(str, _kinds(annotation)))}"
+            at, f"there is no kind {_show(tag)}", f". {suggest(tag, map(str, kinds_of(annotation)))}"
         )
     if kind in ("value_error", "assertion_error"):
         message = str(error["ctx"]["error"]).rstrip(".")
@@ -196,7 +151,7 @@ def _explain(model: Any, data: Any, error: Mapping[str, Any]) -> _Problem:
 
 def _names_a_field(annotation: Any, dotted_key: str) -> bool:
     """A message may start with a file's name and a colon, too."""
-    return any(dotted_key.split(".")[0] in _fields(model) for model in _models(annotation))
+    return any(dotted_key.split(".")[0] in fields_of(model) for model in models_of(annotation))
 
 
 def _requirement(error: Mapping[str, Any], annotation: Any) -> str:
@@ -213,8 +168,8 @@ def _requirement(error: Mapping[str, Any], annotation: Any) -> str:
         return f"should have at {side} {size} {'entry' if size == 1 else 'entries'}"
     if kind in ("literal_error", "enum"):
         return f"should be {context['expected']}"
-    if kind == "union_tag_not_found" or (kind.startswith("model") and _kinds(annotation)):
-        return f"should be a kind ({', '.join(map(str, _kinds(annotation)))}) or a section that has one"
+    if kind == "union_tag_not_found" or (kind.startswith("model") and kinds_of(annotation)):
+        return f"should be a kind ({', '.join(map(str, kinds_of(annotation)))}) or a section that has one"
     if kind.endswith(("_type", "_parsing", "_from_float", "_number")) and kind.split("_")[0] in _EXPECTED:
         return f"should be {_EXPECTED[kind.split('_')[0]]}"
     return re.sub(r"^\w+ should", "should", error["msg"])
@@ -228,8 +183,11 @@ def _bounds(annotation: Any) -> Iterator[tuple[str, float]]:
 
 
 def _remark(annotation: Any, value: Any) -> str:
-    """What was given instead, and the literal that may have been meant."""
-    words = [word for word in _literals(annotation) if isinstance(word, str)]
+    """What was given instead, and the literal or the slip that may be behind it."""
+    for slip, advice in _SLIPS.items():
+        if isinstance(value, str) and re.search(slip, value):
+            return f", not {_show(value)}. {advice}"
+    words = [word for word in literals_of(annotation) if isinstance(word, str)]
     near = difflib.get_close_matches(fold(value), words, n=1) if isinstance(value, str) else []
     return f", not {_show(value)}" + (f". Did you mean '{near[0]}'?" if near else "")
 
@@ -245,31 +203,38 @@ def _show(value: Any) -> str:
 def _advise_on_key(model: Any, holder: Any, path: KeyPath) -> str:
     """Where a misplaced key belongs, or else the nearest name, here or anywhere."""
     key, homes = str(path[-1]), list(_homes(model, "", ()))
+    section, dot, rest = key.partition(".")
+    if dot and fold(section) in fields_of(holder):
+        return f"Only --set and sweep take dots. Write {section}: {{{rest}: ...}}."
+    if key.isdecimal():  # The end of {clip: 0,2}.
+        return f"{NUMBER_ADVICE}."
+    if ":" in key:
+        return "Put a space after the colon."
     if places := list(dict.fromkeys(place for name, place in homes if name == fold(key))):
         nearby = [place for place in places if len(path) > 1 and place.startswith(f"in {path[0]}")]
-        near = difflib.get_close_matches(fold(key), _fields(holder), n=1, cutoff=0.8)
+        near = difflib.get_close_matches(fold(key), fields_of(holder), n=1, cutoff=0.8)
         advice = f"It belongs {' or '.join((nearby or places)[:3])}."
         return f"{advice} Or did you mean '{near[0]}'?" if near else advice
-    if not difflib.get_close_matches(fold(key), _fields(holder)):
+    if not difflib.get_close_matches(fold(key), fields_of(holder)):
         for name in difflib.get_close_matches(fold(key), [name for name, _ in homes], n=1, cutoff=0.8):
             return f"Did you mean '{name}', which belongs {next(p for n, p in homes if n == name)}?"
-    return suggest(key, _fields(holder))
+    return suggest(key, fields_of(holder))
 
 
 def _homes(annotation: Any, prefix: str, visited: tuple[Any, ...]) -> Iterator[tuple[str, str]]:
     """Every field's name, with words for the section that it belongs in."""
-    for option in _options(annotation):
-        if _is_a(option, BaseModel) and option not in visited:
-            kinds = _kinds(option) if len(_models(annotation)) > 1 else []
+    for option in options_of(annotation):
+        if is_a(option, BaseModel) and option not in visited:
+            kinds = kinds_of(option) if len(models_of(annotation)) > 1 else []
             place = f"in {prefix[:-1]}" if prefix else "at the top level"
             yield from (
-                (name, place + (f" with kind {kinds[0]}" if kinds else "")) for name in _fields(option)
+                (name, place + (f" with kind {kinds[0]}" if kinds else "")) for name in fields_of(option)
             )
-            for name, field in _fields(option).items():
+            for name, field in fields_of(option).items():
                 yield from _homes(field.annotation, f"{prefix}{name}.", (*visited, option))
-        elif get_args(option) and _is_a(option, Mapping | Sequence):
+        elif get_args(option) and is_a(option, Mapping | Sequence):
             yield from _homes(
-                _child(option, 0), prefix + ("NAME." if _is_a(option, Mapping) else "N."), visited
+                child_of(option, 0), prefix + ("NAME." if is_a(option, Mapping) else "N."), visited
             )
 
 

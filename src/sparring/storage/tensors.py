@@ -10,7 +10,7 @@ import json
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import safetensors.numpy
@@ -37,15 +37,20 @@ def write_tensors(path: Path, kind: str, header: dict[str, Any], tensors: Mappin
 
 def read_tensors(path: Path, kind: str) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     """The header as it was written, and the arrays in the order of their names."""
+    envelope: dict[str, Any] = {}
     try:
-        envelope, tensors = _load(path)
+        with path.open("rb") as file:
+            envelope = _envelope(file)  # First, so that a huge foreign file is refused unread.
+            file.seek(0)
+            tensors = dict(sorted(safetensors.numpy.load(file.read()).items()))
         intact = envelope.pop("sha256") == _checksum(envelope, tensors)
     except OSError as error:
         raise InputError(f"Could not read {path}: {error.strerror}.") from error
     except (safetensors.SafetensorError, ValueError, KeyError, TypeError, RecursionError) as error:
-        raise DamagedFileError(f"{path} is cut short, damaged, or not a Sparring {kind} file.") from error
+        problem = f"is cut short, damaged, or not a Sparring {kind} file"
+        raise _damage(path, problem, envelope) from error
     if not intact:
-        raise DamagedFileError(f"{path} is damaged: its content does not match its checksum.")
+        raise _damage(path, "is damaged: its content does not match its checksum", envelope)
     formats.check_format(envelope, kind, path)
     return envelope["header"], tensors
 
@@ -70,13 +75,15 @@ def _checksum(envelope: dict[str, Any], tensors: Mapping[str, np.ndarray]) -> st
     return hashlib.sha256((json.dumps(envelope) + digest(tensors)).encode()).hexdigest()
 
 
-def _load(path: Path) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-    """Look for the envelope first, so that a huge foreign file is refused unread."""
-    with path.open("rb") as file:
-        length = int.from_bytes(file.read(_LENGTH_BYTES), "little")
-        if length > os.fstat(file.fileno()).st_size:
-            raise ValueError("the table of contents is longer than the file")
-        envelope = dict(json.loads(json.loads(file.read(length))["__metadata__"][_METADATA_KEY]))
-        file.seek(0)
-        tensors = safetensors.numpy.load(file.read())
-    return envelope, {name: tensors[name] for name in sorted(tensors)}
+def _envelope(file: BinaryIO) -> dict[str, Any]:
+    length = int.from_bytes(file.read(_LENGTH_BYTES), "little")
+    if length > os.fstat(file.fileno()).st_size:
+        raise ValueError("the table of contents is longer than the file")
+    return dict(json.loads(json.loads(file.read(length))["__metadata__"][_METADATA_KEY]))
+
+
+def _damage(path: Path, problem: str, envelope: dict[str, Any]) -> DamagedFileError:
+    """A newer file may hold arrays that this release cannot read, and so cannot check."""
+    if type(version := envelope.get("format")) is int and version > formats.FORMAT_VERSION:
+        problem = f"is damaged, or needs a newer Sparring: it says that it has format {version}"
+    return DamagedFileError(f"{path} {problem}.")

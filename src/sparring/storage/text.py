@@ -1,6 +1,7 @@
 """Reading a text file that a person saved, on any system."""
 
 import json
+import os
 import re
 from pathlib import Path
 
@@ -11,12 +12,12 @@ _CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 
 def read_text(path: Path, limit: int, advice: str = "Is it the right file?") -> str:
     """At most `limit` bytes of UTF-8, UTF-16, UTF-32 or Windows' Latin-1, with Unix line ends."""
-    if path.is_dir():
+    if os.path.isdir(path):  # noqa: PTH112 - Path.is_dir raises for a name that is too long.
         raise InputError(f"{path} is a folder, but a file is needed here.")
     try:
         with path.open("rb") as file:
             raw = file.read(limit + 1)
-    except FileNotFoundError as error:
+    except (FileNotFoundError, ValueError) as error:
         raise InputError(f"There is no file {path}") from error
     except OSError as error:
         raise InputError(f"Could not read {path}: {error.strerror}.") from error

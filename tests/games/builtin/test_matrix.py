@@ -1,10 +1,12 @@
+import csv
 import itertools
+from contextlib import suppress
 
 import jax
 import numpy as np
 import pyspiel
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
@@ -99,6 +101,10 @@ def test_bad_arguments_are_refused(args, message):
         ",0,1,2\n0,0,-1.5,2\n1,1.5,0,-0.25\n",
         ",a,b,c\n0,0,-1.5,2\n1,1.5,0,-0.25\n",
         "bid,10,20,30\n10,0,-1.5,2\n20,1.5,0,-0.25\n",
+        "# mine\n0,-1.5,2  # first\n// second\n1.5,0,-0.25\n# 2024; checked\n",
+        ",#1,#2,#3\n#1,0,-1.5,2\n#2,1.5,0,-0.25\n",
+        "Season;2024\n;a;b;c\nx;0;-1,5;2\ny;1,5;0;-0,25\n",
+        "Table 1\n0 -1.5 2\n1.5 0 -0.25\n",
         ",,,\n,0,-1.5,2\n,1.5,0,-0.25\n",
     ],
 )
@@ -124,6 +130,11 @@ def test_every_dialect_reads_the_same(tmp_path, text, encoding):
         ("```\n0,1\n2,3\n```", "line 4 has '```'"),
         (",a,b,Total\nx,5,6,11\ny,7,8,15\nTotal,12,14,26", "last row, 'Total'"),
         (";a;b;Summe\nx;5;6;11\ny;7;8;15", "last column, 'Summe'"),
+        ("0,1\n#N/A,2\n3,4", "line 2 has '#N/A'"),
+        ("x,0\ny,1,2\nz,3,4", "line 1 has 1 payoffs"),
+        (",a,b,c\nx,5,6,\ny,7,8,", "column 'c' has no payoffs"),
+        pytest.param("a,b\n" * 100_000, "line 5001 passes the limit of 5,000", id="long"),
+        pytest.param("1," * 5001, "line 1 passes the limit of 5,000", id="wide"),
         (",a,b\nb,5,6\na,7,8", "different orders"),
     ],
 )
@@ -148,3 +159,36 @@ def test_what_numpy_writes_reads_back(tmp_path_factory, matrix, delimiter):
     path = tmp_path_factory.getbasetemp() / "numpy.csv"
     np.savetxt(path, matrix, delimiter=delimiter, header="a title")
     np.testing.assert_array_equal(read_payoffs(path, "payoffs"), matrix)
+
+
+@settings(max_examples=100)
+@given(
+    arrays(int, array_shapes(min_dims=2, max_dims=2, min_side=2, max_side=4), elements=st.integers(-99, 99)),
+    st.sampled_from([",.", ",,", ";,", ";.", "\t.", "\t,"]),
+    st.sampled_from(["utf-8-sig", "utf-16", "cp1252"]),
+    st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+    st.sets(st.sampled_from(["title", "rows", "columns", "comment", "trailing"])),
+)
+def test_what_a_spreadsheet_writes_reads_back(tmp_path_factory, quarters, marks, encoding, quoting, extras):
+    rows = [[f"{cell / 4}".replace(".", marks[1]) for cell in row] for row in quarters]
+    if "columns" in extras:
+        rows.insert(0, [f"défense {n}" for n in range(len(rows[0]))])
+    if "rows" in extras:
+        rows = [["" if "columns" in extras and not n else f"Zug {n}", *row] for n, row in enumerate(rows)]
+    if "title" in extras:
+        rows = [["Gains; été, 2024"], [], *rows]
+    path = tmp_path_factory.getbasetemp() / "gains d'été.csv"
+    with path.open("w", encoding=encoding, newline="") as file:
+        csv.writer(file, delimiter=marks[0], quoting=quoting).writerows(
+            row + [""] * ("trailing" in extras) for row in rows
+        )
+        file.write("# version 2\r\n" * ("comment" in extras))
+    np.testing.assert_array_equal(read_payoffs(path, "payoffs"), quarters / 4)
+
+
+@settings(max_examples=200)
+@given(st.lists(st.sampled_from([*'01,,;;\n\n\t "#.-', "a", "2,5", "1e999", "²", "Total"])).map("".join))
+def test_any_table_is_read_or_refused_but_never_crashes(tmp_path_factory, text):
+    (path := tmp_path_factory.getbasetemp() / "any.csv").write_bytes(text.encode())
+    with suppress(InputError):
+        assert np.isfinite(read_payoffs(path, "payoffs")).all()

@@ -6,8 +6,9 @@ from functools import cached_property
 from typing import Any
 
 from sparring.errors import InputError
-from sparring.experiments.documents import Document, KeyPath, fold
+from sparring.experiments.documents import Document, fold
 from sparring.experiments.ml_agents.settings import BehaviorSettings, FileSettings
+from sparring.experiments.parsing import KeyPath
 from sparring.experiments.validation import validate
 from sparring.training.settings import Experiment
 
@@ -75,6 +76,8 @@ def read_file(document: Document) -> tuple[FileSettings, dict[str, Behavior]]:
         for name, section in (loose or file.behaviors or {}).items()
     }
     older = [own.pop(name) for name in list(own) if fold(name) == _DEFAULT]
+    if len(older) > 1:
+        raise document.repetition(older[1].path, older[0].path)
     newer = [
         _flattened(document, _DEFAULT, (key,), file.default_settings)
         for key in document.data
@@ -115,10 +118,7 @@ def _flattened(document: Document, name: str, path: KeyPath, section: Any) -> Be
         data = {}
         for key, place, value in entries:
             if (first := places.setdefault((*under, key), place)) != place:
-                raise InputError(
-                    f"{document.where(place)}: '{place[-1]}' is the same setting as '{first[-1]}' "
-                    f"({document.where(first)}). Keep one."
-                )
+                raise document.repetition(place, first)
             data[key] = copied(_entries(value, place), (*under, key)) if isinstance(value, dict) else value
         return data
 

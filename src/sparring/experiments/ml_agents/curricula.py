@@ -7,9 +7,9 @@ from itertools import accumulate
 from typing import Any
 
 from sparring.errors import InputError
-from sparring.experiments.documents import KeyPath
 from sparring.experiments.ml_agents.draft import Draft
 from sparring.experiments.ml_agents.settings import Curriculum, FileSettings, Lesson, Sampler
+from sparring.experiments.parsing import KeyPath
 from sparring.games.catalog import make_game
 from sparring.games.settings import GameSettings
 

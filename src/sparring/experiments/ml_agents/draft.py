@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from sparring.experiments.documents import Document, KeyPath, fold
+from sparring.experiments.documents import Document, fold
 from sparring.experiments.ml_agents.behaviors import leaves, line_of, relocated
 from sparring.experiments.ml_agents.notes import Effect, Note
+from sparring.experiments.parsing import KeyPath
 
 
 class Draft:

@@ -2,9 +2,9 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
-from sparring.settings import Count, Fraction, NonNegative, Number, Positive, Settings
+from sparring.settings import Count, Fraction, NonNegative, Number, Positive, Settings, parse_count
 
 Decay = Literal["linear", "constant"]
 Layers = Annotated[Count, Field(le=64)]
@@ -161,6 +161,14 @@ class Curriculum(Settings):
         return self
 
 
+class EnvSettings(Settings):
+    """Its other keys are about the Unity player."""
+
+    model_config = ConfigDict(extra="allow")
+
+    seed: Annotated[int, BeforeValidator(parse_count)] = -1
+
+
 class FileSettings(Settings):
     """The top level of a file, apart from the behaviours that the flat formats put there."""
 
@@ -168,7 +176,7 @@ class FileSettings(Settings):
     default_settings: Block = None
     environment_parameters: dict[str, Number | Sampler | Curriculum] | None = None
     parameter_randomization: Any = None
-    env_settings: Block = None
+    env_settings: EnvSettings = Field(default_factory=EnvSettings)
     engine_settings: Block = None
     checkpoint_settings: Block = None
     torch_settings: Block = None

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from sparring.errors import InputError, suggest
-from sparring.experiments.documents import fold
+from sparring.experiments.documents import fold, spelling
 from sparring.experiments.ml_agents.behaviors import Behavior
 from sparring.games.spec import GameSpec
 from sparring.training.cast import default_learners
@@ -106,7 +106,11 @@ def _find(name: str, behaviors: dict[str, Behavior], source: str) -> str:
     if not found:
         raise InputError(f"--behavior {name}: {source} has no such behaviour. It has {', '.join(behaviors)}.")
     behavior = behaviors[found[0]]
-    return str(behavior.data["ghost_master_brain"]) if behavior.trainer == "ghost" else behavior.name
+    return _master(behavior, behaviors) if behavior.trainer == "ghost" else behavior.name
+
+
+def _master(ghost: Behavior, behaviors: dict[str, Behavior]) -> str:
+    return spelling(str(ghost.data.get("ghost_master_brain") or ""), behaviors)
 
 
 def _ghosts(behaviors: dict[str, Behavior]) -> dict[str, Behavior]:
@@ -114,7 +118,7 @@ def _ghosts(behaviors: dict[str, Behavior]) -> dict[str, Behavior]:
     masters = [name for name, each in behaviors.items() if each.trainer != "ghost"]
     ghosts: dict[str, Behavior] = {}
     for ghost in (each for each in behaviors.values() if each.trainer == "ghost"):
-        if (master := str(ghost.data.get("ghost_master_brain") or "")) not in masters:
+        if (master := _master(ghost, behaviors)) not in masters:
             advice = suggest(master, masters) if masters else "The file has none."
             raise ghost.refusal(
                 "ghost_master_brain", f"ghost_master_brain should name a behaviour that learns. {advice}"

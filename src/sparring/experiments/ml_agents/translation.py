@@ -55,7 +55,7 @@ def _require_one_trainer(sides: list[Side]) -> None:
 
 
 def _seed(draft: Draft, file: FileSettings) -> None:
-    seed, path = (file.env_settings or {}).get("seed", -1), ("env_settings", "seed")
+    seed, path = file.env_settings.seed, ("env_settings", "seed")
     if seed == -1:
         draft.no_effect([path], "A run always has a seed: see --seed.")
     else:

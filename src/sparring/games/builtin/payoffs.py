@@ -12,8 +12,11 @@ from sparring.errors import InputError
 from sparring.storage.text import read_text
 
 MAX_BYTES = 32 * 2**20
+MAX_SIDE = 5000
+"""Of rows and of columns, with their labels."""
 
-_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
+_COMMENT = re.compile(r"(^\s*+|(?<=[\d,;])\s++)(#+(\s|$)|//).*")  # Not #N/A, nor the label #1.
+_NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
 _MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
 _INLINE = "Or give the numbers inline, as in payoffs: [[0, 1], [-1, 0]]."
@@ -44,6 +47,7 @@ def read_payoffs(source: Any, key: str, folder: Path = Path()) -> np.ndarray:
 
 def _read_table(path: Path) -> np.ndarray:
     lines = read_text(path, MAX_BYTES, "Export the table as CSV.").replace("−", "-").split("\n")
+    lines = [_COMMENT.sub("", line) if "#" in line or "//" in line else line for line in lines]
     try:
         delimiter = _delimiter(lines)
         cells = _split(lines, delimiter)
@@ -53,6 +57,7 @@ def _read_table(path: Path) -> np.ndarray:
         _check_decimal_marks([cell for row in rows.values() for cell in row], delimiter)
         matrix = np.array([[float(cell.replace(",", ".")) for cell in row] for row in rows.values()])
         header = [row for number, row in cells.items() if number < min(rows)]
+        _refuse_empty_column(matrix, header[-1] if header else [])
         _refuse_totals(matrix, "row", cells[max(rows)][0])
         _refuse_totals(matrix.T, "column", header[-1][-1] if header else "0")
     except (ValueError, csv.Error) as error:
@@ -80,14 +85,25 @@ def _split(lines: list[str], delimiter: str | None) -> Rows:
             cells.pop()
         if cells:
             rows[number] = cells
-    while rows and not any(row[0] for row in rows.values()):
-        rows = {number: row[1:] for number, row in rows.items()}
-    return rows
+        if max(len(rows), len(cells)) > MAX_SIDE:
+            raise ValueError(f"line {number} passes the limit of {MAX_SIDE:,} rows and columns.")
+    margin = min((next(at for at, cell in enumerate(row) if cell) for row in rows.values()), default=0)
+    return {number: row[margin:] for number, row in rows.items()}
+
+
+def _is_heading(row: list[str], below: list[list[str]]) -> bool:
+    """A title may hold a number, as in "Season,2024". It is too short for the table, and no row's label."""
+    if not any(map(_NUMBER.fullmatch, row)):
+        return True
+    if not below or len(row) >= len(below[-1]) or _NUMBER.fullmatch(row[0]):
+        return False
+    label, *rest = below[0]
+    return not (label and not _NUMBER.fullmatch(label) and any(map(_NUMBER.fullmatch, rest)))
 
 
 def _strip_labels(rows: Rows) -> Rows:
     header: list[str] = []
-    while rows and not any(map(_NUMBER.fullmatch, rows[min(rows)])):
+    while rows and _is_heading(rows[min(rows)], list(rows.values())[1:]):
         header = rows.pop(min(rows))
     if not rows:
         raise ValueError("it holds no numbers.")
@@ -120,6 +136,11 @@ def _refuse_unmarked_labels(rows: Rows) -> None:
             )
 
 
+def _refuse_empty_column(matrix: np.ndarray, header: list[str]) -> None:
+    if header[:1] == [""] and len(header) > matrix.shape[1] + 1:
+        raise ValueError(f"the column '{header[-1]}' has no payoffs.")
+
+
 def _refuse_totals(matrix: np.ndarray, what: str, label: str) -> None:
     """In another language, totals still show as a labelled row of sums under a square table."""
     count, width = matrix.shape
@@ -139,7 +160,8 @@ def _check_cells(rows: Rows) -> None:
     for number, row in rows.items():
         for cell in row:
             if not _NUMBER.fullmatch(cell):
-                raise ValueError(f"line {number} has {repr(cell) if cell else 'an empty cell'} for a payoff.")
+                found = repr(cell[:40]) if cell else "an empty cell"
+                raise ValueError(f"line {number} has {found} for a payoff.")
         if len(row) != width:
             raise ValueError(f"line {number} has {len(row)} payoffs, but another line has {width}.")
 

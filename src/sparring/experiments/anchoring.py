@@ -1,0 +1,77 @@
+"""An experiment that means the same from any folder, and however its names were spelt."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from sparring import plugins
+from sparring.errors import SettingError, blaming
+from sparring.experiments.documents import fold
+from sparring.experiments.parsing import unquoted
+from sparring.experiments.sources import Origin, game_section
+from sparring.games import catalog
+from sparring.games.settings import GameSettings
+from sparring.runs.run import split_reference
+from sparring.training.settings import Experiment, Reference
+
+
+def anchored(experiment: Experiment, origin: Origin) -> Experiment:
+    """Paths of code and policies become absolute, so that the run resumes from any folder."""
+    with blaming("game"):
+        game = anchored_game(experiment.game, origin)
+    stages = list(experiment.stages)
+    for index, stage in enumerate(stages if game.name in catalog.BUILT_IN else ()):
+        with blaming(key := f"stages.{index}.args"):
+            stages[index] = stage.replace(args=_built_in_args(game.name, stage.args, key, origin))
+    found = experiment.with_references(lambda reference: _anchor(reference, origin))
+    if len(found.opponents.fixed) < len(experiment.opponents.fixed):
+        raise SettingError("opponents.fixed", "two of these name the same opponent. Keep one.")
+    return found.replace(game=game, stages=tuple(stages))
+
+
+def anchored_game(game: GameSettings, origin: Origin) -> GameSettings:
+    if not catalog.is_game_name(game.name) and game_section(game.name):
+        game = game.replace(name="matrix", args={"payoffs": game.name} | game.args)
+    if (name := fold(game.name)) in catalog.BUILT_IN:
+        return game.replace(name=name, args=_built_in_args(name, game.args, "game.args", origin))
+    return catalog.anchored(game, _folder_of_code(game.name, origin))
+
+
+def _built_in_args(game: str, args: Mapping[str, Any], key: str, origin: Origin) -> dict[str, Any]:
+    """One spelling, so that a sweep knows the setting again. Another game's text may mean what it says."""
+    if len(set(map(fold, args))) < len(args):
+        return dict(args)  # The game names the two that clash.
+    spelt = {}
+    for name, value in args.items():
+        from_flag = origin.document.where([*key.split("."), name]).startswith("--")
+        folder = Path() if from_flag or not isinstance(value, str) else _folder_of(value, origin)
+        with_table_read = catalog.anchored(GameSettings(name=game, args={name: value}), folder)
+        spelt[fold(name)] = _word_or_number(with_table_read.args[name])
+    return spelt
+
+
+def _word_or_number(value: Any) -> Any:
+    if isinstance(value, str) and value.strip():
+        value = unquoted(value.strip())
+    return fold(value) if isinstance(value, str) else value
+
+
+def _anchor(reference: Reference, origin: Origin) -> str:
+    if reference.stored:
+        places = [folder / Path(reference.name).expanduser() for folder in (origin.folder, Path())]
+        found = [place for place in places if split_reference(str(place))[0].exists()]
+        return str(found[0].absolute()) if found else reference.name
+    if reference.key in ("opponents.fixed", "evaluation.bots") and not plugins.names_code(reference.name):
+        return reference.name.lower()  # Or else Random would be rated beside random.
+    with blaming(reference.key):
+        return plugins.anchor(reference.name, _folder_of_code(reference.name, origin))
+
+
+def _folder_of_code(reference: str, origin: Origin) -> Path:
+    return _folder_of(reference.partition(":")[2].rpartition(":")[0], origin)
+
+
+def _folder_of(file: str, origin: Origin) -> Path:
+    """The experiment's folder, unless only the current one has the file."""
+    return Path() if os.path.exists(file) and not os.path.exists(origin.folder / file) else origin.folder  # noqa: PTH110
