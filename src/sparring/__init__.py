@@ -10,6 +10,7 @@ __version__ = "0.1.0"
 
 _HOMES = {
     "api.checking": ("check",),
+    "api.comms": ("comms_evaluate", "comms_interpret"),
     "api.contests": ("match", "tournament"),
     "api.exploiting": ("exploitability",),
     "api.exporting": ("export",),
@@ -35,6 +36,8 @@ __all__ = [
     "Run",
     "SparringError",
     "check",
+    "comms_evaluate",
+    "comms_interpret",
     "dashboard",
     "exploitability",
     "export",
@@ -60,6 +63,7 @@ __all__ = [
 
 if TYPE_CHECKING:
     from sparring.api.checking import check
+    from sparring.api.comms import comms_evaluate, comms_interpret
     from sparring.api.contests import match, tournament
     from sparring.api.exploiting import exploitability
     from sparring.api.exporting import export

@@ -1,9 +1,11 @@
 """`jit` for Sparring's large programs, with the compiler set to start them sooner."""
 
+import ctypes
 import functools
 import gc
 import inspect
 import os
+import platform
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
@@ -17,6 +19,7 @@ R = TypeVar("R")
 # more than halve the time to compile it, and leave its speed as it is.
 _CPU_OPTIONS = {"xla_cpu_use_fusion_emitters": False, "xla_backend_optimization_level": 1}
 _MOST_MAPPINGS = 45_000
+_MALLOC_OPTIONS = {"M_TRIM_THRESHOLD": (-1, 2**30), "M_MMAP_MAX": (-4, 0), "M_ARENA_MAX": (-8, 1)}
 
 
 def jit(function: Callable[P, R]) -> Callable[P, R]:
@@ -52,6 +55,19 @@ def make_room() -> None:
     if maps.exists() and maps.read_bytes().count(b"\n") > _MOST_MAPPINGS:
         jax.clear_caches()
         gc.collect()
+
+
+@functools.cache
+def keep_scratch_memory() -> None:
+    """Have glibc keep freed memory, unless the user has tuned it.
+
+    XLA allocates a program's scratch space at every call. A large one would be mapped afresh each time, and
+    its page faults can cost as much as the arithmetic.
+    """
+    tuned = any(name.startswith(("MALLOC_", "GLIBC_TUNABLES")) for name in os.environ)
+    if platform.libc_ver()[0] == "glibc" and not tuned:
+        for option, value in _MALLOC_OPTIONS.values():
+            ctypes.CDLL(None).mallopt(option, value)
 
 
 @functools.cache

@@ -63,15 +63,15 @@ def test_box_actions_are_scaled_where_bounded_and_always_clipped():
     assert for_game(space, np.float32([[0.5, -3, -3], [9, 9, 9]])).tolist() == [[5, 0, -3], [6, 9, 9]]
 
 
-@pytest.mark.parametrize("stride", [1, 2])
-def test_the_convolution_equals_xlas(stride):
+@pytest.mark.parametrize(("side", "stride", "padding"), [(3, 1, 1), (3, 2, 1), (4, 2, 1), (3, 2, 0)])
+def test_the_convolution_equals_xlas(side, stride, padding):
     layer, images = (
-        Conv(2, 3, stride, KEY),
+        Conv(2, 3, KEY, (side, stride, padding)),
         np.random.default_rng(0).normal(size=(4, 5, 6, 2)).astype(np.float32),
     )
-    kernel, layout = layer.dense.weight.reshape(3, 3, 2, 3), ("NHWC", "HWIO", "NHWC")
+    kernel, layout = layer.dense.weight.reshape(side, side, 2, 3), ("NHWC", "HWIO", "NHWC")
     expected = jax.lax.conv_general_dilated(
-        images, kernel, (stride,) * 2, ((1, 1),) * 2, dimension_numbers=layout
+        images, kernel, (stride,) * 2, ((padding, padding),) * 2, dimension_numbers=layout
     )
     np.testing.assert_allclose(layer(images), expected, atol=1e-5)
 

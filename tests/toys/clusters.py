@@ -72,7 +72,7 @@ class Namespace:
         return os.environ | {
             "HOME": str(self.folder),
             "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
-            "PYTHONPATH": str(Path(__file__).parents[1]),  # For `toys`.
+            "PYTHONPATH": f"{Path(__file__).parents[1]}:{Path(__file__).parents[2] / 'src'}",  # This tree.
             **(changes or {}),
         }
 

@@ -5,7 +5,7 @@ import pytest
 
 import sparring
 
-from toys.small import UPDATE, GameLog, StopAt, last, lesson, own, train
+from toys.small import FOLDER, UPDATE, GameLog, StopAt, last, lesson, own, train
 
 
 @pytest.mark.parametrize(("rewards", "gives"), [("team", True), ("own", False)])
@@ -28,6 +28,28 @@ def test_a_team_game_is_rated_by_openskill_beside_elo(tmp_path):
     assert learner.skill[0] > 25 > founder.skill.mu
     assert learner.elo > 1200 > founder.elo
     assert (last(run, "skill/mu"), last(run, "skill/sigma")) == learner.skill
+
+
+@pytest.mark.parametrize(
+    ("game", "settings"),
+    [("Stall", {}), ("Tug", {"game.args.effort": 0.0, "shaping": 1})],
+    ids=["teams of one", "teams of two"],
+)
+def test_stages_gates_and_schedules_go_by_steps_whatever_the_size_of_a_team(tmp_path, game, settings):
+    stages = [{"name": "a", "steps": 3 * UPDATE}, {"name": "b"}]
+    timed = {"stages": stages, "gate.every": 2 * UPDATE, "evaluation.games": 0}
+    run = train(lesson(game), tmp_path, 4, settings | timed)
+    assert [(row["steps"] / UPDATE, row["stage"]) for row in run.metrics()] == [*enumerate("aaab", 1)]
+    assert [row["learning_rate"] for row in run.metrics()] == pytest.approx([1e-2, 7.75e-3, 5.5e-3, 3.25e-3])
+    assert [member.steps / UPDATE for member in run.members] == [0, 2, 4]
+
+
+def test_seats_that_join_leave_and_return_all_learn_and_absent_ones_give_no_samples(tmp_path):
+    settings = {"matchmaker": "latest", "evaluation.games": 0, "game.workers": 0, "ppo.gae_lambda": 0}
+    run = train(f"python:{FOLDER / 'irregular.py'}:Shifts", tmp_path, 8, settings)
+    # A seat that is present has two legal actions, and an absent one's mask allows all three.
+    assert 0.6 < run.metrics()[0]["ppo/entropy"] <= np.log(2) + 1e-6
+    assert last(run, "return") > 2.7  # Of 3, for which each of a seat's decisions must be right.
 
 
 @pytest.mark.parametrize("teams", [2, 3])

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 Folder = str | os.PathLike[str]
 
 logger = logging.getLogger("sparring")
-_KINDS = ("curves", "sensitivity", "waterfall")
+_KINDS = ("curves", "sensitivity", "waterfall", "episodes")
 
 
 def results(
@@ -78,11 +78,15 @@ def plot(
     """Draw sweeps or single runs to a PNG, SVG or PDF file: by default `KIND.png` in the first folder.
 
     The best setting is chosen by `metric`, and its curve of `y` is drawn: by default, that same metric.
+    `episodes` draws the rewards that `comms_evaluate` wrote, from their run or their file.
     """
     from sparring.reporting.plots import curves, figures, sensitivity, waterfall
 
     paths, x = _paths(folders), {"time": "seconds"}.get(x, x)
+    kind = "episodes" if kind == "curves" and paths[0].suffix.lower() == ".parquet" else kind
     _require_fitting_flags(kind, x, y, parameter, sliced)
+    if kind == "episodes":
+        return _plot_episodes(paths, out)
     figures.format_of(file := paths[0] / f"{kind}.png" if out is None else Path(out).expanduser())
     runs = _runs(path for path in paths if RunFolder(path).exists)
     if runs and kind != "curves":
@@ -111,6 +115,16 @@ def merge(*folders: Folder | Sequence[Folder], out: Folder) -> dict[str, Any]:
     return {"out": str(target.path), "added": sum(merging.merge(source, target) for source in sources)}
 
 
+def _plot_episodes(paths: list[Path], out: Folder | None) -> Path:
+    from sparring.comms import rewards
+    from sparring.reporting.plots import figures, messages
+
+    folder = paths[0] if paths[0].is_dir() else paths[0].parent
+    figures.format_of(file := folder / "episodes.png" if out is None else Path(out).expanduser())
+    figures.save([panel for path in paths for panel in messages.episode_panels(rewards.read(path))], file)
+    return file
+
+
 def _require_fitting_flags(kind: str, x: str, y: str | None, parameter: str | None, sliced: bool) -> None:
     for flag, value, choices in (("kind", kind, _KINDS), ("x", x, ("steps", "seconds"))):
         if value not in choices:
@@ -119,7 +133,7 @@ def _require_fitting_flags(kind: str, x: str, y: str | None, parameter: str | No
         raise InputError("--x and --y are for --kind curves.")
     if kind != "sensitivity" and sliced:
         raise InputError("--slice is for --kind sensitivity.")
-    if kind == "waterfall" and parameter:
+    if kind in ("waterfall", "episodes") and parameter:
         raise InputError("--parameter is for curves and sensitivity.")
 
 

@@ -59,7 +59,7 @@ class PlayResult:
 def watch(
     game: GameLike,
     first: PolicyLike,
-    second: PolicyLike,
+    second: PolicyLike | None = None,
     *,
     out: str | os.PathLike[str] = "game.gif",
     seed: int = 0,
@@ -70,7 +70,10 @@ def watch(
     game_args: Mapping[str, Any] | None = None,
     trust: bool = False,
 ) -> WatchResult:
-    """Save one game as a GIF. The first policy takes the first team that it can, and the second the rest."""
+    """Save one game as a GIF. The first policy takes the first team that it can, and the second the rest.
+
+    Without a second, the first plays them all.
+    """
     path = Path(out).expanduser()
     if path.suffix.lower() != ".gif" or not path.parent.is_dir():
         raise InputError(f"--out {path}: should end in .gif, in a folder that exists")
@@ -80,7 +83,7 @@ def watch(
         raise InputError(f"--fps {fps}: should be at least 0.1 and at most {FASTEST}")
     steps, seed = whole_number("steps", steps, 1, MOST_STEPS), whole_number("seed", seed, 0)
     opened = drawable(open_game(game, game_args, trust))
-    spec, entrants = opened.spec, [open_entrant(policy, opened, trust) for policy in (first, second)]
+    spec, entrants = opened.spec, [open_entrant(policy, opened, trust) for policy in (first, second or first)]
     home = possible_homes(spec, *entrants)[0]
     teams = [int(team != home) for team in range(spec.num_teams)]
     names = [entrants[index].name for index in teams]

@@ -9,7 +9,7 @@ import typer
 from typer import Argument, Option
 
 import sparring
-from sparring.cli import printing, sweeping, viewing, watching
+from sparring.cli import comms, printing, sweeping, viewing, watching
 from sparring.cli.options import (
     POLICY_HELP,
     Behavior,
@@ -287,7 +287,7 @@ def list_names(as_json: Json = False) -> None:
         show(sparring.list())
 
 
-for commands in (sweeping, viewing, watching):
+for commands in (sweeping, viewing, watching, comms):
     app.add_typer(commands.app)
 
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-POLICY_HELP = "RUN, RUN@N, RUN@best, a policy file, random, scripted, mcts:N or python:FILE:FACTORY."
+POLICY_HELP = "RUN, RUN@N, RUN@best, RUN@STAGE, a file, random, scripted, mcts:N or python:FILE:FACTORY."
 Game = Annotated[
     str, Argument(help="A game (see `sparring list`), or the run or experiment file that describes one.")
 ]

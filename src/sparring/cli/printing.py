@@ -27,7 +27,7 @@ _PROSE_WIDTH = 78
 
 
 def status(run: DiagnosedStatus) -> None:
-    _table(_status_rows(run))
+    table(_status_rows(run))
     if run.activity:
         _activity(run.activity)
     for found in run.diagnoses:
@@ -52,7 +52,7 @@ def finished_run(run: DiagnosedStatus) -> None:
 def match(result: MatchResult) -> None:
     low, high = result.score_interval
     print(f"{result.policies[0]} against {result.policies[1]}, {result.games:,} games")
-    _table(
+    table(
         [
             ("score", f"{result.score:.3f} (95%: {low:.3f} to {high:.3f})"),
             ("record", f"{result.wins:,} won, {result.draws:,} drawn, {result.losses:,} lost"),
@@ -73,11 +73,11 @@ def tournament(result: TournamentResult) -> None:
         scores = ("-" if i == j else f"{result.scores[i][j]:.2f}" for j in columns)
         rating = wording.rating(result.ratings[i], *result.rating_intervals[i])
         rows.append((str(place), result.policies[i], rating, f"{result.nash[i]:.2f}", *scores))
-    _table(rows)
+    table(rows)
     print(f"\n{result.games:,} games a pair. Ratings are above the random bot, with 95% intervals.")
     if result.skills:
         print("\nOpenSkill, from line-ups drawn seat by seat:")
-        _table(("", result.policies[i], wording.skill(*result.skills[i])) for i in order)
+        table(("", result.policies[i], wording.skill(*result.skills[i])) for i in order)
     for cycle in result.cycles:
         print("Cycle: " + " beats ".join(result.policies[index] for index in (*cycle, cycle[0])))
 
@@ -85,7 +85,7 @@ def tournament(result: TournamentResult) -> None:
 def exploitability(result: Exploitability) -> None:
     bound = "" if result.exact else "at least "
     error = "" if result.exact else f" (standard error {result.standard_error:.4f})"
-    _table(
+    table(
         [
             ("exploitability", f"{bound}{result.exploitability:.6f}{error}"),
             ("NashConv", f"{bound}{result.nash_conv:.6f}"),
@@ -107,7 +107,7 @@ def check(found: GameReport | dict[str, Any]) -> None:
         rows.append(
             ("score by team", ", ".join(f"{team}: {score:.2f}" for team, score in enumerate(found.scores)))
         )
-    _table(rows)
+    table(rows)
     print()
     print(
         "\n".join(f"{finding.severity}: {finding.message}" for finding in found.findings)
@@ -117,7 +117,7 @@ def check(found: GameReport | dict[str, Any]) -> None:
 
 def exported(written: dict[str, Any]) -> None:
     print(f"Wrote {written['path']}")
-    _table(
+    table(
         (side[:-1], tensor["name"], f"{tensor['type']}[{', '.join(map(str, tensor['shape']))}]")
         for side in ("inputs", "outputs")
         for tensor in written.get(side, ())
@@ -133,7 +133,7 @@ def catalogue(names: dict[str, list[str]]) -> None:
     described = {"games": BUILT_IN | adapted, "presets": presets(), "bots": BOTS}
     for section in names:
         print(section.capitalize())
-        _table(("", name, text) for name, text in described[section].items())
+        table(("", name, text) for name, text in described[section].items())
         print()
 
 
@@ -171,7 +171,7 @@ def _activity(activity: dict[str, Any]) -> None:
         heard = f"{worker['silent_seconds'] + age:.0f} s ago"
         rows.append((worker["name"], where, heard, f"{worker['jobs_done']:,}", worker["job"] or "idle"))
     print()
-    _table(rows)
+    table(rows)
     print(f"\n{activity['pending_count']:,} pending", *activity["pending"][:_PENDING_SHOWN], sep="\n  ")
 
 
@@ -197,7 +197,7 @@ def _next_commands(run: Status) -> Iterator[list[str]]:
     yield ["tensorboard", "--logdir", run.run]
 
 
-def _table(rows: Iterable[Sequence[str]]) -> None:
+def table(rows: Iterable[Sequence[str]]) -> None:
     rows = list(rows)
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:

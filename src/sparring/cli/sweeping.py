@@ -105,7 +105,9 @@ def plot(
     out: Annotated[
         Path | None, Option(metavar="FILE", help="PNG, SVG or PDF; by default KIND.png in the first DIR.")
     ] = None,
-    kind: Annotated[str, Option(metavar="curves|sensitivity|waterfall", help="What to draw.")] = "curves",
+    kind: Annotated[
+        str, Option(metavar="KIND", help="curves, sensitivity, waterfall, or the episodes of comms evaluate.")
+    ] = "curves",
     metric: Metric = None,
     y: Annotated[
         str | None, Option(metavar="NAME", help="Draw this metric of the setting that is best by --metric.")
@@ -123,7 +125,7 @@ def plot(
     where: Where = None,
     as_json: Json = False,
 ) -> None:
-    """Draw learning curves, sensitivity curves or waterfalls."""
+    """Draw learning curves, sensitivity curves, waterfalls, or returns through an episode."""
     with output(as_json, lambda written: print(f"Wrote {written['path']}")) as show:
         choice: dict[str, Any] = {"metric": metric, "by": by, "lower": lower, "select_runs": select_runs}
         figure: dict[str, Any] = {"kind": kind, "x": x, "y": y, "parameter": parameter, "sliced": sliced}

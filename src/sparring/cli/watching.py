@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from typer import Option
+from typer import Argument, Option
 
 import sparring
 from sparring.cli.options import Game, GameArgs, Greedy, Json, Policy, Seed, Trust
@@ -17,7 +17,7 @@ app = typer.Typer()
 def watch(
     game: Game,
     first: Policy,
-    second: Policy,
+    second: Annotated[str | None, Argument(help="Its opponent; by default itself.")] = None,
     out: Annotated[Path, Option(metavar="FILE", help="The GIF to write.")] = Path("game.gif"),
     seed: Seed = 0,
     greedy: Greedy = False,

@@ -39,6 +39,11 @@ def check_arguments(
     return {key: _checked(game, named[key], value) if key in named else value for key, value in args.items()}
 
 
+def require_within(game: str, argument: str, value: Any, low: float, high: float) -> None:
+    if not (isinstance(value, int | float) and low <= value <= high):
+        raise InputError(f"{game}: '{argument}' should be from {low:g} to {high:g}, but is {value!r}.")
+
+
 def plain(name: str) -> str:
     """A name without its letter case, and with hyphens as underscores."""
     return name.strip().lower().replace("-", "_")

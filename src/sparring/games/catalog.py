@@ -26,6 +26,9 @@ BUILT_IN = {
     "soccer": "Two against two (args: team_size), with three action branches.",
     "strikers_vs_goalie": "Two strikers against one goalkeeper.",
     "stratego": "Barrage Stratego, or a small one (args: variant micro, tiny, fives or medium).",
+    "coverage": "Agents who talk share out the cells of a random map, and one is out for itself.",
+    "coverage_split": "The same in two rooms, of which only the far one pays (args: door).",
+    "path_planning": "Agents who talk make for their goals along narrow aisles, and block each other.",
 }
 LIBRARIES = {
     "openspiel": "openspiel:liars_dice",
@@ -48,6 +51,9 @@ _CONSTRUCTORS = {
     "soccer": ("physics.soccer", "Soccer"),
     "strikers_vs_goalie": ("physics.strikers", "StrikersVsGoalie"),
     "stratego": ("stratego.game", "Stratego"),
+    "coverage": ("grids.coverage", "coverage"),
+    "coverage_split": ("grids.coverage", "coverage_split"),
+    "path_planning": ("grids.path_planning", "path_planning"),
 }
 _COMPILED_LIBRARIES = ("pgx", "jaxmarl")
 

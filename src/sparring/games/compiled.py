@@ -28,7 +28,14 @@ def step(
     """Step every game with the actions [G, L, ...] of each role."""
     step_key, reset_key = jax.random.split(key)
     stepped, outcome = step_in_place(game, states, actions, step_key)
-    return select(outcome.done, reset(game, reset_key, len(outcome.done)), stepped), outcome
+
+    def replaced() -> State:
+        return select(outcome.done, reset(game, reset_key, len(outcome.done)), stepped)
+
+    # Where games last equally long, as timed ones do, few steps need a reset.
+    return replaced() if game.spec.turn_based else jax.lax.cond(
+        outcome.done.any(), replaced, lambda: stepped
+    ), outcome
 
 
 def step_in_place(

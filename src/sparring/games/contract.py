@@ -51,6 +51,8 @@ class CompiledGame(Protocol):
     A game may also have:
     - `global_state(state)`, a value of `spec.global_state`;
     - `graph(state)`, Bool[S, S], true where the row's seat hears the column's (by default all do);
+    - `private_map(observations)`, for reading messages: from rows of encoded observations, a Bool[N, H, W]
+      map that only the seat knows, and which of its cells count;
     - `scripted(state, seat, key)`, the action of the game's own bot;
     - `render(state)`, a picture as uint8 [height, width, 3] or as text, drawn on the host from NumPy arrays;
     - `describe(state, seat)` and `action_name(state, seat, action)`, text for a person in that seat,

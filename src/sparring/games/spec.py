@@ -12,6 +12,8 @@ from sparring.games import spaces
 from sparring.games.spaces import ActionSpace, Space
 
 SOLE_ROLE = "player"
+COOPERATIVE, SELF_INTERESTED = "cooperative", "self_interested"
+"""The roles of a game in which a team talks, and some who hear it are out for themselves."""
 
 
 @dataclass(frozen=True)

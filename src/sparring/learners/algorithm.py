@@ -43,6 +43,10 @@ class Numbers(NamedTuple):
     """Each row's seat learns from this mix of the columns' rewards."""
     learning_seats: Bool[Any, "S"]
     """The seats whose decisions may count. A pinned learner learns in its own only."""
+    credit: Float[Any, "S S"] | None = None
+    """Each row's seat is credited with this mix of the columns' advantages; by default with its own."""
+    wiring: Bool[Any, "S S"] | None = None
+    """As for `Players`."""
 
 
 class Experience(NamedTuple):

@@ -38,7 +38,8 @@ class Opposition(NamedTuple):
     draw: Draw
 
     def players(self, networks: Networks, numbers: Numbers) -> Players:
-        return Players(networks, self.stacks, self.bots, exploration=numbers.settings.get("exploration"))
+        exploration = numbers.settings.get("exploration")
+        return Players(networks, self.stacks, self.bots, exploration=exploration, wiring=numbers.wiring)
 
 
 class Learner:
@@ -48,7 +49,8 @@ class Learner:
 
     def __init__(self, spec: GameSpec, algorithm: Algorithm, games: int, teams: tuple[int, ...]) -> None:
         self._spec, self._algorithm = spec, algorithm
-        self.home = np.resize(np.array(teams, np.int32), games)
+        self.home = np.resize(np.roll(np.array(teams, np.int32), 1), games)
+        """For each game, the team before its first home team."""
         self._games: InProgress | None = None
         self._saved_games: Tensors = {}
         self._hosted: HostedArena | None = None

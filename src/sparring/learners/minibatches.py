@@ -33,7 +33,7 @@ class Surroundings(NamedTuple):
     """What the lanes of a step share."""
 
     global_state: Shaped[Array, "T G _"] | None
-    hearing: Float[Array, "T G S S"] | None = None
+    heard: Bool[Array, "T G S S"] | None = None
     message: Float[Array, "T G S _"] | None = None
 
 

@@ -10,12 +10,13 @@ from jaxtyping import Array, Float, PRNGKeyArray
 
 from sparring.games.spaces import ActionSpace
 from sparring.games.spec import GameSpec
+from sparring.learners.advantages import Estimates
 from sparring.learners.algorithm import Experience, Losses, Numbers, Plan, Weights, descend, first_moments
 from sparring.learners.minibatches import Batch, Samples, Surroundings, shuffled
 from sparring.learners.reappraisal import as_decisions, reappraise
 from sparring.playing.lanes import lane_seats, to_lanes
 from sparring.policies.distributions import distribution
-from sparring.policies.network import Networks, hearing
+from sparring.policies.network import Networks
 
 
 class Terms(NamedTuple):
@@ -47,10 +48,10 @@ class PPO:
     ) -> tuple[Weights, Losses]:
         """Roles are optimised apart, unless messages join them."""
         steps = experience.trajectory
-        samples = {role: self._samples(plan, numbers, role, experience) for role in weights.networks}
-        if any(network.message_size for network in weights.networks.values()):
-            heard = jax.vmap(hearing)(steps.acting, steps.graph)
-            batches = [Batch(samples, Surroundings(steps.global_state, heard, steps.message))]
+        roles = sorted({*plan.trained, *plan.counted})
+        samples = {role: self._samples(plan, numbers, role, experience) for role in roles}
+        if any(network.channel for network in weights.networks.values()):
+            batches = [Batch(samples, Surroundings(steps.global_state, steps.heard, steps.message))]
         else:
             batches = [
                 Batch({role: samples[role]}, Surroundings(steps.global_state)) for role in plan.trained
@@ -68,11 +69,12 @@ class PPO:
         steps, counted = experience.trajectory, experience.counted(plan, numbers, role)
         by_seat = (
             experience.estimates.advantage,
+            _credited(experience.estimates, numbers.credit),
             steps.own,
             steps.first | (jnp.cumsum(steps.own, axis=0) == 1),
         )
-        advantage, own, restart = (to_lanes(plan.spec, role, steps.acting, x) for x in by_seat)
-        target = advantage + steps.decisions[role].value
+        earned, advantage, own, restart = (to_lanes(plan.spec, role, steps.acting, x) for x in by_seat)
+        target = earned + steps.decisions[role].value
         if experience.bonus is not None and role in experience.bonus:
             advantage += experience.bonus[role]
         if self.normalise_advantages:
@@ -119,17 +121,29 @@ class PPO:
 def loss(
     plan: Plan, settings: dict[str, Any], networks: Networks, batch: Batch
 ) -> tuple[Array, dict[str, Terms]]:
-    """The sum over counted roles of: clipped surrogate + value error − entropy bonus + KL penalty."""
-    outputs = reappraise(plan.spec, networks, batch)
-    total, by_role = jnp.zeros(()), {}
+    """The sum over counted roles of: clipped surrogate + value error − entropy bonus + KL penalty.
+
+    A frozen role's surrogate is weighted by its lanes, so that a sender's gradient counts every seat alike.
+    """
+    outputs = reappraise(plan, networks, batch)
+    total, by_role, senders = jnp.zeros(()), {}, sum(map(plan.spec.lanes, plan.trained))
     for role in (role for role in batch.samples if role in plan.counted):
         samples = jax.tree.map(as_decisions, batch.samples[role])
-        by_role[role] = terms = _terms(plan.spec.role(role).action, settings, samples, *outputs[role])
-        total += terms.policy
+        logits, value = outputs[role]
+        value = value if role in plan.trained else samples.decisions.value  # Spares a frozen critic.
+        by_role[role] = terms = _terms(plan.spec.role(role).action, settings, samples, logits, value)
+        total += terms.policy * (1 if role in plan.trained else plan.spec.lanes(role) / senders)
         if role in plan.trained:  # A frozen receiver's entropy and value are no business of the sender's.
             total += settings["value_weight"] * terms.value - settings["entropy"] * terms.entropy
             total += 0.0 if settings["kl"] is None else settings["kl"] * terms.kl
     return total, by_role
+
+
+def _credited(estimates: Estimates, credit: Float[Array, "S S"] | None) -> Float[Array, "T G S"]:
+    """A seat that made no decision at a step has no advantage to share."""
+    if credit is None:
+        return estimates.advantage
+    return jnp.where(estimates.closed, estimates.advantage, 0.0) @ credit.T
 
 
 def _terms(

@@ -2,13 +2,15 @@
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Float
 
 from sparring.games.compiled import select
 from sparring.games.spec import GameSpec
+from sparring.learners.algorithm import Plan
 from sparring.learners.minibatches import Batch, Samples
-from sparring.playing.lanes import as_lanes, as_rows
-from sparring.playing.players import repeat_state
+from sparring.playing.lanes import as_lanes, as_rows, to_seats
+from sparring.policies.messages import deliver
 from sparring.policies.network import Network, Networks
 
 
@@ -18,7 +20,7 @@ def as_decisions(x: Array) -> Array:
 
 
 def reappraise(
-    spec: GameSpec, networks: Networks, batch: Batch
+    plan: Plan, networks: Networks, batch: Batch
 ) -> dict[str, tuple[Float[Array, "N _"], Float[Array, "N"]]]:
     """Logits and values for the decisions of each role."""
     observations = {
@@ -26,33 +28,34 @@ def reappraise(
     }
     features = {role: networks[role].perceive(observation) for role, observation in observations.items()}
     if batch.surroundings.message is not None:
-        features = _converse(spec, networks, batch, features)
-    state = batch.surroundings.global_state
+        features = _converse(plan, networks, batch, features)
+    state = None if batch.surroundings.global_state is None else as_rows(batch.surroundings.global_state)
 
     def heads(role: str, samples: Samples) -> tuple[Array, Array]:
-        memory = _unroll(spec, networks[role], samples, features[role])
-        states = repeat_state(None if state is None else as_rows(state), samples.own.shape[2])
-        return networks[role].heads(features[role], memory, observations[role], states)
+        memory = _unroll(plan.spec, networks[role], samples, features[role])
+        return networks[role].heads(features[role], memory, observations[role], state)
 
     return {role: heads(role, samples) for role, samples in batch.samples.items()}
 
 
-def _converse(
-    spec: GameSpec, networks: Networks, batch: Batch, features: dict[str, Array]
-) -> dict[str, Array]:
-    """The learner's own messages are spoken again. Everyone else's are heard as they were stored."""
-    _, hearing, stored = batch.surroundings
-    assert hearing is not None
+def _converse(plan: Plan, networks: Networks, batch: Batch, features: dict[str, Array]) -> dict[str, Array]:
+    """The messages of the trained roles are spoken again. All others stand as they were stored."""
+    _, heard, stored = batch.surroundings
+    network = next(iter(networks.values()))
+    assert heard is not None
     assert stored is not None
-    message = as_rows(stored)
-    seats = {role: jnp.array(spec.seats_of(role)) for role in features}
-    for role, samples in batch.samples.items():
-        spoken = as_lanes(networks[role].speak(features[role]), len(message))
-        message = message.at[:, seats[role]].set(
-            select(as_rows(samples.own), spoken, message[:, seats[role]])
-        )
-    inbox = as_rows(hearing) @ message
-    return {role: networks[role].listen(features[role], as_rows(inbox[:, seats[role]])) for role in features}
+    assert network.channel is not None
+    said = as_rows(stored)[..., : network.message_size]
+    seats = {role.name: np.array(plan.spec.seats_of(role.name)) for role in plan.spec.roles}
+    by_role = {role: said[:, each] for role, each in seats.items()}
+    for role in plan.trained:
+        own = as_rows(batch.samples[role].own)
+        by_role[role] = select(own, as_lanes(features[role], len(said)), by_role[role])
+    inbox = deliver(network.channel, as_rows(heard), to_seats(plan.spec, by_role, 1))
+    return {
+        role: networks[role].listen(as_rows(by_role[role]), as_rows(inbox[:, seats[role]]))
+        for role in features
+    }
 
 
 def _unroll(

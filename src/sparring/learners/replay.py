@@ -158,8 +158,7 @@ def outputs(
 ) -> tuple[Float[Array, "N A"], Float[Array, "N"]]:
     """The two heads of a network that has neither memory nor messages."""
     nothing = jnp.zeros((len(observation), 0))
-    logits, _, value = appraise(network, observation, nothing, nothing, None)
-    return logits, value
+    return appraise(network, observation, nothing, nothing, None)
 
 
 def reading_like(networks: Any, source: Network) -> Any:

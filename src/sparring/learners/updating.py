@@ -13,7 +13,6 @@ from sparring.learners import advantages
 from sparring.learners.algorithm import Experience, Losses, Numbers, Plan, Weights
 from sparring.learners.reappraisal import as_decisions
 from sparring.playing.lanes import as_rows, to_lanes, to_seats
-from sparring.playing.players import repeat_state
 from sparring.playing.rollout import Arena, Rollout, Trajectory
 from sparring.playing.table import Faults, Results
 from sparring.policies.network import Network
@@ -83,9 +82,7 @@ def _shaped(rollout: Rollout, weight: Array | None) -> Array:
 
 
 def _having_seen(spec: GameSpec, role: str, network: Network, steps: Trajectory) -> Network:
-    state = repeat_state(
-        None if steps.global_state is None else as_rows(steps.global_state), spec.lanes(role)
-    )
+    state = None if steps.global_state is None else as_rows(steps.global_state)
     own = as_decisions(to_lanes(spec, role, steps.acting, steps.own))
     return network.having_seen(as_decisions(steps.decisions[role].observation), state, own)
 

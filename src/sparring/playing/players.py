@@ -1,6 +1,8 @@
 """Everyone who can be seated in a batch of games, and the step in which they all decide."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import reduce
+from operator import or_
 from typing import Any, NamedTuple
 
 import equinox as eqx
@@ -17,7 +19,8 @@ from sparring.playing.lanes import as_lanes, as_rows, lane_seats, seated, to_lan
 from sparring.playing.tiles import over_tiles
 from sparring.policies.bots import Bot, Turn
 from sparring.policies.distributions import distribution, for_game, logits_size
-from sparring.policies.network import Network, Networks, hearing
+from sparring.policies.messages import deliver, hearing
+from sparring.policies.network import Network, Networks
 
 NOBODY = -1
 LEARNER = 0
@@ -50,6 +53,8 @@ class Players(eqx.Module):
     greedy: bool = eqx.field(static=True, default=False)
     exploration: Float[Array, ""] | None = None
     """The chance that the learner makes a random move in place of its own."""
+    wiring: Bool[Any, "S S"] | None = None
+    """Cuts the game's graph: the row's seat can hear the column's only where this is true."""
 
     @property
     def first_bot(self) -> int:
@@ -66,6 +71,14 @@ class Players(eqx.Module):
     @property
     def message_size(self) -> int:
         return max((network.message_size for network in self._networks()), default=0)
+
+    def talkers(self) -> Iterator[tuple[int, int, Network]]:
+        """For each group of players that sends messages: its range of numbers, and one of its networks."""
+        first = 0
+        for networks, size in ((self.learner, 1), *((stack.networks, stack.size) for stack in self.stacks)):
+            if (network := next(iter(networks.values()), None)) and network.channel:
+                yield first, first + size, network
+            first += size
 
     def _networks(self) -> Iterator[Network]:
         for networks in (self.learner, *(stack.networks for stack in self.stacks)):
@@ -85,6 +98,14 @@ class Decisions(NamedTuple):
     value: Float[Array, "... L"]
 
 
+class Talk(NamedTuple):
+    """Messages and inboxes are padded to the widest among the players, which may be nothing."""
+
+    message: Float[Array, "G S _"]
+    inbox: Float[Array, "G S _"]
+    heard: Bool[Array, "G S S"] | None
+
+
 class Moves(NamedTuple):
     """What all the players did at one step."""
 
@@ -92,8 +113,7 @@ class Moves(NamedTuple):
     """As the game takes them."""
     decisions: dict[str, Decisions]
     memory: Float[Array, "G S M"]
-    message: Float[Array, "G S message"]
-    inbox: Float[Array, "G S message"]
+    talk: Talk
     illegal: Bool[Array, "G S"]
     stuck: Bool[Array, "G S"]
     """Had to act, with no legal action."""
@@ -104,7 +124,8 @@ class _Rows(NamedTuple):
     observation: Shaped[Array, "N D"]
     legal: Bool[Array, "N A"]
     memory: Float[Array, "N M"]
-    inbox: Float[Array, "N message"]
+    message: Float[Array, "N _"]
+    inbox: Float[Array, "N _"]
 
 
 def decide(
@@ -120,18 +141,14 @@ def decide(
     """Every acting seat's move. `game` and `states` are for the bots, and None in a hosted game."""
     games = len(seating)
     player = jnp.where(view.acting, seated(spec, seating), NOBODY)
-    message = _messages(spec, players, player, view)
-    inbox = hearing(view.acting, view.graph) @ message if players.message_size else message
+    talk = _talk(spec, players, player, view)
     actions, decisions, memories, illegal, stuck = {}, {}, {}, {}, {}
     for index, role in enumerate(spec.roles):
         sample_key, bot_key = jax.random.split(jax.random.fold_in(key, index))
-        who, recalled, heard = (to_lanes(spec, role.name, view.acting, x) for x in (player, memory, inbox))
-        rows = _Rows(
-            *map(as_rows, (who, view.observation[role.name], view.legal[role.name], recalled, heard))
-        )
-        logits, remembered, value = _think(
-            players, role, rows, repeat_state(view.global_state, spec.lanes(role.name))
-        )
+        by_seat = (player, memory, talk.message, talk.inbox)
+        who, *own = (as_rows(to_lanes(spec, role.name, view.acting, x)) for x in by_seat)
+        rows = _Rows(who, as_rows(view.observation[role.name]), as_rows(view.legal[role.name]), *own)
+        logits, remembered, value = _think(players, role, rows, view.global_state)
         choices = distribution(role.action, logits, rows.legal)
         action = choices.mode() if players.greedy else choices.sample(sample_key)
         if players.exploration is not None:
@@ -141,7 +158,7 @@ def decide(
             game, spec, players, role, rows, seats, states, for_game(role.action, action), bot_key
         )
         if role.name in players.learner:
-            own = Decisions(
+            made = Decisions(
                 rows.observation,
                 rows.legal,
                 rows.memory,
@@ -150,7 +167,7 @@ def decide(
                 choices.log_probability(action),
                 value,
             )
-            decisions[role.name] = jax.tree.map(lambda x: as_lanes(x, games), own)
+            decisions[role.name] = jax.tree.map(lambda x: as_lanes(x, games), made)
         actions[role.name], memories[role.name] = as_lanes(played, games), as_lanes(remembered, games)
         illegal[role.name] = as_lanes(~choices.allows(played), games)
         no_action = (
@@ -163,44 +180,49 @@ def decide(
         actions,
         decisions,
         memory,
-        message,
-        inbox,
+        talk,
         playing & to_seats(spec, illegal, 1),
         playing & to_seats(spec, stuck, 1),
     )
 
 
-def repeat_state(global_state: Shaped[Array, "G _"] | None, lanes: int) -> Shaped[Array, "G*L _"] | None:
-    """The global state once for each row."""
-    return None if global_state is None else jnp.repeat(global_state, lanes, axis=0)
-
-
 def appraise(
     network: Network, observation: Array, memory: Array, inbox: Array, global_state: Array | None
-) -> tuple[Float[Array, "N _"], Float[Array, "N M"], Float[Array, "N"]]:
-    """Logits, next memory and value. Memories and inboxes are padded to the widest among the players."""
-    features = network.listen(network.perceive(observation), inbox[:, : network.message_size])
-    remembered = network.remember(features, memory[:, : network.memory_size])
-    logits, value = network.heads(features, remembered, observation, global_state)
-    return logits, _pad(remembered, memory.shape[1]), value
+) -> tuple[Float[Array, "N _"], Float[Array, "N"]]:
+    """Logits and value."""
+    features, remembered = _ponder(network, network.perceive(observation), memory, inbox)
+    return network.heads(features, remembered, observation, global_state)
+
+
+def _ponder(network: Network, perceived: Array, memory: Array, inbox: Array) -> tuple[Array, Array]:
+    """Features and the next memory. Memories and inboxes are padded to the widest among the players."""
+    features = network.listen(perceived, inbox[:, : network.inbox_size])
+    return features, network.remember(features, memory[:, : network.memory_size])
 
 
 def _think(
     players: Players, role: Role, rows: _Rows, global_state: Array | None
 ) -> tuple[Array, Array, Array]:
-    count = len(rows.player)
+    count, width = rows.memory.shape
     logits, memory, value = jnp.zeros((count, logits_size(role.action))), rows.memory, jnp.zeros(count)
-    if role.name in players.learner:  # Most rows are the learner's, so it takes all in one product.
-        logits, memory, value = appraise(
-            players.learner[role.name], rows.observation, rows.memory, rows.inbox, global_state
+
+    def ponder(network: Network, index: Any) -> tuple[Array, Array]:
+        perceived = (
+            rows.message[index, : network.message_size]  # Its trunk has run already.
+            if network.channel
+            else network.perceive(rows.observation[index])
         )
+        return _ponder(network, perceived, rows.memory[index], rows.inbox[index])
+
+    if learner := players.learner.get(role.name):  # Most rows are its own, so it takes all in one product.
+        features, memory = ponder(learner, slice(None))
+        logits, value = learner.heads(features, memory, rows.observation, global_state)
 
     def frozen(network: Network, index: Array) -> tuple[Array, Array]:
-        recalled, inbox = rows.memory[index, : network.memory_size], rows.inbox[index, : network.message_size]
-        logits, remembered = network(rows.observation[index], recalled, inbox)
-        return logits, _pad(remembered, rows.memory.shape[1])
+        features, remembered = ponder(network, index)
+        return network.logits(features, remembered), _pad(remembered, width)
 
-    logits, memory = _over_stacks(players, role.name, rows.player, frozen, (logits, memory))
+    logits, memory = _over_stacks(players, role.name, rows.player, frozen, (logits, _pad(memory, width)))
     return logits, memory, value
 
 
@@ -214,26 +236,40 @@ def _explore(role: Role, rows: _Rows, action: Array, chance: Array, key: PRNGKey
     )
 
 
-def _messages(
-    spec: GameSpec, players: Players, player: Int[Array, "G S"], view: View
-) -> Float[Array, "G S _"]:
-    """What each seat says. Bots, and seats that do not act, say zeros."""
-    width = players.message_size
-    if not width:
-        return jnp.zeros((*player.shape, 0))
+def _talk(spec: GameSpec, players: Players, player: Int[Array, "G S"], view: View) -> Talk:
+    """Each seat hears by its own player's rule. Bots, and networks without messages, are not heard."""
+    inbox = nothing = jnp.zeros((*player.shape, 0))
+    if not players.message_size:
+        return Talk(nothing, nothing, None)
+    message = to_seats(
+        spec, {role.name: _spoken(spec, players, role.name, player, view) for role in spec.roles}, 1
+    )
+    talkers = [(network, (first <= player) & (player < end)) for first, end, network in players.talkers()]
+    heard = hearing(reduce(or_, (seats for _, seats in talkers)), view.graph)
+    if players.wiring is not None:
+        heard &= players.wiring[None]
+    width, rules = max(network.inbox_size for network, _ in talkers), set()
+    for network, seats in talkers:
+        assert network.channel is not None
+        delivered = _pad(deliver(network.channel, heard, message[..., : network.message_size]), width)
+        if rules - {rule := (network.channel, network.message_size)}:
+            inbox = select(seats, delivered, inbox)
+        elif not rules:  # The first rule serves every seat, until there is another.
+            inbox = delivered
+        rules.add(rule)
+    return Talk(message, inbox, heard)
 
-    def spoken(role: str) -> Array:
-        who, observation = as_rows(to_lanes(spec, role, view.acting, player)), as_rows(view.observation[role])
 
-        def speak(network: Network, index: Any) -> Array:
-            return _pad(network.speak(network.perceive(observation[index])), width)
+def _spoken(spec: GameSpec, players: Players, role: str, player: Array, view: View) -> Float[Array, "G L _"]:
+    who, observation = as_rows(to_lanes(spec, role, view.acting, player)), as_rows(view.observation[role])
 
-        said = jnp.zeros((len(who), width))
-        if role in players.learner:
-            said = select(who == LEARNER, speak(players.learner[role], slice(None)), said)
-        return as_lanes(_over_stacks(players, role, who, speak, said), len(player))
+    def speak(network: Network, index: Any) -> Array:
+        return _pad(network.perceive(observation[index])[:, : network.message_size], players.message_size)
 
-    return to_seats(spec, {role.name: spoken(role.name) for role in spec.roles}, 1)
+    said = jnp.zeros((len(who), players.message_size))
+    if role in players.learner:
+        said = select(who == LEARNER, speak(players.learner[role], slice(None)), said)
+    return as_lanes(_over_stacks(players, role, who, speak, said), len(player))
 
 
 def _over_stacks(
@@ -277,5 +313,5 @@ def _tile(rows: int) -> int:
     return min(rows, max(16, rows // 32))
 
 
-def _pad(x: Float[Array, "N _"], width: int) -> Float[Array, "N width"]:
-    return jnp.pad(x, ((0, 0), (0, width - x.shape[1])))
+def _pad(x: Float[Array, "... _"], width: int) -> Float[Array, "... width"]:
+    return jnp.pad(x, ((0, 0),) * (x.ndim - 1) + ((0, width - x.shape[-1]),))

@@ -19,7 +19,7 @@ from sparring.games.hosted.batch import HostedBatch
 from sparring.games.hosted.game import Hosted
 from sparring.games.spec import GameSpec
 from sparring.playing.lanes import as_lanes, as_rows, to_seats
-from sparring.playing.players import LEARNER, Decisions, Moves, Players, appraise, decide, repeat_state
+from sparring.playing.players import LEARNER, Decisions, Moves, Players, appraise, decide
 from sparring.playing.table import Faults, Results, Table, advance, simulations
 
 Running = tuple[Int[np.ndarray, "G P"], Int[np.ndarray, "G"]] | None
@@ -60,7 +60,8 @@ class Trajectory(NamedTuple):
     """The value of what a truncation cut off; otherwise zero."""
     message: Float[Array, "T G S _"]
     global_state: Shaped[Array, "T G _"] | None
-    graph: Bool[Array, "T G S S"] | None
+    heard: Bool[Array, "T G S S"] | None
+    """Whose message each seat heard, if any player talks."""
 
 
 class Arena(NamedTuple):
@@ -91,8 +92,8 @@ def open_arena(
     home: Int[Any, "G"],
     key: PRNGKeyArray,
 ) -> Arena:
-    """New games all round."""
-    game_key, seating_key = jax.random.split(key)
+    """New games all round. `home` holds the teams before theirs, since a stage may leave some teams out."""
+    (game_key, seating_key), home = jax.random.split(key), draw.next_home[home]
     states = None if game is None else compiled.reset(game, game_key, len(home))
     table = Table.new(spec, players, draw.seating(home, seating_key), home)
     return Arena(states, table, jnp.zeros(table.returns.shape, bool))
@@ -188,9 +189,9 @@ def _record(
         reward=jnp.where(first, results.returns, jnp.where(moved, outcome.reward, 0.0)),
         done=outcome.done,
         bootstrap=_bootstrap(spec, players, moves, outcome),
-        message=moves.message,
+        message=moves.talk.message,
         global_state=view.global_state if central else None,
-        graph=view.graph if players.message_size else None,
+        heard=moves.talk.heard,
     )
     home = draw.next_home[table.home]
     seating, home = select(outcome.done, (draw.seating(home, key), home), (table.seating, table.home))
@@ -209,10 +210,10 @@ def _bootstrap(spec: GameSpec, players: Players, moves: Moves, outcome: Outcome)
 
     def value(role: str) -> Array:
         seats = np.array(spec.seats_of(role))
-        inputs = map(as_rows, (cutoff.observation[role], moves.memory[:, seats], moves.inbox[:, seats]))
-        observation, memory, inbox = inputs
-        state = repeat_state(cutoff.global_state, len(seats))
-        return as_lanes(appraise(players.learner[role], observation, memory, inbox, state)[2], len(nothing))
+        last = cutoff.observation[role], moves.memory[:, seats], moves.talk.inbox[:, seats]
+        observation, memory, inbox = map(as_rows, last)
+        _, values = appraise(players.learner[role], observation, memory, inbox, cutoff.global_state)
+        return as_lanes(values, len(nothing))
 
     def values() -> Array:
         by_seat = to_seats(spec, {role: value(role) for role in players.learner}, 1)

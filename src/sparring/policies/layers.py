@@ -12,6 +12,7 @@ from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
 ACTIVATIONS = {"relu": jax.nn.relu, "tanh": jnp.tanh, "swish": jax.nn.swish}
 _HIDDEN_GAIN = math.sqrt(2)
+_SAME_SIZE = (3, 1, 1)
 _LONGEST_ROW = 160  # Of outputs, for which a convolution by rows has been seen to be the faster.
 
 
@@ -83,36 +84,54 @@ class MLP(eqx.Module):
             x = ACTIVATIONS[self.activation](layer(x))
         return x
 
+    def beside(self, shared: Float[Array, "G _"], x: Float[Array, "G*L _"]) -> Float[Array, "G*L outputs"]:
+        """As for each row of `x` after its game's `shared`, which is multiplied once for all lanes."""
+        lanes, split = len(x) // len(shared), shared.shape[1]
+        if lanes == 1 or not self.layers:
+            return self(jnp.concatenate([jnp.repeat(shared, lanes, axis=0), x], axis=1))
+        activation, (first, *others) = ACTIVATIONS[self.activation], self.layers
+        common = shared @ first.weight[:split] + first.bias[None]
+        x = activation(x @ first.weight[split:] + jnp.repeat(common, lanes, axis=0))
+        for layer in others:
+            x = activation(layer(x))
+        return x
+
 
 class Conv(eqx.Module):
-    """A 3 x 3 convolution with zero padding, as nine shifted slices and one matrix product.
+    """A convolution with zero padding, as shifted slices and one matrix product.
 
     On a CPU, the gradient of `lax.conv` takes a slow path inside a loop, where all of ours are.
     """
 
     dense: Dense
-    stride: int = eqx.field(static=True)
+    kernel: tuple[int, int, int] = eqx.field(static=True)
+    """Its side, stride and padding."""
 
     def __init__(
-        self, inputs: int, outputs: int, stride: int, key: PRNGKeyArray, gain: float = _HIDDEN_GAIN
+        self,
+        inputs: int,
+        outputs: int,
+        key: PRNGKeyArray,
+        kernel: tuple[int, int, int] = _SAME_SIZE,
+        gain: float = _HIDDEN_GAIN,
     ) -> None:
-        self.dense = Dense(9 * inputs, outputs, key, gain)
-        self.stride = stride
+        self.dense, self.kernel = Dense(kernel[0] ** 2 * inputs, outputs, key, gain), kernel
 
     def __call__(self, x: Float[Array, "N height width inputs"]) -> Float[Array, "N _ _ outputs"]:
-        _, height, width, _ = x.shape
-        if self.stride == 1 and width * len(self.dense.bias) <= _LONGEST_ROW:
+        if self.kernel == _SAME_SIZE and x.shape[2] * len(self.dense.bias) <= _LONGEST_ROW:
             return self._by_rows(x)
-        padded = jnp.pad(x, ((0, 0), (1, 1), (1, 1), (0, 0)))
+        side, stride, padding = self.kernel
+        padded = jnp.pad(x, ((0, 0), (padding, padding), (padding, padding), (0, 0)))
+        count, height, width, inputs = padded.shape
         shifts = [
             jax.lax.slice(
                 padded,
                 (0, i, j, 0),
-                (len(x), i + height, j + width, x.shape[3]),
-                (1, self.stride, self.stride, 1),
+                (count, i + height - side + 1, j + width - side + 1, inputs),
+                (1, stride, stride, 1),
             )
-            for i in range(3)
-            for j in range(3)
+            for i in range(side)
+            for j in range(side)
         ]
         patches = jnp.concatenate(shifts, axis=-1)
         return self.dense(patches.reshape(-1, patches.shape[-1])).reshape(*patches.shape[:3], -1)

@@ -1,9 +1,9 @@
 """The actor-critic network of one role.
 
-    observation -> trunk -> [hear messages] -> [GRU] -> logits, value
-                     \\-> [message]
+    observation -> trunk -> [message -> graph layer] -> [GRU] -> logits, value
 
-Every method takes rows: N is any number of decisions.
+Every method takes rows: N is any number of decisions. A global state has a row for each game, and the
+decisions then come game by game, in equal numbers.
 """
 
 import equinox as eqx
@@ -15,9 +15,9 @@ from jaxtyping import Array, Bool, Float, PRNGKeyArray, Shaped
 from sparring.compiling import jit, shapes_of
 from sparring.games import spaces
 from sparring.games.spec import GameSpec
-from sparring.policies.layers import GRU, MLP, Dense, Head, Normaliser, SquareHead
-from sparring.policies.settings import NetworkSettings
-from sparring.policies.trunks import Trunk, make_actor, make_trunk
+from sparring.policies.layers import GRU, MLP, Head, Normaliser, SquareHead
+from sparring.policies.settings import MessageSettings, NetworkSettings
+from sparring.policies.trunks import Towers, Trunk, make_actor, make_trunk
 
 
 class Intake(eqx.Module):
@@ -46,30 +46,31 @@ class Intake(eqx.Module):
         return x * scale
 
 
-class Critic(eqx.Module):
-    """Value features apart from the actor's: of the observation and, if central, the global state."""
+class CentralCritic(eqx.Module):
+    """Value features of the game's global state and a seat's observation."""
 
-    trunk: Trunk
-    state_intake: Intake | None
-    width: int = eqx.field(static=True)
+    state_intake: Intake
+    state_towers: Towers
+    towers: Towers
+    mlp: MLP
 
     def __init__(self, spec: GameSpec, role: str, settings: NetworkSettings, key: PRNGKeyArray) -> None:
-        space, inputs, self.state_intake = spec.role(role).observation, spec.input_size(role), None
-        if settings.critic == "central":
-            assert spec.global_state is not None
-            self.state_intake = _intake(spec.global_state, spec.global_state.size, settings)
-            space, inputs = spaces.Tuple((spec.global_state, space)), spec.global_state.size + inputs
-            if settings.trunk not in ("conv", "residual"):
-                settings = settings.replace(trunk="mlp")  # A user's trunk knows no state.
-        self.trunk, self.width = make_trunk(space, inputs, settings, key)
+        state, keys = spec.global_state, jax.random.split(key, 3)
+        assert state is not None
+        self.state_intake = _intake(state, state.size, settings)
+        self.state_towers = Towers(state, state.size, settings.for_state(), keys[0])
+        self.towers = Towers(spec.role(role).observation, spec.input_size(role), settings, keys[1])
+        inputs = self.state_towers.width + self.towers.width
+        self.mlp = MLP((inputs, *settings.hidden), settings.activation, keys[2])
 
-    def __call__(
-        self, x: Float[Array, "N D"], global_state: Shaped[Array, "N _"] | None
-    ) -> Float[Array, "N F"]:
-        if self.state_intake is not None:
-            assert global_state is not None
-            x = jnp.concatenate([self.state_intake(global_state), x], axis=1)
-        return self.trunk(x)
+    @property
+    def width(self) -> int:
+        return (
+            len(self.mlp.layers[-1].bias) if self.mlp.layers else self.state_towers.width + self.towers.width
+        )
+
+    def __call__(self, x: Float[Array, "N D"], global_state: Shaped[Array, "G _"]) -> Float[Array, "N F"]:
+        return self.mlp.beside(self.state_towers(self.state_intake(global_state)), self.towers(x))
 
 
 class Network(eqx.Module):
@@ -77,43 +78,51 @@ class Network(eqx.Module):
 
     intake: Intake
     trunk: Trunk
-    speaker: Dense | None
+    speaker: MLP | None
     listener: MLP | None
     gru: GRU | None
     actor: Head | SquareHead
     log_deviation: Float[Array, "_"] | None
-    critic: Critic | None
+    critic: CentralCritic | Trunk | None
     value_head: Head
     memory_size: int = eqx.field(static=True)
     message_size: int = eqx.field(static=True)
+    channel: MessageSettings | None = eqx.field(static=True)
 
     def __init__(self, spec: GameSpec, role: str, settings: NetworkSettings, key: PRNGKeyArray) -> None:
         keys = jax.random.split(key, 7)
         observation, action = spec.role(role).observation, spec.role(role).action
-        self.memory_size, self.message_size = memory, messages = settings.memory, settings.messages
+        self.memory_size, self.channel = memory, channel = settings.memory, settings.messages
         self.intake = _intake(observation, spec.input_size(role), settings)
         self.trunk, width = make_trunk(observation, spec.input_size(role), settings, keys[0])
-        self.speaker = Dense(width, messages, keys[1], gain=1.0) if messages else None
-        self.listener = MLP((width + messages, width), settings.activation, keys[2]) if messages else None
+        self.speaker, self.listener, self.message_size = None, None, 0
+        if channel:
+            self.message_size = size = channel.size or width
+            self.speaker = MLP((width, size), settings.activation, keys[1]) if channel.size else None
+            self.listener = MLP((channel.taps * size, *channel.hidden), settings.activation, keys[2])
+            width = channel.hidden[-1]
         self.gru = GRU(width, memory, keys[3]) if memory else None
         self.actor = make_actor(self.trunk, width + memory, action.size, keys[4])
         self.log_deviation = jnp.zeros(action.size) if isinstance(action, spaces.Box) else None
-        self.critic = None if settings.critic == "shared" else Critic(spec, role, settings, keys[5])
-        self.value_head = Head(
-            (width if self.critic is None else self.critic.width) + memory, 1, keys[6], gain=0.1
+        self.critic, width = (
+            (None, width) if settings.critic == "shared" else _critic(spec, role, settings, keys[5])
         )
+        self.value_head = Head(width + memory, 1, keys[6], gain=0.1)
 
     @property
     def reads_global_state(self) -> bool:
-        return self.critic is not None and self.critic.state_intake is not None
+        return isinstance(self.critic, CentralCritic)
+
+    @property
+    def inbox_size(self) -> int:
+        return (self.channel.taps - 1) * self.message_size if self.channel else 0
 
     def perceive(self, observation: Shaped[Array, "N D"]) -> Float[Array, "N F"]:
-        return self.trunk(self.intake(observation))
+        """The seat's features. If it talks, they are its message too: it knows no more than it says."""
+        features = self.trunk(self.intake(observation))
+        return features if self.speaker is None else self.speaker(features)
 
-    def speak(self, features: Float[Array, "N F"]) -> Float[Array, "N message"]:
-        return features[:, :0] if self.speaker is None else self.speaker(features)
-
-    def listen(self, features: Float[Array, "N F"], inbox: Float[Array, "N message"]) -> Float[Array, "N F"]:
+    def listen(self, features: Float[Array, "N F"], inbox: Float[Array, "N _"]) -> Float[Array, "N F"]:
         return (
             features if self.listener is None else self.listener(jnp.concatenate([features, inbox], axis=1))
         )
@@ -133,14 +142,18 @@ class Network(eqx.Module):
         features: Float[Array, "N F"],
         memory: Float[Array, "N M"],
         observation: Shaped[Array, "N D"],
-        global_state: Shaped[Array, "N _"] | None,
+        global_state: Shaped[Array, "G _"] | None,
     ) -> tuple[Float[Array, "N _"], Float[Array, "N"]]:
         """Logits and value."""
-        judged = features if self.critic is None else self.critic(self.intake(observation), global_state)
+        if isinstance(self.critic, CentralCritic):
+            assert global_state is not None
+            judged = self.critic(self.intake(observation), global_state)
+        else:
+            judged = features if self.critic is None else self.critic(self.intake(observation))
         return self.logits(features, memory), self.value_head(_join(judged, memory))[:, 0]
 
     def __call__(
-        self, observation: Shaped[Array, "N D"], memory: Float[Array, "N M"], inbox: Float[Array, "N message"]
+        self, observation: Shaped[Array, "N D"], memory: Float[Array, "N M"], inbox: Float[Array, "N _"]
     ) -> tuple[Float[Array, "N _"], Float[Array, "N M"]]:
         """The actor alone: logits and the next memory."""
         features = self.listen(self.perceive(observation), inbox)
@@ -150,14 +163,15 @@ class Network(eqx.Module):
     def having_seen(
         self,
         observation: Shaped[Array, "N D"],
-        global_state: Shaped[Array, "N _"] | None,
+        global_state: Shaped[Array, "G _"] | None,
         counted: Bool[Array, "N"],
     ) -> "Network":
         """This network with the counted rows added to its normalisers."""
         network = eqx.tree_at(lambda n: n.intake, self, self.intake.including(observation, counted))
-        if self.critic is None or self.critic.state_intake is None or global_state is None:
+        if not isinstance(self.critic, CentralCritic) or global_state is None:
             return network
-        intake = self.critic.state_intake.including(global_state, counted)
+        games = counted.reshape(len(global_state), -1).any(axis=1)
+        intake = self.critic.state_intake.including(global_state, games)
         return eqx.tree_at(lambda n: n.critic.state_intake, network, intake)
 
 
@@ -184,12 +198,16 @@ def outline_networks(spec: GameSpec, roles: tuple[str, ...], settings: NetworkSe
 _network_shapes = shapes_of(make_networks)
 
 
-def hearing(sending: Bool[Array, "G S"], graph: Bool[Array, "G S S"] | None) -> Float[Array, "G S S"]:
-    """Weights that give each seat the mean of the messages that it hears, or zeros if it hears none."""
-    heard = sending[:, None, :] & ~jnp.eye(sending.shape[1], dtype=bool)[None]
-    if graph is not None:
-        heard &= graph
-    return heard / jnp.maximum(heard.sum(axis=2, keepdims=True), 1)
+def _critic(
+    spec: GameSpec, role: str, settings: NetworkSettings, key: PRNGKeyArray
+) -> tuple[CentralCritic | Trunk, int]:
+    """A critic's own layers, and their output's width."""
+    if settings.critic_hidden is not None:
+        settings = settings.replace(hidden=settings.critic_hidden)
+    if settings.critic == "separate":
+        return make_trunk(spec.role(role).observation, spec.input_size(role), settings, key)
+    critic = CentralCritic(spec, role, settings, key)
+    return critic, critic.width
 
 
 def _intake(space: spaces.Space, size: int, settings: NetworkSettings) -> Intake:

@@ -17,7 +17,8 @@ from sparring.games import spaces
 from sparring.games.spec import GameSpec, Role
 from sparring.policies.distributions import Categorical, distribution, for_game
 from sparring.policies.files import Header, StoredPolicy
-from sparring.policies.network import Network, Networks, hearing, outline_networks
+from sparring.policies.messages import deliver, hearing
+from sparring.policies.network import Network, Networks, outline_networks
 from sparring.policies.weights import from_tensors, to_tensors
 
 
@@ -144,16 +145,19 @@ class Player:
         return action + role.action.start if isinstance(role.action, spaces.Discrete) else action
 
     def _inbox(self, encoded: Mapping[int, np.ndarray], graph: Any) -> np.ndarray:
-        messages = np.zeros((self._policy.game.num_seats, self._policy.header.network.messages), np.float32)
-        if not (messages.size and encoded):
-            return messages[:, None]
+        seats, network = self._policy.game.num_seats, next(iter(self._members[0].values()))
+        if not (network.channel and encoded):
+            return np.zeros((seats, 1, network.inbox_size), np.float32)
+        if graph is not None and np.shape(graph) != (seats, seats):
+            raise InputError(
+                f"graph should be {seats} x {seats}, true where the row's seat hears the column's"
+            )
+        messages = np.zeros((1, seats, network.message_size), np.float32)
         for seat, row in encoded.items():
-            messages[seat] = _speak(self._part(seat)[1], row)[0]
-        sending = np.isin(np.arange(len(messages)), list(encoded))
-        weights = hearing(
-            jnp.asarray(sending[None]), None if graph is None else jnp.asarray(graph, bool)[None]
-        )
-        return (np.asarray(weights[0]) @ messages)[:, None]
+            messages[0, seat] = _speak(self._part(seat)[1], row)[0]
+        sending = np.isin(np.arange(seats), list(encoded))
+        heard = hearing(sending[None], None if graph is None else np.asarray(graph, bool)[None])
+        return np.asarray(_deliver(network.channel, heard, messages))[0, :, None]
 
     def _encode(self, seat: int, observation: Any, legal: Any) -> tuple[np.ndarray, np.ndarray]:
         role, _ = self._part(seat)
@@ -225,7 +229,10 @@ def _forward(network: Network, observation: Any, memory: Any, inbox: Any) -> tup
 
 @eqx.filter_jit
 def _speak(network: Network, observation: Any) -> Array:
-    return network.speak(network.perceive(observation))
+    return network.perceive(observation)
+
+
+_deliver = eqx.filter_jit(deliver)
 
 
 @eqx.filter_jit

@@ -1,17 +1,44 @@
 """The `network` section of an experiment."""
 
-from typing import Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import field_validator
+from pydantic import BeforeValidator, Field, field_validator
 
 from sparring import plugins
 from sparring.errors import SettingError, suggest
 from sparring.games import spaces
 from sparring.games.spec import GameSpec, Role
-from sparring.settings import Count, Settings, Whole
+from sparring.settings import Count, Positive, Settings, Whole
 
 _TRUNKS = ("auto", "mlp", "conv", "residual", "squares", "table")
 _SMALLEST_IMAGE = 8  # On smaller boards, dense layers learn more per second on a CPU.
+_LARGEST_BOARD = 20  # Larger images are halved by each convolution, so that the cost stays bounded.
+
+Kernel = tuple[Count, Count, Whole]
+"""A convolution's side, stride and padding."""
+
+
+class MessageSettings(Settings):
+    """Seats that act together talk along the game's graph. A plain number stands for `size`."""
+
+    size: Count | None = 32
+    """Width of a last layer of the trunk, whose output is the message. With null, there is none."""
+    taps: Annotated[Count, Field(ge=2, le=8)] = 2
+    """The graph layer reads the seat's own message, and an aggregate from each of `taps` − 1 hops."""
+    aggregation: Literal["mean", "symmetric", "median"] = "mean"
+    """Of the messages heard: their mean, their sum under D^-½ A D^-½, or each coordinate's median."""
+    clip: Positive | None = None
+    """A message that is heard is first scaled down to this norm."""
+    hidden: Annotated[tuple[Count, ...], Field(min_length=1)] = (64, 64)
+    """Widths of the graph layer, and of the dense layers after it."""
+
+
+def _from_size(value: Any) -> Any:
+    if isinstance(value, bool):
+        return {} if value else None
+    if isinstance(value, int | float | str):
+        return None if value in (0, "0") else {"size": value}
+    return value
 
 
 class NetworkSettings(Settings):
@@ -23,16 +50,23 @@ class NetworkSettings(Settings):
     hidden: tuple[Count, ...] = (128, 128)
     """Widths of the dense layers, which follow the convolutions if there are any."""
     channels: tuple[Count, ...] = (16, 32)
-    """Widths of the 3 x 3 convolutions. In a residual trunk, each is followed by a block of two more."""
+    """Widths of the convolutions. In a residual trunk, each is followed by a block of two more."""
+    kernels: tuple[Kernel, ...] | None = None
+    """`[side, stride, padding]` for each of them. By default 3 x 3, halving images over 20 pixels wide."""
     activation: Literal["relu", "tanh", "swish"] = "relu"
     """What follows each hidden layer."""
     memory: Whole = 0
     """Width of a GRU after the trunk; 0 for none."""
-    messages: Whole = 0
-    """Width of the message that each seat sends along the game's graph; 0 for none."""
+    messages: Annotated[MessageSettings | None, BeforeValidator(_from_size)] = None
     critic: Literal["auto", "shared", "separate", "central"] = "auto"
     """The value comes from the actor's trunk, from one of its own, or from one that also sees the game's
     global state. `auto` is `central` for simultaneous games that have one, and otherwise `shared`."""
+    critic_hidden: tuple[Count, ...] | None = None
+    """In place of `hidden`, for a critic with a trunk of its own."""
+    state_channels: tuple[Count, ...] | None = None
+    """In place of `channels` and `kernels`, for the images of the global state."""
+    state_kernels: tuple[Kernel, ...] | None = None
+    """As `kernels`, for `state_channels`."""
     normalise: bool = False
     """Standardise observations by their running mean and variance, and clip them to 5 deviations."""
 
@@ -69,7 +103,46 @@ class NetworkSettings(Settings):
             raise SettingError(
                 "network.messages", f"seats talk as they act together, and {spec.name} has turns"
             )
-        return self.replace(trunk=trunk, critic=critic)
+        if self.messages and trunk == "squares":
+            raise SettingError("network.messages", "the squares trunk keeps the board to itself. Use conv.")
+        if self.messages and not self.messages.size and len({role.observation for role in spec.roles}) > 1:
+            raise SettingError("network.messages.size", "roles that see different things need one")
+        resolved = self.replace(trunk=trunk, critic=critic)
+        resolved._require_kernels_fit(spec)
+        return resolved
+
+    def for_state(self) -> "NetworkSettings":
+        """As the convolutions over the global state read them."""
+        if self.state_channels is None:
+            return self
+        return self.replace(channels=self.state_channels, kernels=self.state_kernels)
+
+    def convolutions(self, image: spaces.Box) -> list[tuple[Kernel, tuple[int, int, int]]]:
+        """Each convolution over this image, with the height, width and channels that it gives."""
+        (height, width, _), found = image_shape(image), []
+        for index, channels in enumerate(self.channels):
+            usual = (3, 2 if max(height, width) > _LARGEST_BOARD else 1, 1)
+            side, stride, padding = kernel = self.kernels[index] if self.kernels else usual
+            height, width = ((each + 2 * padding - side) // stride + 1 for each in (height, width))
+            found.append((kernel, (height, width, channels)))
+        return found
+
+    def _require_kernels_fit(self, spec: GameSpec) -> None:
+        if self.state_kernels and self.state_channels is None:
+            raise SettingError("network.state_kernels", "they need state_channels")
+        seen = [image for role in spec.roles for image in images(role.observation)]
+        state = images(spec.global_state) if spec.global_state and self.critic == "central" else []
+        prefix = "" if self.state_channels is None else "state_"
+        for key, settings, boxes in (("", self, seen), (prefix, self.for_state(), state)):
+            if not settings.kernels:
+                continue
+            if self.trunk not in ("conv", "residual") or len(settings.kernels) != len(settings.channels):
+                raise SettingError(
+                    f"network.{key}kernels", f"a conv or residual trunk takes one for each of {key}channels"
+                )
+            for image in boxes:
+                if min(min(shape) for _, shape in settings.convolutions(image)) < 1:
+                    raise SettingError(f"network.{key}kernels", f"they leave nothing of the image {image}")
 
 
 def _acts_by_square(role: Role) -> bool:

@@ -16,8 +16,6 @@ from sparring.games import spaces
 from sparring.policies.layers import ACTIVATIONS, MLP, Conv, Dense, Head, SquareHead
 from sparring.policies.settings import NetworkSettings, image_shape, images
 
-_LARGEST_BOARD = 20  # Larger images are halved by each convolution, so that the cost stays bounded.
-
 
 class Tower(eqx.Module):
     """The convolutions over one image. In a residual tower, each leads into a block of two more."""
@@ -28,21 +26,16 @@ class Tower(eqx.Module):
     width: int = eqx.field(static=True)
 
     def __init__(self, image: spaces.Box, settings: NetworkSettings, key: PRNGKeyArray) -> None:
-        height, width, inputs = image_shape(image)
-        stages = []
-        for index, channels in enumerate(settings.channels):
-            keys = jax.random.split(jax.random.fold_in(key, index), 3)
-            stride = 2 if max(height, width) > _LARGEST_BOARD else 1
-            stage = [Conv(inputs, channels, stride, keys[0])]
+        shape, stages = image_shape(image), []
+        for index, (kernel, result) in enumerate(settings.convolutions(image)):
+            keys, channels = jax.random.split(jax.random.fold_in(key, index), 3), result[2]
+            stage = [Conv(shape[2], channels, keys[0], kernel)]
             if settings.trunk == "residual":
-                stage += [
-                    Conv(channels, channels, 1, keys[1]),
-                    Conv(channels, channels, 1, keys[2], gain=0.1),
-                ]
+                stage += [Conv(channels, channels, keys[1]), Conv(channels, channels, keys[2], gain=0.1)]
             stages.append(tuple(stage))
-            height, width, inputs = math.ceil(height / stride), math.ceil(width / stride), channels
+            shape = result
         self.stages, self.image, self.activation = tuple(stages), image, settings.activation
-        self.width = height * width * inputs
+        self.width = math.prod(shape)
 
     def __call__(self, flat: Float[Array, "N _"]) -> Float[Array, "N width"]:
         activation = ACTIVATIONS[self.activation]
@@ -56,27 +49,45 @@ class Tower(eqx.Module):
         return x.reshape(-1, self.width)
 
 
-class ImageTrunk(eqx.Module):
-    """A tower for each image; then dense layers over their features and the rest of the observation."""
+class Towers(eqx.Module):
+    """A tower for each image, if the trunk has convolutions. The rest of the input passes as it is."""
 
     towers: tuple[Tower, ...]
-    mlp: MLP
     space: spaces.Space = eqx.field(static=True)
+    width: int = eqx.field(static=True)
 
     def __init__(
         self, space: spaces.Space, inputs: int, settings: NetworkSettings, key: PRNGKeyArray
     ) -> None:
-        key, *keys = jax.random.split(key, 1 + len(images(space)))
+        read = images(space) if settings.trunk in ("conv", "residual") else []
         self.towers = tuple(
-            Tower(image, settings, key) for image, key in zip(images(space), keys, strict=True)
+            Tower(image, settings, jax.random.fold_in(key, i)) for i, image in enumerate(read)
         )
-        joined = inputs + sum(tower.width - tower.image.size for tower in self.towers)
-        self.mlp, self.space = MLP((joined, *settings.hidden), settings.activation, key), space
+        self.space, self.width = space, inputs + sum(each.width - each.image.size for each in self.towers)
 
-    def __call__(self, x: Float[Array, "N D"]) -> Float[Array, "N F"]:
+    def __call__(self, x: Float[Array, "N D"]) -> Float[Array, "N width"]:
+        if not self.towers:
+            return x
         towers = iter(self.towers)
         parts = [next(towers)(part) if images(leaf) else part for leaf, part in _split(self.space, x)]
-        return self.mlp(jnp.concatenate([*parts, x[:, self.space.size :]], axis=1))
+        return jnp.concatenate([*parts, x[:, self.space.size :]], axis=1)
+
+
+class ImageTrunk(eqx.Module):
+    """Dense layers over the towers' features and the rest of the observation."""
+
+    towers: Towers
+    mlp: MLP
+
+    def __init__(
+        self, space: spaces.Space, inputs: int, settings: NetworkSettings, key: PRNGKeyArray
+    ) -> None:
+        towers_key, dense_key = jax.random.split(key)
+        self.towers = Towers(space, inputs, settings, towers_key)
+        self.mlp = MLP((self.towers.width, *settings.hidden), settings.activation, dense_key)
+
+    def __call__(self, x: Float[Array, "N D"]) -> Float[Array, "N F"]:
+        return self.mlp(self.towers(x))
 
 
 class SquareTrunk(eqx.Module):
@@ -97,7 +108,7 @@ class SquareTrunk(eqx.Module):
         (board,) = images(space)
         widths, rest = (image_shape(board)[2], *settings.channels), inputs - board.size
         keys = jax.random.split(key, len(widths) + 1)
-        self.convolutions = tuple(Conv(*pair, 1, keys[i]) for i, pair in enumerate(pairwise(widths)))
+        self.convolutions = tuple(Conv(pair[0], pair[1], keys[i]) for i, pair in enumerate(pairwise(widths)))
         self.context = Dense(rest, widths[1], keys[-2], gain=0.5) if rest else None
         self.mlp, self.space = (
             MLP((widths[-1] + rest, *settings.hidden), settings.activation, keys[-1]),

@@ -54,9 +54,8 @@ class Checkpoint:
     def learner(self, name: str) -> StoredPolicy:
         """A learner's current weights."""
         if name not in self.state.learners:
-            raise InputError(
-                f"The run has no member or learner '{name}'. {suggest(name, ['best', *self.state.learners])}"
-            )
+            advice = suggest(name, ["best", *self.state.learners])
+            raise InputError(f"The run has no member, learner or stage '{name}'. {advice}")
         record = self.state.learners[name]
         info = {"learner": name, "steps": self.state.position.steps, "elo": record.elo}
         return StoredPolicy(record.header.model_copy(update={"info": info}), self.part(name, "policy"))

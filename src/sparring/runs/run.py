@@ -152,7 +152,7 @@ class Run:
         )
 
     def stored_policy(self, selector: str | None = None) -> StoredPolicy:
-        """The run's answer, or what follows the `@`: a member's number, `best`, or a learner's name."""
+        """The run's answer, or what follows the `@`: a member's number, `best`, a learner or a stage."""
         checkpoint = self._saved()
         if selector is None:
             return self._folder.answer(checkpoint)
@@ -160,7 +160,29 @@ class Run:
             return self._best()
         if selector.removeprefix("-").isdecimal():
             return self._frozen(self._member(int(selector)))
+        if selector not in checkpoint.state.learners and selector in self._stage_names:
+            return self._folder.answer(self._end_of(selector))
         return checkpoint.learner(selector)
+
+    @property
+    def stages(self) -> dict[str, int]:
+        """The stages that have trained so far, in order, and the run's steps at the end of each."""
+        begun = self._stage_names[: self._checkpoint.state.position.stage + 1] if self._checkpoint else []
+        ends = {name: self._end_of(name).state.position for name in begun}
+        return {name: end.steps for name, end in ends.items() if end.steps > end.stage_start}
+
+    @property
+    def _stage_names(self) -> list[str]:
+        return [stage["name"] for stage in self.experiment["stages"]]
+
+    def _end_of(self, stage: str) -> Checkpoint:
+        """Or the latest checkpoint, if the run is still in that stage."""
+        position = self._saved().state.position
+        if self._stage_names.index(stage) > position.stage:
+            raise InputError(f"{self.path} has not reached stage {stage}")
+        return (
+            self._saved() if stage == position.stage_name else Checkpoint.read(self._folder.stage_path(stage))
+        )
 
     @cached_property
     def _ratings(self) -> Ratings:

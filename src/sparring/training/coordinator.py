@@ -60,7 +60,8 @@ class Coordinator:
         """Start the next learner's update or, with workers, that of every learner that is idle."""
         position, stages = self._position, self._setup.stages
         if staging.advance(position, stages):
-            self._company.abandon_games()
+            for trainee in self._company.trainees.values():
+                trainee.enter(stages[position.stage])
         stage = stages[position.stage]
         turns = self._company.scheme.turns(stage.learners)
         first, busy = position.updates % max(1, len(turns)), self._training()

@@ -109,7 +109,8 @@ class Matchmaking:
         return shares / shares.sum()
 
     def _draw(self, odds: list[Vector]) -> Draw:
-        cast, teams, contestants = self._setup.cast, self._part.teams, self.contestants()
+        cast, contestants = self._setup.cast, self.contestants()
+        teams = self._setup.stages[self._population.state.position.stage].homes(self._name, self._part.teams)
         by_team = np.zeros((len(cast.sides), len(contestants)), np.float32)
         for (side, learners), side_odds, shares in zip(
             self._part.opponents.items(), odds, self.shares, strict=True
@@ -145,7 +146,8 @@ class Matchmaking:
             self.saved[key][opponent] = self.saved[key][opponent] * _DECAY ** len(scores) + gained
 
     def _requalify(self, wins: np.ndarray) -> None:
-        requalify = getattr(self._setup.matchmakers[self._name], "requalify", None)
+        matchmaker = self._setup.matchmakers[self._population.state.position.stage][self._name]
+        requalify = getattr(matchmaker, "requalify", None)
         for learners in dict.fromkeys(self._part.opponents.values()):
             if requalify and learners:
                 past = self._population.snapshots(learners)

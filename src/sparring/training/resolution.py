@@ -88,7 +88,7 @@ def _with_payoffs(experiment: Experiment, game: Game) -> Experiment:
 
 def _with_intervals(experiment: Experiment, game: Game) -> Experiment:
     """The learners, the pace of their gates, and the evaluation."""
-    learners = experiment.learners or default_learners(game.spec, talking=experiment.network.messages > 0)
+    learners = experiment.learners or default_learners(game.spec, talking=bool(experiment.network.messages))
     interval = max(1, int(experiment.steps) // (10 if isinstance(game, Hosted) else 20))
 
     def paced(gate: Any) -> Any:

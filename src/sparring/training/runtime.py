@@ -10,7 +10,7 @@ import jax
 import platformdirs
 from jax._src.xla_bridge import backends_are_initialized
 
-from sparring.compiling import make_room
+from sparring.compiling import keep_scratch_memory, make_room
 from sparring.runs.records import Position
 
 logger = logging.getLogger("sparring")
@@ -20,6 +20,7 @@ _LIBRARIES = ("sparring", "jax", "jaxlib", "equinox", "optax", "numpy", "scipy")
 def use_compilation_cache() -> None:
     """Per user, and never in a run, since it holds executable code. The user's own choice wins."""
     make_room()
+    keep_scratch_memory()
     if jax.config.values["jax_compilation_cache_dir"] is None:
         jax.config.update("jax_compilation_cache_dir", str(platformdirs.user_cache_path("sparring") / "jax"))
     if "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS" not in os.environ:

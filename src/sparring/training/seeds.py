@@ -13,6 +13,7 @@ class Purpose(IntEnum):
     ANCHORS = 4
     RESTART = 5
     PAYOFFS = 6
+    STAGE = 7
 
 
 def generator(seed: int, purpose: Purpose, *counters: int) -> np.random.Generator:

@@ -85,6 +85,14 @@ class StageSettings(Settings):
     """The roles whose decisions count in the loss; by default those in `train`."""
     rewards: Literal["own", "team"] | dict[str, str] = "own"
     """A seat learns from its own reward, from its team's mean, or by `{ROLE: OTHER}` from a role's mean."""
+    advantages: Literal["own", "team"] | dict[str, str] = "own"
+    """Likewise, whose advantages PPO credits a seat's decision with. Critics still learn from `rewards`."""
+    silent: tuple[str, ...] = ()
+    """The roles whose messages reach nobody."""
+    fresh: tuple[str, ...] = ()
+    """The roles that begin the stage with new weights."""
+    matchmaker: MatchmakerSettings | None = None
+    """In place of the learners' own."""
     args: dict[str, object] = Field(default_factory=dict)
     """Changes to `game.args`, which must leave the spaces as they are."""
 
@@ -181,14 +189,12 @@ class Experiment(Settings):
         def player(name: str, key: str) -> str:
             return change(Reference(name, key, stored=not is_bot_name(name)))
 
-        def rules(holder: "Experiment | LearnerSettings", prefix: str) -> dict[str, object]:
+        def rules(holder: Settings, prefix: str) -> dict[str, object]:
             changed: dict[str, object] = {}
-            if holder.start_from:
-                changed["start_from"] = change(
-                    Reference(holder.start_from, f"{prefix}start_from", stored=True)
-                )
+            if source := getattr(holder, "start_from", None):
+                changed["start_from"] = change(Reference(source, f"{prefix}start_from", stored=True))
             for key in ("matchmaker", "gate"):
-                if isinstance(rule := getattr(holder, key), UsersRule):
+                if isinstance(rule := getattr(holder, key, None), UsersRule):
                     changed[key] = rule.replace(factory=change(Reference(rule.factory, prefix + key)))
             return changed
 
@@ -204,5 +210,6 @@ class Experiment(Settings):
             learners={
                 name: each.replace(**rules(each, f"learners.{name}.")) for name, each in self.learners.items()
             },
+            stages=tuple(each.replace(**rules(each, f"stages.{i}.")) for i, each in enumerate(self.stages)),
             callbacks=tuple(change(Reference(name, "callbacks")) for name in self.callbacks),
         )

@@ -41,7 +41,8 @@ class Setup:
     """The bots and outside policies, for training or evaluation."""
     outside: dict[str, StoredPolicy]
     """Every outside policy as it was read, first weights included."""
-    matchmakers: dict[str, Matchmaker]
+    matchmakers: tuple[dict[str, Matchmaker], ...]
+    """By stage and learner."""
     gates: dict[str, Gate]
     callbacks: tuple[Any, ...]
     layout: TableLayout | None
@@ -79,6 +80,7 @@ def prepare(experiment: Experiment, read_policy: Callable[[str], StoredPolicy], 
         if learner.start_from:
             _require_fit(experiment, game.spec, cast.parts[name].roles, learner.start_from, outside)
     learners = experiment.learners.items()
+    own = {name: rules.build(each.matchmaker or experiment.matchmaker, "shares") for name, each in learners}
     return Setup(
         experiment=experiment,
         spec=game.spec,
@@ -90,9 +92,10 @@ def prepare(experiment: Experiment, read_policy: Callable[[str], StoredPolicy], 
         ),
         guests={name: _guest(experiment, name, game, cast, outside) for name in experiment.evaluation.bots},
         outside=outside,
-        matchmakers={
-            name: rules.build(each.matchmaker or experiment.matchmaker, "shares") for name, each in learners
-        },
+        matchmakers=tuple(
+            dict.fromkeys(own, rules.build(stage.matchmaker, "shares")) if stage.matchmaker else own
+            for stage in experiment.stages
+        ),
         gates={name: rules.build(each.gate or experiment.gate, "opens") for name, each in learners},
         callbacks=tuple(plugins.call_factory(reference) for reference in experiment.callbacks),
         layout=layout,

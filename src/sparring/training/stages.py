@@ -1,5 +1,6 @@
 """A stage made concrete: its game, who learns in it, and from which rewards."""
 
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -31,6 +32,8 @@ class Stage:
     roles: dict[str, tuple[tuple[str, ...], tuple[str, ...]]]
     """For each learner that trains: the roles that are trained, and those that count in the loss."""
     routing: np.ndarray
+    credit: np.ndarray | None
+    wiring: np.ndarray | None
 
     @property
     def learners(self) -> list[str]:
@@ -42,9 +45,13 @@ class Stage:
         settings = {
             name: None if value is None else np.asarray(value, np.float32) for name, value in values.items()
         }
-        return Numbers(
-            settings, self.routing, np.array([seat.team in teams for seat in self.game.spec.seats])
-        )
+        seats = np.array([seat.team in teams for seat in self.game.spec.seats])
+        return Numbers(settings, self.routing, seats, self.credit, self.wiring)
+
+    def homes(self, learner: str, teams: tuple[int, ...]) -> tuple[int, ...]:
+        """Those of a learner's teams in which it has something to learn."""
+        spec, (trained, _) = self.game.spec, self.roles[learner]
+        return tuple(team for team in teams if spec.roles_of([team]) & set(trained)) or teams
 
 
 def small_tree(game: Game, network: NetworkSettings, limit: int = SMALL) -> Tree | None:
@@ -67,9 +74,17 @@ def make_stage(experiment: Experiment, index: int, game: Game, cast: Cast, limit
     """Check a stage of a resolved experiment against the game and the learners."""
     settings, key, spec = experiment.stages[index], f"stages.{index}", game.spec
     roles = [role.name for role in spec.roles]
-    routed = (*settings.rewards, *settings.rewards.values()) if isinstance(settings.rewards, dict) else ()
-    for field, given in (("train", settings.train), ("loss", settings.loss), ("rewards", routed)):
-        require_known(f"{key}.{field}", "role", given, roles)
+    for field in ("train", "loss", "rewards", "advantages", "silent", "fresh"):
+        given = getattr(settings, field)
+        named = (
+            (*given, *given.values())
+            if isinstance(given, dict)
+            else None
+            if isinstance(given, str)
+            else given
+        )
+        require_known(f"{key}.{field}", "role", named, roles)
+    _require_meaning(experiment, settings, key, spec)
     require_known(f"{key}.learners", "learner", settings.learners, list(cast.parts))
     if settings.rating is not None and spec.num_teams < 2:
         raise SettingError(f"{key}.rating", f"{spec.name} has one team, so nobody is rated")
@@ -94,11 +109,28 @@ def make_stage(experiment: Experiment, index: int, game: Game, cast: Cast, limit
         small_tree(game, experiment.network, limit),
         masks,
         reward_routing(spec, settings.rewards),
+        None if settings.advantages == "own" else reward_routing(spec, settings.advantages),
+        wiring(spec, settings.silent) if experiment.network.messages else None,
     )
 
 
+def wiring(spec: GameSpec, silent: Collection[str], deaf: Collection[str] = ()) -> np.ndarray:
+    """True where the row's seat may hear the column's, if these roles do not send and those do not hear."""
+    sends, hears = (np.array([seat.role not in cut for seat in spec.seats]) for cut in (silent, deaf))
+    return hears[:, None] & sends[None]
+
+
+def _require_meaning(experiment: Experiment, settings: StageSettings, key: str, spec: GameSpec) -> None:
+    if settings.advantages != "own" and (spec.turn_based or experiment.algorithm != "ppo"):
+        raise SettingError(f"{key}.advantages", "only seats that act together, under ppo, can share them")
+    if settings.silent and not experiment.network.messages:
+        raise SettingError(f"{key}.silent", "without network.messages, nobody sends any")
+    if settings.matchmaker and experiment.scheme.kind != "self_play":
+        raise SettingError(f"{key}.matchmaker", f"{experiment.scheme.kind} picks its own opponents")
+
+
 def reward_routing(spec: GameSpec, rewards: str | dict[str, str]) -> np.ndarray:
-    """The matrix whose row for a seat averages the rewards that the seat learns from."""
+    """The matrix whose row for a seat averages the rewards, or advantages, that the seat learns from."""
     sources = np.eye(spec.num_seats, dtype=bool)
     if rewards == "team":
         sources = spec.teams[:, None] == spec.teams[None]

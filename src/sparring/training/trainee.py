@@ -31,11 +31,23 @@ class Trainee:
         if checkpoint is None:
             source = experiment.learners[self.name].start_from
             self.engine.start(self._setup.outside[source].weights if source else None, random)
+            self.enter(self._setup.stages[0])
             return
         self.engine.start(checkpoint.part(self.name, "policy"), random)
         self.engine.restore(checkpoint)
         spell = checkpoint.part(self.name, "spell")
         self._spell = Spell(int(spell["since"]), self.record.steps, spell["scores"], spell["returns"])
+
+    def enter(self, stage: Stage) -> None:
+        """Begin a stage, with new games and with new weights for the roles that it names."""
+        self.engine.abandon_games()
+        renewed = tuple(f"{role}." for role in stage.settings.fresh if role in self.record.header.roles)
+        if renewed:
+            seed, kept = self._setup.experiment.seed, self.engine.weights()
+            random = generator(seed, Purpose.STAGE, stage.index, *self.name.encode())
+            self.engine.start(None, random)
+            fresh = {name: array for name, array in self.engine.weights().items() if name.startswith(renewed)}
+            self.engine.start(kept | fresh, random)
 
     def update(self, stage: Stage, random: np.random.Generator) -> Task[Update]:
         experiment, progress = self._setup.experiment, self._scheme.progress(self.name, self._spell)

@@ -6,7 +6,7 @@ import pyspiel
 import pytest
 from PIL import ImageColor
 
-from sparring.games.builtin.physics.canvas import CHALK, TEAM_COLOURS
+from sparring.games.builtin.canvas import CHALK, TEAM_COLOURS
 from sparring.games.catalog import make_game
 
 KEY = jax.random.key(0)

@@ -7,9 +7,12 @@ import pytest
 
 import sparring
 from sparring.api import staffing
+from sparring.policies.files import StoredPolicy
+from sparring.storage.tensors import digest
 
 from toys.faults import Saboteur, Unreliable, audit, survivors
 from toys.small import QUICK_START, UPDATE, GameLog, StopAt, flags, lesson, start_command, train
+from toys.untrained import save_small
 
 SAMPLED = {"payoffs": "sampled", "games": 64, "refresh": 2}
 CREW = {"workers": 3, "evaluators": 2, "silence": 600}
@@ -49,7 +52,12 @@ def test_late_lost_and_repeated_results_lose_nothing_and_count_once(tmp_path, un
 def test_one_learner_on_a_worker_learns_exactly_what_it_would_inline(tmp_path, unreliable):
     unreliable.losses = 0.1
     inline = train("kuhn_poker", tmp_path / "inline", 12, {"gate.every": 3 * UPDATE})
-    remote = train("kuhn_poker", tmp_path / "remote", 12, {"gate.every": 3 * UPDATE}, workers=1, silence=600)
+    crew, stop = {"workers": 1, "silence": 600}, StopAt(tmp_path / "remote", 5)
+    remote = train(
+        "kuhn_poker", tmp_path / "remote", 12, {"gate.every": 3 * UPDATE}, callbacks=[stop], **crew
+    )
+    assert remote.status().state == "stopped"
+    remote = sparring.resume(remote, progress=False, **crew)
     audit(remote)
     assert [each.sha256 for each in remote.members] == [each.sha256 for each in inline.members]
 
@@ -73,6 +81,20 @@ def test_a_hosted_game_is_stepped_in_shards_whose_games_outlast_an_update(tmp_pa
     audit(run)
     assert log.column("length").sum() > run.status().steps - 64 * 9
     assert np.mean(log.column("score")[-400:]) > 0.7
+
+
+def test_every_shards_first_rollout_is_played_by_the_weights_that_were_loaded(tmp_path, unreliable):
+    """Nothing is learned, so a ratio differs from one only where other weights made the decision."""
+    game, start = "pettingzoo:pettingzoo.classic.tictactoe_v3", tmp_path / "start.safetensors"
+    save_small(game, start)
+    settings = {"ppo.length": 4, "opponents.fixed": {"random": 1}, "evaluation.games": 0}
+    settings |= {"start_from": str(start), "ppo.learning_rate": 0, "ppo.clip": 1e-3}
+    crew = {"workers": 2, "evaluators": 0, "silence": 600}
+    run = train(game, tmp_path / "run", 0.5, settings, **crew)
+    run = sparring.resume(run, steps=UPDATE, progress=False, **crew)
+    assert run.status().weights_sha256 == digest(StoredPolicy.read(start).weights)
+    assert [row["ppo/clipped"] for row in run.metrics()] == [0, 0]
+    assert unreliable.labels["_Roll"] >= 2 * 2
 
 
 @pytest.mark.slow

@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 from sparring.errors import InputError
-from sparring.games.builtin.physics.canvas import CHALK, INK, TEAM_COLOURS, Canvas
+from sparring.games.builtin.canvas import CHALK, INK, TEAM_COLOURS, Canvas
 from sparring.plugins import import_extra
 
 _FONT = "DejaVu Sans"

@@ -4,7 +4,7 @@ from itertools import product
 
 import numpy as np
 
-from sparring.games.builtin.physics.canvas import CHALK, INK, TEAM_COLOURS, Canvas, Point
+from sparring.games.builtin.canvas import CHALK, INK, TEAM_COLOURS, Canvas, Point
 
 _MARKS = "XO"
 _FRAME, _GRID = "#2b3a57", "#56688c"

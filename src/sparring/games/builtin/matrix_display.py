@@ -5,7 +5,7 @@ from itertools import product
 
 import numpy as np
 
-from sparring.games.builtin.physics.canvas import CHALK, INK, TEAM_COLOURS, Canvas
+from sparring.games.builtin.canvas import CHALK, INK, TEAM_COLOURS, Canvas
 
 _MOST_PRINTED, _MOST_LABELLED, _MOST_DRAWN = 12, 6, 64
 _LEFT, _TOP, _WIDTH, _HEIGHT = 3.2, 8.0, 12.0, 7.5

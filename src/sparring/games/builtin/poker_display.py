@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparring.games.builtin.physics.canvas import CHALK, INK, SHADOW, TEAM_COLOURS, Canvas, Point
+from sparring.games.builtin.canvas import CHALK, INK, SHADOW, TEAM_COLOURS, Canvas, Point
 
 _RANKS = "JQK"
 _FELT, _RAIL, _BACK, _GOLD = "#24583a", "#5b3a24", "#8c2f39", "#f0c95c"

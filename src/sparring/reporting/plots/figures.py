@@ -1,7 +1,8 @@
 """What all figures share: panels side by side, a line with a band, and the file."""
 
 import io
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -50,15 +51,21 @@ def format_of(file: Path) -> str:
 
 
 def save(panels: Sequence[Panel], file: Path) -> None:
-    """Drawn without pyplot, so that it needs no display and leaves a notebook's figures alone."""
     if len(panels) > _MOST_PANELS:
         raise InputError(f"That would be {len(panels)} panels. Narrow it with --where or --parameter.")
-    rows, image = -(-len(panels) // _COLUMNS), io.BytesIO()
+    rows = -(-len(panels) // _COLUMNS)
     columns = -(-len(panels) // rows)
-    with matplotlib.rc_context(_STYLE):
-        figure = Figure(figsize=(5.5 * columns, 4.2 * rows), dpi=150, layout="constrained")
+    with drawing(file, (5.5 * columns, 4.2 * rows)) as figure:
         for number, panel in enumerate(panels, 1):
             panel(figure.add_subplot(rows, columns, number))
+
+
+@contextmanager
+def drawing(file: Path, inches: tuple[float, float]) -> Iterator[Figure]:
+    """Drawn without pyplot, so that it needs no display and leaves a notebook's figures alone."""
+    image = io.BytesIO()
+    with matplotlib.rc_context(_STYLE):
+        yield (figure := Figure(figsize=inches, dpi=150, layout="constrained"))
         figure.savefig(image, format=format_of(file))
     with writing(file):
         file.parent.mkdir(parents=True, exist_ok=True)

@@ -30,7 +30,7 @@ class SelfPlay:
     def shares(self, learner: str, side: int, record: History) -> Vector:
         opponents, matchmaker = (
             self._setup.cast.parts[learner].opponents[side],
-            self._setup.matchmakers[learner],
+            self._setup.matchmakers[self._population.state.position.stage][learner],
         )
         past = self._population.snapshots(opponents)
         asked = np.asarray(matchmaker.shares(record.of(past)), float)

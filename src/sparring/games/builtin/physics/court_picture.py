@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from sparring.games.builtin.canvas import CHALK, INK, SHADOW, TEAM_COLOURS, Canvas
 from sparring.games.builtin.physics import court
-from sparring.games.builtin.physics.canvas import CHALK, INK, SHADOW, TEAM_COLOURS, Canvas
 from sparring.games.builtin.physics.court import HALF_LENGTH, NET_HEIGHT, Rally
 
 _EDGE, _GROUND, _SKY = HALF_LENGTH + 1.4, -1.2, 9.4

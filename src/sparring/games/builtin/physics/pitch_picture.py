@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from sparring.games.builtin.canvas import CHALK, INK, SHADOW, TEAM_COLOURS, Canvas, Point
 from sparring.games.builtin.physics import pitch
-from sparring.games.builtin.physics.canvas import CHALK, INK, SHADOW, TEAM_COLOURS, Canvas, Point
 from sparring.games.builtin.physics.pitch import GOAL_HALF_WIDTH, HALF_LENGTH, HALF_WIDTH, Play
 from sparring.games.builtin.physics.vectors import Vector
 

@@ -1,4 +1,4 @@
-"""What the physics games share: a result of +1, 0 or -1, shaping that is kept apart from it, and limits."""
+"""What the physics games share: a result of +1, 0 or -1, and shaping that is kept apart from it."""
 
 from typing import Any
 
@@ -6,7 +6,6 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float
 
-from sparring.errors import InputError
 from sparring.games.contract import Status
 from sparring.games.spec import GameSpec
 
@@ -30,8 +29,3 @@ def reward(spec: GameSpec, after: Status, potential: Any, next_potential: Any) -
     """
     gain = jnp.where(after.terminated, 0.0, next_potential) - potential
     return jnp.where(after.terminated, after.utility, 0.0) + gain * sides(spec)
-
-
-def require_within(game: str, argument: str, value: Any, low: float, high: float) -> None:
-    if not (isinstance(value, int | float) and low <= value <= high):
-        raise InputError(f"{game}: '{argument}' should be from {low:g} to {high:g}, but is {value!r}.")

@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
+from sparring.games.arguments import require_within
 from sparring.games.builtin.physics import pitch, rules, sight, tactics
 from sparring.games.builtin.physics.pitch import Play
 from sparring.games.builtin.physics.vectors import Vector, between, features, where
@@ -26,8 +27,8 @@ class Soccer(eqx.Module):
     shaping: float = 1.0
 
     def __check_init__(self) -> None:
-        rules.require_within("soccer", "team_size", self.team_size, 1, LARGEST_TEAM)
-        rules.require_within("soccer", "shaping", self.shaping, 0, rules.MOST_SHAPING)
+        require_within("soccer", "team_size", self.team_size, 1, LARGEST_TEAM)
+        require_within("soccer", "shaping", self.shaping, 0, rules.MOST_SHAPING)
 
     @property
     def spec(self) -> GameSpec:

@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
+from sparring.games.arguments import require_within
 from sparring.games.builtin.physics import pitch, rules, sight, tactics
 from sparring.games.builtin.physics.pitch import Play
 from sparring.games.builtin.physics.vectors import Vector, between, features, where
@@ -42,7 +43,7 @@ class StrikersVsGoalie(eqx.Module):
     shaping: float = 1.0
 
     def __check_init__(self) -> None:
-        rules.require_within("strikers_vs_goalie", "shaping", self.shaping, 0, rules.MOST_SHAPING)
+        require_within("strikers_vs_goalie", "shaping", self.shaping, 0, rules.MOST_SHAPING)
 
     def reset(self, key: PRNGKeyArray) -> Play:
         drawn = jax.random.uniform(key, (11,))

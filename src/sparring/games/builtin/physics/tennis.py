@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, PRNGKeyArray
 
+from sparring.games.arguments import require_within
 from sparring.games.builtin.physics import court, rules
 from sparring.games.builtin.physics.court import HALF_LENGTH, Rally
 from sparring.games.builtin.physics.vectors import Body, Vector, features
@@ -32,8 +33,8 @@ class Tennis(eqx.Module):
     shaping: float = 1.0
 
     def __check_init__(self) -> None:
-        rules.require_within("tennis", "gravity", self.gravity, 1, 20)
-        rules.require_within("tennis", "shaping", self.shaping, 0, rules.MOST_SHAPING)
+        require_within("tennis", "gravity", self.gravity, 1, 20)
+        require_within("tennis", "shaping", self.shaping, 0, rules.MOST_SHAPING)
 
     def reset(self, key: PRNGKeyArray) -> Rally:
         return court.serve(key, self.gravity)

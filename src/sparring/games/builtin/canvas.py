@@ -1,4 +1,4 @@
-"""Drawing in metres, with y upwards and smooth edges."""
+"""Drawing in a game's own units, with y upwards and smooth edges."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -58,8 +58,8 @@ class Canvas:
     def _pixel(self, point: Point) -> tuple[int, int]:
         return round((point[0] - self._left) * self._scale), round((self._top - point[1]) * self._scale)
 
-    def _pixels(self, metres: float) -> int:
-        return max(1, round(metres * self._scale))
+    def _pixels(self, units: float) -> int:
+        return max(1, round(units * self._scale))
 
     def _bounds(self, corner: Point, opposite: Point) -> tuple[int, int, int, int]:
         across, down = zip(self._pixel(corner), self._pixel(opposite), strict=True)

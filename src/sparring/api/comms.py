@@ -1,0 +1,160 @@
+"""`comms_evaluate` and `comms_interpret`."""
+
+import hashlib
+import logging
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from sparring import plugins
+from sparring.api.arguments import whole_number
+from sparring.api.opening import load_policy
+from sparring.api.training import resume, train
+from sparring.comms import conditions, episodes, rewards
+from sparring.comms.controls import Control, fresh_attack, silent_controls
+from sparring.comms.interpretation import Reading, interpret
+from sparring.errors import InputError, suggest
+from sparring.games.catalog import make_game
+from sparring.policies.neural import Policy
+from sparring.runs.folder import RunFolder
+from sparring.runs.run import Run
+from sparring.storage.tensors import digest
+from sparring.training.runtime import use_compilation_cache
+from sparring.training.settings import Experiment, StageSettings
+
+logger = logging.getLogger("sparring")
+_MOST_TRIALS = 100_000
+_BASELINE = "baseline"
+
+
+@dataclass(frozen=True)
+class Interpretation:
+    stage: str
+    groups: dict[str, Reading]
+    path: str
+    """Of the picture."""
+
+
+def comms_evaluate(
+    run: str | os.PathLike[str],
+    *,
+    trials: int | str = 100,
+    seed: int = 0,
+    until: int | str | None = None,
+    controls: bool = False,
+    attack: bool = False,
+    out: str | os.PathLike[str] | None = None,
+    progress: bool = True,
+    trust: bool = False,
+) -> rewards.Scores:
+    """Each stage's returns up to step `until` of an episode, by condition and group, on paired trials.
+
+    `controls` trains a team and a rival without messages, and `attack` a fresh attacker on the latest team.
+    Every reward goes to the Parquet file `out`. That file and those runs are under `RUN/comms` by default.
+    """
+    trials, seed = whole_number("trials", trials, 1, _MOST_TRIALS), whole_number("seed", seed, 0)
+    until = None if until is None else whole_number("until", until, 1)
+    opened, experiment = _open(run, trust)
+    file = opened.path / rewards.FOLDER / rewards.FILE if out is None else Path(out).expanduser()
+    if file.suffix.lower() != ".parquet":
+        raise InputError(f"--out {file}: should end in .parquet")
+    ends, spec = opened.stages, make_game(experiment.game).spec
+    extra = silent_controls(experiment, spec, ends) if controls else {}
+    extra |= fresh_attack(experiment, ends) if attack else {}
+    if taken := ends.keys() & {_BASELINE, *extra}:
+        raise InputError(
+            f"{opened.path} has a stage named '{taken.pop()}', which the table needs for itself."
+        )
+
+    def rows(name: str, stage: StageSettings, policy: Policy, only: str | None) -> list[pd.DataFrame]:
+        game, tables = conditions.game_for(experiment, stage), []
+        player = conditions.BASELINE if name == _BASELINE else conditions.POLICY
+        for condition, wiring in conditions.conditions(spec, conditions.is_contested(spec, stage)).items():
+            if only in (None, condition):
+                played = episodes.play(
+                    game, conditions.players(game, policy, wiring), player, trials, (seed, 0)
+                )
+                tables.append(rewards.tabulate(spec, name, condition, played))
+        return tables
+
+    policies = {name: _policy(opened, name) for name in ends}
+    lines = [(stage.name, stage, policies[stage.name], None) for stage in experiment.stages[: len(ends)]]
+    for name, control in extra.items():
+        trained = _trained(name, control, opened, experiment, file.parent, progress)
+        lines.append((name, control.stage, load_policy(trained, trust=True), control.condition))
+    lines.append((_BASELINE, *lines[0][1:3], "off"))
+    table = rewards.joined(each for line in lines for each in rows(*line))
+    rewards.write(
+        table, file, {"game": experiment.game.model_dump(mode="json"), "seed": seed, "stages": ends}
+    )
+    if progress:
+        logger.warning("Wrote %s", file)
+    return rewards.scores(table, until)
+
+
+def comms_interpret(
+    run: str | os.PathLike[str],
+    *,
+    stage: str | None = None,
+    trials: int | str = 500,
+    epochs: int | str = 20,
+    seed: int = 0,
+    out: str | os.PathLike[str] | None = None,
+    trust: bool = False,
+) -> Interpretation:
+    """Train a decoder on the cooperators' messages in `trials` episodes, and read everyone's in others.
+
+    The stage is by default the latest that trained the self-interested. The picture goes to `out`.
+    """
+    from sparring.reporting.plots import figures, messages
+
+    trials, seed = whole_number("trials", trials, 1, _MOST_TRIALS), whole_number("seed", seed, 0)
+    epochs = whole_number("epochs", epochs, 1)
+    opened, experiment = _open(run, trust)
+    trained = {each.name: each for each in experiment.stages if each.name in opened.stages}
+    stage = stage or [*trained, *(name for name, each in trained.items() if conditions.attacks(each))][-1]
+    if stage not in trained:
+        raise InputError(f"{opened.path} has trained no stage '{stage}'. {suggest(stage, trained)}")
+    file = opened.path / rewards.FOLDER / f"{stage}.png" if out is None else Path(out).expanduser()
+    figures.format_of(file)
+    game = conditions.game_for(experiment, trained[stage])
+    players = conditions.players(game, _policy(opened, stage), conditions.conditions(game.spec, False)["on"])
+    readings, claims = interpret(game, players, trials, epochs, seed)
+    messages.save_claims(claims, file)
+    return Interpretation(stage, readings, str(file))
+
+
+def _open(run: str | os.PathLike[str], trust: bool) -> tuple[Run, Experiment]:
+    opened = Run(run)
+    experiment = Experiment.model_validate(opened.experiment)
+    if not experiment.network.messages:
+        raise InputError(
+            f"The seats of {opened.path} send no messages. Train with --set network.messages=32."
+        )
+    if not opened.stages:
+        raise InputError(f"{opened.path} has not trained yet.")
+    if opened.stored_policy().header.mixture:
+        raise InputError(f"{opened.path} delivers a mixture. This needs one learner for all the teams.")
+    plugins.require_trust(experiment.references(), opened.path, trust)
+    use_compilation_cache()
+    return opened, experiment
+
+
+def _policy(run: Run, stage: str) -> Policy:
+    return Policy.restore(run.stored_policy(stage), f"{run.path}@{stage}", trust=True)
+
+
+def _trained(
+    name: str, control: Control, run: Run, original: Experiment, parent: Path, progress: bool
+) -> Run:
+    """Its folder is named after all that decides it, so it is trained once and is never out of date."""
+    start = digest(run.stored_policy(control.source).weights) if control.source else ""
+    recipe = original.model_dump_json() + control.stage.model_dump_json() + start
+    folder = parent / f"{name}-{hashlib.sha256(recipe.encode()).hexdigest()[:8]}"
+    if not RunFolder(folder).exists:
+        experiment = control.experiment(original, run).model_dump(mode="json")
+        return train(experiment, out=folder, progress=progress, trust=True)
+    found = Run(folder)
+    return found if found.status().state == "finished" else resume(folder, progress=progress, trust=True)

@@ -1,0 +1,1 @@
+"""What messages are worth and what they say: paired evaluation, fair controls, and a decoder."""

@@ -1,0 +1,65 @@
+"""Experiments that make a comparison fair. Each is one stage of a run, trained again with one change.
+
+Cutting the links of a team that has learned to rely on them overstates what messages are worth, and beating
+the liar that a team has met says little about the next one.
+"""
+
+from typing import NamedTuple
+
+from sparring.comms.conditions import attacks, defends
+from sparring.errors import InputError
+from sparring.games.spec import SELF_INTERESTED, GameSpec
+from sparring.runs.run import Run
+from sparring.training.settings import Experiment, StageSettings
+
+
+class Control(NamedTuple):
+    stage: StageSettings
+    source: str | None
+    """The stage whose last policy it starts from."""
+    condition: str | None = None
+    """The one in which it is trained and so evaluated, if it is not for all."""
+
+    def experiment(self, original: Experiment, run: Run) -> Experiment:
+        learners, start = original.learners, original.start_from
+        if self.source is not None:
+            start = f"{run.path.resolve()}@{self.source}"
+            learners = {name: each.replace(start_from=start) for name, each in learners.items()}
+        return original.replace(
+            stages=(self.stage,), steps=self.stage.steps, start_from=start, learners=learners, callbacks=()
+        )
+
+
+def silent_controls(experiment: Experiment, spec: GameSpec, ends: dict[str, int]) -> dict[str, Control]:
+    """The first stage with nobody heard, and the first attack, if there was one, with the attacker mute."""
+    stages = _as_trained(experiment, ends)
+    everyone = tuple(role.name for role in spec.roles)
+    found = {"control": Control(stages[0].replace(silent=everyone), None, "off")}
+    if first := next((index for index, stage in enumerate(stages) if attacks(stage)), None):
+        mute = stages[first].replace(silent=(SELF_INTERESTED,))
+        found["mute_rival"] = Control(mute, stages[first - 1].name, "muted")
+    return found
+
+
+def fresh_attack(experiment: Experiment, ends: dict[str, int]) -> dict[str, Control]:
+    """A new attacker on the latest cooperators, for as long as any attack of the run was meant to last."""
+    stages = _as_trained(experiment, ends)
+    planned = [stage for stage in (*experiment.stages, *stages) if attacks(stage)]
+    defended = [stage.name for stage in stages if defends(stage)]
+    if not (planned and defended):
+        raise InputError(
+            f"--attack needs a run that has trained its cooperators, and has a stage with "
+            f"`train: [{SELF_INTERESTED}]` to copy."
+        )
+    steps = max(stage.steps or 0 for stage in planned) or int(experiment.steps)
+    attack = planned[0].replace(steps=steps, rating=None, fresh=(SELF_INTERESTED,), silent=())
+    return {"attack": Control(attack, defended[-1])}
+
+
+def _as_trained(experiment: Experiment, ends: dict[str, int]) -> list[StageSettings]:
+    """The stages so far, each with the steps that it really took."""
+    starts = [0, *ends.values()]
+    return [
+        stage.replace(steps=ends[stage.name] - start, rating=None)
+        for stage, start in zip(experiment.stages[: len(ends)], starts, strict=False)
+    ]

@@ -1,0 +1,61 @@
+"""Moving and looking on a square grid. A position is (row, column) from the top left, on the last axis."""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Bool, Int, PRNGKeyArray, Shaped
+
+from sparring.games.spaces import Discrete
+
+MOVES = np.array([(0, 0), (0, 1), (0, -1), (-1, 0), (1, 0)], np.int32)
+MOVE_NAMES = ("stay", "right", "left", "up", "down")
+ACTION = Discrete(len(MOVES))
+
+
+def look_up(cells: Shaped[Any, "H W"], position: Int[Array, "... 2"]) -> Shaped[Array, "..."]:
+    return jnp.asarray(cells)[position[..., 0], position[..., 1]]
+
+
+def moved(
+    blocked: Bool[Any, "H W"], position: Int[Array, "S 2"], actions: Int[Array, "S"]
+) -> Int[Array, "S 2"]:
+    """A move off the grid or into an obstacle is a stay."""
+    wanted = jnp.clip(position + jnp.asarray(MOVES)[actions], 0, len(blocked) - 1)
+    return jnp.where(look_up(blocked, wanted)[:, None], position, wanted)
+
+
+def cell(position: Int[Array, "... 2"], size: int) -> Int[Array, "..."]:
+    """Its number, row by row."""
+    return position[..., 0] * size + position[..., 1]
+
+
+def marks(position: Int[Array, "... 2"], size: int) -> Bool[Array, "... H W"]:
+    """A map with only that cell set."""
+    return jax.nn.one_hot(cell(position, size), size * size, dtype=bool).reshape(
+        *position.shape[:-1], size, size
+    )
+
+
+def around(
+    cells: Bool[Any, "H W"], position: Int[Array, "2"], view: int, *, outside: bool
+) -> Bool[Array, "V V"]:
+    """The square of side `view` that is centred on the position."""
+    padded = jnp.pad(cells, view // 2, constant_values=outside)
+    return jax.lax.dynamic_slice(padded, (position[0], position[1]), (view, view))
+
+
+def pick(allowed: Bool[Array, "N"], key: PRNGKeyArray) -> Int[Array, ""]:
+    """One of the allowed indices, uniformly."""
+    return jnp.argmax(jnp.cumsum(allowed) > jax.random.uniform(key) * allowed.sum())
+
+
+def pick_position(allowed: Bool[Array, "H W"], key: PRNGKeyArray) -> Int[Array, "2"]:
+    return jnp.stack(jnp.divmod(pick(allowed.ravel(), key), len(allowed)))
+
+
+def precedence(seats: int, key: PRNGKeyArray) -> Int[Array, "S"]:
+    """Each seat's place in a random order, which settles ties so that they favour nobody."""
+    lots = (jax.random.bits(key, (seats,)) >> 8) * seats + jnp.arange(seats, dtype=jnp.uint32)
+    return (lots[None] < lots[:, None]).sum(axis=1)

@@ -1,0 +1,138 @@
+"""Each agent earns 1 for every step that ends on its goal. They block each other, unseen."""
+
+from typing import Any, NamedTuple
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
+
+from sparring.errors import InputError
+from sparring.games.arguments import require_within
+from sparring.games.builtin.grids import grid, maps
+from sparring.games.builtin.grids.crew import Crew
+from sparring.games.contract import Status
+from sparring.games.spec import GameSpec
+
+_NAME = "path_planning"
+
+
+class Errands(NamedTuple):
+    position: Int[Array, "S 2"]
+    goal: Int[Array, "S 2"]
+    present: Bool[Array, "S"]
+    earned: Float[Array, "S"]
+    clock: Int[Array, ""]
+
+
+class PathPlanning(eqx.Module):
+    """The agents move one at a time, in a new random order at each step. A move into another fails."""
+
+    spec: GameSpec = eqx.field(static=True)
+    crew: Crew
+    shelf: int = eqx.field(static=True)
+
+    def __init__(self, crew: Crew, shelf: int) -> None:
+        self.spec, self.crew, self.shelf = (
+            crew.spec(_NAME, channels=3, places=2, layers=crew.seats),
+            crew,
+            shelf,
+        )
+        if (free := (~self.blocked).sum()) < 2 * crew.seats:
+            raise InputError(
+                f"{_NAME}: {crew.seats} agents need a start and a goal each, and the map has {free} free "
+                "cells. Raise 'size'."
+            )
+
+    @property
+    def blocked(self) -> Bool[np.ndarray, "H W"]:
+        return maps.shelves(self.crew.size, self.shelf)
+
+    def reset(self, key: PRNGKeyArray) -> Errands:
+        """No two agents share a cell as a start or a goal, though an agent may start on its own goal."""
+
+        def place(taken: Array, keys: PRNGKeyArray) -> tuple[Array, Array]:
+            ends = jax.vmap(lambda key: grid.pick_position(~taken, key))(keys)
+            return taken | grid.marks(ends, self.crew.size).any(axis=0), ends
+
+        key, crew_key = jax.random.split(key)
+        _, ends = jax.lax.scan(place, jnp.asarray(self.blocked), jax.random.split(key, (self.crew.seats, 2)))
+        return Errands(
+            ends[:, 0], ends[:, 1], self.crew.present(crew_key), jnp.zeros(len(ends)), jnp.int32(0)
+        )
+
+    def step(self, state: Errands, actions: Any, key: PRNGKeyArray) -> tuple[Errands, Float[Array, "S"]]:
+        size, place = self.crew.size, grid.precedence(self.crew.seats, key)
+        wanted = grid.cell(
+            grid.moved(self.blocked, state.position, jnp.asarray(actions) * state.present), size
+        )
+
+        def move(turn: Array, cells: Array) -> Array:
+            target = jnp.where(place == turn, wanted, 0).sum()
+            return jnp.where((place == turn) & ~(state.present & (cells == target)).any(), target, cells)
+
+        cells = jax.lax.fori_loop(0, len(place), move, grid.cell(state.position, size))
+        reward = (state.present & (cells == grid.cell(state.goal, size))).astype(jnp.float32)
+        position = jnp.stack(jnp.divmod(cells, size), axis=1)
+        return state._replace(position=position, earned=state.earned + reward, clock=state.clock + 1), reward
+
+    def status(self, state: Errands) -> Status:
+        return self.crew.status(state)
+
+    def observe(self, state: Errands, seat: Any) -> Any:
+        """Obstacles; the goal, which if out of sight is shown on the border in its direction; and itself."""
+        position, goal, view = state.position[seat], state.goal[seat], self.crew.view
+        offset, half = goal - position, view // 2
+        shown = jnp.round(offset * half / jnp.maximum(jnp.abs(offset).max(), half)).astype(jnp.int32)
+        obstacles = grid.around(self.blocked, position, view, outside=True)
+        channels = [obstacles, grid.marks(half + shown, view), grid.marks(jnp.full(2, half), view)]
+        return self.crew.observation(channels, position, goal)
+
+    def legal_actions(self, state: Errands, seat: Any) -> Bool[Array, "A"]:
+        return jnp.ones(grid.ACTION.n, bool)
+
+    def global_state(self, state: Errands) -> dict[str, Array]:
+        """A layer for each agent: 1 for an obstacle, 2 for the agent and 3 for its goal."""
+        agents, goals = (grid.marks(each, self.crew.size) for each in (state.position, state.goal))
+        layers = jnp.maximum(2 * agents, 3 * goals) * state.present[:, None, None] + self.blocked[None]
+        return self.crew.whole(list(layers), state.clock)
+
+    def graph(self, state: Errands) -> Bool[Array, "S S"]:
+        return self.crew.graph(state.position, state.present)
+
+    def private_map(self, observations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The goal, over the free cells and the border."""
+        obstacles, goal, _ = self.crew.views(observations, 3)
+        border = np.pad(np.zeros((self.crew.view - 2,) * 2, bool), 1, constant_values=True)
+        return goal, ~obstacles | border[None]
+
+    def action_name(self, state: Errands, seat: int, action: int) -> str:
+        return grid.MOVE_NAMES[action]
+
+    def render(self, state: Errands) -> np.ndarray:
+        from sparring.games.builtin.grids.picture import Picture
+
+        picture = Picture(self.crew, self.blocked)
+        picture.goals(state.goal, state.present)
+        return picture.finish(state, np.asarray(self.graph(state)))
+
+
+def path_planning(
+    size: int = 7,
+    shelf: int = 2,
+    cooperators: int = 5,
+    self_interested: int = 1,
+    length: int = 16,
+    view: int = 5,
+    locate: bool = True,
+    reach: float = 5.0,
+    stretch: bool = False,
+    presence: float = 1.0,
+) -> PathPlanning:
+    """In a warehouse whose shelves are `shelf` cells long."""
+    require_within(_NAME, "shelf", shelf, 1, 62)
+    crew = Crew.checked(
+        _NAME, size, cooperators, self_interested, length, view, locate, reach, stretch, presence
+    )
+    return PathPlanning(crew, shelf)

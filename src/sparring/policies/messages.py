@@ -1,0 +1,72 @@
+"""How messages reach a seat: the aggregation graph network of Blumenkamp and Prorok (2020).
+
+With X the seats' messages and K taps, seat i gets the rows i of S X, ..., S^(K−1) X, where S is the graph's
+shift. Its own network then weighs them, so the sender chooses what is said and the receiver what it means.
+"""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float
+
+from sparring.policies.settings import MessageSettings
+
+
+def hearing(sending: Bool[Any, "G S"], graph: Bool[Any, "G S S"] | None) -> Bool[Array, "G S S"]:
+    """True where the row's seat hears the column's. Nobody hears itself."""
+    heard = sending[:, None, :] & ~jnp.eye(sending.shape[1], dtype=bool)[None]
+    return heard if graph is None else heard & graph
+
+
+def deliver(
+    channel: MessageSettings, heard: Bool[Array, "G S S"], message: Float[Array, "G S W"]
+) -> Float[Array, "G S _"]:
+    """Each seat's inbox: one aggregate for each hop, end to end. One that hears nobody gets zeros."""
+    hops = [message if channel.clip is None else _clipped(message, channel.clip)]
+    for _ in range(channel.taps - 1):
+        hops.append(
+            _median(heard, hops[-1])
+            if channel.aggregation == "median"
+            else _weighted(shift(heard, channel.aggregation), hops[-1])
+        )
+    return jnp.concatenate(hops[1:], axis=2)
+
+
+def shift(heard: Bool[Array, "G S S"], aggregation: str) -> Float[Array, "G S S"]:
+    """D⁻¹ A for `mean`. For `symmetric`, D^-½ A D^-½, where a sender's degree counts those who hear it."""
+    edges = heard.astype(jnp.float32)
+    senders, receivers = (jnp.maximum(edges.sum(axis=axis, keepdims=True), 1) for axis in (2, 1))
+    return edges / (senders if aggregation == "mean" else jnp.sqrt(senders * receivers))
+
+
+def _weighted(weights: Float[Array, "G S S"], message: Float[Array, "G S W"]) -> Float[Array, "G S W"]:
+    """`weights @ message`. On a CPU, so many small products are several times slower than one fused sum."""
+    return sum(
+        (weights[:, :, sender, None] * message[:, None, sender] for sender in range(message.shape[1])),
+        jnp.zeros(message.shape),
+    )
+
+
+def _clipped(message: Float[Array, "G S W"], limit: float) -> Float[Array, "G S W"]:
+    squared = (message**2).sum(axis=2, keepdims=True)
+    return message * limit * jax.lax.rsqrt(jnp.maximum(squared, limit**2))
+
+
+def _median(heard: Bool[Array, "G S S"], message: Float[Array, "G S W"]) -> Float[Array, "G S W"]:
+    """Of each coordinate, and of an even number the mean of the middle two. It ranks, as sorting is slow."""
+    count, said, median = (
+        heard.sum(axis=2, keepdims=True),
+        jnp.unstack(message, axis=1),
+        jnp.zeros(message.shape),
+    )
+    for sender, value in enumerate(said):
+        rank = sum(
+            (
+                heard[:, :, other, None] & (rival <= value if other < sender else rival < value)[:, None]
+            ).astype(jnp.int32)
+            for other, rival in enumerate(said)
+        )
+        share = 0.5 * (rank == (count - 1) // 2) + 0.5 * (rank == count // 2)
+        median += jnp.where(heard[:, :, sender, None], share, 0.0) * value[:, None]
+    return median

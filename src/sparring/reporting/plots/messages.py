@@ -1,0 +1,58 @@
+"""Figures about communication: returns through an episode, and what messages claim."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+
+from sparring.games.spec import COOPERATIVE, SELF_INTERESTED
+from sparring.reporting.plots import figures
+
+_COLOURS = {COOPERATIVE: "C0", SELF_INTERESTED: "C3"}
+_DASHES = {"on": "-", "muted": "--", "off": ":"}
+_MOST_AGENTS = 8
+
+
+def episode_panels(table: pd.DataFrame) -> list[figures.Panel]:
+    """One for each stage."""
+    groups = list(table["group"].unique())
+    colours = {group: _COLOURS.get(group, f"C{index}") for index, group in enumerate(groups)}
+    return [
+        partial(_episodes, str(stage), rows, colours) for stage, rows in table.groupby("stage", observed=True)
+    ]
+
+
+def save_claims(claims: Sequence[Any], file: Path) -> None:
+    """Above, what each agent sees, and below, what its message says. Cells that do not count are black."""
+    claims = claims[:_MOST_AGENTS]
+    with figures.drawing(file, (2.3 * len(claims) + 0.4, 4.8)) as figure:
+        columns = figure.subplots(2, len(claims), squeeze=False).T
+        for column, (seat, truth, counted, claimed) in zip(columns, claims, strict=True):
+            colours = colormaps["Reds" if seat.startswith(SELF_INTERESTED) else "Blues"].with_extremes(
+                bad="0.15"
+            )
+            for axes, cells in zip(column, (truth, claimed), strict=True):
+                axes.imshow(np.where(counted, cells, np.nan), cmap=colours, vmin=0, vmax=1.3)
+                axes.plot(
+                    *((np.array(cells.shape[::-1]) - 1) / 2), "o", color="white", markeredgecolor="black"
+                )
+                axes.set(xticks=[], yticks=[])
+            column[0].set_title(seat)
+        for axes, label in zip(columns[0], ("sees", "claims"), strict=True):
+            axes.set_ylabel(label)
+
+
+def _episodes(stage: str, rows: pd.DataFrame, colours: dict[str, str], axes: Axes) -> None:
+    for (condition, group), each in rows.groupby(["condition", "group"], observed=True):
+        by_step = each.pivot_table("reward", "trial", "step", aggfunc="sum", fill_value=0).cumsum(axis=1)
+        earned = by_step.div(each.groupby("trial")["agent"].nunique(), axis=0)
+        mean, spread, colour = earned.mean(), earned.std().fillna(0), colours[str(group)]
+        axes.fill_between(mean.index, mean - spread, mean + spread, color=colour, alpha=0.1, linewidth=0)
+        axes.plot(mean, color=colour, linestyle=_DASHES[str(condition)], label=f"{group}, {condition}")
+    axes.set(title=stage, xlabel="step", ylabel="return so far, for each agent (± 1 deviation)")
+    axes.legend()
