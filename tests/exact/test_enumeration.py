@@ -1,6 +1,7 @@
 import pickle
 import subprocess
 import sys
+import time
 
 import numpy as np
 import pytest
@@ -98,9 +99,11 @@ def test_the_limit_is_exact_and_holds_for_a_game_already_enumerated(name):
         ("pettingzoo:pettingzoo.classic.tictactoe_v3", LIMIT, "only OpenSpiel's"),
     ],
 )
-def test_named_games_are_refused_with_the_reason(name, limit, reason):
+def test_named_games_are_refused_quickly_with_the_reason(name, limit, reason):
+    game, start = make_game(name), time.process_time()
     with pytest.raises(NotEnumerableError, match=reason):
-        tree_of(make_game(name), limit)
+        tree_of(game, limit)
+    assert time.process_time() - start < 30  # A few seconds at most, with room for a slow machine.
 
 
 @pytest.mark.parametrize(

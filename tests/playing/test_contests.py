@@ -58,6 +58,8 @@ def test_frozen_policies_sample_unless_greedy_and_repeated_games_are_flagged(cap
     assert not caplog.text
     assert sparring.match("rock_paper_scissors", mostly_paper, rock, greedy=True).wins == 1000
     assert "repeat only 2 distinct" in caplog.text
+    against_itself = sparring.match("rock_paper_scissors", mostly_paper, mostly_paper)
+    assert against_itself.draws == pytest.approx(1000 * (0.3**2 + 0.7**2), abs=50)
 
 
 def test_a_tournament_finds_the_cycle_that_ratings_hide():

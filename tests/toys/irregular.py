@@ -1,4 +1,4 @@
-"""`lessons.Irregular` as PettingZoo environments: random turns, and rewards for everyone at every step."""
+"""PettingZoo environments whose seats do not simply take turns. `make` gives `lessons.Irregular` as one."""
 
 import numpy as np
 from gymnasium import spaces
@@ -61,6 +61,41 @@ class Together(Common, ParallelEnv):
         leaving = {agent: bool(self.random.random() < 0.3) for agent in self.agents}
         self.agents = [agent for agent in self.agents if not leaving[agent]]
         return observations, rewards, leaving, truncated, infos
+
+
+class Shifts(ParallelEnv):
+    """The second seat joins late, and the first leaves and returns. Each decision has a right answer."""
+
+    metadata = {"name": "shifts"}  # noqa: RUF012
+    possible_agents = ("player_0", "player_1")
+    ROTA = ((0,), (0, 1), (1,), (0, 1), ())
+
+    def observation_space(self, agent):
+        return spaces.Dict(observation=spaces.Discrete(10), action_mask=spaces.MultiBinary(3))
+
+    def action_space(self, agent):
+        return spaces.Discrete(3)
+
+    def observe(self, agent):
+        return {"observation": 5 * int(agent[-1]) + self.clock, "action_mask": np.int8([1, 1, 0])}
+
+    def reset(self, seed=None, options=None):
+        self.clock, self.agents = 0, ["player_0"]
+        return {"player_0": self.observe("player_0")}, {"player_0": {}}
+
+    def step(self, actions):
+        assert sorted(actions) == self.agents
+        right = {agent: action == self.observe(agent)["observation"] % 2 for agent, action in actions.items()}
+        self.clock += 1
+        self.agents = [self.possible_agents[seat] for seat in self.ROTA[self.clock]]
+        concerned = sorted({*actions, *self.agents})
+        return (
+            {agent: self.observe(agent) for agent in concerned},
+            {agent: float(right.get(agent, 0)) for agent in concerned},
+            {agent: agent not in self.agents for agent in concerned},
+            dict.fromkeys(concerned, False),
+            {agent: {} for agent in concerned},
+        )
 
 
 def make(turn_based: bool):

@@ -82,6 +82,14 @@ def outcome(run):
     return status.steps, status.weights_sha256, status.learners, run.members, ratings, rows
 
 
+def assert_started_anew(run, member, steps):
+    """The run has taken another's member as its first weights, and nothing else from there."""
+    founder, status = run.members[0], run.status()
+    assert (founder.sha256, founder.steps) == (member.sha256, 0)
+    assert status.steps == sum(learner.steps for learner in status.learners.values()) == steps < member.steps
+    assert all(each.steps <= steps for each in run.members)
+
+
 class StopAt:
     """Asks the run to stop, as `sparring stop` does."""
 

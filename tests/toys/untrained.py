@@ -4,6 +4,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from sparring.games.catalog import make_game
 from sparring.policies.files import Header
 from sparring.policies.network import outline_networks
 from sparring.policies.neural import Policy
@@ -28,3 +29,9 @@ def make_policy(spec, **network):
     return Policy(
         "mine", header, (jax.tree.map_with_path(fill, outline_networks(spec, header.roles, header.network)),)
     )
+
+
+def save_small(game, path):
+    """Such a policy as a file, from which a run of `small.train` can start."""
+    network = {"hidden": (32,), "channels": NetworkSettings().channels, "normalise": False}
+    make_policy(make_game(game).spec, **network).save(path)

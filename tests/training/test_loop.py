@@ -11,9 +11,11 @@ from sparring.policies.files import StoredPolicy
 from sparring.storage.tensors import digest
 from sparring.training.gates import Either, Plateau, Spell, WinRate
 
-from toys.small import UPDATE, GameLog, last, lesson, own, train
+from toys.small import QUICK_START, UPDATE, GameLog, StopAt, answer, last, lesson, outcome, own, train
+from toys.untrained import save_small
 
 GAME = "tic_tac_toe"
+ONLY_THE_FOUNDER = {"matchmaker.latest": 0, "gate.every": "1G", "evaluation.games": 0}
 
 
 def snapshot_updates(run):
@@ -117,6 +119,37 @@ def test_snapshots_stay_as_they_were_and_nothing_recompiles_as_they_join(tmp_pat
     assert run.members[-1].sha256 == run.status().weights_sha256
 
 
+@pytest.mark.parametrize(("learning_rate", "least", "most"), [(0, 0.27, 0.33), (1e-2, 0, 0.12)])
+def test_a_snapshot_samples_as_its_learner_did_whatever_that_learns_later(
+    tmp_path, learning_rate, least, most
+):
+    """Both start out quitting at 0.3 a move. A greedy snapshot never would, and learning teaches not to."""
+    start, log = tmp_path / "quitter.safetensors", GameLog()
+    save_small(lesson("Stall"), start)
+    stored = StoredPolicy.read(start)
+    weights = {name: np.zeros_like(array) for name, array in stored.weights.items()}
+    StoredPolicy(stored.header, weights | {"player.actor.bias": np.log(np.float32([0.7, 0.3]))}).write(start)
+    settings = ONLY_THE_FOUNDER | {"start_from": str(start), "ppo.learning_rate": learning_rate}
+    train(lesson("Stall"), tmp_path / "run", 40, settings, callbacks=[log])
+    del log.batches[:25]
+    score, length, team = map(log.column, ("score", "length", "team"))
+    own_moves = (length + 1 - team) // 2
+    assert (score == 1).sum() / (length - own_moves).sum() == pytest.approx(0.3, abs=0.03)
+    assert least <= (score == 0).sum() / own_moves.sum() < most
+
+
+def test_what_is_saved_or_exported_amid_games_against_a_snapshot_is_the_learner(tmp_path):
+    folder, file = tmp_path / "run", tmp_path / "exported.safetensors"
+    run = train(GAME, folder, 6, ONLY_THE_FOUNDER, callbacks=[StopAt(folder, 3)])
+    sparring.export(run, file)
+    # The same run with a gate at that step shows what the learner's weights were.
+    founder, learner, _ = train(
+        GAME, tmp_path / "twin", 6, ONLY_THE_FOUNDER | {"gate.every": 3 * UPDATE}
+    ).members
+    for path in (file, folder / "policy.safetensors"):
+        assert digest(StoredPolicy.read(path).weights) == learner.sha256 != founder.sha256
+
+
 @pytest.mark.slow
 def test_bots_and_outside_policies_get_their_share_and_a_rating(tmp_path):
     outside = train(GAME, tmp_path / "outside", 30, {"network.hidden": [16, 16]})
@@ -126,11 +159,26 @@ def test_bots_and_outside_policies_get_their_share_and_a_rating(tmp_path):
         GAME, tmp_path / "run", 30, {"opponents.fixed": shares, "evaluation.games": 128}, callbacks=[log]
     )
     for name, share in shares.items():
-        assert np.mean(log.column("opponent") == name) == pytest.approx(share, abs=0.02)
+        met = log.column("opponent") == name
+        assert met.mean() == pytest.approx(share, abs=0.02)
+        assert met[-600:].mean() == pytest.approx(
+            share, abs=0.06
+        )  # By now the snapshots take turns in memory.
+    assert len(run.members) > 2 * run.experiment["opponents"]["in_memory"]
     dice, trained, scripted = (run.rating(name).value for name in shares)
     assert abs(dice) < 60 < trained < scripted
     shutil.rmtree(outside.path)
     assert sparring.resume(run, steps=32 * UPDATE, trust=True, progress=False).status().steps == 32 * UPDATE
+
+
+@pytest.mark.slow
+def test_members_of_two_runs_play_in_a_fresh_process_when_the_runs_are_gone(tmp_path):
+    for name, updates in (("weak", 1), ("strong", 30)):
+        run = train(GAME, tmp_path / "run", updates, {"evaluation.games": 0}, seed=updates)
+        max(run.path.glob("policies/*.safetensors")).rename(tmp_path / f"{name}.safetensors")
+        shutil.rmtree(run.path)
+    result = answer("match", GAME, "strong.safetensors", "weak.safetensors", cwd=tmp_path, env=QUICK_START)
+    assert result["score"] > 0.6
 
 
 @pytest.mark.parametrize(
@@ -144,15 +192,37 @@ def test_a_faulty_bot_is_named(bot, message):
 def test_learners_side_by_side_meet_each_other_whatever_their_order_in_the_file(tmp_path):
     log = GameLog()
     first = train(GAME, tmp_path / "a", 12, {"learners": {"red": {}, "blue": {}}}, callbacks=[log])
-    second = train(GAME, tmp_path / "b", 12, {"learners": {"blue": {}, "red": {}}})
+    second = train(GAME, tmp_path / "b", 12, {"learners": {"blue": {}, "red": {}}}, callbacks=[GameLog()])
     owners = {f"@{member.number}": member.learner for member in first.members} | {
         "@red": "red",
         "@blue": "blue",
     }
     assert {owners[name] for name in log.column("opponent", "red")} == {"blue"}
     assert {owners[name] for name in log.column("opponent", "blue")} == {"red"}
-    assert first.status().learners == second.status().learners
-    assert first.status().weights_sha256 == second.status().weights_sha256
+    assert outcome(first) == outcome(second)
+    assert len({member.sha256 for member in first.members}) == len(first.members) > 4
+
+
+def test_learners_side_by_side_learn_only_from_their_own_decisions(tmp_path):
+    """While nothing changes, a decision has a ratio of one only if the learner itself made it."""
+    settings = {"learners": {"red": {}, "blue": {}}, "ppo.learning_rate": 0, "ppo.clip": 1e-5}
+    rows = train(GAME, tmp_path, 4, settings | {"evaluation.games": 0}).metrics()
+    assert [(row["learner"], row["ppo/clipped"]) for row in rows] == [("blue", 0), ("red", 0)] * 2
+    assert all(row["ppo/entropy"] > 1 for row in rows)
+
+
+def test_metrics_are_kept_by_team_and_by_opponent(tmp_path):
+    log = GameLog()
+    row = train(GAME, tmp_path, 3, {"matchmaker.latest": 0.5}, callbacks=[log]).metrics()[-1]
+    games = log.batches[-1]
+    mirror = np.array(games.opponent) == "@main"
+    for name, chosen in (("self", mirror), ("past", ~mirror)):
+        assert row[f"games/{name}"] == chosen.sum()
+        assert row[f"score/{name}"] == pytest.approx(games.score[chosen].mean())
+    for team in (0, 1):
+        assert row[f"score/team_{team}"] == pytest.approx(games.score[games.team == team].mean())
+        assert row[f"wins/team_{team}"] == pytest.approx(np.mean(games.score == (games.team == team)))
+    assert row["utility/team_0"] == -row["utility/team_1"] != 0
 
 
 def test_seats_rotate_unless_the_learner_is_pinned(tmp_path):

@@ -1,8 +1,11 @@
 """The formulas against the papers' figures, and a real learner's games against the formulas."""
 
+import gc
+import tracemalloc
 from collections import Counter
 from contextlib import closing
 
+import jax
 import numpy as np
 import pytest
 from hypothesis import given
@@ -81,8 +84,8 @@ NEWEST_5 = np.repeat([0, 0.2], [15, 5])
 INVERSE_SQUARES = 1 / np.arange(21, 0, -1) ** 2
 
 
-def play(folder, matchmaker, updates=400, **overrides):
-    """Against snapshots whose games last about 2 or 20 steps by turns, only 4 of which fit in memory."""
+def stalling(folder, matchmaker, **overrides):
+    """A learner that does not change, and has room in memory for 4 snapshots."""
     settings = {
         "network.hidden": [],
         "ppo.games": 256,
@@ -93,7 +96,18 @@ def play(folder, matchmaker, updates=400, **overrides):
     experiment = {"game": lesson("Stall"), "matchmaker": matchmaker, "opponents": {"in_memory": 4}}
     setup, _ = set_up(experiment, settings | overrides, trust=False)
     company = Company(setup, RunFolder(folder), None)
-    population, engine, met, asked = company.population, company.trainees["main"].engine, Counter(), 0
+    engine = company.trainees["main"].engine
+
+    def update(seed):
+        return company.dispatcher.finish(engine.update(setup.stages[0], 0.0, np.random.default_rng(seed)))
+
+    return company.population, engine, update
+
+
+def play(folder, matchmaker, updates=400, **overrides):
+    """Against snapshots whose games last about 2 or 20 steps by turns."""
+    population, engine, update = stalling(folder, matchmaker, **overrides)
+    met, asked = Counter(), 0
 
     def quitting(chance):
         return engine.weights() | {"player.actor.bias": np.log(np.float32([1 - chance, chance]))}
@@ -102,8 +116,8 @@ def play(folder, matchmaker, updates=400, **overrides):
     with closing(Writer(population.folder, None, 2)) as writer:
         for number in range(SNAPSHOTS):
             population.freeze(writer, "main", 0, quitting(0.9 if number % 2 else 0.03))
-    for update in range(updates):
-        result = company.dispatcher.finish(engine.update(setup.stages[0], 0.0, np.random.default_rng(update)))
+    for seed in range(updates):
+        result = update(seed)
         met.update(map(population.name, result.opponents))
         asked += engine.matchmaking.shares[0] * len(result.opponents)
     names = [*(f"@{number}" for number in range(SNAPSHOTS)), "@main", *population.guests]
@@ -144,3 +158,29 @@ def test_an_adaptive_matchmaker_gets_what_it_asks_for_and_prefers_the_stronger_s
 def test_a_bot_gets_its_fixed_share(tmp_path):
     observed, _ = play(tmp_path, "mixed", **{"opponents.fixed": {"random": 0.25}})
     assert observed == pytest.approx([*0.15 * UNIFORM, 0.6, 0.25], abs=0.008)
+
+
+def test_a_thousand_snapshots_come_and_go_and_leave_only_their_records_in_memory(tmp_path):
+    """This network is smaller than a member's record, so each snapshot carries 32 KiB of ballast."""
+    population, engine, update = stalling(tmp_path, "mixed")
+    met = set()
+
+    def grow(writer, updates):
+        for seed in updates:
+            for _ in range(10):
+                population.freeze(writer, "main", 0, engine.weights() | {"ballast": np.zeros(4096)})
+            met.update(update(seed).opponents.tolist())
+        gc.collect()
+        return sum(array.nbytes for array in jax.live_arrays())
+
+    with closing(Writer(population.folder, None, 2)) as writer:
+        on_device = grow(writer, range(70))
+        met.clear()
+        tracemalloc.start()
+        try:
+            assert grow(writer, range(70, 100)) == on_device
+            kept, _ = tracemalloc.get_traced_memory()
+        finally:
+            tracemalloc.stop()
+    assert len(met) > 25
+    assert kept < 300 * 4096  # Of the last 300 snapshots. A record takes about 2 KiB.

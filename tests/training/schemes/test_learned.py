@@ -11,7 +11,7 @@ from sparring.training.company import Company
 from sparring.training.gates import Spell
 from sparring.training.matchmakers import History
 
-from toys.small import UPDATE, GameLog, StopAt, answer, last, lesson, outcome, train
+from toys.small import UPDATE, GameLog, StopAt, answer, assert_started_anew, last, lesson, outcome, train
 
 REPLAY = {
     "games": 64,
@@ -22,6 +22,7 @@ REPLAY = {
 }
 SMALL = {"dqn": REPLAY, "sac": REPLAY}
 NFSP = {"kind": "nfsp", "capacity": 2000}
+REGULARISED = {"ppo.entropy": {"start": 0.5, "end": 0.1}}
 ONE_THREAD = {"PJRT_NPROC": "1"}
 GROWING = ["pipeline", "sequential", "naive", "dch", "rectified", "fictitious_play", "anytime", "league"]
 
@@ -40,6 +41,22 @@ def test_every_scheme_runs_with_every_learner(tmp_path, algorithm):
         )
         assert len(run.members) > 2, scheme
         assert run.status().exploitability < 0.4, scheme  # Uniform play's is 0.458.
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("updates", "settings"),
+    [
+        (200, {"algorithm": "sac", "scheme": "fictitious_play", "gate.every": 8 * UPDATE}),
+        (200, REGULARISED | {"matchmaker": "latest", "gate.every": "1G"}),
+        (300, REGULARISED | {"scheme": "league", "gate.every": 10 * UPDATE}),
+    ],
+    ids=["sac", "self_play", "league"],
+)
+def test_what_has_no_kuhn_preset_also_approaches_the_equilibrium(tmp_path, updates, settings):
+    rarely = {"evaluation.games": 0, "evaluation.every": updates * UPDATE}
+    run = train("kuhn_poker", tmp_path, updates, SMALL | settings | rarely)
+    assert run.status().exploitability < 0.2  # Seeds end between 0.06 and 0.14.
 
 
 @pytest.mark.slow
@@ -75,7 +92,7 @@ def test_replay_learners_handle_double_moves_and_truncation(tmp_path, algorithm)
     ],
     ids=["pipeline", "nfsp", "league"],
 )
-def test_the_whole_state_resumes_exactly(tmp_path, settings):
+def test_the_whole_state_resumes_exactly_and_a_new_run_takes_only_weights(tmp_path, settings):
     settings = SMALL | settings | {"gate.every": 2 * UPDATE}
     unbroken = train("kuhn_poker", tmp_path / "unbroken", 26, settings)
     run = train("kuhn_poker", tmp_path / "run", 26, settings, callbacks=[StopAt(tmp_path / "run", 3)])
@@ -83,6 +100,8 @@ def test_the_whole_state_resumes_exactly(tmp_path, settings):
         run = sparring.resume(run, callbacks=[StopAt(run.path, updates)], progress=False)
     assert (outcome(run), run.mixture) == (outcome(unbroken), unbroken.mixture)
     assert len(run.members) > 3
+    anew = train("kuhn_poker", tmp_path / "anew", 1, settings | {"start_from": f"{run.path}@-1"})
+    assert_started_anew(anew, run.members[-1], UPDATE)
 
 
 def test_a_pipeline_level_meets_only_the_policies_below_it(tmp_path):

@@ -13,7 +13,7 @@ from scipy.optimize import linprog
 import sparring
 from sparring.policies.files import StoredPolicy
 
-from toys.small import StopAt, outcome
+from toys.small import StopAt, assert_started_anew, outcome
 
 KINDS = ["pipeline", "sequential", "naive", "dch", "rectified", "fictitious_play", "anytime"]
 SOLVERS = ["nash", "max_entropy_nash", "fictitious_play", "uniform", "replicator", "alpha_rank"]
@@ -139,15 +139,24 @@ def test_a_general_sum_game_takes_the_general_sum_solvers(tmp_path):
 
 @pytest.mark.parametrize(
     ("kind", "steps", "bound"),
-    [("sequential", 30, 1e-6), ("anytime", 2000, 0.05), ("fictitious_play", 200, 0.03)],
+    [
+        ("sequential", 30, 1e-6),
+        ("pipeline", 90, 1e-6),
+        ("naive", 120, 1e-6),
+        ("rectified", 60, 1e-6),
+        ("anytime", 2000, 0.05),
+        ("fictitious_play", 200, 0.03),
+        ("dch", 120, 0.15),  # It only ever mixes its three levels.
+    ],
 )
 def test_kuhn_poker_is_solved(tmp_path, kind, steps, bound):
-    run = train(tmp_path, {"kind": kind, "populations": "per_seat"}, steps, "kuhn_poker")
+    populations = "shared" if kind == "rectified" else "per_seat"
+    run = train(tmp_path, {"kind": kind, "populations": populations}, steps, "kuhn_poker")
     assert run.status().exploitability < bound
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_the_whole_state_resumes_exactly(tmp_path, kind):
+def test_the_whole_state_resumes_exactly_and_a_new_run_takes_only_weights(tmp_path, kind):
     scheme, settings = (
         {"kind": kind, "refresh": 2, "restart": "member"},
         {"gate": {"kind": "plateau", "least": 2, "most": 4}},
@@ -159,6 +168,8 @@ def test_the_whole_state_resumes_exactly(tmp_path, kind):
     for updates in (5, 10, 11, 17, 24):
         run = sparring.resume(run, callbacks=[StopAt(run.path, updates)], progress=False)
     assert (outcome(run), run.mixture) == (outcome(unbroken), unbroken.mixture)
+    anew = train(tmp_path / "anew", scheme, 3, algorithm="mixing", start_from=f"{run.path}@-1", **settings)
+    assert_started_anew(anew, run.members[-1], 3)
 
 
 @pytest.fixture(scope="module")

@@ -1,0 +1,25 @@
+"""The pages that cite tests and benchmarks cite only those that exist."""
+
+import ast
+import re
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+
+
+@cache
+def functions_in(file):
+    body = ast.parse(file.read_text(encoding="utf-8")).body if file.is_file() else []
+    return {node.name for node in body if isinstance(node, ast.FunctionDef)}
+
+
+@pytest.mark.parametrize("page", ["tests/README.md", "docs/verification.md"])
+def test_every_cited_test_and_benchmark_exists(page):
+    text = (ROOT / page).read_text(encoding="utf-8")
+    cited = re.findall(r"`([\w/]+\.py)::(test_\w+)`", text)
+    assert len(cited) == text.count("::") > 0
+    assert [(file, name) for file, name in cited if name not in functions_in(ROOT / "tests" / file)] == []
+    assert [file for file in re.findall(r"benchmarks/\w+\.py", text) if not (ROOT / file).is_file()] == []
