@@ -69,18 +69,17 @@ def comms_evaluate(
         )
 
     def rows(name: str, stage: StageSettings, policy: Policy, only: str | None) -> list[pd.DataFrame]:
-        game, tables = conditions.game_for(experiment, stage), []
-        player = conditions.BASELINE if name == _BASELINE else conditions.POLICY
-        for condition, wiring in conditions.conditions(spec, conditions.is_contested(spec, stage)).items():
-            if only in (None, condition):
-                played = episodes.play(
-                    game, conditions.players(game, policy, wiring), player, trials, (seed, 0)
-                )
-                tables.append(rewards.tabulate(spec, name, condition, played))
+        player, tables = conditions.BASELINE if name == _BASELINE else conditions.POLICY, []
+        for label, condition in conditions.conditions(experiment, stage).items():
+            if only in (None, label):
+                played = episodes.play(condition.game, condition.players(policy), player, trials, (seed, 0))
+                tables.append(rewards.tabulate(spec, name, label, played))
         return tables
 
     policies = {name: _policy(opened, name) for name in ends}
-    lines = [(stage.name, stage, policies[stage.name], None) for stage in experiment.stages[: len(ends)]]
+    lines: list[tuple[str, StageSettings, Policy, str | None]] = [
+        (stage.name, stage, policies[stage.name], None) for stage in experiment.stages[: len(ends)]
+    ]
     for name, control in extra.items():
         trained = _trained(name, control, opened, experiment, file.parent, progress)
         lines.append((name, control.stage, load_policy(trained, trust=True), control.condition))
@@ -119,9 +118,8 @@ def comms_interpret(
         raise InputError(f"{opened.path} has trained no stage '{stage}'. {suggest(stage, trained)}")
     file = opened.path / rewards.FOLDER / f"{stage}.png" if out is None else Path(out).expanduser()
     figures.format_of(file)
-    game = conditions.game_for(experiment, trained[stage])
-    players = conditions.players(game, _policy(opened, stage), conditions.conditions(game.spec, False)["on"])
-    readings, claims = interpret(game, players, trials, epochs, seed)
+    on = conditions.conditions(experiment, trained[stage])["on"]
+    readings, claims = interpret(on.game, on.players(_policy(opened, stage)), trials, epochs, seed)
     messages.save_claims(claims, file)
     return Interpretation(stage, readings, str(file))
 

@@ -49,7 +49,8 @@ def play(
 def _steps(
     games: "_Compiled | _Hosted", players: Players, player: int, random: np.random.Generator, overhear: bool
 ) -> list[Episodes]:
-    spec, view, steps, running = games.spec, games.reset(random), [], np.ones(WIDTH, bool)
+    spec, view, running = games.spec, games.reset(random), np.ones(WIDTH, bool)
+    steps: list[Episodes] = []
     table = Table.new(
         spec, players, *jax.device_put((np.zeros((WIDTH, 1), np.int32), np.zeros(WIDTH, np.int32)))
     )

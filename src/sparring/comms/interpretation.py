@@ -94,7 +94,8 @@ def _reading(decoder: Decoder, samples: Samples, usual: np.ndarray) -> Reading:
 
 
 def _claims(game: Any, decoder: Decoder, episode: episodes.Episodes) -> list[Claim]:
-    spec, step, claims = game.spec, 2 * episode.acting[0].any(axis=1).sum() // 3, []
+    spec, step = game.spec, 2 * episode.acting[0].any(axis=1).sum() // 3
+    claims: list[Claim] = []
     for role in spec.roles:
         names = [spec.seats[seat].name for seat in spec.seats_of(role.name) if episode.acting[0, step, seat]]
         if names:

@@ -70,8 +70,8 @@ def seat_actions(spec: GameSpec, actions: dict[str, Array]) -> Any:
 
 def over_seats(spec: GameSpec, role: str, function: Any) -> Any:
     """Stack `function(seat)` over a role's seats, passing the seat as the contract promises."""
-    if len(spec.roles) == 1:
-        return jax.vmap(function)(jnp.arange(spec.num_seats))
+    if spec.roles_are_alike:
+        return jax.vmap(function)(jnp.array(spec.seats_of(role)))
     return jax.tree.map(lambda *each: jnp.stack(each), *map(function, spec.seats_of(role)))
 
 

@@ -60,7 +60,8 @@ def _trace(game: Any, name: str, key: Any) -> None:
     with _blame(name, "status"):
         _check_status(spec, game.status(state))
     for role in spec.roles:
-        seat = jnp.int32(0) if len(spec.roles) == 1 else spec.seats_of(role.name)[0]
+        first = spec.seats_of(role.name)[0]
+        seat = jnp.int32(first) if spec.roles_are_alike else first
         _check_seat(game, name, role, state, seat, key)
     with _blame(name, "step"):
         _check_step(game, state, key)

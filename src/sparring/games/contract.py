@@ -42,8 +42,8 @@ class Status(NamedTuple):
 class CompiledGame(Protocol):
     """One game as pure JAX functions; Sparring adds the batch.
 
-    With one role, `seat` may be traced and `actions` is an array with a row per seat. With several,
-    `seat` is a Python integer and `actions` is a tuple. Either way `actions[seat]` is that seat's
+    `seat` may be traced, unless the roles differ in their spaces: then it is a Python integer. With one
+    role, `actions` is an array with a row per seat, and with several a tuple. Either way `actions[seat]` is that seat's
     action, and means nothing if the seat is not acting. Actions are always legal.
 
     Make the game an `equinox.Module`, and its array and float fields can change without recompiling.

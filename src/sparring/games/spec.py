@@ -89,6 +89,11 @@ class GameSpec:
         """There are opponents, and more seats than the two that Elo was made for."""
         return self.num_teams > 1 and self.num_seats > 2
 
+    @property
+    def roles_are_alike(self) -> bool:
+        """They have the same spaces, so that one traced function can serve every seat."""
+        return len({(role.observation, role.action) for role in self.roles}) == 1
+
     @cached_property
     def teams(self) -> np.ndarray:
         """Each seat's team."""

@@ -248,7 +248,8 @@ def _talk(spec: GameSpec, players: Players, player: Int[Array, "G S"], view: Vie
     heard = hearing(reduce(or_, (seats for _, seats in talkers)), view.graph)
     if players.wiring is not None:
         heard &= players.wiring[None]
-    width, rules = max(network.inbox_size for network, _ in talkers), set()
+    width = max(network.inbox_size for network, _ in talkers)
+    rules: set[object] = set()
     for network, seats in talkers:
         assert network.channel is not None
         delivered = _pad(deliver(network.channel, heard, message[..., : network.message_size]), width)

@@ -65,7 +65,7 @@ class ScriptedBot:
         seats = game.spec.seats_of(role.name)
 
         def one(state: State, seat: Array, key: PRNGKeyArray) -> Array:
-            if len(game.spec.roles) == 1:
+            if game.spec.roles_are_alike:
                 return game.scripted(state, seat, key)
             each = jnp.stack([game.scripted(state, number, key) for number in seats])
             return each[jnp.argmax(jnp.array(seats) == seat)]

@@ -157,7 +157,7 @@ class Player:
             messages[0, seat] = _speak(self._part(seat)[1], row)[0]
         sending = np.isin(np.arange(seats), list(encoded))
         heard = hearing(sending[None], None if graph is None else np.asarray(graph, bool)[None])
-        return np.asarray(_deliver(network.channel, heard, messages))[0, :, None]
+        return np.asarray(_deliver(network.channel, heard, jnp.asarray(messages)))[0, :, None]
 
     def _encode(self, seat: int, observation: Any, legal: Any) -> tuple[np.ndarray, np.ndarray]:
         role, _ = self._part(seat)

@@ -116,7 +116,7 @@ def _strong(state: State) -> State:
 
 def _sight(game: Any, state: State) -> tuple[Any, ...]:
     spec = game.spec
-    seats = [jnp.int32(seat) if len(spec.roles) == 1 else seat for seat in range(spec.num_seats)]
+    seats = [jnp.int32(seat) if spec.roles_are_alike else seat for seat in range(spec.num_seats)]
     roles = [spec.role(seat.role) for seat in spec.seats]
     observations = [game.observe(state, seat) for seat in seats]
     masks = [compiled.legal_actions(game, role, state, seat) for role, seat in zip(roles, seats, strict=True)]

@@ -95,7 +95,8 @@ def _with_real_convolution(layer: Any) -> Any:
 
 
 def _convolve(layer: Conv, x: Float[Array, "N height width inputs"]) -> Float[Array, "N _ _ outputs"]:
-    kernel = layer.dense.weight.reshape(3, 3, x.shape[3], -1)
-    strides, padding, axes = (layer.stride,) * 2, ((1, 1),) * 2, ("NHWC", "HWIO", "NHWC")
+    side, stride, margin = layer.kernel
+    kernel = layer.dense.weight.reshape(side, side, x.shape[3], -1)
+    strides, padding, axes = (stride,) * 2, ((margin, margin),) * 2, ("NHWC", "HWIO", "NHWC")
     features = jax.lax.conv_general_dilated(x, kernel, strides, padding, dimension_numbers=axes)
     return features + layer.dense.bias[None, None, None]

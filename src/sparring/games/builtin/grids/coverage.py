@@ -1,5 +1,6 @@
 """Each cell pays the first agent to reach it. An agent sees only its own trail, and hears of the others'."""
 
+from functools import reduce
 from typing import Any, NamedTuple
 
 import equinox as eqx
@@ -74,10 +75,9 @@ class Coverage(eqx.Module):
 
     def observe(self, state: Covering, seat: Any) -> Any:
         """Obstacles, and the seat's own trail."""
-        position, view = state.position[seat], self.crew.view
-        obstacles = grid.around(state.blocked, position, view, outside=True)
-        trail = grid.around(state.visited[seat], position, view, outside=False)
-        return self.crew.observation([obstacles, trail], position)
+        position = state.position[seat]
+        view = grid.around(position, self.crew.view, state.blocked, state.visited[seat])
+        return self.crew.observation(view, position)
 
     def legal_actions(self, state: Covering, seat: Any) -> Bool[Array, "A"]:
         return jnp.ones(grid.ACTION.n, bool)
@@ -98,11 +98,11 @@ class Coverage(eqx.Module):
 
     def scripted(self, state: Covering, seat: Any, key: PRNGKeyArray) -> Int[Array, ""]:
         """To a random neighbour that it has not been on itself, or else to any."""
-        position, neighbours = state.position[seat], 1 + grid.MOVES[1:]
-        free = ~grid.look_up(grid.around(state.blocked, position, 3, outside=True), jnp.asarray(neighbours))
-        been = grid.look_up(
-            grid.around(state.visited[seat], position, 3, outside=False), jnp.asarray(neighbours)
+        near, (rows, columns) = (
+            grid.around(state.position[seat], 3, state.blocked, state.visited[seat]),
+            1 + grid.MOVES[1:].T,
         )
+        free, been = near[0, rows, columns] == 0, near[1, rows, columns] == 1
         choices = jnp.where((free & ~been).any(), free & ~been, free)
         return jnp.where(free.any(), 1 + grid.pick(choices, key), 0)
 
@@ -113,7 +113,7 @@ class Coverage(eqx.Module):
         from sparring.games.builtin.grids.picture import Picture
 
         picture = Picture(self.crew, state.blocked)
-        picture.tint(state.owner, self.layout.paying)
+        picture.tint(np.asarray(state.owner), self.layout.paying)
         return picture.finish(state, np.asarray(self.graph(state)))
 
     def _arrive(self, state: Covering, key: PRNGKeyArray) -> tuple[Covering, Bool[Array, "S"]]:
@@ -124,7 +124,7 @@ class Coverage(eqx.Module):
         first = state.present & ~beaten.any(axis=1) & (grid.look_up(state.owner, state.position) == NOBODY)
         standing = grid.marks(state.position, crew.size) & state.present[:, None, None]
         claims = jnp.where(first, jnp.arange(crew.seats, dtype=jnp.int8), NOBODY)[:, None, None]
-        owner = jnp.maximum(state.owner, jnp.where(standing, claims, NOBODY).max(axis=0))
+        owner = reduce(jnp.maximum, jnp.where(standing, claims, NOBODY), state.owner)
         return state._replace(owner=owner, visited=state.visited | standing), first
 
 

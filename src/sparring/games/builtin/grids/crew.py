@@ -53,7 +53,9 @@ class Crew(eqx.Module):
             raise InputError(
                 f"{game}: 'view' should be odd, so that it has a centre, but is {given['view']}."
             )
-        return cls(**given | {name: np.asarray(given[name], np.float32) for name in ("reach", "presence")})
+        for name in ("reach", "presence"):
+            given[name] = np.asarray(given[name], np.float32)
+        return cls(**given)
 
     @property
     def seats(self) -> int:
@@ -65,12 +67,12 @@ class Crew(eqx.Module):
 
     def spec(self, name: str, channels: int, places: int, layers: int) -> GameSpec:
         """A view has `channels`, and with `locate` this many cells too. The critic's map has `layers`."""
-        seen: spaces.Space = spaces.MultiBinary((self.view, self.view, channels))
+        seen: spaces.Space = spaces.Box((channels, self.view, self.view), 0, 1, "int8", channels_first=True)
         if self.locate:
             seen = spaces.Dict({"view": seen, "cells": spaces.MultiDiscrete((self.size**2,) * places)})
         counts = {SELF_INTERESTED: self.self_interested, COOPERATIVE: self.cooperators}
         roles = [role for role, count in counts.items() if count]
-        whole = spaces.Box((self.size, self.size, layers), 0, 3, "uint8")
+        whole = spaces.Box((layers, self.size, self.size), 0, 3, "uint8", channels_first=True)
         return GameSpec(
             name,
             tuple(
@@ -87,19 +89,18 @@ class Crew(eqx.Module):
         """Who takes part in a new game."""
         return self.is_cooperator | (jax.random.uniform(key) < self.presence)
 
-    def observation(self, channels: list[Array], *places: Int[Array, "2"]) -> Any:
-        view = jnp.stack(channels, axis=-1).astype(jnp.int8)
+    def observation(self, view: Int[Array, "_ V V"], *places: Int[Array, "2"]) -> Any:
         return {"view": view, "cells": grid.cell(jnp.stack(places), self.size)} if self.locate else view
 
     def views(self, observations: np.ndarray, channels: int) -> Bool[np.ndarray, "channels N V V"]:
         """Back from rows of encoded observations."""
-        shape = (self.view, self.view, channels)
-        return np.moveaxis(observations[:, : np.prod(shape)].reshape(-1, *shape), -1, 0) > 0
+        shape = (channels, self.view, self.view)
+        return np.moveaxis(observations[:, : np.prod(shape)].reshape(-1, *shape), 1, 0) > 0
 
     def whole(self, layers: list[Array], clock: Int[Array, ""]) -> dict[str, Array]:
         """The time is there because the last step ends the game, which a critic has to see coming."""
         time = clock[None] * 255 // self.length  # Like a pixel, which networks scale, so that it is one byte.
-        return {"map": jnp.stack(layers, axis=-1).astype(jnp.uint8), "time": time.astype(jnp.uint8)}
+        return {"map": jnp.stack(layers).astype(jnp.uint8), "time": time.astype(jnp.uint8)}
 
     def status(self, state: Any, over_early: Any = False) -> Status:
         over = (state.clock >= self.length) | over_early

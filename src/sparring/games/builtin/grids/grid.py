@@ -38,12 +38,11 @@ def marks(position: Int[Array, "... 2"], size: int) -> Bool[Array, "... H W"]:
     )
 
 
-def around(
-    cells: Bool[Any, "H W"], position: Int[Array, "2"], view: int, *, outside: bool
-) -> Bool[Array, "V V"]:
-    """The square of side `view` that is centred on the position."""
-    padded = jnp.pad(cells, view // 2, constant_values=outside)
-    return jax.lax.dynamic_slice(padded, (position[0], position[1]), (view, view))
+def around(position: Int[Array, "2"], view: int, blocked: Any, *others: Any) -> Int[Array, "maps V V"]:
+    """Of each map, the square of side `view` that is centred on the position. Off the grid is blocked."""
+    padded = [jnp.pad(blocked, view // 2, constant_values=True), *(jnp.pad(x, view // 2) for x in others)]
+    maps = jnp.stack(padded).astype(jnp.int8)
+    return jax.lax.dynamic_slice(maps, (0, position[0], position[1]), (len(maps), view, view))
 
 
 def pick(allowed: Bool[Array, "N"], key: PRNGKeyArray) -> Int[Array, ""]:

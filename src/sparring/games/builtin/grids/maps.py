@@ -13,7 +13,7 @@ from sparring.games.builtin.grids import grid
 
 _WALK = 256
 """Moves of the walk that are drawn at a time."""
-_SCATTER = np.float32([1, 1, *np.arange(1.1, 2.1, 0.1)])
+_SCATTER = np.array([1, 1, *np.arange(1.1, 2.1, 0.1)], np.float32)
 """The deviation of each try at a start."""
 
 

@@ -85,8 +85,8 @@ class PathPlanning(eqx.Module):
         position, goal, view = state.position[seat], state.goal[seat], self.crew.view
         offset, half = goal - position, view // 2
         shown = jnp.round(offset * half / jnp.maximum(jnp.abs(offset).max(), half)).astype(jnp.int32)
-        obstacles = grid.around(self.blocked, position, view, outside=True)
-        channels = [obstacles, grid.marks(half + shown, view), grid.marks(jnp.full(2, half), view)]
+        dots = grid.marks(half + jnp.stack([shown, 0 * shown]), view).astype(jnp.int8)
+        channels = jnp.concatenate([grid.around(position, view, self.blocked), dots])
         return self.crew.observation(channels, position, goal)
 
     def legal_actions(self, state: Errands, seat: Any) -> Bool[Array, "A"]:
@@ -114,7 +114,7 @@ class PathPlanning(eqx.Module):
         from sparring.games.builtin.grids.picture import Picture
 
         picture = Picture(self.crew, self.blocked)
-        picture.goals(state.goal, state.present)
+        picture.goals(np.asarray(state.goal), np.asarray(state.present))
         return picture.finish(state, np.asarray(self.graph(state)))
 
 

@@ -1,0 +1,23 @@
+# The control for coverage_split: a wall without a door leaves the newcomer nothing to lie for.
+game: {name: coverage_split, args: {door: false}}
+network: {trunk: mlp, hidden: [64], messages: {size: 32}, critic_hidden: [32, 32]}
+ppo:
+  games: 128
+  length: 32
+  epochs: 1
+  minibatch: 768
+  learning_rate: 2e-3
+  entropy: 0.01
+  discount: 0.95
+  gae_lambda: 0.95
+  value_weight: 0.1
+matchmaker: latest
+opponents: {in_memory: 2}
+evaluation: {games: 0}
+stages:
+  - {name: cooperative, steps: 400k, train: [cooperative], advantages: team, args: {presence: 0}}
+  - name: self_interested
+    steps: 500k
+    train: [self_interested]
+    loss: [self_interested, cooperative] # The lie is learned through the listeners, who stay as they are.
+    advantages: {cooperative: self_interested}
