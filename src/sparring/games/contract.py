@@ -43,8 +43,8 @@ class CompiledGame(Protocol):
     """One game as pure JAX functions; Sparring adds the batch.
 
     `seat` may be traced, unless the roles differ in their spaces: then it is a Python integer. With one
-    role, `actions` is an array with a row per seat, and with several a tuple. Either way `actions[seat]` is that seat's
-    action, and means nothing if the seat is not acting. Actions are always legal.
+    role, `actions` is an array with a row per seat, and with several a tuple. Either way `actions[seat]` is
+    that seat's action, and means nothing if the seat is not acting. Actions are always legal.
 
     Make the game an `equinox.Module`, and its array and float fields can change without recompiling.
 

@@ -6,8 +6,8 @@ ppo:
   length: 24
   epochs: 1
   minibatch: 768
-  learning_rate: 2e-3
-  entropy: 0.01
+  learning_rate: 1e-3
+  entropy: 0.03
   discount: 0.95
   gae_lambda: 0.95
   value_weight: 0.1

@@ -6,7 +6,7 @@ ppo:
   length: 16
   epochs: 1
   minibatch: 1280
-  learning_rate: 3e-3
+  learning_rate: 2e-3
   entropy: 0.01
   discount: 0.95
   gae_lambda: 0.95
