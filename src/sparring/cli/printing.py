@@ -193,6 +193,8 @@ def _next_commands(run: Status) -> Iterator[list[str]]:
         yield ["sparring", "tournament", named, f"{run.run}@all", *trust]
     if run.exploitability is not None:
         yield ["sparring", "exploitability", named, run.run, *trust]
+    if experiment.network.messages:
+        yield ["sparring", "comms", "evaluate", run.run, *trust]
     yield ["sparring", "dashboard", run.run]
     yield ["tensorboard", "--logdir", run.run]
 

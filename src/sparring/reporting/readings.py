@@ -90,6 +90,11 @@ class Readings:
         return bool(values) and max(values[-max(1, len(values) // 4) :]) <= SOLVED
 
     @property
+    def sides_alternate(self) -> bool:
+        """Stages train some roles against others that stay as they are, which is a best response."""
+        return any(stage["train"] for stage in self.run.experiment["stages"])
+
+    @property
     def has_opponents(self) -> bool:
         return self.spec is not None and self.spec.num_teams > 1
 

@@ -22,7 +22,8 @@ def entropy_collapse(readings: Readings) -> Iterator[Diagnosis]:
     So is a policy at a pure equilibrium.
     """
     spec, algorithm = readings.spec, readings.run.experiment["algorithm"]
-    if spec is None or spec.num_teams == 1 or readings.scheme["kind"] == "nfsp" or readings.is_solved:
+    responds = readings.scheme["kind"] == "nfsp" or readings.sides_alternate
+    if spec is None or spec.num_teams == 1 or responds or readings.is_solved:
         return
     for learner in readings.protagonists:
         for role in spec.roles:
@@ -42,13 +43,9 @@ def entropy_collapse(readings: Readings) -> Iterator[Diagnosis]:
 
 
 def seat_advantage(readings: Readings) -> Iterator[Diagnosis]:
-    """One team wins whoever plays it. Games against fixed opponents say nothing about that."""
-    spec = readings.spec
-    if (
-        spec is None
-        or spec.num_teams == 1
-        or sum(readings.run.experiment["opponents"]["fixed"].values()) > 0.5
-    ):
+    """One team wins whoever plays it. Games against fixed or frozen opponents say nothing about that."""
+    spec, fixed = readings.spec, sum(readings.run.experiment["opponents"]["fixed"].values())
+    if spec is None or spec.num_teams == 1 or fixed > 0.5 or readings.sides_alternate:
         return
     for team in range(spec.num_teams):
         share, games = mean_by_games(readings.recent, f"wins/team_{team}")

@@ -14,7 +14,7 @@ from sparring.games.spec import COOPERATIVE, SELF_INTERESTED
 from sparring.reporting.plots import figures
 
 _COLOURS = {COOPERATIVE: "C0", SELF_INTERESTED: "C3"}
-_DASHES = {"on": "-", "muted": "--", "off": ":"}
+_DASHES = {"on": "-", "muted": "--", "off": ":", "alone": "-."}
 _MOST_AGENTS = 8
 
 
