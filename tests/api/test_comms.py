@@ -129,7 +129,7 @@ def test_a_defence_meets_old_liars_and_is_scored_against_a_new_one(tmp_path):
     (attack,) = map(sparring.load_run, (tmp_path / "comms").glob("attack-*"))
     assert attack.status().steps == 256
     assert weights(attack, None, "cooperative") == weights(run, None, "cooperative")
-    first, old = (attack.stored_policy(0).weights, run.stored_policy().weights)
+    first, old = (attack.stored_policy("0").weights, run.stored_policy().weights)
     names = [name for name in old if name.startswith("self_interested.") and name.endswith("weight")]
     assert names
     assert not any(np.allclose(first[name], old[name], atol=1e-3) for name in names)
