@@ -3,16 +3,12 @@
 python benchmarks/physics_strength.py GAME [--seeds 0 1 2] [--games 1000] [--keep DIR] [--set KEY=VALUE]...
 """
 
-import argparse
 import statistics
-import time
-from pathlib import Path
 
-from measuring import run_folder
 from scipy.stats import spearmanr
+from seeded import seeded_parser, trained
 
 import sparring
-from sparring.experiments.documents import parse_assignment
 from sparring.runs.run import Run
 
 EARLY = 0.1
@@ -61,22 +57,14 @@ def line(figures: dict[str, float]) -> str:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = seeded_parser(__doc__, games=1000)
     parser.add_argument("game", choices=["tennis", "soccer", "strikers_vs_goalie"])
-    parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
-    parser.add_argument("--games", type=int, default=1000)
-    parser.add_argument("--keep", type=Path, help="A folder for the runs.")
-    parser.add_argument("--set", type=parse_assignment, action="append", default=[])
     options = parser.parse_args()
     game, rows = options.game, []
     measure = unequal_sides if game == "strikers_vs_goalie" else equal_sides
-    for seed in options.seeds:
-        with run_folder(options.keep, f"{game}-{seed}") as folder:
-            start = time.process_time()
-            run = sparring.train(game, out=folder, seed=seed, overrides=dict(options.set), progress=False)
-            cost = f"{run.status().steps:,} steps in {time.process_time() - start:.0f} s of CPU"
-            rows.append(measure(game, run, options.games, seed))
-            print(f"seed {seed}: {cost}; {line(rows[-1])}", flush=True)
+    for seed, run in trained(game, options):
+        rows.append(measure(game, run, options.games, seed))
+        print(f"  {line(rows[-1])}", flush=True)
     print("mean:", line({name: statistics.mean(row[name] for row in rows) for name in rows[0]}))
     print("targets:", line({name: target for name, target in TARGETS.items() if name in rows[0]}))
     scripted = sparring.match(game, "scripted", "random", games=options.games).score

@@ -1,19 +1,15 @@
 """The `connect_four` preset against random play and against OpenSpiel's own MCTS bot.
 
-python benchmarks/strength.py [--seeds 0 1 2] [--games 1000] [--keep DIR] [KEY=VALUE ...]
+python benchmarks/strength.py [--seeds 0 1 2] [--games 1000] [--keep DIR] [--set KEY=VALUE]...
 """
 
-import argparse
 import statistics
-import time
-from pathlib import Path
 
 import numpy as np
 import pyspiel
-from measuring import run_folder
+from seeded import seeded_parser, trained
 
 import sparring
-from sparring.experiments.documents import parse_assignment
 
 GAME = pyspiel.load_game("connect_four")
 
@@ -41,27 +37,12 @@ def score_against_mcts(policy: sparring.Policy, games: int, seed: int) -> float:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
-    parser.add_argument("--games", type=int, default=1000)
-    parser.add_argument("--keep", type=Path, help="A folder for the runs.")
-    parser.add_argument("overrides", nargs="*", type=parse_assignment)
-    options = parser.parse_args()
-    rows = []
-    for seed in options.seeds:
-        with run_folder(options.keep, f"connect_four-{seed}") as folder:
-            start = time.perf_counter()
-            run = sparring.train(
-                "connect_four", out=folder, seed=seed, overrides=dict(options.overrides), progress=False
-            )
-            seconds, policy = time.perf_counter() - start, sparring.load_policy(run)
-            wins = sparring.match("connect_four", policy, "random", games=options.games, seed=seed).wins
-            rows.append((wins / options.games, score_against_mcts(policy, options.games, seed)))
-            print(
-                f"seed {seed}: {run.status().steps:,} steps in {seconds:.0f} s; "
-                f"wins against random {rows[-1][0]:.3f}, score against MCTS {rows[-1][1]:.3f}",
-                flush=True,
-            )
+    options, rows = seeded_parser(__doc__, games=1000).parse_args(), []
+    for seed, run in trained("connect_four", options):
+        policy = sparring.load_policy(run)
+        wins = sparring.match("connect_four", policy, "random", games=options.games, seed=seed).wins
+        rows.append((wins / options.games, score_against_mcts(policy, options.games, seed)))
+        print("  wins against random {:.3f}, score against MCTS {:.3f}".format(*rows[-1]), flush=True)
     wins, score = map(statistics.mean, zip(*rows, strict=True))
     print(f"mean: wins against random {wins:.3f} (target 0.97), score against MCTS {score:.3f} (target 0.65)")
 
