@@ -8,7 +8,7 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Bool, Float, PRNGKeyArray, Shaped
+from jaxtyping import Array, Bool, Float, PRNGKeyArray, Shaped
 
 from sparring.compiling import jit
 from sparring.errors import GameError
@@ -20,6 +20,7 @@ from sparring.playing.players import NOBODY, Moves, Players, decide
 from sparring.playing.referee import LONGEST_GAME, new_key
 from sparring.playing.rollout import step_hosted
 from sparring.playing.table import Faults, Table
+from sparring.policies.messages import sent
 
 WIDTH = 50
 """Trials in a batch. It is fixed, since a trial's random numbers depend on its place in one."""
@@ -60,7 +61,7 @@ def _steps(
         seating = np.repeat(np.where(running, player, NOBODY)[:, None], spec.num_teams, axis=1)
         table = table._replace(seating=jax.device_put(seating.astype(np.int32)))
         moves, outcome, next_view = games.step(players, table, view, new_key(random), running)
-        overheard = jax.device_get((view.observation, moves.talk.message)) if overhear else ()
+        overheard = jax.device_get((view.observation, _overheard(players, moves))) if overhear else ()
         live = running[:, None]
         steps.append(Episodes(np.asarray(outcome.reward) * live, np.asarray(view.acting) & live, *overheard))
         table, view, running = (
@@ -69,6 +70,12 @@ def _steps(
             running & ~np.asarray(outcome.done),
         )
     return steps
+
+
+def _overheard(players: Players, moves: Moves) -> Float[Array, "N S _"]:
+    *_, network = next(iter(players.talkers()))
+    assert network.channel is not None
+    return sent(network.channel, moves.talk.message)
 
 
 class _Compiled:

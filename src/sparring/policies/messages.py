@@ -19,11 +19,16 @@ def hearing(sending: Bool[Any, "G S"], graph: Bool[Any, "G S S"] | None) -> Bool
     return heard if graph is None else heard & graph
 
 
+def sent(channel: MessageSettings, message: Float[Any, "... W"]) -> Float[Any, "... _"]:
+    return message[..., : message.shape[-1] - channel.private]
+
+
 def deliver(
     channel: MessageSettings, heard: Bool[Array, "G S S"], message: Float[Array, "G S W"]
 ) -> Float[Array, "G S _"]:
     """Each seat's inbox: one aggregate for each hop, end to end. One that hears nobody gets zeros."""
-    hops = [message if channel.clip is None else _clipped(message, channel.clip)]
+    said = sent(channel, message)
+    hops = [said if channel.clip is None else _clipped(said, channel.clip)]
     for _ in range(channel.taps - 1):
         hops.append(
             _median(heard, hops[-1])

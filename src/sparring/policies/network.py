@@ -87,6 +87,7 @@ class Network(eqx.Module):
     value_head: Head
     memory_size: int = eqx.field(static=True)
     message_size: int = eqx.field(static=True)
+    """With its private part, which delivery leaves behind."""
     channel: MessageSettings | None = eqx.field(static=True)
 
     def __init__(self, spec: GameSpec, role: str, settings: NetworkSettings, key: PRNGKeyArray) -> None:
@@ -97,9 +98,9 @@ class Network(eqx.Module):
         self.trunk, width = make_trunk(observation, spec.input_size(role), settings, keys[0])
         self.speaker, self.listener, self.message_size = None, None, 0
         if channel:
-            self.message_size = size = channel.size or width
+            self.message_size = size = (channel.size or width) + channel.private
             self.speaker = MLP((width, size), settings.activation, keys[1]) if channel.size else None
-            self.listener = MLP((channel.taps * size, *channel.hidden), settings.activation, keys[2])
+            self.listener = MLP((size + self.inbox_size, *channel.hidden), settings.activation, keys[2])
             width = channel.hidden[-1]
         self.gru = GRU(width, memory, keys[3]) if memory else None
         self.actor = make_actor(self.trunk, width + memory, action.size, keys[4])
@@ -115,10 +116,10 @@ class Network(eqx.Module):
 
     @property
     def inbox_size(self) -> int:
-        return (self.channel.taps - 1) * self.message_size if self.channel else 0
+        return (self.channel.taps - 1) * (self.message_size - self.channel.private) if self.channel else 0
 
     def perceive(self, observation: Shaped[Array, "N D"]) -> Float[Array, "N F"]:
-        """The seat's features. If it talks, they are its message too: it knows no more than it says."""
+        """The seat's features. If it talks, they are its message too, but for the private ones at the end."""
         features = self.trunk(self.intake(observation))
         return features if self.speaker is None else self.speaker(features)
 

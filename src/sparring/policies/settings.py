@@ -1,8 +1,8 @@
 """The `network` section of an experiment."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, field_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from sparring import plugins
 from sparring.errors import SettingError, suggest
@@ -23,6 +23,8 @@ class MessageSettings(Settings):
 
     size: Count | None = 32
     """Width of a last layer of the trunk, whose output is the message. With null, there is none."""
+    private: Whole = 0
+    """More outputs of that layer, which only the seat itself reads. They let the message be narrow."""
     taps: Annotated[Count, Field(ge=2, le=8)] = 2
     """The graph layer reads the seat's own message, and an aggregate from each of `taps` − 1 hops."""
     aggregation: Literal["mean", "symmetric", "median"] = "mean"
@@ -31,6 +33,12 @@ class MessageSettings(Settings):
     """A message that is heard is first scaled down to this norm."""
     hidden: Annotated[tuple[Count, ...], Field(min_length=1)] = (64, 64)
     """Widths of the graph layer, and of the dense layers after it."""
+
+    @model_validator(mode="after")
+    def _private_has_a_layer(self) -> Self:
+        if self.private and self.size is None:
+            raise ValueError("`private` widens the message's layer, so it needs a `size`")
+        return self
 
 
 def _from_size(value: Any) -> Any:
