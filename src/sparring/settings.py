@@ -1,4 +1,4 @@
-"""The base of every component's settings, and the number types that they share."""
+"""The base of every component's settings, and how they all read names and numbers."""
 
 import re
 from decimal import Decimal
@@ -20,6 +20,11 @@ class Settings(BaseModel):
     def replace(self, **changes: Any) -> Self:
         """A copy with these fields changed. They are not validated again."""
         return self.model_copy(update=changes)
+
+
+def fold(name: object) -> str:
+    """A name without its letter case and with hyphens as underscores, for comparing spellings."""
+    return str(name).strip().lower().replace("-", "_")
 
 
 def parse_count(value: Any) -> int:

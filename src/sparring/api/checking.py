@@ -11,11 +11,11 @@ from sparring.api.opening import GameLike, open_game
 from sparring.api.sweeping import check_sweep, is_sweep
 from sparring.api.training import set_up
 from sparring.errors import InputError
-from sparring.experiments.documents import fold
 from sparring.experiments.sources import game_section, presets
 from sparring.games.checker import GameReport, check_game
 from sparring.runs.folder import RunFolder
 from sparring.runs.run import Run, read_policy, split_reference
+from sparring.settings import fold
 
 
 def check(

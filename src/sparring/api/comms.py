@@ -21,7 +21,7 @@ from sparring.policies.neural import Policy
 from sparring.runs.folder import RunFolder
 from sparring.runs.run import Run
 from sparring.storage.tensors import digest
-from sparring.training.runtime import use_compilation_cache
+from sparring.training.runtime import prepare_process
 from sparring.training.settings import Experiment, StageSettings
 
 logger = logging.getLogger("sparring")
@@ -136,7 +136,7 @@ def _open(run: str | os.PathLike[str], trust: bool) -> tuple[Run, Experiment]:
     if opened.stored_policy().header.mixture:
         raise InputError(f"{opened.path} delivers a mixture. This needs one learner for all the teams.")
     plugins.require_trust(experiment.references(), opened.path, trust)
-    use_compilation_cache()
+    prepare_process()
     return opened, experiment
 
 

@@ -17,7 +17,7 @@ from sparring.policies.files import require_playable
 from sparring.policies.names import is_bot_name
 from sparring.policies.neural import Policy
 from sparring.runs.run import Run, read_policy
-from sparring.training.runtime import use_compilation_cache
+from sparring.training.runtime import prepare_process
 
 GameLike = str | os.PathLike[str] | Game
 PolicyLike = str | os.PathLike[str] | Policy
@@ -35,7 +35,7 @@ def load_policy(policy: str | os.PathLike[str], *, trust: bool = False) -> Polic
 
 
 def open_game(game: GameLike, args: Mapping[str, Any] | None, trust: bool) -> Game:
-    use_compilation_cache()
+    prepare_process()
     return (
         game
         if not (args or isinstance(game, str | os.PathLike))

@@ -69,7 +69,7 @@ def plot(
     y: str | None = None,
     x: str = "steps",
     parameter: str | None = None,
-    sliced: bool = False,
+    slice: bool = False,
     by: str = "auc",
     lower: bool | None = None,
     select_runs: int | None = None,
@@ -84,7 +84,7 @@ def plot(
 
     paths, x = _paths(folders), {"time": "seconds"}.get(x, x)
     kind = "episodes" if kind == "curves" and paths[0].suffix.lower() == ".parquet" else kind
-    _require_fitting_flags(kind, x, y, parameter, sliced)
+    _require_fitting_flags(kind, x, y, parameter, slice)
     if kind == "episodes":
         return _plot_episodes(paths, out)
     figures.format_of(file := paths[0] / f"{kind}.png" if out is None else Path(out).expanduser())
@@ -99,7 +99,7 @@ def plot(
         require_metric([entry for ranking in rankings for entry in ranking.entries], y)
         panels = curves.panels(rankings, runs, x, y or metric, parameter)
     elif kind == "sensitivity":
-        panels = sensitivity.panels(rankings, parameter, sliced=sliced)
+        panels = sensitivity.panels(rankings, parameter, sliced=slice)
     else:
         panels = waterfall.panels(rankings)
     if not panels:

@@ -143,7 +143,7 @@ def resume(
         if has_work:
             plugins.require_trust(experiment.references(), folder.path, trust)
             runtime.restore_threads(manifest.threads)
-            runtime.use_compilation_cache()
+            runtime.prepare_process()
             setup = prepare(experiment, lambda reference: _imported(folder, reference), trust=trust)
             _mention_upgrades(manifest)
             dispatcher = stack.enter_context(crew.dispatcher(setup))
@@ -163,7 +163,7 @@ def set_up(
     source: Source, overrides: Mapping[str, Any] | None, *, trust: bool, **flags: Any
 ) -> tuple[Setup, Origin]:
     """Read and check an experiment. Nothing is written."""
-    runtime.use_compilation_cache()
+    runtime.prepare_process()
     experiment, origin = load_experiment(source, overrides, trust=trust, **flags)
     with located(origin):
         return prepare(experiment, read_policy, trust=trust), origin

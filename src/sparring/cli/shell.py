@@ -1,6 +1,7 @@
 """What all subcommands share: a clean standard output, and errors as messages with an exit status."""
 
 import dataclasses
+import errno
 import json
 import os
 import sys
@@ -13,6 +14,7 @@ import typer
 from sparring.errors import InputError, SparringError
 
 _INTERRUPTED = 130
+_BAD_PATH = {errno.ENAMETOOLONG, errno.ELOOP, errno.ENOTDIR, errno.EISDIR, errno.EACCES, errno.ENOENT}
 
 
 @contextmanager
@@ -28,6 +30,11 @@ def output(
         _show(results, as_json, render)
         print(f"Error: {error}", file=sys.stderr)
         raise typer.Exit(2 if isinstance(error, InputError) else 1) from None
+    except OSError as error:
+        if error.filename is None:
+            raise
+        print(f"Error: {error.filename!s:.300}: {error.strerror}.", file=sys.stderr)
+        raise typer.Exit(2 if error.errno in _BAD_PATH else 1) from None
     except KeyboardInterrupt:
         print("Interrupted.", file=sys.stderr)
         raise typer.Exit(_INTERRUPTED) from None

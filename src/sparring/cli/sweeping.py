@@ -128,7 +128,7 @@ def plot(
     """Draw learning curves, sensitivity curves, waterfalls, or returns through an episode."""
     with output(as_json, lambda written: print(f"Wrote {written['path']}")) as show:
         choice: dict[str, Any] = {"metric": metric, "by": by, "lower": lower, "select_runs": select_runs}
-        figure: dict[str, Any] = {"kind": kind, "x": x, "y": y, "parameter": parameter, "sliced": sliced}
+        figure: dict[str, Any] = {"kind": kind, "x": x, "y": y, "parameter": parameter, "slice": sliced}
         show({"path": str(sparring.plot(folders, out=out, where=where or (), **figure, **choice))})
 
 

@@ -7,12 +7,12 @@ from typing import Any
 
 from sparring import plugins
 from sparring.errors import SettingError, blaming
-from sparring.experiments.documents import fold
 from sparring.experiments.parsing import unquoted
 from sparring.experiments.sources import Origin, game_section
 from sparring.games import catalog
 from sparring.games.settings import GameSettings
 from sparring.runs.run import split_reference
+from sparring.settings import fold
 from sparring.training.settings import Experiment, Reference
 
 

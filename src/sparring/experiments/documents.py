@@ -10,6 +10,7 @@ from ruamel.yaml import YAML
 
 from sparring.errors import InputError
 from sparring.experiments.parsing import MAX_DEPTH, KeyPath, parse_file, parse_value, unquoted
+from sparring.settings import fold
 from sparring.storage.text import read_text
 
 MAX_BYTES = 256 * 1024
@@ -123,11 +124,6 @@ def dump_yaml(data: Any) -> str:
     representer.yaml_representers = {**representer.yaml_representers, str: _represent_text}
     writer.dump(_plain(data), stream)
     return stream.getvalue()
-
-
-def fold(name: object) -> str:
-    """A name without its letter case and with hyphens as underscores, for comparing spellings."""
-    return str(name).strip().lower().replace("-", "_")
 
 
 def spelling(name: Any, known: Collection[Any]) -> Any:

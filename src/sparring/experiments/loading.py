@@ -9,7 +9,7 @@ from typing import Any
 from sparring import plugins
 from sparring.errors import InputError, SettingError
 from sparring.experiments.anchoring import anchored, anchored_game
-from sparring.experiments.documents import Document, fold
+from sparring.experiments.documents import Document
 from sparring.experiments.ml_agents.behaviors import is_ml_agents
 from sparring.experiments.ml_agents.notes import summary
 from sparring.experiments.ml_agents.translation import translate
@@ -17,6 +17,7 @@ from sparring.experiments.sources import Origin, Source, game_section, open_sour
 from sparring.experiments.sweeps.kinds import is_cluster_file, is_sweep_file
 from sparring.experiments.validation import validate
 from sparring.runs.folder import RunFolder
+from sparring.settings import fold
 from sparring.training.settings import Experiment
 
 logger = logging.getLogger("sparring")

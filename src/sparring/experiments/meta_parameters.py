@@ -10,13 +10,13 @@ from typing import Any
 from pydantic import ValidationError
 
 from sparring.errors import InputError
-from sparring.experiments.documents import Document, fold, spelling
+from sparring.experiments.documents import Document, spelling
 from sparring.experiments.parsing import unquoted
 from sparring.experiments.validation import validate
 from sparring.prediction.choices import Choice, Features, ProblemChoice, RuleChoice, StepSizeChoice
 from sparring.prediction.names import read_agent, read_problem
 from sparring.prediction.settings import Prediction
-from sparring.settings import parse_count
+from sparring.settings import fold, parse_count
 
 SECTION = "metaParameters"
 _TOP_LEVEL = {"steps": "steps", "subsample": "record_every", "measures": "measures"}
@@ -70,6 +70,10 @@ class Translation:
     """By dotted native key, what the names of the agent and the problem stand for."""
     _sources: dict[str, tuple[str, ...]] = field(repr=False)
     """By dotted native key, where in the file its value is."""
+
+    @property
+    def problem(self) -> str:
+        return self._document.data["problem"]
 
     @property
     def count(self) -> int:

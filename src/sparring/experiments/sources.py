@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from sparring.errors import InputError, suggest
-from sparring.experiments.documents import Document, fold, read_document
+from sparring.experiments.documents import Document, read_document
 from sparring.experiments.ml_agents.notes import Note
 from sparring.games.catalog import BUILT_IN, is_game_name
+from sparring.settings import fold
 
 Source = str | os.PathLike[str] | Mapping[str, Any]
 

@@ -20,8 +20,9 @@ from sparring.experiments.annotations import (
     models_of,
     options_of,
 )
-from sparring.experiments.documents import Document, fold, spelling
+from sparring.experiments.documents import Document, spelling
 from sparring.experiments.parsing import NUMBER_ADVICE, KeyPath
+from sparring.settings import fold
 
 M = TypeVar("M", bound=BaseModel)
 

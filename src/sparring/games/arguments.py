@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any, get_args
 
 from sparring.errors import InputError, suggest
-from sparring.settings import parse_count
+from sparring.settings import fold, parse_count
 
 _KINDS: tuple[tuple[type, tuple[type, ...], str], ...] = (
     (bool, (bool,), "true or false"),
@@ -44,15 +44,10 @@ def require_within(game: str, argument: str, value: Any, low: float, high: float
         raise InputError(f"{game}: '{argument}' should be from {low:g} to {high:g}, but is {value!r}.")
 
 
-def plain(name: str) -> str:
-    """A name without its letter case, and with hyphens as underscores."""
-    return name.strip().lower().replace("-", "_")
-
-
 def _respelt(game: str, args: Mapping[str, Any], names: list[str]) -> dict[str, Any]:
     written: dict[str, str] = {}
     for key in args:
-        name = key if key in names else next((known for known in names if plain(known) == plain(key)), key)
+        name = key if key in names else next((known for known in names if fold(known) == fold(key)), key)
         if written.setdefault(name, key) != key:
             raise InputError(f"{game}: '{key}' and '{written[name]}' are one argument. Write '{name}'.")
     return {name: args[key] for name, key in written.items()}
@@ -84,7 +79,7 @@ def _unquoted(text: str, expected: tuple[Any, ...]) -> Any:
     if "str" in names:
         return text
     if "bool" in names:
-        return {"true": True, "false": False}.get(plain(text), text)
+        return {"true": True, "false": False}.get(fold(text), text)
     if names & {"int", "float"}:
         for read in (parse_count, float):
             with suppress(ValueError):

@@ -7,11 +7,12 @@ from typing import Any, TypeAlias
 
 from sparring import plugins
 from sparring.errors import InputError, suggest
-from sparring.games.arguments import check_arguments, plain
+from sparring.games.arguments import check_arguments
 from sparring.games.builtin.payoffs import read_payoffs
 from sparring.games.contract import CompiledGame, HostedGame
 from sparring.games.hosted.game import Hosted
 from sparring.games.settings import GameSettings
+from sparring.settings import fold
 
 Game: TypeAlias = CompiledGame | Hosted
 
@@ -75,7 +76,7 @@ def make_game(game: str | GameSettings, /, **args: Any) -> Game:
 def is_game_name(text: str) -> bool:
     """Whether the text is a built-in name or starts with a known prefix, which ends with its colon."""
     head, colon, _ = text.partition(":")
-    return plain(head) in (LIBRARIES if colon else BUILT_IN)
+    return fold(head) in (LIBRARIES if colon else BUILT_IN)
 
 
 def anchored(settings: GameSettings, folder: Path) -> GameSettings:
@@ -83,7 +84,7 @@ def anchored(settings: GameSettings, folder: Path) -> GameSettings:
     name, args = plugins.anchor(_canonical(settings.name), folder), dict(settings.args)
     if name == "matrix":
         for key in args:
-            if plain(key) in ("payoffs", "column_payoffs") and args[key] is not None:
+            if fold(key) in ("payoffs", "column_payoffs") and args[key] is not None:
                 args[key] = read_payoffs(args[key], key, folder).tolist()
     return settings.model_copy(update={"name": name, "args": args})
 
@@ -91,13 +92,13 @@ def anchored(settings: GameSettings, folder: Path) -> GameSettings:
 def _canonical(name: str) -> str:
     head, colon, rest = name.partition(":")
     if not colon:
-        if plain(name) not in BUILT_IN:
+        if fold(name) not in BUILT_IN:
             raise InputError(
                 f"There is no built-in game '{name}'. {suggest(name, BUILT_IN)} "
                 f"Other games have a prefix: {', '.join(LIBRARIES.values())}."
             )
-        return plain(name)
-    library = plain(head)
+        return fold(name)
+    library = fold(head)
     if library not in LIBRARIES:
         raise InputError(f"'{name}' starts with the unknown prefix '{head}'. {suggest(head, LIBRARIES)}")
     if not rest.strip():

@@ -21,7 +21,7 @@ from sparring.prediction.model import Problem
 from sparring.prediction.problems import make_problems
 from sparring.prediction.settings import ERRORS, Prediction
 from sparring.prediction.tables import tabulate_runs, tabulate_settings
-from sparring.training.runtime import use_compilation_cache
+from sparring.training.runtime import prepare_process
 
 T = TypeVar("T")
 _MAX_WIDTH = 2**24
@@ -59,7 +59,7 @@ def run(
     """Every setting with every seed, as chunks finish. One setting's runs may come in several parts."""
     if any(seed < 0 for seed in seeds):
         raise InputError(f"Seeds should be 0 or more, not {min(seeds)}.")
-    use_compilation_cache()
+    prepare_process()
     limits = limits or Limits()
     groups: dict[Hashable, list[int]] = {}
     for index, setting in enumerate(settings):

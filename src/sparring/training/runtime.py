@@ -17,10 +17,15 @@ logger = logging.getLogger("sparring")
 _LIBRARIES = ("sparring", "jax", "jaxlib", "equinox", "optax", "numpy", "scipy")
 
 
-def use_compilation_cache() -> None:
-    """Per user, and never in a run, since it holds executable code. The user's own choice wins."""
+def prepare_process() -> None:
+    """Call it before anything is compiled, at the start of each verb or job."""
     make_room()
     keep_scratch_memory()
+    _use_compilation_cache()
+
+
+def _use_compilation_cache() -> None:
+    """Per user, and never in a run, since it holds executable code. The user's own choice wins."""
     if jax.config.values["jax_compilation_cache_dir"] is None:
         jax.config.update("jax_compilation_cache_dir", str(platformdirs.user_cache_path("sparring") / "jax"))
     if "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS" not in os.environ:

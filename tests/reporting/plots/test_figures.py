@@ -64,7 +64,7 @@ def test_sensitivity_chooses_the_other_keys_anew_or_holds_them(drawn):
     _, curve, crosses = axes.get_lines()
     np.testing.assert_array_equal(curve.get_xydata(), [[1, 3], [2, 2], [4, 7], [8, np.nan]])
     assert (crosses.get_xdata().tolist(), axes.get_xscale(), legend(axes)) == ([8], "log", [NAME, "tdc"])
-    assert heights(drawn(kind="sensitivity", parameter="alpha", sliced=True))[1][:3] == [4, 2, 7]
+    assert heights(drawn(kind="sensitivity", parameter="alpha", slice=True))[1][:3] == [4, 2, 7]
 
 
 def test_a_waterfall_counts_an_error_that_grew_as_diverged(drawn):

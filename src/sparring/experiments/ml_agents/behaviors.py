@@ -6,10 +6,11 @@ from functools import cached_property
 from typing import Any
 
 from sparring.errors import InputError
-from sparring.experiments.documents import Document, fold
+from sparring.experiments.documents import Document
 from sparring.experiments.ml_agents.settings import BehaviorSettings, FileSettings
 from sparring.experiments.parsing import KeyPath
 from sparring.experiments.validation import validate
+from sparring.settings import fold
 from sparring.training.settings import Experiment
 
 _WRAPPERS = ("hyperparameters", "network_settings", "memory")

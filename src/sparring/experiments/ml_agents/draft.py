@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from sparring.experiments.documents import Document, fold
+from sparring.experiments.documents import Document
 from sparring.experiments.ml_agents.behaviors import leaves, line_of, relocated
 from sparring.experiments.ml_agents.notes import Effect, Note
 from sparring.experiments.parsing import KeyPath
+from sparring.settings import fold
 
 
 class Draft:

@@ -1,10 +1,10 @@
 """Why each key that the translation did not use has no effect."""
 
-from sparring.experiments.documents import fold
 from sparring.experiments.ml_agents.behaviors import Behavior
 from sparring.experiments.ml_agents.draft import Draft
 from sparring.experiments.ml_agents.sides import Side
 from sparring.experiments.parsing import KeyPath
+from sparring.settings import fold
 
 _KEYS_BY_REASON = {
     "Each game draws its own opponent, and keeps it to its end.": "swap_steps",

@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 
 from sparring.errors import InputError, suggest
-from sparring.experiments.documents import fold, spelling
+from sparring.experiments.documents import spelling
 from sparring.experiments.ml_agents.behaviors import Behavior
 from sparring.games.spec import GameSpec
+from sparring.settings import fold
 from sparring.training.cast import default_learners
 
 _FIRST_FORMAT = {"gamma", "use_curiosity", "use_elo_rating"}

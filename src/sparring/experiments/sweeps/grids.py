@@ -6,7 +6,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from sparring.errors import InputError
-from sparring.experiments.documents import Document, fold
+from sparring.experiments.documents import Document
+from sparring.experiments.parsing import unquoted
+from sparring.settings import fold
 
 SECTION = "sweep"
 MAX_SETTINGS = 50_000
@@ -28,6 +30,10 @@ class Grid:
         return math.prod(map(len, self.axes.values()))
 
     def parameters(self, index: int) -> dict[str, Any]:
+        """Without quotes, so that a table sorts and selects "0.5" as the number that it is."""
+        return {key: _without_quotes(value) for key, value in self._as_written(index).items()}
+
+    def _as_written(self, index: int) -> dict[str, Any]:
         chosen = {}
         for key, values in self.axes.items():
             index, position = divmod(index, len(values))
@@ -36,7 +42,7 @@ class Grid:
 
     def document(self, index: int) -> Document:
         """A section comes before the keys in it, or else it would replace them."""
-        document, chosen = self.base, self.parameters(index)
+        document, chosen = self.base, self._as_written(index)
         for key in sorted(chosen, key=lambda key: key.count(".")):
             document = document.with_override(key, chosen[key], self.places[key])
         return document
@@ -90,6 +96,10 @@ def require_size(settings: int, runs: int, source: str) -> None:
             f"{source}: {settings:,} settings with {runs:,} runs each are {settings * runs:,} runs, "
             f"more than the limit of {MAX_RUNS:,}. Sweep fewer values, or lower --runs."
         )
+
+
+def _without_quotes(value: Any) -> Any:
+    return [_without_quotes(item) for item in value] if isinstance(value, list) else unquoted(value)
 
 
 def _leaves(section: dict[str, Any], path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Any]]:

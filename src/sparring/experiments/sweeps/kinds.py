@@ -1,8 +1,9 @@
 """Telling apart the files that `sweep` reads and `train` does not."""
 
-from sparring.experiments.documents import Document, fold
+from sparring.experiments.documents import Document
 from sparring.experiments.meta_parameters import is_meta_parameters
 from sparring.experiments.sweeps.grids import SECTION
+from sparring.settings import fold
 
 _CLUSTER_KEYS = {"account", "time", "nodes", "mempercpu", "taskspernode", "partition"}
 

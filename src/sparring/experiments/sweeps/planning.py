@@ -118,10 +118,10 @@ def named_apart(plan: Plan, earlier: Sequence[Plan], beside: Sequence[Plan]) -> 
 
 
 def _open_meta_parameters(origin: Origin) -> SweepFile:
-    read, problem = translate(origin.document), origin.document.data["problem"]
+    read = translate(origin.document)
 
     def resolve(index: int) -> Resolved:
-        return Resolved(problem, read.setting(index).model_dump(mode="json"), ())
+        return Resolved(read.problem, read.setting(index).model_dump(mode="json"), ())
 
     return SweepFile(origin, "prediction", read.axes, read.count, read.parameters, resolve, read.notes)
 
@@ -166,7 +166,7 @@ def _training(origin: Origin, *, trust: bool) -> Resolved:
     from sparring.training import runtime
     from sparring.training.setup import prepare
 
-    runtime.use_compilation_cache()
+    runtime.prepare_process()
     experiment = loading.experiment_of(origin, trust)
     with loading.located(origin):
         experiment = prepare(experiment, read_policy, trust=trust).experiment
