@@ -1,61 +1,82 @@
-"""The docs' examples, followed to the letter.
-
-A fenced block with a file name is added to that file. Other YAML is checked as an experiment, other
-Python is run, and a tutorial's shell commands are run.
-"""
+"""The docs' examples, followed to the letter. Those for sweeps, prediction and comms are beside their tests."""
 
 import re
 import runpy
-import shlex
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
+import typer
+from typer.testing import CliRunner
 
 import sparring
+from sparring.cli.main import app
 
 from toys import library_games
-from toys.small import USERS_ENVIRONMENT, run_command
+from toys.manual import DOCS, blocks, commands, follow
 
-DOCS = Path(__file__).parents[1] / "docs"
 PAGES = [DOCS.parent / "README.md", *sorted(DOCS.glob("*.md"))]
+BUDGETS = {"train": ("--steps", "1"), "match": ("--games", "4"), "watch": ("--steps", "12")}
 
 
-def blocks(page):
-    return re.findall(r"^```(\w+) ?(\S*)\n(.*?)^```", (DOCS / page).read_text(), re.MULTILINE | re.DOTALL)
+@pytest.fixture(autouse=True)
+def _empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
 
 
-def follow(page, folder):
-    for language, name, text in blocks(page):
-        if name:
-            with (folder / name).open("a") as file:
-                file.write(text)
-        elif language == "python":
-            subprocess.run([sys.executable, "-c", text], cwd=folder, env=USERS_ENVIRONMENT, check=True)
-        elif language == "sh":
-            for line in text.splitlines():
-                finished = run_command(*shlex.split(line)[1:], cwd=folder)
-                assert finished.returncode == 0, finished.stderr
+def briefly(verb, *arguments):
+    """At the least budget. Whatever serves or needs a cluster is only parsed, and is run by its own tests."""
+    if verb == "dashboard" or "--ray" in arguments:
+        typer.main.get_command(app).commands[verb].make_context(verb, list(arguments))
+        return ""
+    words = [verb, *arguments, *BUDGETS.get(verb, ())]
+    result = CliRunner().invoke(app, words, input="quit\n", catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result.stdout
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("pages", "product"),
+    [
+        (["../README.md", "export.md", "watching.md"], "connect_four.gif"),
+        (["psro.md", "dashboard.md"], "runs/kuhn_poker/report.html"),
+        (["clusters.md"], "runs/leduc_poker-2/policy.safetensors"),
+        (["ml-agents.md"], "runs/trainer_config/policy.safetensors"),
+        (["physics.md"], "soccer.gif"),
+        (["stratego.md"], "runs/stratego_fives/policy.safetensors"),
+    ],
+    ids=lambda value: value[0] if isinstance(value, list) else "",
+)
+def test_the_commands_work_at_small_budgets(pages, product):
+    for page in pages:
+        assert any(follow(page, briefly))
+    assert Path(product).is_file()
+
+
+def test_no_page_has_commands_that_no_test_follows():
+    tests = "".join(file.read_text() for file in Path(__file__).parent.rglob("test_*.py"))
+    for page in PAGES:
+        if any(language == "sh" and commands(text) for language, _, text in blocks(page)):
+            assert f'{page.name}"' in tests
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("page", ["tutorial-pettingzoo.md", "tutorial-compiled.md"])
 def test_a_tutorial_ends_with_a_trained_rated_and_exported_agent(page, tmp_path):
-    follow(page, tmp_path)
+    follow(page)
     assert sparring.status(tmp_path / "runs" / "nim").rating > 300
     assert (tmp_path / "nim.onnx").is_file()
 
 
 @pytest.mark.slow
 def test_the_python_example_trains(tmp_path):
-    follow("commands.md", tmp_path)
+    follow("commands.md")
     assert sparring.status(tmp_path / "runs" / "tic_tac_toe").state == "finished"
 
 
 @pytest.mark.slow
 def test_every_extension_point_works_as_shown(tmp_path):
-    follow("extending.md", tmp_path)
+    follow("extending.md")
     run = sparring.train(tmp_path / "mine.yaml", out=tmp_path / "run", progress=False)
     assert run.metrics()[-1]["user/longest_game"] == 9
     assert len(run.members) > 1

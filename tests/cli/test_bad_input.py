@@ -24,6 +24,7 @@ FILES = [
     ("opponents:\n  fixed: {nowhere: 0.1}", r"line 3.*no run or policy file 'nowhere'"),
     ("evaluation:\n  bots: ['mcts:many']", r"line 3.*mcts:100"),
     ("network:\n  critic: central", r"line 3.*no global state"),
+    ("network:\n  messages: {size: null, private: 4}", r"line 3.*needs a `size`"),
     ("network:\n  trunk: resnet", r"line 3.*unknown trunk"),
     ("network:\n  hidden: [1e6, 1e6]", r"line 2.*about [\d,.]+ GiB of memory"),
     ("ppo:\n  games: 1e9", r"line 3.*about [\d,.]+ GiB of memory"),
@@ -76,6 +77,9 @@ def test_a_mistake_in_a_file(tmp_path, text, message):
         ("tournament tic_tac_toe random", "at least two"),
         ("check matrix --arg sise=3", "'size'"),
         ("export random", "is a bot"),
+        ("train connect_four --set start_from=" + "x" * 300, "xxx.*too long"),
+        ("match tic_tac_toe random " + "x" * 300, "xxx.*too long"),
+        ("results " + "x" * 300, "xxx.*too long"),
     ],
 )
 def test_a_mistake_in_a_command(command, message):

@@ -38,3 +38,9 @@ def test_clipping_shortens_only_the_long_messages():
     expected = np.asarray(shift(HEARD, "mean")) @ (MESSAGE * scale)
     assert scale.min() < scale.max() == 1
     np.testing.assert_allclose(delivered(clip=5), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("settings", [{}, {"clip": 3}, {"aggregation": "median", "taps": 3}])
+def test_what_is_private_changes_no_inbox(settings):
+    public = jax.jit(lambda: deliver(MessageSettings(**settings), HEARD, MESSAGE[..., :2]))()
+    assert np.array_equal(delivered(private=1, **settings), public)

@@ -1,8 +1,5 @@
 """The examples of docs/prediction.md, followed to the letter."""
 
-import re
-import shlex
-from pathlib import Path
 
 import pytest
 
@@ -10,9 +7,9 @@ import sparring
 from sparring.prediction.choices import Features, ProblemChoice, RuleChoice, StepSizeChoice
 from sparring.prediction.settings import MEASURES, Prediction
 
-from toys.small import run_command
+from toys.manual import DOCS, follow
 
-PAGE = (Path(__file__).parents[2] / "docs" / "prediction.md").read_text()
+PAGE = (DOCS / "prediction.md").read_text()
 
 
 def test_every_key_kind_and_measure_is_documented():
@@ -25,13 +22,9 @@ def test_every_key_kind_and_measure_is_documented():
 
 
 @pytest.mark.slow
-def test_the_examples_run_and_learn(tmp_path):
-    for language, name, text in re.findall(r"^```(\w+) ?(\S*)\n(.*?)^```", PAGE, re.MULTILINE | re.DOTALL):
-        if name:
-            (tmp_path / name).write_text(text)
-        for line in text.splitlines() if language == "sh" else ():
-            finished = run_command(*shlex.split(line)[1:], cwd=tmp_path)
-            assert finished.returncode == 0, finished.stderr
+def test_the_examples_run_and_learn(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    follow("prediction.md")
     assert [each.runs for each in sparring.results(tmp_path / "results")] == [20] * 9
     gentle, bold = (each.metrics["rmsve"] for each in sparring.results(tmp_path / "mine"))
     assert bold["auc"] < gentle["auc"]

@@ -1,16 +1,15 @@
 """The page on sweeps, followed to the letter, and the real files of the format that it reads."""
 
 import os
-import re
-import shlex
 from pathlib import Path
 
 import pytest
 
 import sparring
 
+from toys.manual import follow
 from toys.small import SMALL, UPDATE
-from toys.sweeps import command, sweep, write
+from toys.sweeps import command, sweep
 
 CHECKOUT = Path(__file__).parents[3]
 
@@ -24,14 +23,7 @@ def _without_slurm(tmp_path, monkeypatch):
 
 
 def test_the_examples_work(tmp_path):
-    page, printed = (CHECKOUT / "docs" / "sweeps.md").read_text(), []
-    for language, name, text in re.findall(r"^```(\w+) ?(\S*)\n(.*?)^```", page, re.MULTILINE | re.DOTALL):
-        if name:
-            write(tmp_path / name, text)
-        elif language == "python":
-            exec(text, {})
-        elif language == "sh":
-            printed += [command(*shlex.split(line)[1:]) for line in text.splitlines()]
+    printed = follow("sweeps.md", command)
     assert (tmp_path / "schemes.pdf").is_file()
     assert [each.runs for each in sparring.results("confirmed")] == [2]
     assert printed[-1].endswith("4 settings, 40 runs: 12 finished. New in this launch: 28.\n")
