@@ -1,4 +1,4 @@
-"""The docs' examples, followed to the letter. Those for sweeps, prediction and comms are beside their tests."""
+"""The docs' examples, followed to the letter. Sweeps, prediction and comms follow their own pages."""
 
 import re
 import runpy

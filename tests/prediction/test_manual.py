@@ -1,6 +1,5 @@
 """The examples of docs/prediction.md, followed to the letter."""
 
-
 import pytest
 
 import sparring

@@ -7,6 +7,8 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
+from sparring.settings import fold
+
 
 def options_of(annotation: Any) -> list[Any]:
     """The types that an annotation allows, without unions, aliases or metadata."""
