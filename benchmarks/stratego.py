@@ -3,7 +3,6 @@
 python benchmarks/stratego.py [--seeds 0 1 2] [--games 2000] [--keep DIR] [--set KEY=VALUE]...
 """
 
-
 import numpy as np
 from seeded import seeded_parser, trained
 

@@ -1,6 +1,10 @@
-# Cooperators train against a growing pool of liars. Then: sparring comms evaluate --attack.
+# Cooperators train against a growing pool of liars, and the last stage scores them against a new one.
 game: coverage_split
-network: {trunk: mlp, hidden: [64], messages: {size: 32, aggregation: median}, critic_hidden: [32, 32]}
+network:
+  trunk: mlp
+  hidden: [64]
+  messages: {size: 4, private: 28, clip: 1} # Four bounded numbers leave little room for a lie that was never met.
+  critic_hidden: [32, 32]
 ppo:
   games: 128
   length: 32
@@ -19,14 +23,14 @@ stages:
   - {name: cooperative, steps: 600k, train: [cooperative], advantages: team, args: {presence: 0}}
   - &attack
     name: attack_1
-    steps: 250k
+    steps: 200k
     fresh: [self_interested]
     train: [self_interested]
     loss: [self_interested, cooperative]
     advantages: {cooperative: self_interested}
   - &defence
     name: defence_1
-    steps: 250k
+    steps: 400k
     train: [cooperative]
     advantages: team
     matchmaker: {kind: delta_uniform, delta: 0.3} # The oldest snapshots hold no liar yet.
