@@ -52,7 +52,7 @@ def re_adapt(options: argparse.Namespace) -> None:
     returns, early = by_seed(tables), by_seed(tables, EARLY)
     print(
         f"cooperators beside a rival trained mute: {figure(returns.loc['mute_rival', 'muted', TEAM])} "
-        f"(target 90% of it); a team trained without messages: {figure(returns.loc['control', 'off', TEAM])}, "
+        f"(target 90% of it); a team without messages: {figure(returns.loc['control', 'off', TEAM])}, "
         f"and at step {EARLY} {figure(early.loc['control', 'off', TEAM])}"
     )
     report("re_adapt", tables, "re_adapt", "attack")

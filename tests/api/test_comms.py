@@ -4,10 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
+from typer.testing import CliRunner
 
 import sparring
+from sparring.cli.main import app
 
 from toys import small
+from toys.manual import follow
 from toys.small import answer
 
 pytestmark = pytest.mark.slow
@@ -16,7 +19,7 @@ UPDATE = 128 * 32
 
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("comms") / "run"
+    folder = tmp_path_factory.mktemp("comms") / "runs" / "coverage_split"
     lengths = [f"--set=stages.{index}.steps={steps}" for index, steps in enumerate(("300k", "200k", "100k"))]
     assert not answer("train", "coverage_split", "--out", folder, *lengths)["diagnoses"]
     return sparring.load_run(folder)
@@ -27,7 +30,7 @@ def weights(run, stage, role):
     return {name: array.tobytes() for name, array in stored.items() if name.startswith(f"{role}.")}
 
 
-def test_the_three_effects_appear_and_every_reward_is_kept(run):
+def test_the_three_effects_appear_and_every_reward_is_kept(run, monkeypatch):
     """In one test, since each of pytest's workers would train the run again."""
     found = answer("comms", "evaluate", run.path, "--trials", 60)
     team, liar = (
@@ -53,7 +56,8 @@ def test_the_three_effects_appear_and_every_reward_is_kept(run):
 
     _frozen_roles_are_untouched(run)
     _the_liar_decodes_badly(run)
-    _it_can_be_drawn(run)
+    monkeypatch.chdir(run.path.parents[1])
+    _the_manual_can_be_followed(run)
     _stages_continue_and_branch(run)
 
 
@@ -73,10 +77,15 @@ def _the_liar_decodes_badly(run):
     assert Image.open(found.path).width > 500
 
 
-def _it_can_be_drawn(run):
-    assert Image.open(sparring.plot(run.path, kind="episodes")).width > 500
-    film = sparring.watch(run.path, f"{run.path}@self_interested", out=run.path.parent / "lie.gif")
-    assert film.steps == 32
+def _the_manual_can_be_followed(run):
+    def briefly(*words):
+        budget = ("--trials", "100", "--epochs", "1") if "interpret" in words else ()
+        if words[0] != "train":  # The fixture has done that.
+            assert CliRunner().invoke(app, [*words, *budget], catch_exceptions=False).exit_code == 0
+
+    follow("communication.md", briefly)
+    assert Image.open(run.path / "episodes.png").width > 500
+    assert Image.open("lie.gif").n_frames == 33
 
 
 def _stages_continue_and_branch(run):
