@@ -7,6 +7,7 @@ import pytest
 import sparring
 from sparring.errors import InputError
 from sparring.runs.folder import RunFolder
+from sparring.runs.run import stored_policy
 
 from toys.sweeps import command
 from toys.written import write_run
@@ -18,7 +19,7 @@ def folder(tmp_path):
     folder = RunFolder(run.path)
     folder.member_path(0).parent.mkdir(exist_ok=True)
     for number in range(2):
-        run.stored_policy().write(folder.member_path(number))
+        stored_policy(run).write(folder.member_path(number))
     return folder
 
 

@@ -8,6 +8,7 @@ from typer.testing import CliRunner
 
 import sparring
 from sparring.cli.main import app
+from sparring.runs.run import stored_policy
 
 from toys import small
 from toys.manual import follow
@@ -26,7 +27,7 @@ def run(tmp_path_factory):
 
 
 def weights(run, stage, role):
-    stored = run.stored_policy(stage).weights
+    stored = stored_policy(run, stage).weights
     return {name: array.tobytes() for name, array in stored.items() if name.startswith(f"{role}.")}
 
 
@@ -138,7 +139,7 @@ def test_a_defence_meets_old_liars_and_is_scored_against_a_new_one(tmp_path):
     (attack,) = map(sparring.load_run, (tmp_path / "comms").glob("attack-*"))
     assert attack.status().steps == 256
     assert weights(attack, None, "cooperative") == weights(run, None, "cooperative")
-    first, old = (attack.stored_policy("0").weights, run.stored_policy().weights)
+    first, old = (stored_policy(attack, "0").weights, stored_policy(run).weights)
     names = [name for name in old if name.startswith("self_interested.") and name.endswith("weight")]
     assert names
     assert not any(np.allclose(first[name], old[name], atol=1e-3) for name in names)

@@ -1,6 +1,7 @@
 import pytest
 
 import sparring
+from sparring.runs.run import stored_policy
 
 from toys.small import StopAt, last, lesson, outcome, train
 
@@ -26,7 +27,7 @@ def test_it_resumes_exactly_and_stays_out_of_the_snapshots(tmp_path):
     run = train(lesson("Lock"), tmp_path / "run", 10, settings, callbacks=[StopAt(tmp_path / "run", 5)])
     assert outcome(sparring.resume(run, trust=True, progress=False)) == outcome(unbroken)
     assert unbroken.metrics()[0]["curiosity/reward"] == 0 < last(unbroken, "curiosity/reward") <= 1
-    assert not [name for name in unbroken.stored_policy("1").weights if "encoder" in name]
+    assert not [name for name in stored_policy(unbroken, "1").weights if "encoder" in name]
 
 
 @pytest.mark.parametrize("game", ["Aim", "Twice"])

@@ -10,6 +10,7 @@ from tensorboard.backend.event_processing.event_file_loader import LegacyEventFi
 
 import sparring
 from sparring.errors import DivergenceError, StorageError
+from sparring.runs.run import stored_policy
 
 from toys.small import UPDATE, StopAt, lesson, outcome, train
 
@@ -144,7 +145,7 @@ def test_a_nan_stops_the_run_with_its_cause_and_spares_the_checkpoint(tmp_path, 
     with pytest.raises(DivergenceError, match=cause):
         train(game, tmp_path, 40, settings | {"checkpoint.seconds": 0})
     assert sparring.status(tmp_path).steps > 0
-    weights = sparring.load_run(tmp_path).stored_policy().weights
+    weights = stored_policy(sparring.load_run(tmp_path)).weights
     assert all((array == array).all() and abs(array).max() < float("inf") for array in weights.values())
 
 

@@ -13,6 +13,7 @@ import numpy as np
 
 import sparring
 from sparring.executors.contract import Alive, Done, Lost, Ready
+from sparring.runs.run import stored_policy
 from sparring.storage.tensors import digest
 
 from toys.handlers import gone
@@ -29,7 +30,7 @@ def audit(run):
     ]
     assert [member.number for member in members] == [*range(len(members))]
     assert len([*run.path.glob("policies/*.safetensors")]) == len(members)
-    assert all(digest(run.stored_policy(str(each.number)).weights) == each.sha256 for each in members)
+    assert all(digest(stored_policy(run, str(each.number)).weights) == each.sha256 for each in members)
     if experiment["evaluation"]["games"]:
         rated = Counter(first for first, second, _, _ in run.pairings if second.startswith("random/"))
         assert [rated[f"@{each.number}/{each.side}"] for each in members] == [1] * len(members)

@@ -8,6 +8,7 @@ import pytest
 
 import sparring
 from sparring.policies.files import StoredPolicy
+from sparring.runs.run import stored_policy
 from sparring.storage.tensors import digest
 from sparring.training.gates import Either, Plateau, Spell, WinRate
 
@@ -114,7 +115,7 @@ def test_snapshots_stay_as_they_were_and_nothing_recompiles_as_they_join(tmp_pat
         jax.monitoring.unregister_event_duration_listener(listen)
     assert counts[0] > 0
     assert counts == [counts[0]] * 24
-    assert [digest(run.stored_policy(str(number)).weights) for number in range(25)] == list(hashes.values())
+    assert [digest(stored_policy(run, str(number)).weights) for number in range(25)] == list(hashes.values())
     assert len(set(hashes.values())) == 25
     assert run.members[-1].sha256 == run.status().weights_sha256
 

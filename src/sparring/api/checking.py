@@ -14,7 +14,7 @@ from sparring.errors import InputError
 from sparring.experiments.sources import game_section, presets
 from sparring.games.checker import GameReport, check_game
 from sparring.runs.folder import RunFolder
-from sparring.runs.run import Run, read_policy, split_reference
+from sparring.runs.run import Run, imported_policies, read_policy, split_reference, stored_policy
 from sparring.settings import fold
 
 
@@ -66,14 +66,14 @@ def _is_stored(name: str) -> bool:
 
 def _check_run(run: Run) -> dict[str, Any]:
     for member in run.members:
-        run.stored_policy(str(member.number))
+        stored_policy(run, str(member.number))
     status = run.status()
     return {
         "run": str(run.path),
         "state": status.state,
         "steps": status.steps,
         "population_size": status.population_size,
-        "imported": len(run.imported()),
+        "imported": len(imported_policies(run)),
         "experiment": run.experiment,
     }
 

@@ -17,9 +17,9 @@ from sparring.comms.controls import Control, fresh_attack, silent_controls
 from sparring.comms.interpretation import Reading, interpret
 from sparring.errors import InputError, suggest
 from sparring.games.catalog import make_game
-from sparring.policies.neural import Policy
+from sparring.policies.neural import Policy, restore_policy
 from sparring.runs.folder import RunFolder
-from sparring.runs.run import Run
+from sparring.runs.run import Run, stored_policy
 from sparring.storage.tensors import digest
 from sparring.training.runtime import prepare_process
 from sparring.training.settings import Experiment, StageSettings
@@ -133,7 +133,7 @@ def _open(run: str | os.PathLike[str], trust: bool) -> tuple[Run, Experiment]:
         )
     if not opened.stages:
         raise InputError(f"{opened.path} has not trained yet.")
-    if opened.stored_policy().header.mixture:
+    if stored_policy(opened).header.mixture:
         raise InputError(f"{opened.path} delivers a mixture. This needs one learner for all the teams.")
     plugins.require_trust(experiment.references(), opened.path, trust)
     prepare_process()
@@ -141,14 +141,14 @@ def _open(run: str | os.PathLike[str], trust: bool) -> tuple[Run, Experiment]:
 
 
 def _policy(run: Run, stage: str) -> Policy:
-    return Policy.restore(run.stored_policy(stage), f"{run.path}@{stage}", trust=True)
+    return restore_policy(stored_policy(run, stage), f"{run.path}@{stage}", trust=True)
 
 
 def _trained(
     name: str, control: Control, run: Run, original: Experiment, parent: Path, progress: bool
 ) -> Run:
     """Its folder is named after all that decides it, so it is trained once and is never out of date."""
-    start = digest(run.stored_policy(control.source).weights) if control.source else ""
+    start = digest(stored_policy(run, control.source).weights) if control.source else ""
     recipe = original.model_dump_json() + control.stage.model_dump_json() + start
     folder = parent / f"{name}-{hashlib.sha256(recipe.encode()).hexdigest()[:8]}"
     if not RunFolder(folder).exists:

@@ -15,7 +15,7 @@ from sparring.playing.roster import Entrant
 from sparring.policies.bots import make_bot
 from sparring.policies.files import require_playable
 from sparring.policies.names import is_bot_name
-from sparring.policies.neural import Policy
+from sparring.policies.neural import Policy, restore_policy
 from sparring.runs.run import Run, read_policy
 from sparring.training.runtime import prepare_process
 
@@ -31,7 +31,7 @@ def load_policy(policy: str | os.PathLike[str], *, trust: bool = False) -> Polic
     reference = os.fspath(policy)
     if is_bot_name(reference) and not Path(reference).exists():
         raise InputError(f"{reference} is a bot, which has no weights. Pass its name to match or tournament.")
-    return Policy.restore(read_policy(reference), reference, trust=trust)
+    return restore_policy(read_policy(reference), reference, trust=trust)
 
 
 def open_game(game: GameLike, args: Mapping[str, Any] | None, trust: bool) -> Game:

@@ -26,7 +26,7 @@ from sparring.experiments.sweeps.progress import progress_of
 from sparring.experiments.sweeps.working import Worker
 from sparring.experiments.validation import validate
 from sparring.runs.folder import STOP, RunFolder
-from sparring.runs.run import Run
+from sparring.runs.run import Run, imported_policies
 from sparring.training.settings import Experiment
 
 logger = logging.getLogger("sparring")
@@ -134,7 +134,7 @@ def _train_or_resume(
     ours, stored = (Experiment.model_validate(each).references() for each in (experiment, begun.experiment))
     if foreign := stored.keys() - ours.keys():
         raise InputError(f"{folder} was begun elsewhere, with {min(foreign)}. Finish it there, or delete it.")
-    trunks = {policy.header.network.trunk for policy in begun.imported()}
+    trunks = {policy.header.network.trunk for policy in imported_policies(begun)}
     plugins.require_trust(trunks - ours.keys(), folder, trust)
     resume(folder, callbacks=[stopper], progress=False, trust=True)
 

@@ -176,12 +176,15 @@ def _activity(activity: dict[str, Any]) -> None:
 
 
 def _next_commands(run: Status) -> Iterator[list[str]]:
-    from sparring.runs.run import Run
+    from sparring.runs.run import Run, imported_policies
     from sparring.training.settings import Experiment
 
     stored = Run(run.run)
     experiment = Experiment.model_validate(stored.experiment)
-    references = [*experiment.references(), *(policy.header.network.trunk for policy in stored.imported())]
+    references = [
+        *experiment.references(),
+        *(policy.header.network.trunk for policy in imported_policies(stored)),
+    ]
     trust = ["--trust"] if any(map(plugins.names_code, references)) else []
     more = ["--steps", str(2 * max(run.steps, run.budget))] if run.state == "finished" else []
     yield ["sparring", "resume", run.run, *more, *trust]

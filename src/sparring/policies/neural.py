@@ -31,19 +31,6 @@ class Policy:
     members: tuple[Networks, ...]
     """One, unless it is a mixture."""
 
-    @classmethod
-    def restore(cls, stored: StoredPolicy, name: str, *, trust: bool) -> "Policy":
-        header = stored.header
-        plugins.require_trust([header.network.trunk], name, trust)
-        roles = [each.roles for each in header.mixture] or [header.roles]
-        outlines = {each: outline_networks(header.game, each, header.network) for each in set(roles)}
-        prefixes = [f"{index}." for index in range(len(header.mixture))] or [""]
-        members = (
-            from_tensors(outlines[each], stored.weights, name, prefix)
-            for each, prefix in zip(roles, prefixes, strict=True)
-        )
-        return cls(name, header, jax.tree.map(_on_device, tuple(members)))
-
     @property
     def networks(self) -> Networks:
         """By role."""
@@ -94,6 +81,19 @@ class Policy:
             kept = "has memory" if self.header.network.memory else "keeps one member for a whole game"
             raise InputError(f"{self.name} {kept}. Call policy.start() for each game, then player.act().")
         return self.start(seat, seed=seed, greedy=greedy)
+
+
+def restore_policy(stored: StoredPolicy, name: str, *, trust: bool) -> Policy:
+    header = stored.header
+    plugins.require_trust([header.network.trunk], name, trust)
+    roles = [each.roles for each in header.mixture] or [header.roles]
+    outlines = {each: outline_networks(header.game, each, header.network) for each in set(roles)}
+    prefixes = [f"{index}." for index in range(len(header.mixture))] or [""]
+    members = (
+        from_tensors(outlines[each], stored.weights, name, prefix)
+        for each, prefix in zip(roles, prefixes, strict=True)
+    )
+    return Policy(name, header, jax.tree.map(_on_device, tuple(members)))
 
 
 class Player:

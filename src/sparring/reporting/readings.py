@@ -10,7 +10,7 @@ from sparring.games.spec import GameSpec
 from sparring.reporting.sampling import Row, sample, sample_rows
 from sparring.runs import folder as layout
 from sparring.runs.records import Record
-from sparring.runs.run import Run
+from sparring.runs.run import Run, stored_policy
 
 _RECENT = 0.1
 SOLVED = 0.05
@@ -69,7 +69,7 @@ class Readings:
     def spec(self) -> GameSpec | None:
         """None until the first checkpoint."""
         first = next(iter(self.status.learners), None)
-        return None if first is None else self.run.stored_policy(first).header.game
+        return None if first is None else stored_policy(self.run, first).header.game
 
     @cached_property
     def exploitabilities(self) -> list[tuple[int, float]]:

@@ -96,10 +96,6 @@ class Run:
         """If the run's answer is a mixture: by member, its odds for each team."""
         return self._checkpoint.state.mixture if self._checkpoint else {}
 
-    def imported(self) -> list[StoredPolicy]:
-        """The run's copies of the outside policies that its experiment names."""
-        return [StoredPolicy.read(file) for file in sorted(self.path.glob("imported/*.safetensors"))]
-
     def metrics(self) -> list[dict[str, Any]]:
         """A row for each update, the live ones included. A half-written line is left out."""
         return self._lines(layout.METRICS)
@@ -151,19 +147,6 @@ class Run:
             activity=self.activity(),
         )
 
-    def stored_policy(self, selector: str | None = None) -> StoredPolicy:
-        """The run's answer, or what follows the `@`: a member's number, `best`, a learner or a stage."""
-        checkpoint = self._saved()
-        if selector is None:
-            return self._folder.answer(checkpoint)
-        if selector == "best":
-            return self._best()
-        if selector.removeprefix("-").isdecimal():
-            return self._frozen(self._member(int(selector)))
-        if selector not in checkpoint.state.learners and selector in self._stage_names:
-            return self._folder.answer(self._end_of(selector))
-        return checkpoint.learner(selector)
-
     @property
     def stages(self) -> dict[str, int]:
         """The stages that have trained so far, in order, and the run's steps at the end of each."""
@@ -204,22 +187,41 @@ class Run:
             )
         return self.members[number]
 
-    def _frozen(self, member: Member) -> StoredPolicy:
-        stored = self._folder.member(member.number)
-        info = stored.header.info | {"elo": member.elo}
-        return StoredPolicy(stored.header.model_copy(update={"info": info}), stored.weights)
 
-    def _best(self) -> StoredPolicy:
-        sides = sorted({member.side for member in self.members})
-        found = [
-            self._ratings.best(member for member in self.members if member.side == side) for side in sides
-        ]
-        if not any(found):
-            raise InputError(f"No member of {self.path} has a rating, so none is the best")
-        learners = self._saved().state.learners
-        return StoredPolicy.by_team(
-            [(self._frozen(each), learners[each.learner].teams) for each in found if each]
-        )
+def stored_policy(run: Run, selector: str | None = None) -> StoredPolicy:
+    """The run's answer, or what follows the `@`: a member's number, `best`, a learner or a stage."""
+    checkpoint = run._saved()
+    if selector is None:
+        return run._folder.answer(checkpoint)
+    if selector == "best":
+        return _best(run)
+    if selector.removeprefix("-").isdecimal():
+        return _frozen(run, run._member(int(selector)))
+    if selector not in checkpoint.state.learners and selector in run._stage_names:
+        return run._folder.answer(run._end_of(selector))
+    return checkpoint.learner(selector)
+
+
+def imported_policies(run: Run) -> list[StoredPolicy]:
+    """The run's copies of the outside policies that its experiment names."""
+    return [StoredPolicy.read(file) for file in sorted(run.path.glob("imported/*.safetensors"))]
+
+
+def _frozen(run: Run, member: Member) -> StoredPolicy:
+    stored = run._folder.member(member.number)
+    info = stored.header.info | {"elo": member.elo}
+    return StoredPolicy(stored.header.model_copy(update={"info": info}), stored.weights)
+
+
+def _best(run: Run) -> StoredPolicy:
+    sides = sorted({member.side for member in run.members})
+    found = [run._ratings.best(member for member in run.members if member.side == side) for side in sides]
+    if not any(found):
+        raise InputError(f"No member of {run.path} has a rating, so none is the best")
+    learners = run._saved().state.learners
+    return StoredPolicy.by_team(
+        [(_frozen(run, each), learners[each.learner].teams) for each in found if each]
+    )
 
 
 def split_reference(reference: str) -> tuple[Path, str | None]:
@@ -233,7 +235,7 @@ def read_policy(reference: str) -> StoredPolicy:
     """The policy that a run folder, `RUN@SELECTOR` or a policy file stands for."""
     path, selector = split_reference(reference)
     if path.is_dir():
-        return Run(path).stored_policy(selector)
+        return stored_policy(Run(path), selector)
     if not path.exists():
         raise InputError(
             f"There is no run or policy file '{path}'. "

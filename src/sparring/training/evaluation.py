@@ -6,7 +6,7 @@ import numpy as np
 
 from sparring.exact import values
 from sparring.policies import tables
-from sparring.policies.neural import Policy
+from sparring.policies.neural import restore_policy
 from sparring.runs.checkpoints import Checkpoint
 from sparring.runs.ratings import ANCHOR, Ratings, rating_name
 from sparring.runs.records import RunState, Standing
@@ -104,7 +104,7 @@ class Evaluator:
         if stage.tree is None:
             return None
         if (profile := self._company.profile(stage.tree)) is None:
-            policy = Policy.restore(self._company.population.folder.answer(checkpoint), "The run", trust=True)
+            policy = restore_policy(self._company.population.folder.answer(checkpoint), "The run", trust=True)
             if len(policy.roles) < len(self._setup.spec.roles):
                 return None
             profile = tables.profile(stage.tree, policy)

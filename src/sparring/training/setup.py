@@ -14,7 +14,7 @@ from sparring.policies.bots import Bot, make_bot
 from sparring.policies.files import Header, StoredPolicy, require_playable
 from sparring.policies.names import is_bot_name
 from sparring.policies.network import outline_networks
-from sparring.policies.neural import Policy
+from sparring.policies.neural import Policy, restore_policy
 from sparring.policies.tables import TableLayout
 from sparring.policies.weights import from_tensors
 from sparring.training import rules
@@ -140,7 +140,7 @@ def _guest(
     away = [team for part in cast.parts.values() for side in part.opponents for team in cast.teams_on(side)]
     if missing := game.spec.roles_of(away) - set(outside[name].header.roles):
         raise SettingError(key, f"{name} has no network for {', '.join(sorted(missing))}")
-    return Policy.restore(outside[name], name, trust=True)
+    return restore_policy(outside[name], name, trust=True)
 
 
 def _require_fit(

@@ -12,6 +12,7 @@ from scipy.optimize import linprog
 
 import sparring
 from sparring.policies.files import StoredPolicy
+from sparring.runs.run import stored_policy
 
 from toys.small import StopAt, assert_started_anew, outcome
 
@@ -30,7 +31,7 @@ def train(out, scheme, steps, game=RANDOM_GAME, algorithm="exact", callbacks=(),
 def strategies(run):
     """Each member's mixed strategy in a symmetric matrix game."""
     return np.array(
-        [np.exp(run.stored_policy(str(m.number)).weights["player.actor.weight"][:, 0]) for m in run.members]
+        [np.exp(stored_policy(run, str(m.number)).weights["player.actor.weight"][:, 0]) for m in run.members]
     )
 
 
@@ -53,7 +54,7 @@ def test_a_pipeline_of_one_is_sequential_psro_which_is_the_double_oracle_algorit
 
 def test_rectified_psro_stalls_on_the_counter_example_where_psro_does_not(tmp_path):
     game = {"name": "matrix", "args": {"payoffs": COUNTER_EXAMPLE}}
-    uniform = train(tmp_path / "any", "sequential", 1, game).stored_policy("0")
+    uniform = stored_policy(train(tmp_path / "any", "sequential", 1, game), "0")
     logits = np.float32([[0], [-60], [-60], [-60]])
     StoredPolicy(uniform.header, uniform.weights | {"player.actor.weight": logits}).write(
         rock := tmp_path / "rock.safetensors"

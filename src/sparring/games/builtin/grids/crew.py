@@ -100,7 +100,9 @@ class Crew(eqx.Module):
     def whole(self, layers: list[Array], clock: Int[Array, ""]) -> dict[str, Array]:
         """The time is there because the last step ends the game, which a critic has to see coming."""
         time = clock[None] * 255 // self.length  # Like a pixel, which networks scale, so that it is one byte.
-        return {"map": jnp.stack(layers).astype(jnp.uint8), "time": time.astype(jnp.uint8)}
+        # Under vmap, stacking the layers would put the games second, and cost a transpose.
+        flat = jnp.concatenate([jnp.ravel(layer).astype(jnp.uint8) for layer in layers])
+        return {"map": flat.reshape(-1, self.size, self.size), "time": time.astype(jnp.uint8)}
 
     def status(self, state: Any, over_early: Any = False) -> Status:
         over = (state.clock >= self.length) | over_early

@@ -1,0 +1,58 @@
+"""What a release has stored opens, whole, in every later one."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+import samples
+
+import sparring
+from sparring.storage.formats import FORMAT_VERSION
+
+
+@pytest.fixture(autouse=True, params=range(1, FORMAT_VERSION + 1))
+def _a_copy_of_the_samples(request, tmp_path, monkeypatch):
+    monkeypatch.chdir(
+        shutil.copytree(Path(__file__).parent / f"format-{request.param}", tmp_path / "samples")
+    )
+
+
+def assert_holds(found, expected, where="all"):
+    """Later releases may add keys."""
+    if isinstance(expected, list):
+        assert len(found) == len(expected), where
+        found, expected = dict(enumerate(found)), dict(enumerate(expected))
+    if isinstance(expected, dict):
+        for key, value in expected.items():
+            assert_holds(found[key], value, f"{where}.{key}")
+    else:
+        assert found == (pytest.approx(expected, abs=1e-5) if isinstance(expected, float) else expected), (
+            where
+        )
+
+
+def test_everything_reads_as_it_did():
+    assert_holds(samples.read(), json.loads(Path("expected.json").read_text()))
+
+
+@pytest.mark.parametrize("name", ["self_play", "psro", pytest.param("talk", marks=pytest.mark.slow)])
+def test_a_run_goes_on_with_all_that_it_had(name):
+    Path("policy.safetensors").unlink()  # A run has its own copy of an outside opponent.
+    before = sparring.load_run(name)
+    status, rows = before.status(), before.metrics()
+    assert sparring.check(name)["members"] == len(before.members)
+    after = sparring.resume(name, steps=2 * status.steps, progress=False)
+    assert after.status().steps == 2 * status.steps
+    assert after.status().weights_sha256 != status.weights_sha256
+    assert after.metrics()[: len(rows)] == rows
+    assert [each.sha256 for each in after.members[: len(before.members)]] == [
+        each.sha256 for each in before.members
+    ]
+
+
+@pytest.mark.parametrize("name", samples.SWEEPS)
+def test_a_sweep_does_only_the_runs_that_it_lacks(name):
+    outcome = sparring.sweep(f"{name}.json", out="sweep", runs=2, progress=False)
+    assert (outcome.launched, outcome.finished) == (outcome.settings, 2 * outcome.settings)
+    assert all(each.current for each in sparring.results("sweep"))
