@@ -5,10 +5,11 @@ import shutil
 from pathlib import Path
 
 import pytest
-import samples
 
 import sparring
 from sparring.storage.formats import FORMAT_VERSION
+
+from toys import samples
 
 
 @pytest.fixture(autouse=True, params=range(1, FORMAT_VERSION + 1))
@@ -41,7 +42,7 @@ def test_a_run_goes_on_with_all_that_it_had(name):
     Path("policy.safetensors").unlink()  # A run has its own copy of an outside opponent.
     before = sparring.load_run(name)
     status, rows = before.status(), before.metrics()
-    assert sparring.check(name)["members"] == len(before.members)
+    assert sparring.check(name)["population_size"] == len(before.members)
     after = sparring.resume(name, steps=2 * status.steps, progress=False)
     assert after.status().steps == 2 * status.steps
     assert after.status().weights_sha256 != status.weights_sha256

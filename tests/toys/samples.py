@@ -1,6 +1,7 @@
-"""Writes a sample of everything that this release stores, and what is read from it, into format-N.
+"""Writes a sample of everything that this release stores, and what is read from it, into promises/format-N.
 
-Run it once for each new format: PYTHONPATH=tests python tests/promises/samples.py
+Run it once for each new format: PYTHONPATH=tests python -m toys.samples /samples
+Stored files name the folder that they were written in, which is why one is asked for. It is then moved.
 The samples of a released format are never written again.
 """
 
@@ -8,6 +9,7 @@ import contextlib
 import dataclasses
 import json
 import shutil
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -89,8 +91,11 @@ def _without(record, key):
 
 
 if __name__ == "__main__":
-    folder = Path(__file__).parent / f"format-{FORMAT_VERSION}"
-    folder.mkdir()
-    with contextlib.chdir(folder):
+    home, scratch = Path(__file__).parents[1] / "promises" / f"format-{FORMAT_VERSION}", Path(sys.argv[1])
+    if home.exists():
+        sys.exit(f"{home} exists.")
+    scratch.mkdir()
+    with contextlib.chdir(scratch):
         write()
         Path("expected.json").write_text(json.dumps(read(), indent=1) + "\n")
+    shutil.move(scratch, home)
