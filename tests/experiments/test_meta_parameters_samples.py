@@ -2,7 +2,6 @@
 
 import json
 import math
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,13 +10,19 @@ from sparring.errors import InputError
 from sparring.experiments.documents import read_document
 from sparring.experiments.meta_parameters import translate
 
+from toys import outside
 from toys.predicting import curves
 
 pytestmark = pytest.mark.slow
 
-SAMPLES = Path(__file__).parents[3] / "shared" / "samples" / "sweeps" / "experiments"
+SAMPLES = outside.SHARED / "samples" / "sweeps" / "experiments"
 LACKING = SAMPLES / "archive" / "collisionjournalpaper" / "adagrad" / "gtd2_not.json"
 RUNNABLE = sorted(set(SAMPLES.rglob("*.json")) - {LACKING})
+
+
+@pytest.fixture(autouse=True)
+def _samples_are_there():
+    outside.require(SAMPLES)
 
 
 def test_the_one_sample_that_cannot_run_says_what_it_lacks():

@@ -1,16 +1,16 @@
 """Configuration files that others have published, which are kept outside the repository."""
 
-from pathlib import Path
 
 import pytest
 
 import sparring
 
+from toys import outside
 from toys.unity_files import silent_keys
 
 pytestmark = pytest.mark.slow
 
-SAMPLES = Path(__file__).parents[3] / "shared" / "samples" / "ml-agents"
+SAMPLES = outside.SHARED / "samples" / "ml-agents"
 TRANSLATED = [
     ("behaviors_poca_dodgeball_lstm", "soccer", None, 100_000_000),
     ("behaviors_poca_soccer_elo_curriculum", "soccer", None, 25_000_000),
@@ -30,6 +30,11 @@ REFUSED_FOR_TENNIS = {
     "behaviors_sac_tennis": "line 3.*'sac' is only for Discrete actions",
     "flat_selfplay_unity_trainer_config": "With self-play: Tennis, Goalie, Striker, SoccerTwos",
 }
+
+
+@pytest.fixture(autouse=True)
+def _samples_are_there():
+    outside.require(SAMPLES)
 
 
 def test_no_sample_is_left_out():

@@ -12,6 +12,7 @@ from sparring.experiments.documents import Document
 from sparring.experiments.meta_parameters import translate
 from sparring.prediction.problems import make_problems
 
+from toys import outside
 from toys.predicting import curves
 from toys.small import USERS_ENVIRONMENT
 
@@ -22,7 +23,7 @@ RUNS = 200
 
 @pytest.fixture(scope="module")
 def reference():
-    return json.loads((ROOT.parent / "shared" / "reference" / "prediction.json").read_text())
+    return json.loads((outside.require(outside.SHARED / "reference") / "prediction.json").read_text())
 
 
 def read(experiment):

@@ -1,12 +1,12 @@
 """The page on sweeps, followed to the letter, and the real files of the format that it reads."""
 
-import os
 from pathlib import Path
 
 import pytest
 
 import sparring
 
+from toys import outside
 from toys.manual import follow
 from toys.small import SMALL, UPDATE
 from toys.sweeps import command, sweep
@@ -41,8 +41,7 @@ def test_self_play_is_ranked_by_rating_and_a_diverged_run_stops_no_other():
 
 
 def test_the_sample_cluster_files_give_the_jobs_of_their_own_launcher():
-    if not (samples := CHECKOUT.parent / "shared" / "samples" / "sweeps").is_dir():
-        (pytest.fail if "CI" in os.environ else pytest.skip)(f"There is no {samples}")
+    samples = outside.require(outside.SHARED / "samples" / "sweeps")
     file, sizes = samples / "experiments" / "icml_2020" / "Baird" / "tdc" / "tdc.json", []
     for cluster in (samples / "clusters").glob("*.json"):
         sizes.append([job.runs for job in sweep(file, out="out", slurm=cluster, dry_run=True).jobs])
