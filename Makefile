@@ -10,7 +10,7 @@ PYTEST := $(BIN)/python -m pytest --numprocesses 2 --dist worksteal
 # Tests start the command hundreds of times, so what they import should be compiled once, and nothing else.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-slow lint format docs
+.PHONY: demo test test-slow lint format docs benchmarks
 
 demo: $(VENV)/.base
 	$(BIN)/sparring train connect_four
@@ -33,6 +33,9 @@ format: $(VENV)/.dev
 
 docs: $(VENV)/.base
 	$(BIN)/python docs/settings.py > docs/settings.md
+
+benchmarks: $(VENV)/.dev
+	$(BIN)/python benchmarks/all.py $(TOPICS)
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

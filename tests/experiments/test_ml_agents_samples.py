@@ -1,6 +1,5 @@
 """Configuration files that others have published, which are kept outside the repository."""
 
-
 import pytest
 
 import sparring

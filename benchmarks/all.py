@@ -1,0 +1,52 @@
+"""Every benchmark whose figures are in the docs, one after another. It takes several hours.
+
+python benchmarks/all.py [TOPIC ...]
+
+Run it on an idle machine with two cores. `clusters` needs root, for its network namespace.
+"""
+
+import argparse
+import subprocess
+import sys
+
+from measuring import HERE
+
+TOPICS = {
+    "speed": ["speed.py", "speed.py --cores 2", "physics_speed.py", "hosted.py", "startup.py", "memory.py"],
+    "strength": [
+        "strength.py",
+        *(f"physics_strength.py {game}" for game in ("tennis", "soccer", "strikers_vs_goalie")),
+        "stratego.py",
+    ],
+    "psro": [
+        *(f"exploitability.py kuhn_{preset}" for preset in ("poker", "nfsp")),
+        *(f"exploitability.py leduc_{preset}" for preset in ("poker", "mmd", "nfsp")),
+        "nash_conv.py",
+        "psro_speed.py",
+        "schemes.py matrix",
+        "schemes.py leduc",
+    ],
+    "clusters": ["executors.py", "scaling.py", "kills.py", "coordinator.py", "barrage.py"],
+    "communication": ["comms.py", "defences.py", "comms_speed.py"],
+    "prediction": ["prediction.py", "prediction_table.py"],
+    "dashboard": ["dashboard.py open", "dashboard.py slowdown"],
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("topics", nargs="*", help=f"By default all: {', '.join(TOPICS)}.")
+    topics = parser.parse_args().topics or TOPICS
+    if unknown := set(topics) - set(TOPICS):
+        parser.error(f"there is no topic {unknown.pop()}")
+    failed = []
+    for command in (command for topic in topics for command in TOPICS[topic]):
+        print(f"\n## {command}", flush=True)
+        script, *arguments = command.split()
+        if subprocess.run([sys.executable, HERE / script, *arguments]).returncode:
+            failed.append(command)
+    sys.exit(f"These failed: {', '.join(failed)}" if failed else 0)
+
+
+if __name__ == "__main__":
+    main()
