@@ -12,7 +12,8 @@ import sys
 from measuring import HERE
 
 TOPICS = {
-    "speed": ["speed.py", "speed.py --cores 2", "physics_speed.py", "hosted.py", "startup.py", "memory.py"],
+    "speed": ["speed.py", "speed.py --cores 2", "physics_speed.py", "hosted.py", "startup.py"],
+    "memory": ["memory.py", "long_run_memory.py --snapshot-every 16384"],
     "strength": [
         "strength.py",
         *(f"physics_strength.py {game}" for game in ("tennis", "soccer", "strikers_vs_goalie")),
