@@ -17,6 +17,7 @@ POOLS = {
     "clip": {"network.messages": {"size": 32, "private": 0, "clip": 1}},
     "median": {"network.messages": {"size": 32, "private": 0, "clip": None, "aggregation": "median"}},
     "narrow": {},
+    "narrow_median": {"network.messages.aggregation": "median"},
 }
 """Changes to the `coverage_defended` preset."""
 DEFENCES = ("re_adapt", *POOLS)
