@@ -12,12 +12,13 @@ from seeded import seeded_parser, trained
 import sparring
 from sparring.comms import rewards
 
+WIDE = {"size": 32, "private": 0, "clip": None, "aggregation": "mean"}
 POOLS = {
-    "mean": {"network.messages": {"size": 32, "private": 0, "clip": None}},
-    "clip": {"network.messages": {"size": 32, "private": 0, "clip": 1}},
-    "median": {"network.messages": {"size": 32, "private": 0, "clip": None, "aggregation": "median"}},
-    "narrow": {},
-    "narrow_median": {"network.messages.aggregation": "median"},
+    "mean": {"network.messages": WIDE},
+    "median": {"network.messages": WIDE | {"aggregation": "median"}},
+    "clip": {"network.messages": WIDE | {"clip": 1}},
+    "narrow": {"network.messages.aggregation": "mean"},
+    "narrow_median": {},
 }
 """Changes to the `coverage_defended` preset."""
 DEFENCES = ("re_adapt", *POOLS)

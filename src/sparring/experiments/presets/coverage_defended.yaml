@@ -3,7 +3,7 @@ game: coverage_split
 network:
   trunk: mlp
   hidden: [64]
-  messages: {size: 4, private: 28, clip: 1} # Four bounded numbers leave little room for a lie that was never met.
+  messages: {size: 4, private: 28, clip: 1, aggregation: median} # These leave little room for a new lie.
   critic_hidden: [32, 32]
 ppo:
   games: 128
