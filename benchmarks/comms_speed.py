@@ -24,7 +24,7 @@ def stage_speed(preset: str, stage: dict, steps: int) -> float:
 
 
 def measure(preset: str, updates: int | None) -> None:
-    experiment, paper = sparring.check(preset), preset.endswith("_paper")
+    experiment, paper = sparring.check(preset, overrides={"seed": 0}), preset.endswith("_paper")
     stages, ppo = experiment["stages"], experiment["ppo"]
     steps = (updates or (2 if paper else 100)) * ppo["games"] * ppo["length"]
     before = matrix_product_rate()
