@@ -20,7 +20,7 @@ from sparring.settings import fold, parse_count
 
 SECTION = "metaParameters"
 _TOP_LEVEL = {"steps": "steps", "subsample": "record_every", "measures": "measures"}
-_TOP_NAMES = ("agent", SECTION, "representation", "nstates", "nsteps", *_TOP_LEVEL)
+_TOP_NAMES = ("agent", "problem", SECTION, "representation", "nstates", "nsteps", *_TOP_LEVEL)
 _PLACES = {
     "alpha": "alpha",
     "ratio": "ratio",

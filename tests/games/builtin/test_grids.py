@@ -2,6 +2,7 @@
 
 import functools
 
+import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -89,13 +90,13 @@ def test_a_solid_wall_keeps_the_teams_apart_and_an_absent_agent_does_nothing():
 
 def test_the_papers_maps_have_the_papers_cell_counts():
     cave = sparring.make_game("coverage", size=24)
-    states = jax.jit(jax.vmap(cave.reset))(jax.random.split(jax.random.PRNGKey(0), 8))
+    states = eqx.filter_jit(eqx.filter_vmap(cave.reset))(jax.random.split(jax.random.PRNGKey(0), 8))
     for blocked, position in zip(np.asarray(states.blocked), np.asarray(states.position), strict=True):
         assert (~blocked).sum() == 346
         assert ndimage.label(~blocked)[1] == 1
         assert not blocked[*position.T].any()
     rooms = sparring.make_game("coverage_split", size=24)
-    assert (rooms.layout.paying & ~jax.jit(rooms.reset)(jax.random.PRNGKey(0)).blocked).sum() == 265
+    assert (rooms.layout.paying & ~eqx.filter_jit(rooms.reset)(jax.random.PRNGKey(0)).blocked).sum() == 265
     assert (~shelves(12, 4)).sum() == 104
 
 
@@ -122,7 +123,7 @@ def test_agents_with_errands_never_share_a_cell_and_always_see_their_goal():
 @pytest.mark.parametrize("stretch", [False, True])
 def test_the_graph_links_those_in_reach_which_stretches_by_tenths_until_all_are_linked(stretch):
     crew, random = Crew.checked("game", 24, 5, 1, 10, 3, False, 5.0, stretch, 1.0), np.random.default_rng(0)
-    graph = jax.jit(crew.graph)
+    graph = eqx.filter_jit(crew.graph)
     for position in random.integers(24, size=(100, 6, 2)):
         present = np.arange(6) >= random.integers(2)
         distance, reach = np.linalg.norm(position[:, None] - position[None], axis=2), 5.0
@@ -134,7 +135,7 @@ def test_the_graph_links_those_in_reach_which_stretches_by_tenths_until_all_are_
 
 def test_patience_ends_a_game_when_a_watched_agent_idles_on_paying_ground():
     game = sparring.make_game("coverage_split", patience=3, watched="self_interested")
-    start, step = jax.tree.map(lambda x: x[0, 0], played("coverage_split")[1][0]), jax.jit(game.step)
+    start, step = jax.tree.map(lambda x: x[0, 0], played("coverage_split")[1][0]), eqx.filter_jit(game.step)
 
     def lasts(seat):
         position = start.position.copy()
