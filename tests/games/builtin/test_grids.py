@@ -150,9 +150,10 @@ def test_patience_ends_a_game_when_a_watched_agent_idles_on_paying_ground():
 
 @pytest.mark.slow
 def test_the_random_baseline_scores_as_the_originals_does():
-    args = sparring.check("coverage_paper")["game"]["args"] | {"self_interested": 0}
+    args = sparring.check("coverage_paper")["game"]["args"] | {"presence": 0}
     result = sparring.match("coverage", "scripted", "scripted", games=200, game_args=args)
-    assert result.mean_return == pytest.approx(65.5, abs=1.5)
+    # Half of the games seat the first bot as the absent agent, who earns nothing.
+    assert 2 * result.mean_return == pytest.approx(65.5, abs=1.5)
 
 
 @pytest.mark.parametrize(
