@@ -25,6 +25,8 @@ class Schedule(Settings):
     @model_validator(mode="before")
     @classmethod
     def _from_number(cls, value: Any) -> Any:
+        if value is None or value == {}:
+            raise ValueError("is empty. Give a number, or a start and an end")
         return value if isinstance(value, dict | Schedule) else {"start": value, "end": value}
 
     @model_validator(mode="after")
