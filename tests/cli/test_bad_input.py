@@ -28,6 +28,7 @@ FILES = [
     ("network:\n  trunk: resnet", r"line 3.*unknown trunk"),
     ("network:\n  hidden: [1e6, 1e6]", r"line 2.*about [\d,.]+ GiB of memory"),
     ("ppo:\n  games: 1e9", r"line 3.*about [\d,.]+ GiB of memory"),
+    ("ppo:\n  learning_rate:", r"line 3: ppo.learning_rate: is empty. Give a number"),
     ("learners:\n  main: {seat: 2}", r"line 3.*0 to 1"),
     ("learners:\n  red: {opponents: [blu]}\n  blue: {}", r"line 3.*'blue'"),
     ("stages:\n- name: a\n- name: b", r"line 3.*never end"),

@@ -155,7 +155,6 @@ stages: [{Steps: "2e5", matchmaker: {KIND: Delta-Uniform, Delta: "1"}}]
             "1: seed: should be a whole number, not '1 // a'. In YAML, a comment starts with #.",
         ),
         ("stages:\n- steps:", "2: stages.0.steps: is required, but missing."),
-        ("ppo:\n  entropy:", "2: ppo.entropy: is empty. Give a number, or a start and an end."),
         ("ppo:\n  clip: 1\n  Clip: 0", "3: 'Clip' is the same setting as 'clip' (e.yaml, line 2). Keep one."),
         ("seed: 1\nSeed: 2", "2: 'Seed' is the same setting as 'seed' (e.yaml, line 1). Keep one."),
     ],
