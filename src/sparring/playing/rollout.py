@@ -38,11 +38,9 @@ class Draw(NamedTuple):
 
     def seating(self, home: Int[Array, "G"], key: PRNGKeyArray) -> Int[Array, "G P"]:
         uniform = jax.random.uniform(key, (len(home), len(self.side)))[:, self.side]
-        odds, players = self.odds.T[..., None], jnp.arange(self.odds.shape[1])[:, None, None]
-        cumulative = jnp.cumsum(odds, axis=0)
-        passed = (cumulative >= (uniform.T * cumulative[-1])[None]) & (odds > 0)
-        # The first that is true. Unlike argmax, a minimum with the games on the last axis is vectorised.
-        drawn = jnp.where(passed, players, len(players)).min(axis=0).T % len(players)
+        cumulative = jnp.cumsum(self.odds, axis=1)
+        passed = cumulative[None] >= (uniform * cumulative[None, :, -1])[..., None]
+        drawn = jnp.argmax(passed & (self.odds > 0)[None], axis=2)
         return jnp.where(jnp.arange(len(self.side))[None] == home[:, None], LEARNER, drawn)
 
 
