@@ -21,6 +21,11 @@ TEAM, LIAR = "cooperative", "self_interested"
 ATTACK = "self_interested"
 
 
+def evaluated(run: sparring.Run, options: argparse.Namespace, **extra: bool) -> pd.DataFrame:
+    sparring.comms_evaluate(run.path, trials=options.games, progress=False, **extra)
+    return rewards.read(run.path)
+
+
 def by_seed(tables: list[pd.DataFrame], until: int | None = None) -> pd.DataFrame:
     """Returns, with a row for each stage, condition, group and trial, and a column for each seed."""
     return pd.concat([rewards.returns(table, until) for table in tables], axis=1).sort_index()
@@ -56,10 +61,7 @@ def report(preset: str, tables: list[pd.DataFrame]) -> None:
 def measure(preset: str, options: argparse.Namespace) -> None:
     tables, readings = [], []
     for _, run in trained(preset, options):
-        sparring.comms_evaluate(
-            run.path, trials=options.games, controls="re_adapt" in run.stages, progress=False
-        )
-        tables.append(rewards.read(run.path))
+        tables.append(evaluated(run, options, controls="re_adapt" in run.stages))
         readings.append(sparring.comms_interpret(run.path).groups)
     report(preset, tables)
     for group in (TEAM, LIAR):

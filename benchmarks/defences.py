@@ -6,11 +6,8 @@ python benchmarks/defences.py [DEFENCE ...] [--seeds 0 1 2] [--games 500] [--kee
 import argparse
 
 import pandas as pd
-from comms import LIAR, TEAM, UNTIL, by_seed
+from comms import LIAR, TEAM, UNTIL, by_seed, evaluated
 from seeded import seeded_parser, trained
-
-import sparring
-from sparring.comms import rewards
 
 WIDE = {"size": 32, "private": 0, "clip": None, "aggregation": "mean"}
 POOLS = {
@@ -39,11 +36,6 @@ def report(name: str, tables: list[pd.DataFrame], defence: str, attack: str) -> 
         f"and at step {EARLY} {figure(early.loc[defence, 'alone', TEAM])}",
         flush=True,
     )
-
-
-def evaluated(run: sparring.Run, options: argparse.Namespace, **extra: bool) -> pd.DataFrame:
-    sparring.comms_evaluate(run.path, trials=options.games, progress=False, **extra)
-    return rewards.read(run.path)
 
 
 def re_adapt(options: argparse.Namespace) -> None:
