@@ -7,16 +7,15 @@ from pathlib import Path
 import pytest
 
 import sparring
-from sparring.storage.formats import FORMAT_VERSION
 
 from toys import samples
 
 
-@pytest.fixture(autouse=True, params=range(1, FORMAT_VERSION + 1))
+@pytest.fixture(
+    autouse=True, params=sorted(Path(__file__).parent.glob("format-?")), ids=lambda path: path.name
+)
 def _a_copy_of_the_samples(request, tmp_path, monkeypatch):
-    monkeypatch.chdir(
-        shutil.copytree(Path(__file__).parent / f"format-{request.param}", tmp_path / "samples")
-    )
+    monkeypatch.chdir(shutil.copytree(request.param, tmp_path / "samples"))
 
 
 def assert_holds(found, expected, where="all"):

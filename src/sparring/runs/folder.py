@@ -3,14 +3,17 @@
 import hashlib
 import json
 import logging
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from pydantic import ValidationError
 
 from sparring.errors import InputError
+from sparring.games.spec import GameSpec
 from sparring.policies.files import StoredPolicy
 from sparring.runs.checkpoints import Checkpoint
+from sparring.runs.migration import upgraded
 from sparring.runs.records import Manifest
 from sparring.storage.formats import check_format
 from sparring.storage.tensors import DamagedFileError
@@ -50,9 +53,19 @@ class RunFolder:
             raise DamagedFileError(f"{file} cannot be read: {error}") from error
         check_format(content if isinstance(content, dict) else {}, KIND, file)
         try:
-            return Manifest.model_validate(content)
+            manifest = Manifest.model_validate(content)
         except ValidationError as error:
             raise DamagedFileError(f"{file} is damaged at '{error.errors()[0]['loc'][0]}'") from error
+        if content["format"] == 1:
+            manifest.experiment = upgraded(manifest.experiment, self._recorded_game())
+        return manifest
+
+    def _recorded_game(self) -> GameSpec | None:
+        """The game as the first member that can be read describes it."""
+        for file in self.numbered("policies").values():
+            with suppress(InputError):
+                return StoredPolicy.read(file).header.game
+        return None
 
     def member_path(self, number: int) -> Path:
         return self.path / "policies" / f"{number:06d}.safetensors"

@@ -6,7 +6,7 @@ from typing import Any
 
 from sparring.errors import InputError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def check_format(header: Mapping[str, Any], kind: str, path: Path | str) -> None:
