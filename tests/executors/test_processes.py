@@ -142,14 +142,14 @@ def test_files_and_their_neighbours_are_shipped(executor, tmp_path):
     (folder / "shipped_rules" / "base.py").write_text("BASE = 3")
     reference = f"python:{folder / 'game.py'}:make"
     make = load_factory(reference)
-    with Pool(executor, "shipped", 1, obedient, files=[folder / "game.py"]) as pool:
+    with Pool(executor, "shipped", 1, obedient, code=[reference]) as pool:
         shutil.rmtree(folder / "shipped_rules")
         (folder / "shipped_size.py").write_text("SIZE = 'a stale copy'")
         (folder / "game.py").unlink()
         assert run(pool, make).result == (7, str(folder / "game.py"))
         assert run(pool, call_factory, reference).result == (7, str(folder / "game.py"))
     with pytest.raises(InputError, match=r"game\.py cannot be sent"):
-        Pool(executor, "missing", 1, obedient, files=[folder / "game.py"])
+        Pool(executor, "missing", 1, obedient, code=[reference])
 
 
 def test_gpus_are_divided_and_handed_on(monkeypatch, tmp_path):

@@ -7,8 +7,7 @@ import threading
 import time
 import weakref
 from collections import OrderedDict
-from collections.abc import Callable, Hashable, Iterable
-from pathlib import Path
+from collections.abc import Callable, Collection, Hashable, Iterable
 from typing import Any, NamedTuple, Self
 
 from sparring.errors import InputError, SparringError
@@ -36,7 +35,7 @@ class Pool:
     Jobs are sent and workers supervised only inside `wait`. Use a pool from one thread, and close it.
 
     Args:
-        files: The user's Python files, which workers import as they are now, with their neighbours.
+        code: References to the user's code, which workers import as it is now.
         silence: A worker that is not heard from for so many seconds is replaced.
         attempts: A job fails once so many workers have been lost while running it.
         job_timeout: A worker that spends longer on one job is replaced.
@@ -51,7 +50,7 @@ class Pool:
         size: int,
         factory: Callable[[], Handler],
         needs: Needs = Needs(),  # noqa: B008 - It is frozen.
-        files: Iterable[str | Path] = (),
+        code: Collection[str] = (),
         silence: float = 30.0,
         attempts: int = 3,
         job_timeout: float | None = None,
@@ -66,7 +65,7 @@ class Pool:
         self._executor, self._attempts = executor, attempts
         self._limits = Limits(silence, startup, job_timeout)
         self._interval = min(1.0, silence / 8, startup / 8, (job_timeout or math.inf) / 8)
-        self._recipe = Recipe(factory, needs, gather_sources(files), heartbeat=min(1.0, silence / 8))
+        self._recipe = Recipe(factory, needs, gather_sources(code), heartbeat=min(1.0, silence / 8))
         self._inbox, self._backlog, self._tickets = Inbox(), Backlog(), itertools.count()
         self._posts: dict[str, Post] = {}
         self._idle: OrderedDict[str, Post] = OrderedDict()  # The longest idle comes first.

@@ -1,65 +1,40 @@
-"""Collecting the user's Python files, and the neighbours that they import, for workers to use."""
+"""Collecting the user's Python files for workers to use."""
 
-import ast
-import sys
-from collections.abc import Iterable, Iterator
-from importlib.machinery import PathFinder
+from collections.abc import Collection
 from pathlib import Path
 
+from sparring import plugins, provenance
 from sparring.errors import InputError
 from sparring.plugins import Sources
+from sparring.user_modules import Module
 
 
-def gather_sources(files: Iterable[str | Path]) -> Sources:
-    """These files, and every module or package beside them that an `import` statement leads to."""
-    sources = Sources()
-    for file in files:
-        path = Path(file).expanduser().absolute()
-        sources.texts[path] = sources.texts[path.resolve()] = text = _read(path)
-        _follow([path.stem, *_imports(text)], path.resolve().parent, sources)
+def gather_sources(references: Collection[str]) -> Sources:
+    """The user's modules that these references use. A package goes whole, since it may import by name."""
+    used = [module for module in provenance.modules_of(references) if module.file.suffix == ".py"]
+    sources = Sources({file: _read(file) for file in plugins.files(references)}, dict(used))
+    sources.texts.update({module.file: _read(module.file) for module in used})
+    for package in {package for module in used if (package := _package_of(module))}:
+        for file in package.rglob("*.py"):
+            _add(sources, file, package.parent)
     return sources
 
 
-def _follow(names: list[str], folder: Path, sources: Sources) -> None:
-    while names:
-        name = names.pop()
-        if name in sources.modules:
-            continue
-        for path in _neighbour(name, folder):
-            parts = path.relative_to(folder).with_suffix("").parts
-            sources.texts[path] = text = _read(path)
-            sources.modules[".".join(parts).removesuffix(".__init__")] = path
-            for depth in range(1, len(parts)):  # A package need not have an `__init__.py`.
-                marker = folder.joinpath(*parts[:depth], "__init__.py")
-                sources.modules.setdefault(".".join(parts[:depth]), marker)
-                sources.texts.setdefault(marker, b"")
-            names.extend(_imports(text))
+def _package_of(module: Module) -> Path | None:
+    """The folder of the outermost package that holds it."""
+    depth = module.name.count(".") + (module.file.stem == "__init__")
+    folders = module.file.parents[depth - 1 : depth] if depth else ()
+    return next((folder for folder in folders if folder.name == module.name.partition(".")[0]), None)
 
 
-def _neighbour(name: str, folder: Path) -> list[Path]:
-    """The files of this module or package, if importing it here would find the one in the folder."""
-    if name == "sparring" or name in sys.stdlib_module_names or not name.isidentifier():
-        return []
-    spec = PathFinder.find_spec(name, [*sys.path, str(folder)])
-    if spec is None:
-        return []
-    places = {Path(place).resolve() for place in spec.submodule_search_locations or [spec.origin or ""]}
-    if (folder / name).resolve() in places:
-        return sorted((folder / name).rglob("*.py"))
-    return [folder / f"{name}.py"] if (folder / f"{name}.py").resolve() in places else []
-
-
-def _imports(text: bytes) -> Iterator[str]:
-    """The top-level names that a file imports, anywhere in it."""
-    try:
-        tree = ast.parse(text)
-    except (SyntaxError, ValueError):  # Whoever imports the file reports that, with its line.
-        return
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Import):
-            yield from (alias.name.partition(".")[0] for alias in node.names)
-        elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
-            yield node.module.partition(".")[0]
+def _add(sources: Sources, file: Path, root: Path) -> None:
+    parts = file.relative_to(root).with_suffix("").parts
+    sources.texts[file] = _read(file)
+    sources.modules[".".join(parts).removesuffix(".__init__")] = file
+    for depth in range(1, len(parts)):  # A package need not have an `__init__.py`.
+        marker = root.joinpath(*parts[:depth], "__init__.py")
+        sources.modules.setdefault(".".join(parts[:depth]), marker)
+        sources.texts.setdefault(marker, b"")
 
 
 def _read(path: Path) -> bytes:

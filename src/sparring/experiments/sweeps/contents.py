@@ -21,7 +21,11 @@ def fingerprint(reference: str) -> str:
         return f"policy@{digest([tensors.digest(policy.weights), header])}"
     source, _, name = reference.removeprefix(plugins.PREFIX).rpartition(":")
     file = source if source.endswith(".py") else getattr(importlib.util.find_spec(source), "origin", None)
-    texts = gather_sources([file]).texts.values() if file and file.endswith(".py") else ()
+    texts = (
+        gather_sources([f"{plugins.PREFIX}{file}:{name}"]).texts.values()
+        if file and file.endswith(".py")
+        else ()
+    )
     hashes = sorted({hashlib.sha256(text.replace(b"\r\n", b"\n")).hexdigest() for text in texts})
     return f"{plugins.PREFIX}{Path(source).name}:{name}@{digest(hashes)}"
 

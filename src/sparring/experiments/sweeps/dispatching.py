@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
-from sparring import plugins
 from sparring.errors import StorageError
 from sparring.experiments.sweeps import merging
 from sparring.experiments.sweeps.tasks import Task, Want, tasks_of
@@ -36,11 +35,11 @@ def launch_in_pool(
 
     worker = replace(worker, code_is_shipped=True)
     factory = partial(getattr, worker, "do_far_away" if ray else "do")
-    files = plugins.files(name for want in wants for name in want.point.contents)
+    code = {name for want in wants for name in want.point.contents}
     with open_executor(ray) as executor:
         size = workers or (_room_on_ray(gpus) if ray else 1)
         tasks = tasks_of(wants, size)
-        with Pool(executor, "sweep", min(size, len(tasks)), factory, Needs(gpus=gpus), files) as pool:
+        with Pool(executor, "sweep", min(size, len(tasks)), factory, Needs(gpus=gpus), code) as pool:
             waiting = list(enumerate(tasks))[::-1]
             while waiting or pool.pending():
                 while waiting and len(pool.pending()) < 2 * size:  # Parcels are read only when nearly due.

@@ -8,7 +8,6 @@ from functools import partial
 from itertools import count
 from typing import Any, NamedTuple
 
-from sparring import plugins
 from sparring.executors.contract import Executor, Needs
 from sparring.executors.pool import Pool, wait
 from sparring.training.setup import Setup
@@ -60,9 +59,7 @@ class Distributed:
         with ExitStack() as stack:
 
             def pool(name: str, size: int, needs: Needs) -> Pool:
-                return stack.enter_context(
-                    Pool(executor, name, size, factory, needs, plugins.files(names), **limits)
-                )
+                return stack.enter_context(Pool(executor, name, size, factory, needs, names, **limits))
 
             if setup.hosted:  # Its games stay where they are, so each worker needs a queue of its own.
                 self._learning = [

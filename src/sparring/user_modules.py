@@ -1,0 +1,108 @@
+"""The user's own modules: those that a reference names, and those that their import statements name.
+
+Python's own finders say where each one is, so none has to be imported to be found.
+"""
+
+import ast
+import importlib.util
+import sys
+import sysconfig
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from importlib.machinery import ModuleSpec, PathFinder
+from pathlib import Path
+from typing import NamedTuple
+
+from sparring import plugins
+
+_SPARRING = Path(__file__).resolve().parent
+_SYSTEM = (sysconfig.get_path("stdlib"), "/dev", "/etc", "/proc", "/sys", "/usr/lib", "/usr/share")
+_NOT_THE_USERS = (_SPARRING, *(Path(folder).resolve() for folder in _SYSTEM))
+
+
+class Module(NamedTuple):
+    name: str
+    """Its key in `sys.modules`."""
+    file: Path
+
+
+def is_users(file: Path) -> bool:
+    """Whether a file lies outside the system, Python, Sparring and the installed libraries."""
+    installed = "site-packages" in file.parts or "dist-packages" in file.parts
+    return not (installed or any(map(file.is_relative_to, _NOT_THE_USERS)))
+
+
+def content(file: Path) -> bytes:
+    """The bytes that this process would import: on a worker, those that were shipped to it."""
+    return plugins._shipped.texts[file] if is_shipped(file) else file.read_bytes()
+
+
+def is_shipped(file: Path) -> bool:
+    return file in plugins._shipped.texts
+
+
+def named_by(reference: str) -> Module | None:
+    """The module that a `python:`, `pettingzoo:` or `race:` reference imports, if it can be found."""
+    if not plugins.names_code(reference):
+        return None
+    library, _, rest = reference.partition(":")
+    source = (rest if library.strip().lower() == "pettingzoo" else rest.rpartition(":")[0]).strip()
+    if source.endswith(".py"):
+        file = Path(source).expanduser().resolve()
+        exists = is_shipped(file) or file.is_file()
+        return Module(plugins._module_name(file, content(file)), file) if exists else None
+    found = [module for module in _along(source, []) if module.name == source]
+    return found[0] if found and not found[0].file.is_relative_to(_SPARRING) else None
+
+
+def load(module: Module) -> None:
+    """Import it, by its file if that is how it was named."""
+    if module.name == plugins._module_name(module.file, content(module.file)):
+        plugins._import_file(module.file)
+    else:
+        importlib.import_module(module.name)
+
+
+def imported_by(module: Module) -> set[Module]:
+    """The user's modules that it imports, even inside a function, and the packages that hold it."""
+    package = module.name if module.file.stem == "__init__" else module.name.rpartition(".")[0]
+    names = _imported_names(content(module.file), package) if module.file.suffix == ".py" else ()
+    beside = [] if package else [str(module.file.parent)]
+    return {each for name in (package, *names) for each in _along(name, beside) if is_users(each.file)}
+
+
+@lru_cache(maxsize=1024)
+def _imported_names(text: bytes, package: str) -> frozenset[str]:
+    """In `from a import b`, `b` may be a module, so that gives `a.b`."""
+    try:
+        nodes = list(ast.walk(ast.parse(text)))
+    except (SyntaxError, ValueError):  # Whoever imports the file reports that, with its line.
+        return frozenset()
+    names = {alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names}
+    for node in nodes:
+        if isinstance(node, ast.ImportFrom) and node.level <= package.count(".") + bool(package):
+            base = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
+            names |= {f"{base}.{alias.name}" for alias in node.names}
+    return frozenset(names)
+
+
+def _along(name: str, beside: Sequence[str]) -> Iterator[Module]:
+    """The modules `a`, `a.b` and `a.b.c` for the name `a.b.c`, as far as they exist and have files."""
+    parts, folders = name.split("."), beside
+    for depth, part in enumerate(parts, 1):
+        whole = ".".join(parts[:depth])
+        known = _top_level(part) if depth == 1 else plugins._shipped.find_spec(whole)
+        if not (spec := known or PathFinder.find_spec(part, folders)):
+            return
+        if spec.has_location and spec.origin:
+            yield Module(whole, Path(spec.origin).resolve())
+        folders = list(spec.submodule_search_locations or ())
+
+
+def _top_level(name: str) -> ModuleSpec | None:
+    if name == "__main__" and (script := getattr(sys.modules[name], "__file__", None)):
+        return importlib.util.spec_from_file_location(name, script)
+    try:
+        return importlib.util.find_spec(name)
+    except ValueError:  # The name is empty, or its module was made by hand and has no file.
+        return None
