@@ -9,6 +9,7 @@ import portalocker
 import pytest
 
 from sparring.errors import InputError, StorageError
+from sparring.storage.atomic import write_atomic
 from sparring.storage.lock import Lock, is_locked
 
 # The forked child lives until its standard input closes, and so outlives the holder.
@@ -75,3 +76,26 @@ def test_a_file_system_without_locks_is_named(tmp_path, monkeypatch):
     monkeypatch.setattr(portalocker, "lock", refuse)
     with pytest.raises(StorageError, match="No locks available"), Lock(tmp_path / "lock"):
         pass
+
+
+@pytest.mark.parametrize("moment", ["before the write", "during the write"])
+def test_a_holder_writes_nothing_into_a_folder_that_has_taken_its_own_s_place(tmp_path, monkeypatch, moment):
+    (folder := tmp_path / "run").mkdir()
+
+    def replace_folder(*_):
+        folder.rename(tmp_path / "moved")
+        folder.mkdir()
+        for name in ("lock", "policy"):
+            (folder / name).write_text("another's")
+
+    def write():
+        with Lock(folder / "lock"):
+            if moment == "before the write":
+                replace_folder()
+            else:
+                monkeypatch.setattr(os, "fsync", replace_folder)
+            write_atomic(folder / "policy", b"mine")
+
+    with pytest.raises(StorageError, match="run was moved"):
+        write()
+    assert [file.read_text() for file in folder.iterdir()] == ["another's"] * 2

@@ -1,5 +1,6 @@
 import hashlib
 
+import ml_dtypes
 import numpy as np
 import pytest
 import safetensors.numpy
@@ -7,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
-from sparring.errors import InputError
+from sparring.errors import DivergenceError, InputError
 from sparring.storage import formats
 from sparring.storage.tensors import DamagedFileError, digest, read_tensors, write_tensors
 
@@ -23,13 +24,29 @@ DTYPES = st.sampled_from(["?", "u1", "i2", "u4", "i8", "f2", "f4", ">f4", "f8"])
 
 
 def test_awkward_arrays_and_the_header_survive(tmp_path):
-    header = {"z": [0.1, None, "é"], "a": {"kind": 2**70}, "best": float("inf")}
+    header = {"z": [0.1, None, "é"], "a": {"kind": 2**70}}
     write_tensors(tmp_path / "a", "policy", header, AWKWARD)
     read_header, ours = read_tensors(tmp_path / "a", "policy")
     assert list(read_header.items()) == list(header.items())
     for tensors in (ours, safetensors.numpy.load_file(tmp_path / "a")):
         for name, array in AWKWARD.items():
             np.testing.assert_array_equal(tensors[name], array, strict=True)
+
+
+def test_bfloat16_survives_and_is_told_from_other_types_of_its_width(tmp_path):
+    array = np.array([[1.5, -2.0], [3e30, 0.0]], ml_dtypes.bfloat16)
+    write_tensors(tmp_path / "a", "policy", {}, {"w": array.T, "scalar": array[1, 0]})
+    _, read = read_tensors(tmp_path / "a", "policy")
+    assert (read["w"].dtype, read["w"].tolist()) == (array.dtype, array.T.tolist())
+    assert (read["scalar"].shape, read["scalar"]) == ((), array[1, 0])
+    assert len({digest({"w": array.view(dtype)}) for dtype in (array.dtype, "f2", "u2")}) == 3
+
+
+def test_a_header_that_is_not_finite_replaces_nothing(tmp_path):
+    write_tensors(tmp_path / "a", "checkpoint", {"elo": 1200.0}, {})
+    with pytest.raises(DivergenceError, match="not finite"):
+        write_tensors(tmp_path / "a", "checkpoint", {"elo": float("nan")}, {})
+    assert read_tensors(tmp_path / "a", "checkpoint")[0] == {"elo": 1200.0}
 
 
 @given(

@@ -1,8 +1,6 @@
 """What all subcommands share: a clean standard output, and errors as messages with an exit status."""
 
-import dataclasses
 import errno
-import json
 import os
 import sys
 from collections.abc import Callable, Iterator
@@ -12,6 +10,7 @@ from typing import Any
 import typer
 
 from sparring.errors import InputError, SparringError
+from sparring.storage.strict_json import to_json
 
 _INTERRUPTED = 130
 _BAD_PATH = {errno.ENAMETOOLONG, errno.ELOOP, errno.ENOTDIR, errno.EISDIR, errno.EACCES, errno.ENOENT}
@@ -51,7 +50,7 @@ def assignments(given: list[str] | None) -> dict[str, Any]:
 def _show(results: list[Any], as_json: bool, render: Callable[[Any], None]) -> None:
     for result in results:
         if as_json:
-            print(json.dumps(result, indent=2, default=dataclasses.asdict))
+            print(to_json(result, indent=2))
         else:
             render(result)
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -15,6 +16,7 @@ from sparring.runs.checkpoints import SHARED, Checkpoint
 from sparring.runs.folder import RunFolder
 from sparring.runs.ratings import Ratings
 from sparring.runs.records import LearnerRecord, Member, Pairing, Position, Rating
+from sparring.storage.journal import parse_row, read_lines
 from sparring.storage.lock import is_locked
 
 
@@ -97,12 +99,16 @@ class Run:
         return self._checkpoint.state.mixture if self._checkpoint else {}
 
     def metrics(self) -> list[dict[str, Any]]:
-        """A row for each update, the live ones included. A half-written line is left out."""
-        return self._lines(layout.METRICS)
+        """A row for each update, the live ones included. A damaged line is left out, with a warning."""
+        return list(self.iter_metrics())
+
+    def iter_metrics(self) -> Iterator[dict[str, Any]]:
+        """The rows of `metrics` one at a time, so that a long run needs little memory."""
+        return self._rows(layout.METRICS)
 
     def evaluations(self) -> list[dict[str, Any]]:
         """A row for each evaluation, with the answer's mixture and each learner's opponents at the time."""
-        return self._lines(layout.EVALUATIONS)
+        return list(self._rows(layout.EVALUATIONS))
 
     @property
     def pairings(self) -> list[Pairing]:
@@ -171,9 +177,8 @@ class Run:
     def _ratings(self) -> Ratings:
         return Ratings(self._saved().state.pairings)
 
-    def _lines(self, name: str) -> list[dict[str, Any]]:
-        file = self.path / name
-        return [json.loads(line) for line in file.read_bytes().split(b"\n")[:-1]] if file.exists() else []
+    def _rows(self, log: str) -> Iterator[dict[str, Any]]:
+        return read_lines(self.path / log, parse_row)
 
     def _saved(self) -> Checkpoint:
         if self._checkpoint is None:

@@ -19,6 +19,7 @@ from sparring.storage import journal
 from sparring.storage.atomic import remove_leftovers, write_atomic, writing
 from sparring.storage.formats import FORMAT_VERSION
 from sparring.storage.lock import Lock, is_locked
+from sparring.storage.strict_json import to_json
 from sparring.storage.tensors import DamagedFileError
 
 _JOURNALS = (layout.METRICS, layout.EVALUATIONS)
@@ -134,7 +135,7 @@ class Writer:
 
 
 def _line(row: Mapping[str, Any]) -> bytes:
-    return json.dumps(row, separators=(",", ":")).encode() + b"\n"
+    return to_json(row).encode() + b"\n"
 
 
 def _roll_back(folder: RunFolder, state: RunState | None) -> None:

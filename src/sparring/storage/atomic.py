@@ -2,8 +2,9 @@
 
 import errno
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 
 from sparring.errors import StorageError
@@ -13,6 +14,14 @@ _PLAIN_CAUSES = {
     errno.EDQUOT: "your disk quota is full. Free some space and try again",
     errno.ENOENT: "its folder does not exist",
 }
+
+guard: ContextVar[Callable[[], None]] = ContextVar("guard", default=lambda: None)
+"""A function that raises if paths no longer lead to the writer's folder. A held `Lock` sets it."""
+
+
+def require_in_place() -> None:
+    """Raise if the folder that this process has locked is no longer at its path."""
+    guard.get()()
 
 
 @contextmanager
@@ -35,6 +44,8 @@ def write_atomic(path: Path, data: bytes) -> None:
                 file.write(data)
                 file.flush()
                 os.fsync(file.fileno())
+            # A folder that moves after this check takes the temporary file along, and the rename fails.
+            require_in_place()
             temporary.replace(path)
         except BaseException:
             with suppress(OSError):

@@ -15,15 +15,19 @@ from weakref import WeakSet
 
 import portalocker
 
-from sparring.errors import InputError, StorageError
-from sparring.storage.atomic import writing
+from sparring.errors import InputError, SparringError, StorageError
+from sparring.storage.atomic import guard, writing
 
 _PATIENCE_SECONDS = 10.0
 _open_files: WeakSet[FileIO] = WeakSet()
 
 
 class Lock:
-    """Held for the length of a `with` block. The file says who holds it."""
+    """Held for the length of a `with` block. The file says who holds it.
+
+    The lock follows its folder when that is moved, and paths do not. So within the block, `write_atomic`
+    refuses once the path leads to another lock file, or to none.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -38,14 +42,27 @@ class Lock:
             except BaseException:
                 file.close()
                 raise
-        self._file = file
+        self._file, self._identity = file, os.fstat(file.fileno())
         _open_files.add(file)
+        self._guard = guard.set(self.require_in_place)
         return self
 
-    def __exit__(self, *exception: object) -> None:
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        guard.reset(self._guard)
         with self._file as file, suppress(OSError, ValueError, portalocker.LockException):
             file.truncate(0)
             portalocker.unlock(file.fileno())
+        if isinstance(error, SparringError | OSError):
+            self.require_in_place()  # A move is then the cause of whatever went wrong.
+
+    def require_in_place(self) -> None:
+        with suppress(FileNotFoundError, NotADirectoryError):
+            if os.path.samestat(self._identity, self.path.stat()):
+                return
+        raise StorageError(
+            f"{self.path.parent} was moved, replaced or deleted while in use, so this process has stopped. "
+            "If it was moved, go on from its new place."
+        )
 
     def _acquire(self, file: FileIO) -> None:
         """Wait out `is_locked`, which shares the lock for an instant, but never wait for a holder."""

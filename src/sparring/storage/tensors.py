@@ -12,15 +12,24 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, BinaryIO
 
+import ml_dtypes
 import numpy as np
 import safetensors.numpy
 
-from sparring.errors import InputError
+from sparring.errors import DivergenceError, InputError
 from sparring.storage import formats
 from sparring.storage.atomic import write_atomic
 
 _METADATA_KEY = "sparring"
 _LENGTH_BYTES = 8  # A safetensors file opens with the length of its JSON table of contents.
+_DTYPES: dict[str, Any] = {  # `safetensors.numpy.load` knows only NumPy's own.
+    **{f"{kind}{bits}": f"<{kind.lower()}{bits // 8}" for kind in "IUF" for bits in (16, 32, 64)},
+    "BOOL": "?",
+    "I8": "i1",
+    "U8": "u1",
+    "C64": "<c8",
+    "BF16": ml_dtypes.bfloat16,
+}
 
 
 class DamagedFileError(InputError):
@@ -31,7 +40,10 @@ def write_tensors(path: Path, kind: str, header: dict[str, Any], tensors: Mappin
     """Write atomically. Equal content gives equal bytes; the order of the header's keys is content."""
     arrays = {name: _packed(array) for name, array in tensors.items()}
     envelope = {"kind": kind, "format": formats.FORMAT_VERSION, "header": header}
-    sealed = json.dumps({**envelope, "sha256": _checksum(envelope, arrays)})
+    try:
+        sealed = json.dumps({**envelope, "sha256": _checksum(envelope, arrays)}, allow_nan=False)
+    except ValueError as error:
+        raise DivergenceError(f"{path} was not written, since one of its figures is not finite.") from error
     write_atomic(path, safetensors.numpy.save(arrays, {_METADATA_KEY: sealed}))
 
 
@@ -42,7 +54,7 @@ def read_tensors(path: Path, kind: str) -> tuple[dict[str, Any], dict[str, np.nd
         with path.open("rb") as file:
             envelope = _envelope(file)  # First, so that a huge foreign file is refused unread.
             file.seek(0)
-            tensors = dict(sorted(safetensors.numpy.load(file.read()).items()))
+            tensors = _arrays(file.read())
         intact = envelope.pop("sha256") == _checksum(envelope, tensors)
     except OSError as error:
         raise InputError(f"Could not read {path}: {error.strerror}.") from error
@@ -55,14 +67,32 @@ def read_tensors(path: Path, kind: str) -> tuple[dict[str, Any], dict[str, np.nd
     return envelope["header"], tensors
 
 
+def peek_header(path: Path) -> dict[str, Any]:
+    """The header without the arrays, and so unchecked. It is empty if the file has none that can be read."""
+    try:
+        with path.open("rb") as file:
+            return dict(_envelope(file)["header"])
+    except (OSError, ValueError, KeyError, TypeError, RecursionError):
+        return {}
+
+
 def digest(tensors: Mapping[str, np.ndarray]) -> str:
     """SHA-256 over each array's name, dtype, shape and little-endian bytes, in the order of the names."""
     hasher = hashlib.sha256()
     for name in sorted(tensors):
         array = _packed(tensors[name])
-        hasher.update(json.dumps([name, array.dtype.str, array.shape]).encode())
-        hasher.update(array.data)
+        dtype = array.dtype.name if array.dtype.kind == "V" else array.dtype.str  # bfloat16's is just "<V2".
+        hasher.update(json.dumps([name, dtype, array.shape]).encode())
+        hasher.update(array.reshape(-1).view(np.uint8).data)
     return hasher.hexdigest()
+
+
+def _arrays(content: bytes) -> dict[str, np.ndarray]:
+    views = dict(safetensors.deserialize(content))
+    return {
+        name: np.frombuffer(view["data"], _DTYPES[view["dtype"]]).reshape(view["shape"])
+        for name, view in sorted(views.items())
+    }
 
 
 def _packed(array: np.ndarray) -> np.ndarray:

@@ -26,6 +26,8 @@ class Population:
         self._owners = np.array([self._places[member.learner] for member in state.members], int)
         self.live: dict[str, Callable[[], Tensors]] = {}
         """Gives each learner's current weights."""
+        self.playing: dict[str, Callable[[], Tensors]] = {}
+        """Gives the weights with which each learner plays its own games. Under NFSP, that is its response."""
 
     def __len__(self) -> int:
         return self.first_member + len(self.state.members)
