@@ -55,6 +55,7 @@ class Evaluator:
         exploitability = self._exploitability(stage, self._company.checkpoint())
         mixture, first = self._state.mixture, next(iter(self._state.learners))
         began = self._state.position.model_dump(include={"steps", "seconds"})  # With workers, it moves on.
+        opponents = {name: self._opponents(name) for name in stage.learners}
         self.rate_new_members(stage)
         standings = yield from self._standings(stage, mixture)
         self._state.exploitability = exploitability
@@ -63,7 +64,7 @@ class Evaluator:
         self._rows = {name: standing_metrics(standing) for name, standing in standings.items()}
         if exploitability is not None:
             self._rows.setdefault(first, {})["exploitability"] = exploitability
-        self._writer.log_evaluation(began | self._record(stage, mixture, standings))
+        self._writer.log_evaluation(began | self._record(stage, mixture, opponents, standings))
 
     def _standings(self, stage: Stage, mixture: Mixture) -> Task[dict[str, Standing]]:
         state, standings = self._state, {}
@@ -78,10 +79,14 @@ class Evaluator:
                 standings[name] = yield from self._games.evaluate(stage, name, weights)
         return standings
 
-    def _record(self, stage: Stage, mixture: Mixture, standings: dict[str, Standing]) -> dict[str, Any]:
-        learners: dict[str, dict[str, Any]] = {
-            name: {"opponents": self._opponents(name)} for name in stage.learners
-        }
+    def _record(
+        self,
+        stage: Stage,
+        mixture: Mixture,
+        opponents: dict[str, dict[str, float]],
+        standings: dict[str, Standing],
+    ) -> dict[str, Any]:
+        learners: dict[str, dict[str, Any]] = {name: {"opponents": each} for name, each in opponents.items()}
         for name, each in standings.items():
             learners[name] |= rating_metrics(each.rating)
             learners[name] |= {"scores": each.scores, "rivals": each.rivals}
