@@ -170,11 +170,11 @@ def measure_slowdown(folder: Path, seconds: float) -> None:
     ):
         address = next(word for word in server.stderr.readline().split() if word.startswith("http"))
         page = browser.new_page(viewport={"width": 1440, "height": 900})
-        page.goto(f"{address}#path=run")
+        page.goto(f"{address}&path=run")
         page.wait_for_selector(".heatmap svg", timeout=400_000)
         for is_open in (False, True, True, False) * 2:
             if is_open != page.url.startswith(address):
-                page.goto(f"{address}#path=run" if is_open else "about:blank")
+                page.goto(f"{address}&path=run" if is_open else "about:blank")
                 page.wait_for_selector(".heatmap svg" if is_open else "html")
                 time.sleep(1)
             results[is_open].append(window(run, trainer.pid, seconds))

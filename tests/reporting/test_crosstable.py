@@ -41,6 +41,14 @@ def test_pooling_is_bounded_and_loses_no_game(size, seed):
     np.testing.assert_allclose((table.mean + table.mean.T)[table.games > 0], 1)
 
 
+@given(st.integers(1, 200), st.integers(1, 40))
+def test_no_group_mixes_two_learners(size, learners):
+    groups = crosstable.grouped(written.population(size, [f"learner_{n}" for n in range(learners)]), 0)
+    assert len(groups) <= max(32, learners)
+    assert all({member.learner for member in group.members} == {group.lineage} for group in groups)
+    assert sorted(member.number for group in groups for member in group.members) == list(range(size))
+
+
 def test_a_large_payoff_table_is_pooled_by_its_known_entries(tmp_path):
     payoffs = np.subtract.outer(np.arange(64.0), np.arange(64.0))
     payoffs[0, 2] = np.nan

@@ -27,11 +27,17 @@ def chromium():
 
 @contextmanager
 def visiting(browser, address, viewport=LAPTOP, **options):
+    """The address may hold a token, and no request's may."""
     problems, own = [], address.partition("#")[0]
+
+    def note_if_foreign(request):
+        if not request.url.startswith(own) or "token" in request.url.removeprefix(own).partition("#")[0]:
+            problems.append(request.url)
+
     with browser.new_page(viewport=viewport, **options) as page:
         page.on("console", lambda message: problems.append(message.text))
         page.on("pageerror", lambda error: problems.append(error))
-        page.on("request", lambda request: request.url.startswith(own) or problems.append(request.url))
+        page.on("request", note_if_foreign)
         page.goto(address)
         expect(page.locator("h1")).to_be_visible()
         yield page

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import asdict
+from itertools import cycle
 
 import numpy as np
 
@@ -66,13 +67,17 @@ def write_run(
     metrics=None,
     evaluations=None,
     members=3,
+    lineages=("main",),
     pairings=None,
     payoffs=None,
     ending="finished",
     spec=SPEC,
     **settings,
 ):
-    """`ending` is finished, stopped, crashed, or None for a run that has no checkpoint."""
+    """`ending` is finished, stopped, crashed, or None for a run that has no checkpoint.
+
+    The members are frozen from the learners in `lineages`, in turn.
+    """
     metrics = rows() if metrics is None else metrics
     evaluations = [evaluation(i) for i in range(len(metrics))] if evaluations is None else evaluations
     steps = metrics[-1]["steps"] if metrics else 0
@@ -87,10 +92,18 @@ def write_run(
         position.finished, position.saved_on_exit = ending == "finished", ending != "crashed"
         pairings = round_robin(np.full((members, members), 0.7)) if pairings is None else pairings
         (path / "checkpoints").mkdir()
-        _checkpoint(position, spec, members, pairings, payoffs).write(folder.checkpoint_path(steps))
+        frozen = population(members, lineages, rated=bool(pairings))
+        _checkpoint(position, spec, frozen, pairings, payoffs).write(folder.checkpoint_path(steps))
         for name, lines in (("metrics.jsonl", metrics), ("evaluations.jsonl", evaluations)):
             (path / name).write_text("".join(json.dumps(line) + "\n" for line in lines))
     return Run(path)
+
+
+def population(size, lineages=("main",), rated=True):
+    return [
+        Member(number=n, learner=learner, side=0, steps=n * STEP, sha256="", elo=1200, rated=rated)
+        for n, learner in zip(range(size), cycle(lineages))
+    ]
 
 
 def _checkpoint(position, spec, members, pairings, payoffs):
@@ -98,12 +111,7 @@ def _checkpoint(position, spec, members, pairings, payoffs):
     state = RunState(
         position=position,
         learners={"main": LearnerRecord(header=header, teams=(0, 1), steps=position.steps, elo=1200)},
-        members=[
-            Member(
-                number=n, learner="main", side=0, steps=n * STEP, sha256="", elo=1200, rated=bool(pairings)
-            )
-            for n in range(members)
-        ],
+        members=members,
         pairings=pairings,
     )
     tensors = {"main/policy/weight": np.zeros(1)}

@@ -23,8 +23,9 @@ def dashboard(
 ) -> None:
     """Serve a live page for a run, a sweep or a folder of them, until Ctrl-C. It only reads.
 
-    By default the port is 8765, or any free one if that is taken. `allow_hosts` are further names by which
-    a browser may reach it, as through a proxy.
+    The address that it prints holds a random token, without which it shows nothing. By default the port is
+    8765, or any free one if that is taken. `allow_hosts` are further names by which a browser may reach it,
+    as through a proxy.
     """
     port = None if port is None else whole_number("port", port, 0, 65_535)
     if not host:  # A socket takes that for every address, and an unset shell variable gives it.

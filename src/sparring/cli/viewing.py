@@ -20,7 +20,7 @@ def dashboard(
         int | None, Option(metavar="N", help="By default 8765, or any free port if that is taken.")
     ] = None,
     host: Annotated[
-        str, Option(metavar="ADDRESS", help="Where to listen. Whoever can reach it can see the runs.")
+        str, Option(metavar="ADDRESS", help="Where to listen. Beyond this machine, traffic is not encrypted.")
     ] = "127.0.0.1",
     allow_host: Annotated[
         list[str] | None, Option(metavar="NAME", help="A further host name to answer to, such as a proxy's.")

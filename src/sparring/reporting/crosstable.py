@@ -1,8 +1,9 @@
-"""Who beats whom in a run, at a size that can be drawn: a large population is pooled into runs of members."""
+"""Who beats whom in a run, at a size that can be drawn: in a large population, similar members are pooled."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import count
 
 import numpy as np
 
@@ -16,15 +17,19 @@ _MOST_GROUPS = 32
 
 @dataclass(frozen=True)
 class Group:
-    """Members that were frozen one after another, as they play on one side."""
+    """Members that follow one another in a lineage, as they play on one side."""
 
     members: Sequence[Member]
     side: int
+    lineage: str
+    """The learner that they were frozen from, or nothing where all learners extend one lineage."""
 
     @property
     def label(self) -> str:
+        """`@4-7` is every member from 4 to 7, and `@4..7` only those of the lineage."""
         first, last = self.members[0].number, self.members[-1].number
-        return f"@{first}" if first == last else f"@{first}-{last}"
+        is_unbroken = last - first < len(self.members)
+        return f"@{first}" if first == last else f"@{first}{'-' if is_unbroken else '..'}{last}"
 
     @property
     def rating_names(self) -> list[str]:
@@ -42,27 +47,38 @@ class Crosstable:
     games: np.ndarray
 
 
-def grouped(members: Sequence[Member], side: int) -> list[Group]:
-    size = max(1, -(-len(members) // _MOST_GROUPS))
-    return [Group(members[start : start + size], side) for start in range(0, len(members), size)]
-
-
-def by_side(members: Iterable[Member]) -> dict[int, list[Group]]:
-    sides = defaultdict(list)
+def grouped(members: Iterable[Member], side: int, *, by_learner: bool = True) -> list[Group]:
+    """The groups come lineage by lineage, oldest first. None mixes an agent with its exploiter."""
+    lineages = defaultdict(list)
     for member in members:
+        lineages[member.learner if by_learner else ""].append(member)
+    lengths, most = np.array([len(each) for each in lineages.values()]), max(_MOST_GROUPS, len(lineages))
+    size = next(size for size in count(1) if np.ceil(lengths / size).sum() <= most)
+    return [
+        Group(lineage[start : start + size], side, name)
+        for name, lineage in lineages.items()
+        for start in range(0, len(lineage), size)
+    ]
+
+
+def by_side(run: Run) -> dict[int, list[Group]]:
+    """In PSRO the learners of a side extend one lineage, except in DCH, where each keeps its level."""
+    scheme, sides = run.experiment["scheme"], defaultdict(list)
+    by_learner = "solver" not in scheme or scheme["kind"] == "dch"
+    for member in run.members:
         sides[member.side].append(member)
-    return {side: grouped(sides[side], side) for side in sorted(sides)}
+    return {side: grouped(sides[side], side, by_learner=by_learner) for side in sorted(sides)}
 
 
 def from_payoffs(run: Run) -> Crosstable:
     """A PSRO run's mean utilities, for the first side against the last."""
-    table, sides = run.payoffs(), list(by_side(run.members).values())
+    table, sides = run.payoffs(), list(by_side(run).values())
     rows, columns = (_membership(groups, len(run.members)) for groups in (sides[0], sides[-1]))
     known = table.games != 0
-    total, count, games = (
+    total, entries_known, games = (
         rows @ entries @ columns.T for entries in (np.where(known, table.mean, 0.0), known, table.games)
     )
-    return Crosstable(sides[0], sides[-1], [], _ratio(total, count), np.maximum(games, EXACT))
+    return Crosstable(sides[0], sides[-1], [], _ratio(total, entries_known), np.maximum(games, EXACT))
 
 
 def from_pairings(members: Sequence[Member], pairings: Sequence[Pairing]) -> Crosstable | None:
@@ -115,5 +131,5 @@ def _membership(groups: Sequence[Group], population: int) -> np.ndarray:
     return matrix
 
 
-def _ratio(total: np.ndarray, count: np.ndarray) -> np.ndarray:
-    return np.divide(total, count, out=np.full(total.shape, np.nan), where=count > 0)
+def _ratio(total: np.ndarray, number: np.ndarray) -> np.ndarray:
+    return np.divide(total, number, out=np.full(total.shape, np.nan), where=number > 0)

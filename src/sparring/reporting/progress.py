@@ -65,6 +65,8 @@ def describe(progress: Progress) -> list[str]:
     lines = [", ".join(pace)]
     for name, standing in progress.standings.items():
         rating = wording.rating(standing.rating.value, standing.rating.low, standing.rating.high)
+        if doubt := wording.doubt(standing.rating.low, standing.rating.high):
+            rating += f" ({doubt})"
         who = f"{name}: " if len(progress.standings) > 1 else ""
         lines.append(f"{who}rating {rating}, score against {wording.scores(standing.scores)}")
     return lines

@@ -12,7 +12,7 @@ from sparring.runs import folder as layout
 from sparring.runs.records import Record
 from sparring.runs.run import Run, stored_policy
 
-_RECENT = 0.1
+_RECENT, _FAR_BELOW_RANDOM = 0.1, 0.5
 SOLVED = 0.05
 """An exploitability that is too small to worry about."""
 
@@ -78,6 +78,11 @@ class Readings:
             (each.steps, each.exploitability) for each in self.evaluations if each.exploitability is not None
         ]
 
+    @property
+    def exploitability(self) -> float | None:
+        """That at the latest evaluation. An earlier stage's would be of another game."""
+        return self.evaluations[-1].exploitability if self.evaluations else None
+
     @cached_property
     def random_exploitability(self) -> float | None:
         """That of uniformly random play, in the latest stage."""
@@ -88,6 +93,15 @@ class Readings:
         """Exploitability has been tiny throughout the last quarter of the evaluations."""
         values = [value for _, value in self.exploitabilities]
         return bool(values) and max(values[-max(1, len(values) // 4) :]) <= SOLVED
+
+    @property
+    def good_enough(self) -> float:
+        """An exploitability up to this is small, in itself or beside that of random play."""
+        return max(SOLVED, _FAR_BELOW_RANDOM * (self.random_exploitability or 0.0))
+
+    @property
+    def score_counts(self) -> str:
+        return "A win counts 1, and a draw a half."
 
     @property
     def sides_alternate(self) -> bool:

@@ -2,6 +2,7 @@
 
 import logging
 from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path
 
 from sparring.reporting.views.document import SIGNATURE, document
@@ -15,9 +16,11 @@ logger = logging.getLogger("sparring")
 
 
 def write_report(run: Run, out: Path | None = None) -> Path:
-    """Write `report.html` in the run, or else `out`. A run that is locked is shown as still training."""
+    """Write `report.html` in the run, or else `out`. It is dated, since the run may go on afterwards."""
     path = out or run.path / REPORT
-    write_atomic(path, document(run_page(run)).encode())
+    page = run_page(run)
+    page["subtitle"].append(f"as of {datetime.now(UTC):%Y-%m-%d %H:%M} UTC")
+    write_atomic(path, document(page).encode())
     return path
 
 

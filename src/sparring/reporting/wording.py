@@ -30,6 +30,11 @@ def rating(value: float, low: float, high: float) -> str:
     return f"{round(value)} ± {(high - low) / 2:.0f}"
 
 
+def doubt(low: float, high: float) -> str:
+    """It is what a rating with this interval must be shown with, so as not to be read as progress."""
+    return "" if low > 0 else "not clearly above random" if high >= 0 else "below random"
+
+
 def scores(by_opponent: Mapping[str, float]) -> str:
     return ", ".join(f"{short_name(name)} {score:.2f}" for name, score in by_opponent.items())
 

@@ -2,6 +2,7 @@ import queue
 import re
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 from playwright.sync_api import expect
 
@@ -92,6 +93,42 @@ def test_every_view_can_be_reached_and_fits_the_screen(viewport, browser, tmp_pa
             page.set_viewport_size(viewport)
             page.locator("nav a").click()
             expect(page.locator("h1")).to_have_text(tmp_path.name)
+
+
+def test_a_saved_address_draws_the_same_runs_and_outlives_its_token(browser, tmp_path):
+    for name in ("one", "two"):
+        written.write_run(tmp_path / name)
+    with serving(tmp_path, "127.0.0.1", 0) as address, visiting(browser, address) as page:
+        expect(card(page, "Rating").locator(".legend")).to_have_text("onetwo")
+        view = page.url.partition("#")[2]
+        assert page.context.cookies() == []
+    written.write_run(tmp_path / "later", game="another")
+    with serving(tmp_path, "127.0.0.1", 0) as address, browser.new_page() as page:
+        page.goto(f"{address.partition('#')[0]}#{view}")
+        expect(page.get_by_text("does not have the dashboard's token")).to_be_visible()
+        expect(page.locator("figure")).to_have_count(0)
+        page.get_by_label("The printed address").fill(address)
+        page.get_by_role("button", name="Open").click()
+        expect(card(page, "Rating").locator(".legend")).to_have_text("onetwo")
+        page.get_by_role("link", name="later").click()
+        expect(page.locator("h1")).to_have_text("later")
+
+
+def test_a_member_is_drawn_with_weight_only_from_the_evaluation_that_gave_it_some(browser, tmp_path):
+    history = [written.evaluation(i, mixture={n: [1, 1]}) for i, n in ((3, 0), (14, 1), (19, 2))]
+    run = written.write_run(tmp_path, evaluations=history, pairings=[], payoffs=np.eye(3), **written.PSRO)
+    with visiting(browser, sparring.report(run).as_uri()) as page:
+        chart = card(page, "Meta-Nash weights")
+        zero, mark = (
+            float(chart.get_by_text(text, exact=True).get_attribute("x")) for text in ("step 0", "20k")
+        )
+        boxes = chart.locator(".band").evaluate_all(
+            "all => all.map((band) => band.getBBox()).map(({x, width}) => ({x, width}))"
+        )
+        starts = [20_000 * (box["x"] - zero) / (mark - zero) for box in boxes if box["width"]]
+        assert starts[:2] == pytest.approx([4_000, 15_000], rel=0.01)
+        assert starts[2] > 20_000  # The last evaluation's weights stand beside the axis.
+        expect(chart.locator("svg")).to_contain_text("@2")
 
 
 def test_a_report_works_alone_and_shows_game_counts_on_hover(browser, tmp_path):

@@ -1,4 +1,5 @@
 import json
+import os
 from statistics import fmean
 
 import pytest
@@ -28,9 +29,25 @@ def test_a_folder_lists_its_runs_and_draws_the_chosen_ones(tmp_path):
     assert library.page("deeper/b")["trail"] == [(tmp_path.name, "."), ("deeper", "deeper")]
 
 
+def test_every_run_that_an_address_names_is_drawn_or_mentioned(tmp_path, monkeypatch):
+    monkeypatch.setattr("sparring.reporting.dashboard.library._MOST_RUNS", 2)
+    for age, name in enumerate("abcdefghi"):
+        os.utime(write_run(tmp_path / name).path / "manifest.json", (1000 - age, 1000 - age))
+    library = Library(tmp_path)
+    assert (library.page()["drawn"], library.page()["notices"]) == (["a", "b"], [])
+    page = library.page("", ["", "i", "deleted"])
+    assert drawn(page) == ["i"]
+    assert [each["text"] for each in page["notices"]] == [
+        "The address names deleted, which this folder does not hold."
+    ]
+    page = library.page("", list("abcdefghi"))
+    assert drawn(page) == list("abcdefgh")
+    assert [each["text"] for each in page["notices"]] == ["A chart holds 8, which leaves out i."]
+
+
 def test_an_empty_folder_becomes_a_run_and_follows_it(tmp_path):
     library = Library(tmp_path)
-    assert library.page()["notice"]["title"] == "No runs here yet"
+    assert library.page()["notices"][0]["title"] == "No runs here yet"
     write_run(tmp_path, ending="crashed")
     with Lock(tmp_path / "lock"):
         assert library.page()["state"] == "training"
@@ -45,7 +62,7 @@ def test_a_damaged_run_says_why_and_spares_the_others(tmp_path):
     (write_run(tmp_path / "torn").path / "manifest.json").write_text("{")
     library = Library(tmp_path)
     assert column(panels(library.page())["Runs"], "State") == [{"state": "finished"}, {"state": "unreadable"}]
-    assert "manifest.json cannot be read" in library.page("torn")["notice"]["text"]
+    assert "manifest.json cannot be read" in library.page("torn")["notices"][0]["text"]
 
 
 def test_a_sweep_shows_its_progress_and_best_settings(tmp_path):
@@ -108,14 +125,14 @@ def test_no_path_leads_out(path, tmp_path):
 def test_a_file_that_links_out_is_not_read(name, tmp_path):
     file = next(write_run(tmp_path / "root" / "run").path.glob(name))
     file.symlink_to(file.rename(tmp_path / "moved"))
-    assert "leads out of root" in Library(tmp_path / "root").page("run")["notice"]["text"]
+    assert "leads out of root" in Library(tmp_path / "root").page("run")["notices"][0]["text"]
     assert Library(tmp_path).page("root/run")["state"] == "finished"
 
 
 def test_a_sweep_that_links_out_is_not_read(tmp_path):
     SweepFolder(tmp_path / "root").create()
     (plans := tmp_path / "root" / "plans").symlink_to(plans.rename(tmp_path / "moved"))
-    assert "leads out of root" in Library(tmp_path / "root").page()["notice"]["text"]
+    assert "leads out of root" in Library(tmp_path / "root").page()["notices"][0]["text"]
 
 
 @pytest.mark.parametrize("name", ["sweep.json", "plans/*", "*/*/*", "*/*/*/seeds-*"])
@@ -125,7 +142,7 @@ def test_nor_is_a_part_of_a_sweep_that_links_out_later(name, tmp_path):
     assert library.page("rates")["state"] == "finished"
     file = next((tmp_path / "root" / "rates").glob(name))
     file.symlink_to(file.rename(tmp_path / "moved"))
-    assert "leads out of root" in library.page("rates")["notice"]["text"]
+    assert "leads out of root" in library.page("rates")["notices"][0]["text"]
     assert column(panels(library.page())["Sweeps"], "State") == [{"state": "unreadable"}]
 
 

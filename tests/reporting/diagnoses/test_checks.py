@@ -10,8 +10,10 @@ from toys import written
 from toys.written import evaluation, round_robin, rows
 
 RING = [[0.5, 0.2, 0.8], [0.8, 0.5, 0.2], [0.2, 0.8, 0.5]]
+LADDER = [[0.7] * 3] * 3
 CONTINUOUS = GameSpec.symmetric("toy", Discrete(1), Box((2,)), turn_based=False)
 ALONE = GameSpec.symmetric("toy", Discrete(1), Discrete(2), players=1, turn_based=True)
+THREE = GameSpec.symmetric("toy", Discrete(1), Discrete(2), players=3, turn_based=True)
 FALLING = rows(**{"ppo/entropy": lambda i: 0.5**i})
 ONE_SIDED = rows(**{"wins/team_0": 0.03, "wins/team_1": 0.95})
 DECIDED = {"wins/team_0": 0.5, "wins/team_1": 0.5}
@@ -56,6 +58,14 @@ CASES = {
         None,
     ),
     "flat scores": ({"evaluations": evaluations(scores={"random": 0.52})}, "no_progress"),
+    "a small gain that is sure": (
+        {"evaluations": evaluations(scores={"random": 0.56}), "pairings": round_robin(LADDER, games=5000)},
+        None,
+    ),
+    "a larger gain that may be chance": (
+        {"evaluations": evaluations(scores={"random": 0.6}), "pairings": round_robin(LADDER, games=40)},
+        "no_progress",
+    ),
     "flat scores at the start": ({"evaluations": evaluations(scores={"random": 0.52})[:3]}, None),
     "flat scores in PSRO": (
         {"evaluations": evaluations(scores={"random": 0.5}), **written.PSRO},
@@ -126,6 +136,21 @@ def test_the_evidence_for_a_narrow_cycle_is_its_exploitability(tmp_path):
         "Exploitability has fallen and come back 4 times. It averaged 0.18 in the first quarter of the run, "
         "and swung between 0.10 and 0.30 in the second half."
     )
+
+
+@pytest.mark.parametrize(
+    ("contents", "named"),
+    [
+        ({}, {"scheme=pipeline", "ppo.entropy"}),
+        ({"algorithm": "dqn"}, {"scheme=pipeline"}),
+        ({"spec": THREE}, {"matchmaker=pfsp", "ppo.entropy"}),
+    ],
+)
+def test_the_advice_for_a_cycle_names_only_what_the_experiment_can_take(contents, named, tmp_path):
+    (found,) = diagnose(written.write_run(tmp_path, pairings=round_robin(RING), **contents))
+    assert {
+        each for each in ("scheme=pipeline", "matchmaker=pfsp", "ppo.entropy") if each in found.advice
+    } == named
 
 
 def test_a_gate_that_counts_no_games_is_explained(tmp_path):

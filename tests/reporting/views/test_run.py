@@ -4,6 +4,7 @@ import re
 import numpy as np
 import pytest
 
+from sparring.metagame.elo import expected_score
 from sparring.reporting.views.document import to_json
 from sparring.reporting.views.run import run_page
 from sparring.runs.run import Run
@@ -44,7 +45,8 @@ def test_a_self_play_run_shows_what_applies_and_nothing_else(tmp_path):
 def test_snapshots_that_met_only_bots_get_no_heat_map(tmp_path):
     shown = panels(run_page(write_run(tmp_path, pairings=[(f"@{n}/0", "random/0", 3, 4) for n in range(3)])))
     assert not {"Who beats whom", "Meta-Nash weights"} & set(shown)
-    assert column(shown["Frozen policies"], "Rating") == ["191"] * 3  # 400 log10(3)
+    # 400 log10(3), and 1.96 * 400 / ln(10) / sqrt(4 * 3/4 * 1/4).
+    assert column(shown["Frozen policies"], "Rating") == ["191 ± 393"] * 3
 
 
 def test_the_nash_weights_of_a_ring_are_those_of_rock_paper_scissors(tmp_path):
@@ -53,6 +55,63 @@ def test_the_nash_weights_of_a_ring_are_those_of_rock_paper_scissors(tmp_path):
     stack = panels(run_page(write_run(tmp_path, pairings=ring)))["Meta-Nash weights"]
     assert latest_shares(stack) == pytest.approx({"@0": 3 / 6, "@1": 2 / 6, "@2": 1 / 6}, abs=1e-3)
     assert [band["y"][0] for band in stack["bands"]] == [0, 1, 0]
+
+
+def test_an_agent_that_improves_is_not_pooled_with_its_weak_exploiters(tmp_path):
+    ratings = [0 if n % 2 else 100 + 10 * n for n in range(40)]
+    scores = [[expected_score(own, other) for other in ratings] for own in ratings]
+    run = write_run(
+        tmp_path,
+        metrics=written.rows(40),
+        members=40,
+        lineages=("main", "main_exploiter"),
+        pairings=written.round_robin(scores),
+    )
+    shown = panels(run_page(run))
+    heat_map = shown["Who beats whom"]
+    assert [heat_map["lineages"][row] for row in heat_map["rows"]] == ["main"] * 10 + ["main_exploiter"] * 10
+    assert heat_map["rows"][:2] == ["@0..2", "@4..6"]
+    assert heat_map["values"][1][0] == pytest.approx(expected_score(150, 110), abs=1e-3)
+    weights = shown["Meta-Nash weights"]
+    assert latest_shares(weights) == {"@36..38": 1}
+    for band in weights["bands"]:
+        since = min(steps for steps, share in zip(weights["x"], band["y"], strict=True) if share)
+        assert since >= written.STEP * int(band["name"].rpartition(".")[2])
+
+
+def test_chance_among_equals_does_not_look_like_a_cycle(tmp_path):
+    noise = np.random.default_rng(0).binomial(64, 0.5, (12, 12)) / 64
+    run = write_run(tmp_path, members=12, pairings=written.round_robin(noise, games=64))
+    assert list(latest_shares(panels(run_page(run))["Meta-Nash weights"]).values()) == [1]
+
+
+def test_the_page_leads_with_exploitability_where_it_is_known(tmp_path):
+    history = [evaluation(0, 0.004, random=0.46, scores={"random": 0.5})]
+    page = run_page(write_run(tmp_path, evaluations=history))
+    first, second, *_ = page["tiles"]
+    assert first == ("Exploitability", "0.004", "", "An equilibrium has 0, and random play 0.46.")
+    assert second.note == "Not clearly above random, which an equilibrium need not be."
+    assert page["sections"][0]["panels"][0]["title"] == "Exploitability"
+
+
+def test_an_earlier_stages_exploitability_is_not_shown_as_the_runs(tmp_path):
+    page = run_page(write_run(tmp_path, evaluations=[evaluation(0, 0.004), evaluation(1)]))
+    assert "Exploitability" not in [tile.label for tile in page["tiles"]]
+
+
+@pytest.mark.parametrize(
+    ("rating", "note"),
+    [
+        (-90, "Below random."),
+        (40, "Not clearly above random."),
+        (130, "Not clearly above its first weights, at 70 ± 49."),
+        (200, ""),
+    ],
+)
+def test_a_rating_is_progress_only_if_its_interval_says_so(rating, note, tmp_path):
+    history = [evaluation(0, rating=rating, rating_low=rating - 75, rating_high=rating + 75)]
+    run = write_run(tmp_path, members=1, pairings=[("@0/0", "random/0", 120, 200)], evaluations=history)
+    assert run_page(run)["tiles"][0] == ("Rating", str(rating), "± 75", note)
 
 
 def test_a_psro_run_shows_its_own_table_and_mixtures(tmp_path):
@@ -71,15 +130,15 @@ def test_a_psro_run_shows_its_own_table_and_mixtures(tmp_path):
 )
 def test_each_ending_looks_like_what_it_is(ending, notice, tmp_path):
     page = run_page(write_run(tmp_path, ending=ending))
-    assert (page["state"], page["notice"] and page["notice"]["title"]) == (ending, notice)
-    assert notice is None or page["notice"]["command"] == f"sparring resume {tmp_path}"
+    shown = [(each["title"], each["command"]) for each in page["notices"]]
+    assert (page["state"], shown) == (ending, [(notice, f"sparring resume {tmp_path}")] if notice else [])
 
 
 def test_a_run_with_no_data_shows_only_its_setup(tmp_path):
     write_run(tmp_path, ending=None)
     with Lock(tmp_path / "lock"):
         page = run_page(Run(tmp_path))
-    assert (page["state"], page["notice"]["title"], page["tiles"]) == ("starting", "No data yet", [])
+    assert (page["state"], page["notices"][0]["title"], page["tiles"]) == ("starting", "No data yet", [])
     assert [section["title"] for section in page["sections"]] == ["Setup"]
 
 

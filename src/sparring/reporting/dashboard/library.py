@@ -10,7 +10,7 @@ from typing import TypeVar
 from sparring.errors import InputError, SparringError
 from sparring.experiments.sweeps.overview import is_sweep_folder, overview
 from sparring.reporting.dashboard.survey import Survey, survey
-from sparring.reporting.views.comparison import Listed, RunSummary, summarise, unreadable
+from sparring.reporting.views.comparison import Comparison, Listed, RunSummary, summarise, unreadable
 from sparring.reporting.views.folder import Overview, error_page, folder_page, sweep_page
 from sparring.reporting.views.panels import Page
 from sparring.reporting.views.run import run_page
@@ -66,15 +66,24 @@ class Library:
         if os.path.lexists(folder / layout.MANIFEST):
             return self._pages(folder, self._stamp(folder))
         found = survey(folder)
-        newest, total = sorted(found.runs, key=_created, reverse=True)[:_MOST_RUNS], len(found.runs)
-        listed = [Listed(self._path(run), _name(run, folder), self._summary(run)) for run in newest]
+        runs = self._comparison(folder, found.runs, chosen)
         if is_sweep_folder(folder):
-            return sweep_page(folder.name, self._overview(folder, found), listed, total, chosen)
+            return sweep_page(folder.name, self._overview(folder, found), runs)
         sweeps = [
             (self._path(sweep), _name(sweep, folder), self._overview_if_readable(sweep))
             for sweep in sorted(found.sweeps)
         ]
-        return folder_page(folder.name, listed, total, chosen, sweeps)
+        return folder_page(folder.name, runs, sweeps)
+
+    def _comparison(self, folder: Path, runs: Sequence[Path], chosen: Sequence[str] | None) -> Comparison:
+        """It lists the newest runs, and the chosen ones however old they are."""
+        named = {self.root / path for path in chosen or ()}
+        listed = [
+            Listed(self._path(run), _name(run, folder), self._summary(run))
+            for place, run in enumerate(sorted(runs, key=_created, reverse=True))
+            if place < _MOST_RUNS or run in named
+        ]
+        return Comparison(listed, len(runs), chosen)
 
     def _summary(self, run: Path) -> RunSummary:
         with suppress(*_UNREADABLE):

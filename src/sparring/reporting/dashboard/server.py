@@ -1,8 +1,14 @@
-"""The web server. It has two addresses, the document and its pages, and serves no files."""
+"""The web server. It has two addresses, the document and its pages, and serves no files.
+
+The document holds nothing of the runs, and a page is given only for the server's token. The printed address
+has the token after its `#`, which a browser sends to no server, proxy or linked site. The script passes it
+on in a header. A cookie would not do, since a browser sends those to every port of the host.
+"""
 
 import errno
 import ipaddress
 import re
+import secrets
 import socket
 import threading
 import time
@@ -24,6 +30,7 @@ from sparring.reporting.views.document import document, to_json
 from sparring.reporting.views.folder import error_page
 
 _USUAL_PORT = 8765
+_TOKEN_HEADER = "Sparring-Token"
 _LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
 _HOST_HEADER = re.compile(r"(?:\[([0-9a-f:.]+)\]|([\w.-]+))(?::\d+)?")
 _HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff", "X-Frame-Options": "DENY"}
@@ -32,13 +39,13 @@ _HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff", "X
 @contextmanager
 def serving(folder: Path, host: str, port: int | None, allowed_hosts: Collection[str] = ()) -> Iterator[str]:
     """Serve from a thread for the length of the block, and give the address. Port 0 is any free one."""
-    library = Library(folder)
+    library, token = Library(folder), secrets.token_hex(16)
     with _listen(host, port) as listener:
         address, port = listener.getsockname()[:2]
         names = {*_LOOPBACK_NAMES, host, *allowed_hosts}
         if not ipaddress.ip_address(address).is_loopback:
             names.add(socket.gethostname())
-        app = _for_hosts(_application(library), {name.lower() for name in names})
+        app = _for_hosts(_application(library, token), {name.lower() for name in names})
         server = uvicorn.Server(
             uvicorn.Config(app, log_config=None, access_log=False, lifespan="off", ws="none")
         )
@@ -46,16 +53,18 @@ def serving(folder: Path, host: str, port: int | None, allowed_hosts: Collection
         thread.start()
         try:
             shown = socket.gethostname() if ipaddress.ip_address(address).is_unspecified else host
-            yield f"http://{f'[{shown}]' if ':' in shown else shown}:{port}/"
+            yield f"http://{f'[{shown}]' if ':' in shown else shown}:{port}/#token={token}"
         finally:
             server.should_exit = True
             thread.join()
 
 
-def _application(library: Library) -> Starlette:
+def _application(library: Library, token: str) -> Starlette:
     shell = document(None)
 
     def page(request: Request) -> Response:
+        if not secrets.compare_digest(request.headers.get(_TOKEN_HEADER, "").encode(), token.encode()):
+            return PlainTextResponse("Open the address that `sparring dashboard` printed.", 403, _HEADERS)
         start, query, status = time.thread_time(), request.query_params, 200
         try:
             content = library.page(query.get("path", ""), query.getlist("show") or None)

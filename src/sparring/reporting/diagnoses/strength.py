@@ -4,11 +4,12 @@ A score counts games and not chips, so good poker may well lose more hands than 
 exploitability says that the run is converging, these checks therefore keep quiet.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import chain
 from statistics import fmean
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,19 +24,16 @@ from sparring.runs.records import Member
 _NEWEST = 64
 _CYCLE_MARGIN, _CYCLE_ERRORS = 0.05, 2.5
 _LOSS_MARGIN, _LOSS_ERRORS = 0.1, 3.0
-_LEAST_GAIN, _LEAST_GAMES, _LEAST_EVALUATIONS, _CEILING = 0.08, 32, 6, 0.9
-_FALLEN, _FAR_BELOW_RANDOM = 0.8, 0.5
+_SMALL_GAIN, _GAIN_ERRORS = 0.08, 2.0
+_LEAST_GAMES, _LEAST_EVALUATIONS, _CEILING = 32, 6, 0.9
+_FALLEN = 0.8
 _LEAST_RELAPSES = 2
-_AGAINST_CYCLES = (
-    "Ratings mean little in a cycle. Train against a mixture with scheme=pipeline or scheme=nfsp, "
-    "or damp it with a larger ppo.entropy and ppo.kl."
-)
 
 
 def cycling(readings: Readings) -> Iterator[Diagnosis]:
     """A wide cycle shows in the games. A narrow one may show only in the exact exploitability."""
     for evidence in chain(_ring(readings), _swings(readings)):
-        yield Diagnosis("cycling", "The population is cycling.", evidence, _AGAINST_CYCLES)
+        yield Diagnosis("cycling", "The population is cycling.", evidence, _against_cycles(readings))
 
 
 def _ring(readings: Readings) -> Iterator[str]:
@@ -65,7 +63,7 @@ def _swings(readings: Readings) -> Iterator[str]:
     if len(values) < _LEAST_EVALUATIONS or readings.is_psro or not readings.has_opponents:
         return
     early, late, relapses = values[: len(values) // 4], values[len(values) // 2 :], _relapses(values)
-    is_high = fmean(late) > max(_good_enough(readings), _FALLEN * fmean(early))
+    is_high = fmean(late) > max(readings.good_enough, _FALLEN * fmean(early))
     if is_high and relapses >= _LEAST_RELAPSES and not readings.is_solved:
         yield (
             f"Exploitability has fallen and come back {relapses} times. It averaged {fmean(early):.2f} in "
@@ -78,6 +76,8 @@ def forgetting(readings: Readings) -> Iterator[Diagnosis]:
     """In its last three evaluations, a learner clearly lost to a snapshot that it once matched."""
     if _is_converging(readings):
         return
+    has_matchmaker = readings.scheme["kind"] == "self_play"
+    remedy = ", or give the past more of the games, as with matchmaker=pfsp" if has_matchmaker else ""
     for learner in readings.protagonists:
         for member, steps, score, games in _old_rivals(readings, learner):
             margin = _margin(games, _LOSS_MARGIN, _LOSS_ERRORS)
@@ -87,35 +87,67 @@ def forgetting(readings: Readings) -> Iterator[Diagnosis]:
                     f"{_subject(readings, learner)} now loses to an old snapshot.",
                     f"At step {wording.amount(steps)} it scored {score:.2f} in {games:,.0f} games against "
                     f"@{member.number}, which was frozen at step {wording.amount(member.steps)}.",
-                    "Give the past more of the games, as with matchmaker=pfsp, or lower the learning rate. "
-                    "RUN@best is the best-rated snapshot.",
+                    f"Lower the learning rate{remedy}. RUN@{member.number} is that snapshot.",
                 )
 
 
 def no_progress(readings: Readings) -> Iterator[Diagnosis]:
-    """The last third of the evaluations are no better than the first weights, against any bot."""
+    """Against no bot is the last third of the evaluations above the first weights by more than chance."""
     if readings.steps < readings.status.budget / 4 or _is_converging(readings):
         return
     if readings.is_psro and not any(member.steps for member in readings.run.members):
         return  # The mixture that is evaluated holds only the first weights as yet.
     for learner in readings.protagonists or list(readings.status.learners)[:1]:
-        history = [scores for _, scores in readings.evaluated(learner, "scores")]
-        if len(history) < _LEAST_EVALUATIONS:
-            continue
-        latest = history[-(len(history) // 3) :]
-        start = _first_scores(readings, learner)
-        now = {
-            bot: fmean(each[bot] for each in latest) for bot in start if all(bot in each for each in latest)
-        }
-        if now and all(now[bot] < start[bot] + _LEAST_GAIN for bot in now):
-            changes = (f"{start[bot]:.2f} to {now[bot]:.2f} against {wording.short_name(bot)}" for bot in now)
+        changes = list(_changes(readings, learner))
+        if changes and all(each.now - each.start < each.chance for each in changes):
+            listed = (f"{each.start:.2f} to {each.now:.2f} against {each.bot}" for each in changes)
+            hidden = max(each.chance for each in changes)
+            unsure = f"A gain of under {hidden:.2f} would not show, unless evaluation.games were larger. "
             yield Diagnosis(
                 "no_progress",
-                f"{_subject(readings, learner)} has made no progress against the bots.",
-                f"In {wording.amount(readings.steps)} steps its score went from {', from '.join(changes)}.",
-                "Run sparring check GAME to see that rewards follow the result. Then try another learning "
+                f"{_subject(readings, learner)} shows no clear progress against the bots.",
+                f"In {wording.amount(readings.steps)} steps its score went from {', from '.join(listed)}.",
+                (unsure if hidden > _SMALL_GAIN else "")
+                + "Run sparring check GAME to see that rewards follow the result. Then try another learning "
                 "rate, shaped rewards, or some games against a bot through opponents.fixed.",
             )
+
+
+class _Change(NamedTuple):
+    """A learner's score against a bot, at the start and of late."""
+
+    bot: str
+    start: float
+    now: float
+    chance: float
+    """The largest gain that chance would explain."""
+
+
+def _changes(readings: Readings, learner: str) -> Iterator[_Change]:
+    """A score with mean p has a variance of at most p (1 - p). Later evaluations play no fewer games."""
+    history = [scores for _, scores in readings.evaluated(learner, "scores")]
+    if len(history) < _LEAST_EVALUATIONS:
+        return
+    latest = history[-(len(history) // 3) :]
+    for bot, (start, games) in _first_scores(readings, learner).items():
+        if all(bot in each for each in latest):
+            now = fmean(each[bot] for each in latest)
+            variance = max(start * (1 - start) + now * (1 - now) / len(latest), 1 / games) / games
+            yield _Change(wording.short_name(bot), start, now, _GAIN_ERRORS * math.sqrt(variance))
+
+
+def _against_cycles(readings: Readings) -> str:
+    """The advice names only settings that this experiment would accept."""
+    experiment, remedies = readings.run.experiment, []
+    if readings.spec and readings.spec.num_teams == 2 and len(experiment["stages"]) <= 1:
+        remedies.append(
+            "Train against a mixture with scheme=pipeline, which takes no matchmaker or learners."
+        )
+    elif readings.scheme["kind"] == "self_play":
+        remedies.append("Give the past more of the games, as with matchmaker=pfsp.")
+    if experiment["algorithm"] == "ppo":
+        remedies.append("A larger ppo.entropy and ppo.kl damp a cycle.")
+    return " ".join(["Ratings mean little in a cycle.", *remedies])
 
 
 def _margin(games: Any, least: float, errors: float) -> Any:
@@ -128,13 +160,8 @@ def _is_converging(readings: Readings) -> bool:
     values = [value for _, value in readings.exploitabilities]
     quarter = max(1, len(values) // 4)
     return bool(values) and max(values[-quarter:]) <= max(
-        _good_enough(readings), _FALLEN * max(values[:quarter])
+        readings.good_enough, _FALLEN * max(values[:quarter])
     )
-
-
-def _good_enough(readings: Readings) -> float:
-    """Most of the fall from random play may be over before the first evaluation."""
-    return max(SOLVED, _FAR_BELOW_RANDOM * (readings.random_exploitability or 0.0))
 
 
 def _relapses(values: Sequence[float]) -> int:
@@ -180,8 +207,8 @@ def _former_score(readings: Readings, learner: str, rival: Member) -> float:
     return float((points / np.maximum(games, 1)).max(initial=0.0))
 
 
-def _first_scores(readings: Readings, learner: str) -> dict[str, float]:
-    """The first snapshot's score against each bot that it played often enough, and left room to beat."""
+def _first_scores(readings: Readings, learner: str) -> dict[str, tuple[float, float]]:
+    """It gives the first snapshot's score and games against each bot that it met often and did not rout."""
     founders = {
         rating_name(member.number, member.side)
         for member in readings.run.members
@@ -191,7 +218,9 @@ def _first_scores(readings: Readings, learner: str) -> dict[str, float]:
     for first, second, points, games in readings.run.pairings:
         if first in founders:
             totals[second.rpartition("/")[0]] += points, games
-    scores = {bot: points / games for bot, (points, games) in totals.items() if games >= _LEAST_GAMES}
+    scores = {
+        bot: (points / games, games) for bot, (points, games) in totals.items() if games >= _LEAST_GAMES
+    }
     if readings.random_exploitability is not None and readings.random_exploitability <= SOLVED:
         scores.pop(ANCHOR, None)  # Random play is an equilibrium, as in rock-paper-scissors.
-    return {bot: score for bot, score in scores.items() if score < _CEILING}
+    return {bot: (score, games) for bot, (score, games) in scores.items() if score < _CEILING}

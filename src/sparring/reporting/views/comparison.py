@@ -1,18 +1,20 @@
 """Several runs: a table of them all, and the chosen ones on the same axes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from sparring.reporting import wording
 from sparring.reporting.diagnoses.checks import examine
 from sparring.reporting.readings import Readings
 from sparring.reporting.views import curves
-from sparring.reporting.views.panels import Cell, Panel, lines, series, table
+from sparring.reporting.views.panels import Cell, Notice, Panel, lines, notice, series, table
 from sparring.reporting.views.run import state
 from sparring.runs.run import Run
 
 _AGAINST = "Score against "
+_FIRST = ("Exploitability", "Rating")
 _AXES: dict[str, dict[str, Any]] = {
     "Rating": {"range": (0, 0)},
     "Exploitability": {"log": True},
@@ -41,25 +43,25 @@ class Listed:
 def summarise(run: Run) -> RunSummary:
     readings = Readings(run)
     status, learner = readings.status, next(iter(readings.status.learners), "")
-    rating, exploitability = curves.ratings(readings, learner), readings.exploitabilities
+    rating = curves.ratings(readings, learner)
     cells: dict[str, Cell] = {
         "State": {"state": state(readings)},
         "Steps": {"text": wording.amount(readings.steps), "share": readings.steps / status.budget},
         "Game": wording.short_name(status.game),
+        "Exploitability": "" if readings.exploitability is None else f"{readings.exploitability:.3g}",
         "Rating": wording.rating(*rating[-1][1:]) if rating else "",
-        "Exploitability": f"{exploitability[-1][1]:.3g}" if exploitability else "",
         "Population": f"{status.population_size:,}",
         "Diagnoses": ", ".join(found.kind.replace("_", " ") for found in examine(readings)),
     }
     own = [row for row in readings.rows if row.get("learner") == learner]
     metrics = {"Return": "return", "Entropy": f"{run.experiment['algorithm']}/entropy"}
     drawn: dict[str, Sequence[Sequence[float]]] = {
+        "Exploitability": readings.exploitabilities,
         "Rating": rating,
         **{
             _AGAINST + wording.short_name(bot): each
             for bot, each in curves.bot_scores(readings, learner).items()
         },
-        "Exploitability": exploitability,
         **{
             title: curves.smoothed([(row["steps"], row[key]) for row in own if key in row])
             for title, key in metrics.items()
@@ -73,27 +75,64 @@ def unreadable() -> RunSummary:
     return RunSummary("", {"State": {"state": "unreadable"}})
 
 
-def comparison(
-    runs: Sequence[Listed], chosen: Sequence[str] | None, total: int
-) -> dict[str, list[Panel | None]]:
-    """`runs` come newest first. By default, those of the newest one's game are drawn."""
-    if chosen is None:
-        game = next((run.summary.game for run in runs if run.summary.game), None)
-        chosen = [run.path for run in runs if run.summary.game == game]
-    drawn = sorted(
-        [run for run in runs if run.path in chosen][: curves.MOST_SERIES], key=lambda run: run.path
-    )
-    colours = {run.path: index for index, run in enumerate(drawn)}
-    rows: list[Mapping[str, Cell]] = [
-        {"Run": {"text": run.name, "choice": run.path, "colour": colours.get(run.path)}, **run.summary.cells}
-        for run in sorted(runs, key=lambda run: run.path)
-    ]
-    note = f"Tick up to {curves.MOST_SERIES} to compare them."
-    if total > len(runs):
-        note += f" These are the newest {len(runs)} of {total:,}."
-    found = dict.fromkeys(title for run in drawn for title in run.summary.curves)
-    titles = sorted(found, key=lambda title: (title != "Rating", not title.startswith(_AGAINST)))
-    return {"Runs": [table("Runs", rows, note)], "Side by side": [_overlay(title, drawn) for title in titles]}
+@dataclass(frozen=True)
+class Comparison:
+    """The runs that a page lists, newest first, and those that its address names."""
+
+    runs: Sequence[Listed]
+    total: int
+    """The number of runs in the folder, listed or not."""
+    chosen: Sequence[str] | None
+    """Their paths. By default, the runs of the newest one's game are chosen."""
+
+    @cached_property
+    def drawn(self) -> list[Listed]:
+        return sorted(self._wanted[: curves.MOST_SERIES], key=lambda run: run.path)
+
+    def notices(self) -> Iterator[Notice]:
+        """Every run that the address names is either drawn or named here."""
+        listed = {run.path for run in self.runs}
+        if gone := [path for path in self.chosen or () if path and path not in listed]:
+            text = f"The address names {', '.join(gone)}, which this folder does not hold."
+            yield notice("Not every run was found", text, is_fault=True)
+        if self.chosen and (beyond := self._wanted[curves.MOST_SERIES :]):
+            names = ", ".join(run.name for run in beyond)
+            yield notice(
+                "Not every run is drawn", f"A chart holds {curves.MOST_SERIES}, which leaves out {names}."
+            )
+
+    def panels(self) -> dict[str, list[Panel | None]]:
+        """The panels are keyed by the titles of their sections."""
+        found = dict.fromkeys(title for run in self.drawn for title in run.summary.curves)
+        titles = sorted(found, key=lambda title: (title not in _FIRST, not title.startswith(_AGAINST)))
+        return {"Runs": [self._table()], "Side by side": [_overlay(title, self.drawn) for title in titles]}
+
+    @cached_property
+    def _wanted(self) -> list[Listed]:
+        if self.chosen is not None:
+            return [run for run in self.runs if run.path in self.chosen]
+        game = next((run.summary.game for run in self.runs if run.summary.game), None)
+        return [run for run in self.runs if run.summary.game == game]
+
+    def _table(self) -> Panel | None:
+        colours = {run.path: index for index, run in enumerate(self.drawn)}
+        is_full = len(colours) == curves.MOST_SERIES
+        rows: list[Mapping[str, Cell]] = [
+            {
+                "Run": {
+                    "text": run.name,
+                    "choice": run.path,
+                    "colour": colours.get(run.path),
+                    "is_full": is_full,
+                },
+                **run.summary.cells,
+            }
+            for run in sorted(self.runs, key=lambda run: run.path)
+        ]
+        note = f"Tick up to {curves.MOST_SERIES} to compare them."
+        if self.total > len(self.runs):
+            note += f" These are {len(self.runs)} of {self.total:,}: the newest, and those that are ticked."
+        return table("Runs", rows, note)
 
 
 def _overlay(title: str, runs: Sequence[Listed]) -> Panel | None:

@@ -54,29 +54,34 @@ def strength(readings: Readings) -> list[Panel | None]:
         for name, label in named.items()
         for bot, points in bot_scores(readings, name).items()
     )
-    random = readings.random_exploitability
-    scale = "" if random is None else f" Random play: {abs(random):.2f}."
     return [
+        lines(
+            "Exploitability",
+            [series("exploitability", readings.exploitabilities)],
+            f"What a best response gains, in the game's utility. {exploitability_scale(readings)}",
+            log=True,
+        ),
         lines(
             "Rating",
             (series(label, ratings(readings, name)) for name, label in named.items()),
-            "Above the random bot, with its 95% interval.",
+            "The random bot is at 0. The band is the 95% interval, and a change within it may be chance.",
             range=(0, 0),
         ),
         lines(
             "Score against the bots",
             islice(scores, MOST_SERIES),
-            "A draw counts a half.",
+            readings.score_counts,
             named=True,
             **SCORE_AXIS,
         ),
-        lines(
-            "Exploitability",
-            [series("exploitability", readings.exploitabilities)],
-            f"What a best response gains.{scale}",
-            log=True,
-        ),
     ]
+
+
+def exploitability_scale(readings: Readings) -> str:
+    random = readings.random_exploitability
+    return "An equilibrium has 0" + (
+        "." if random is None else f", and random play {abs(round(random, 6)):.3g}."
+    )
 
 
 def ratings(readings: Readings, learner: str) -> list[tuple[int, float, float, float]]:
@@ -101,9 +106,13 @@ def training(readings: Readings) -> list[Panel | None]:
         title, axis = _CHARTS.get(chart, (chart, {}))
         curves = dict(islice(charts[chart].items(), MOST_SERIES))
         if chart != "truncated" or any(value for points in curves.values() for _, value in points):
-            panels.append(
-                lines(title, (series(name, smoothed(each)) for name, each in curves.items()), **axis)
+            note = (
+                f"The first {len(curves)} of {len(charts[chart])}."
+                if len(charts[chart]) > len(curves)
+                else ""
             )
+            drawn = (series(name, smoothed(each)) for name, each in curves.items())
+            panels.append(lines(title, drawn, note, **axis))
     return panels
 
 

@@ -8,53 +8,48 @@ from dataclasses import replace
 from typing import Any
 
 from sparring.experiments.sweeps.identity import ID_LENGTH, label, spell
-from sparring.reporting.views.comparison import Listed, comparison
-from sparring.reporting.views.panels import Cell, Page, Panel, notice, sections, table
+from sparring.reporting.views.comparison import Comparison, Listed
+from sparring.reporting.views.panels import Cell, Page, Panel, Tile, notice, sections, table
 from sparring.reporting.wording import counted
 
 Overview = Mapping[str, Any]
 """What `experiments.sweeps.overview` gives."""
 
 
-def folder_page(
-    title: str,
-    runs: Sequence[Listed],
-    total: int,
-    chosen: Sequence[str] | None,
-    sweeps: Sequence[tuple[str, str, Overview | None]],
-) -> Page:
+def folder_page(title: str, runs: Comparison, sweeps: Sequence[tuple[str, str, Overview | None]]) -> Page:
     """Each sweep comes with its path and its name, and has no overview if it cannot be read."""
     rows = [{"Sweep": {"text": name, "path": path}, **_sweep_cells(found)} for path, name, found in sweeps]
-    counts = Counter({"run": total, "sweep": len(sweeps)})
+    counts = Counter({"run": runs.total, "sweep": len(sweeps)})
     empty = notice("No runs here yet", "Runs and sweeps in this folder will appear as soon as they start.")
     return {
         "title": title,
         "subtitle": [counted(count, noun) for noun, count in counts.items() if count],
-        "notice": None if counts.total() else empty,
-        "sections": sections({"Sweeps": [table("Sweeps", rows)], **comparison(runs, chosen, total)}),
+        "notices": [*runs.notices(), *([] if counts.total() else [empty])],
+        "drawn": [run.path for run in runs.drawn],
+        "sections": sections({"Sweeps": [table("Sweeps", rows)], **runs.panels()}),
     }
 
 
-def sweep_page(
-    title: str, overview: Overview, runs: Sequence[Listed], total: int, chosen: Sequence[str] | None
-) -> Page:
+def sweep_page(title: str, overview: Overview, runs: Comparison) -> Page:
     counts = {key.capitalize(): overview[key] for key in ("finished", "diverged", "failed")}
     counts["To do"] = overview["runs"] - overview["finished"] - overview["failed"]
-    compared = comparison(_briefly_named(runs), chosen, total)
+    runs = replace(runs, runs=_briefly_named(runs.runs))
+    empty = notice("No results yet", "No run has finished.")
     return {
         "title": title,
         "subtitle": ["sweep", counted(overview["settings"], "setting")],
         "state": _state(overview),
         "progress": _progress(overview),
-        "notice": None if overview["finished"] else notice("No results yet", "No run has finished."),
-        "tiles": [(label, f"{count:,}", "") for label, count in counts.items()],
-        "sections": sections({"Best settings": _best(overview["best"]), **compared}),
+        "notices": [*runs.notices(), *([] if overview["finished"] else [empty])],
+        "drawn": [run.path for run in runs.drawn],
+        "tiles": [Tile(label, f"{count:,}") for label, count in counts.items()],
+        "sections": sections({"Best settings": _best(overview["best"]), **runs.panels()}),
     }
 
 
 def error_page(title: str, message: str) -> Page:
     problem = notice("This cannot be shown", message)
-    return {"title": title, "subtitle": [], "state": "unreadable", "notice": problem, "sections": []}
+    return {"title": title, "subtitle": [], "state": "unreadable", "notices": [problem], "sections": []}
 
 
 def _briefly_named(runs: Sequence[Listed]) -> list[Listed]:

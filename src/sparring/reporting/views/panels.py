@@ -2,13 +2,23 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 Panel = dict[str, Any]
 Page = dict[str, Any]
 Series = dict[str, Any]
+Notice = dict[str, Any]
 Cell = str | dict[str, Any]
-"""Text, or `text` with one of `path` (a link), `share` (a bar), `state`, or `choice` and `colour`."""
+"""Text, or `text` with one of `path` (a link), `share` (a bar), `state`, or `choice` (a box to tick)."""
+
+
+class Tile(NamedTuple):
+    """One large figure. The unit stands beside it, and the note below."""
+
+    label: str
+    figure: str
+    unit: str = ""
+    note: str = ""
 
 
 def numbers(values: Iterable[float | None]) -> list[float | None]:
@@ -37,7 +47,10 @@ def lines(title: str, curves: Iterable[Series | None], note: str = "", **axis: A
 def stack(
     title: str, note: str, history: Sequence[tuple[int, Mapping[str, float]]], ages: Mapping[str, float]
 ) -> Panel | None:
-    """Shares that add up to 1 at each step. Those named in `ages` are coloured from 0, oldest, to 1."""
+    """The shares at each step add up to 1, and hold until the next.
+
+    Those named in `ages` are coloured from 0, the oldest, to 1.
+    """
     names = dict.fromkeys(name for _, shares in history for name, share in shares.items() if share > 0)
     bands = [
         {"name": name, "age": ages.get(name), "y": [round(shares.get(name, 0), 4) for _, shares in history]}
@@ -72,5 +85,6 @@ def sections(panels: Mapping[str, Iterable[Panel | None]]) -> list[dict[str, Any
     return [{"title": title, "panels": each} for title, each in kept.items() if each]
 
 
-def notice(title: str, text: str, command: str = "") -> dict[str, str]:
-    return {"title": title, "text": text, "command": command}
+def notice(title: str, text: str, command: str = "", *, is_fault: bool = False) -> Notice:
+    """Each line of the text is a paragraph. A fault is red, whatever the state of the page."""
+    return {"title": title, "text": text, "command": command, "is_fault": is_fault}

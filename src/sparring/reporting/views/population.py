@@ -2,13 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from statistics import fmean
 from typing import Any
 
 import numpy as np
 
-from sparring.metagame import bradley_terry, elo, solvers
-from sparring.reporting import crosstable, wording
+from sparring.metagame import bradley_terry
+from sparring.reporting import crosstable, equilibria, wording
 from sparring.reporting.crosstable import Crosstable, Group
 from sparring.reporting.readings import Readings
 from sparring.reporting.views import curves
@@ -16,7 +15,7 @@ from sparring.reporting.views.panels import Cell, Panel, numbers, stack, table
 from sparring.runs.ratings import ANCHOR, rating_name
 from sparring.runs.records import Member
 
-_MOST_MEMBERS, _MOST_EQUILIBRIA, _MOST_SIDES = 40, 20, 2
+_MOST_MEMBERS, _MOST_SIDES = 40, 2
 
 Shares = list[tuple[int, Mapping[str, float]]]
 
@@ -45,14 +44,18 @@ def _heat_map(results: Crosstable, is_utility: bool) -> Panel | None:
     if np.isnan(results.mean[:, : len(results.columns)]).all():
         return None
     what = "mean utility" if is_utility else "score in the rating games"
-    pooled = " Neighbours are pooled." if len(results.rows[0].members) > 1 else ""
+    groups, home, away = [*results.rows, *results.columns], results.rows[0].side, results.columns[0].side
+    sides = f" The rows are side {home}, and the columns side {away}." if home != away else ""
+    pooled = " Successive members are pooled." if any(len(group.members) > 1 for group in groups) else ""
+    lineages = {group.label: group.lineage for group in groups}
     blank = " Blank pairs have not met." if np.isnan(results.mean).any() else ""
     return {
         "kind": "heatmap",
         "title": "Who beats whom",
-        "note": f"Each row's {what} against each column.{pooled}{blank}",
+        "note": f"Each row's {what} against each column.{sides}{pooled}{blank}",
         "rows": [group.label for group in results.rows],
         "columns": [*(group.label for group in results.columns), *map(wording.short_name, results.bots)],
+        "lineages": lineages if len({group.lineage for group in results.rows}) > 1 else {},
         "bots": len(results.bots),
         "values": [numbers(row) for row in results.mean.tolist()],
         "games": results.games.astype(int).tolist(),
@@ -63,7 +66,7 @@ def _heat_map(results: Crosstable, is_utility: bool) -> Panel | None:
 
 def _mixtures(readings: Readings) -> list[Panel | None]:
     """The weights that a PSRO run chose, for each side."""
-    scheme, sides = readings.scheme, crosstable.by_side(readings.run.members)
+    scheme, sides = readings.scheme, crosstable.by_side(readings.run)
     is_nash = "nash" in scheme["solver"] and scheme["kind"] != "anytime"
     title, note = (
         "Meta-Nash weights" if is_nash else "Meta-strategy",
@@ -82,46 +85,26 @@ def _mixtures(readings: Readings) -> list[Panel | None]:
 
 
 def _equilibria(results: Crosstable, fit: bradley_terry.Fit) -> list[Panel | None]:
-    """The Nash weights of the members that there were at each time. Ratings fill in for games not played."""
-    axes, played = (results.rows, results.columns), results.mean[:, : len(results.columns)]
-    if np.isnan(played).all() or not all(
-        name in fit for axis in axes for g in axis for name in g.rating_names
-    ):
-        return []
-    rows, columns = ([fmean(map(fit.rating, group.rating_names)) for group in axis] for axis in axes)
-    scores = np.where(np.isnan(played), [[elo.expected_score(a, b) for b in columns] for a in rows], played)
-    frozen = [np.array([group.members[-1].steps for group in axis]) for axis in axes]
-    times = [int(steps) for steps in np.union1d(*frozen) if steps >= max(1, frozen[0][0], frozen[1][0])]
-    times = times[:: -max(1, -(-len(times) // _MOST_EQUILIBRIA))][::-1]
-    solved = [_nash(scores[np.ix_(frozen[0] <= steps, frozen[1] <= steps)]) for steps in times]
+    """The panels show the Nash weights of the members that there were at each time."""
+    history, axes = equilibria.history(results, fit), (results.rows, results.columns)
     sides = 1 if axes[0][0].side == axes[1][0].side else 2
     return [
         stack(
             _for_side("Meta-Nash weights", groups[0].side, sides),
-            "The best mixture of the snapshots so far. Ratings fill in for pairs that have not met.",
-            [
-                (at, dict(zip(_ages(groups), pair[index].tolist(), strict=False)))
-                for at, pair in zip(times, solved, strict=True)
-            ],
+            "The equilibrium of the snapshots so far. Ratings stand in for a pair's games, unless those "
+            "differ from them by more than chance.",
+            [(steps, weights[index]) for steps, weights in history],
             _ages(groups),
         )
         for index, groups in enumerate(axes[:sides])
     ]
 
 
-def _nash(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A population that only improves has a saddle point, which needs no linear programme."""
-    floors, ceilings = scores.min(axis=1), scores.max(axis=0)
-    if floors.max() < ceilings.min():
-        return solvers.nash(scores)
-    return np.eye(len(floors))[floors.argmax()], np.eye(len(ceilings))[ceilings.argmin()]
-
-
 def _opponents(readings: Readings) -> list[Panel | None]:
     learners = [name for name in readings.status.learners if readings.evaluated(name, "opponents")]
     if not readings.has_opponents:
         return []
-    sides = crosstable.by_side(readings.run.members).values()
+    sides = crosstable.by_side(readings.run).values()
     labels = {
         f"@{member.number}": group.label for groups in sides for group in groups for member in group.members
     }
@@ -129,7 +112,7 @@ def _opponents(readings: Readings) -> list[Panel | None]:
     return [
         stack(
             f"Whom {name if len(readings.status.learners) > 1 else 'the learner'} is playing",
-            "Shares of its training games.",
+            "Each opponent's share of its training games, as it stood at each evaluation.",
             [
                 (
                     steps,
@@ -169,14 +152,17 @@ def _active(readings: Readings) -> Panel | None:
 def _frozen(readings: Readings, fits: Mapping[int, bradley_terry.Fit]) -> Panel | None:
     members, weights = readings.run.members, {n: max(odds) for n, odds in readings.run.mixture.items()}
 
+    has_sides = len({member.side for member in members}) > 1
+
     def row(member: Member) -> dict[str, Cell]:
         name, fit = rating_name(member.number, member.side), fits.get(member.side)
         weight = weights.get(member.number, 0.0)
         return {
             "Member": f"@{member.number}",
             "From": member.learner if len(readings.status.learners) > 1 else "",
+            "Side": str(member.side) if has_sides else "",
             "Frozen at": wording.amount(member.steps),
-            "Rating": str(round(fit.rating(name))) if fit and name in fit else "",
+            "Rating": wording.rating(fit.rating(name), *fit.interval(name)) if fit and name in fit else "",
             "Weight": {"text": f"{weight:.1%}", "share": weight} if weight else "",
         }
 
@@ -184,8 +170,9 @@ def _frozen(readings: Readings, fits: Mapping[int, bradley_terry.Fit]) -> Panel 
         :_MOST_MEMBERS
     ]
     order = "heaviest" if weights else "newest"
-    note = f"The {len(shown)} {order} of {len(members):,}." if len(shown) < len(members) else ""
-    return table("Frozen policies", [row(member) for member in shown], note)
+    part = f"The {len(shown)} {order} of {len(members):,}. " if len(shown) < len(members) else ""
+    apart = "Each side has its own ratings and weights." if has_sides else ""
+    return table("Frozen policies", [row(member) for member in shown], (part + apart).strip())
 
 
 def _pooled(shares: Iterable[tuple[str, float]]) -> dict[str, float]:
@@ -196,7 +183,8 @@ def _pooled(shares: Iterable[tuple[str, float]]) -> dict[str, float]:
 
 
 def _ages(groups: Sequence[Group]) -> dict[str, float]:
-    return {group.label: round(index / max(1, len(groups) - 1), 3) for index, group in enumerate(groups)}
+    ordered = sorted(groups, key=lambda group: group.members[-1].number)
+    return {group.label: round(index / max(1, len(groups) - 1), 3) for index, group in enumerate(ordered)}
 
 
 def _opponent(name: str, learner: str) -> str:

@@ -10,8 +10,9 @@ from sparring.reporting import wording
 from sparring.reporting.diagnoses.checks import examine
 from sparring.reporting.readings import Readings
 from sparring.reporting.views import curves
-from sparring.reporting.views.panels import Cell, Page, Panel, facts, notice, sections, table
+from sparring.reporting.views.panels import Cell, Notice, Page, Panel, facts, notice, sections, table
 from sparring.reporting.views.population import population
+from sparring.reporting.views.tiles import tiles
 from sparring.runs.run import Run
 
 _ALGORITHMS = {"ppo", "dqn", "sac", "mixing"}
@@ -31,8 +32,8 @@ def run_page(run: Run) -> Page:
         ],
         "state": state(readings),
         "progress": {"share": readings.steps / status.budget, "text": _progress(readings)},
-        "notice": _notice(readings),
-        "tiles": list(_tiles(readings)) if has_data else [],
+        "notices": list(_notices(readings)),
+        "tiles": list(tiles(readings)) if has_data else [],
         "diagnoses": [asdict(diagnosis) for diagnosis in examine(readings)],
         "axis": {"end": readings.steps, "stages": _stages(readings)},
         "sections": sections(
@@ -64,35 +65,16 @@ def _progress(readings: Readings) -> str:
     return ", ".join(parts)
 
 
-def _notice(readings: Readings) -> dict[str, str] | None:
+def _notices(readings: Readings) -> Iterator[Notice]:
     saved, resume = readings.status.steps, shlex.join(["sparring", "resume", str(readings.run.path)])
     match state(readings):
         case "starting":
-            return notice("No data yet", "The run is compiling, or playing its first games.")
+            yield notice("No data yet", "The run is compiling, or playing its first games.")
         case "crashed":
             kept = f"It can go on from step {saved:,}." if saved else "It can start again from step 0."
-            return notice(
-                "This run ended without saving", f"It raised an error or was killed. {kept}", resume
-            )
+            yield notice("This run ended without saving", f"It raised an error or was killed. {kept}", resume)
         case "stopped":
-            return notice("This run was stopped", f"It can go on from step {saved:,}.", resume)
-    return None
-
-
-def _tiles(readings: Readings) -> Iterator[tuple[str, str, str]]:
-    """A label, a figure and a remark for each."""
-    status, learner = readings.status, next(iter(readings.status.learners), "")
-    for _, rating, low, high in curves.ratings(readings, learner)[-1:]:
-        whose = f" of {learner}" if len(readings.protagonists) > 1 else ""
-        yield f"Rating{whose}", str(round(rating)), f"± {(high - low) / 2:.0f}"
-    for bot, points in list(curves.bot_scores(readings, learner).items())[-3:]:
-        yield f"Against {wording.short_name(bot)}", f"{points[-1][1]:.2f}", ""
-    for _, value in readings.exploitabilities[-1:]:
-        yield "Exploitability", f"{value:.3g}", ""
-    yield "Population", f"{status.population_size:,}", "frozen"
-    if status.steps_per_second:
-        yield "Speed", wording.amount(status.steps_per_second), "steps/s"
-    yield "Time", wording.duration(max(status.seconds, readings.rows[-1].get("seconds", 0))), ""
+            yield notice("This run was stopped", f"It can go on from step {saved:,}.", resume)
 
 
 def _stages(readings: Readings) -> list[tuple[int, str]]:

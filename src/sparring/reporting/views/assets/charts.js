@@ -1,6 +1,7 @@
 // Charts over the steps of a run. Each is a function of its panel, its width and the page's axis.
 
 const PLOT = { height: 190, top: 10, right: 14, bottom: 22, left: 42 };
+const LATEST = { gap: 12, width: 30 };
 
 const scale = (low, high, from, to) => (value) => from + ((value - low) / (high - low)) * (to - from);
 const point = (x, y) => `${x.toFixed(1)},${y.toFixed(1)}`;
@@ -33,9 +34,9 @@ function logAxis(values) {
   return { marks, label: figure, at: (value) => at(Math.log(Math.max(value, marks[0]))) };
 }
 
-// The grid, the labels and the stages' boundaries around what `draw(x)` gives.
-function frame(title, width, y, end, stages, draw) {
-  const [right, floor] = [width - PLOT.right, PLOT.height - PLOT.bottom];
+// The grid, the labels and the stages' boundaries around what `draw(x)` gives. `spare` pixels stay free at the right.
+function frame(title, width, y, end, stages, draw, spare = 0) {
+  const [right, floor] = [width - PLOT.right - spare, PLOT.height - PLOT.bottom];
   const x = scale(0, end || 1, PLOT.left, right);
   const steps = ticks(0, end || 1, Math.max(3, width / 90)).filter((mark) => mark <= end && mark % 1 === 0);
   const stepLabel = (mark) => (mark >= 1e3 && mark < 1e4 ? `${mark / 1e3}k` : figure(mark));
@@ -134,7 +135,8 @@ function bandLabel({ name, age }, boxes) {
   return best.area && svg("text", { class: shade, y: 4, transform: best.transform }, name);
 }
 
-// Each column holds the shares at its right edge, and reaches back to the one before.
+// Shares hold from the step at which they were found until the next. The latest may have no steps after them, so
+// they are drawn once more, beside the axis.
 function drawStack(panel, width, axis) {
   const members = panel.bands.filter(({ age }) => age !== null);
   const others = panel.bands.filter(({ age }) => age === null);
@@ -144,21 +146,25 @@ function drawStack(panel, width, axis) {
   const floors = panel.x.map(() => 0);
   const end = Math.max(axis.end, panel.x.at(-1));
   const { chart, pointAt, stepsAt } = frame(panel.title, width, y, end, axis.stages, (x) => {
-    const boxes = panel.bands.map((band) => band.y.map((share, i) => ({
-      share, left: x(panel.x[i - 1] ?? 0), right: x(panel.x[i]),
+    const [left, right] = [x(end) + LATEST.gap, x(end) + LATEST.gap + LATEST.width];
+    const bands = panel.bands.map((band) => [band, band.y.map((share, i) => ({
+      share, left: x(panel.x[i]), right: x(panel.x[i + 1] ?? end),
       bottom: y.at(floors[i]), top: y.at(Math.min(1, (floors[i] += share))),
-    })));
+    }))]);
+    const shapes = [...bands, ...bands.map(([band, boxes]) => [band, [{ ...boxes.at(-1), left, right }]])];
     return [
-      panel.bands.map((band, i) => svg("path", { class: "band", fill: colour(band), d: outline(boxes[i]) })),
-      panel.bands.map((band, i) => bandLabel(band, boxes[i])),
+      shapes.map(([band, boxes]) => svg("path", { class: "band", fill: colour(band), d: outline(boxes) })),
+      shapes.map(([band, boxes]) => bandLabel(band, boxes)),
+      svg("text", { x: (left + right) / 2, y: PLOT.top - 3 }, "latest"),
     ];
-  });
+  }, LATEST.gap + LATEST.width);
   hoverable(chart, (pixel) => {
-    const i = panel.x.findIndex((at) => at >= Math.min(stepsAt(pixel), panel.x.at(-1)));
+    const i = panel.x.findLastIndex((at) => at <= stepsAt(pixel));
+    if (i < 0) return null;
     const heaviest = panel.bands.filter((band) => band.y[i] > 0).sort((a, b) => b.y[i] - a.y[i]);
-    pointAt((panel.x[i] + (panel.x[i - 1] ?? 0)) / 2);
+    pointAt(panel.x[i]);
     return {
-      title: `Step ${figure(panel.x[i])}`,
+      title: `At step ${figure(panel.x[i])}`,
       rows: heaviest.slice(0, 8).map((band) => [colour(band), band.name, percent(band.y[i])]),
     };
   });

@@ -6,7 +6,9 @@ const main = document.querySelector("main");
 const painters = new WeakMap();
 let parts = new Map();
 
-const link = (text, path) => html("a", { href: `#${new URLSearchParams({ path })}` }, text);
+const address = () => new URLSearchParams(location.hash.slice(1));
+const link = (text, path) =>
+  html("a", { href: `#${new URLSearchParams({ token: address().get("token"), path })}` }, text);
 const pill = (state) => html("span", { class: `state ${state}` }, state);
 const bar = (share) =>
   html("span", { class: "bar" }, html("i", { style: { width: `${100 * Math.min(1, share)}%` } }));
@@ -21,14 +23,15 @@ function header({ title, subtitle, state, progress, trail }) {
   );
 }
 
-function notice({ title, text, command }, state) {
-  return html("aside", { class: `notice ${state ?? ""}` },
-    html("h3", {}, title), html("p", {}, text), command && html("code", {}, command));
+function notice({ title, text, command, is_fault }, state) {
+  return html("aside", { class: `notice ${is_fault ? "damaged" : state ?? ""}` },
+    html("h3", {}, title), text.split("\n").map((line) => html("p", {}, line)), command && html("code", {}, command));
 }
 
 function tiles(entries) {
-  return html("dl", { class: "tiles" }, entries.map(([label, value, remark]) =>
-    html("div", {}, html("dt", {}, label), html("dd", {}, value, remark && html("small", {}, ` ${remark}`)))));
+  return html("dl", { class: "tiles" }, entries.map(([label, value, unit, note]) =>
+    html("div", {}, html("dt", {}, label),
+      html("dd", {}, value, unit && html("small", {}, ` ${unit}`), note && html("p", {}, note)))));
 }
 
 function diagnoses(found) {
@@ -44,6 +47,7 @@ function tableCell(cell) {
   if (cell.choice === undefined) return link(cell.text, cell.path);
   const box = html("input", {
     type: "checkbox", name: "show", value: cell.choice, "aria-label": `Draw ${cell.text}`,
+    disabled: cell.colour === null && cell.is_full ? "" : undefined,
     checked: cell.colour === null ? undefined : "", style: { accentColor: colourOf(cell.colour ?? 0) },
   });
   return [box, link(cell.text, cell.choice)];
@@ -98,7 +102,7 @@ function show(page) {
   const section = () => html("section", {});
   arrange(main, [
     part(header, { ...page, sections: undefined }),
-    page.notice && part(notice, page.notice, page.state),
+    ...page.notices.map((each) => part(notice, each, page.state)),
     page.tiles?.length && part(tiles, page.tiles),
     page.diagnoses?.length && part(diagnoses, page.diagnoses),
     ...page.sections.flatMap(({ title, panels }) => [
