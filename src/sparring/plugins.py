@@ -43,17 +43,17 @@ class _TextLoader(SourceFileLoader):
         raise OSError("Cached bytecode may be of another text.")
 
 
-_shipped = Sources()
+shipped = Sources()
 
 
 def use_sources(sources: Sources) -> None:
     """From now on, import these in place of whatever this machine has at their paths."""
-    _shipped.texts.update(sources.texts)
-    _shipped.modules.update(sources.modules)
-    # A pickle names the user's classes by the module that `_import_file` made on the other side.
-    _shipped.modules.update({_module_name(path, text): path for path, text in sources.texts.items()})
-    if _shipped not in sys.meta_path:
-        sys.meta_path.insert(0, _shipped)
+    shipped.texts.update(sources.texts)
+    shipped.modules.update(sources.modules)
+    # A pickle names the user's classes by the module that `import_file` made on the other side.
+    shipped.modules.update({module_name(path, text): path for path, text in sources.texts.items()})
+    if shipped not in sys.meta_path:
+        sys.meta_path.insert(0, shipped)
 
 
 def import_extra(module: str, requirement: str) -> ModuleType:
@@ -68,7 +68,7 @@ def load_factory(reference: str) -> Callable[..., Any]:
     """The callable named by `python:FILE_OR_MODULE:FACTORY`."""
     source, name = _split(reference)
     try:
-        module = _import_file(Path(source)) if _is_file(source) else importlib.import_module(source)
+        module = import_file(Path(source)) if _is_file(source) else importlib.import_module(source)
     except InputError:
         raise
     except Exception as error:
@@ -139,13 +139,13 @@ def _is_file(source: str) -> bool:
     return source.endswith(".py")
 
 
-def _import_file(path: Path) -> ModuleType:
-    if path not in _shipped.texts:
+def import_file(path: Path) -> ModuleType:
+    if path not in shipped.texts:
         path = path.expanduser().resolve()
-    if path not in _shipped.texts and not path.is_file():
+    if path not in shipped.texts and not path.is_file():
         raise InputError(f"There is no file {path}")
-    text = _shipped.texts[path] if path in _shipped.texts else path.read_bytes()
-    name = _module_name(path, text)
+    text = shipped.texts[path] if path in shipped.texts else path.read_bytes()
+    name = module_name(path, text)
     if name not in sys.modules:
         spec = _spec(name, path, text)
         assert spec.loader is not None
@@ -160,7 +160,7 @@ def _import_file(path: Path) -> ModuleType:
     return sys.modules[name]
 
 
-def _module_name(path: Path, text: bytes) -> str:
+def module_name(path: Path, text: bytes) -> str:
     """It covers the content, so that a notebook sees edits and equal file names do not collide."""
     return f"sparring_user_{hashlib.sha256(bytes(path) + text).hexdigest()[:12]}"
 

@@ -34,11 +34,11 @@ def is_users(file: Path) -> bool:
 
 def content(file: Path) -> bytes:
     """The bytes that this process would import: on a worker, those that were shipped to it."""
-    return plugins._shipped.texts[file] if is_shipped(file) else file.read_bytes()
+    return plugins.shipped.texts[file] if is_shipped(file) else file.read_bytes()
 
 
 def is_shipped(file: Path) -> bool:
-    return file in plugins._shipped.texts
+    return file in plugins.shipped.texts
 
 
 def named_by(reference: str) -> Module | None:
@@ -50,15 +50,15 @@ def named_by(reference: str) -> Module | None:
     if source.endswith(".py"):
         file = Path(source).expanduser().resolve()
         exists = is_shipped(file) or file.is_file()
-        return Module(plugins._module_name(file, content(file)), file) if exists else None
+        return Module(plugins.module_name(file, content(file)), file) if exists else None
     found = [module for module in _along(source, []) if module.name == source]
     return found[0] if found and not found[0].file.is_relative_to(_SPARRING) else None
 
 
 def load(module: Module) -> None:
     """Import it, by its file if that is how it was named."""
-    if module.name == plugins._module_name(module.file, content(module.file)):
-        plugins._import_file(module.file)
+    if module.name == plugins.module_name(module.file, content(module.file)):
+        plugins.import_file(module.file)
     else:
         importlib.import_module(module.name)
 
@@ -91,7 +91,7 @@ def _along(name: str, beside: Sequence[str]) -> Iterator[Module]:
     parts, folders = name.split("."), beside
     for depth, part in enumerate(parts, 1):
         whole = ".".join(parts[:depth])
-        known = _top_level(part) if depth == 1 else plugins._shipped.find_spec(whole)
+        known = _top_level(part) if depth == 1 else plugins.shipped.find_spec(whole)
         if not (spec := known or PathFinder.find_spec(part, folders)):
             return
         if spec.has_location and spec.origin:

@@ -9,13 +9,16 @@ from typing import Any
 from sparring.api.arguments import whole_number
 from sparring.api.opening import GameLike, open_game
 from sparring.api.sweeping import check_sweep, is_sweep
-from sparring.api.training import set_up
 from sparring.errors import InputError
-from sparring.experiments.sources import game_section, presets
+from sparring.experiments.loading import experiment_of, located, read_experiment
+from sparring.experiments.preview import without_code
+from sparring.experiments.sources import Origin, game_section, presets
 from sparring.games.checker import GameReport, check_game
 from sparring.runs.folder import RunFolder
 from sparring.runs.run import Run, imported_policies, read_policy, split_reference, stored_policy
 from sparring.settings import fold
+from sparring.training.runtime import prepare_process
+from sparring.training.setup import prepare
 
 
 def check(
@@ -33,6 +36,7 @@ def check(
 
     A name that is both a game and a preset means the game, unless `game` or `overrides` is given.
     For an ML-Agents file, the experiment has the further key `notes`.
+    Code that a file names is not imported without `trust`. It is listed under the further key `code`.
     For a sweep it gives the settings by index, and for a cluster file the flags of `sbatch`.
     A run or a policy is described, once its files have matched their checksums.
     """
@@ -47,11 +51,18 @@ def check(
     if is_experiment or game or behavior or overrides:
         if game_args or not (named or is_experiment):
             raise InputError("Give an experiment's game its arguments with --set game.args.KEY=VALUE.")
-        setup, origin = set_up(target, overrides, game=game, behavior=behavior, trust=trust, warn=False)  # type: ignore[arg-type]
-        notes = {} if origin.notes is None else {"notes": [asdict(note) for note in origin.notes]}
-        return setup.experiment.model_dump(mode="json") | notes
+        prepare_process()
+        return _check_experiment(read_experiment(target, overrides, game=game, behavior=behavior), trust)  # type: ignore[arg-type]
     games, seed = whole_number("games", games, 1), whole_number("seed", seed, 0)
     return check_game(open_game(target, game_args, trust), games, seed)  # type: ignore[arg-type]
+
+
+def _check_experiment(origin: Origin, trust: bool) -> dict[str, Any]:
+    if trust or (found := without_code(origin)) is None:
+        experiment = experiment_of(origin, trust)
+        with located(origin):
+            found = prepare(experiment, read_policy, trust=trust).experiment.model_dump(mode="json")
+    return found | ({} if origin.notes is None else {"notes": [asdict(note) for note in origin.notes]})
 
 
 def _is_stored(name: str) -> bool:

@@ -4,11 +4,20 @@ from typing import Any
 
 
 def experiment(found: dict[str, Any]) -> None:
-    """The notes of a translation follow as comments, where a terminal leaves them in sight."""
+    """Its code and the notes of a translation follow as comments, where a terminal leaves them in sight."""
     from sparring.experiments.documents import dump_yaml
     from sparring.experiments.ml_agents.notes import Note, summary
 
-    print(dump_yaml({key: value for key, value in found.items() if key != "notes"}), end="")
+    print(dump_yaml({key: value for key, value in found.items() if key not in ("notes", "code")}), end="")
+    code(found.get("code", []))
     if sentences := summary(Note(**note) for note in found.get("notes", ())):
         print("\n# Translated from ML-Agents. Every key that is not named here was kept as it is.")
         print("\n".join(f"# {sentence}" for sentence in sentences))
+
+
+def code(named: list[dict[str, Any]]) -> None:
+    """The code that a file names. A name is quoted, since it may hold a line break."""
+    if named:
+        print("\n# The file names this code, which was not run. With --trust, it is run and checked too.")
+    for each in named:
+        print(f"#   {each['name']!r}{', which needs --trust to train' * each['needs_trust']}")

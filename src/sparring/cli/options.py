@@ -14,7 +14,7 @@ RunFolder = Annotated[Path, Argument(help="The run's folder.")]
 Json = Annotated[
     bool, Option("--json", help="Print one JSON document, and nothing else, on standard output.")
 ]
-Trust = Annotated[bool, Option("--trust", help="Let a stored run or policy import the code that it names.")]
+Trust = Annotated[bool, Option("--trust", help="Let a file, run or policy import any code that it names.")]
 Greedy = Annotated[bool, Option("--greedy", help="Networks take their likeliest action, and do not sample.")]
 Seed = Annotated[int, Option(metavar="N", help="Seeds the games and the players.")]
 Seconds = Annotated[

@@ -1,5 +1,6 @@
 """What all subcommands share: a clean standard output, and errors as messages with an exit status."""
 
+import ctypes
 import errno
 import os
 import sys
@@ -65,5 +66,7 @@ def _quiet_stdout() -> Iterator[None]:
             yield
     finally:
         sys.stdout.flush()
+        if os.name == "posix":
+            ctypes.CDLL(None).fflush(None)  # C buffers what a game prints, and would write it at exit.
         os.dup2(saved, 1)
         os.close(saved)

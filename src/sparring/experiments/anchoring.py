@@ -38,6 +38,11 @@ def anchored_game(game: GameSettings, origin: Origin) -> GameSettings:
     return catalog.anchored(game, _folder_of_code(game.name, origin))
 
 
+def anchored_code(reference: str, origin: Origin) -> str:
+    """A reference that names code, as `anchored` spells it."""
+    return catalog.anchored(GameSettings(name=reference), _folder_of_code(reference, origin)).name
+
+
 def _built_in_args(game: str, args: Mapping[str, Any], key: str, origin: Origin) -> dict[str, Any]:
     """One spelling, so that a sweep knows the setting again. Another game's text may mean what it says."""
     if len(set(map(fold, args))) < len(args):
@@ -69,7 +74,9 @@ def _anchor(reference: Reference, origin: Origin) -> str:
 
 
 def _folder_of_code(reference: str, origin: Origin) -> Path:
-    return _folder_of(reference.partition(":")[2].rpartition(":")[0], origin)
+    """A name that the user typed means their file in the current folder, if there is one."""
+    file = reference.partition(":")[2].rpartition(":")[0]
+    return Path() if reference in origin.typed and os.path.exists(file) else _folder_of(file, origin)  # noqa: PTH110
 
 
 def _folder_of(file: str, origin: Origin) -> Path:

@@ -6,8 +6,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
-from sparring import plugins
-from sparring.errors import InputError, SettingError
+from sparring.errors import InputError, SettingError, blaming
 from sparring.experiments.anchoring import anchored, anchored_game
 from sparring.experiments.documents import Document
 from sparring.experiments.ml_agents.behaviors import is_ml_agents
@@ -15,8 +14,8 @@ from sparring.experiments.ml_agents.notes import summary
 from sparring.experiments.ml_agents.translation import translate
 from sparring.experiments.sources import Origin, Source, game_section, open_source
 from sparring.experiments.sweeps.kinds import is_cluster_file, is_sweep_file
+from sparring.experiments.trust import require_allowed
 from sparring.experiments.validation import validate
-from sparring.runs.folder import RunFolder
 from sparring.settings import fold
 from sparring.training.settings import Experiment
 
@@ -27,16 +26,30 @@ def load_experiment(
     source: Source,
     overrides: Mapping[str, Any] | None = None,
     *,
+    trust: bool = False,
+    warn: bool = True,
+    **flags: Any,
+) -> tuple[Experiment, Origin]:
+    """`read_experiment`, validated. The notes of a translation are logged unless `warn` is false."""
+    origin = read_experiment(source, overrides, **flags)
+    experiment = experiment_of(origin, trust)
+    for sentence in summary(origin.notes or ()) if warn else ():
+        logger.warning("%s: %s", origin.document.source, sentence)
+    return experiment, origin
+
+
+def read_experiment(
+    source: Source,
+    overrides: Mapping[str, Any] | None = None,
+    *,
     game: str | None = None,
     behavior: str | None = None,
     seed: Any = None,
     steps: Any = None,
-    trust: bool = False,
-    warn: bool = True,
-) -> tuple[Experiment, Origin]:
+) -> Origin:
     """`game` replaces the whole section; then the dotted `overrides` apply; then `seed` and `steps`.
 
-    An ML-Agents file is translated first, and its notes are logged unless `warn` is false.
+    An ML-Agents file is translated first.
     """
     origin = open_source(source)
     if is_sweep_file(origin.document):
@@ -50,15 +63,12 @@ def load_experiment(
     for key, value in (("seed", seed), ("steps", steps)):
         if value is not None:
             document = document.with_override(key, value, f"--{key} {value}")
-    origin = replace(origin, document=document)
-    experiment = experiment_of(origin, trust)
-    for sentence in summary(origin.notes or ()) if warn else ():
-        logger.warning("%s: %s", document.source, sentence)
-    return experiment, origin
+    return replace(origin, document=document)
 
 
 def compose(origin: Origin, overrides: Mapping[str, Any], game: str | None, behavior: str | None) -> Origin:
     """The document in Sparring's own keys, with the game and the overrides in it. It is not yet checked."""
+    origin = origin.with_typed(overrides, game)
     if is_ml_agents(origin.document):
         origin = _translated(origin, game, overrides, behavior)
         overrides = {key: value for key, value in overrides.items() if not _is_about_game(key)}
@@ -70,12 +80,13 @@ def compose(origin: Origin, overrides: Mapping[str, Any], game: str | None, beha
 
 
 def experiment_of(origin: Origin, trust: bool) -> Experiment:
+    """The validated experiment, which names only code that may run."""
     experiment = validate(Experiment, origin.document)
     with located(origin):
-        experiment = anchored(experiment, origin)
-    if origin.document.source == str(origin.folder / "experiment.yaml") and RunFolder(origin.folder).exists:
-        plugins.require_trust(experiment.references(), origin.document.source, trust)  # It is part of a run.
-    return experiment
+        for name, key, _ in experiment.references().values():
+            with blaming(key):
+                require_allowed([name], origin, trust)
+        return anchored(experiment, origin)
 
 
 @contextmanager
@@ -122,4 +133,4 @@ def _translated(
         )
     settings = anchored_game(validate(Experiment, flags).game, replace(origin, document=flags))
     document, notes = translate(origin.document, settings, behavior)
-    return replace(origin, document=document, notes=notes)
+    return replace(origin, document=document, notes=notes).with_typed(settings.name)

@@ -1,8 +1,8 @@
 """What EXPERIMENT can be: a file, a preset, or just a game."""
 
 import os
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +28,14 @@ class Origin:
     is_preset: bool = False
     notes: tuple[Note, ...] | None = None
     """If the document is a translation: what became of the keys that could not be kept as they are."""
+    file: Path | None = None
+    """The file that was read. None for a preset, a game's name or a dict, which are the user's own choice."""
+    typed: frozenset[str] = frozenset()
+    """Every text that the user gave beside the file, in a flag or an argument."""
+
+    def with_typed(self, *given: Any) -> "Origin":
+        """A copy that takes the texts in these overrides, lists and names as the user's own choice."""
+        return replace(self, typed=self.typed | frozenset(_texts(given)))
 
 
 def presets() -> dict[str, str]:
@@ -54,7 +62,7 @@ def open_source(source: Source) -> Origin:
     text = os.fspath(source)
     path, game = Path(text).expanduser(), game_section(text)
     if _is_file(path) and path.suffix.lower() not in _TABLES:
-        return Origin(read_document(path), path.stem, path.parent)
+        return Origin(read_document(path), path.stem, path.parent, file=path)
     if fold(text) in presets():
         preset = read_document(_PRESETS / f"{fold(text)}.yaml")
         return Origin(
@@ -81,6 +89,18 @@ def open_source(source: Source) -> Origin:
     raise InputError(
         f"'{text}' is no file, preset or game. {suggest(text, {*presets(), *BUILT_IN})} See `sparring list`."
     )
+
+
+def _texts(value: Any) -> Iterator[str]:
+    """A key counts too, with each of its dotted parts, since `opponents.fixed` has names for keys."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, Mapping):
+        for key, item in value.items():
+            yield from _texts([key, *str(key).split("."), item])
+    elif isinstance(value, list | tuple):
+        for item in value:
+            yield from _texts(item)
 
 
 def _is_file(path: Path) -> bool:

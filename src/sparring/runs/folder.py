@@ -20,6 +20,8 @@ from sparring.storage.tensors import DamagedFileError
 
 KIND = "run"
 MANIFEST = "manifest.json"
+EXPERIMENT = "experiment.yaml"
+REPORT = "report.html"
 METRICS = "metrics.jsonl"
 EVALUATIONS = "evaluations.jsonl"
 ACTIVITY = "activity.json"

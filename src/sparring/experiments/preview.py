@@ -1,0 +1,53 @@
+"""What can be known of an experiment without importing the code that its file names."""
+
+from typing import Any
+
+from sparring.errors import blaming
+from sparring.experiments.anchoring import anchored
+from sparring.experiments.loading import located
+from sparring.experiments.sources import Origin
+from sparring.experiments.sweeps.kinds import is_prediction
+from sparring.experiments.trust import named_code, require_no_stored_code
+from sparring.experiments.validation import validate
+from sparring.prediction.settings import Prediction
+from sparring.runs.run import read_policy
+from sparring.training.settings import Experiment
+
+
+def without_code(origin: Origin) -> dict[str, Any] | None:
+    """The settings, with the further key `code`. None if the file names no code, so that it can be opened."""
+    if is_prediction(origin.document):
+        prediction = validate(Prediction, origin.document)
+        if not (code := named_code(prediction.code(), origin)):
+            return None
+        settings = prediction.anchored(origin.folder).model_dump(mode="json")
+    else:
+        experiment = validate(Experiment, origin.document)
+        with located(origin):
+            code = []
+            for name, key, _ in experiment.references().values():
+                with blaming(key):
+                    code += named_code([name], origin)
+            if not code:
+                return None
+            require_no_stored_code(code, origin)
+            settings = _as_far_as_known(experiment, origin).model_dump(mode="json")
+    return settings | {"code": [each._asdict() for each in dict.fromkeys(code)]}
+
+
+def _as_far_as_known(experiment: Experiment, origin: Origin) -> Experiment:
+    """The defaults depend on the game alone, so they are decided unless the game is the file's code."""
+    from sparring.training.resolution import resolved
+    from sparring.training.stages import for_training
+
+    game_is_code = named_code([experiment.game.name], origin)
+    experiment = anchored(experiment, origin)
+    if game_is_code:
+        return experiment
+    outside = {}
+    for name, key, is_stored in experiment.references().values():
+        with blaming(key):
+            outside |= {name: read_policy(name)} if is_stored else {}
+    with blaming("game"):
+        game = for_training(experiment.game)
+    return resolved(experiment, game, outside)[0]

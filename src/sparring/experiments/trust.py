@@ -1,0 +1,105 @@
+"""A file is data: the code that it names, and which of that may run without `--trust`."""
+
+import importlib.util
+import inspect
+import sys
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from sparring import plugins, provenance, user_modules
+from sparring.errors import InputError
+from sparring.experiments.anchoring import anchored_code
+from sparring.experiments.sources import Origin
+from sparring.runs.folder import EXPERIMENT, RunFolder
+
+
+class NamedCode(NamedTuple):
+    """Code that a file names, and that the user has not named too."""
+
+    name: str
+    """The reference, with its file made absolute."""
+    needs_trust: bool
+
+
+def named_code(references: Iterable[str], origin: Origin) -> list[NamedCode]:
+    """The code among these references, as the file spells them. None of it is imported."""
+    chosen = (each for each in references if origin.file and each not in origin.typed)
+    anchored = (anchored_code(each, origin) for each in chosen if plugins.names_code(each))
+    names = [name for name in dict.fromkeys(anchored) if plugins.names_code(name)]
+    if names and _is_part_of_a_run(origin):
+        return [NamedCode(name, needs_trust=True) for name in names]
+    return [NamedCode(name, _leads_elsewhere(name, origin)) for name in names]
+
+
+def require_allowed(references: Iterable[str], origin: Origin, trust: bool) -> None:
+    """Refuse a file that names other code than the user's own, unless the user trusts it.
+
+    The user's own code is imported, since only that shows where a factory was defined.
+    """
+    code = [] if trust else named_code(references, origin)
+    require_no_stored_code(code, origin)
+    _refuse([each.name for each in code if each.needs_trust], origin)
+    factories = [each.name for each in code if each.name.startswith(plugins.PREFIX)]
+    with provenance.watching(factories):  # Or else it would not see what they load.
+        borrowed = [name for name in factories if not _is_own(_home(plugins.load_factory(name)), origin)]
+    _refuse(borrowed, origin)
+
+
+def require_no_stored_code(code: Iterable[NamedCode], origin: Origin) -> None:
+    """A run's copy of its experiment is trusted no more than the run."""
+    if _is_part_of_a_run(origin):
+        plugins.require_trust((each.name for each in code), origin.document.source, trust=False)
+
+
+def _refuse(names: list[str], origin: Origin) -> None:
+    if names:
+        raise InputError(
+            f"{', '.join(names)} is not your own code beside {origin.document.source} or under the current "
+            "folder. If you trust the file, pass --trust (in Python, trust=True)."
+        )
+
+
+def _is_part_of_a_run(origin: Origin) -> bool:
+    places = (origin.file, origin.file.resolve()) if origin.file else ()
+    return any(file.name.lower() == EXPERIMENT and RunFolder(file.parent).exists for file in places)
+
+
+def _leads_elsewhere(reference: str, origin: Origin) -> bool:
+    """Whether importing it would run code that is not the user's own. What does not exist runs nothing."""
+    if module := user_modules.named_by(reference):
+        return not _is_own(module.file, origin)
+    for file in plugins.files([reference]):
+        raise InputError(f"There is no file {file}")
+    package = reference.split(":")[1].strip().partition(".")[0]
+    return package in sys.modules or bool(package and importlib.util.find_spec(package))
+
+
+def _home(factory: Any) -> Path | None:
+    """The file that defines a function, a class or an object's class."""
+    while isinstance(factory := inspect.unwrap(factory), partial):
+        factory = factory.func
+    with suppress(TypeError, OSError):  # It is built in.
+        return Path(inspect.getfile(factory if inspect.isroutine(factory) else _class_of(factory))).resolve()
+    return None
+
+
+def _class_of(thing: Any) -> type:
+    return thing if inspect.isclass(thing) else type(thing)
+
+
+def _is_own(file: Path | None, origin: Origin) -> bool:
+    """Whether code lies under the experiment's folder or the current one, and is no installed package."""
+    if file is None or not user_modules.is_users(file):
+        return False
+    roots = [root for root in (origin.folder.resolve(), Path.cwd().resolve()) if file.is_relative_to(root)]
+    below = [folder for folder in file.parents if all(root in folder.parents for root in roots)]
+    return bool(roots) and not any(map(_holds_packages, below))
+
+
+def _holds_packages(folder: Path) -> bool:
+    """Whether it is a virtual environment, a conda one, another Python's library or a target of pip."""
+    marks = ("pyvenv.cfg", "conda-meta", "os.py", "*.dist-info")
+    return any(any(folder.glob(mark)) for mark in marks)
