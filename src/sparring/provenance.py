@@ -29,8 +29,13 @@ import psutil
 from sparring import user_modules
 from sparring.user_modules import Module, is_users
 
-Hashes = dict[str, str]
-"""The SHA-256 of each file, under a name that stays the same when the project is moved."""
+
+class Hashes(dict[str, str]):
+    """The SHA-256 of each file, under a name that stays the same when the project is moved."""
+
+    files: tuple[Path, ...] = ()
+    """Where they are now."""
+
 
 _Loaded = dict[tuple[Path, int], set[Path | Module]]
 """By file and line of the user's code: the data that it has read, and the modules that it has run."""
@@ -67,7 +72,24 @@ def watching(references: Iterable[str], args: object = None) -> Iterator[Hashes]
     used = _used(roots, watch, question=repr((sorted(roots), args)) if roots else "") | arguments
     for module in _in_memory(used):
         _imported_at.setdefault(sys.modules[module.name], began)
-    hashes.update(_hashes({_file(each) for each in used} - watch.written))
+    hashes.files = tuple(sorted(filter(_exists, {_file(each) for each in used} - watch.written)))
+    hashes.update(hashes_of(hashes.files))
+
+
+def hashes_of(files: Iterable[Path]) -> dict[str, str]:
+    """The hashes of those files that exist, as `watching` gives them. Files of one name share an entry."""
+    named = defaultdict(list)
+    for file in filter(_exists, files):
+        named[_name(file)].append(hash_of(file))
+    return {name: "+".join(sorted(named[name])) for name in sorted(named)}
+
+
+def hash_of(file: Path) -> str:
+    """Line ends do not count in code, since git may change them."""
+    if file.suffix == ".py":
+        return hashlib.sha256(user_modules.content(file).replace(b"\r\n", b"\n")).hexdigest()
+    with file.open("rb") as opened:
+        return hashlib.file_digest(opened, "sha256").hexdigest()
 
 
 def changed(before: Mapping[str, str], now: Mapping[str, str]) -> list[str]:
@@ -250,19 +272,6 @@ def _files_in(args: object) -> Iterator[Path]:
     elif isinstance(args, Mapping | list | tuple):
         for item in args.values() if isinstance(args, Mapping) else args:
             yield from () if isinstance(item, int | float) else _files_in(item)
-
-
-def _hashes(files: Iterable[Path]) -> Hashes:
-    """Files of one name share an entry. Line ends do not count in code, since git may change them."""
-    named = defaultdict(list)
-    for file in filter(_exists, files):
-        if file.suffix == ".py":
-            digest = hashlib.sha256(user_modules.content(file).replace(b"\r\n", b"\n"))
-        else:
-            with file.open("rb") as opened:
-                digest = hashlib.file_digest(opened, "sha256")
-        named[_name(file)].append(digest.hexdigest())
-    return {name: "+".join(sorted(named[name])) for name in sorted(named)}
 
 
 def _name(file: Path) -> str:
