@@ -10,7 +10,7 @@ from sparring.policies.files import Header, StoredPolicy
 from sparring.policies.neural import restore_policy
 from sparring.policies.settings import NetworkSettings
 
-from toys.small import own
+from toys.small import FOLDER, own
 
 
 @jax.jit
@@ -85,3 +85,32 @@ def test_with_three_teams_a_tournament_plays_each_pair_both_ways_round():
     )
     assert result.payoffs[1][0] == pytest.approx(1.0, abs=0.12)
     assert result.payoffs[0][1] == pytest.approx(-0.75, abs=0.08)
+
+
+def toy(name):
+    return f"python:{FOLDER / 'scored.py'}:{name}"
+
+
+def test_who_loses_most_games_and_wins_the_most_is_rated_higher():
+    result = sparring.tournament(toy("Insurance"), [toy("one"), toy("zero")], games=600)
+    assert (result.scored_by, result.stake) == ("amounts", 9)
+    assert result.scores[0][1] == pytest.approx(0.5 + result.payoffs[0][1] / 18)
+    assert result.rating_intervals[0][0] > result.rating_intervals[1][1]
+
+
+def test_sides_that_are_paid_on_different_scales_are_not_rated_by_seat():
+    result = sparring.match(toy("Wages"), toy("one"), toy("zero"), games=64)
+    assert (result.scored_by, result.wins) == ("baselines", 64)
+    assert result.score_interval[0] > 0.7
+
+
+def test_of_three_equal_players_each_wins_a_third():
+    result = sparring.match(toy("Queue"), toy("one"), toy("one"), games=60)
+    assert (result.wins, result.draws, result.losses, result.score) == (20, 0, 40, 0.5)
+    assert result.score_by_team == {0: 1, 1: 0.5, 2: 0}
+
+
+@pytest.mark.parametrize("bot", ["Counting", "counting_method"])
+def test_a_bot_that_keeps_a_games_state_is_refused(bot):
+    with pytest.raises(sparring.InputError, match="has a `reset` method"):
+        sparring.match("tic_tac_toe", toy(bot), "random")

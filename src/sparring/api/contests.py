@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from sparring.api.arguments import whole_number
-from sparring.api.opening import GameLike, PolicyLike, open_entrant, open_game
+from sparring.api.opening import GameLike, PolicyLike, open_contest
 from sparring.errors import InputError
 from sparring.playing import contests
 from sparring.playing.contests import MatchResult, TournamentResult
@@ -28,10 +28,8 @@ def match(
 ) -> MatchResult:
     """Play two policies against each other, with seats rotated. The result is the first one's."""
     games, seed = whole_number("games", games, 1, MOST_GAMES), whole_number("seed", seed, 0)
-    opened = open_game(game, game_args, trust)
-    return contests.match(
-        opened, open_entrant(first, opened, trust), open_entrant(second, opened, trust), games, seed, greedy
-    )
+    opened, (one, other), _ = open_contest(game, [first, second], game_args, trust)
+    return contests.match(opened, one, other, games, seed, greedy)
 
 
 def tournament(
@@ -52,10 +50,8 @@ def tournament(
         )
     pairs = (len(named) + 1) * (len(named) + 2) // 2
     games, seed = whole_number("games", games, 1, MOST_GAMES // pairs), whole_number("seed", seed, 0)
-    opened = open_game(game, game_args, trust)
-    return contests.tournament(
-        opened, [open_entrant(policy, opened, trust) for policy in named], games, seed, greedy
-    )
+    opened, entrants, _ = open_contest(game, named, game_args, trust)
+    return contests.tournament(opened, entrants, games, seed, greedy)
 
 
 def _expanded(policies: Sequence[PolicyLike]) -> Iterator[PolicyLike]:

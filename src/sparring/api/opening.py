@@ -1,16 +1,17 @@
 """What GAME and POLICY can be."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from sparring import plugins
 from sparring.errors import InputError
 from sparring.experiments.loading import load_experiment
 from sparring.experiments.sources import game_section
-from sparring.games.catalog import Game, make_game
+from sparring.games.catalog import Game, anchored, is_game_name, make_game
 from sparring.games.settings import GameSettings
+from sparring.games.variant import as_trained, require_same_factory
 from sparring.playing.roster import Entrant
 from sparring.policies.bots import make_bot
 from sparring.policies.files import require_playable
@@ -34,36 +35,68 @@ def load_policy(policy: str | os.PathLike[str], *, trust: bool = False) -> Polic
     return restore_policy(read_policy(reference), reference, trust=trust)
 
 
-def open_game(game: GameLike, args: Mapping[str, Any] | None, trust: bool) -> Game:
+class Contest(NamedTuple):
+    """A game, and the policies and bots that are to play it."""
+
+    game: Game
+    entrants: list[Entrant]
+    settings: GameSettings | None
+    """None for a game that was given already made."""
+
+
+def open_contest(
+    game: GameLike, policies: Sequence[PolicyLike], args: Mapping[str, Any] | None, trust: bool
+) -> Contest:
+    """A game's bare name stands for the game as the policies were trained on it.
+
+    A bot's name means the bot. A folder of that name can be given as `./random`.
+    """
     prepare_process()
-    return (
-        game
-        if not (args or isinstance(game, str | os.PathLike))
-        else make_game(game_settings(game, args, trust))
+    players = [_bot_name_or_policy(each, trust) for each in policies]
+    trained = [each for each in players if isinstance(each, Policy)]
+    variants = {each.name: each.header.variant for each in trained if each.header.variant}
+    settings = None
+    if args or isinstance(game, str | os.PathLike):
+        settings = game_settings(game, args, trust)
+        if isinstance(game, str) and is_game_name(game):
+            settings = as_trained(anchored(settings, Path()), variants)
+        game = make_game(settings)
+    for policy in trained:
+        require_playable(policy.name, policy.header, game.spec)
+        if settings is not None:
+            require_same_factory(policy.name, policy.header.variant, settings)
+    return Contest(
+        game, [make_bot(each, game) if isinstance(each, str) else each for each in players], settings
     )
 
 
+def open_game(game: GameLike, args: Mapping[str, Any] | None, trust: bool) -> Game:
+    return open_contest(game, [], args, trust).game
+
+
 def game_settings(game: GameLike, args: Mapping[str, Any] | None, trust: bool) -> GameSettings:
-    """Of a game by name, or of the one that a payoff table, an experiment file or a run describes."""
+    """Of a game by name, or of the one that a payoff table, an experiment file or a run describes.
+
+    Of an experiment's stages the last one counts, and of a run's the last that it has reached.
+    """
     if not isinstance(game, str | os.PathLike):
         raise InputError("This needs the game's name, and not a game that is already made.")
     text = os.fspath(game)
     if (section := game_section(text)) is not None:
         settings = GameSettings(**section)
     elif Path(text).is_dir():
-        settings = GameSettings(**Run(text).experiment["game"])
+        settings = Run(text).game()
         plugins.require_trust([settings.name], text, trust)
+    elif Path(text).is_file():
+        experiment = load_experiment(text, trust=trust)[0]
+        last = experiment.stages[-1].args if experiment.stages else {}
+        settings = experiment.game.replace(args=experiment.game.args | last)
     else:
-        settings = (
-            load_experiment(text, trust=trust)[0].game if Path(text).is_file() else GameSettings(name=text)
-        )
+        settings = GameSettings(name=text)
     return settings.replace(args=settings.args | dict(args or {}))
 
 
-def open_entrant(policy: PolicyLike, game: Game, trust: bool) -> Entrant:
-    """A bot's name means the bot. A folder of that name can be given as `./random`."""
-    if isinstance(policy, str) and is_bot_name(policy):
-        return make_bot(policy, game)
-    opened = policy if isinstance(policy, Policy) else load_policy(policy, trust=trust)
-    require_playable(opened.name, opened.header, game.spec)
-    return opened
+def _bot_name_or_policy(policy: PolicyLike, trust: bool) -> str | Policy:
+    if isinstance(policy, Policy) or (isinstance(policy, str) and is_bot_name(policy)):
+        return policy
+    return load_policy(policy, trust=trust)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from sparring.api.arguments import whole_number
-from sparring.api.opening import GameLike, PolicyLike, open_entrant, open_game
+from sparring.api.opening import GameLike, PolicyLike, open_contest
 from sparring.errors import InputError
 from sparring.games.catalog import Game
 from sparring.games.contract import Outcome
@@ -82,8 +82,8 @@ def watch(
     if fps is not None and not 0.1 <= fps <= FASTEST:
         raise InputError(f"--fps {fps}: should be at least 0.1 and at most {FASTEST}")
     steps, seed = whole_number("steps", steps, 1, MOST_STEPS), whole_number("seed", seed, 0)
-    opened = drawable(open_game(game, game_args, trust))
-    spec, entrants = opened.spec, [open_entrant(policy, opened, trust) for policy in (first, second or first)]
+    opened, entrants, _ = open_contest(game, [first, second or first], game_args, trust)
+    opened, spec = drawable(opened), opened.spec
     home = possible_homes(spec, *entrants)[0]
     teams = [int(team != home) for team in range(spec.num_teams)]
     names = [entrants[index].name for index in teams]
@@ -123,9 +123,8 @@ def play(
     """
     games = whole_number("games", games, 1)
     random = np.random.default_rng(None if seed is None else whole_number("seed", seed, 0))
-    opened = open_game(game, game_args, trust)
-    spec, opponent = opened.spec, open_entrant(policy, opened, trust)
-    verdicts, utility = [], 0.0
+    opened, (opponent,), _ = open_contest(game, [policy], game_args, trust)
+    spec, verdicts, utility = opened.spec, [], 0.0
     for number, own in enumerate(islice(cycle(_seats_on_offer(opened, opponent, seat)), games), 1):
         print(f"\nGame {number} of {games}. You are {spec.seats[own].name}, against {opponent.name}.")
         team = spec.seats[own].team

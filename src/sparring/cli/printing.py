@@ -51,11 +51,14 @@ def finished_run(run: DiagnosedStatus) -> None:
 
 def match(result: MatchResult) -> None:
     low, high = result.score_interval
-    print(f"{result.policies[0]} against {result.policies[1]}, {result.games:,} games")
+    copies = f"{result.teams - 1} copies of " if result.teams > 2 else ""
+    outcomes = ("first alone", "sharing first", "behind") if copies else ("won", "drawn", "lost")
+    record = zip((result.wins, result.draws, result.losses), outcomes, strict=True)
+    print(f"{result.policies[0]} against {copies}{result.policies[1]}, {result.games:,} games")
     table(
         [
             ("score", f"{result.score:.3f} (95%: {low:.3f} to {high:.3f})"),
-            ("record", f"{result.wins:,} won, {result.draws:,} drawn, {result.losses:,} lost"),
+            ("record", ", ".join(f"{count:,} {outcome}" for count, outcome in record)),
             ("mean return", f"{result.mean_return:+.3f}"),
             (
                 "score by team",
@@ -63,6 +66,7 @@ def match(result: MatchResult) -> None:
             ),
         ]
     )
+    print(wording.scoring(result.scored_by, result.stake, result.teams))
 
 
 def tournament(result: TournamentResult) -> None:
@@ -75,6 +79,7 @@ def tournament(result: TournamentResult) -> None:
         rows.append((str(place), result.policies[i], rating, f"{result.nash[i]:.2f}", *scores))
     table(rows)
     print(f"\n{result.games:,} games a pair. Ratings are above the random bot, with 95% intervals.")
+    print(wording.scoring(result.scored_by, result.stake, result.teams))
     if result.skills:
         print("\nOpenSkill, from line-ups drawn seat by seat:")
         table(("", result.policies[i], wording.skill(*result.skills[i])) for i in order)
@@ -147,16 +152,17 @@ def _status_rows(run: Status) -> Iterator[tuple[str, str]]:
     if run.steps_per_second is not None:
         yield "time", f"{wording.duration(run.seconds)}, at {wording.amount(run.steps_per_second)} steps/s"
     yield "population", str(run.population_size)
+    if run.exploitability is not None:
+        yield "exploitability", f"{run.exploitability:.4f}"
     for name, learner in run.learners.items():
         who = f" of {name}" if sum(each.rating is not None for each in run.learners.values()) > 1 else ""
         if learner.rating is not None and learner.rating_interval is not None:
-            yield f"rating{who}", f"{wording.rating(learner.rating, *learner.rating_interval)} above random"
+            verdict = wording.doubt(*learner.rating_interval) or "above random"
+            yield f"rating{who}", f"{wording.rating(learner.rating, *learner.rating_interval)}, {verdict}"
             yield f"scores{who}", wording.scores(learner.scores)
             yield f"online Elo{who}", f"{learner.elo:.0f}"
         if learner.skill is not None:
             yield f"OpenSkill{who}", wording.skill(*learner.skill)
-    if run.exploitability is not None:
-        yield "exploitability", f"{run.exploitability:.4f}"
     if run.weights_sha256 is not None:
         yield "weights", run.weights_sha256
 

@@ -77,24 +77,34 @@ def _moves(sight: _Sight) -> tuple[Int[np.ndarray, "N"], Int[np.ndarray, "N S"]]
 def _expand(
     game: CompiledGame, states: State, parents: np.ndarray, actions: np.ndarray, deal: bool
 ) -> tuple[State, _Sight]:
-    batches = []
+    batches, random = [], np.random.default_rng(len(parents))
     for start in range(0, len(parents), _BATCH):
-        rows = np.arange(start, start + _BATCH).clip(max=len(parents) - 1)
+        rows = np.arange(start, start + _BATCH) % len(parents)  # So a small game tries each move many times.
         moves = actions[rows].clip(min=0).astype(np.int32)
-        batches.append(_advance(game, _take(states, parents[rows]), moves, np.array(deal)))
+        keys = random.integers(2**32, size=(_BATCH, 2, 2), dtype=np.uint32)
+        *batch, by_chance = _advance(game, _take(states, parents[rows]), moves, np.array(deal), keys)
+        if np.any(by_chance):
+            raise NotEnumerableError(
+                game.spec.name, "its `step` has chance events that `deals` does not list"
+            )
+        batches.append(tuple(batch))
     return _take(_join(batches), slice(len(parents)))
 
 
 @eqx.filter_jit
-def _advance(game: CompiledGame, states: State, actions: Any, deal: Any) -> tuple[State, _Sight]:
-    """Step each state and look at the result. Deals are only looked at."""
+def _advance(
+    game: CompiledGame, states: State, actions: Any, deal: Any, keys: Any
+) -> tuple[State, _Sight, Any]:
+    """Step each state, look at it, and say whether another key changes it. Deals are only looked at."""
 
-    def one(state: State, actions: Any) -> tuple[State, _Sight]:
-        stepped, _ = game.step(state, _native(game.spec, actions), jax.random.key(0))
+    def one(state: State, actions: Any, keys: Any) -> tuple[State, _Sight, Any]:
+        native = _native(game.spec, actions)
+        stepped, again = (game.step(state, native, jax.random.wrap_key_data(key))[0] for key in keys)
+        same = jax.tree.map(lambda a, b: jnp.array_equal(a, b, equal_nan=True), stepped, again)
         state = compiled.select(deal, state, stepped)
-        return state, _look(game, state)
+        return state, _look(game, state), ~deal & ~jnp.array(jax.tree.leaves(same), bool).all()
 
-    return jax.vmap(one)(states, actions)
+    return jax.vmap(one)(states, actions, keys)
 
 
 def _native(spec: GameSpec, actions: Any) -> Any:

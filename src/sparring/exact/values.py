@@ -76,7 +76,7 @@ def best_response(tree: Tree, profile: Profile, seat: int) -> tuple[Strategy, fl
 
 
 def nash_conv(tree: Tree, profile: Profile) -> float:
-    """Σₛ [max_b uₛ(b, π₋ₛ) − uₛ(π)]. Exploitability is this over the number of seats."""
+    """Σₛ [max_b uₛ(b, π₋ₛ) − uₛ(π)], where each seat deviates alone. For allies, see `teams`."""
     reaches, best = _reaches(tree, profile), 0.0
     for seat, sequences in enumerate(tree.sequences):
         values = _immediate_values(tree, reaches, seat)

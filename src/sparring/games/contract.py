@@ -5,7 +5,7 @@ D an encoded observation, A a legal-action mask, N rows of any kind.
 
 Three quantities stay apart. `reward` is per seat and step, may be shaped, and is for learners.
 `utility` is per seat at the end and is never shaped. `rank` is per team at the end: 0 is best, and
-equal ranks are a draw. Ratings and gates read only the rank.
+equal ranks are a draw. Ratings and gates read the rank or the utility (`metagame.scoring`), never a reward.
 """
 
 from __future__ import annotations

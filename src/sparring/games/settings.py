@@ -18,6 +18,8 @@ class GameSettings(Settings):
     """For an adapted game, the agents of each team, in place of the inferred teams."""
     roles: dict[str, tuple[str, ...]] | None = None
     """For an adapted game, the agents of each role, in place of the inferred roles."""
+    same_as: tuple[str, ...] = ()
+    """Other names of this game of your own, such as its file's old one. Their policies may play it."""
     tabulate: bool = True
     """Train on a small OpenSpiel game through its enumerated tree, on the compiled path."""
     workers: Whole | Literal["auto"] = "auto"

@@ -1,7 +1,7 @@
 """What a game is, as plain data: its seats, teams, roles and spaces."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -57,6 +57,8 @@ class GameSpec:
     """Observations do not say who is looking, so the seat is added to them, one-hot."""
     version: int = 1
     """Raised when the rules or the observations change."""
+    stake: float | None = field(default=None, compare=False)
+    """In a zero-sum game, the most that a team can win or lose. If it is not stated, it is measured."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "seats", tuple(self.seats))

@@ -23,6 +23,7 @@ import numpy as np
 
 from sparring.errors import InputError
 from sparring.metagame.elo import ELO_PER_LOGIT, Z_95
+from sparring.metagame.scoring import mean_score, variance
 
 Result = tuple[Hashable, Hashable, float, float]
 """The first player, the second, the first's points (a draw is a half), and the number of games."""
@@ -77,6 +78,7 @@ class Fit:
     _numbers: dict[Hashable, int]
     _logits: np.ndarray
     _evidence: _Matches
+    _dispersion: float
 
     def __contains__(self, player: Hashable) -> bool:
         return player in self._numbers
@@ -84,20 +86,42 @@ class Fit:
     def rating(self, player: Hashable) -> float:
         return float(self._logits[self._numbers[player]] * ELO_PER_LOGIT)
 
-    def interval(self, player: Hashable) -> tuple[float, float]:
-        """Laplace's 95% interval for the gap to the anchor. With draws it is on the wide side."""
+    def interval(self, player: Hashable, z: float = Z_95) -> tuple[float, float]:
+        """Laplace's interval of z errors about the gap to the anchor. With draws it is on the wide side."""
         number, rating = self._numbers[player], self.rating(player)
         if number == _ANCHOR:
             return 0.0, 0.0
         players = np.arange(len(self._logits))
         pinned = (players == _ANCHOR) | np.isnan(self._logits)
         information = self._evidence.information(self._logits, pinned)
-        variance = _solve(information, (players == number).astype(float))[number]
-        radius = Z_95 * ELO_PER_LOGIT * float(np.sqrt(variance))
+        spread = _solve(information, (players == number).astype(float))[number]
+        radius = z * ELO_PER_LOGIT * float(np.sqrt(self._dispersion * spread))
         return rating - radius, rating + radius
 
 
-def fit(results: Iterable[Result], anchor: Hashable) -> Fit:
+class Dispersion(NamedTuple):
+    """How much scores vary, beside what wins and losses with the same means would (Wedderburn, 1974).
+
+    Scores by amounts, or against several teams, lie nearer their mean, so each game tells more. Both sums
+    start at four games that were won or lost, so that a few equal scores close no interval.
+    """
+
+    observed: float = 1.0
+    binomial: float = 1.0
+
+    @property
+    def ratio(self) -> float:
+        return self.observed / self.binomial
+
+    def including(self, scores: np.ndarray, home: np.ndarray) -> "Dispersion":
+        """With one more match. Draws count as if they were won or lost, since only some pairs draw often."""
+        mean = mean_score(scores)
+        binomial = len(scores) * mean * (1 - mean)
+        observed = binomial if np.isin(scores, (0, 0.5, 1)).all() else len(scores) * variance(scores, home)
+        return Dispersion(self.observed + observed, self.binomial + binomial)
+
+
+def fit(results: Iterable[Result], anchor: Hashable, dispersion: float = 1.0) -> Fit:
     """Rate the players, with the anchor at 0. The results' order and mirror matches have no effect."""
     players, matches = _tally(results, anchor)
     groups = _groups(matches, len(players))
@@ -109,7 +133,7 @@ def fit(results: Iterable[Result], anchor: Hashable) -> Fit:
     counted = inside & ~np.isnan(logits[matches.first])
     counted[np.flatnonzero(~inside)[closest]] = True
     numbers = {players[number]: number for number in np.flatnonzero(~np.isnan(logits)).tolist()}
-    return Fit(numbers, logits, softened.select(counted))
+    return Fit(numbers, logits, softened.select(counted), dispersion)
 
 
 def _tally(results: Iterable[Result], anchor: Hashable) -> tuple[list[Hashable], _Matches]:

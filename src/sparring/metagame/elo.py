@@ -23,19 +23,16 @@ def update(rating: float, opponent: float, scores: Iterable[float], k: float) ->
     return rating, opponent
 
 
-def score_interval(wins: float, draws: float, losses: float) -> tuple[float, float]:
-    """Wilson's 95% interval for the score s = (wins + draws / 2) / n, allowing for draws.
+def score_interval(score: float, variance: float, games: float) -> tuple[float, float]:
+    """Wilson's 95% interval for the mean score s of n games, where one game's score has the variance v.
 
-    With c = z² / n it is (s + c / 2 ± sqrt(c v + c² / 4)) / (1 + c), where v = s (1 - s) - draws / 4n is
-    the variance of one game's points. The term c² / 4 keeps it open when all games end alike.
+    With c = z² / n it is (s + c / 2 ± sqrt(c v + c² / 4)) / (1 + c). For wins and losses alone, v is
+    s (1 - s). The term c² / 4 keeps the interval open when all games end alike.
     """
-    games = wins + draws + losses
     if games == 0:
         return 0.0, 1.0
-    score = (wins + draws / 2) / games
-    variance = max(0.0, score * (1 - score) - draws / (4 * games))
     c = Z_95**2 / games
     centre, radius = score + c / 2, math.sqrt(c * variance + c**2 / 4)
     low = (centre - radius) / (1 + c) if score > 0 else 0.0
     high = (centre + radius) / (1 + c) if score < 1 else 1.0
-    return float(low), float(high)
+    return max(0.0, float(low)), min(1.0, float(high))

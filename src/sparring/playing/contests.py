@@ -11,7 +11,9 @@ from sparring.errors import InputError
 from sparring.games.catalog import Game
 from sparring.games.spec import GameSpec
 from sparring.metagame import bradley_terry, cycles, elo, solvers
+from sparring.metagame.scoring import Measure, mean_score, variance
 from sparring.metagame.skills import Skill
+from sparring.playing.calibration import scoring_of
 from sparring.playing.lineups import rate_in_lineups
 from sparring.playing.referee import Played, Referee, width_for
 from sparring.playing.roster import Entrant, against, gather
@@ -23,19 +25,26 @@ logger = logging.getLogger("sparring")
 
 @dataclass(frozen=True)
 class MatchResult:
-    """For the first policy. With more than two teams, it is scored against the team seated after it."""
+    """The first policy's result in one team, with the second policy in each of the others."""
 
     policies: tuple[str, str]
     games: int
     wins: int
+    """The games in which it finished first alone."""
     draws: int
+    """The games in which it shared first place."""
     losses: int
     score: float
+    """Against all the other teams. Equal policies score 0.5."""
     score_interval: tuple[float, float]
     mean_return: float
     """Its seats' mean utility, which no shaping touches."""
     score_by_team: dict[int, float]
     distinct_games: int
+    teams: int
+    scored_by: Measure
+    stake: float | None
+    """For a score by amounts: the utility that is worth a score of 1."""
 
 
 @dataclass(frozen=True)
@@ -57,24 +66,31 @@ class TournamentResult:
     """Policies, by index, of which each clearly beats the next, and the last the first."""
     skills: list[Skill]
     """With more than two seats: OpenSkill's μ and σ, from further games in which each seat draws a policy."""
+    teams: int
+    scored_by: Measure
+    stake: float | None
 
 
 def match(game: Game, first: Entrant, second: Entrant, games: int, seed: int, greedy: bool) -> MatchResult:
     """The first policy rotates over the teams that it can play, and the second fills the others."""
     results, fingerprint = play_pairs(game, [first, second], [(0, 1)], games, seed, greedy)[0]
-    score, teams = results.score, np.unique(results.home).tolist()
-    wins, draws, losses = (int((score == value).sum()) for value in (1, 0.5, 0))
+    scoring = scoring_of(game)
+    scored = results.scored(game.spec, scoring)
+    (wins, draws, losses), score, teams = scored.record(), scored.score, np.unique(results.home).tolist()
     return MatchResult(
         policies=(first.name, second.name),
         games=games,
         wins=wins,
         draws=draws,
         losses=losses,
-        score=float(score.mean()),
-        score_interval=elo.score_interval(wins, draws, losses),
+        score=mean_score(score),
+        score_interval=elo.score_interval(mean_score(score), variance(score, results.home), games),
         mean_return=float(results.home_mean(game.spec, results.utility).mean()),
-        score_by_team={team: float(score[results.home == team].mean()) for team in teams},
+        score_by_team={team: mean_score(score[results.home == team]) for team in teams},
         distinct_games=len(np.unique(fingerprint)),
+        teams=game.spec.num_teams,
+        scored_by=scoring.measure,
+        stake=scoring.stake,
     )
 
 
@@ -95,14 +111,17 @@ def tournament(
         for pair, each in zip(pairs, play_pairs(game, everyone, pairs, games, seed, greedy), strict=True)
     }
     scores, payoffs = np.full((len(everyone),) * 2, 0.5), np.zeros((len(everyone),) * 2)
-    for (i, j), results in ({(j, i): each.reversed() for (i, j), each in played.items()} | played).items():
-        payoffs[i, j], scores[i, j] = (
-            results.home_mean(spec, results.utility).mean(),
-            0.5 if i == j else results.score.mean(),
-        )
+    scoring, dispersion = scoring_of(game), bradley_terry.Dispersion()
+    mirrored = {(j, i): each.reversed() for (i, j), each in played.items() if (j, i) not in played}
+    for (i, j), results in (played | mirrored).items():
+        payoffs[i, j] = results.home_mean(spec, results.utility).mean()
+        if i != j:
+            score = results.scored(spec, scoring).score
+            scores[i, j], dispersion = mean_score(score), dispersion.including(score, results.home)
     fit = bradley_terry.fit(
-        [(i, j, scores[i, j] * games, games) for i, j in pairs], everyone.index(RandomBot())
+        [(i, j, scores[i, j] * games, games) for i, j in pairs], everyone.index(RandomBot()), dispersion.ratio
     )
+    clear_lead = elo.Z_95 * 0.5 * np.sqrt(dispersion.ratio / games)
     scores, payoffs = scores[:count, :count], payoffs[:count, :count]
     return TournamentResult(
         policies=[entrant.name for entrant in entrants],
@@ -112,8 +131,13 @@ def tournament(
         scores=scores.tolist(),
         payoffs=payoffs.tolist(),
         nash=solvers.nash((payoffs - payoffs.T) / 2, max_entropy=True)[0].tolist(),
-        cycles=[list(cycle) for cycle in cycles.find_cycles(scores, elo.Z_95 * 0.5 / np.sqrt(games))],
-        skills=rate_in_lineups(game, entrants, games * count, seed, greedy) if spec.has_teams else [],
+        cycles=[list(cycle) for cycle in cycles.find_cycles(scores, clear_lead)],
+        skills=rate_in_lineups(game, scoring, entrants, games * count, seed, greedy)
+        if spec.has_teams
+        else [],
+        teams=spec.num_teams,
+        scored_by=scoring.measure,
+        stake=scoring.stake,
     )
 
 

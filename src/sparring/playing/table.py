@@ -11,6 +11,7 @@ from sparring.errors import DivergenceError, GameError
 from sparring.games.compiled import select
 from sparring.games.contract import Outcome
 from sparring.games.spec import GameSpec
+from sparring.metagame.scoring import Scores, Scoring
 from sparring.playing.lanes import seated
 from sparring.playing.players import NOBODY, Moves, Players
 from sparring.policies.bots import PythonBot, SearchBot
@@ -56,26 +57,14 @@ class Results(NamedTuple):
         return cls(teams, games, teams, seats, seats, games, games > 0)
 
     def reversed(self) -> "Results":
-        """The same games, from the away team's side."""
-        return self._replace(home=self.away)
+        """The same games of two teams, from the other one's side."""
+        return self._replace(home=1 - self.home)
 
     def where(self, chosen: Any) -> "Results":
         return Results(*(np.asarray(column)[chosen] for column in self))
 
-    @property
-    def away(self) -> np.ndarray:
-        """The team that the home team is scored against: the one seated after it."""
-        return (self.home + 1) % self.rank.shape[-1]
-
-    @property
-    def opponent(self) -> np.ndarray:
-        """The number of the away team's player."""
-        return _of_team(self.seating, self.away)
-
-    @property
-    def score(self) -> np.ndarray:
-        """1, 0.5 or 0 for the home team."""
-        return 0.5 + 0.5 * np.sign(_of_team(self.rank, self.away) - _of_team(self.rank, self.home))
+    def scored(self, spec: GameSpec, scoring: Scoring) -> Scores:
+        return scoring.scores(spec, self.home, self.utility, self.rank)
 
     def home_mean(self, spec: GameSpec, by_seat: np.ndarray) -> np.ndarray:
         """The mean of a quantity over the home team's seats."""
@@ -133,7 +122,3 @@ def simulations(spec: GameSpec, players: Players, seating: Any, acting: Any) -> 
         return None
     by_player = np.array([0] * players.first_bot + wanted + [0])  # The last is NOBODY's.
     return (by_player[seated(spec, np.asarray(seating))] * acting).max(axis=1)
-
-
-def _of_team(by_team: np.ndarray, team: np.ndarray) -> np.ndarray:
-    return np.take_along_axis(by_team, team[..., None], axis=-1)[..., 0]

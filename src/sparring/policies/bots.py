@@ -165,6 +165,12 @@ def _python_bot(reference: str, spec: GameSpec) -> PythonBot:
         raise InputError(
             f"{reference} should return a function act(observation, legal), or an object with one"
         )
+    if any(callable(getattr(owner, "reset", None)) for owner in (made, getattr(act, "__self__", None))):
+        raise InputError(
+            f"{reference} has a `reset` method, so it seems to keep the state of a game. One bot plays many "
+            "games at once, and their turns would be mixed in that state. Have `act` decide from the "
+            "observation alone, and remove `reset`."
+        )
     return PythonBot(reference, spec, act)
 
 

@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from sparring.errors import InputError
 from sparring.games.spec import GameSpec
+from sparring.games.variant import Variant
 from sparring.policies.settings import NetworkSettings
 from sparring.storage import tensors
 
@@ -34,6 +35,8 @@ class Header(BaseModel, frozen=True, defer_build=True):
     """Where it came from: its learner, its steps and its Elo at the time."""
     mixture: tuple[Component, ...] = ()
     """If there is one, each team draws a member at the start of a game."""
+    variant: Variant | None = None
+    """The factory and the arguments of the game that it was trained on. Files of format 1 do not say."""
 
     def odds(self, teams: int | None = None) -> np.ndarray:
         """[teams, members]. A plain policy is its own only member."""

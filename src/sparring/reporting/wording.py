@@ -39,5 +39,18 @@ def scores(by_opponent: Mapping[str, float]) -> str:
     return ", ".join(f"{short_name(name)} {score:.2f}" for name, score in by_opponent.items())
 
 
+def scoring(measure: str, stake: float | None, teams: int) -> str:
+    """A sentence that says what a score counts."""
+    if measure == "baselines":
+        return (
+            "The sides are paid on different scales, so a score compares each with random play on that side."
+        )
+    if measure == "amounts" and (stake != 1 or teams > 2):
+        return f"A score goes by the amounts: 0.5 is breaking even, and 1 is {stake:.3g} a game above that."
+    if teams > 2:
+        return "A score is the share of the other teams that finished behind, with a tie as a half."
+    return "A score is 1 for a win, 0.5 for a draw and 0 for a loss."
+
+
 def skill(mu: float, sigma: float) -> str:
     return f"{mu:.1f} ± {sigma:.1f}"

@@ -9,6 +9,7 @@ from pydantic import ValidationError
 
 from sparring.errors import InputError, suggest
 from sparring.policies.files import StoredPolicy
+from sparring.runs.migration import upgraded_tensors
 from sparring.runs.records import RunState
 from sparring.storage import tensors
 
@@ -28,7 +29,7 @@ class Checkpoint:
     def read(cls, path: Path) -> "Checkpoint":
         header, arrays = tensors.read_tensors(path, KIND)
         try:
-            return cls(RunState.model_validate(header), arrays)
+            return cls(RunState.model_validate(header), upgraded_tensors(arrays))
         except ValidationError as error:
             raise tensors.DamagedFileError(f"{path} describes no run: {error.errors()[0]['msg']}") from error
 

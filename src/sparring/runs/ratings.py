@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from sparring.metagame import bradley_terry
-from sparring.runs.records import Member, Pairing, Rating
+from sparring.runs.records import Pairing, Rating
 
 ANCHOR = "random"
 
@@ -16,8 +16,8 @@ def rating_name(player: str | int, side: int) -> str:
 class Ratings:
     """Each player's rating above the random bot on the same side."""
 
-    def __init__(self, pairings: Iterable[Pairing]) -> None:
-        self._pairings = list(pairings)
+    def __init__(self, pairings: Iterable[Pairing], dispersion: float = 1.0) -> None:
+        self._pairings, self._dispersion = list(pairings), dispersion
         self._fits: dict[int, bradley_terry.Fit] = {}
 
     def of(self, player: str | int, side: int) -> Rating | None:
@@ -27,12 +27,7 @@ class Ratings:
         low, high = fit.interval(name)
         return Rating(value=fit.rating(name), low=low, high=high)
 
-    def best(self, members: Iterable[Member]) -> Member | None:
-        """The highest rated of those that have played."""
-        rated = [member for member in members if member.rated]
-        return max(rated, key=lambda m: self._fit(m.side).rating(rating_name(m.number, m.side)), default=None)
-
     def _fit(self, side: int) -> bradley_terry.Fit:
         if side not in self._fits:
-            self._fits[side] = bradley_terry.fit(self._pairings, rating_name(ANCHOR, side))
+            self._fits[side] = bradley_terry.fit(self._pairings, rating_name(ANCHOR, side), self._dispersion)
         return self._fits[side]

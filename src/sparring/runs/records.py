@@ -4,8 +4,13 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from sparring.metagame.bradley_terry import Dispersion
+from sparring.metagame.scoring import Scoring
 from sparring.metagame.skills import Skill
 from sparring.policies.files import Header
+
+Pairing = tuple[str, str, float, float]
+"""Rating games between two `rating_name`s: the first one's points, and the number of games."""
 
 
 class Record(BaseModel):
@@ -37,6 +42,9 @@ class Member(Record):
     """Its OpenSkill rating, likewise, in a game with more than two seats."""
     rated: bool = False
     """It has played its rating games."""
+    exploitability: float | None = None
+    """Where the game is small enough to know it exactly. For a member that plays one side of a zero-sum
+    game, it is what the other side's best response earns, and so includes the game's value."""
 
 
 class Rating(Record):
@@ -56,6 +64,8 @@ class Standing(Record):
     """Against each bot and outside policy."""
     rivals: dict[int, tuple[float, float]] = Field(default_factory=dict)
     """By member: the score against it, and the number of games."""
+    pairings: list[Pairing] = Field(default_factory=list)
+    """Its own rating games, unless its newest snapshot's stood for them."""
 
 
 class LearnerRecord(Record):
@@ -67,10 +77,6 @@ class LearnerRecord(Record):
     elo: float
     skill: Skill | None = None
     standing: Standing | None = None
-
-
-Pairing = tuple[str, str, float, float]
-"""Rating games between two `rating_name`s: the first one's points, and the number of games."""
 
 
 class Position(Record):
@@ -107,6 +113,10 @@ class RunState(Record):
     """Online Elo of the bots and outside policies that learners train against."""
     guest_skill: dict[str, Skill] = Field(default_factory=dict)
     pairings: list[Pairing] = Field(default_factory=list)
+    dispersion: Dispersion = Dispersion()
+    """Of the scores in those games."""
+    scorings: dict[int, Scoring] = Field(default_factory=dict)
+    """By the index of each stage that has played games, how they are scored."""
     mixture: dict[int, list[float]] = Field(default_factory=dict)
     """If the run's answer is a mixture: each member's odds for each team."""
     exploitability: float | None = None

@@ -9,9 +9,13 @@ from pathlib import Path
 from typing import Any, Literal
 
 from sparring.errors import InputError
+from sparring.games.settings import GameSettings
+from sparring.games.variant import Variant
 from sparring.metagame.payoffs import PayoffTable
+from sparring.metagame.scoring import Scoring
 from sparring.policies.files import StoredPolicy
 from sparring.runs import folder as layout
+from sparring.runs.best import best_member
 from sparring.runs.checkpoints import SHARED, Checkpoint
 from sparring.runs.folder import RunFolder
 from sparring.runs.ratings import Ratings
@@ -76,6 +80,13 @@ class Run:
         """Every setting, resolved."""
         return self.manifest.experiment
 
+    def game(self, stage: str | None = None) -> GameSettings:
+        """The game with the arguments of a stage: by default, the last one that the run has reached."""
+        reached = self._checkpoint.state.position.stage if self._checkpoint else 0
+        index = reached if stage is None else self._stage_names.index(stage)
+        settings = GameSettings(**self.experiment["game"])
+        return settings.replace(args=settings.args | self.experiment["stages"][index]["args"])
+
     @property
     def members(self) -> list[Member]:
         """The frozen policies, oldest first."""
@@ -114,6 +125,17 @@ class Run:
     def pairings(self) -> list[Pairing]:
         """The rating games between members and bots."""
         return self._checkpoint.state.pairings if self._checkpoint else []
+
+    @property
+    def dispersion(self) -> float:
+        """How much the scores of those games vary, as a share of what wins and losses would."""
+        return self._checkpoint.state.dispersion.ratio if self._checkpoint else 1.0
+
+    @property
+    def scoring(self) -> Scoring:
+        """How the games of its latest stage are scored."""
+        scorings = self._checkpoint.state.scorings if self._checkpoint else {}
+        return scorings[max(scorings)] if scorings else Scoring()
 
     def activity(self) -> dict[str, Any] | None:
         """Of a live run with workers: what each is doing, and the match-ups that wait."""
@@ -175,7 +197,7 @@ class Run:
 
     @cached_property
     def _ratings(self) -> Ratings:
-        return Ratings(self._saved().state.pairings)
+        return Ratings(self.pairings, self.dispersion)
 
     def _rows(self, log: str) -> Iterator[dict[str, Any]]:
         return read_lines(self.path / log, parse_row)
@@ -194,7 +216,16 @@ class Run:
 
 
 def stored_policy(run: Run, selector: str | None = None) -> StoredPolicy:
-    """The run's answer, or what follows the `@`: a member's number, `best`, a learner or a stage."""
+    """The run's answer, or what follows the `@`: a member's number, `best`, a learner or a stage.
+
+    Members count as policies of the run's latest game, whatever stage froze them, so that they can meet.
+    """
+    is_stage = selector in run._stage_names and selector not in run._saved().state.learners
+    stored, variant = _selected(run, selector), Variant.of(run.game(selector if is_stage else None))
+    return StoredPolicy(stored.header.model_copy(update={"variant": variant}), stored.weights)
+
+
+def _selected(run: Run, selector: str | None) -> StoredPolicy:
     checkpoint = run._saved()
     if selector is None:
         return run._folder.answer(checkpoint)
@@ -219,14 +250,12 @@ def _frozen(run: Run, member: Member) -> StoredPolicy:
 
 
 def _best(run: Run) -> StoredPolicy:
-    sides = sorted({member.side for member in run.members})
-    found = [run._ratings.best(member for member in run.members if member.side == side) for side in sides]
-    if not any(found):
-        raise InputError(f"No member of {run.path} has a rating, so none is the best")
-    learners = run._saved().state.learners
-    return StoredPolicy.by_team(
-        [(_frozen(run, each), learners[each.learner].teams) for each in found if each]
-    )
+    checkpoint = run._saved()
+    state = checkpoint.state
+    found = [best_member(state, side) for side in sorted({member.side for member in state.members})]
+    members = [(_frozen(run, each), state.learners[each.learner].teams) for each in found if each]
+    finals = [(checkpoint.learner(name), each.teams) for name, each in state.learners.items()]
+    return StoredPolicy.by_team(members + finals)
 
 
 def split_reference(reference: str) -> tuple[Path, str | None]:

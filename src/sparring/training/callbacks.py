@@ -22,11 +22,12 @@ class FinishedGames:
     learner: str
     steps: int
     opponent: list[str]
-    """A fixed opponent's name, `@` and a member's number, or `@` and a learner's name."""
+    """A fixed opponent's name, `@` and a member's number, or `@` and a learner's name. Where the other
+    teams had different players, their names are joined by commas."""
     team: np.ndarray
     """[N] The learner's team."""
     score: np.ndarray
-    """[N] 1, 0.5 or 0."""
+    """[N] From 0 to 1, against all the other teams."""
     utility: np.ndarray
     """[N, seats]"""
     returns: np.ndarray
@@ -37,8 +38,10 @@ class FinishedGames:
     """[N]"""
 
     @classmethod
-    def of(cls, learner: str, steps: int, opponents: list[str], games: Results) -> "FinishedGames":
-        facts = games.home, games.score, games.utility, games.returns, games.length, games.truncated
+    def of(
+        cls, learner: str, steps: int, opponents: list[str], games: Results, score: np.ndarray
+    ) -> "FinishedGames":
+        facts = games.home, score, games.utility, games.returns, games.length, games.truncated
         return cls(learner, steps, opponents, *facts)
 
 

@@ -3,6 +3,9 @@
 import numpy as np
 
 from sparring.exact.tree import Strategy, Tree
+from sparring.policies import tables
+from sparring.policies.network import outline_networks
+from sparring.policies.weights import from_tensors
 from sparring.runs.checkpoints import SHARED, Checkpoint
 from sparring.runs.folder import RunFolder
 from sparring.runs.records import LearnerRecord, Position, RunState
@@ -76,6 +79,14 @@ class Company:
     def profile(self, tree: Tree) -> list[Strategy] | None:
         """The last checkpoint's answer in every seat, where that is known without reading any policy."""
         return self._meta.profile(tree) if self._meta else None
+
+    def strategies(self, tree: Tree, contestant: int) -> dict[int, Strategy]:
+        """A learner's or a member's strategy in each seat that it has the role for."""
+        if self._meta is not None:
+            return self._meta.strategies(tree, contestant)
+        roles = self._setup.cast.parts[self.population.owner(contestant)].roles
+        outline = outline_networks(self._setup.spec, roles, self._setup.experiment.network)
+        return tables.strategies(tree, from_tensors(outline, self.population.weights(contestant), "A member"))
 
     def measured(self) -> bool:
         """Whether no payoff is still awaited."""

@@ -133,10 +133,12 @@ class Coordinator:
 
     def _announce_games(self, trainee: Trainee, update: Update) -> None:
         if len(update.opponents) and self._callbacks.wants("on_games"):
-            names = [self._population.name(opponent) for opponent in update.opponents.tolist()]
-            self._callbacks.notify(
-                "on_games", FinishedGames.of(trainee.name, self._position.steps, names, update.results)
+            name = self._population.name
+            names = [", ".join(map(name, dict.fromkeys(others))) for others in update.opponents.tolist()]
+            games = FinishedGames.of(
+                trainee.name, self._position.steps, names, update.results, update.scores.score
             )
+            self._callbacks.notify("on_games", games)
 
     def _log(self, trained: str, rows: dict[str, Metrics]) -> None:
         position = self._position

@@ -6,6 +6,7 @@ import numpy as np
 
 from sparring.exact import values
 from sparring.learners.settings import PlayingSettings
+from sparring.metagame.scoring import Scores, Scoring
 from sparring.playing.table import Results
 from sparring.policies.weights import Tensors
 from sparring.runs.checkpoints import Checkpoint
@@ -27,8 +28,9 @@ class Update(NamedTuple):
     """What one update did."""
 
     results: Results
+    scores: Scores
     opponents: np.ndarray
-    """The contestant that each finished game was scored against."""
+    """[N, O] The contestant in each other team of each finished game."""
     utility: np.ndarray
     """The learner's, in each finished game; or from a tree, its one exact expectation."""
     metrics: dict[str, float]
@@ -64,6 +66,7 @@ class Playing:
         self._setup, self._name, self._part = setup, name, setup.cast.parts[name]
         self._desk = desk = Desk(setup, name)
         self._learner, self.matchmaking = desk.learner, Matchmaking(setup, desk, population, scheme)
+        self._state = population.state
         self._practice: Practice = Here(desk)
         if workers:
             shards = max(1, workers // len(setup.cast.parts))
@@ -87,10 +90,13 @@ class Playing:
         results, losses = yield from self._practice.update(
             stage, numbers, self.matchmaking.draw(before), random
         )
-        self.matchmaking.note(results, before, self._practice.running())
+        scores = results.scored(self._setup.spec, stage.scoring(self._state))
+        self.matchmaking.note(results, scores, before, self._practice.running())
         metrics = losses | {"learning_rate": float(numbers.settings["learning_rate"])}
-        opponents = self.matchmaking.contestants()[results.opponent]
-        return Update(results, opponents, results.home_mean(self._setup.spec, results.utility), metrics)
+        opponents = self.matchmaking.contestants()[scores.of_others(results.seating)]
+        return Update(
+            results, scores, opponents, results.home_mean(self._setup.spec, results.utility), metrics
+        )
 
     def save(self) -> dict[str, Tensors]:
         return {"learner": self._learner.save(), "matchmaking": self.matchmaking.saved}
@@ -165,9 +171,8 @@ class Oracle:
             utilities.append(values.expected_returns(tree, profile)[seat])
         self._weights = self._layout.weights({seat: own[seat] for seat in self._seats})
         utility = float(np.mean(utilities))
-        return done(
-            Update(Results.none(tree.spec), np.zeros(0, int), np.array([utility]), {"return": utility})
-        )
+        scores = (none := Results.none(tree.spec)).scored(tree.spec, Scoring())
+        return done(Update(none, scores, scores.others, np.array([utility]), {"return": utility}))
 
     def opponents(self) -> list[Vector]:
         return self._shares

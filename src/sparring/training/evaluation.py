@@ -1,10 +1,13 @@
 """Measuring a run as it goes: ratings where there are opponents, and exploitability where there is a tree."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from sparring.exact import values
+from sparring.exact import teams, values
+from sparring.exact.histories import NotEnumerableError
+from sparring.exact.tree import Strategy, Tree
 from sparring.policies import tables
 from sparring.policies.neural import restore_policy
 from sparring.runs.checkpoints import Checkpoint
@@ -30,8 +33,11 @@ class Evaluator:
         rated = setup.spec.num_teams > 1 and setup.experiment.evaluation.games != 0
         self._games = RatingGames(setup, company.population, company.dispatcher) if rated else None
         self._rows: dict[str, Metrics] = {}
+        self._tree: Tree | None = None
+        """That of the game in which the members' exploitability was found."""
 
     def rate_new_members(self, stage: Stage) -> None:
+        self._measure_members(stage)
         if self._games is not None:
             self._games.rate_new_members(stage)
 
@@ -113,14 +119,43 @@ class Evaluator:
             if len(policy.roles) < len(self._setup.spec.roles):
                 return None
             profile = tables.profile(stage.tree, policy)
-        return values.nash_conv(stage.tree, profile) / stage.tree.spec.num_seats
+        return _if_solvable(teams.exploitability, stage.tree, profile)
+
+    def _measure_members(self, stage: Stage) -> None:
+        """Find each member's exploitability in this stage's game, which may differ from the last stage's."""
+        tree, first = stage.tree, self._company.population.first_member
+        changed, self._tree = tree is not self._tree and len(self._setup.stages) > 1, tree
+        for member in self._state.members if changed else ():
+            member.exploitability = None
+        for member in self._state.members:
+            if tree is not None and member.exploitability is None:
+                strategies = self._company.strategies(tree, first + member.number)
+                member.exploitability = _of_teams(
+                    tree, strategies, self._state.learners[member.learner].teams
+                )
+
+
+def _of_teams(tree: Tree, strategies: dict[int, Strategy], own: tuple[int, ...]) -> float | None:
+    """The exploitability of a member that plays these teams, if that has a meaning without the others."""
+    profile = [strategies.get(seat, each) for seat, each in enumerate(values.uniform_profile(tree))]
+    if len(own) == tree.spec.num_teams:
+        return _if_solvable(teams.exploitability, tree, profile)
+    is_duel = tree.spec.zero_sum and tree.spec.num_teams == 2
+    return _if_solvable(teams.best_response_value, tree, profile, 1 - own[0]) if is_duel else None
+
+
+def _if_solvable(figure: Callable[..., float], *arguments: Any) -> float | None:
+    try:
+        return figure(*arguments)
+    except NotEnumerableError:
+        return None
 
 
 def _random_exploitability(stage: Stage) -> float | None:
     """The scale on which to judge the run's own."""
     if (tree := stage.tree) is None:
         return None
-    return values.nash_conv(tree, values.uniform_profile(tree)) / tree.spec.num_seats
+    return _if_solvable(teams.exploitability, tree, values.uniform_profile(tree))
 
 
 def _mixture_standing(state: RunState, mixture: Mixture, guests: list[str]) -> Standing:
@@ -137,6 +172,6 @@ def _mixture_standing(state: RunState, mixture: Mixture, guests: list[str]) -> S
         min(scores[ANCHOR], 1.0) / variance,
         1 / variance,
     )
-    rating = Ratings([direct]).of("mixture", 0)
+    rating = Ratings([direct], state.dispersion.ratio).of("mixture", 0)
     assert rating is not None
     return Standing(steps=state.position.steps, rating=rating, scores=scores)

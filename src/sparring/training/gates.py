@@ -21,23 +21,28 @@ class Spell:
     """Its own steps when it was last frozen."""
     steps: int
     """Its own steps now."""
-    scores: NDArray[np.float32]
-    """1, 0.5 or 0 for its games against anyone but its current self, oldest first: the last million."""
+    tallies: NDArray[np.float32]
+    """What it won, drew and lost in each game against anyone but its current self: the last million."""
     returns: NDArray[np.float64]
     """A row for each update: its own steps, then the sum and the count of its utilities."""
 
     @classmethod
     def starting(cls, steps: int) -> "Spell":
-        return cls(steps, steps, np.zeros(0, np.float32), np.zeros((0, 3)))
+        return cls(steps, steps, np.zeros((0, 3), np.float32), np.zeros((0, 3)))
 
     @property
     def length(self) -> int:
         return self.steps - self.since
 
-    def extended(self, steps: int, scores: np.ndarray, utilities: np.ndarray) -> "Spell":
-        scores = np.concatenate([self.scores, scores], dtype=np.float32)[-LONGEST_SPELL:]
+    @property
+    def scores(self) -> NDArray[np.float32]:
+        """Its score in each of those games, oldest first."""
+        return (1 + self.tallies[:, 0] - self.tallies[:, 2]) / 2
+
+    def extended(self, steps: int, tallies: np.ndarray, utilities: np.ndarray) -> "Spell":
+        tallies = np.concatenate([self.tallies, tallies], dtype=np.float32)[-LONGEST_SPELL:]
         return Spell(
-            self.since, steps, scores, np.vstack([self.returns, [steps, utilities.sum(), len(utilities)]])
+            self.since, steps, tallies, np.vstack([self.returns, [steps, utilities.sum(), len(utilities)]])
         )
 
 
@@ -62,7 +67,7 @@ class WinRate(Settings):
 
     kind: Literal["win_rate"] = "win_rate"
     rate: Fraction = 0.6
-    """The share of the games to be won."""
+    """The share of the games to be won or, where scores go by amounts, of all that is won and lost."""
     games: Annotated[Count, Field(le=LONGEST_SPELL)] = 1000
     """How many games. Those against its current self do not count."""
     draw: Fraction = 0.0
@@ -130,8 +135,12 @@ def _passed(spell: Spell, every: int | str) -> bool:
 
 
 def _won(spell: Spell, rate: float, games: int, draw: float) -> bool:
-    latest = spell.scores[-games:]
-    return len(latest) == games and bool(((latest == 1).sum() + draw * (latest == 0.5).sum()) / games >= rate)
+    """The games that are not drawn are shared out by what was won and lost in them."""
+    if len(spell.tallies) < games:
+        return False
+    won, drawn, lost = spell.tallies[-games:].sum(axis=0, dtype=float)
+    decided = (games - drawn) * won / (won + lost) if won else 0.0
+    return bool((decided + draw * drawn) / games >= rate)
 
 
 GateSettings = Annotated[

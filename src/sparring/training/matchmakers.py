@@ -36,8 +36,8 @@ class History:
 class Matchmaker(Protocol):
     """It may also have `requalify(history, wins, shares)`, which gives the qualities after an update.
 
-    `wins` counts the learner's wins over each snapshot, and `shares` are those at which they were drawn,
-    as fractions of the past's share.
+    `wins` counts the learner's wins over each snapshot, each by its margin where scores go by amounts.
+    `shares` are those at which the snapshots were drawn, as fractions of the past's share.
     """
 
     def shares(self, history: History) -> Vector:

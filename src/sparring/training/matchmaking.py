@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from sparring.metagame.scoring import Scores
 from sparring.playing.players import LEARNER, NOBODY
 from sparring.playing.rollout import Draw, Running
 from sparring.playing.table import Results
@@ -80,7 +81,7 @@ class Matchmaking:
             [self._population.current(self._name), *self._live, *self.saved["slots"], *guests], int
         )
 
-    def note(self, results: Results, before: Running, after: Running) -> None:
+    def note(self, results: Results, scores: Scores, before: Running, after: Running) -> None:
         """Take note of the games that a rollout started and finished."""
         self._grow()  # On a worker, others may have been frozen meanwhile.
         self.shares = [np.pad(each, (0, len(self._population) - len(each))) for each in self.shares]
@@ -91,15 +92,18 @@ class Matchmaking:
             self.saved["owed"][index] = ledger.settle(self.saved["owed"][index], self.shares[index], started)
             starts.append(started.sum())
         self.saved["starts"] = np.asarray(max([1.0, *starts]))
-        opponents, scores = self.contestants()[results.opponent], results.score
+        opponents, points = (
+            self.contestants()[scores.of_others(results.seating)].ravel(),
+            scores.points.ravel(),
+        )
         for opponent in np.unique(opponents[opponents != self._population.current(self._name)]).tolist():
-            self._learn_of(opponent, scores[opponents == opponent])
+            self._learn_of(opponent, points[opponents == opponent])
         if self._setup.spec.has_teams:
             latest = slice(-_SKILL_GAMES, None)
             self._population.move_skills(
-                self._setup.spec, self.contestants()[results.seating[latest]], results.rank[latest]
+                self._setup.spec, self.contestants()[results.seating[latest]], scores.rank[latest]
             )
-        self._requalify(np.bincount(opponents[scores == 1], minlength=len(self._population)))
+        self._requalify(np.bincount(opponents, scores.margins.ravel().clip(0), len(self._population)))
 
     def _side_shares(self, side: int, history: History) -> Vector:
         fixed = list(self._setup.experiment.opponents.fixed.values())
@@ -138,9 +142,9 @@ class Matchmaking:
         return np.bincount(self.contestants()[players], minlength=len(self._population)).astype(float)
 
     def _learn_of(self, opponent: int, scores: Vector) -> None:
-        self._population.move_elo(
-            self._name, opponent, scores.tolist(), self._setup.experiment.evaluation.elo_k
-        )
+        """`scores` has an entry for each team that the opponent filled. A game's teams share Elo's K."""
+        k = self._setup.experiment.evaluation.elo_k / (self._setup.spec.num_teams - 1)
+        self._population.move_elo(self._name, opponent, scores.tolist(), k)
         weights = _DECAY ** np.arange(len(scores))[::-1]
         for key, gained in (("points", (weights * scores).sum()), ("games", weights.sum())):
             self.saved[key][opponent] = self.saved[key][opponent] * _DECAY ** len(scores) + gained

@@ -3,6 +3,7 @@
 import numpy as np
 
 from sparring.games.spec import GameSpec
+from sparring.metagame.scoring import Scores, mean_score
 from sparring.playing.table import Results
 from sparring.runs.records import Rating, Standing
 from sparring.training.engines import Update
@@ -31,7 +32,11 @@ def update_metrics(spec: GameSpec, population: Population, learner: str, update:
         )
     if len(spec.roles) > 1:
         row |= _by_role(spec, results)
-    return row | _by_team(results) | _by_opponent(population, learner, update) if spec.num_teams > 1 else row
+    return (
+        row | _by_team(update.scores) | _by_opponent(population, learner, update)
+        if spec.num_teams > 1
+        else row
+    )
 
 
 def rating_metrics(rating: Rating) -> Metrics:
@@ -53,25 +58,21 @@ def _by_role(spec: GameSpec, results: Results) -> Metrics:
     return row
 
 
-def _by_team(results: Results) -> Metrics:
-    best = results.rank == results.rank.min(axis=1, keepdims=True)
-    wins, scores = (best & (best.sum(axis=1, keepdims=True) == 1)).mean(axis=0), results.score
+def _by_team(scores: Scores) -> Metrics:
+    wins, score = scores.winners.mean(axis=0), scores.score
     row = {f"wins/team_{team}": share for team, share in enumerate(wins.tolist())}
-    for team in np.unique(results.home).tolist():
-        row[f"score/team_{team}"] = float(scores[results.home == team].mean())
+    for team in np.unique(scores.home).tolist():
+        row[f"score/team_{team}"] = mean_score(score[scores.home == team])
     return row
 
 
 def _by_opponent(population: Population, learner: str, update: Update) -> Metrics:
     row: Metrics = {}
-    scores = update.results.score
     kinds = np.minimum(update.opponents, population.first_member)  # The snapshots are reported together.
     for kind in np.unique(kinds).tolist():
         name = {population.first_member: "past", population.current(learner): "self"}.get(
             kind
         ) or population.name(kind)
-        row[f"games/{name}"], row[f"score/{name}"] = (
-            int((kinds == kind).sum()),
-            float(scores[kinds == kind].mean()),
-        )
+        scores = update.scores.against(kinds == kind)
+        row[f"games/{name}"], row[f"score/{name}"] = len(scores), mean_score(scores)
     return row

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from sparring.metagame.scoring import mean_score
 from sparring.playing.roster import against
 from sparring.policies.bots import SearchBot
 from sparring.policies.weights import Tensors
@@ -47,13 +48,14 @@ class RatingGames:
             player = f"@{learner}"
             pairings, scores = yield from self._examine(stage, learner, player, weights, random)
         yield from until(lambda: self._state.members[0].rated)  # With it come the anchor's games.
-        rating = Ratings([*self._state.pairings, *pairings]).of(player, side)
+        rating = Ratings([*self._state.pairings, *pairings], self._state.dispersion.ratio).of(player, side)
         assert rating is not None
         return Standing(
             steps=steps,
             rating=rating,
             scores={name: scores[name][0] for name in self._setup.guests},
             rivals={number: found for number, found in scores.items() if isinstance(number, int)},
+            pairings=pairings,
         )
 
     def _rate(self, stage: Stage, member: Member) -> Task[None]:
@@ -122,16 +124,20 @@ class RatingGames:
         away = np.repeat(list(opponents.values()), counts)
         job = Games("ratings", stage.index, bench, against(home, number, away, len(cast.sides)), home, random)
         (results,) = yield [Request(job, f"rate {rating_name(player, side).rpartition('/')[0]}")]
-        score, away_side = results.score, np.array(cast.sides)[results.away]
+        scores = results.scored(self._setup.spec, stage.scoring(self._state))
+        sides = np.array(cast.sides)[scores.others]
         pairings: list[Pairing] = []
         for opponent, seated in opponents.items():
-            for each in np.unique(away_side[away == seated]).tolist():
-                met = score[(away == seated) & (away_side == each)]
-                pairings.append(
-                    (rating_name(player, side), rating_name(opponent, each), float(met.sum()), len(met))
-                )
-        played = {opponent: score[away == seated] for opponent, seated in opponents.items()}
-        return pairings, {opponent: (float(each.mean()), len(each)) for opponent, each in played.items()}
+            met = away == seated
+            self._state.dispersion = self._state.dispersion.including(scores.score[met], home[met])
+            for each in np.unique(sides[met]).tolist():
+                # A game counts once, however many teams the opponent filled.
+                points = scores.points[met[:, None] & (sides == each)]
+                count = len(points) / sides.shape[1]
+                total = float(np.clip(points.sum() / sides.shape[1], 0, count))
+                pairings.append((rating_name(player, side), rating_name(opponent, each), total, count))
+        played = {opponent: scores.score[away == seated] for opponent, seated in opponents.items()}
+        return pairings, {opponent: (mean_score(each), len(each)) for opponent, each in played.items()}
 
     def _games(self) -> int:
         """Against each opponent."""

@@ -109,6 +109,9 @@ class EvaluationSettings(Settings):
     games: Whole | Literal["auto"] = "auto"
     """Games against each, or 0 for no ratings, as with an oracle.
     `auto` keeps them near a 20th of the training steps, and at most 256."""
+    score: Literal["auto", "ranks"] = "auto"
+    """What scores count, in ratings, matchmakers and gates. `auto` goes by the amounts in a game such as
+    poker, and `ranks` only by who finished ahead."""
     initial_elo: Number = 1200.0
     """Where online Elo starts."""
     elo_k: NonNegative = 1.0

@@ -10,6 +10,7 @@ from sparring.errors import SettingError, blaming
 from sparring.games.catalog import Game
 from sparring.games.hosted.game import Hosted
 from sparring.games.spec import GameSpec
+from sparring.games.variant import Variant, require_same_factory
 from sparring.policies.bots import Bot, make_bot
 from sparring.policies.files import Header, StoredPolicy, require_playable
 from sparring.policies.names import is_bot_name
@@ -53,8 +54,10 @@ class Setup:
         """How many run side by side."""
         return int(getattr(self.experiment.training, "games", 256))
 
-    def header(self, learner: str) -> Header:
-        return Header(game=self.spec, network=self.experiment.network, roles=self.cast.parts[learner].roles)
+    def header(self, learner: str, stage: int = 0) -> Header:
+        game, network = self.experiment.game, self.experiment.network
+        variant = Variant.of(game.replace(args=game.args | self.experiment.stages[stage].args))
+        return Header(game=self.spec, network=network, roles=self.cast.parts[learner].roles, variant=variant)
 
 
 def prepare(experiment: Experiment, read_policy: Callable[[str], StoredPolicy], *, trust: bool) -> Setup:
@@ -137,6 +140,8 @@ def _guest(
     if is_bot_name(name):
         with blaming(key):
             return make_bot(name, game)
+    with blaming(key):
+        require_same_factory(name, outside[name].header.variant, experiment.game)
     away = [team for part in cast.parts.values() for side in part.opponents for team in cast.teams_on(side)]
     if missing := game.spec.roles_of(away) - set(outside[name].header.roles):
         raise SettingError(key, f"{name} has no network for {', '.join(sorted(missing))}")

@@ -15,9 +15,12 @@ from sparring.games.hosted.game import Hosted
 from sparring.games.settings import GameSettings
 from sparring.games.spec import GameSpec
 from sparring.learners.algorithm import Numbers
+from sparring.metagame.scoring import Scoring
+from sparring.playing.calibration import scoring_of
 from sparring.policies.files import require_same_game
 from sparring.policies.settings import NetworkSettings
 from sparring.policies.tables import is_tabulable
+from sparring.runs.records import RunState
 from sparring.training.cast import Cast, require_known
 from sparring.training.settings import Experiment, StageSettings
 
@@ -34,6 +37,14 @@ class Stage:
     routing: np.ndarray
     credit: np.ndarray | None
     wiring: np.ndarray | None
+    by_ranks: bool
+    """Its games are scored by ranks, whatever their utilities are."""
+
+    def scoring(self, state: RunState) -> Scoring:
+        """It is worked out once in a run, and stored there, so that a resume scores as the run did."""
+        if self.index not in state.scorings:
+            state.scorings[self.index] = Scoring() if self.by_ranks else scoring_of(self.game)
+        return state.scorings[self.index]
 
     @property
     def learners(self) -> list[str]:
@@ -111,6 +122,7 @@ def make_stage(experiment: Experiment, index: int, game: Game, cast: Cast, limit
         reward_routing(spec, settings.rewards),
         None if settings.advantages == "own" else reward_routing(spec, settings.advantages),
         wiring(spec, settings.silent) if experiment.network.messages else None,
+        experiment.evaluation.score == "ranks",
     )
 
 

@@ -36,11 +36,12 @@ class Trainee:
         self.engine.start(checkpoint.part(self.name, "policy"), random)
         self.engine.restore(checkpoint)
         spell = checkpoint.part(self.name, "spell")
-        self._spell = Spell(int(spell["since"]), self.record.steps, spell["scores"], spell["returns"])
+        self._spell = Spell(int(spell["since"]), self.record.steps, spell["tallies"], spell["returns"])
 
     def enter(self, stage: Stage) -> None:
         """Begin a stage, with new games and with new weights for the roles that it names."""
         self.engine.abandon_games()
+        self.record.header = self._setup.header(self.name, stage.index)
         renewed = tuple(f"{role}." for role in stage.settings.fresh if role in self.record.header.roles)
         if renewed:
             seed, kept = self._setup.experiment.seed, self.engine.weights()
@@ -56,8 +57,8 @@ class Trainee:
         update = yield from self.engine.update(stage, progress, random)
         self.record.steps += experiment.training.steps_per_update
         self.record.games += len(update.opponents)
-        scores = update.results.score[update.opponents != self._population.current(self.name)]
-        self._spell = self._spell.extended(self.record.steps, scores, update.utility)
+        counted = update.opponents != self._population.current(self.name)
+        self._spell = self._spell.extended(self.record.steps, update.scores.tallies(counted), update.utility)
         if not self._scheme.after_update(self.name):
             self._spell = Spell.starting(self.record.steps)
         return update
@@ -77,7 +78,7 @@ class Trainee:
     def save(self) -> Tensors:
         spell = {
             "since": np.asarray(self._spell.since),
-            "scores": self._spell.scores,
+            "tallies": self._spell.tallies,
             "returns": self._spell.returns,
         }
         return Checkpoint.named(

@@ -27,7 +27,7 @@ def board_spec(name: str, rows: int, columns: int, actions: int) -> GameSpec:
     """An observation has two planes: the observer's stones, then the other seat's."""
     board = Box((rows, columns, 2), 0, 1, "int8")
     return GameSpec.symmetric(
-        name, board, Discrete(actions), turn_based=True, perfect_information=True, zero_sum=True
+        name, board, Discrete(actions), turn_based=True, perfect_information=True, zero_sum=True, stake=1
     )
 
 

@@ -30,7 +30,7 @@ class Hand(NamedTuple):
 
 class KuhnPoker(eqx.Module):
     spec: ClassVar[GameSpec] = GameSpec.symmetric(
-        "kuhn_poker", Box((11,), 0, 1, "int8"), Discrete(2), turn_based=True, zero_sum=True
+        "kuhn_poker", Box((11,), 0, 1, "int8"), Discrete(2), turn_based=True, zero_sum=True, stake=2
     )
 
     def reset(self, key: PRNGKeyArray) -> Hand:

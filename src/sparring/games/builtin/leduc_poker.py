@@ -39,7 +39,7 @@ class Hand(NamedTuple):
 
 class LeducPoker(eqx.Module):
     spec: ClassVar[GameSpec] = GameSpec.symmetric(
-        "leduc_poker", Box((30,), 0, 1, "int8"), Discrete(3), turn_based=True, zero_sum=True
+        "leduc_poker", Box((30,), 0, 1, "int8"), Discrete(3), turn_based=True, zero_sum=True, stake=13
     )
 
     def reset(self, key: PRNGKeyArray) -> Hand:

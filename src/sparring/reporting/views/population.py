@@ -23,7 +23,9 @@ Shares = list[tuple[int, Mapping[str, float]]]
 def population(readings: Readings) -> list[Panel | None]:
     run = readings.run
     sides = sorted({member.side for member in run.members}) if run.pairings else []
-    fits = {side: bradley_terry.fit(run.pairings, rating_name(ANCHOR, side)) for side in sides}
+    fits = {
+        side: bradley_terry.fit(run.pairings, rating_name(ANCHOR, side), run.dispersion) for side in sides
+    }
     if readings.is_psro:
         results = crosstable.from_payoffs(run) if run.members else None
         weights = _mixtures(readings)

@@ -41,6 +41,7 @@ class Soccer(eqx.Module):
             (Role(SOLE_ROLE, observation, pitch.ACTION),),
             turn_based=False,
             zero_sum=True,
+            stake=1,
             global_state=Box((sight.whole_size(len(seats)),)),
         )
 

@@ -38,6 +38,7 @@ class StrikersVsGoalie(eqx.Module):
         ),
         turn_based=False,
         zero_sum=True,
+        stake=1,
         global_state=Box((sight.whole_size(3),)),
     )
     shaping: float = 1.0

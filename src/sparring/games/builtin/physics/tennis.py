@@ -27,7 +27,7 @@ class Tennis(eqx.Module):
     """A shot wins if it lands in the far half, and loses if it lands elsewhere or meets the net."""
 
     spec: ClassVar[GameSpec] = GameSpec.symmetric(
-        "tennis", Box((22,)), Box((3,), -1, 1), turn_based=False, zero_sum=True
+        "tennis", Box((22,)), Box((3,), -1, 1), turn_based=False, zero_sum=True, stake=1
     )
     gravity: float = 9.81
     shaping: float = 1.0

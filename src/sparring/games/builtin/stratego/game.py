@@ -40,7 +40,7 @@ class Stratego(eqx.Module):
         self.max_moves = int(cap)
         observation, action = observations.space(self.variant), Discrete(self.variant.actions)
         self.spec = GameSpec.symmetric(
-            f"stratego_{name}", observation, action, turn_based=True, zero_sum=True
+            f"stratego_{name}", observation, action, turn_based=True, zero_sum=True, stake=1
         )
 
     def reset(self, key: PRNGKeyArray) -> Position:

@@ -1,0 +1,74 @@
+"""Which game a policy was trained on, beyond what its spaces say: the factory and its arguments."""
+
+from collections.abc import Mapping
+from pathlib import PurePath
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+from sparring import plugins
+from sparring.errors import InputError
+from sparring.games.settings import GameSettings
+from sparring.settings import fold
+
+_NOT_THE_GAMES = {"name", "same_as", "tabulate", "workers", "timeout"}
+_PETTINGZOO_FACTORIES = ("env", "raw_env", "parallel_env")
+
+
+class Variant(BaseModel, frozen=True, defer_build=True):
+    """A game's factory and arguments. It names no folder, so it holds when a project moves."""
+
+    factory: str
+    args: dict[str, Any] = Field(default_factory=dict)
+    stated: dict[str, Any] = Field(default_factory=dict)
+    """What the experiment stated about how to read the game, such as its teams."""
+
+    @classmethod
+    def of(cls, settings: GameSettings) -> "Variant":
+        """A payoff table is left out: it may be huge, and the game's name holds its hash."""
+        is_table = settings.name == "matrix" and "payoffs" in settings.args
+        left_out = _NOT_THE_GAMES | ({"args"} if is_table else set())
+        stated = settings.model_dump(mode="json", exclude=left_out, exclude_defaults=True)
+        return cls(factory=_factory(settings.name), args=stated.pop("args", {}), stated=stated)
+
+
+def as_trained(settings: GameSettings, variants: Mapping[str, Variant]) -> GameSettings:
+    """The game that these policies, by name, were trained on, but for the arguments in the settings."""
+    own = {name: each for name, each in variants.items() if each.factory == _factory(settings.name)}
+    asked = set(map(fold, settings.args))
+    args = {key: value for each in own.values() for key, value in each.args.items() if fold(key) not in asked}
+    for key, value in args.items():
+        if any(key not in each.args or each.args[key] != value for each in own.values()):
+            seen = (f"{name} with {each.args.get(key, 'the default')}" for name, each in own.items())
+            raise InputError(
+                f"The policies were trained with different values of {key}: {', '.join(seen)}. "
+                f"Say which game to play, with --arg {key}=VALUE or with a run as the game."
+            )
+    args |= settings.args
+    # Other arguments may bring other agents, of which the stated teams would say nothing.
+    stated = {key: value for each in own.values() if each.args == args for key, value in each.stated.items()}
+    return GameSettings(**stated, name=settings.name, args=args)
+
+
+def require_same_factory(policy: object, trained_on: Variant | None, settings: GameSettings) -> None:
+    """Two games of the user's may share a name and spaces. A library's game is known by its name alone."""
+    accepted = [_factory(name) for name in (settings.name, *settings.same_as)]
+    if trained_on is None or trained_on.factory in accepted:
+        return
+    if trained_on.factory.startswith(plugins.PREFIX) and accepted[0].startswith(plugins.PREFIX):
+        raise InputError(
+            f"{policy} was trained on {trained_on.factory}, and this game is {accepted[0]}. If they are one "
+            f"game, give an experiment file as the game, with `same_as: [{trained_on.factory}]` under `game`."
+        )
+
+
+def _factory(name: str) -> str:
+    """The user's code as `python:MODULE:FACTORY`, however it was reached. Other names stay as they are."""
+    library, _, rest = name.partition(":")
+    if library == "pettingzoo" and plugins.names_code(name):
+        rest = f"{rest}:env"
+    elif library != "python":
+        return name
+    source, _, factory = rest.rpartition(":")
+    module = PurePath(source).stem if source.endswith(".py") else source.rpartition(".")[2]
+    return f"{plugins.PREFIX}{module}:{'env' if factory in _PETTINGZOO_FACTORIES else factory}"

@@ -1,0 +1,166 @@
+"""From the end of a game to a score, which is 0.5 between equals. Ratings, matchmakers and gates read it.
+
+A team's *margin* over another runs from −1 to 1, and its score is (1 + its mean margin over all others) / 2.
+What the margin compares depends on the game:
+
+- `ranks`: who finished ahead. The margin is 1, 0 or −1.
+- `amounts`: the utilities of a constant-sum game, in units of its stake. The score is then linear in what is
+  won, so a poker player who loses most hands and wins chips scores over 0.5.
+- `baselines`: the utilities of sides that are paid on different scales, each measured from what random play
+  earns on that side, in standard deviations. A lead of d gives the margin d / (1 + |d|), so that a
+  larger lead always counts for more.
+
+One more axis letter: O the other teams, in the order of the seating from the home team on.
+"""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+from jaxtyping import Bool, Float, Int
+
+from sparring.games.spec import GameSpec
+
+Measure = Literal["ranks", "amounts", "baselines"]
+
+_TOLERANCE = 1e-4  # Of the largest utility, since games compute in float32.
+
+
+class Scores(NamedTuple):
+    """Finished games, from the side of each one's home team."""
+
+    home: Int[np.ndarray, "N"]
+    rank: Int[np.ndarray, "N P"]
+    others: Int[np.ndarray, "N O"]
+    """A game of one team lists that team itself, which is level with it."""
+    margins: Float[np.ndarray, "N O"]
+
+    @property
+    def points(self) -> Float[np.ndarray, "N O"]:
+        """The score against each other team."""
+        return (1 + self.margins) / 2
+
+    @property
+    def score(self) -> Float[np.ndarray, "N"]:
+        return self.points.mean(axis=1)
+
+    @property
+    def winners(self) -> Bool[np.ndarray, "N P"]:
+        """The team that finished first alone, if one did."""
+        first = self._first
+        return first & (first.sum(axis=1, keepdims=True) == 1)
+
+    def record(self) -> tuple[int, int, int]:
+        """The games in which the home team was first alone, shared first place, and was not first."""
+        games = np.arange(len(self.home))
+        wins, firsts = (int(each[games, self.home].sum()) for each in (self.winners, self._first))
+        return wins, firsts - wins, len(games) - firsts
+
+    def of_others(self, by_team: np.ndarray) -> np.ndarray:
+        """[N, P] as [N, O]."""
+        return np.take_along_axis(by_team, self.others, axis=1)
+
+    def against(self, chosen: Bool[np.ndarray, "N O"]) -> Float[np.ndarray, "_"]:
+        """The score against the chosen teams, for each game that has any."""
+        return _mean_of_chosen(self.points, chosen)
+
+    def tallies(self, chosen: Bool[np.ndarray, "N O"]) -> Float[np.ndarray, "_ 3"]:
+        """For each game with chosen teams: the mean margin won, the share drawn, and the mean margin lost."""
+        parts = self.margins.clip(0), self.margins == 0, (-self.margins).clip(0)
+        return np.column_stack([_mean_of_chosen(part, chosen) for part in parts])
+
+    @property
+    def _first(self) -> Bool[np.ndarray, "N P"]:
+        return self.rank == self.rank.min(axis=1, keepdims=True)
+
+
+@dataclass(frozen=True)
+class Scoring:
+    """How one game is scored. By default it is by ranks."""
+
+    stake: float | None = None
+    """For amounts: the most by which a team's utility differs from the mean of all the teams'."""
+    baselines: tuple[tuple[float, float], ...] = ()
+    """For baselines: the mean and the standard deviation of each team's utility under random play."""
+
+    @property
+    def measure(self) -> Measure:
+        return "amounts" if self.stake else "baselines" if self.baselines else "ranks"
+
+    @classmethod
+    def inferred(
+        cls, spec: GameSpec, utility: Float[np.ndarray, "N S"], rank: Int[np.ndarray, "N P"]
+    ) -> "Scoring":
+        """The scoring that suits these random games. A result that differs from the utilities stands."""
+        paid = team_means(spec, utility)
+        if (_ranks(paid) != _ranks(-rank)).any():
+            return cls()
+        if _is_constant(utility.sum(axis=1, dtype=float), paid) or _is_constant(paid.sum(axis=1), paid):
+            return cls(stake=float(np.abs(paid - paid.mean(axis=1, keepdims=True)).max()) or None)
+        if np.isin(paid, (-1, 0, 1)).all() or _share_a_scale(spec, paid):
+            return cls()
+        spreads = np.where(paid.std(axis=0) > 0, paid.std(axis=0), 1.0)
+        return cls(baselines=tuple(zip(paid.mean(axis=0).tolist(), spreads.tolist(), strict=True)))
+
+    def scores(
+        self,
+        spec: GameSpec,
+        home: Int[np.ndarray, "N"],
+        utility: Float[np.ndarray, "N S"],
+        rank: Int[np.ndarray, "N P"],
+    ) -> Scores:
+        """A game that pays more than the stake is not clipped, so that mean scores stay linear in amounts."""
+        teams = spec.num_teams
+        others = (home[:, None] + 1 + np.arange(max(1, teams - 1))[None]) % teams
+
+        def lead(by_team: np.ndarray) -> np.ndarray:
+            return np.take_along_axis(by_team, home[:, None], 1) - np.take_along_axis(by_team, others, 1)
+
+        if self.stake:
+            margins = lead(team_means(spec, utility)) * (teams - 1) / (teams * self.stake)
+        elif self.baselines:
+            means, spreads = np.transpose(self.baselines)
+            standardised = (team_means(spec, utility) - means) / spreads
+            margins, rank = lead(standardised) / (1 + np.abs(lead(standardised))), _ranks(standardised)
+        else:
+            margins = np.sign(lead(-rank)).astype(float)
+        return Scores(home, rank, others, margins)
+
+
+def team_means(spec: GameSpec, by_seat: Float[np.ndarray, "N S"]) -> Float[np.ndarray, "N P"]:
+    members = spec.teams[:, None] == np.arange(spec.num_teams)[None]
+    return by_seat.astype(float) @ members / members.sum(axis=0)
+
+
+def mean_score(scores: Float[np.ndarray, "N"]) -> float:
+    return float(scores.mean().clip(0, 1))
+
+
+def variance(scores: Float[np.ndarray, "N"], home: Int[np.ndarray, "N"]) -> float:
+    """The variance of one game's score. Seats are rotated and not drawn, so their differences add none."""
+    _, seats, counts = np.unique(home, return_inverse=True, return_counts=True)
+    if len(scores) <= len(counts):
+        return float(scores.var())
+    deviations = scores - (np.bincount(seats, scores) / counts)[seats]
+    return float(deviations @ deviations / (len(scores) - len(counts)) * (len(scores) - 1) / len(scores))
+
+
+def _mean_of_chosen(values: np.ndarray, chosen: Bool[np.ndarray, "N O"]) -> Float[np.ndarray, "_"]:
+    """The mean of each row's chosen values. Rows with none are left out."""
+    counts = chosen.sum(axis=1)
+    return (values * chosen).sum(axis=1)[counts > 0] / counts[counts > 0]
+
+
+def _ranks(paid: Float[np.ndarray, "N P"]) -> Int[np.ndarray, "N P"]:
+    """For each team, the number of teams that were paid more."""
+    return (paid[:, None, :] > paid[:, :, None]).sum(axis=2)
+
+
+def _is_constant(totals: Float[np.ndarray, "N"], paid: Float[np.ndarray, "N P"]) -> bool:
+    return bool(np.ptp(totals) <= _TOLERANCE * np.abs(paid).max())
+
+
+def _share_a_scale(spec: GameSpec, paid: Float[np.ndarray, "N P"]) -> bool:
+    """Whether the teams have the same roles, and none of them always earns more than another."""
+    lineups = {tuple(sorted(s.role for s in spec.seats if s.team == team)) for team in range(spec.num_teams)}
+    return len(lineups) == 1 and not (paid[:, :, None] > paid[:, None, :]).all(axis=0).any()

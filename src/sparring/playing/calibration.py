@@ -1,0 +1,38 @@
+"""Finding out how a game is to be scored, from its description or else from seeded random games."""
+
+import numpy as np
+
+from sparring.games.catalog import Game
+from sparring.games.hosted.game import Hosted
+from sparring.metagame.scoring import Scoring
+from sparring.playing.referee import Referee
+from sparring.playing.roster import gather
+from sparring.playing.table import Results
+from sparring.policies.bots import RandomBot
+
+_GAMES = 512
+_HOSTED_WIDTH = 16
+_HOSTED_STEPS = 10_000
+"""No further batch of a hosted game is begun after this many steps."""
+
+
+def scoring_of(game: Game) -> Scoring:
+    """It depends on the game alone, so scores compare between matches and between runs."""
+    spec = game.spec
+    if spec.num_teams < 2:
+        return Scoring()
+    if spec.stake is not None:
+        return Scoring(stake=spec.stake)
+    played = _random_games(game)
+    return Scoring.inferred(spec, played.utility, played.rank)
+
+
+def _random_games(game: Game) -> Results:
+    teams, random = game.spec.num_teams, np.random.default_rng(0)
+    roster, width = gather([RandomBot()], teams), _HOSTED_WIDTH if isinstance(game, Hosted) else _GAMES
+    seating, home = np.full((width, teams), roster.players.first_bot), np.zeros(width, int)
+    batches: list[Results] = []
+    with Referee(game, width) as referee:
+        while len(batches) * width < _GAMES and sum(each.length.sum() for each in batches) < _HOSTED_STEPS:
+            batches.append(referee.play(roster.players, seating, home, random).results)
+    return Results(*map(np.concatenate, zip(*batches, strict=True)))

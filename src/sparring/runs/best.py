@@ -1,0 +1,40 @@
+"""What `RUN@best` means: the choice among a run's members, on each side."""
+
+from collections.abc import Sequence
+from statistics import NormalDist
+
+from sparring.metagame import bradley_terry
+from sparring.runs.ratings import rating_name
+from sparring.runs.records import Member, RunState
+
+_FALSE_CHOICES = 0.05
+
+
+def best_member(state: RunState, side: int) -> Member | None:
+    """The least exploitable member where that is known, or else one that is clearly above the final policy.
+
+    None stands for the learner. A mixture is no single network, so its heaviest member takes that place.
+    """
+    members = [member for member in state.members if member.side == side]
+    if values := [(m.exploitability, -m.number) for m in members if m.exploitability is not None]:
+        return state.members[-min(values)[1]]
+    if mixed := [member for member in members if member.number in state.mixture]:
+        heaviest = max(mixed, key=lambda member: sum(state.mixture[member.number]))
+        return _clearly_above(state, members, rating_name(heaviest.number, side), []) or heaviest
+    learner = next(name for name in state.learners if any(member.learner == name for member in members))
+    if (standing := state.learners[learner].standing) and standing.pairings:
+        return _clearly_above(state, members, standing.pairings[0][0], standing.pairings)
+    rated = [member for member in members if member.learner == learner and member.rated]
+    return _clearly_above(state, members, rating_name(rated[-1].number, side), []) if rated else None
+
+
+def _clearly_above(
+    state: RunState, members: Sequence[Member], final: str, its_games: Sequence[bradley_terry.Result]
+) -> Member | None:
+    """Of many equals, one would lead by luck, so the level of each test is divided by their number."""
+    fit = bradley_terry.fit([*state.pairings, *its_games], final, state.dispersion.ratio)
+    names = {rating_name(member.number, member.side): member for member in members}
+    z = NormalDist().inv_cdf(1 - _FALSE_CHOICES / len(members))
+    leads = {name: fit.interval(name, z)[0] for name in names if name in fit and fit.rating(name) > 0}
+    leader = max(leads, key=leads.__getitem__, default=None)
+    return names[leader] if leader is not None and leads[leader] > 0 else None
