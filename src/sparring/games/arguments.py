@@ -16,6 +16,10 @@ _KINDS: tuple[tuple[type, tuple[type, ...], str], ...] = (
 )
 
 
+class UnknownArgumentError(InputError):
+    """The game has no argument of that name."""
+
+
 def check_arguments(
     game: str, constructor: Callable[..., Any] | inspect.Signature, args: Mapping[str, Any]
 ) -> dict[str, Any]:
@@ -32,7 +36,7 @@ def check_arguments(
     unknown = [key for key in args if key not in named]
     if unknown and not any(each.kind is each.VAR_KEYWORD for each in every):
         advice = suggest(unknown[0], named) if named else "It takes none."
-        raise InputError(f"{game} has no argument '{unknown[0]}'. {advice}")
+        raise UnknownArgumentError(f"{game} has no argument '{unknown[0]}'. {advice}")
     missing = [key for key, each in named.items() if each.default is each.empty and key not in args]
     if missing:
         raise InputError(f"{game} needs the argument '{missing[0]}'. Give it under game.args.")

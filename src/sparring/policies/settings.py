@@ -77,6 +77,8 @@ class NetworkSettings(Settings):
     """As `kernels`, for `state_channels`."""
     normalise: bool = False
     """Standardise observations by their running mean and variance, and clip them to 5 deviations."""
+    action_scale: Positive = 1.0
+    """Multiplies a Gaussian's mean and deviation. So it is the first deviation, where actions span ±1."""
 
     @field_validator("trunk")
     @classmethod

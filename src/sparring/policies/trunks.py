@@ -153,7 +153,8 @@ class Lookup(eqx.Module):
     keys: Float[Array, "F D"]
 
     def __call__(self, x: Float[Array, "N D"]) -> Float[Array, "N F"]:
-        nearness = x @ self.keys.T - 0.5 * (self.keys**2).sum(axis=1)[None]
+        products = jnp.matmul(x, self.keys.T, precision="highest")  # TensorFloat-32 could pick another row.
+        nearness = products - 0.5 * (self.keys**2).sum(axis=1)[None]
         return (nearness.argmax(axis=1)[:, None] == jnp.arange(len(self.keys))[None]).astype(jnp.float32)
 
 

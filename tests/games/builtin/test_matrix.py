@@ -192,3 +192,12 @@ def test_any_table_is_read_or_refused_but_never_crashes(tmp_path_factory, text):
     (path := tmp_path_factory.getbasetemp() / "any.csv").write_bytes(text.encode())
     with suppress(InputError):
         assert np.isfinite(read_payoffs(path, "payoffs")).all()
+
+
+def test_a_table_of_win_rates_is_centred_unless_told_otherwise():
+    percent = [[50, 65], [35, 50]]
+    game = make_game("matrix", payoffs=percent)
+    assert game.payoffs.tolist() == [[[0, 15], [-15, 0]], [[0, -15], [15, 0]]]
+    assert not game.spec.append_seat
+    for args in ({"centre": False}, {"column_payoffs": [[50, 35], [65, 50]]}):
+        assert make_game("matrix", payoffs=percent, **args).payoffs[0].tolist() == percent

@@ -16,7 +16,7 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 from sparring.errors import InputError, suggest
 from sparring.games import spaces
 from sparring.games.adapters.seating import infer_seats
-from sparring.games.arguments import check_arguments
+from sparring.games.arguments import UnknownArgumentError, check_arguments
 from sparring.games.contract import CompiledGame, Status
 from sparring.games.settings import GameSettings
 from sparring.games.spec import GameSpec
@@ -153,7 +153,7 @@ def _make(library: Any, game_id: str, args: dict[str, Any]) -> Any:
     classes = dict.fromkeys((*type(default).__mro__, *type(inner).__mro__))
     known = {key: each for cls in reversed(classes) for key, each in _parameters(cls).items()}
     for key in args.keys() - known.keys() - vars(inner).keys():
-        raise InputError(f"jaxmarl:{game_id} has no argument '{key}'. {suggest(key, known)}")
+        raise UnknownArgumentError(f"jaxmarl:{game_id} has no argument '{key}'. {suggest(key, known)}")
     signature = inspect.Signature([known[key] for key in args if key in known])
     checked = check_arguments(
         f"jaxmarl:{game_id}", signature, {key: args[key] for key in signature.parameters}

@@ -12,7 +12,7 @@ from jaxtyping import Array, Bool, Float, Int, Int8, PRNGKeyArray
 
 from sparring.errors import InputError
 from sparring.games.builtin import matrix_display
-from sparring.games.builtin.payoffs import read_payoffs
+from sparring.games.builtin.payoffs import constant_sum, read_payoffs
 from sparring.games.contract import Status
 from sparring.games.spaces import Box, Discrete
 from sparring.games.spec import SOLE_ROLE, GameSpec, Role, Seat
@@ -33,6 +33,10 @@ class MatrixGame(eqx.Module):
     spec: GameSpec = eqx.field(static=True)
     names: tuple[str, ...] = eqx.field(static=True, default=())
     """Of the actions, which otherwise go by their numbers."""
+
+    @property
+    def tree_size(self) -> int:
+        return self.payoffs.size // 2
 
     def reset(self, key: PRNGKeyArray) -> Play:
         return Play(jnp.bool_(False), jnp.zeros(2, jnp.float32), jnp.zeros(2, jnp.int32))
@@ -73,11 +77,16 @@ def rock_paper_scissors() -> MatrixGame:
 
 
 def matrix(
-    payoffs: Any = None, column_payoffs: Any = None, size: int | None = None, seed: int | None = None
+    payoffs: Any = None,
+    column_payoffs: Any = None,
+    size: int | None = None,
+    seed: int | None = None,
+    centre: bool = True,
 ) -> MatrixGame:
     """The game of the row seat's `payoffs`, or a random one of `size` actions.
 
     `column_payoffs[i][j]` is what the column seat gets for j against i; by default the game is zero-sum.
+    With `centre`, a lone table in which A + Aᵀ is constant is shifted so that an even game pays 0.
     """
     if size is not None and payoffs is None and column_payoffs is None:
         row = _random_antisymmetric(size, 0 if seed is None else seed)
@@ -88,6 +97,8 @@ def matrix(
             "matrix needs either 'payoffs' (rows of numbers or a CSV file, and 'column_payoffs' unless it "
             "is zero-sum) or 'size' and perhaps 'seed', for a random game. Give them under game.args."
         )
+    if centre and column_payoffs is None and constant_sum(row):
+        row = (row - row.T) / 2  # This is A − c / 2, and rounding cannot spoil its antisymmetry.
     column = -row if column_payoffs is None else read_payoffs(column_payoffs, "column_payoffs")
     if column.shape != row.shape:
         raise InputError(

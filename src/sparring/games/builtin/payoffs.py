@@ -3,14 +3,18 @@
 import csv
 import re
 from contextlib import suppress
+from itertools import filterfalse
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from sparring.errors import InputError
+from sparring.storage.tensors import read_tensors
 from sparring.storage.text import read_text
 
+KIND = "payoffs"
+"""The kind of file in which a run stores a table, and the name of its one array."""
 MAX_BYTES = 32 * 2**20
 MAX_SIDE = 5000
 """Of rows and of columns, with their labels."""
@@ -28,7 +32,8 @@ Rows = dict[int, list[str]]
 def read_payoffs(source: Any, key: str, folder: Path = Path()) -> np.ndarray:
     """The matrix that the argument `key` gives. A relative path starts from `folder`."""
     if isinstance(source, str | Path):
-        source = _read_table(folder / Path(source).expanduser())
+        path = folder / Path(source).expanduser()
+        source = read_tensors(path, KIND)[1].get(KIND) if path.suffix == ".safetensors" else _read_table(path)
     try:
         matrix = np.asarray(source)
     except ValueError:
@@ -43,6 +48,14 @@ def read_payoffs(source: Any, key: str, folder: Path = Path()) -> np.ndarray:
     if not (np.abs(matrix) <= np.finfo(np.float32).max).all():
         raise InputError(f"matrix: '{key}' holds a number that is not finite in float32.")
     return matrix.astype(float)
+
+
+def constant_sum(payoffs: np.ndarray) -> float:
+    """The number c if A + Aᵀ = c in every cell, as in a table of win rates, and otherwise 0."""
+    if payoffs.shape[0] != payoffs.shape[1]:
+        return 0.0
+    sums, tolerance = payoffs + payoffs.T, 1e-6 * np.abs(payoffs).max()
+    return float(sums[0, 0]) if np.ptp(sums) <= tolerance < abs(sums[0, 0]) else 0.0
 
 
 def _read_table(path: Path) -> np.ndarray:
@@ -158,10 +171,9 @@ def _ascending(cells: list[str]) -> bool:
 def _check_cells(rows: Rows) -> None:
     width = max(map(len, rows.values()))
     for number, row in rows.items():
-        for cell in row:
-            if not _NUMBER.fullmatch(cell):
-                found = repr(cell[:40]) if cell else "an empty cell"
-                raise ValueError(f"line {number} has {found} for a payoff.")
+        for cell in filterfalse(_NUMBER.fullmatch, dict.fromkeys(row)):
+            found = repr(cell[:40]) if cell else "an empty cell"
+            raise ValueError(f"line {number} has {found} for a payoff.")
         if len(row) != width:
             raise ValueError(f"line {number} has {len(row)} payoffs, but another line has {width}.")
 
