@@ -12,7 +12,9 @@ from sparring.experiments.sweeps.identity import ID_LENGTH
 from sparring.experiments.sweeps.plans import Plan, Point
 from sparring.games.spaces import Discrete
 from sparring.games.spec import GameSpec
+from sparring.metagame.bradley_terry import Dispersion
 from sparring.metagame.payoffs import PayoffTable
+from sparring.metagame.scoring import Scoring
 from sparring.policies.files import Header
 from sparring.runs import writer
 from sparring.runs.checkpoints import SHARED, Checkpoint
@@ -72,17 +74,20 @@ def write_run(
     payoffs=None,
     ending="finished",
     spec=SPEC,
+    stake=None,
+    dispersion=1.0,
     **settings,
 ):
     """`ending` is finished, stopped, crashed, or None for a run that has no checkpoint.
 
-    The members are frozen from the learners in `lineages`, in turn.
+    The members are frozen from the learners in `lineages`, in turn. With a `stake`, scores go by amounts.
     """
     metrics = rows() if metrics is None else metrics
     evaluations = [evaluation(i) for i in range(len(metrics))] if evaluations is None else evaluations
     steps = metrics[-1]["steps"] if metrics else 0
     budget = steps if ending == "finished" else 2 * steps + STEP
     defaults = {"game": "toy", "steps": budget, "learners": {"main": {}}, "gate": {"every": STEP}}
+    defaults["stages"] = [{"name": "main"}]
     experiment = Experiment.model_validate(defaults | settings).model_dump(mode="json")
     with writer.claim(path) as folder:
         manifest = Manifest(created="2025-01-02", versions={"jax": "0.0.7"}, threads=1, experiment=experiment)
@@ -93,7 +98,9 @@ def write_run(
         pairings = round_robin(np.full((members, members), 0.7)) if pairings is None else pairings
         (path / "checkpoints").mkdir()
         frozen = population(members, lineages, rated=bool(pairings))
-        _checkpoint(position, spec, frozen, pairings, payoffs).write(folder.checkpoint_path(steps))
+        checkpoint = _checkpoint(position, spec, frozen, pairings, payoffs)
+        checkpoint.state.scorings[0], checkpoint.state.dispersion = Scoring(stake), Dispersion(dispersion)
+        checkpoint.write(folder.checkpoint_path(steps))
         for name, lines in (("metrics.jsonl", metrics), ("evaluations.jsonl", evaluations)):
             (path / name).write_text("".join(json.dumps(line) + "\n" for line in lines))
     return Run(path)

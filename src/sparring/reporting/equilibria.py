@@ -16,13 +16,16 @@ Weights = dict[str, float]
 """Each group's weight, by its label."""
 
 
-def history(results: Crosstable, fit: bradley_terry.Fit) -> list[tuple[int, list[Weights]]]:
-    """At some of the steps at which a group became whole, it gives the rows' weights and the columns'."""
+def history(results: Crosstable, fit: bradley_terry.Fit, spread: float) -> list[tuple[int, list[Weights]]]:
+    """At some of the steps at which a group became whole, it gives the rows' weights and the columns'.
+
+    `spread` is the standard deviation of one game's score.
+    """
     axes = results.rows, results.columns
     is_rated = all(name in fit for axis in axes for group in axis for name in group.rating_names)
     if not (is_rated and results.games[:, : len(results.columns)].any()):
         return []
-    scores = _estimated_scores(results, fit)
+    scores = _estimated_scores(results, fit, spread)
     frozen = [np.array([group.members[-1].steps for group in axis]) for axis in axes]
     times = [int(steps) for steps in np.union1d(*frozen) if steps >= max(1, *map(min, frozen))]
     times = times[:: -max(1, -(-len(times) // _MOST_TIMES))][::-1]
@@ -31,7 +34,7 @@ def history(results: Crosstable, fit: bradley_terry.Fit) -> list[tuple[int, list
     ]
 
 
-def _estimated_scores(results: Crosstable, fit: bradley_terry.Fit) -> np.ndarray:
+def _estimated_scores(results: Crosstable, fit: bradley_terry.Fit, spread: float) -> np.ndarray:
     """A pair's score is what the ratings predict, unless its games refute that.
 
     Among equal players, the noise in the games makes rings, whose equilibrium would look like cycling.
@@ -42,7 +45,7 @@ def _estimated_scores(results: Crosstable, fit: bradley_terry.Fit) -> np.ndarray
     )
     predicted = np.array([[elo.expected_score(row, column) for column in columns] for row in rows])
     played, games = results.mean[:, : len(columns)], results.games[:, : len(columns)]
-    is_refuted = np.abs(played - predicted) * np.sqrt(games) > _ERRORS * 0.5
+    is_refuted = np.abs(played - predicted) * np.sqrt(games) > _ERRORS * spread
     return np.where(is_refuted, played, predicted)
 
 

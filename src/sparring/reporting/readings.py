@@ -1,5 +1,6 @@
 """What the views and the diagnoses read from a run: each part at most once, and the logs by sample."""
 
+import math
 from collections.abc import Iterable
 from functools import cached_property
 from typing import Annotated, Any
@@ -7,6 +8,7 @@ from typing import Annotated, Any
 from pydantic import ConfigDict, Field
 
 from sparring.games.spec import GameSpec
+from sparring.reporting import wording
 from sparring.reporting.sampling import Row, sample, sample_rows
 from sparring.runs import folder as layout
 from sparring.runs.records import Record
@@ -101,7 +103,14 @@ class Readings:
 
     @property
     def score_counts(self) -> str:
-        return "A win counts 1, and a draw a half."
+        """A sentence that says what a score counts in this run."""
+        scoring = self.run.scoring
+        return wording.scoring(scoring.measure, scoring.stake, self.spec.num_teams if self.spec else 2)
+
+    @property
+    def score_spread(self) -> float:
+        """The standard deviation of one game's score between equals: 0.5 for wins, and less for amounts."""
+        return 0.5 * math.sqrt(self.run.dispersion)
 
     @property
     def sides_alternate(self) -> bool:

@@ -45,6 +45,15 @@ def test_every_run_that_an_address_names_is_drawn_or_mentioned(tmp_path, monkeyp
     assert [each["text"] for each in page["notices"]] == ["A chart holds 8, which leaves out i."]
 
 
+def test_runs_that_are_scored_differently_are_not_silently_compared(tmp_path):
+    write_run(tmp_path / "hands")
+    write_run(tmp_path / "chips", stake=2.0)
+    library = Library(tmp_path)
+    (notice,) = library.page()["notices"]
+    assert [line.partition(":")[0] for line in notice["text"].splitlines()] == ["chips", "hands"]
+    assert library.page("", ["chips"])["notices"] == []
+
+
 def test_an_empty_folder_becomes_a_run_and_follows_it(tmp_path):
     library = Library(tmp_path)
     assert library.page()["notices"][0]["title"] == "No runs here yet"

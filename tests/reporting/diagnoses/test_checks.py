@@ -1,5 +1,6 @@
 """Each rule at its edges, on written runs. `test_trained.py` has the faults in real ones."""
 
+import numpy as np
 import pytest
 
 import sparring
@@ -10,6 +11,7 @@ from toys import written
 from toys.written import evaluation, round_robin, rows
 
 RING = [[0.5, 0.2, 0.8], [0.8, 0.5, 0.2], [0.2, 0.8, 0.5]]
+POKER = {"stake": 13.0, "dispersion": 0.04}
 LADDER = [[0.7] * 3] * 3
 CONTINUOUS = GameSpec.symmetric("toy", Discrete(1), Box((2,)), turn_based=False)
 ALONE = GameSpec.symmetric("toy", Discrete(1), Discrete(2), players=1, turn_based=True)
@@ -28,6 +30,11 @@ def evaluations(exploitability=lambda i: None, **entries):
     return [evaluation(i, exploitability(i), **entries) for i in range(20)]
 
 
+def paid(utility):
+    """The second team wins nearly every game, and has this mean utility."""
+    return [row | {"utility/team_0": -utility, "utility/team_1": utility} for row in ONE_SIDED]
+
+
 def swinging(index):
     return (0.1, 0.2, 0.3, 0.2)[index % 4]
 
@@ -37,6 +44,7 @@ CASES = {
     "no checkpoint": ({"ending": None}, None),
     "a ring": ({"pairings": round_robin(RING)}, "cycling"),
     "a ring that may be chance": ({"pairings": round_robin(RING, games=10)}, None),
+    "a ring in chips": ({"pairings": round_robin(0.5 + (np.array(RING) - 0.5) / 10), **POKER}, "cycling"),
     "a ring in PSRO": ({"pairings": round_robin(RING), **written.PSRO}, None),
     "a ring near an equilibrium": (
         {"pairings": round_robin(RING), "evaluations": evaluations(lambda i: 0.01)},
@@ -51,6 +59,10 @@ CASES = {
     "one relapse": ({"evaluations": evaluations(lambda i: 0.1 if i == 8 else 0.3)}, None),
     "a loss to the past": ({"evaluations": evaluations(rivals={0: [0.3, 200]})}, "forgetting"),
     "a loss that may be chance": ({"evaluations": evaluations(rivals={0: [0.3, 20]})}, None),
+    "a loss of chips to the past": (
+        {"evaluations": evaluations(rivals={0: [0.46, 200]}), **POKER},
+        "forgetting",
+    ),
     "a loss to the newest": ({"evaluations": evaluations(rivals={2: [0.3, 200]})}, None),
     "a loss to one not yet saved": ({"evaluations": evaluations(rivals={7: [0.3, 200]})}, None),
     "a loss long ago": (
@@ -66,6 +78,8 @@ CASES = {
         {"evaluations": evaluations(scores={"random": 0.6}), "pairings": round_robin(LADDER, games=40)},
         "no_progress",
     ),
+    "a gain of a chip a hand": ({"evaluations": evaluations(scores={"random": 0.54}), **POKER}, None),
+    "no gain in chips": ({"evaluations": evaluations(scores={"random": 0.505}), **POKER}, "no_progress"),
     "flat scores at the start": ({"evaluations": evaluations(scores={"random": 0.52})[:3]}, None),
     "flat scores in PSRO": (
         {"evaluations": evaluations(scores={"random": 0.5}), **written.PSRO},
@@ -104,6 +118,8 @@ CASES = {
         "entropy_collapse",
     ),
     "one seat wins": ({"metrics": ONE_SIDED}, "seat_advantage"),
+    "one seat wins the hands and the chips": ({"metrics": paid(1.0), **POKER}, "seat_advantage"),
+    "one seat wins the hands and loses chips": ({"metrics": paid(-1.0), **POKER}, None),
     "one seat beats a bot": ({"metrics": ONE_SIDED, "opponents": {"fixed": {"random": 1.0}}}, None),
     "stalling sets in": ({"metrics": rows(truncated=lambda i: min(1, i / 10), **DECIDED)}, "timeouts"),
     "always cut off and drawn": ({"metrics": rows(truncated=1.0)}, "timeouts"),
@@ -155,5 +171,5 @@ def test_the_advice_for_a_cycle_names_only_what_the_experiment_can_take(contents
 
 def test_a_gate_that_counts_no_games_is_explained(tmp_path):
     (found,) = diagnose(written.write_run(tmp_path, members=1, gate=STRICT, matchmaker="latest"))
-    assert "90% of 1,000 games" in found.evidence
+    assert "90% over 1,000 games" in found.evidence
     assert "current self do not count" in found.advice

@@ -94,6 +94,13 @@ def test_the_page_leads_with_exploitability_where_it_is_known(tmp_path):
     assert page["sections"][0]["panels"][0]["title"] == "Exploitability"
 
 
+@pytest.mark.parametrize(("stake", "words"), [(None, "1 for a win"), (13.0, "1 is 13 a game")])
+def test_the_page_says_what_a_score_counts(stake, words, tmp_path):
+    page = run_page(write_run(tmp_path, stake=stake))
+    assert words in {tile.label: tile.note for tile in page["tiles"]}["Against random"]
+    assert words in panels(page)["Score against the bots"]["note"]
+
+
 def test_an_earlier_stages_exploitability_is_not_shown_as_the_runs(tmp_path):
     page = run_page(write_run(tmp_path, evaluations=[evaluation(0, 0.004), evaluation(1)]))
     assert "Exploitability" not in [tile.label for tile in page["tiles"]]

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from statistics import fmean
 from typing import Any
 
+import numpy as np
+
 from sparring.games.spaces import Box
 from sparring.games.spec import Role
 from sparring.reporting import wording
@@ -49,7 +51,7 @@ def seat_advantage(readings: Readings) -> Iterator[Diagnosis]:
         return
     for team in range(spec.num_teams):
         share, games = mean_by_games(readings.recent, f"wins/team_{team}")
-        if share >= _NEARLY_ALL and _has_played(readings, games):
+        if share >= _NEARLY_ALL and _has_played(readings, games) and _gains_most(readings, team):
             seats = [seat.name for seat in spec.seats if seat.team == team]
             yield Diagnosis(
                 "seat_advantage",
@@ -111,6 +113,15 @@ def _has_collapsed(role: Role, peak: float, now: float) -> bool:
     return now < _COLLAPSED * peak
 
 
+def _gains_most(readings: Readings, team: int) -> bool:
+    """Where amounts count, a team may win most games and yet lose more in the rest."""
+    if readings.spec is None or readings.run.scoring.measure != "amounts":
+        return True
+    sizes = np.bincount(readings.spec.teams)
+    totals = [mean_by_games(readings.recent, f"utility/team_{each}")[0] for each in range(len(sizes))]
+    return int(np.argmax(totals / sizes)) == team
+
+
 def _has_played(readings: Readings, games: int) -> bool:
     return games >= _LEAST_GAMES and len(readings.rows) >= _LEAST_UPDATES
 
@@ -121,7 +132,7 @@ def _longest_wait(gate: dict[str, Any]) -> float:
 
 def _demand(gate: dict[str, Any]) -> str:
     if "rate" in gate:
-        return f"Its gate asks for wins in {gate['rate']:.0%} of {gate['games']:,} games."
+        return f"Its gate asks for a win rate of {gate['rate']:.0%} over {gate['games']:,} games."
     if "every" in gate:
         return (
             f"Its gate may wait {wording.amount(_longest_wait(gate))} steps, which is more than the budget."

@@ -1,7 +1,8 @@
 """Faults that show in the evaluations.
 
-A score counts games and not chips, so good poker may well lose more hands than it wins. Where exact
-exploitability says that the run is converging, these checks therefore keep quiet.
+Margins are in standard deviations of one game's score, so they mean the same for wins and for amounts.
+Play near an equilibrium need not gain from a weak opponent, so these checks keep quiet where exact
+exploitability says that the run is converging.
 """
 
 import math
@@ -22,9 +23,9 @@ from sparring.runs.ratings import ANCHOR, rating_name
 from sparring.runs.records import Member
 
 _NEWEST = 64
-_CYCLE_MARGIN, _CYCLE_ERRORS = 0.05, 2.5
-_LOSS_MARGIN, _LOSS_ERRORS = 0.1, 3.0
-_SMALL_GAIN, _GAIN_ERRORS = 0.08, 2.0
+_CYCLE_MARGIN, _CYCLE_ERRORS = 0.1, 2.5
+_LOSS_MARGIN, _LOSS_ERRORS = 0.2, 3.0
+_SMALL_GAIN, _GAIN_ERRORS = 0.16, 2.0
 _LEAST_GAMES, _LEAST_EVALUATIONS, _CEILING = 32, 6, 0.9
 _FALLEN = 0.8
 _LEAST_RELAPSES = 2
@@ -45,7 +46,7 @@ def _ring(readings: Readings) -> Iterator[str]:
     names = [[rating_name(member.number, member.side)] for member in members]
     points, games = tally(readings.run.pairings, names, names)
     scores = np.divide(points, games, out=np.full(games.shape, np.nan), where=games > 0)
-    margin = _margin(np.maximum(games, 1), _CYCLE_MARGIN, _CYCLE_ERRORS)
+    margin = readings.score_spread * _margin(np.maximum(games, 1), _CYCLE_MARGIN, _CYCLE_ERRORS)
     if not np.triu(scores > 0.5 + margin).any():  # No older one beats a newer, which spares us SciPy.
         return
     for cycle in find_cycles(scores, margin, limit=1):
@@ -80,7 +81,7 @@ def forgetting(readings: Readings) -> Iterator[Diagnosis]:
     remedy = ", or give the past more of the games, as with matchmaker=pfsp" if has_matchmaker else ""
     for learner in readings.protagonists:
         for member, steps, score, games in _old_rivals(readings, learner):
-            margin = _margin(games, _LOSS_MARGIN, _LOSS_ERRORS)
+            margin = readings.score_spread * _margin(games, _LOSS_MARGIN, _LOSS_ERRORS)
             if score < 0.5 - margin and score < _former_score(readings, learner, member) - margin:
                 yield Diagnosis(
                     "forgetting",
@@ -107,7 +108,7 @@ def no_progress(readings: Readings) -> Iterator[Diagnosis]:
                 "no_progress",
                 f"{_subject(readings, learner)} shows no clear progress against the bots.",
                 f"In {wording.amount(readings.steps)} steps its score went from {', from '.join(listed)}.",
-                (unsure if hidden > _SMALL_GAIN else "")
+                (unsure if hidden > _SMALL_GAIN * readings.score_spread else "")
                 + "Run sparring check GAME to see that rewards follow the result. Then try another learning "
                 "rate, shaped rewards, or some games against a bot through opponents.fixed.",
             )
@@ -124,7 +125,7 @@ class _Change(NamedTuple):
 
 
 def _changes(readings: Readings, learner: str) -> Iterator[_Change]:
-    """A score with mean p has a variance of at most p (1 - p). Later evaluations play no fewer games."""
+    """A score of p has the variance p (1 - p) times the dispersion. Later evaluations play no fewer games."""
     history = [scores for _, scores in readings.evaluated(learner, "scores")]
     if len(history) < _LEAST_EVALUATIONS:
         return
@@ -133,7 +134,12 @@ def _changes(readings: Readings, learner: str) -> Iterator[_Change]:
         if all(bot in each for each in latest):
             now = fmean(each[bot] for each in latest)
             variance = max(start * (1 - start) + now * (1 - now) / len(latest), 1 / games) / games
-            yield _Change(wording.short_name(bot), start, now, _GAIN_ERRORS * math.sqrt(variance))
+            yield _Change(
+                wording.short_name(bot),
+                start,
+                now,
+                _GAIN_ERRORS * math.sqrt(readings.run.dispersion * variance),
+            )
 
 
 def _against_cycles(readings: Readings) -> str:
@@ -151,8 +157,7 @@ def _against_cycles(readings: Readings) -> str:
 
 
 def _margin(games: Any, least: float, errors: float) -> Any:
-    """A game's points have a standard deviation of at most a half."""
-    return np.maximum(least, errors * 0.5 / np.sqrt(games))
+    return np.maximum(least, errors / np.sqrt(games))
 
 
 def _is_converging(readings: Readings) -> bool:

@@ -1,5 +1,6 @@
 """Several runs: a table of them all, and the chosen ones on the same axes."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -30,6 +31,8 @@ class RunSummary:
     cells: dict[str, Cell]
     curves: dict[str, Sequence[Sequence[float]]] = field(default_factory=dict)
     """By the title of the chart."""
+    score_counts: str = ""
+    """What its scores count, if it has any."""
 
 
 @dataclass(frozen=True)
@@ -67,7 +70,7 @@ def summarise(run: Run) -> RunSummary:
             for title, key in metrics.items()
         },
     }
-    return RunSummary(status.game, cells, drawn)
+    return RunSummary(status.game, cells, drawn, readings.score_counts if rating else "")
 
 
 def unreadable() -> RunSummary:
@@ -90,7 +93,7 @@ class Comparison:
         return sorted(self._wanted[: curves.MOST_SERIES], key=lambda run: run.path)
 
     def notices(self) -> Iterator[Notice]:
-        """Every run that the address names is either drawn or named here."""
+        """They name each chosen run that is not drawn, and the drawn ones whose scores do not compare."""
         listed = {run.path for run in self.runs}
         if gone := [path for path in self.chosen or () if path and path not in listed]:
             text = f"The address names {', '.join(gone)}, which this folder does not hold."
@@ -100,12 +103,17 @@ class Comparison:
             yield notice(
                 "Not every run is drawn", f"A chart holds {curves.MOST_SERIES}, which leaves out {names}."
             )
+        if len(self._by_scoring) > 1:
+            kinds = (f"{', '.join(names)}: {counts}" for counts, names in self._by_scoring.items())
+            yield notice("These runs' scores and ratings do not compare", "\n".join(kinds))
 
     def panels(self) -> dict[str, list[Panel | None]]:
         """The panels are keyed by the titles of their sections."""
         found = dict.fromkeys(title for run in self.drawn for title in run.summary.curves)
         titles = sorted(found, key=lambda title: (title not in _FIRST, not title.startswith(_AGAINST)))
-        return {"Runs": [self._table()], "Side by side": [_overlay(title, self.drawn) for title in titles]}
+        counts = next(iter(self._by_scoring)) if len(self._by_scoring) == 1 else ""
+        overlays = [_overlay(title, self.drawn, counts) for title in titles]
+        return {"Runs": [self._table()], "Side by side": overlays}
 
     @cached_property
     def _wanted(self) -> list[Listed]:
@@ -113,6 +121,13 @@ class Comparison:
             return [run for run in self.runs if run.path in self.chosen]
         game = next((run.summary.game for run in self.runs if run.summary.game), None)
         return [run for run in self.runs if run.summary.game == game]
+
+    @cached_property
+    def _by_scoring(self) -> dict[str, list[str]]:
+        names = defaultdict(list)
+        for run in (run for run in self.drawn if run.summary.score_counts):
+            names[run.summary.score_counts].append(run.name)
+        return names
 
     def _table(self) -> Panel | None:
         colours = {run.path: index for index, run in enumerate(self.drawn)}
@@ -135,7 +150,7 @@ class Comparison:
         return table("Runs", rows, note)
 
 
-def _overlay(title: str, runs: Sequence[Listed]) -> Panel | None:
+def _overlay(title: str, runs: Sequence[Listed], score_counts: str) -> Panel | None:
     axis = curves.SCORE_AXIS if title.startswith(_AGAINST) else _AXES.get(title, {})
     drawn = (series(run.name, run.summary.curves.get(title, []), colour) for colour, run in enumerate(runs))
-    return lines(title, drawn, "", named=True, **axis)
+    return lines(title, drawn, score_counts if title.startswith(_AGAINST) else "", named=True, **axis)

@@ -54,6 +54,7 @@ def strength(readings: Readings) -> list[Panel | None]:
         for name, label in named.items()
         for bot, points in bot_scores(readings, name).items()
     )
+    reach = min(0.5, readings.score_spread)
     return [
         lines(
             "Exploitability",
@@ -72,7 +73,8 @@ def strength(readings: Readings) -> list[Panel | None]:
             islice(scores, MOST_SERIES),
             readings.score_counts,
             named=True,
-            **SCORE_AXIS,
+            range=(0.5 - reach, 0.5 + reach),
+            level=0.5,
         ),
     ]
 

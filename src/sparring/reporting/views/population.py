@@ -32,9 +32,9 @@ def population(readings: Readings) -> list[Panel | None]:
     else:
         results = crosstable.from_pairings(run.members, run.pairings)
         is_duel = readings.spec is not None and readings.spec.num_teams == 2
-        weights = _equilibria(results, fits[sides[0]]) if results and is_duel else []
+        weights = _equilibria(results, fits[sides[0]], readings.score_spread) if results and is_duel else []
     return [
-        _heat_map(results, readings.is_psro) if results else None,
+        _heat_map(results, readings) if results else None,
         *weights,
         *_opponents(readings),
         _active(readings),
@@ -42,7 +42,8 @@ def population(readings: Readings) -> list[Panel | None]:
     ]
 
 
-def _heat_map(results: Crosstable, is_utility: bool) -> Panel | None:
+def _heat_map(results: Crosstable, readings: Readings) -> Panel | None:
+    is_utility, reach = readings.is_psro, min(0.5, readings.score_spread)
     if np.isnan(results.mean[:, : len(results.columns)]).all():
         return None
     what = "mean utility" if is_utility else "score in the rating games"
@@ -62,7 +63,7 @@ def _heat_map(results: Crosstable, is_utility: bool) -> Panel | None:
         "values": [numbers(row) for row in results.mean.tolist()],
         "games": results.games.astype(int).tolist(),
         "centre": 0 if is_utility else 0.5,
-        "reach": (float(np.nanpercentile(np.abs(results.mean), 98)) or 1.0) if is_utility else 0.5,
+        "reach": (float(np.nanpercentile(np.abs(results.mean), 98)) or 1.0) if is_utility else reach,
     }
 
 
@@ -86,9 +87,9 @@ def _mixtures(readings: Readings) -> list[Panel | None]:
     return panels
 
 
-def _equilibria(results: Crosstable, fit: bradley_terry.Fit) -> list[Panel | None]:
+def _equilibria(results: Crosstable, fit: bradley_terry.Fit, spread: float) -> list[Panel | None]:
     """The panels show the Nash weights of the members that there were at each time."""
-    history, axes = equilibria.history(results, fit), (results.rows, results.columns)
+    history, axes = equilibria.history(results, fit, spread), (results.rows, results.columns)
     sides = 1 if axes[0][0].side == axes[1][0].side else 2
     return [
         stack(
