@@ -15,7 +15,7 @@ DOCS = Path(__file__).parents[2] / "docs"
 
 
 def blocks(page):
-    """Each one's language, file name and text."""
+    """Each one's language, file name and text. `page` is a name in the docs, or a whole path."""
     return re.findall(r"^```(\w+) ?(\S*)\n(.*?)^```", (DOCS / page).read_text(), re.MULTILINE | re.DOTALL)
 
 

@@ -29,7 +29,8 @@ def test_the_step_gate_does_not_drift(tmp_path):
 
 def test_the_win_rate_gate_needs_the_rate_and_the_games():
     def opens(gate, scores, steps=1):
-        return gate.opens(Spell.starting(0).extended(steps, np.float32(scores), np.zeros(0)))
+        tallies = np.equal.outer(scores, [1, 0.5, 0])
+        return gate.opens(Spell.starting(0).extended(steps, tallies, np.zeros(0)))
 
     gate = WinRate(rate=0.6, games=5)
     assert opens(gate, [0, 0, 0, 1, 1, 1, 0, 0])
@@ -52,7 +53,7 @@ def test_the_win_rate_gate_needs_the_rate_and_the_games():
 def test_the_plateau_rule(returns, frozen_after):
     gate, spell = Plateau(delta=0.1, every=20, least=10, most=110), Spell.starting(1005)
     for utility in returns:
-        spell = spell.extended(spell.steps + 10, np.zeros(0), np.full(3, utility))
+        spell = spell.extended(spell.steps + 10, np.zeros((0, 3)), np.full(3, utility))
         if gate.opens(spell):
             break
     assert spell.length == 10 * frozen_after

@@ -118,7 +118,7 @@ def play(folder, matchmaker, updates=400, **overrides):
             population.freeze(writer, "main", 0, quitting(0.9 if number % 2 else 0.03))
     for seed in range(updates):
         result = update(seed)
-        met.update(map(population.name, result.opponents))
+        met.update(map(population.name, result.opponents[:, 0]))
         asked += engine.matchmaking.shares[0] * len(result.opponents)
     names = [*(f"@{number}" for number in range(SNAPSHOTS)), "@main", *population.guests]
     order = [[population.name(each) for each in range(len(population))].index(name) for name in names]
@@ -169,7 +169,7 @@ def test_a_thousand_snapshots_come_and_go_and_leave_only_their_records_in_memory
         for seed in updates:
             for _ in range(10):
                 population.freeze(writer, "main", 0, engine.weights() | {"ballast": np.zeros(4096)})
-            met.update(update(seed).opponents.tolist())
+            met.update(update(seed).opponents[:, 0].tolist())
         gc.collect()
         return sum(array.nbytes for array in jax.live_arrays())
 

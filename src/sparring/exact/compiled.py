@@ -99,9 +99,9 @@ def _advance(
 
     def one(state: State, actions: Any, keys: Any) -> tuple[State, _Sight, Any]:
         native = _native(game.spec, actions)
-        stepped, again = (game.step(state, native, jax.random.wrap_key_data(key))[0] for key in keys)
-        same = jax.tree.map(lambda a, b: jnp.array_equal(a, b, equal_nan=True), stepped, again)
-        state = compiled.select(deal, state, stepped)
+        twice = jax.vmap(lambda key: game.step(state, native, key)[0])(jax.random.wrap_key_data(keys))
+        same = jax.tree.map(lambda pair: jnp.array_equal(*pair, equal_nan=True), twice)
+        state = compiled.select(deal, state, _take(twice, 0))
         return state, _look(game, state), ~deal & ~jnp.array(jax.tree.leaves(same), bool).all()
 
     return jax.vmap(one)(states, actions, keys)
