@@ -162,13 +162,21 @@ def test_train_never_overwrites(tmp_path):
     assert outcome(sparring.load_run(tmp_path / "run")) == before
 
 
-def test_a_larger_total_goes_on_at_the_schedules_final_values_and_is_remembered(tmp_path, caplog):
+def test_a_larger_total_stretches_the_schedules_and_is_remembered(tmp_path, caplog):
     run = train(GAME, tmp_path, 4)
     assert outcome(resume(run)) == outcome(resume(run, steps=UPDATE)) == outcome(run)
     assert "already reached" in caplog.text
     resume(run, steps=8 * UPDATE, callbacks=[StopAt(tmp_path, 5)])
     rates = [row["learning_rate"] for row in resume(run).metrics()]
-    assert rates == pytest.approx([1e-2, 7.75e-3, 5.5e-3, 3.25e-3, 1e-3, 1e-3, 1e-3, 1e-3])
+    assert rates == pytest.approx([1e-2, 7.75e-3, 5.5e-3, 3.25e-3, 5.5e-3, 4.375e-3, 3.25e-3, 2.125e-3])
+
+
+def test_a_total_at_which_the_rate_has_still_run_out_is_refused(tmp_path):
+    run = train(GAME, tmp_path, 4, {"ppo.learning_rate": {"start": 1e-2, "end": 1e-10, "over": 0.5}})
+    with pytest.raises(sparring.InputError, match=f"learn nothing more.*above {8 * UPDATE:,}"):
+        resume(run, steps=6 * UPDATE)
+    assert sparring.status(run).state == "finished"
+    assert resume(run, steps=16 * UPDATE).metrics()[4]["learning_rate"] == pytest.approx(5e-3)
 
 
 def test_a_branch_from_a_stage_leaves_the_run_alone(tmp_path):

@@ -6,6 +6,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from sparring.api import run_files
 from sparring.api.arguments import whole_number
 from sparring.api.opening import GameLike, open_game
 from sparring.api.sweeping import check_sweep, is_sweep
@@ -14,8 +15,10 @@ from sparring.experiments.loading import experiment_of, located, read_experiment
 from sparring.experiments.preview import without_code
 from sparring.experiments.sources import Origin, game_section, presets
 from sparring.games.checker import GameReport, check_game
+from sparring.runs.checkpoints import policy_sha256
 from sparring.runs.folder import RunFolder
-from sparring.runs.run import Run, imported_policies, read_policy, split_reference, stored_policy
+from sparring.runs.run import Run, imported_policies, read_policy, split_reference
+from sparring.runs.verification import damage_error
 from sparring.settings import fold
 from sparring.training.runtime import prepare_process
 from sparring.training.setup import prepare
@@ -38,12 +41,13 @@ def check(
     For an ML-Agents file, the experiment has the further key `notes`.
     Code that a file names is not imported without `trust`. It is listed under the further key `code`.
     For a sweep it gives the settings by index, and for a cluster file the flags of `sbatch`.
-    A run or a policy is described, once its files have matched their checksums.
+    A run or a policy is described if it is whole. Otherwise the error names every damaged file.
     """
     if isinstance(target, str | os.PathLike) and _is_stored(name := os.fspath(target)):
         if game or behavior or overrides or game_args:
             raise InputError(f"{name} is a run or a policy, which takes no --set, --arg or --game.")
-        return _check_run(Run(name)) if RunFolder(Path(name).expanduser()).exists else _check_policy(name)
+        folder = RunFolder(Path(name).expanduser())
+        return _check_run(folder) if folder.exists else _check_policy(name)
     if not game_args and is_sweep(target, overrides):
         return check_sweep(target, overrides or {}, game, behavior, trust)
     named = isinstance(target, str | os.PathLike)
@@ -75,15 +79,24 @@ def _is_stored(name: str) -> bool:
         return False
 
 
-def _check_run(run: Run) -> dict[str, Any]:
-    for member in run.members:
-        stored_policy(run, str(member.number))
+def _check_run(folder: RunFolder) -> dict[str, Any]:
+    manifest = folder.manifest()
+    experiment, (checkpoint, found) = run_files.stored_experiment(folder, manifest), folder.newest()
+    found += folder.edited_manifest(manifest, checkpoint) + run_files.damage_to(folder, manifest, checkpoint)
+    if found:
+        raise damage_error(folder, found)
+    if changes := run_files.changed_sources(manifest, experiment):
+        raise InputError(
+            f"The files of {folder.path} are whole, but its code or data is not. {' '.join(changes)}"
+        )
+    run = Run(folder.path)
     status = run.status()
     return {
         "run": str(run.path),
         "state": status.state,
         "steps": status.steps,
         "population_size": status.population_size,
+        "policy_sha256": status.policy_sha256,
         "imported": len(imported_policies(run)),
         "experiment": run.experiment,
     }
@@ -95,6 +108,7 @@ def _check_policy(name: str) -> dict[str, Any]:
         "policy": name,
         "game": str(policy.header.game),
         "roles": list(policy.header.roles),
+        "policy_sha256": policy_sha256(policy),
         "members": len(policy.header.mixture) or 1,
         "weights": sum(array.size for array in policy.weights.values()),
         **policy.header.model_dump(mode="json", include={"network", "info"}),

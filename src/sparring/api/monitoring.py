@@ -2,6 +2,7 @@
 
 import os
 import time
+from pathlib import Path
 
 from sparring.api.arguments import time_limit
 from sparring.errors import SparringError
@@ -27,7 +28,8 @@ def status(run: str | os.PathLike[str]) -> DiagnosedStatus:
 
 def stop(run: str | os.PathLike[str], *, timeout: float | None = 300.0) -> DiagnosedStatus:
     """Ask a live run to save and exit, and wait until it has. It works from any host that sees the folder."""
-    path, deadline = Run(run).path, time.monotonic() + time_limit("timeout", timeout)
+    path, deadline = Path(run).expanduser(), time.monotonic() + time_limit("timeout", timeout)
+    layout.RunFolder(path).manifest()  # A run is stopped whatever has become of its checkpoints.
     while is_locked(path / layout.LOCK):
         with writing(path / layout.STOP):
             (path / layout.STOP).touch()  # Each time, since a run that is just starting clears old requests.

@@ -5,29 +5,29 @@ import os
 import re
 import time
 from collections.abc import Iterable, Mapping
-from contextlib import ExitStack, closing
-from datetime import UTC, datetime
+from contextlib import ExitStack, closing, nullcontext
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import Any
 
-from sparring import plugins
+from sparring import plugins, provenance
+from sparring.api import run_files
 from sparring.api.arguments import time_limit, whole_number
 from sparring.api.staffing import Crew
-from sparring.experiments.documents import Document, dump_yaml
+from sparring.errors import InputError
 from sparring.experiments.loading import load_experiment, located
 from sparring.experiments.sources import Origin, Source
-from sparring.experiments.validation import validate
-from sparring.policies.files import StoredPolicy
+from sparring.policies.files import StoredPolicy, require_same_game
 from sparring.reporting.progress import ProgressDisplay
 from sparring.reporting.report import leave_report
+from sparring.runs import branching, writer
 from sparring.runs import folder as layout
-from sparring.runs import writer
 from sparring.runs.checkpoints import Checkpoint
-from sparring.runs.folder import RunFolder
+from sparring.runs.folder import RunFolder, warn_of
 from sparring.runs.records import Manifest
 from sparring.runs.run import Run, read_policy
-from sparring.storage.atomic import write_atomic
+from sparring.runs.verification import damage_error
 from sparring.storage.lock import Lock
 from sparring.training import continuation, runtime
 from sparring.training.callbacks import Callbacks
@@ -35,11 +35,10 @@ from sparring.training.company import Company
 from sparring.training.coordinator import Coordinator
 from sparring.training.interrupts import Interrupts
 from sparring.training.settings import Experiment
-from sparring.training.setup import Setup, prepare
+from sparring.training.setup import Setup, prepare_watched
 from sparring.training.work.tasks import Dispatcher
 
 logger = logging.getLogger("sparring")
-_COPY_NOTE = "# The resolved experiment, to read or to train again. A resume reads it from manifest.json.\n"
 
 
 class Interrupted(KeyboardInterrupt):
@@ -91,13 +90,7 @@ def train(
         Interrupts() as interrupts,
         writer.claim(_new_folder(origin.name) if out is None else Path(out).expanduser()) as folder,
     ):
-        manifest = Manifest(
-            created=datetime.now(UTC).isoformat(timespec="seconds"),
-            versions=runtime.versions(),
-            threads=runtime.threads(),
-            experiment=setup.experiment.model_dump(mode="json"),
-        )
-        writer.write_manifest(folder, manifest)
+        run_files.establish(folder, setup)
         _run(setup, dispatcher, folder, None, limit, callbacks, progress, interrupts)
     return _finished(folder, interrupts)
 
@@ -122,40 +115,45 @@ def resume(
 ) -> Run:
     """Go on from the last checkpoint, or from the end of a `stage`, to a total of `steps`.
 
-    With `out`, a copy goes on and the run itself stays as it is. The workers are as for `train`, and
-    need not be those that the run had before.
+    A larger total stretches the schedules. With `out`, a copy goes on and the run itself stays as it is;
+    once the user's code or data has changed, only a copy can. The workers are as for `train`, and need
+    not be those that the run had before.
     """
     crew = Crew(workers, evaluators, ray, cpus, gpus, silence, job_timeout)
     limit, total = time_limit("seconds", seconds), None if steps is None else whole_number("steps", steps, 1)
     folder = RunFolder(Path(run).expanduser())
     manifest = folder.manifest()
-    experiment = validate(
-        Experiment, Document.from_data(manifest.experiment, str(folder.path / layout.MANIFEST))
+    experiment, copy = (
+        run_files.stored_experiment(folder, manifest),
+        None if out is None else Path(out).expanduser(),
     )
     with ExitStack() as stack:
-        if out is None:
-            stack.enter_context(Lock(folder.path / layout.LOCK))
+        if copy:
+            branching.require_room(folder, copy)
         else:
-            writer.require_unused(Path(out).expanduser())
+            stack.enter_context(Lock(folder.path / layout.LOCK))
         checkpoint, has_work = continuation.starting_point(
-            folder, experiment, stage, total, branching=out is not None
+            folder, experiment, stage, total, branching=bool(copy)
         )
+        _require_whole(folder, manifest, checkpoint)
+        setup, changes = None, []
         if has_work:
             plugins.require_trust(experiment.references(), folder.path, trust)
-            runtime.restore_threads(manifest.threads)
-            runtime.prepare_process()
-            setup = prepare(experiment, lambda reference: _imported(folder, reference), trust=trust)
-            _mention_upgrades(manifest)
-            dispatcher = stack.enter_context(crew.dispatcher(setup))
+            with writer.reopening(folder, checkpoint) if checkpoint and total and not copy else nullcontext():
+                setup = _set_up_again(folder, manifest, experiment, trust)
+                changes = _changes(folder, manifest, checkpoint, setup, branching=bool(copy))
+                dispatcher = stack.enter_context(crew.dispatcher(setup))
         interrupts = stack.enter_context(Interrupts())
-        if out is not None and checkpoint is not None:
-            source, folder = folder, stack.enter_context(writer.claim(Path(out).expanduser()))
-            writer.copy_run(source, checkpoint, folder)
-        if has_work:
+        if copy and checkpoint:
+            source, folder = folder, stack.enter_context(writer.claim(copy))
+            checkpoint = _branch(source, checkpoint, folder, setup if changes else None)
+        if setup:
             callbacks = [*setup.callbacks, *callbacks]
             _run(setup, dispatcher, folder, checkpoint, limit, callbacks, progress, interrupts, total)
-        elif checkpoint is not None and stage is None:
+        elif checkpoint and stage is None:
             writer.write_answer(folder, checkpoint)  # A kill may have come between the two.
+        if not (folder.path / layout.EXPERIMENT).exists():
+            run_files.write_experiment(folder, run_files.with_tables_inline(experiment))
     return _finished(folder, interrupts)
 
 
@@ -166,7 +164,50 @@ def set_up(
     runtime.prepare_process()
     experiment, origin = load_experiment(source, overrides, trust=trust, **flags)
     with located(origin):
-        return prepare(experiment, read_policy, trust=trust), origin
+        return prepare_watched(experiment, read_policy, trust=trust), origin
+
+
+def _require_whole(folder: RunFolder, manifest: Manifest, checkpoint: Checkpoint | None) -> None:
+    """Refuse, before anything is written, a run that lacks what it needs. Lesser damage is only named."""
+    found = run_files.damage_to(folder, manifest, checkpoint)
+    if any(each.is_fatal for each in found):
+        raise damage_error(folder, found)
+    warn_of(found)
+
+
+def _set_up_again(folder: RunFolder, manifest: Manifest, experiment: Experiment, trust: bool) -> Setup:
+    runtime.restore_threads(manifest.threads)
+    runtime.prepare_process()
+    setup = prepare_watched(run_files.with_tables_inline(experiment), partial(_imported, folder), trust=trust)
+    _mention_upgrades(manifest)
+    return setup
+
+
+def _changes(
+    folder: RunFolder, manifest: Manifest, checkpoint: Checkpoint | None, setup: Setup, *, branching: bool
+) -> list[str]:
+    """What has changed since the run began. Results of two sets of rules never meet in one folder."""
+    changed = provenance.changed(manifest.sources, setup.sources)
+    changes = [f"{name} has changed since {folder.path} began." for name in changed]
+    changes += [each.message for each in folder.edited_manifest(manifest, checkpoint)]
+    if changes and not (checkpoint and branching):
+        remedy = "add --out DIR to go on in a copy, with new ratings" if checkpoint else "train a new run"
+        raise InputError(f"{' '.join(changes)} Undo the change, or {remedy}.")
+    if changes and checkpoint:
+        require_same_game(folder.path, next(iter(checkpoint.state.learners.values())).header.game, setup.spec)
+        logger.warning("%s The copy starts with new ratings and logs.", " ".join(changes))
+    return changes
+
+
+def _branch(source: RunFolder, checkpoint: Checkpoint, copy: RunFolder, changed: Setup | None) -> Checkpoint:
+    """Copy the run or, if it goes on with a `changed` set-up, all but what it has measured."""
+    if changed is None:
+        branching.copy_run(source, checkpoint, copy)
+        return checkpoint
+    unmeasured = partial(continuation.unmeasured, initial_elo=changed.experiment.evaluation.initial_elo)
+    checkpoint = branching.copy_policies(source, checkpoint, copy, unmeasured)
+    run_files.establish(copy, changed)
+    return checkpoint
 
 
 def _run(
@@ -186,17 +227,15 @@ def _run(
         for reference, policy in setup.outside.items():
             if not folder.imported_path(reference).exists():
                 policy.write(folder.imported_path(reference))
-        if not (copy := folder.path / "experiment.yaml").exists():
-            write_atomic(copy, (_COPY_NOTE + dump_yaml(setup.experiment.model_dump(mode="json"))).encode())
         if progress:
             start = f" from step {state.position.steps:,}" if state else ""
             callbacks = [
                 *callbacks,
                 stack.enter_context(ProgressDisplay(f"Training {setup.spec.name} in {folder.path}{start}")),
             ]
-        coordinator = Coordinator(
-            setup, log, Company(setup, folder, checkpoint, budget, dispatcher), Callbacks(callbacks)
-        )
+        company = Company(setup, folder, checkpoint, budget, dispatcher)
+        company.population.state.manifest_sha256 = folder.manifest().sha256
+        coordinator = Coordinator(setup, log, company, Callbacks(callbacks))
         deadline = time.monotonic() + seconds
         coordinator.run(lambda: interrupts.received or time.monotonic() >= deadline)
 
@@ -216,6 +255,7 @@ def _new_folder(name: str) -> Path:
 
 
 def _imported(folder: RunFolder, reference: str) -> StoredPolicy:
+    """A run of format 1 that was killed before its first checkpoint may not have made its copy yet."""
     copy = folder.imported_path(reference)
     return StoredPolicy.read(copy) if copy.exists() else read_policy(reference)
 

@@ -1,6 +1,8 @@
 """A checkpoint is one file, so that it becomes current in one rename."""
 
-from collections.abc import Mapping
+import hashlib
+import json
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -61,6 +63,17 @@ class Checkpoint:
         info = {"learner": name, "steps": self.state.position.steps, "elo": record.elo}
         return StoredPolicy(record.header.model_copy(update={"info": info}), self.part(name, "policy"))
 
+    def learners_policy(self) -> StoredPolicy:
+        """For each team, the current weights of the first learner that learns there."""
+        learners = self.state.learners.items()
+        return StoredPolicy.by_team([(self.learner(name), each.teams) for name, each in learners])
+
+    def policy_sha256(self) -> str:
+        """The `policy_sha256` of what the run delivers, for which no member has to be read."""
+        if mixture := self.state.mixture:
+            return _mixture_sha256((self.state.members[n].sha256, odds) for n, odds in mixture.items())
+        return policy_sha256(self.learners_policy())
+
     def weights_sha256(self) -> str:
         """Of every learner's weights. With one learner, it is the hash of that policy."""
         if len(self.state.learners) == 1:
@@ -68,3 +81,19 @@ class Checkpoint:
         return tensors.digest(
             {name: array for name, array in self.tensors.items() if name.split("/")[1] == "policy"}
         )
+
+
+def policy_sha256(policy: StoredPolicy) -> str:
+    """The hash of a policy's weights or, for a mixture, of its members' weights and their odds."""
+
+    def member(prefix: str) -> str:
+        names = (name for name in policy.weights if name.startswith(prefix))
+        return tensors.digest({name.removeprefix(prefix): policy.weights[name] for name in names})
+
+    if not (mixture := policy.header.mixture):
+        return tensors.digest(policy.weights)
+    return _mixture_sha256((member(f"{index}."), each.odds) for index, each in enumerate(mixture))
+
+
+def _mixture_sha256(members: Iterable[tuple[str, Sequence[float]]]) -> str:
+    return hashlib.sha256(json.dumps(list(members)).encode()).hexdigest()

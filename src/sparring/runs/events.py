@@ -16,9 +16,8 @@ class EventLog:
     """A new event file, which takes over after `steps`."""
 
     def __init__(self, folder: Path, steps: int) -> None:
-        self.path = folder / f"events.out.tfevents.{time.time():.6f}.sparring"
-        self._journal = Journal(self.path)
-        self.sync, self.close = self._journal.sync, self._journal.close
+        self.journal = Journal(folder / f"events.out.tfevents.{time.time():.6f}.sparring")
+        self.close = self.journal.close
         self._write(Event(file_version="brain.Event:2"))
         # A TensorBoard that is already open drops what it has read from this step on.
         self._write(Event(step=steps + 1, session_log=SessionLog(status=SessionLog.START)))
@@ -31,6 +30,6 @@ class EventLog:
         event.wall_time = time.time()
         data = event.SerializeToString()
         length = struct.pack("<Q", len(data))
-        self._journal.append(
+        self.journal.append(
             b"".join(part + struct.pack("<I", masked_crc32c(part)) for part in (length, data))
         )

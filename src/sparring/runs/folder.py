@@ -3,23 +3,28 @@
 import hashlib
 import json
 import logging
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
 
 from pydantic import ValidationError
 
 from sparring.errors import InputError
 from sparring.games.spec import GameSpec
 from sparring.policies.files import StoredPolicy
+from sparring.runs import tables
 from sparring.runs.checkpoints import Checkpoint
 from sparring.runs.migration import upgraded
-from sparring.runs.records import Manifest
+from sparring.runs.records import Manifest, Member, Outline, Record
 from sparring.storage.formats import check_format
-from sparring.storage.tensors import DamagedFileError
+from sparring.storage.tensors import DamagedFileError, digest, peek_header
 
 KIND = "run"
 MANIFEST = "manifest.json"
+PENDING = "manifest.json.pending"
+"""It marks a folder that is being made into a run, and becomes the manifest."""
 EXPERIMENT = "experiment.yaml"
 REPORT = "report.html"
 METRICS = "metrics.jsonl"
@@ -30,8 +35,22 @@ ANSWER = "policy.safetensors"
 LOCK = "lock"
 STOP = "stop"
 SET_ASIDE = "set-aside"
+LOGS = (METRICS, EVALUATIONS)
+SUBFOLDERS = ("checkpoints", "policies", "stages", "imported", EVENTS)
+
+R = TypeVar("R", bound=Record)
 
 logger = logging.getLogger("sparring")
+
+
+class Damage(NamedTuple):
+    """A file of a run that is missing, or is not as the run wrote it."""
+
+    file: Path
+    message: str
+    """Whole sentences, which name the file."""
+    is_fatal: bool = False
+    """Whether the run cannot go on without it."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +63,8 @@ class RunFolder:
 
     def manifest(self) -> Manifest:
         file = self.path / MANIFEST
+        if not self.exists and (self.path / PENDING).exists():
+            raise InputError(f"{self.path} is not a run yet. If its command has ended, give that again.")
         if not self.exists:
             cause = f"it has no {MANIFEST}" if self.path.is_dir() else "there is no such folder"
             raise InputError(
@@ -54,12 +75,12 @@ class RunFolder:
         except (OSError, ValueError, RecursionError) as error:
             raise DamagedFileError(f"{file} cannot be read: {error}") from error
         check_format(content if isinstance(content, dict) else {}, KIND, file)
-        try:
-            manifest = Manifest.model_validate(content)
-        except ValidationError as error:
-            raise DamagedFileError(f"{file} is damaged at '{error.errors()[0]['loc'][0]}'") from error
+        manifest = _validated(Manifest, content, file)
+        _validated(Outline, manifest.experiment, file, "experiment")
+        manifest.sha256 = hashlib.sha256(json.dumps(content).encode()).hexdigest()
         if content["format"] == 1:
             manifest.experiment = upgraded(manifest.experiment, self._recorded_game())
+        manifest.experiment = tables.located(manifest.experiment, self.path)
         return manifest
 
     def _recorded_game(self) -> GameSpec | None:
@@ -72,20 +93,20 @@ class RunFolder:
     def member_path(self, number: int) -> Path:
         return self.path / "policies" / f"{number:06d}.safetensors"
 
-    def member(self, number: int) -> StoredPolicy:
-        return StoredPolicy.read(self.member_path(number))
+    def member(self, member: Member) -> StoredPolicy:
+        policy = StoredPolicy.read(file := self.member_path(member.number))
+        if digest(policy.weights) != member.sha256:
+            raise DamagedFileError(f"{file} is not the policy that the run froze there.")
+        return policy
 
     def answer(self, checkpoint: Checkpoint) -> StoredPolicy:
         """What the run delivers: its mixture, or else for each team the first learner that learns there."""
         state = checkpoint.state
-        if state.mixture:
-            info = {"steps": state.position.steps, "members": list(state.mixture)}
-            return StoredPolicy.mixed(
-                [self.member(number) for number in state.mixture], list(state.mixture.values()), info
-            )
-        return StoredPolicy.by_team(
-            [(checkpoint.learner(name), each.teams) for name, each in state.learners.items()]
-        )
+        if not state.mixture:
+            return checkpoint.learners_policy()
+        members = [self.member(state.members[number]) for number in state.mixture]
+        info = {"steps": state.position.steps, "members": list(state.mixture)}
+        return StoredPolicy.mixed(members, list(state.mixture.values()), info)
 
     def imported_path(self, reference: str) -> Path:
         """The run's own copy of an outside policy, which may later change or vanish."""
@@ -102,29 +123,92 @@ class RunFolder:
         files = (self.path / subfolder).glob("*.safetensors")
         return dict(sorted((int(file.stem), file) for file in files if file.stem.isdecimal()))
 
+    def sha256(self, name: str) -> str:
+        with (self.path / name).open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+
+    def edited_manifest(self, manifest: Manifest, checkpoint: Checkpoint | None) -> list[Damage]:
+        """The manifest, if the checkpoint was trained under another."""
+        if checkpoint is None or checkpoint.state.belongs_to(manifest.sha256):
+            return []
+        file = self.path / MANIFEST
+        return [
+            Damage(file, f"{file} has changed since the run began, or its checkpoints are another run's.")
+        ]
+
+    def stage(self, name: str, latest: Checkpoint) -> Checkpoint:
+        """The checkpoint at the end of a stage, or the latest if the run is still in that stage."""
+        if name == latest.state.position.stage_name:
+            return latest
+        end = Checkpoint.read(file := self.stage_path(name))
+        if end.state.position.stage_name != name or not end.state.belongs_to(latest.state.manifest_sha256):
+            raise DamagedFileError(f"{file} is not the checkpoint at the end of this run's stage {name}.")
+        return end
+
+    def checkpoint_at(self, steps: int) -> Checkpoint:
+        checkpoint = Checkpoint.read(file := self.checkpoint_path(steps))
+        if checkpoint.state.position.steps != steps:
+            raise DamagedFileError(f"{file} is not the checkpoint that the run saved there.")
+        return checkpoint
+
     def checkpoint(self) -> Checkpoint | None:
-        """The newest whole checkpoint. None if the run has not yet written one."""
-        files, damaged = list(self.numbered("checkpoints").values()), []
-        for file in reversed(files):
+        """The newest whole checkpoint, with a warning for any newer. None if the run has not yet saved."""
+        checkpoint, passed_over = self.newest()
+        warn_of(passed_over)
+        return checkpoint
+
+    def newest(self) -> tuple[Checkpoint | None, list[Damage]]:
+        """The newest whole checkpoint, and the newer ones that are damaged or gone."""
+        # The policy and the rows follow a checkpoint, so they are looked at first in case the run is live.
+        has_saved, delivered = self._has_saved(), self._steps_of_answer()
+        files, damaged = self.numbered("checkpoints"), []
+        for steps, file in reversed(files.items()):
             try:
-                checkpoint = Checkpoint.read(file)
+                checkpoint = self.checkpoint_at(steps)
             except InputError as error:
-                if not file.exists() and list(self.numbered("checkpoints").values()) != files:
-                    return self.checkpoint()  # The live run has moved on.
+                if not file.exists() and self.numbered("checkpoints") != files:
+                    return self.newest()  # The live run has moved on.
                 if not isinstance(error, DamagedFileError):
                     raise
-                damaged.append(str(error))
+                damaged.append((file, str(error)))
                 continue
-            for cause in damaged:
-                logger.warning(
-                    "%s\nFalling back to the checkpoint at step %s.",
-                    cause,
-                    f"{checkpoint.state.position.steps:,}",
-                )
-            return checkpoint
-        if damaged:
-            raise DamagedFileError(
-                f"Every checkpoint of {self.path} is damaged. {damaged[0]}\n"
-                f"A new run can start from a snapshot, with --set start_from={self.path}/policies/FILE"
-            )
-        return None
+            if delivered > max(files):
+                damaged.append((lost := self.checkpoint_path(delivered), f"{lost} is missing."))
+            remedy = f"Falling back to the checkpoint at step {steps:,}."
+            return checkpoint, [Damage(each, f"{cause} {remedy}") for each, cause in damaged]
+        if damaged or has_saved:
+            raise self._without_checkpoints([cause for _, cause in damaged])
+        return None, []
+
+    def _has_saved(self) -> bool:
+        metrics = self.path / METRICS
+        return (self.path / ANSWER).exists() or (metrics.is_file() and metrics.stat().st_size > 0)
+
+    def _steps_of_answer(self) -> int:
+        match peek_header(self.path / ANSWER):
+            case {"info": {"steps": int(steps)}}:
+                return steps
+        return 0
+
+    def _without_checkpoints(self, causes: list[str]) -> DamagedFileError:
+        problem = (
+            f"Every checkpoint of {self.path} is damaged. {causes[0]}"
+            if causes
+            else f"The checkpoints in {self.path / 'checkpoints'} are gone."
+        )
+        policies = [*self.numbered("policies").values(), *self.path.glob(ANSWER)]
+        remedy = [f" A new run can start from its policy, with --set start_from={each}" for each in policies]
+        return DamagedFileError(problem + "".join(remedy[-1:]))
+
+
+def warn_of(found: Iterable[Damage]) -> None:
+    for damage in found:
+        logger.warning("%s", damage.message)
+
+
+def _validated(model: type[R], content: Any, file: Path, *within: str) -> R:
+    try:
+        return model.model_validate(content)
+    except ValidationError as error:
+        key = ".".join(map(str, (*within, *error.errors()[0]["loc"])))
+        raise DamagedFileError(f"{file} is damaged at '{key}'. Restore it from a copy.") from error

@@ -17,6 +17,42 @@ class Record(BaseModel):
     model_config = ConfigDict(defer_build=True)
 
 
+class _Game(Record):
+    name: str
+    args: dict[str, Any]
+
+
+class _Kind(Record):
+    kind: str
+
+
+class _Stage(Record):
+    name: str
+    train: list[str] | None
+    args: dict[str, Any]
+
+
+class _Opponents(Record):
+    fixed: dict[str, float]
+
+
+class Outline(Record):
+    """The part of an experiment that its readers rely on. Only a resume validates the rest."""
+
+    game: _Game
+    seed: int
+    steps: int
+    algorithm: str
+    scheme: _Kind
+    matchmaker: _Kind
+    gate: _Kind
+    opponents: _Opponents
+    network: dict[str, Any]
+    evaluation: dict[str, Any]
+    learners: dict[str, dict[str, Any]]
+    stages: list[_Stage]
+
+
 class Manifest(Record):
     """Written once, when the run is created."""
 
@@ -26,6 +62,14 @@ class Manifest(Record):
     """Results are bit-identical only between processes with the same number of threads."""
     experiment: dict[str, Any]
     """Resolved: no default or `auto` is left to a later version's judgement."""
+    files: dict[str, str] = Field(default_factory=dict)
+    """The SHA-256 of each file of the run that is written once, by its path in the run."""
+    sources: dict[str, str] = Field(default_factory=dict)
+    """The hashes of the user's code and data, as `provenance` names them."""
+    source_paths: list[str] = Field(default_factory=list)
+    """Where those files were, so that they can be checked without being imported."""
+    sha256: str = Field(default="", exclude=True)
+    """The hash of the manifest as it was read."""
 
 
 class Member(Record):
@@ -83,6 +127,8 @@ class Position(Record):
     """How far a run has come."""
 
     budget: int
+    horizon: int | None = None
+    """The steps over which the schedules run. Format 1 has none, and goes by the experiment's."""
     steps: int = 0
     updates: int = 0
     seconds: float = 0.0
@@ -123,3 +169,11 @@ class RunState(Record):
     """Of the run's answer at the latest evaluation, where the game is small enough to know it exactly."""
     logs: dict[str, int] = Field(default_factory=dict)
     """How many bytes of each append-only file belong to this checkpoint."""
+    log_checksums: dict[str, int] = Field(default_factory=dict)
+    """The CRC-32 of those bytes."""
+    manifest_sha256: str | None = None
+    """The hash of the manifest that it was trained under."""
+
+    def belongs_to(self, manifest_sha256: str | None) -> bool:
+        """Whether it may be of the run with that manifest. Format 1 does not say."""
+        return None in (self.manifest_sha256, manifest_sha256) or self.manifest_sha256 == manifest_sha256

@@ -9,17 +9,20 @@ from pathlib import Path
 from typing import Any, Literal
 
 from sparring.errors import InputError
+from sparring.games.catalog import is_game_name
 from sparring.games.settings import GameSettings
 from sparring.games.variant import Variant
 from sparring.metagame.payoffs import PayoffTable
 from sparring.metagame.scoring import Scoring
 from sparring.policies.files import StoredPolicy
+from sparring.policies.names import is_bot_name
 from sparring.runs import folder as layout
 from sparring.runs.best import best_member
 from sparring.runs.checkpoints import SHARED, Checkpoint
-from sparring.runs.folder import RunFolder
+from sparring.runs.folder import Damage, RunFolder, warn_of
 from sparring.runs.ratings import Ratings
 from sparring.runs.records import LearnerRecord, Member, Pairing, Position, Rating
+from sparring.runs.verification import find_damage, log_damage
 from sparring.storage.journal import parse_row, read_lines
 from sparring.storage.lock import is_locked
 
@@ -41,6 +44,7 @@ class Status:
     """A run at its last checkpoint. The rating and the scores are those of its first learner."""
 
     run: str
+    """The folder, spelt so that a command reads it as one."""
     game: str
     state: Literal["training", "stopped", "crashed", "finished"]
     budget: int
@@ -58,6 +62,10 @@ class Status:
     learners: dict[str, LearnerStatus] = field(default_factory=dict)
     activity: dict[str, Any] | None = None
     """While workers train it: `Run.activity`."""
+    policy_sha256: str | None = None
+    """It identifies the policy that the run delivers, where `weights_sha256` is of the learners."""
+    damage: list[str] = field(default_factory=list)
+    """What a quick look finds wrong with the run's files."""
 
 
 class Run:
@@ -67,7 +75,9 @@ class Run:
         self.path = Path(path).expanduser()
         self._folder = RunFolder(self.path)
         self.manifest = self._folder.manifest()
-        self._checkpoint = self._folder.checkpoint()
+        self._checkpoint, self._damage = self._folder.newest()
+        self._damage += self._folder.edited_manifest(self.manifest, self._checkpoint)
+        warn_of(self._damage)
 
     def __fspath__(self) -> str:
         return str(self.path)
@@ -145,10 +155,17 @@ class Run:
             return None
         return written if is_locked(self.path / layout.LOCK) else None
 
+    def damage(self, *, thorough: bool = True) -> list[Damage]:
+        """The files that are missing or changed. Only a `thorough` search reads weights and long logs."""
+        return self._damage + find_damage(self._folder, self.manifest, self._checkpoint, thorough=thorough)
+
     def status(self) -> Status:
         live, game = is_locked(self.path / layout.LOCK), self.experiment["game"]["name"]
+        name, damage = _as_argument(self.path), [each.message for each in self.damage(thorough=False)]
         if self._checkpoint is None:
-            return Status(str(self.path), game, "training" if live else "crashed", self.experiment["steps"])
+            return Status(
+                name, game, "training" if live else "crashed", self.experiment["steps"], damage=damage
+            )
         state = self._checkpoint.state
         position, learners = (
             state.position,
@@ -156,7 +173,7 @@ class Run:
         )
         first = next(iter(learners.values()))
         return Status(
-            run=str(self.path),
+            run=name,
             game=game,
             state="training" if live else _resting_state(position),
             budget=position.budget,
@@ -173,6 +190,8 @@ class Run:
             exploitability=state.exploitability,
             learners=learners,
             activity=self.activity(),
+            policy_sha256=self._checkpoint.policy_sha256(),
+            damage=damage,
         )
 
     @property
@@ -191,15 +210,15 @@ class Run:
         position = self._saved().state.position
         if self._stage_names.index(stage) > position.stage:
             raise InputError(f"{self.path} has not reached stage {stage}")
-        return (
-            self._saved() if stage == position.stage_name else Checkpoint.read(self._folder.stage_path(stage))
-        )
+        return self._folder.stage(stage, self._saved())
 
     @cached_property
     def _ratings(self) -> Ratings:
         return Ratings(self.pairings, self.dispersion)
 
     def _rows(self, log: str) -> Iterator[dict[str, Any]]:
+        if self._checkpoint is not None:
+            warn_of(log_damage(self._folder, self._checkpoint.state, log, thorough=True))
         return read_lines(self.path / log, parse_row)
 
     def _saved(self) -> Checkpoint:
@@ -244,7 +263,7 @@ def imported_policies(run: Run) -> list[StoredPolicy]:
 
 
 def _frozen(run: Run, member: Member) -> StoredPolicy:
-    stored = run._folder.member(member.number)
+    stored = run._folder.member(member)
     info = stored.header.info | {"elo": member.elo}
     return StoredPolicy(stored.header.model_copy(update={"info": info}), stored.weights)
 
@@ -278,6 +297,11 @@ def read_policy(reference: str) -> StoredPolicy:
     if selector is not None:
         raise InputError(f"{path} is a file with one policy. Only a run folder takes @{selector}.")
     return StoredPolicy.read(path)
+
+
+def _as_argument(path: Path) -> str:
+    text = str(path)
+    return f"./{text}" if text.startswith("-") or is_bot_name(text) or is_game_name(text) else text
 
 
 def _resting_state(position: Position) -> Literal["stopped", "crashed", "finished"]:

@@ -1,33 +1,32 @@
 """The one writer of a run folder."""
 
-import json
 import shutil
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager
-from datetime import UTC, datetime
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from sparring.errors import InputError
+from sparring.errors import InputError, StorageError
 from sparring.policies.files import StoredPolicy
 from sparring.runs import folder as layout
+from sparring.runs import tables
 from sparring.runs.checkpoints import Checkpoint
 from sparring.runs.events import EventLog
 from sparring.runs.folder import RunFolder
 from sparring.runs.records import Manifest, RunState
+from sparring.runs.rollback import roll_back
 from sparring.storage import journal
-from sparring.storage.atomic import remove_leftovers, write_atomic, writing
+from sparring.storage.atomic import require_in_place, sync_folder, write_atomic, writing
 from sparring.storage.formats import FORMAT_VERSION
 from sparring.storage.lock import Lock, is_locked
 from sparring.storage.strict_json import to_json
-from sparring.storage.tensors import DamagedFileError
 
-_JOURNALS = (layout.METRICS, layout.EVALUATIONS)
-_SUBFOLDERS = ("checkpoints", "policies", "stages", "imported", layout.EVENTS)
+_FILES = (*layout.LOGS, layout.EXPERIMENT, layout.ANSWER)
+_FOLDERS = (*layout.SUBFOLDERS, tables.FOLDER, layout.SET_ASIDE)
 
 
 def require_unused(path: Path) -> None:
-    """Refuse a folder that holds anything but what a start that was killed at once may leave."""
+    """Refuse a folder that holds anything but what an interrupted attempt to make a run has left."""
     if RunFolder(path).exists:
         if is_locked(path / layout.LOCK):
             raise InputError(f"{path} holds a run that is training now. Choose another --out.")
@@ -35,13 +34,15 @@ def require_unused(path: Path) -> None:
             f"{path} already holds a run. Continue it with `sparring resume`, or choose another --out."
         )
     leftovers = {path / layout.LOCK, *path.glob(".*.tmp")}
+    if (path / layout.PENDING).exists():
+        leftovers |= {path / name for name in (layout.PENDING, *_FILES, *_FOLDERS)}
     if path.exists() and (not path.is_dir() or set(path.iterdir()) - leftovers):
         raise InputError(f"{path} exists and is not an empty folder. Choose another --out.")
 
 
 @contextmanager
 def claim(path: Path) -> Iterator[RunFolder]:
-    """Lock an unused folder. It becomes a run when its manifest is written."""
+    """Lock an unused folder. It becomes a run at `commit`, and until then the next claim empties it."""
     require_unused(path)
     try:
         path.mkdir(parents=True, exist_ok=True)
@@ -50,32 +51,47 @@ def claim(path: Path) -> Iterator[RunFolder]:
     with Lock(path / layout.LOCK):
         if RunFolder(path).exists:
             raise InputError(f"Another process has just made a run in {path}. Choose another --out.")
-        yield RunFolder(path)
+        _discard_attempt(path)
+        try:
+            write_atomic(path / layout.PENDING, b"")
+            yield RunFolder(path)
+        finally:
+            with suppress(StorageError):
+                _discard_attempt(path)
 
 
 def write_manifest(folder: RunFolder, manifest: Manifest) -> None:
     content = {"kind": layout.KIND, "format": FORMAT_VERSION, **manifest.model_dump(mode="json")}
-    write_atomic(folder.path / layout.MANIFEST, json.dumps(content, indent=2).encode())
+    commit(folder, to_json(content, indent=2).encode())
+
+
+def commit(folder: RunFolder, manifest: bytes) -> None:
+    """Make the folder a run. One rename adds the manifest and removes the mark of an unfinished attempt."""
+    write_atomic(folder.path / layout.PENDING, manifest)
+    with writing(folder.path / layout.MANIFEST):
+        require_in_place()
+        (folder.path / layout.PENDING).replace(folder.path / layout.MANIFEST)
+        sync_folder(folder.path)
 
 
 def write_answer(folder: RunFolder, checkpoint: Checkpoint) -> None:
     folder.answer(checkpoint).write(folder.path / layout.ANSWER)
 
 
-def copy_run(source: RunFolder, checkpoint: Checkpoint, copy: RunFolder) -> None:
-    """Fill a claimed folder with the run as it was at this checkpoint."""
-    if copy.path.resolve().is_relative_to(source.path.resolve()):
-        raise InputError(f"{copy.path} is inside the run that it would copy. Choose another --out.")
-    with writing(copy.path):
-        for name in (*_JOURNALS, "policies/*", "stages/*", "imported/*", f"{layout.EVENTS}/*"):
-            for file in (file for file in source.path.glob(name) if not file.name.startswith(".")):
-                (place := copy.path / file.relative_to(source.path)).parent.mkdir(exist_ok=True)
-                shutil.copyfile(file, place)
-        _roll_back(copy, checkpoint.state)
-        shutil.rmtree(copy.path / layout.SET_ASIDE, ignore_errors=True)
-    checkpoint.write(copy.checkpoint_path(checkpoint.state.position.steps))
-    write_answer(copy, checkpoint)
-    write_manifest(copy, source.manifest())
+@contextmanager
+def reopening(folder: RunFolder, checkpoint: Checkpoint) -> Iterator[None]:
+    """Record a new total before the slow start of a resume, and take it back if that start is refused."""
+    file, report = folder.checkpoint_path(checkpoint.state.position.steps), folder.path / layout.REPORT
+    before = {each: each.read_bytes() for each in (file, report) if each.is_file()}
+    checkpoint.state.position.saved_on_exit = False
+    checkpoint.write(file)
+    try:
+        _remove(report)
+        yield
+    except BaseException:
+        for each, content in before.items():
+            write_atomic(each, content)
+        raise
 
 
 class Writer:
@@ -83,23 +99,24 @@ class Writer:
 
     def __init__(self, folder: RunFolder, state: RunState | None, keep: int) -> None:
         self.folder, self._keep = folder, keep
-        self._stop_file = folder.path / layout.STOP
         with writing(folder.path):
-            _roll_back(folder, state)
-            self._stop_file.unlink(missing_ok=True)
-            (folder.path / layout.ACTIVITY).unlink(missing_ok=True)
-        self._older_logs = dict(state.logs) if state else {}
+            roll_back(folder, state)
+        for name in (layout.STOP, layout.ACTIVITY, layout.REPORT):
+            _remove(folder.path / name)
+        self._lengths, self._checksums = (dict(state.logs), dict(state.log_checksums)) if state else ({}, {})
         with ExitStack() as stack:
-            self._journals = {
-                name: stack.enter_context(closing(journal.Journal(folder.path / name))) for name in _JOURNALS
-            }
+            self._journals = {name: stack.enter_context(closing(self._open(name))) for name in layout.LOGS}
+            require_in_place()  # From here on the logs are open files, which follow their folder.
+            for each in self._journals.values():
+                each.end_line()
             steps = state.position.steps if state else 0
             self._events = stack.enter_context(closing(EventLog(folder.path / layout.EVENTS, steps)))
             self.close = stack.pop_all().close
 
     @property
     def asked_to_stop(self) -> bool:
-        return self._stop_file.exists()
+        require_in_place()
+        return (self.folder.path / layout.STOP).exists()
 
     def add_member(self, number: int, policy: StoredPolicy) -> None:
         policy.write(self.folder.member_path(number))
@@ -123,53 +140,40 @@ class Writer:
     def save(self, checkpoint: Checkpoint, *, ends_stage: bool = False) -> None:
         """Make this checkpoint current. Older ones go only once it is safe."""
         state = checkpoint.state
-        events = f"{layout.EVENTS}/{self._events.path.name}"
-        lengths = {name: each.sync() for name, each in self._journals.items()}
-        state.logs = self._older_logs | lengths | {events: self._events.sync()}
+        logs = self._journals | {f"{layout.EVENTS}/{self._events.journal.path.name}": self._events.journal}
+        state.logs = self._lengths | {name: log.sync() for name, log in logs.items()}
+        state.log_checksums = self._checksums | {name: log.checksum for name, log in logs.items()}
         if ends_stage:
             checkpoint.write(self.folder.stage_path(state.position.stage_name))
         checkpoint.write(self.folder.checkpoint_path(state.position.steps))
         write_answer(self.folder, checkpoint)
         for file in list(self.folder.numbered("checkpoints").values())[: -self._keep]:
-            file.unlink(missing_ok=True)
+            _remove(file)
+
+    def _open(self, name: str) -> journal.Journal:
+        """The checksum goes on from the recorded one, so that earlier damage stays in evidence."""
+        file, length = self.folder.path / name, self._lengths.get(name, 0)
+        if name not in self._checksums and file.is_file() and file.stat().st_size == length:
+            return journal.Journal(file, journal.checksum_of(file, length))  # Format 1 recorded none.
+        return journal.Journal(file, self._checksums.get(name, 0))
 
 
 def _line(row: Mapping[str, Any]) -> bytes:
     return to_json(row).encode() + b"\n"
 
 
-def _roll_back(folder: RunFolder, state: RunState | None) -> None:
-    """Move all that came after the checkpoint into `set-aside`. Doing it twice does no harm."""
-    steps, members, logs = (state.position.steps, len(state.members), state.logs) if state else (-1, 0, {})
-    aside = folder.path / layout.SET_ASIDE / datetime.now(UTC).strftime("%Y%m%d-%H%M%S-%f")
-    remove_leftovers(folder.path)
-    for name in _SUBFOLDERS:
-        (folder.path / name).mkdir(exist_ok=True)
-    newer = [file for at, file in folder.numbered("checkpoints").items() if at > steps]
-    newer += [file for number, file in folder.numbered("policies").items() if number >= members]
-    newer += [file for file in (folder.path / "stages").glob("*.safetensors") if _steps_of(file) > steps]
-    for file in (
-        *(folder.path / name for name in _JOURNALS),
-        *(folder.path / layout.EVENTS).glob("events.*"),
-    ):
-        name = file.relative_to(folder.path).as_posix()
-        if file.is_file() and name not in logs:
-            newer.append(file)
-        elif file.is_file() and file.stat().st_size > logs[name]:
-            journal.cut_back(file, logs[name], _place(aside, folder, file))
-    for file in newer:
-        file.rename(_place(aside, folder, file))
+def _remove(file: Path) -> None:
+    with writing(file):
+        require_in_place()
+        file.unlink(missing_ok=True)
 
 
-def _steps_of(file: Path) -> float:
-    try:
-        return Checkpoint.read(file).state.position.steps
-    except DamagedFileError:
-        return float("inf")
-
-
-def _place(aside: Path, folder: RunFolder, file: Path) -> Path:
-    # TensorBoard reads every file below the run whose name has "tfevents" in it.
-    place = aside / file.relative_to(folder.path).with_name(file.name.replace("tfevents", "old"))
-    place.parent.mkdir(parents=True, exist_ok=True)
-    return place
+def _discard_attempt(path: Path) -> None:
+    """Empty a folder that never became a run. The mark goes last, so that this can be interrupted too."""
+    if not (path / layout.PENDING).exists():
+        return
+    require_in_place()
+    for name in _FOLDERS:
+        shutil.rmtree(path / name, ignore_errors=True)
+    for name in (*_FILES, layout.PENDING):
+        _remove(path / name)

@@ -110,6 +110,7 @@ def _first_state(setup: Setup, budget: int | None) -> RunState:
         for name in experiment.learners
     }
     position = Position(budget=budget or int(experiment.steps), stage_name=experiment.stages[0].name)
+    position.horizon = max(position.budget, int(experiment.steps))
     return RunState(
         position=position, learners=learners, guest_elo=dict.fromkeys(experiment.opponents.fixed, elo)
     )

@@ -1,14 +1,21 @@
-"""Where a resume starts from, and how far it is to go."""
+"""Where a resume starts from, how far it is to go, and what it keeps when the rules have changed."""
 
 import logging
 
+import numpy as np
+
 from sparring.errors import InputError, suggest
-from sparring.runs.checkpoints import Checkpoint
-from sparring.runs.folder import ANSWER, RunFolder
-from sparring.runs.records import Position
+from sparring.runs.checkpoints import SHARED, Checkpoint
+from sparring.runs.folder import RunFolder
+from sparring.runs.records import LearnerRecord, Member, Position, RunState
+from sparring.training.schemes.settings import PSROSettings
 from sparring.training.settings import Experiment
 
 logger = logging.getLogger("sparring")
+
+_RUN_OUT = 1e-5
+"""A learning rate has run out at this share of its first value."""
+_RESULTS = ("matchmaking/points", "matchmaking/games", "matchmaking/quality")
 
 
 def starting_point(
@@ -16,11 +23,6 @@ def starting_point(
 ) -> tuple[Checkpoint | None, bool]:
     """The checkpoint, aimed at its new total, and whether there is anything left to train."""
     latest = folder.checkpoint()
-    if latest is None and (folder.path / ANSWER).exists():
-        raise InputError(
-            f"The checkpoints of {folder.path} are gone. "
-            f"A new run can start from its policy, with --set start_from={folder.path / ANSWER}"
-        )
     if latest is None and (branching or stage):
         raise InputError(f"{folder.path} has no checkpoint yet. Resume it without --out and --stage.")
     if latest is None:
@@ -40,7 +42,7 @@ def starting_point(
             f"{folder.path} has gone on past stage {stage}. Add --out DIR to branch a copy from there."
         )
     if total is not None:
-        _mention_standstill(experiment, total)
+        _stretch_schedules(position, experiment, total)
         _extend(
             position,
             total,
@@ -50,12 +52,46 @@ def starting_point(
     return checkpoint, True
 
 
-def _mention_standstill(experiment: Experiment, total: int) -> None:
+def unmeasured(checkpoint: Checkpoint, initial_elo: float) -> Checkpoint:
+    """The checkpoint without its ratings, payoffs, results and games in progress, which were of old rules."""
+    old = checkpoint.state
+    state = RunState(
+        position=old.position,
+        learners={
+            name: LearnerRecord(
+                header=each.header, teams=each.teams, steps=each.steps, games=each.games, elo=initial_elo
+            )
+            for name, each in old.learners.items()
+        },
+        members=[
+            Member(
+                **each.model_dump(include={"number", "learner", "side", "steps", "sha256"}), elo=initial_elo
+            )
+            for each in old.members
+        ],
+        guest_elo=dict.fromkeys(old.guest_elo, initial_elo),
+        mixture=old.mixture,
+    )
+    tensors = {}
+    for name, array in checkpoint.tensors.items():
+        owner, _, part = name.partition("/")
+        if owner != SHARED and not part.startswith("learner/games."):
+            tensors[name] = np.zeros_like(array) if part in _RESULTS else array
+    return Checkpoint(state, tensors)
+
+
+def _stretch_schedules(position: Position, experiment: Experiment, total: int) -> None:
+    """The schedules go on as if the run had had the larger total from its start."""
+    if total <= (position.horizon or int(experiment.steps)):
+        return
+    position.horizon = total
     rate = getattr(experiment.training, "learning_rate", None)
-    if rate is not None and rate.end == 0 < rate.start and total > int(experiment.steps):
-        logger.warning(
-            "The learning rate is 0 from step %s on. To learn more, train anew with start_from.",
-            f"{experiment.steps:,}",
+    if rate is None or rate.over == 1 or isinstance(experiment.scheme, PSROSettings):
+        return
+    if rate.at(position.steps / total) < _RUN_OUT * rate.start:
+        raise InputError(
+            f"The learning rate runs out after {rate.over:.0%} of the total, so with --steps {total} the run "
+            f"would learn nothing more. Give a total well above {position.steps / rate.over:,.0f}."
         )
 
 
@@ -66,10 +102,9 @@ def _extend(position: Position, total: int, *, within_stage: bool, in_last_stage
 
 
 def _end_of_stage(folder: RunFolder, experiment: Experiment, latest: Checkpoint, stage: str) -> Checkpoint:
-    """The checkpoint at the stage's end, or the latest if the run is still in it."""
     names = [each.name for each in experiment.stages]
     if stage not in names:
         raise InputError(f"{folder.path} has no stage '{stage}'. {suggest(stage, names)}")
     if names.index(stage) > latest.state.position.stage:
         raise InputError(f"{folder.path} has not reached stage {stage}. Resume it without --stage.")
-    return latest if stage == latest.state.position.stage_name else Checkpoint.read(folder.stage_path(stage))
+    return folder.stage(stage, latest)

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from sparring.errors import InputError
 from sparring.games.spec import GameSpec
 from sparring.metagame import elo, skills
 from sparring.policies.files import StoredPolicy
@@ -80,13 +79,7 @@ class Population:
         """A learner's current weights, or a member's from disk."""
         if contestant < self.first_member:
             return self.live[self.owner(contestant)]()
-        member = self.state.members[contestant - self.first_member]
-        weights = self.folder.member(member.number).weights
-        if digest(weights) != member.sha256:
-            raise InputError(
-                f"{self.folder.member_path(member.number)} is not the policy that the run froze there"
-            )
-        return weights
+        return self.folder.member(self.state.members[contestant - self.first_member]).weights
 
     def move_elo(self, learner: str, opponent: int, scores: Iterable[float], k: float) -> None:
         """Update both online ratings, game by game."""

@@ -2,12 +2,12 @@
 
 import logging
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from sparring import plugins
+from sparring import plugins, provenance
 from sparring.errors import SettingError, blaming
-from sparring.games.catalog import Game
+from sparring.games.catalog import BUILT_IN, Game
 from sparring.games.hosted.game import Hosted
 from sparring.games.spec import GameSpec
 from sparring.games.variant import Variant, require_same_factory
@@ -48,6 +48,8 @@ class Setup:
     callbacks: tuple[Any, ...]
     layout: TableLayout | None
     """If the learners are oracles, whose policies are tables."""
+    sources: provenance.Hashes = field(default_factory=provenance.Hashes)
+    """The hashes of the user's code and data, if `prepare_watched` made it."""
 
     @property
     def games(self) -> int:
@@ -103,6 +105,17 @@ def prepare(experiment: Experiment, read_policy: Callable[[str], StoredPolicy], 
         callbacks=tuple(plugins.call_factory(reference) for reference in experiment.callbacks),
         layout=layout,
     )
+
+
+def prepare_watched(
+    experiment: Experiment, read_policy: Callable[[str], StoredPolicy], *, trust: bool
+) -> Setup:
+    """`prepare`, with the hashes of what it loads. Callbacks decide no result, so they may be edited."""
+    names = [name for name, key, _ in experiment.references().values() if key != "callbacks"]
+    args = [experiment.game.args, *(stage.args for stage in experiment.stages)]
+    with provenance.watching(names, None if experiment.game.name in BUILT_IN else args) as sources:
+        setup = prepare(experiment, read_policy, trust=trust)
+    return replace(setup, sources=sources)
 
 
 def _mention_unreached_stages(experiment: Experiment) -> None:

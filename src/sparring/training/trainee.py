@@ -53,7 +53,8 @@ class Trainee:
     def update(self, stage: Stage, random: np.random.Generator) -> Task[Update]:
         experiment, progress = self._setup.experiment, self._scheme.progress(self.name, self._spell)
         if progress is None:
-            progress = self._population.state.position.steps / int(experiment.steps)
+            position = self._population.state.position
+            progress = position.steps / (position.horizon or int(experiment.steps))
         update = yield from self.engine.update(stage, progress, random)
         self.record.steps += experiment.training.steps_per_update
         self.record.games += len(update.opponents)

@@ -1,0 +1,89 @@
+"""The files that describe a run: writing them as it is made, and reading them back to resume or check it."""
+
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from sparring import plugins, provenance
+from sparring.experiments.documents import Document, dump_yaml
+from sparring.experiments.validation import validate
+from sparring.games import catalog
+from sparring.runs import folder as layout
+from sparring.runs import tables, writer
+from sparring.runs.checkpoints import Checkpoint
+from sparring.runs.folder import Damage, RunFolder
+from sparring.runs.records import Manifest
+from sparring.runs.verification import find_damage, unreadable_policy
+from sparring.storage.atomic import write_atomic, writing
+from sparring.training import runtime
+from sparring.training.settings import Experiment
+from sparring.training.setup import Setup
+
+_COPY_NOTE = "# The resolved experiment, to read or to train again. A resume reads it from manifest.json.\n"
+
+
+def establish(folder: RunFolder, setup: Setup) -> None:
+    """Make a claimed folder a run. The manifest comes last, and holds the hashes of the other files."""
+    with writing(folder.path):
+        (folder.path / "imported").mkdir(exist_ok=True)
+    for reference, policy in setup.outside.items():
+        policy.write(folder.imported_path(reference))
+    experiment = write_experiment(folder, setup.experiment)
+    fixed = (layout.EXPERIMENT, "imported/[!.]*", f"{tables.FOLDER}/[!.]*")
+    names = sorted(
+        file.relative_to(folder.path).as_posix() for each in fixed for file in folder.path.glob(each)
+    )
+    manifest = Manifest(
+        created=datetime.now(UTC).isoformat(timespec="seconds"),
+        versions=runtime.versions(),
+        threads=runtime.threads(),
+        experiment=experiment,
+        files={name: folder.sha256(name) for name in names},
+        sources=setup.sources,
+        source_paths=list(map(str, setup.sources.files)),
+    )
+    writer.write_manifest(folder, manifest)
+
+
+def write_experiment(folder: RunFolder, experiment: Experiment) -> dict[str, Any]:
+    """Write `experiment.yaml` and the large tables that it names, and give its content."""
+    content = tables.stored(experiment.model_dump(mode="json"), folder.path)
+    write_atomic(folder.path / layout.EXPERIMENT, (_COPY_NOTE + dump_yaml(content)).encode())
+    return content
+
+
+def stored_experiment(folder: RunFolder, manifest: Manifest) -> Experiment:
+    return validate(Experiment, Document.from_data(manifest.experiment, str(folder.path / layout.MANIFEST)))
+
+
+def with_tables_inline(experiment: Experiment) -> Experiment:
+    """Workers get the experiment and may not see the run's folder, so its tables are read here."""
+    if (game := experiment.game).name != "matrix":
+        return experiment
+
+    def read(args: dict[str, Any]) -> dict[str, Any]:
+        return catalog.anchored(game.replace(args=args), Path()).args
+
+    stages = tuple(stage.replace(args=read(stage.args)) for stage in experiment.stages)
+    return experiment.replace(game=game.replace(args=read(game.args)), stages=stages)
+
+
+def damage_to(folder: RunFolder, manifest: Manifest, checkpoint: Checkpoint | None) -> list[Damage]:
+    """All that is wrong with the files that a resume from this checkpoint would use."""
+    found = find_damage(folder, manifest, checkpoint, thorough=True)
+    if manifest.files or checkpoint is None:
+        return found
+    # A manifest of format 1 lists no files, so its experiment has to say which policies it has copied.
+    references = stored_experiment(folder, manifest).references().values()
+    copies = (folder.imported_path(each.name) for each in references if each.stored)
+    return found + [damage for file in copies for damage in unreadable_policy(file)]
+
+
+def changed_sources(manifest: Manifest, experiment: Experiment) -> list[str]:
+    """A sentence for each of the user's files that is not as the run began with it. None is imported."""
+    now = provenance.hashes_of(map(Path, manifest.source_paths))
+    gone = [file for file in plugins.files(experiment.references()) if not file.is_file()]
+    return [
+        *(f"{name} has changed since the run began." for name in provenance.changed(manifest.sources, now)),
+        *(f"There is no file {file}, which the run needs to go on." for file in gone),
+    ]
