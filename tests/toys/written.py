@@ -1,6 +1,7 @@
 """Runs and sweeps with chosen contents, written without any training."""
 
 import json
+import shutil
 from dataclasses import asdict
 from itertools import cycle
 
@@ -20,10 +21,12 @@ from sparring.runs import writer
 from sparring.runs.checkpoints import SHARED, Checkpoint
 from sparring.runs.records import LearnerRecord, Manifest, Member, Position, RunState
 from sparring.runs.run import Run
+from sparring.storage.tensors import digest
 from sparring.training.settings import Experiment
 
 SPEC = GameSpec.symmetric("toy", Discrete(1), Discrete(3), turn_based=False)
 STEP = 1000
+WEIGHTS = {"weight": np.zeros(1)}
 PSRO = {"scheme": {"kind": "sequential", "solver": "nash"}}
 
 
@@ -101,6 +104,10 @@ def write_run(
         checkpoint = _checkpoint(position, spec, frozen, pairings, payoffs)
         checkpoint.state.scorings[0], checkpoint.state.dispersion = Scoring(stake), Dispersion(dispersion)
         checkpoint.write(folder.checkpoint_path(steps))
+        checkpoint.learner("main").write(answer := path / "policy.safetensors")
+        (path / "policies").mkdir()
+        for number in range(members):
+            shutil.copyfile(answer, folder.member_path(number))
         for name, lines in (("metrics.jsonl", metrics), ("evaluations.jsonl", evaluations)):
             (path / name).write_text("".join(json.dumps(line) + "\n" for line in lines))
     return Run(path)
@@ -108,7 +115,7 @@ def write_run(
 
 def population(size, lineages=("main",), rated=True):
     return [
-        Member(number=n, learner=learner, side=0, steps=n * STEP, sha256="", elo=1200, rated=rated)
+        Member(number=n, learner=learner, side=0, steps=n * STEP, sha256=digest(WEIGHTS), elo=1200, rated=rated)
         for n, learner in zip(range(size), cycle(lineages))
     ]
 
@@ -121,7 +128,7 @@ def _checkpoint(position, spec, members, pairings, payoffs):
         members=members,
         pairings=pairings,
     )
-    tensors = {"main/policy/weight": np.zeros(1)}
+    tensors = Checkpoint.named("main", {"policy": WEIGHTS})
     if payoffs is not None:
         mean = np.pad(np.array(payoffs, float), (1, 0), constant_values=np.nan)  # The learner comes first.
         table = PayoffTable(mean, np.where(np.isnan(mean), 0, 50), np.zeros_like(mean))
