@@ -48,15 +48,24 @@ class Readings:
     def __init__(self, run: Run) -> None:
         self.run, self.status = run, run.status()
         self.scheme: dict[str, Any] = run.experiment["scheme"]
+        self._damaged_lines: list[str] = []
 
     @cached_property
     def rows(self) -> list[Row]:
         """Of the metrics. In a live run they go beyond the checkpoint."""
-        return sample_rows(self.run.path / layout.METRICS)
+        return sample_rows(self.run.path / layout.METRICS, self._damaged_lines.append)
 
     @cached_property
     def evaluations(self) -> list[Evaluation]:
-        return sample(self.run.path / layout.EVALUATIONS, Evaluation.model_validate_json)
+        return sample(
+            self.run.path / layout.EVALUATIONS, Evaluation.model_validate_json, self._damaged_lines.append
+        )
+
+    @cached_property
+    def damage(self) -> list[str]:
+        """Each sentence names a file that `status` found damaged, or a log whose sample has a bad line."""
+        _ = self.rows, self.evaluations  # Reading them finds the lines.
+        return [*self.status.damage, *self._damaged_lines]
 
     @cached_property
     def steps(self) -> int:

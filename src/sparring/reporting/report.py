@@ -7,10 +7,9 @@ from pathlib import Path
 
 from sparring.reporting.views.document import SIGNATURE, document
 from sparring.reporting.views.run import run_page
+from sparring.runs.folder import REPORT
 from sparring.runs.run import Run
 from sparring.storage.atomic import write_atomic
-
-REPORT = "report.html"
 
 logger = logging.getLogger("sparring")
 

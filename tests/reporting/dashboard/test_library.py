@@ -1,5 +1,7 @@
 import json
 import os
+import shutil
+from pathlib import Path
 from statistics import fmean
 
 import pytest
@@ -72,6 +74,40 @@ def test_a_damaged_run_says_why_and_spares_the_others(tmp_path):
     library = Library(tmp_path)
     assert column(panels(library.page())["Runs"], "State") == [{"state": "finished"}, {"state": "unreadable"}]
     assert "manifest.json cannot be read" in library.page("torn")["notices"][0]["text"]
+
+
+def spoil(file):
+    """One line, or some bytes of a checkpoint, change, and the file keeps its length."""
+    content = file.read_bytes()
+    file.write_bytes(content[:-20] + b"?" * 10 + content[-10:])
+
+
+@pytest.mark.parametrize(
+    ("pattern", "harm"),
+    [
+        ("checkpoints/*20000*", spoil),
+        ("metrics.jsonl", spoil),
+        ("evaluations.jsonl", spoil),
+        ("policies/*1.safetensors", Path.unlink),
+    ],
+)
+def test_damage_is_named_as_soon_as_it_is_done(pattern, harm, tmp_path):
+    write_run(tmp_path / "run")
+    earlier = write_run(tmp_path / "earlier", metrics=written.rows(10), ending="crashed")
+    shutil.copytree(earlier.path / "checkpoints", tmp_path / "run" / "checkpoints", dirs_exist_ok=True)
+    library = Library(tmp_path)
+    assert (library.page("run")["state"], library.page("run")["notices"]) == ("finished", [])
+    harm(file := next((tmp_path / "run").glob(pattern)))
+    (notice,) = library.page("run")["notices"]
+    assert (notice["title"], notice["command"]) == (
+        "This run is damaged",
+        f"sparring check {tmp_path / 'run'}",
+    )
+    assert str(file) in notice["text"]
+    assert "Rating" in panels(library.page("run"))
+    assert column(panels(library.page())["Runs"], "State")[-1] == {"state": "damaged"}
+    assert str(file) in sparring.report(tmp_path / "run").read_text()
+    assert any(str(file) in each for each in sparring.status(tmp_path / "run").damage)
 
 
 def test_a_sweep_shows_its_progress_and_best_settings(tmp_path):

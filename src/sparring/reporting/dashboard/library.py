@@ -21,8 +21,8 @@ from sparring.storage.lock import is_locked
 T = TypeVar("T")
 
 _MOST_RUNS = 200
-_CHECKPOINTS = "checkpoints"
-_READ = (layout.MANIFEST, layout.METRICS, layout.EVALUATIONS, layout.ACTIVITY, layout.LOCK, _CHECKPOINTS)
+_READ_FOLDERS = ("checkpoints", layout.EVENTS)
+_READ = (layout.MANIFEST, layout.ANSWER, *layout.LOGS, layout.ACTIVITY, layout.LOCK, *_READ_FOLDERS)
 _UNREADABLE = (SparringError, OSError, LookupError, TypeError, ValueError)
 """One run whose files were edited or half copied must not take the others' page down."""
 
@@ -100,11 +100,13 @@ class Library:
         return None
 
     def _stamp(self, run: Path) -> Hashable:
-        """It changes when anything that a page shows does."""
-        files = [run / name for name in _READ]
-        self._require_inside(files)
-        self._require_inside((run / _CHECKPOINTS).glob("*"))
-        return is_locked(run / layout.LOCK), *map(_version, files)
+        """It changes when a file that the page reads does, and when any file of the run is deleted."""
+        self._require_inside(run / name for name in _READ)
+        nested = [file for name in _READ_FOLDERS for file in (run / name).rglob("*")]
+        self._require_inside(nested)
+        return is_locked(run / layout.LOCK), frozenset(
+            (file, _version(file)) for file in (*run.iterdir(), *nested)
+        )
 
     def _require_inside(self, files: Iterable[Path]) -> None:
         for file in files:

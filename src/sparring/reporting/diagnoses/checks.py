@@ -26,7 +26,7 @@ class DiagnosedStatus(Status):
 
 def diagnosed_status(run: Run) -> DiagnosedStatus:
     readings = Readings(run)
-    return DiagnosedStatus(**vars(readings.status), diagnoses=examine(readings))
+    return DiagnosedStatus(**vars(readings.status) | {"damage": readings.damage}, diagnoses=examine(readings))
 
 
 def examine(readings: Readings) -> list[Diagnosis]:

@@ -16,6 +16,7 @@ from sparring.reporting.views.tiles import tiles
 from sparring.runs.run import Run
 
 _ALGORITHMS = {"ppo", "dqn", "sac", "mixing"}
+_MOST_DAMAGE = 10
 
 
 def run_page(run: Run) -> Page:
@@ -49,7 +50,9 @@ def run_page(run: Run) -> Page:
 
 
 def state(readings: Readings) -> str:
-    """As in `status`, or `starting` until the first update."""
+    """It is as in `status`, but for `damaged`, and for `starting` until the first update."""
+    if readings.damage:
+        return "damaged"
     return "starting" if readings.status.state == "training" and not readings.steps else readings.status.state
 
 
@@ -66,8 +69,11 @@ def _progress(readings: Readings) -> str:
 
 
 def _notices(readings: Readings) -> Iterator[Notice]:
-    saved, resume = readings.status.steps, shlex.join(["sparring", "resume", str(readings.run.path)])
+    """A damaged run is told only of its damage, which may be why it seems to have crashed."""
+    saved, resume = readings.status.steps, shlex.join(["sparring", "resume", readings.status.run])
     match state(readings):
+        case "damaged":
+            yield _damage(readings)
         case "starting":
             yield notice("No data yet", "The run is compiling, or playing its first games.")
         case "crashed":
@@ -75,6 +81,16 @@ def _notices(readings: Readings) -> Iterator[Notice]:
             yield notice("This run ended without saving", f"It raised an error or was killed. {kept}", resume)
         case "stopped":
             yield notice("This run was stopped", f"It can go on from step {saved:,}.", resume)
+
+
+def _damage(readings: Readings) -> Notice:
+    lines = readings.damage[:_MOST_DAMAGE]
+    if len(readings.damage) > len(lines):
+        lines.append(f"The list goes on for {len(readings.damage) - len(lines):,} more.")
+    lines.append("This page shows what could be read. This command verifies every file:")
+    return notice(
+        "This run is damaged", "\n".join(lines), shlex.join(["sparring", "check", readings.status.run])
+    )
 
 
 def _stages(readings: Readings) -> list[tuple[int, str]]:
