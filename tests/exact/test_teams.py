@@ -12,6 +12,11 @@ from sparring.exact.enumeration import NotEnumerableError, tree_of
 from sparring.games.contract import Status
 from sparring.games.spaces import Discrete
 from sparring.games.spec import GameSpec, Role, Seat
+from sparring.policies import tables
+from sparring.policies.files import Component, Header
+from sparring.policies.network import make_networks
+from sparring.policies.neural import Policy
+from sparring.policies.settings import NetworkSettings
 
 
 class Hand(NamedTuple):
@@ -81,6 +86,16 @@ def test_a_team_that_is_too_large_to_solve_gets_no_exact_figure(monkeypatch):
     tree = tree_of(partners(np.ones((2,) * 6)))
     with pytest.raises(NotEnumerableError, match="whole team"):
         teams.exploitability(tree, values.uniform_profile(tree))
+
+
+def test_a_mixture_that_partners_draw_together_is_not_taken_for_independent_play():
+    game = partners(np.ones((2,) * 6))
+    network = NetworkSettings(hidden=()).resolved(game.spec)
+    mixture = (Component(roles=("player",), odds=(0.5, 0.5)),) * 2
+    header = Header(game=game.spec, network=network, roles=("player",), mixture=mixture)
+    members = (make_networks(game.spec, ("player",), network, jax.random.key(0)),) * 2
+    with pytest.raises(NotEnumerableError, match="not independent"):
+        tables.profile(tree_of(game), Policy("mixture", header, members))
 
 
 @pytest.mark.parametrize("luck", [0.5, 0.005])

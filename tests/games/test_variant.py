@@ -15,10 +15,15 @@ TOYS = f"python:{small.FOLDER / 'scored.py'}"
 def run(tmp_path_factory):
     """Its last stage pays action 0, and the game's default pays action 1."""
     stages = [
-        {"name": "first", "steps": small.UPDATE, "args": {"target": 1}},
+        {"name": "first", "steps": 4 * small.UPDATE, "args": {"target": 1}},
         {"name": "second", "args": {"target": 0}},
     ]
-    return small.train(f"{TOYS}:Target", tmp_path_factory.mktemp("run"), 8, {"stages": stages})
+    return small.train(
+        f"{TOYS}:Target",
+        tmp_path_factory.mktemp("run"),
+        16,
+        {"stages": stages, "gate.every": 4 * small.UPDATE, "evaluation.games": 128},
+    )
 
 
 def zero_against_one(game, **options):
@@ -28,6 +33,12 @@ def zero_against_one(game, **options):
 def test_a_run_stands_for_the_game_of_its_last_stage(run):
     assert zero_against_one(run) == zero_against_one(run.path / "experiment.yaml") == 1
     assert zero_against_one(run, game_args={"target": 1}) == 0
+
+
+def test_members_of_an_earlier_stage_are_rated_again_in_the_last_stages_game(run):
+    """The second member has learned the move that the last stage punishes."""
+    assert run.members[1].steps == run.stages["first"]
+    assert run.rating(1).high < 0 < run.rating(-1).low
 
 
 def test_a_bare_name_takes_the_policys_arguments_and_others_can_be_asked_for(run):

@@ -5,6 +5,7 @@ import sparring
 from sparring.policies.files import Header
 from sparring.policies.settings import NetworkSettings
 from sparring.runs.best import best_member
+from sparring.runs.migration import with_logged_exploitability
 from sparring.runs.records import LearnerRecord, Member, Position, RunState
 
 from toys import small
@@ -44,6 +45,13 @@ def test_without_such_a_member_a_mixture_gives_its_heaviest():
     state = rated([0, 0, 1, 0], 200, np.random.default_rng(0))
     state.mixture = {2: [0.7, 0.7], 3: [0.3, 0.3]}
     assert best_member(state, 0).number == 2
+
+
+def test_a_run_of_format_1_goes_by_the_exploitability_that_it_logged():
+    state = rated([0, 0, 2], 200, np.random.default_rng(0))
+    state.exploitability = 0.3
+    log = [{"steps": steps, "stage": "main", "exploitability": each} for steps, each in ((1, 0.1), (2, 0.3))]
+    assert best_member(with_logged_exploitability(state, lambda: log), 0).number == 1
 
 
 def test_where_exploitability_is_exact_the_best_is_the_least_exploitable(tmp_path):

@@ -115,7 +115,9 @@ def write_run(
 
 def population(size, lineages=("main",), rated=True):
     return [
-        Member(number=n, learner=learner, side=0, steps=n * STEP, sha256=digest(WEIGHTS), elo=1200, rated=rated)
+        Member(
+            number=n, learner=learner, side=0, steps=n * STEP, sha256=digest(WEIGHTS), elo=1200, rated=rated
+        )
         for n, learner in zip(range(size), cycle(lineages))
     ]
 

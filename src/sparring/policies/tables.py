@@ -10,6 +10,7 @@ from jaxtyping import Array
 from sparring.compiling import jit
 from sparring.errors import InputError
 from sparring.exact import values
+from sparring.exact.histories import NotEnumerableError
 from sparring.exact.tree import Strategy, Tree
 from sparring.policies.distributions import Branch
 from sparring.policies.network import Network, Networks
@@ -48,6 +49,11 @@ def profile(tree: Tree, policy: Policy, *, greedy: bool = False) -> list[Strateg
 
     def mixed(seat: int, team: int) -> Strategy:
         drawn = np.flatnonzero(weights[team])
+        if len(drawn) > 1 and np.sum(tree.spec.teams == team) > 1:
+            raise NotEnumerableError(
+                tree.spec.name,
+                "team-mates draw one member of the mixture together, so they are not independent",
+            )
         return values.mix(tree, seat, [tables[member][seat] for member in drawn], weights[team, drawn])
 
     return [mixed(index, seat.team) for index, seat in enumerate(tree.spec.seats)]

@@ -1,11 +1,13 @@
 """A run of an older format, restated so that it means today what it meant when it was stored."""
 
 import copy
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from sparring.games.spec import GameSpec
+from sparring.runs.records import RunState
 
 _FORMAT_1: dict[str, Any] = {"evaluation.score": "ranks"}
 """By dotted key, the settings that format 1 lacked, with the values that do what it did."""
@@ -22,6 +24,17 @@ def upgraded(experiment: dict[str, Any], spec: GameSpec | None = None) -> dict[s
         if isinstance(holder, dict):
             holder.setdefault(name, value)
     return experiment
+
+
+def with_logged_exploitability(state: RunState, evaluations: Callable[[], list[dict[str, Any]]]) -> RunState:
+    """Format 1 kept no member's exploitability, but it logged a sole learner's at each evaluation."""
+    unmeasured = state.exploitability is not None and all(m.exploitability is None for m in state.members)
+    if not unmeasured or state.mixture or len(state.learners) > 1:
+        return state
+    stage = state.position.stage_name
+    logged = {row["steps"]: row["exploitability"] for row in evaluations() if row["stage"] == stage}
+    members = [m.model_copy(update={"exploitability": logged.get(m.steps)}) for m in state.members]
+    return state.model_copy(update={"members": members})
 
 
 def upgraded_tensors(tensors: dict[str, np.ndarray]) -> dict[str, np.ndarray]:

@@ -20,6 +20,7 @@ from sparring.runs import folder as layout
 from sparring.runs.best import best_member
 from sparring.runs.checkpoints import SHARED, Checkpoint
 from sparring.runs.folder import Damage, RunFolder, warn_of
+from sparring.runs.migration import with_logged_exploitability
 from sparring.runs.ratings import Ratings
 from sparring.runs.records import LearnerRecord, Member, Pairing, Position, Rating
 from sparring.runs.verification import find_damage, log_damage
@@ -104,7 +105,9 @@ class Run:
 
     def rating(self, player: int | str, side: int = 0) -> Rating | None:
         """The rating of a member, by number, or of a bot or outside policy on a side, by name."""
-        return self._ratings.of(player, self._member(player).side if isinstance(player, int) else side)
+        if isinstance(player, int):
+            player, side = (member := self._member(player)).number, member.side
+        return self._ratings.of(player, side)
 
     def payoffs(self) -> PayoffTable:
         """A PSRO run's payoff table over its members. Pairs that have not met are NaN."""
@@ -270,7 +273,7 @@ def _frozen(run: Run, member: Member) -> StoredPolicy:
 
 def _best(run: Run) -> StoredPolicy:
     checkpoint = run._saved()
-    state = checkpoint.state
+    state = with_logged_exploitability(checkpoint.state, run.evaluations)
     found = [best_member(state, side) for side in sorted({member.side for member in state.members})]
     members = [(_frozen(run, each), state.learners[each.learner].teams) for each in found if each]
     finals = [(checkpoint.learner(name), each.teams) for name, each in state.learners.items()]

@@ -60,6 +60,7 @@ class Coordinator:
         """Start the next learner's update or, with workers, that of every learner that is idle."""
         position, stages = self._position, self._setup.stages
         if staging.advance(position, stages):
+            self._evaluator.enter(stages[position.stage])
             for trainee in self._company.trainees.values():
                 trainee.enter(stages[position.stage])
         stage = stages[position.stage]

@@ -8,6 +8,7 @@ import numpy as np
 from sparring.exact import teams, values
 from sparring.exact.histories import NotEnumerableError
 from sparring.exact.tree import Strategy, Tree
+from sparring.metagame.bradley_terry import Dispersion
 from sparring.policies import tables
 from sparring.policies.neural import restore_policy
 from sparring.runs.checkpoints import Checkpoint
@@ -33,8 +34,19 @@ class Evaluator:
         rated = setup.spec.num_teams > 1 and setup.experiment.evaluation.games != 0
         self._games = RatingGames(setup, company.population, company.dispatcher) if rated else None
         self._rows: dict[str, Metrics] = {}
-        self._tree: Tree | None = None
-        """That of the game in which the members' exploitability was found."""
+
+    def enter(self, stage: Stage) -> None:
+        """A stage with other arguments is another game, in which every member is measured anew."""
+        if stage.settings.args == self._setup.stages[stage.index - 1].settings.args:
+            return
+        for task in (_TASK, *(("rate", member.number) for member in self._state.members)):
+            if self._dispatcher.running(task):
+                self._dispatcher.cancel(task)
+        self._state.pairings, self._state.dispersion = [], Dispersion()
+        for member in self._state.members:
+            member.rated, member.exploitability = False, None
+        for record in self._state.learners.values():
+            record.standing = None
 
     def rate_new_members(self, stage: Stage) -> None:
         self._measure_members(stage)
@@ -118,15 +130,14 @@ class Evaluator:
             policy = restore_policy(self._company.population.folder.answer(checkpoint), "The run", trust=True)
             if len(policy.roles) < len(self._setup.spec.roles):
                 return None
-            profile = tables.profile(stage.tree, policy)
+            try:
+                profile = tables.profile(stage.tree, policy)
+            except NotEnumerableError:
+                return None
         return _if_solvable(teams.exploitability, stage.tree, profile)
 
     def _measure_members(self, stage: Stage) -> None:
-        """Find each member's exploitability in this stage's game, which may differ from the last stage's."""
         tree, first = stage.tree, self._company.population.first_member
-        changed, self._tree = tree is not self._tree and len(self._setup.stages) > 1, tree
-        for member in self._state.members if changed else ():
-            member.exploitability = None
         for member in self._state.members:
             if tree is not None and member.exploitability is None:
                 strategies = self._company.strategies(tree, first + member.number)

@@ -134,7 +134,9 @@ def test_the_leagues_shares_gates_and_resets_follow_the_paper(tmp_path):
     assert league.shares(main_exploiter, 0, record(0.1, 1, 0.5, 0)) == pytest.approx([0.5, 0, 0, 0, 0.5, 0])
 
     def opens(learner, steps, results):
-        return league.opens(learner, Spell.starting(0).extended(steps, np.zeros((0, 3)), np.zeros(0)), results)
+        return league.opens(
+            learner, Spell.starting(0).extended(steps, np.zeros((0, 3)), np.zeros(0)), results
+        )
 
     strong, weak = record(0.8, 0.8, 0.6, 0.8), record(0.6, 0.8, 0.8, 0.8)
     assert [
