@@ -1,7 +1,8 @@
 """Checking the arguments of a game's constructor before they can fail somewhere inside it."""
 
 import inspect
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from typing import Any, get_args
 
@@ -14,6 +15,8 @@ _KINDS: tuple[tuple[type, tuple[type, ...], str], ...] = (
     (float, (int, float), "a number"),
     (str, (str,), "text"),
 )
+_TRUTH_VALUES = {"true": True, "false": False}
+_DOUBTFUL_WORDS = ("yes", "no", "on", "off")
 
 
 class UnknownArgumentError(InputError):
@@ -21,7 +24,10 @@ class UnknownArgumentError(InputError):
 
 
 def check_arguments(
-    game: str, constructor: Callable[..., Any] | inspect.Signature, args: Mapping[str, Any]
+    game: str,
+    constructor: Callable[..., Any] | inspect.Signature,
+    args: Mapping[str, Any],
+    text_args: Collection[str] = (),
 ) -> dict[str, Any]:
     """The arguments as the constructor spells them, and with the types of number that it expects.
 
@@ -40,12 +46,56 @@ def check_arguments(
     missing = [key for key, each in named.items() if each.default is each.empty and key not in args]
     if missing:
         raise InputError(f"{game} needs the argument '{missing[0]}'. Give it under game.args.")
-    return {key: _checked(game, named[key], value) if key in named else value for key, value in args.items()}
+    args = {key: _checked(game, named[key], value) if key in named else value for key, value in args.items()}
+    return with_truth_values(game, args, text_args, named)
+
+
+def with_truth_values(
+    game: str,
+    args: Mapping[str, Any],
+    text_args: Collection[str],
+    parameters: Mapping[str, inspect.Parameter] | None = None,
+) -> dict[str, Any]:
+    """The arguments with "true" and "false" converted, unless the game is known to take them as text.
+
+    Any text counts as true in Python, so "false" or "no" would otherwise turn a flag on.
+    """
+
+    def read(key: str, value: Any) -> Any:
+        if isinstance(value, Mapping):
+            return (
+                {name: read(key, part) for name, part in value.items()} if holds_truth_word(value) else value
+            )
+        if not holds_truth_word(value) or _takes_text((parameters or {}).get(key), value):
+            return value
+        if fold(value) in _DOUBTFUL_WORDS:
+            raise InputError(
+                f"{game}: '{key}' has the text {value!r}, which Python counts as true. Write true or false "
+                f"or, if the game wants that text, set game.text_args to [{key}]."
+            )
+        return _TRUTH_VALUES[fold(value)]
+
+    exempt = set(map(fold, text_args))
+    return {key: value if fold(key) in exempt else read(key, value) for key, value in args.items()}
+
+
+def holds_truth_word(value: Any) -> bool:
+    """Whether a value, or any in a mapping, is a text that may stand for true or false."""
+    if isinstance(value, Mapping):
+        return any(map(holds_truth_word, value.values()))
+    return isinstance(value, str) and fold(value) in (*_TRUTH_VALUES, *_DOUBTFUL_WORDS)
 
 
 def require_within(game: str, argument: str, value: Any, low: float, high: float) -> None:
     if not (isinstance(value, int | float) and low <= value <= high):
         raise InputError(f"{game}: '{argument}' should be from {low:g} to {high:g}, but is {value!r}.")
+
+
+def _takes_text(parameter: inspect.Parameter | None, text: str) -> bool:
+    if parameter is None:
+        return False
+    annotation = str(parameter.annotation)  # It may be a type, a union, a `Literal` or itself a text.
+    return isinstance(parameter.default, str) or bool(re.search(rf"\bstr\b|'{text}'", annotation))
 
 
 def _respelt(game: str, args: Mapping[str, Any], names: list[str]) -> dict[str, Any]:
@@ -83,7 +133,7 @@ def _unquoted(text: str, expected: tuple[Any, ...]) -> Any:
     if "str" in names:
         return text
     if "bool" in names:
-        return {"true": True, "false": False}.get(fold(text), text)
+        return _TRUTH_VALUES.get(fold(text), text)
     if names & {"int", "float"}:
         for read in (parse_count, float):
             with suppress(ValueError):

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 
 from sparring import plugins
 from sparring.errors import InputError, suggest
+from sparring.games.adapters.settling import settled
 from sparring.games.arguments import check_arguments
 from sparring.games.builtin.payoffs import read_payoffs
 from sparring.games.contract import CompiledGame, HostedGame
@@ -79,6 +80,11 @@ def is_game_name(text: str) -> bool:
     return fold(head) in (LIBRARIES if colon else BUILT_IN)
 
 
+def has_graph(game: Game) -> bool:
+    """Whether the game says who hears whom."""
+    return game.has_graph if isinstance(game, Hosted) else hasattr(game, "graph")
+
+
 def anchored(settings: GameSettings, folder: Path) -> GameSettings:
     """Settings that mean the same from any folder: code by its absolute path, and payoffs inline."""
     name, args = plugins.anchor(_canonical(settings.name), folder), dict(settings.args)
@@ -132,7 +138,9 @@ def _users_game(settings: GameSettings) -> Game:
 
 
 def _call_factory(settings: GameSettings) -> Any:
-    args = check_arguments(settings.name, plugins.load_factory(settings.name), settings.args)
+    args = check_arguments(
+        settings.name, plugins.load_factory(settings.name), settings.args, settings.text_args
+    )
     return plugins.call_factory(settings.name, **args)
 
 
@@ -169,7 +177,7 @@ def _prepare(game: CompiledGame, settings: GameSettings) -> CompiledGame:
 
 
 def _host(settings: GameSettings) -> Hosted:
-    return Hosted(functools.partial(_open_hosted, settings), settings)
+    return settled(lambda each: Hosted(functools.partial(_open_hosted, each), each), settings)
 
 
 def _open_hosted(settings: GameSettings) -> HostedGame:

@@ -138,6 +138,7 @@ def _step(
             return over_seats(spec, role.name, lambda seat: _encode(game, role, state, seat))
 
         alive = jnp.ones(spec.num_seats, bool) if status.alive is None else status.alive
-        cutoff = Cutoff(alive, {role.name: seats(role) for role in spec.roles}, _global_state(game, state))
+        observations = {role.name: seats(role) for role in spec.roles}
+        cutoff = Cutoff(alive & truncated, observations, _global_state(game, state))
     done = status.terminated | truncated
     return state, Outcome(reward.astype(jnp.float32), done, truncated, utility, rank, cutoff)

@@ -50,7 +50,7 @@ class CompiledGame(Protocol):
 
     A game may also have:
     - `global_state(state)`, a value of `spec.global_state`;
-    - `graph(state)`, Bool[S, S], true where the row's seat hears the column's (by default all do);
+    - `graph(state)`, Bool[S, S], true where the row's seat hears the column's (by default team-mates do);
     - `private_map(observations)`, for reading messages: from rows of encoded observations, a Bool[N, H, W]
       map that only the seat knows, and which of its cells count;
     - `scripted(state, seat, key)`, the action of the game's own bot;
@@ -94,6 +94,8 @@ class Frame(NamedTuple):
     """By default each seat's summed reward."""
     rank: Sequence[int] | None = None
     global_state: Any = None
+    cut_off: Mapping[int, Any] | None = None
+    """In the last frame, by seat: the last observations of those truncated while others played on."""
 
 
 @runtime_checkable
@@ -101,7 +103,8 @@ class HostedGame(Protocol):
     """One game as a Python object, stepped on the host.
 
     A game may also have `search(simulations, seed)`, the move that tree search finds for the seat to
-    act; `close()`; and a compiled game's `render`, `describe` and `action_name`, without the state.
+    act; `close()`; and a compiled game's `graph`, `private_map`, `render`, `describe` and `action_name`,
+    without the state.
     """
 
     @property
@@ -128,9 +131,10 @@ class View(NamedTuple):
 
 
 class Cutoff(NamedTuple):
-    """The last sight of a truncated game, for bootstrapping: one lane for every seat of a role."""
+    """The last sight of the truncated seats, for bootstrapping: one lane for every seat of a role."""
 
     alive: Bool[Array, "G S"]
+    """True for the seats that a truncation stopped, and only where the game has just ended."""
     observation: dict[str, Shaped[Array, "G _ D"]]
     global_state: Shaped[Array, "G _"] | None = None
 
@@ -145,4 +149,4 @@ class Outcome(NamedTuple):
     utility: Float[Array, "G S"]
     rank: Int[Array, "G P"]
     cutoff: Cutoff | None
-    """Meaningful where `truncated`; None unless `GameSpec.truncates`."""
+    """None unless `GameSpec.truncates`."""

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -22,13 +22,14 @@ class Box:
     """An array of numbers. A bound is one number, one per element in C order, or None for no bound.
 
     A box with three axes is an image or a board: (height, width, channels) unless `channels_first`.
+    If that is None, nobody knows which axis holds the channels, and no convolution reads the box.
     """
 
     shape: tuple[int, ...]
     low: Bound = None
     high: Bound = None
     dtype: str = "float32"
-    channels_first: bool = False
+    channels_first: bool | None = False
     kind: Literal["box"] = "box"
 
     def __post_init__(self) -> None:
@@ -77,6 +78,8 @@ class MultiDiscrete:
 
     branches: tuple[int, ...]
     kind: Literal["multi_discrete"] = "multi_discrete"
+    dtype: str = field(default="int64", compare=False)
+    """The type of the actions that a hosted game takes."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "branches", tuple(int(n) for n in self.branches))
@@ -146,6 +149,25 @@ def leaves(space: Space) -> Iterator[Leaf]:
         yield space
 
 
+def volumes(space: Space) -> list[Box]:
+    """The space's boxes with three axes."""
+    return [leaf for leaf in leaves(space) if isinstance(leaf, Box) and len(leaf.shape) == 3]
+
+
+def without_channels(space: Space) -> Space:
+    """The space without its channel axes, which matter to a network and leave the values as they are."""
+    if isinstance(space, Dict):
+        return Dict({name: without_channels(part) for name, part in space.parts.items()})
+    if isinstance(space, Tuple):
+        return Tuple(tuple(map(without_channels, space.parts)))
+    return replace(space, channels_first=None) if isinstance(space, Box) else space
+
+
+def shape_name(shape: Sequence[int]) -> str:
+    """A shape as the settings spell it, such as `12x8x8`."""
+    return "x".join(map(str, shape))
+
+
 def leaf_values(space: Space, value: Any) -> Iterator[tuple[Leaf, Any]]:
     """Each leaf of the space with its part of a native value."""
     if isinstance(space, Dict | Tuple):
@@ -204,6 +226,20 @@ def action_layout(space: ActionSpace) -> tuple[tuple[int, ...], np.dtype]:
     if isinstance(space, Box):
         return space.shape, np.dtype("float32")
     return (() if isinstance(space, Discrete) else (len(space.branches),)), np.dtype("int32")
+
+
+def to_native(space: ActionSpace, actions: np.ndarray) -> np.ndarray:
+    """Actions, along any leading axes, as members of the game's own space."""
+    if isinstance(space, Discrete):
+        return actions + space.start
+    native = actions.astype(space.dtype)
+    if isinstance(space, MultiDiscrete) or native.itemsize <= actions.itemsize:
+        return native
+    # A bound such as 0.1 is a little wider in float32, where the actions were clipped.
+    low, high = (
+        np.reshape(end, space.shape) if isinstance(end, tuple) else end for end in (space.low, space.high)
+    )
+    return np.asarray(native.clip(-np.inf if low is None else low, high))
 
 
 def _keyed(space: Dict | Tuple) -> Iterator[tuple[Any, Space]]:

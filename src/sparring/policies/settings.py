@@ -1,5 +1,6 @@
 """The `network` section of an experiment."""
 
+import logging
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
@@ -10,6 +11,9 @@ from sparring.games import spaces
 from sparring.games.spec import GameSpec, Role
 from sparring.settings import Count, Positive, Settings, Whole
 
+logger = logging.getLogger("sparring")
+
+_CONVOLVING = ("conv", "residual", "squares")
 _TRUNKS = ("auto", "mlp", "conv", "residual", "squares", "table")
 _SMALLEST_IMAGE = 8  # On smaller boards, dense layers learn more per second on a CPU.
 _LARGEST_BOARD = 20  # Larger images are halved by each convolution, so that the cost stays bounded.
@@ -31,6 +35,8 @@ class MessageSettings(Settings):
     """Of the messages heard: their mean, their sum under D^-½ A D^-½, or each coordinate's median."""
     clip: Positive | None = None
     """A message that is heard is first scaled down to this norm."""
+    links: Literal["teams", "everyone"] = "teams"
+    """Who hears whom in a game without a graph. With `everyone`, opponents hear what a seat knows."""
     hidden: Annotated[tuple[Count, ...], Field(min_length=1)] = (64, 64)
     """Widths of the graph layer, and of the dense layers after it."""
 
@@ -91,13 +97,11 @@ class NetworkSettings(Settings):
 
     def resolved(self, spec: GameSpec) -> "NetworkSettings":
         """These settings with every `auto` decided, after checking that they suit the game."""
-        sides = [min(image_shape(leaf)[:2]) for role in spec.roles for leaf in images(role.observation)]
-        trunk, critic = self.trunk, self.critic
-        if trunk == "auto":
-            trunk = "conv" if max(sides, default=0) >= _SMALLEST_IMAGE else "mlp"
+        critic = self.critic
         if critic == "auto":
             critic = "shared" if spec.global_state is None or spec.turn_based else "central"
-        if trunk in ("conv", "residual") and not sides:
+        trunk = self._trunk_for(spec, critic)
+        if trunk in ("conv", "residual") and not any(images(role.observation) for role in spec.roles):
             raise SettingError(
                 "network.trunk", f"{trunk} needs an observation with three axes, unlike {spec}"
             )
@@ -137,6 +141,21 @@ class NetworkSettings(Settings):
             found.append((kernel, (height, width, channels)))
         return found
 
+    def _trunk_for(self, spec: GameSpec, critic: str) -> str:
+        """Convolutions never run over a guessed axis, so `auto` leaves a doubtful image to dense layers."""
+        seen = [box for role in spec.roles for box in spaces.volumes(role.observation)]
+        state = spaces.volumes(spec.global_state) if spec.global_state and critic == "central" else []
+        large = any(min(image_shape(box)[:2]) >= _SMALLEST_IMAGE for box in seen if images(box))
+        trunk = ("conv" if large else "mlp") if self.trunk == "auto" else self.trunk
+        for box in dict.fromkeys(box for box in (*seen, *state) if not images(box)):
+            doubt = f"{spec.name} does not say which axis of {box} holds the channels"
+            if trunk in _CONVOLVING:
+                raise SettingError("game.channels", f"{doubt}. Set it to first or last.")
+            could_be_large = min(box.shape[1], max(box.shape[::2])) >= _SMALLEST_IMAGE
+            if self.trunk == "auto" and box in seen and could_be_large:
+                logger.warning("%s, so dense layers read it. For convolutions, set game.channels.", doubt)
+        return trunk
+
     def _require_kernels_fit(self, spec: GameSpec) -> None:
         if self.state_kernels and self.state_channels is None:
             raise SettingError("network.state_kernels", "they need state_channels")
@@ -163,8 +182,8 @@ def _acts_by_square(role: Role) -> bool:
 
 
 def images(space: spaces.Space) -> list[spaces.Box]:
-    """The parts of an observation that convolutions can read."""
-    return [leaf for leaf in spaces.leaves(space) if isinstance(leaf, spaces.Box) and len(leaf.shape) == 3]
+    """The parts of an observation that convolutions can read, since their channel axis is known."""
+    return [box for box in spaces.volumes(space) if box.channels_first is not None]
 
 
 def image_shape(image: spaces.Box) -> tuple[int, ...]:

@@ -25,10 +25,21 @@ def test_branches_that_do_not_start_at_zero_lose_nothing():
 
 
 @pytest.mark.parametrize(
-    ("shape", "first"), [((3, 84, 84), True), ((84, 84, 3), False), ((3, 3, 2), False), ((8, 8, 111), False)]
+    ("shape", "first"),
+    [
+        *[(shape, True) for shape in ((3, 84, 84), (8, 84, 84), (4, 210, 160))],
+        *[(shape, False) for shape in ((84, 84, 3), (6, 7, 2), (8, 8, 111))],
+        *[(shape, None) for shape in ((11, 9, 9), (9, 9, 11), (4, 5, 7), (4, 8, 14), (10, 10, 10))],
+    ],
 )
-def test_channels_come_last_unless_they_plainly_do_not(shape, first):
+def test_the_channel_axis_is_taken_from_the_shape_only_where_that_leaves_no_doubt(shape, first):
     assert observation_space(gym.Box(0, 1, shape)).channels_first is first
+
+
+def test_stated_channels_beat_the_shape():
+    native = gym.Tuple([gym.Box(0, 1, (3, 9, 9)), gym.MultiBinary((11, 9, 9))])
+    for stated, first in (("last", [False, False]), ({"11x9x9": "first"}, [True, True])):
+        assert [part.channels_first for part in observation_space(native, stated).parts] == first
 
 
 def test_actions():

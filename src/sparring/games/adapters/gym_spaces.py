@@ -1,34 +1,43 @@
 """Gymnasium's spaces as ours."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from sparring.errors import InputError
 from sparring.games import spaces
+from sparring.games.settings import Channels
 from sparring.games.spaces import ActionSpace, Space
 from sparring.plugins import import_extra
 
-_MOST_LEADING_CHANNELS = 4
+_MOST_COLOURS = 4
+_PLAIN_FOR_COLOURS, _PLAIN_FOR_PLANES = 2, 5
+"""How many times more oblong the other reading must make an image, for it to be ruled out."""
 
 
-def observation_space(space: Any) -> Space:
+def observation_space(space: Any, channels: Channels = None) -> Space:
     """The space whose `flatten` takes this Gymnasium space's values as they are."""
     gym = import_extra("gymnasium.spaces", "gymnasium")
     if isinstance(space, gym.Box):
-        return spaces.Box(space.shape, space.low, space.high, space.dtype, _channels_first(space.shape))
+        return spaces.Box(
+            space.shape, space.low, space.high, space.dtype, channels_first(space.shape, channels)
+        )
     if isinstance(space, gym.Discrete):
         return spaces.Discrete(int(space.n), int(space.start))
     if isinstance(space, gym.MultiBinary):
-        return spaces.MultiBinary(space.shape)
+        return spaces.Box(space.shape, 0, 1, "int8", channels_first(space.shape, channels))
     if isinstance(space, gym.MultiDiscrete):
         if np.any(space.start):  # Our branches count from zero, so these are read as plain numbers.
-            return spaces.Box(space.shape, space.start, space.start + space.nvec - 1, space.dtype)
+            high = space.start + space.nvec - 1
+            return spaces.Box(
+                space.shape, space.start, high, space.dtype, channels_first(space.shape, channels)
+            )
         return spaces.MultiDiscrete(tuple(space.nvec.ravel()))
     if isinstance(space, gym.Dict) and space.spaces:
-        return spaces.Dict({name: observation_space(part) for name, part in space.spaces.items()})
+        return spaces.Dict({name: observation_space(part, channels) for name, part in space.spaces.items()})
     if isinstance(space, gym.Tuple) and space.spaces:
-        return spaces.Tuple(tuple(observation_space(part) for part in space.spaces))
+        return spaces.Tuple(tuple(observation_space(part, channels) for part in space.spaces))
     raise InputError(
         f"The observation space {space} cannot become a vector of a fixed length. "
         "Use Box, Discrete, MultiDiscrete or MultiBinary, or a Dict or Tuple of those."
@@ -42,7 +51,7 @@ def action_space(space: Any) -> ActionSpace:
         return spaces.Discrete(int(space.n), int(space.start))
     if isinstance(space, gym.MultiDiscrete):
         if space.nvec.ndim == 1 and not np.any(space.start):
-            return spaces.MultiDiscrete(tuple(space.nvec))
+            return spaces.MultiDiscrete(tuple(space.nvec), dtype=space.dtype.name)
         fix = "Its branches must lie along one axis and count from zero."
     elif isinstance(space, gym.Box):
         if np.issubdtype(space.dtype, np.floating):
@@ -53,6 +62,27 @@ def action_space(space: Any) -> ActionSpace:
     raise InputError(f"The action space {space} is not supported. {fix}")
 
 
-def _channels_first(shape: tuple[int, ...]) -> bool:
-    """Gymnasium does not say where the channels are. They come last unless the first axis is plainly them."""
-    return len(shape) == 3 and shape[0] <= _MOST_LEADING_CHANNELS and shape[0] < min(shape[1:])
+def stated_channels(metadata: Mapping[str, Any]) -> Channels:
+    """Where an environment's `metadata` says that its images have their channels."""
+    if "channels_first" not in metadata:
+        return None
+    return "first" if metadata["channels_first"] else "last"
+
+
+def channels_first(shape: tuple[int, ...], channels: Channels) -> bool | None:
+    """Gymnasium does not say where the channels are. None means that the settings and the shape do not."""
+    if len(shape) != 3:
+        return False
+    if stated := channels.get(spaces.shape_name(shape)) if isinstance(channels, dict) else channels:
+        return stated == "first"
+    if _are_channels(*shape):
+        return True
+    return False if _are_channels(*reversed(shape)) else None
+
+
+def _are_channels(end: int, middle: int, far: int) -> bool:
+    """Whether `end` is plainly no side of the image, as in 3 x 84 x 84 and unlike 12 x 8 x 8."""
+    as_side, as_channels = (max(side, middle) / max(min(side, middle), 1) for side in (end, far))
+    if end <= _MOST_COLOURS and end < middle:
+        return as_side >= _PLAIN_FOR_COLOURS * as_channels
+    return middle == far > _MOST_COLOURS and as_side >= _PLAIN_FOR_PLANES

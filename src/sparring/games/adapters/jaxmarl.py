@@ -15,9 +15,13 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from sparring.errors import InputError, suggest
 from sparring.games import spaces
+from sparring.games.adapters.facts import known_facts, with_known_teams
 from sparring.games.adapters.seating import infer_seats
-from sparring.games.arguments import UnknownArgumentError, check_arguments
+from sparring.games.adapters.settling import random_teams
+from sparring.games.arguments import UnknownArgumentError, check_arguments, with_truth_values
+from sparring.games.checks.compiled import SingleGame
 from sparring.games.contract import CompiledGame, Status
+from sparring.games.hosted.game import Hosted
 from sparring.games.settings import GameSettings
 from sparring.games.spec import GameSpec
 from sparring.plugins import import_extra
@@ -28,11 +32,6 @@ _REFUSED = {
     "MPE_simple_facmac": "its prey is scripted and cannot learn; MPE_simple_tag_v3 lets both sides play",
     "LearnedPolicyEnemySMAX": "it needs a Flax policy for the enemy; SMAX lets both sides play",
 }
-_ALLIES = {
-    "MPE_simple_crypto_v3": ("alice", "bob"),
-    "MPE_simple_world_comm_v3": ("leadadversary", "adversary"),
-}
-"""Agents that are one team although their names differ."""
 
 
 @contextlib.contextmanager
@@ -105,7 +104,7 @@ class JaxMarlGame(eqx.Module):
             return False
         units = getattr(getattr(state.inner, "state", state.inner), "unit_alive", None)
         if units is None:
-            return state.elapsed >= self.env.max_steps
+            return state.elapsed >= _time_limit(self.env)
         # A SMAX battle may be decided on its very last step.
         return units[: self.env.num_allies].any() & units[self.env.num_allies :].any()
 
@@ -122,12 +121,16 @@ def open_game(game_id: str, settings: GameSettings) -> CompiledGame:
         if game_id.startswith(prefix):
             raise InputError(f"jaxmarl:{game_id} cannot be played: {reason}.")
     try:
-        env = _make(library, game_id, settings.args)
-        return JaxMarlGame(env, _describe(env, game_id, settings))
+        env = _make(library, game_id, settings)
+        game = JaxMarlGame(env, _describe(env, game_id, settings))
     except InputError:
         raise
     except Exception as error:
         raise InputError(f"jaxmarl:{game_id} cannot be opened: {type(error).__name__}: {error}") from error
+    if settings.teams is not None or known_facts("jaxmarl", game_id):
+        return game
+    teams = random_teams(Hosted(lambda: SingleGame(game), settings.replace(workers=0)))
+    return JaxMarlGame(env, _describe(env, game_id, settings.replace(teams=teams)))
 
 
 def _import_quietly() -> Any:
@@ -144,8 +147,8 @@ def _plain(game_id: str) -> str:
     return game_id.lower().replace("-", "_")
 
 
-def _make(library: Any, game_id: str, args: dict[str, Any]) -> Any:
-    default = library.make(game_id)
+def _make(library: Any, game_id: str, settings: GameSettings) -> Any:
+    default, args = library.make(game_id), settings.args
     if not args:
         return default
     # The constructors swallow unknown keywords, so a misspelt one has to be caught here.
@@ -155,10 +158,10 @@ def _make(library: Any, game_id: str, args: dict[str, Any]) -> Any:
     for key in args.keys() - known.keys() - vars(inner).keys():
         raise UnknownArgumentError(f"jaxmarl:{game_id} has no argument '{key}'. {suggest(key, known)}")
     signature = inspect.Signature([known[key] for key in args if key in known])
-    checked = check_arguments(
-        f"jaxmarl:{game_id}", signature, {key: args[key] for key in signature.parameters}
-    )
-    return library.make(game_id, **{k: _native(library, game_id, k, v) for k, v in (args | checked).items()})
+    name, named = f"jaxmarl:{game_id}", {key: args[key] for key in signature.parameters}
+    others = with_truth_values(name, {key: args[key] for key in args if key not in named}, settings.text_args)
+    args = others | check_arguments(name, signature, named, settings.text_args)
+    return library.make(game_id, **{k: _native(library, game_id, k, v) for k, v in args.items()})
 
 
 def _parameters(cls: type) -> dict[str, inspect.Parameter]:
@@ -184,24 +187,21 @@ def _describe(env: Any, game_id: str, settings: GameSettings) -> GameSpec:
     names = list(env.agents)
     if len(names) < 2:
         raise InputError(f"jaxmarl:{game_id} has one agent, so there is no opponent.")
-    if game_id in _ALLIES and settings.teams is None:
-        allies = tuple(name for name in names if name.startswith(_ALLIES[game_id]))
-        settings = settings.model_copy(update={"teams": (allies, tuple(n for n in names if n not in allies))})
+    known = known_facts("jaxmarl", game_id)
+    settings = with_known_teams(settings, names, known)
     first, _ = jax.eval_shape(env.reset, jax.random.key(0))
     observations = [_observation_space(env.observation_space(name), first[name]) for name in names]
     seats, roles = infer_seats(names, observations, [_action_space(env, name) for name in names], settings)
-    riddle = (
-        game_id == "switch_riddle"
-    )  # Its deadline is a rule, and its prisoners need to know who they are.
-    return GameSpec(
-        f"jaxmarl:{game_id}",
-        seats,
-        roles,
-        turn_based=game_id == "hanabi",
-        truncates=hasattr(env, "max_steps") and not riddle,
-        global_state=spaces.Box(first[_WORLD_STATE].shape) if _WORLD_STATE in first else None,
-        append_seat=riddle,
-    )
+    facts = {"turn_based": False, "truncates": _time_limit(env) > 0, **(known.spec if known else {})}
+    state = spaces.Box(first[_WORLD_STATE].shape) if _WORLD_STATE in first else None
+    return GameSpec(f"jaxmarl:{game_id}", seats, roles, global_state=state, **facts)
+
+
+def _time_limit(env: Any) -> int:
+    """The most steps in a game, or 0 if only its rules end it."""
+    if hasattr(env, "num_outer_steps"):
+        return int(env.num_inner_steps * env.num_outer_steps)
+    return getattr(env, "max_steps", 0)
 
 
 def _observation_space(declared: Any, actual: jax.ShapeDtypeStruct) -> spaces.Space:

@@ -12,6 +12,7 @@ import numpy as np
 
 from sparring.errors import GameError, InputError, suggest
 from sparring.games import spaces
+from sparring.games.adapters.facts import COOPERATIVE, NAMED, Facts, known_facts, with_known_teams
 from sparring.games.adapters.seating import infer_seats
 from sparring.games.contract import Frame, HostedGame
 from sparring.games.settings import GameSettings
@@ -19,8 +20,6 @@ from sparring.games.spec import GameSpec
 from sparring.plugins import import_extra
 
 _BUILT_IN = {"kuhn_poker()": "kuhn_poker", "leduc_poker()": "leduc_poker"}
-_PARTNERSHIP_GAMES = ("bridge", "euchre", "spades", "tiny_bridge_4p")
-_PARTNERS = (("player_0", "player_2"), ("player_1", "player_3"))
 _SEED_PARAMETER = "rng_seed"
 _MOST_DEALS = 1000
 _PROBE_DECISIONS = 64
@@ -32,9 +31,10 @@ def open_game(game_string: str, settings: GameSettings) -> HostedGame:
     game = _load(game_string, settings.args)
     if reason := _obstacle(game):
         raise InputError(f"openspiel:{game_string} cannot be used: {reason}.")
+    settings = with_known_teams(settings, _names(game), _facts(game))
     try:
         with _quiet():
-            return OpenSpielGame(game, _describe(game, settings))
+            return OpenSpielGame(game, _describe(game, settings), ("teams",) * (settings.teams is None))
     except (RuntimeError, GameError) as error:
         raise InputError(f"openspiel:{game_string} cannot be played: {error}") from error
 
@@ -42,8 +42,8 @@ def open_game(game_string: str, settings: GameSettings) -> HostedGame:
 class OpenSpielGame:
     """`game` is OpenSpiel's game and `state` its current state. It has `search` only if that can work."""
 
-    def __init__(self, game: Any, spec: GameSpec) -> None:
-        self.game, self.spec = game, spec
+    def __init__(self, game: Any, spec: GameSpec, open_questions: tuple[str, ...] = ()) -> None:
+        self.game, self.spec, self.open_questions = game, spec, open_questions
         self._play = _Play(game)
         self._dtype = spaces.flat_dtype(spec.roles[0].observation)
         self._shape, self._num_actions = _tensor_shape(game), game.num_distinct_actions()
@@ -205,6 +205,20 @@ def _obstacle(game: Any) -> str | None:
     return None
 
 
+def _names(game: Any) -> list[str]:
+    return [f"player_{player}" for player in range(game.num_players())]
+
+
+def _facts(game: Any) -> Facts | None:
+    """OpenSpiel says if utilities are identical or have a constant sum, but not who is whose partner."""
+    kind = game.get_type()
+    if kind.utility == kind.Utility.IDENTICAL or game.num_players() == 1:
+        return COOPERATIVE
+    if game.num_players() == 2 and kind.utility != kind.Utility.GENERAL_SUM:
+        return NAMED
+    return known_facts("openspiel", kind.short_name)
+
+
 def _describe(game: Any, settings: GameSettings) -> GameSpec:
     kind, players, canonical = game.get_type(), game.num_players(), _canonical(game)
     shape = _tensor_shape(game)
@@ -212,16 +226,15 @@ def _describe(game: Any, settings: GameSettings) -> GameSpec:
         observation = spaces.Box(shape, 0, 1, "int8")
     else:
         observation = spaces.Box(shape, channels_first=len(shape) == 3)
-    if kind.short_name in _PARTNERSHIP_GAMES and settings.teams is None:
-        settings = settings.model_copy(update={"teams": _PARTNERS})
-    names, action = [f"player_{n}" for n in range(players)], spaces.Discrete(game.num_distinct_actions())
-    turn_based = kind.dynamics == kind.Dynamics.SEQUENTIAL
+    names, action = _names(game), spaces.Discrete(game.num_distinct_actions())
+    turn_based, zero_sum = kind.dynamics == kind.Dynamics.SEQUENTIAL, kind.utility == kind.Utility.ZERO_SUM
     return GameSpec(
         _BUILT_IN.get(canonical, f"openspiel:{canonical}"),
         *infer_seats(names, [observation] * players, [action] * players, settings),
         turn_based=turn_based,
         perfect_information=turn_based and kind.information == kind.Information.PERFECT_INFORMATION,
-        zero_sum=kind.utility == kind.Utility.ZERO_SUM,
+        zero_sum=zero_sum,
+        stake=max(game.max_utility(), -game.min_utility()) if zero_sum else None,
         append_seat=not _shows_seat(game) and players > 1,
     )
 

@@ -1,13 +1,13 @@
 """Opening PettingZoo environments, by module or as objects, and describing them."""
 
-import dataclasses
 import importlib
 import importlib.util
+import inspect
 import pkgutil
 import re
 import sys
 import warnings
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from functools import cache
 from pathlib import Path
 from types import ModuleType
@@ -18,10 +18,15 @@ import numpy as np
 from sparring.errors import InputError, suggest
 from sparring.games import spaces
 from sparring.games.adapters import gym_spaces
-from sparring.games.adapters.pettingzoo_games import MASK_KEY, NATURE, AECGame, ParallelGame
+from sparring.games.adapters.facts import NAMED, Facts, known_facts, with_known_teams
+from sparring.games.adapters.masks import MASK_KEY, holds_mask, with_mask_key
+from sparring.games.adapters.pettingzoo_games import NATURE, AECGame, ParallelGame
 from sparring.games.adapters.seating import infer_seats
+from sparring.games.adapters.turns import is_simultaneous
+from sparring.games.arguments import with_truth_values
 from sparring.games.contract import HostedGame
-from sparring.games.settings import GameSettings
+from sparring.games.hosted.game import Hosted
+from sparring.games.settings import Channels, GameSettings
 from sparring.games.spaces import Space
 from sparring.games.spec import GameSpec
 from sparring.plugins import import_extra
@@ -29,15 +34,9 @@ from sparring.plugins import import_extra
 _FAMILIES = ("classic", "butterfly", "sisl", "atari")
 _PACKAGES = (*(f"pettingzoo.{family}" for family in _FAMILIES), "mpe2", "magent2.environments")
 _VERSION = re.compile(r"_v\d+$")
-
-_FACTS = ("zero_sum", "perfect_information", "truncates", "append_seat")
-_BOARD = {"zero_sum": True, "perfect_information": True, "truncates": False, "append_seat": False}
-_POKER = {"zero_sum": True, "truncates": False}
-_CLASSIC_FACTS = {
-    **dict.fromkeys(("chess", "connect_four", "go", "tictactoe"), _BOARD),
-    **dict.fromkeys(("leduc_holdem", "texas_holdem", "texas_holdem_no_limit"), _POKER),
-    "hanabi": {"truncates": False},
-    "rps": {"zero_sum": True},
+_STATED = {
+    "stake": float,
+    **dict.fromkeys(("zero_sum", "perfect_information", "truncates", "append_seat"), bool),
 }
 
 
@@ -59,25 +58,23 @@ def full_name(module: str) -> str:
 
 
 def open_module(module: str, settings: GameSettings) -> HostedGame:
-    """The game that a module's `parallel_env` or else `env` makes from `settings.args`."""
+    """The game that a module's `parallel_env` or `env` makes from `settings.args`."""
     import_extra("pettingzoo", "pettingzoo[classic]")
-    source = _import(full_name(module))
-    try:
-        env = _construct(source, settings.args)
-    except InputError:
-        raise
-    except Exception as error:
-        raise InputError(
-            f"Making pettingzoo:{module} with the game.args {settings.args} raised "
-            f"{type(error).__name__}: {error}"
-        ) from error
-    return adapt(env, settings)
+    env = _peel(_construct(_import(full_name(module)), settings))
+    if settings.factory != "auto" or not _is_converted(env) or _known(env):
+        return adapt(env, settings)
+    # Many board games offer PettingZoo's conversion, which cannot play them.
+    in_turns = adapt(env.aec_env, settings)
+    game = adapt(env, settings) if is_simultaneous(Hosted(lambda: in_turns, settings)) else in_turns
+    game.open_questions += ("factory",)
+    return game
 
 
-def adapt(env: Any, settings: GameSettings) -> HostedGame:
+def adapt(env: Any, settings: GameSettings) -> AECGame | ParallelGame:
     """An AEC or parallel environment as a hosted game.
 
-    Its `metadata` may state the spec's `zero_sum`, `perfect_information`, `truncates` and `append_seat`.
+    Its `metadata` may state `teams`, `channels_first`, and the spec's `zero_sum`, `stake`,
+    `perfect_information`, `truncates` and `append_seat`.
     """
     if not is_environment(env):
         raise InputError(f"{settings.name} gave a {type(env).__name__}, not an AECEnv or a ParallelEnv")
@@ -86,6 +83,7 @@ def adapt(env: Any, settings: GameSettings) -> HostedGame:
         raise InputError(f"{settings.name} must list every agent that can appear in `possible_agents`")
     agents = [agent for agent in env.possible_agents if agent != NATURE]
     try:
+        settings = _with_stated(env, [str(agent) for agent in agents], settings)
         spec = _describe(env, agents, settings)
     except InputError:
         raise
@@ -93,7 +91,7 @@ def adapt(env: Any, settings: GameSettings) -> HostedGame:
         raise InputError(
             f"Asking {settings.name} for its spaces and state raised {type(error).__name__}: {error}"
         ) from error
-    return AECGame(env, spec, agents) if spec.turn_based else ParallelGame(env, spec, agents)
+    return (AECGame if spec.turn_based else ParallelGame)(env, spec, agents, settings)
 
 
 @cache
@@ -136,16 +134,35 @@ def _missing_fix(name: str, missing: str) -> str:
     return f"Install it with: pip install '{requirement}'"
 
 
-def _construct(source: ModuleType, args: dict[str, Any]) -> Any:
-    factories = [getattr(source, name, None) for name in ("parallel_env", "env", "raw_env")]
-    if not (offered := [factory for factory in factories if callable(factory)]):
+def _construct(source: ModuleType, settings: GameSettings) -> Any:
+    names = (
+        ("env", "raw_env", "parallel_env")
+        if settings.factory == "env"
+        else ("parallel_env", "env", "raw_env")
+    )
+    if not (offered := [getattr(source, name) for name in names if callable(getattr(source, name, None))]):
         raise InputError(f"{source.__name__} has no `env` or `parallel_env`, so it is not a PettingZoo game")
+    # A factory that only passes its keywords on says nothing of their types, but another may.
+    parameters = {key: each for make in offered for key, each in inspect.signature(make).parameters.items()}
+    args = with_truth_values(settings.name, settings.args, settings.text_args, parameters)
     try:
-        return offered[0](**args)
+        return _first_that_works(offered, args)
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(
+            f"Making pettingzoo:{source.__name__} with the game.args {args} raised "
+            f"{type(error).__name__}: {error}"
+        ) from error
+
+
+def _first_that_works(factories: Sequence[Callable[..., Any]], args: dict[str, Any]) -> Any:
+    try:
+        return factories[0](**args)
     except AssertionError:  # This is how PettingZoo's converter says that a game is played in turns.
-        if len(offered) == 1:
+        if len(factories) == 1:
             raise
-        return offered[1](**args)
+        return factories[1](**args)
 
 
 def _peel(env: Any) -> Any:
@@ -170,48 +187,72 @@ def _peel(env: Any) -> Any:
     return env
 
 
+def _is_converted(env: Any) -> bool:
+    """Whether this is the parallel form that PettingZoo makes of an AEC environment."""
+    return type(env).__name__ == "aec_to_parallel_wrapper"
+
+
+def _name(env: Any) -> str:
+    return Path(str(getattr(env, "metadata", {}).get("name") or type(env.unwrapped).__name__)).name
+
+
+def _known(env: Any) -> Facts | None:
+    """The facts about one of the libraries' own games. A subclass is another game."""
+    return known_facts(type(env.unwrapped).__module__, _name(env))
+
+
+def _is_unwrapped(env: Any) -> bool:
+    """Whether no wrapper can have changed the game's rewards or observations."""
+    core = env.aec_env if _is_converted(env) else env
+    return (core.env if type(core).__name__ == "ClipOutOfBoundsWrapper" else core) is env.unwrapped
+
+
+def _with_stated(env: Any, names: Sequence[str], settings: GameSettings) -> GameSettings:
+    """The settings, with their gaps filled from the metadata and then from the table of facts."""
+    metadata, known = getattr(env, "metadata", {}), _known(env)
+    listed = metadata.get("teams") if isinstance(metadata.get("teams"), list | tuple) else ()
+    if settings.teams is None and listed and all(isinstance(team, list | tuple) for team in listed):
+        settings = settings.replace(teams=tuple(tuple(map(str, team)) for team in listed))
+    plain = len(names) == 1 or (len(names) == 2 and metadata.get("zero_sum"))
+    settings = with_known_teams(settings, names, NAMED if plain and not known else known)
+    channels = settings.channels or gym_spaces.stated_channels(metadata)
+    if known is None or not _is_unwrapped(env):
+        return settings.replace(channels=channels)
+    results = "rewards" if settings.results == "auto" else settings.results
+    return settings.replace(channels=channels or "last", results=results)
+
+
 def _describe(env: Any, agents: Sequence[Hashable], settings: GameSettings) -> GameSpec:
     from pettingzoo import AECEnv
 
     names = [str(agent) for agent in agents]
     natives = [env.observation_space(agent) for agent in agents]
-    masked = {name for name, native in zip(names, natives, strict=True) if _holds_mask(native)}
-    observations = [gym_spaces.observation_space(_without_mask(native)) for native in natives]
+    masked = {name for name, native in zip(names, natives, strict=True) if holds_mask(native)}
+    observations = [gym_spaces.observation_space(_without_mask(each), settings.channels) for each in natives]
     actions = [gym_spaces.action_space(env.action_space(agent)) for agent in agents]
     seats, roles = infer_seats(names, observations, actions, settings)
     masked_roles = {seat.role for seat in seats if seat.name in masked}
-    roles = tuple(dataclasses.replace(r, mask_key=MASK_KEY) if r.name in masked_roles else r for r in roles)
+    roles = tuple(with_mask_key(role) if role.name in masked_roles else role for role in roles)
 
-    metadata = getattr(env, "metadata", {})
+    metadata, known = getattr(env, "metadata", {}), _known(env)
     turn_based = isinstance(env, AECEnv)
     if not turn_based and isinstance(env.unwrapped, AECEnv) and not metadata.get("is_parallelizable"):
         raise InputError(f"{settings.name} is played in turns. Wrap its AEC environment, not a parallel form")
-    name = Path(str(metadata.get("name") or type(env.unwrapped).__name__)).name
     # Nothing says whether an unknown game shows a seat who it is, and telling it twice does no harm.
     facts: dict[str, Any] = {"truncates": True, "append_seat": len(roles) < len(seats)}
-    facts |= _classic_facts(env, name) | {key: bool(metadata[key]) for key in _FACTS if key in metadata}
-    return GameSpec(f"pettingzoo:{name}", seats, roles, turn_based, global_state=_state_space(env), **facts)
-
-
-def _classic_facts(env: Any, name: str) -> dict[str, bool]:
-    """What we know of PettingZoo's own games, unless a wrapper or subclass may have changed them."""
-    core = env.aec_env if type(env).__name__ == "aec_to_parallel_wrapper" else env
-    unchanged = type(core).__module__.startswith("pettingzoo.classic.")
-    return _CLASSIC_FACTS.get(_VERSION.sub("", name), {}) if unchanged else {}
-
-
-def _holds_mask(space: Any) -> bool:
-    parts = getattr(space, "spaces", None)
-    return isinstance(parts, dict) and MASK_KEY in parts
+    facts |= known.spec if known and _is_unwrapped(env) else {}
+    facts |= {key: kind(metadata[key]) for key, kind in _STATED.items() if key in metadata}
+    state = _state_space(env, settings.channels)
+    return GameSpec(f"pettingzoo:{_name(env)}", seats, roles, turn_based, global_state=state, **facts)
 
 
 def _without_mask(space: Any) -> Any:
     from gymnasium.spaces import Dict
 
-    return Dict([item for item in space.items() if item[0] != MASK_KEY]) if _holds_mask(space) else space
+    return Dict([item for item in space.items() if item[0] != MASK_KEY]) if holds_mask(space) else space
 
 
-def _state_space(env: Any) -> Space | None:
+def _state_space(env: Any, channels: Channels) -> Space | None:
     """The space of `state()`. Games declare it without having one and the reverse, so this tries it."""
     from pettingzoo import AECEnv, ParallelEnv
 
@@ -224,5 +265,8 @@ def _state_space(env: Any) -> Space | None:
     except NotImplementedError:
         return None
     if state is not None and getattr(env, "state_space", None) is not None:
-        return gym_spaces.observation_space(env.state_space)
-    return spaces.Box(state.shape, dtype=state.dtype.name) if isinstance(state, np.ndarray) else None
+        return gym_spaces.observation_space(env.state_space, channels)
+    if not isinstance(state, np.ndarray):
+        return None
+    order = gym_spaces.channels_first(state.shape, channels)
+    return spaces.Box(state.shape, dtype=state.dtype.name, channels_first=order)

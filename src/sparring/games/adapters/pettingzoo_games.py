@@ -1,5 +1,6 @@
 """PettingZoo's two ways of stepping, as hosted games."""
 
+from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 from copy import deepcopy
 from typing import Any
@@ -7,141 +8,180 @@ from typing import Any
 import numpy as np
 
 from sparring.errors import GameError
-from sparring.games import spaces
-from sparring.games.adapters.results import declared_result
+from sparring.games.adapters import results
+from sparring.games.adapters.masks import find_mask
 from sparring.games.contract import Frame
+from sparring.games.settings import GameSettings, Results
 from sparring.games.spec import GameSpec
 
-MASK_KEY = "action_mask"
 NATURE = "env"
 """PettingZoo's name for an agent that stands for the environment itself, and is stepped with None."""
 
 _MOST_IDLE_STEPS = 10_000
+_PASSED_ON = ("graph", "private_map")
+_ROUNDING = 1e-9
 
 
-class AECGame:
+class _Adapter:
+    """What both kinds of environment offer. It has `graph` and `private_map` if the environment does."""
+
+    def __init__(self, env: Any, spec: GameSpec, agents: Sequence[Hashable], settings: GameSettings) -> None:
+        self.env, self.spec = env, spec
+        unknown = {"teams": settings.teams is None, "results": settings.results == "auto"}
+        self.open_questions = tuple(key for key in unknown if unknown[key])
+        """The settings that `settling` has to decide."""
+        self._table = _Table(env, spec, agents, settings.results)
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in _PASSED_ON:
+            raise AttributeError(name)
+        return getattr(self.env if hasattr(self.env, name) else self.env.unwrapped, name)
+
+    def last_infos(self) -> results.Infos:
+        """What the seats declared in the game that ended last."""
+        return self._table.declared
+
+    def render(self) -> Any:
+        return self.env.render()
+
+    def close(self) -> None:
+        self.env.close()
+
+
+class AECGame(_Adapter):
     """An agent-environment cycle: one agent moves at a time.
 
     Rewards come only from `last()`, which holds all that an agent got since it last moved. So a
     seat's reward is in the frame before its next decision, or in the one in which it leaves.
     """
 
-    def __init__(self, env: Any, spec: GameSpec, agents: Sequence[Hashable]) -> None:
-        self.env, self.spec = env, spec
-        self._table = _Table(env, spec, agents)
-
     def reset(self, seed: int) -> Frame:
-        self._table.last_infos.clear()
+        self._table.reset()
+        self._playing: set[Hashable] = set()
         self.env.reset(seed=seed)
+        opening = getattr(self.env, "_cumulative_rewards", {})
+        self._owed = defaultdict(float, {agent: float(reward) for agent, reward in opening.items()})
+        """What `env.rewards` has promised each agent since `last()` was read for it."""
         return self._next_decision()
 
     def step(self, actions: Mapping[int, Any]) -> Frame:
-        self.env.step(actions[self._mover])
+        self._play(actions[self._mover])
         return self._next_decision()
 
-    def render(self) -> Any:
-        return self.env.render()
+    def look(self, seat: int) -> tuple[Any, np.ndarray | None]:
+        """A seat's observation and mask, whether or not it is to move."""
+        agent = self._table.agents[seat]
+        observation = self.env.observe(agent)
+        return observation, self._table.mask(seat, observation, self.env.infos[agent])
 
-    def close(self) -> None:
-        self.env.close()
+    def _play(self, action: Any) -> None:
+        self.env.step(action)
+        for agent, reward in getattr(self.env, "rewards", {}).items():
+            self._owed[agent] += float(reward)
 
     def _next_decision(self) -> Frame:
         """Step past finished agents, each of which is selected once more, until one has to choose."""
         env, table = self.env, self._table
-        reward, state = [0.0] * len(table.agents), None
-        cut_off: dict[int, Any] = {}
+        reward = [0.0] * len(table.agents)
+        table.begin_step()
         for _ in range(_MOST_IDLE_STEPS):
+            for agent in self._playing.difference(env.agents):
+                reward[table.seat(agent)] += self._settle_removed(agent)
+            self._playing = set(env.agents) - {NATURE}
             if not env.agents:
-                return table.ending(reward, cut_off, state)
-            if (agent := env.agent_selection) != NATURE:
-                seat = table.seat(agent)
-                _, gained, terminated, truncated, info = env.last(observe=False)
-                reward[seat] += float(gained)
-                if not (terminated or truncated):
-                    return self._decision(seat, info, reward)
-                table.last_infos[seat] = dict(info)
-                if not terminated:
-                    state = state if cut_off else table.state()  # Taken while the agents are still there.
-                    cut_off[seat] = deepcopy(env.observe(agent))  # The game may reuse its buffer.
+                return table.ending(reward)
+            if (agent := env.agent_selection) == NATURE:
+                self._play(None)
+                continue
+            seat = table.seat(agent)
+            _, gained, terminated, truncated, info = env.last(observe=False)
+            reward[seat] += self._collect(agent, gained)
+            if not (terminated or truncated):
+                return self._decision(seat, info, reward)
+            self._playing.discard(agent)
+            table.leave(seat, info, None if terminated else env.observe(agent))
             env.step(None)
         raise GameError(
             f"{env.agent_selection} is selected for ever without a move. "
             "For a finished agent, `step` must call `self._was_dead_step(action)` and return."
         )
 
+    def _settle_removed(self, agent: Hashable) -> float:
+        """The last reward of an agent that was taken out of `agents` without being selected once more."""
+        env = self.env
+        cut_off = env.truncations.get(agent) and not env.terminations.get(agent)
+        self._table.leave(
+            self._table.seat(agent), env.infos.get(agent, {}), env.observe(agent) if cut_off else None
+        )
+        return self._collect(agent, env._cumulative_rewards.get(agent, 0.0))
+
+    def _collect(self, agent: Hashable, gained: Any) -> float:
+        owed, self._owed[agent] = self._owed[agent], 0.0
+        if abs(owed) > _ROUNDING and not gained:
+            raise GameError(
+                f"`rewards` paid {agent} {owed:g}, but `last()` gives it 0. In `step`, call "
+                "`self._clear_rewards()` before setting any rewards, and `self._accumulate_rewards()` after."
+            )
+        return float(gained)
+
     def _decision(self, seat: int, info: Mapping[str, Any], reward: list[float]) -> Frame:
         env, table = self.env, self._table
         self._mover = seat
-        table.last_infos.pop(seat, None)
         observation = env.observe(table.agents[seat])
         present, terminations, truncations = env.agents, env.terminations, env.truncations
         alive = [a in present and not (terminations[a] or truncations[a]) for a in table.agents]
-        mask = table.mask(seat, observation, info)
-        legal = {} if mask is None else {seat: mask}
-        return Frame({seat: observation}, legal, reward, alive, global_state=table.state())
+        return table.decision({seat: (observation, info)}, reward, alive)
 
 
-class ParallelGame:
+class ParallelGame(_Adapter):
     """A parallel environment: every living agent moves at each step."""
 
-    def __init__(self, env: Any, spec: GameSpec, agents: Sequence[Hashable]) -> None:
-        self.env, self.spec = env, spec
-        self._table = _Table(env, spec, agents)
-
     def reset(self, seed: int) -> Frame:
-        self._table.last_infos.clear()
+        self._table.reset()
         observations, infos = self.env.reset(seed=seed)
         return self._frame(observations, {}, {}, {}, infos or {})
 
     def step(self, actions: Mapping[int, Any]) -> Frame:
         return self._frame(*self.env.step({self._table.agents[seat]: actions[seat] for seat in self._acting}))
 
-    def render(self) -> Any:
-        return self.env.render()
-
-    def close(self) -> None:
-        self.env.close()
-
     def _frame(
         self, observations: Any, rewards: Any, terminations: Any, truncations: Any, infos: Any
     ) -> Frame:
         """The dicts still hold the agents that have just finished; `env.agents` may or may not."""
         table = self._table
+        table.begin_step()
         reward = [float(rewards.get(agent, 0.0)) for agent in table.agents]
         finished = {agent for agent in table.agents if terminations.get(agent) or truncations.get(agent)}
         self._acting = [table.seat(a) for a in self.env.agents if a not in finished and a != NATURE]
         for seat, agent in enumerate(table.agents):
             if agent in finished or (not self._acting and infos.get(agent)):
-                table.last_infos[seat] = {**table.last_infos.get(seat, {}), **infos.get(agent, {})}
-        if self._acting:
-            return self._decision(observations, infos, reward)
-        survivors = [agent for agent in table.agents if agent in finished and not terminations.get(agent)]
-        cut_off = {table.seat(agent): observations[agent] for agent in survivors if agent in observations}
-        return table.ending(reward, cut_off, table.state() if cut_off else None)
-
-    def _decision(self, observations: Any, infos: Any, reward: list[float]) -> Frame:
-        table = self._table
-        seen, legal = {}, {}
-        for seat in self._acting:
-            agent = table.agents[seat]
-            table.last_infos.pop(seat, None)
-            seen[seat] = observations[agent]
-            if (mask := table.mask(seat, seen[seat], infos.get(agent, {}))) is not None:
-                legal[seat] = mask
-        alive = [seat in seen for seat in range(len(reward))]
-        return Frame(seen, legal, reward, alive, global_state=table.state())
+                cut_off = agent in finished and not terminations.get(agent)
+                table.leave(seat, infos.get(agent, {}), observations.get(agent) if cut_off else None)
+        if not self._acting:
+            return table.ending(reward)
+        agents = {seat: table.agents[seat] for seat in self._acting}
+        seen = {seat: (observations[agent], infos.get(agent, {})) for seat, agent in agents.items()}
+        return table.decision(seen, reward, [seat in seen for seat in range(len(reward))])
 
 
 class _Table:
-    """What both kinds of environment share: seats by agent id, masks, the state and the result."""
+    """The record of one game: seats by agent id, the returns, and how each seat left."""
 
-    def __init__(self, env: Any, spec: GameSpec, agents: Sequence[Hashable]) -> None:
+    def __init__(self, env: Any, spec: GameSpec, agents: Sequence[Hashable], reading: Results) -> None:
         self.agents = tuple(agents)
-        self.last_infos: dict[int, Mapping[str, Any]] = {}
-        """By seat, of those who have left. A seat that comes back is struck out."""
-        self._env, self._spec = env, spec
+        self.declared: results.Infos = {}
+        self._env, self._spec, self._reading = env, spec, reading
         self._seats = {agent: seat for seat, agent in enumerate(agents)}
         self._actions = [spec.role(seat.role).action for seat in spec.seats]
+
+    def reset(self) -> None:
+        self._returns = np.zeros(len(self.agents))
+        self._infos: dict[int, Mapping[str, Any]] = {}
+        self._cut_off: dict[int, Any] = {}
+        self._state_at_cut = None
+
+    def begin_step(self) -> None:
+        self._just_cut_off: list[int] = []
 
     def seat(self, agent: Hashable) -> int:
         if agent not in self._seats:
@@ -149,21 +189,48 @@ class _Table:
         return self._seats[agent]
 
     def mask(self, seat: int, observation: Any, info: Mapping[str, Any]) -> np.ndarray | None:
-        """A flat mask from the observation or else the info, where it may come as one array a branch."""
-        mask = observation.get(MASK_KEY) if isinstance(observation, dict) else None
-        mask = info.get(MASK_KEY) if mask is None else mask
-        space = self._actions[seat]
-        if mask is None or isinstance(space, spaces.Box):
-            return None
-        if isinstance(space, spaces.MultiDiscrete) and np.ndim(mask[0]):
-            mask = np.concatenate(list(mask))
-        return np.asarray(mask, bool).ravel()
+        return find_mask(self._actions[seat], observation, info)
 
-    def state(self) -> Any:
+    def leave(self, seat: int, info: Mapping[str, Any], cut_off_at: Any) -> None:
+        """Note a seat's last info and, if a truncation stopped it, its last observation."""
+        self._infos[seat] = {**self._infos.get(seat, {}), **results.declarations(info)}
+        if cut_off_at is None or seat in self._cut_off:
+            return
+        if not self._just_cut_off:  # The state is taken while the agents are still there.
+            self._state_at_cut = deepcopy(self._state())
+        self._just_cut_off.append(seat)
+        self._cut_off[seat] = deepcopy(cut_off_at)  # The game may reuse its buffer.
+
+    def decision(self, seen: Mapping[int, tuple[Any, Any]], reward: list[float], alive: list[bool]) -> Frame:
+        """The frame in which these seats act, given their observations and infos. Any may have come back."""
+        observations, legal = {}, {}
+        self._returns += reward
+        for seat, (observation, info) in seen.items():
+            self._infos.pop(seat, None)
+            self._cut_off.pop(seat, None)
+            observations[seat] = observation
+            if (mask := self.mask(seat, observation, info)) is not None:
+                legal[seat] = mask
+        return Frame(observations, legal, reward, alive, global_state=self._state())
+
+    def ending(self, reward: list[float]) -> Frame:
+        """The last frame. A game that declares its result has ended, even by a truncation."""
+        self.declared = self._infos
+        utility, rank = self._result(self._returns + reward)
+        cut_off = self._cut_off if utility is None and rank is None else {}
+        last = {seat: cut_off[seat] for seat in self._just_cut_off if seat in cut_off}
+        earlier = {seat: seen for seat, seen in cut_off.items() if seat not in last and self._spec.truncates}
+        alive = [seat in last for seat in range(len(reward))]
+        state = self._state_at_cut if cut_off else None
+        return Frame(last, {}, reward, alive, not last, bool(last), utility, rank, state, earlier)
+
+    def _result(self, returns: np.ndarray) -> tuple[list[float] | None, list[int] | None]:
+        if self._reading == "rewards":
+            return None, None
+        utility, rank = results.declared_result(self._spec, self._infos)
+        if rank is not None and self._reading != "declared":
+            results.require_consistent(self._spec, self._infos, rank, returns)
+        return utility, rank
+
+    def _state(self) -> Any:
         return None if self._spec.global_state is None else self._env.state()
-
-    def ending(self, reward: list[float], cut_off: dict[int, Any], state: Any) -> Frame:
-        """The last frame. The game was truncated if that, and not termination, stopped any seat."""
-        alive = [seat in cut_off for seat in range(len(reward))]
-        utility, rank = declared_result(self._spec, self.last_infos)
-        return Frame(cut_off, {}, reward, alive, not cut_off, bool(cut_off), utility, rank, state)

@@ -13,6 +13,7 @@ from jaxtyping import Array, Bool, Float, Int, Int8, PRNGKeyArray
 
 from sparring.errors import InputError, suggest
 from sparring.games import spaces
+from sparring.games.adapters.facts import Facts, known_facts
 from sparring.games.arguments import check_arguments
 from sparring.games.contract import CompiledGame, Status
 from sparring.games.settings import GameSettings
@@ -20,7 +21,6 @@ from sparring.games.spec import GameSpec
 from sparring.plugins import import_extra
 
 _LONGEST_BETTING = {"kuhn_poker": 3, "leduc_holdem": 8}
-_HIDDEN_INFORMATION = (*_LONGEST_BETTING, "sparrow_mahjong")
 
 
 class Table(NamedTuple):
@@ -117,16 +117,16 @@ def _describe(env: Any) -> GameSpec:
     if env.id in _LONGEST_BETTING:
         history = spaces.MultiBinary((_LONGEST_BETTING[env.id], actions))
         observation = spaces.Dict({"observation": observation, "history": history})
+    known = known_facts("pgx", env.id) or Facts()
     return GameSpec.symmetric(
         f"pgx:{env.id}",
         observation,
         spaces.Discrete(actions),
         players=env.num_players,
         turn_based=True,
-        perfect_information=env.id not in _HIDDEN_INFORMATION,
         zero_sum=True,
-        append_seat=env.id in _HIDDEN_INFORMATION,
         version=int(env.version.lstrip("v")),
+        **{"perfect_information": True, **known.spec},
     )
 
 

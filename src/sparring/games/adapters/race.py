@@ -1,15 +1,17 @@
 """A single-agent Gymnasium task as a contest between copies of it."""
 
 from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field, ValidationError
 
 from sparring.errors import InputError
-from sparring.games import spaces
 from sparring.games.adapters import gym_spaces
+from sparring.games.adapters.masks import find_mask, holds_mask, with_mask_key
 from sparring.games.adapters.seating import infer_seats
+from sparring.games.arguments import with_truth_values
 from sparring.games.contract import Frame, HostedGame
 from sparring.games.settings import GameSettings
 from sparring.games.spec import GameSpec, ranks_from_utilities
@@ -31,16 +33,20 @@ def open_game(task_id: str, settings: GameSettings) -> HostedGame:
     gymnasium = import_extra("gymnasium", "gymnasium")
     rules = _rules(settings.args)
     args = {key: value for key, value in settings.args.items() if key not in RaceSettings.model_fields}
+    args = with_truth_values(settings.name, args, settings.text_args)
     try:
         tasks = [gymnasium.make(task_id, **args) for _ in range(rules.players)]
     except Exception as error:
         raise InputError(f"Gymnasium cannot make '{task_id}': {type(error).__name__}: {error}") from error
+    channels = settings.channels or gym_spaces.stated_channels(tasks[0].metadata)
     seats, roles = infer_seats(
         [f"player_{index}" for index in range(rules.players)],
-        [gym_spaces.observation_space(task.observation_space) for task in tasks],
+        [gym_spaces.observation_space(task.observation_space, channels) for task in tasks],
         [gym_spaces.action_space(task.action_space) for task in tasks],
         settings,
     )
+    if holds_mask(tasks[0].observation_space):
+        roles = tuple(map(with_mask_key, roles))
     spec = GameSpec(f"race:{tasks[0].spec.id}", seats, roles, turn_based=False, truncates=True)
     return Race(tasks, spec, rules.bonus)
 
@@ -52,10 +58,10 @@ class Race:
         self.spec, self._tasks, self._bonus = spec, tasks, bonus
         self.env = tasks[0]
         """Says how the copies can be drawn."""
-        self._takes_mask = isinstance(spec.roles[0].action, spaces.Discrete)
 
     def reset(self, seed: int) -> Frame:
         self._returns = np.zeros(len(self._tasks))
+        self._cut_off: dict[int, Any] = {}
         starts = {seat: task.reset(seed=seed) for seat, task in enumerate(self._tasks)}
         return self._decision(starts, np.zeros_like(self._returns))
 
@@ -68,6 +74,7 @@ class Race:
             elif not terminated:
                 cut_off[seat] = observation
         self._returns += reward
+        self._cut_off |= deepcopy(cut_off)
         return self._decision(running, reward) if running else self._ending(cut_off, reward)
 
     def render(self) -> Any:
@@ -82,11 +89,8 @@ class Race:
     def _decision(self, running: dict[int, tuple[Any, Any]], reward: np.ndarray) -> Frame:
         self._running = tuple(running)
         observations = {seat: observation for seat, (observation, _) in running.items()}
-        legal = {
-            seat: np.asarray(info["action_mask"], bool)
-            for seat, (_, info) in running.items()
-            if self._takes_mask and "action_mask" in info
-        }
+        masks = {seat: find_mask(self.spec.roles[0].action, *seen) for seat, seen in running.items()}
+        legal = {seat: mask for seat, mask in masks.items() if mask is not None}
         return Frame(observations, legal, reward.tolist(), [seat in running for seat in range(len(reward))])
 
     def _ending(self, cut_off: dict[int, Any], reward: np.ndarray) -> Frame:
@@ -95,7 +99,9 @@ class Race:
             reward = reward + (rank[self.spec.teams] == 0) * self._bonus / np.sum(rank == 0)
         alive = [seat in cut_off for seat in range(len(reward))]
         result = self._returns.tolist(), rank.tolist()
-        return Frame(cut_off, {}, reward.tolist(), alive, not cut_off, bool(cut_off), *result)
+        return Frame(
+            cut_off, {}, reward.tolist(), alive, not cut_off, bool(cut_off), *result, cut_off=self._cut_off
+        )
 
 
 def _rules(args: Mapping[str, Any]) -> RaceSettings:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from sparring.errors import InputError, suggest
-from sparring.games.settings import GameSettings
+from sparring.games.settings import GameSettings, Teams
 from sparring.games.spaces import ActionSpace, Space
 from sparring.games.spec import SOLE_ROLE, Role, Seat
 
@@ -20,13 +20,13 @@ def infer_seats(
 ) -> tuple[tuple[Seat, ...], tuple[Role, ...]]:
     """A seat for each name, in order, and their roles. `settings.teams` and `settings.roles` come first.
 
-    Agents whose names differ only in a final number form a side. Sides are teams, unless there is only
-    one, whose agents then each play for themselves. Sides of one size with equal spaces share a role.
+    Agents whose names differ only in a final number form a side. Sides of one size with equal spaces share
+    a role. Teams that the settings do not state are only a guess, which `settling` has to test.
     """
     if not names or len(set(names)) < len(names):
         raise InputError(f"{settings.name} needs agents with distinct names, but has {list(names)}")
     spaces = dict(zip(names, zip(observation_spaces, action_spaces, strict=True), strict=True))
-    teams = _infer_teams(names) if settings.teams is None else settings.teams
+    teams = _teams(names, settings.teams or "by_name")
     roles = _infer_roles(spaces) if settings.roles is None else settings.roles
     _check_partition("game.teams", teams, names)
     _check_partition("game.roles", roles.values(), names)
@@ -36,6 +36,12 @@ def infer_seats(
     return seats, tuple(_role(role, members, spaces) for role, members in roles.items())
 
 
+def teams_by_name(names: Sequence[str]) -> list[list[str]]:
+    """The sides, unless there is only one, whose agents then each play for themselves."""
+    sides = _sides(names)
+    return list(sides.values()) if len(sides) > 1 else [[name] for name in names]
+
+
 def _sides(names: Iterable[str]) -> dict[str, list[str]]:
     sides: dict[str, list[str]] = {}
     for name in names:
@@ -43,9 +49,10 @@ def _sides(names: Iterable[str]) -> dict[str, list[str]]:
     return sides
 
 
-def _infer_teams(names: Sequence[str]) -> Sequence[Sequence[str]]:
-    sides = _sides(names)
-    return list(sides.values()) if len(sides) > 1 else [[name] for name in names]
+def _teams(names: Sequence[str], teams: Teams) -> Sequence[Sequence[str]]:
+    if isinstance(teams, str):
+        return [names] if teams == "together" else teams_by_name(names)
+    return teams
 
 
 def _infer_roles(spaces: Spaces) -> dict[str, tuple[str, ...]]:

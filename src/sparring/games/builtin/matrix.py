@@ -97,7 +97,9 @@ def matrix(
             "matrix needs either 'payoffs' (rows of numbers or a CSV file, and 'column_payoffs' unless it "
             "is zero-sum) or 'size' and perhaps 'seed', for a random game. Give them under game.args."
         )
-    if centre and column_payoffs is None and constant_sum(row):
+    stake = None
+    if centre and column_payoffs is None and (total := constant_sum(row)):
+        stake = total / 2 if row.min() >= 0 else None  # The entries are then chances, out of the total.
         row = (row - row.T) / 2  # This is A − c / 2, and rounding cannot spoil its antisymmetry.
     column = -row if column_payoffs is None else read_payoffs(column_payoffs, "column_payoffs")
     if column.shape != row.shape:
@@ -105,7 +107,7 @@ def matrix(
             f"matrix: 'payoffs' has shape {row.shape} and 'column_payoffs' {column.shape}. "
             "Both need a row for each of the row seat's actions."
         )
-    return _game(row, column)
+    return _game(row, column, stake=stake)
 
 
 def _chosen(state: Play) -> list[int] | None:
@@ -122,10 +124,13 @@ def _random_antisymmetric(size: Any, seed: Any) -> np.ndarray:
     return upper - upper.T
 
 
-def _game(row: np.ndarray, column: np.ndarray, name: str | None = None) -> MatrixGame:
+def _game(
+    row: np.ndarray, column: np.ndarray, name: str | None = None, stake: float | None = None
+) -> MatrixGame:
     payoffs = np.stack([row, column]).astype(np.float32) + 0  # Adding zero makes -0.0 hash as 0.0.
     rows, columns = row.shape
     names = (SOLE_ROLE, SOLE_ROLE) if rows == columns else ("row", "column")
+    zero_sum, largest = not payoffs.sum(axis=0).any(), float(np.abs(payoffs).max())
     spec = GameSpec(
         name or f"matrix_{rows}x{columns}_{hashlib.sha256(payoffs.tobytes()).hexdigest()[:8]}",
         seats=(Seat("row", 0, names[0]), Seat("column", 1, names[1])),
@@ -133,7 +138,8 @@ def _game(row: np.ndarray, column: np.ndarray, name: str | None = None) -> Matri
             Role(role, _CONSTANT, Discrete(n)) for role, n in dict(zip(names, row.shape, strict=True)).items()
         ),
         turn_based=False,
-        zero_sum=not payoffs.sum(axis=0).any(),
+        zero_sum=zero_sum,
+        stake=(stake or largest) if zero_sum and largest else None,
         append_seat=rows == columns and not np.array_equal(payoffs[0], payoffs[1].T),
     )
     return MatrixGame(jnp.asarray(payoffs), spec)

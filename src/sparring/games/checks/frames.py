@@ -8,6 +8,7 @@ import numpy as np
 from sparring.games import spaces
 from sparring.games.checks.findings import Finding, error
 from sparring.games.contract import Frame
+from sparring.games.hosted.moves import split_mask
 from sparring.games.spec import GameSpec
 
 UNPLAYABLE = ("no_legal_action", "nobody_acts", "bad_mask", "bad_frame")
@@ -70,12 +71,6 @@ def _inspect_turn(spec: GameSpec, frame: Frame) -> Iterator[Finding]:
             yield error(
                 "no_legal_action", f"{name} is to act, but has no legal action. End the game or add a pass."
             )
-
-
-def split_mask(space: spaces.Discrete | spaces.MultiDiscrete, mask: Any) -> list[np.ndarray]:
-    """A mask for each branch. Without a mask, everything is legal."""
-    whole = np.ones(space.size, bool) if mask is None else np.asarray(mask, bool)
-    return [whole] if len(space.branches) == 1 else np.split(whole, np.cumsum(space.branches)[:-1])
 
 
 def _inspect_value(space: spaces.Space, value: Any, what: str) -> Iterator[Finding]:

@@ -8,14 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from sparring.games import spaces
 from sparring.games.checks.findings import Finding, error
-from sparring.games.checks.frames import UNPLAYABLE, inspect_frame, split_mask
+from sparring.games.checks.frames import UNPLAYABLE, inspect_frame
 from sparring.games.contract import Frame, HostedGame
+from sparring.games.hosted.game import Hosted
+from sparring.games.hosted.moves import random_move
 from sparring.games.spec import GameSpec, ranks_from_utilities
 
 MAX_STEPS = 10_000
-"""A random game that lasts longer counts as endless."""
+"""A random game that lasts longer counts as endless, unless its settings give `max_steps`."""
 
 
 @dataclass
@@ -42,16 +43,17 @@ class Playout:
 def play_out(game: HostedGame, seed: int, deadline: float) -> Playout:
     """Play until the end, a fault that stops play, or `time.monotonic()` passing the deadline."""
     spec, generator = game.spec, np.random.default_rng(seed)
+    limit = (game.settings.max_steps if isinstance(game, Hosted) else None) or MAX_STEPS
     playout = Playout(seed, np.zeros(spec.num_seats))
     frame = _advance(spec, playout, game.reset, seed)
     while frame is not None and not (frame.terminated or frame.truncated):
-        if playout.steps == MAX_STEPS:
+        if playout.steps == limit:
             playout.note(
                 error("never_ends", "A random game did not end. Add a time limit that truncates it.")
             )
-        if playout.steps == MAX_STEPS or time.monotonic() > deadline:
+        if playout.steps == limit or time.monotonic() > deadline:
             return playout
-        actions = {seat: _random_action(spec, frame, seat, generator) for seat in frame.observations}
+        actions = {seat: random_move(spec, frame, seat, generator) for seat in frame.observations}
         playout.steps += 1
         frame = _advance(spec, playout, game.step, actions)
     if frame is not None:
@@ -85,18 +87,6 @@ def _finish(spec: GameSpec, playout: Playout, frame: Frame) -> None:
         playout.rank = (
             ranks_from_utilities(spec, playout.utility) if frame.rank is None else np.array(frame.rank)
         )
-
-
-def _random_action(spec: GameSpec, frame: Frame, seat: int, generator: np.random.Generator) -> Any:
-    space = spec.role(spec.seats[seat].role).action
-    if isinstance(space, spaces.Box):
-        low, high = space.bounds()
-        low = np.where(np.isfinite(low), low, np.minimum(high, 1) - 2)
-        high = np.where(np.isfinite(high), high, np.maximum(low, -1) + 2)
-        return generator.uniform(low, high).reshape(space.shape).astype(space.dtype)
-    options = [np.flatnonzero(branch) for branch in split_mask(space, frame.legal.get(seat))]
-    drawn = [each[generator.integers(len(each))] for each in options]
-    return space.start + int(drawn[0]) if isinstance(space, spaces.Discrete) else np.array(drawn)
 
 
 def _digest(frame: Frame) -> bytes:

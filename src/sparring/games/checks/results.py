@@ -7,6 +7,7 @@ import numpy as np
 from sparring.games.checks.findings import Finding, error, warning
 from sparring.games.checks.playouts import Playout
 from sparring.games.spec import GameSpec
+from sparring.games.zero_sum import cancels, reverses, team_means
 
 _FALSE_ALARM_RATE = 1e-3
 _ENOUGH_GAMES = 20
@@ -26,18 +27,6 @@ def inspect_results(spec: GameSpec, playouts: Sequence[Playout]) -> Iterator[Fin
     yield from _balance(spec, playouts)
 
 
-def _team_means(spec: GameSpec, by_seat: Sequence[np.ndarray]) -> np.ndarray:
-    members = spec.teams[:, None] == np.arange(spec.num_teams)
-    return np.array(by_seat) @ members / members.sum(axis=0)
-
-
-def _unbalanced(spec: GameSpec, by_seat: Sequence[np.ndarray]) -> np.ndarray:
-    """Where teams differ in size, either the seats' values or the teams' means may cancel."""
-    tolerance = 1e-4 * np.abs(by_seat).max() + 1e-6
-    sums = np.sum(by_seat, axis=1), _team_means(spec, by_seat).sum(axis=1)
-    return (np.abs(sums) > tolerance).all(axis=0)
-
-
 def _evidence(playouts: Sequence[Playout], where: np.ndarray) -> str:
     first = playouts[int(where.argmax())]
     returns, utility = (values.round(4).tolist() for values in (first.returns, first.utility))
@@ -48,17 +37,17 @@ def _evidence(playouts: Sequence[Playout], where: np.ndarray) -> str:
 
 
 def _sums(spec: GameSpec, playouts: Sequence[Playout]) -> Iterator[Finding]:
-    if spec.zero_sum and (where := _unbalanced(spec, [each.utility for each in playouts])).any():
+    if spec.zero_sum and (where := ~cancels(spec.teams, [each.utility for each in playouts])).any():
         message = "The spec says zero_sum, but the utilities do not add up to zero."
         yield error("false_zero_sum", f"{message} {_evidence(playouts, where)}")
-    if (where := _unbalanced(spec, [each.returns for each in playouts])).any():
+    if (where := ~cancels(spec.teams, [each.returns for each in playouts])).any():
         message = "The rewards are not zero-sum, so the sides can raise their returns without winning more."
         yield warning("rewards_not_zero_sum", f"{message} {_evidence(playouts, where)}")
 
 
 def _two_winners(spec: GameSpec, playouts: Sequence[Playout]) -> Iterator[Finding]:
     """Where results only say win or lose, two winners are a mistake that would be rated as a draw."""
-    means = _team_means(spec, [each.utility for each in playouts])
+    means = team_means(spec.teams, [each.utility for each in playouts])
     win = np.abs(means).max()
     wins, losses = np.isclose(means, win), np.isclose(means, -win)
     if spec.num_teams != 2 or win == 0 or not (wins | losses | (means == 0)).all():
@@ -75,9 +64,7 @@ def _contradictions(spec: GameSpec, playouts: Sequence[Playout]) -> Iterator[Fin
     decided = (score != 0.5).any(axis=1).sum()
 
     def against_rank(by_seat: Sequence[np.ndarray]) -> np.ndarray:
-        means = _team_means(spec, by_seat)
-        ahead = score[:, :, None] > score[:, None, :]
-        return (ahead & (means[:, :, None] < means[:, None, :] - 1e-5 * np.abs(means).max())).any(axis=(1, 2))
+        return reverses(spec.teams, score[:, spec.teams], by_seat)
 
     if (where := against_rank([each.utility for each in playouts])).any():
         message = "A team is ranked above one with a higher utility. Rank 0 is the winner."

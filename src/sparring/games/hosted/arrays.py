@@ -124,6 +124,20 @@ def join(parts: list[Any]) -> Any:
     return np.concatenate(parts)
 
 
+def stacked_graphs(spec: GameSpec, graphs: list[Any]) -> Any:
+    """Each game's graph as booleans [G, S, S], or a `FaultError` if one is something else."""
+    seats = spec.num_seats
+    for game, graph in enumerate(graphs):
+        array = np.asarray(graph, object if isinstance(graph, list | tuple) else None)
+        if array.shape != (seats, seats) or not ((array == 0) | (array == 1)).all():
+            raise FaultError(
+                game,
+                f"gave the graph {graph!r:.200}. It should be {seats} x {seats}, and true where the row's "
+                "seat hears the column's. If `graph` means something else, set game.graph to false.",
+            )
+    return np.array(graphs, bool)
+
+
 def check_view(spec: GameSpec, view: Any) -> None:
     """Raise a `FaultError` if a seat sees numbers that are not finite, or has no legal action."""
     _check_sight(view)
@@ -138,7 +152,7 @@ def check_outcome(outcome: Outcome) -> None:
     """Raise a `FaultError` if a step brought numbers that are not finite."""
     _check_finite(outcome.reward, "a reward")
     _check_finite(outcome.utility, "a utility")
-    if outcome.cutoff is not None and outcome.truncated.any():
+    if outcome.cutoff is not None and outcome.cutoff.alive.any():
         _check_sight(outcome.cutoff)
 
 

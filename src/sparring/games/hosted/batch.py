@@ -35,12 +35,14 @@ class HostedBatch:
         workers: int = 0,
         workers_optional: bool = False,
         searchable: bool = False,
+        has_graph: bool = False,
     ) -> None:
         if count < 1:
             raise InputError(f"A batch needs at least one game, not {count}")
         self.spec, self.count, self.workers = spec, count, min(workers, count)
         self._make, self._timeout = make, timeout
         self._workers_optional, self._searchable = workers_optional, searchable
+        self._has_graph = has_graph
         self._crew: Crew | None = None
         self._places = [
             (spec.role(seat.role), 0 if spec.turn_based else spec.seats_of(seat.role).index(index))
@@ -75,6 +77,20 @@ class HostedBatch:
             outcome = arrays.join(list(outcomes))
             arrays.check_outcome(outcome)
             return outcome, self._advance(np.flatnonzero(outcome.done).tolist(), arrays.join(list(views)))
+
+    def ask(self, method: str) -> list[Any]:
+        """What each game in progress returns from one of its methods, which takes no argument."""
+        assert self._crew is not None
+        with self._reporting():
+            return list(chain(*self._crew.call("ask", [method] * self.count)))
+
+    def with_graph(self, view: View) -> View:
+        """The current view with the games' graphs. Only players who talk need them, so they come apart."""
+        if not self._has_graph:
+            return view
+        graphs = self.ask("graph")
+        with self._reporting():
+            return view._replace(graph=arrays.stacked_graphs(self.spec, graphs))
 
     def close(self) -> None:
         """Close the games and end the workers."""

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from sparring import plugins
 from sparring.errors import GameError, InputError
 from sparring.games.contract import Frame, HostedGame
 from sparring.games.hosted.batch import HostedBatch
@@ -17,6 +18,8 @@ from sparring.games.hosted.record import FaultError, Record
 from sparring.games.hosted.watchdog import Pulse, supervise
 from sparring.games.settings import GameSettings
 
+LONGEST_GAME = 100_000
+_LONGEST_OWN_GAME = 10_000  # A game that is being written may well be endless, and should fail early.
 _ROUND_TRIP_SECONDS = 300e-6  # What each worker adds to a step of a batch.
 _TRANSFER_SECONDS = 10e-6  # What each game adds to it by being in a worker.
 _WORTHWHILE_SHARE = 0.7  # Workers take a second to start, so they must save a good part of each step.
@@ -30,6 +33,8 @@ class Hosted:
         self.make, self.settings = make, settings
         self.instance = make()
         self.spec = self.instance.spec
+        self.failure: GameError | None = None
+        """What went wrong in the random games that were to settle its teams. No batch can be played then."""
         self._pulse = Pulse()
         self._record: Record | None = None
 
@@ -37,6 +42,28 @@ class Hosted:
     def searchable(self) -> bool:
         """Whether a batch can let tree search choose moves."""
         return hasattr(self.instance, "search") and self.spec.turn_based and self.spec.perfect_information
+
+    @property
+    def has_graph(self) -> bool:
+        return self.settings.graph and hasattr(self.instance, "graph")
+
+    @property
+    def max_steps(self) -> int:
+        """The length beyond which a game counts as endless."""
+        is_own = plugins.names_code(self.settings.name)
+        return self.settings.max_steps or (_LONGEST_OWN_GAME if is_own else LONGEST_GAME)
+
+    def endless(self) -> GameError:
+        """The error for a game that has passed `max_steps`."""
+        return GameError(
+            f"A game of {self.spec.name} had not ended after {self.max_steps:,} steps. "
+            "Give it a step limit or, if it is only long, raise game.max_steps."
+        )
+
+    def close(self) -> None:
+        """Close `instance`. Batches have their own copies."""
+        if hasattr(self.instance, "close"):
+            self.instance.close()
 
     def reset(self, seed: int) -> Frame:
         """Start a game on `instance`."""
@@ -56,7 +83,13 @@ class Hosted:
         workers = self._workers_that_pay(count) if asked == "auto" else asked
         return self._batch(count, workers)
 
+    def single(self) -> HostedBatch:
+        """A batch of one game for a short trial, which is in a worker only if the settings insist."""
+        return self._batch(1, 0 if self.settings.workers == "auto" else self.settings.workers)
+
     def _batch(self, count: int, workers: int) -> HostedBatch:
+        if self.failure is not None:
+            raise self.failure
         return HostedBatch(
             self.make,
             self.spec,
@@ -65,6 +98,7 @@ class Hosted:
             workers=workers,
             workers_optional=self.settings.workers == "auto",
             searchable=self.searchable,
+            has_graph=self.has_graph,
         )
 
     def _call(self, record: Record, method: Callable[[Any], Frame], argument: Any) -> Frame:

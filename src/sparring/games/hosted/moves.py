@@ -7,7 +7,7 @@ import numpy as np
 
 from sparring.errors import InputError
 from sparring.games import spaces
-from sparring.games.contract import View
+from sparring.games.contract import Frame, View
 from sparring.games.spaces import ActionSpace
 from sparring.games.spec import GameSpec, Role
 
@@ -19,10 +19,8 @@ def native_actions(spec: GameSpec, role: Role, actions: Mapping[str, Any], count
     found = np.shape(actions[role.name]) if role.name in actions else None
     if found != expected:
         raise InputError(f"The actions of the role '{role.name}' need the shape {expected}, not {found}")
-    array = np.asarray(actions[role.name], dtype)
-    if isinstance(role.action, spaces.Discrete):
-        return (array + role.action.start).tolist()
-    return array.astype(role.action.dtype if isinstance(role.action, spaces.Box) else np.int64)
+    native = spaces.to_native(role.action, np.asarray(actions[role.name], dtype))
+    return native.tolist() if isinstance(role.action, spaces.Discrete) else native
 
 
 def is_legal(space: ActionSpace, mask: Any, action: Any) -> bool:
@@ -45,6 +43,25 @@ def random_actions(spec: GameSpec, view: View, generator: np.random.Generator) -
     return {
         role.name: _draw(role.action, np.asarray(view.legal[role.name]), generator) for role in spec.roles
     }
+
+
+def random_move(spec: GameSpec, frame: Frame, seat: int, generator: np.random.Generator) -> Any:
+    """A seat's native action: uniform over the legal ones, or over a box."""
+    space = spec.role(spec.seats[seat].role).action
+    if isinstance(space, spaces.Box):
+        low, high = space.bounds()
+        low = np.where(np.isfinite(low), low, np.minimum(high, 1) - 2)
+        high = np.where(np.isfinite(high), high, np.maximum(low, -1) + 2)
+        return spaces.to_native(space, generator.uniform(low, high).reshape(space.shape).astype(np.float32))
+    options = [np.flatnonzero(branch) for branch in split_mask(space, frame.legal.get(seat))]
+    drawn = [each[generator.integers(len(each))] for each in options]
+    return space.start + int(drawn[0]) if isinstance(space, spaces.Discrete) else np.array(drawn, space.dtype)
+
+
+def split_mask(space: spaces.Discrete | spaces.MultiDiscrete, mask: Any) -> list[np.ndarray]:
+    """A mask for each branch. Without a mask, everything is legal."""
+    whole = np.ones(space.size, bool) if mask is None else np.asarray(mask, bool)
+    return [whole] if len(space.branches) == 1 else np.split(whole, np.cumsum(space.branches)[:-1])
 
 
 def _draw(space: ActionSpace, legal: np.ndarray, generator: np.random.Generator) -> np.ndarray:

@@ -64,6 +64,14 @@ class Shard:
             self._show(index, frame)
         return self._outcome(reward, endings), self._sheet.view(), moves
 
+    def ask(self, methods: Sequence[str]) -> list[Any]:
+        """What each game returns from the method, which takes no argument."""
+        answers = []
+        for index, method in enumerate(methods):
+            self._pulse.beat(index)
+            answers.append(getattr(self._games[index], method)())
+        return answers
+
     def close(self) -> None:
         while self._games:
             self._pulse.beat(len(self._games) - 1)
@@ -95,17 +103,19 @@ class Shard:
     def _finish(self, index: int, frame: Frame, returns: np.ndarray) -> tuple[bool, np.ndarray, np.ndarray]:
         """Whether the game was cut off, its utilities and its ranks."""
         truncated = frame.truncated and not frame.terminated
-        if truncated:
+        if truncated or frame.cut_off:
             if self._cutoff is None:
                 raise GameError("it was truncated, but its spec does not set `truncates`.")
-            living = {seat: value for seat, value in frame.observations.items() if frame.alive[seat]}
-            self._cutoff.write(index, frame._replace(observations=living))
+            living = {
+                seat: seen for seat, seen in frame.observations.items() if truncated and frame.alive[seat]
+            }
+            self._cutoff.write(index, frame._replace(observations={**(frame.cut_off or {}), **living}))
         # Ranks come from the rounded utilities, so that equal sums taken in another order still draw.
         utility = np.array(returns if frame.utility is None else frame.utility, np.float32)
         if utility.shape != returns.shape:
             raise GameError(f"it has {len(returns)} seats, but gave the utilities {frame.utility}.")
         rank = self._rank(*utility.tolist()) if frame.rank is None else frame.rank
-        if len(rank) != self._num_teams:
+        if len(rank) != self._num_teams or not np.isfinite(rank).all():
             raise GameError(f"it has {self._num_teams} teams, but gave the ranks {rank}.")
         return truncated, utility, np.array(rank)
 
@@ -121,5 +131,5 @@ class Shard:
         cutoff = None
         if self._cutoff is not None:
             cutoff = self._cutoff.cutoff()
-            self._cutoff.clear(truncated)
+            self._cutoff.clear(done)
         return Outcome._make((reward.astype(np.float32), done, truncated, utility, rank, cutoff))
