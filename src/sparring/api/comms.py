@@ -45,6 +45,7 @@ def comms_evaluate(
     until: int | str | None = None,
     controls: bool = False,
     attack: bool = False,
+    attacker: str | None = None,
     out: str | os.PathLike[str] | None = None,
     progress: bool = True,
     trust: bool = False,
@@ -52,6 +53,7 @@ def comms_evaluate(
     """Each stage's returns up to step `until` of an episode, by condition and group, on paired trials.
 
     `controls` trains a team and a rival without messages, and `attack` a fresh attacker on the latest team.
+    `attacker` names the self-interested role, or is `none`, where neither the game nor the stages show it.
     Every reward goes to the Parquet file `out`. That file and those runs are under `RUN/comms` by default.
     """
     trials, seed = whole_number("trials", trials, 1, _MOST_TRIALS), whole_number("seed", seed, 0)
@@ -60,9 +62,10 @@ def comms_evaluate(
     file = opened.path / rewards.FOLDER / rewards.FILE if out is None else Path(out).expanduser()
     if file.suffix.lower() != ".parquet":
         raise InputError(f"--out {file}: should end in .parquet")
-    ends, spec = opened.stages, make_game(experiment.game).spec
-    extra = silent_controls(experiment, spec, ends) if controls else {}
-    extra |= fresh_attack(experiment, ends) if attack else {}
+    game = make_game(experiment.game)
+    ends, spec, rivals = opened.stages, game.spec, conditions.attackers(experiment, game, attacker)
+    extra = silent_controls(experiment, spec, ends, rivals) if controls else {}
+    extra |= fresh_attack(experiment, ends, rivals) if attack else {}
     if taken := ends.keys() & {_BASELINE, *extra}:
         raise InputError(
             f"{opened.path} has a stage named '{taken.pop()}', which the table needs for itself."
@@ -70,7 +73,7 @@ def comms_evaluate(
 
     def rows(name: str, stage: StageSettings, policy: Policy, only: str | None) -> list[pd.DataFrame]:
         player, tables = conditions.BASELINE if name == _BASELINE else conditions.POLICY, []
-        for label, condition in conditions.conditions(experiment, stage).items():
+        for label, condition in conditions.conditions(experiment, stage, rivals).items():
             if only in (None, label):
                 played = episodes.play(condition.game, condition.players(policy), player, trials, (seed, 0))
                 tables.append(rewards.tabulate(spec, name, label, played))
@@ -97,6 +100,7 @@ def comms_interpret(
     run: str | os.PathLike[str],
     *,
     stage: str | None = None,
+    attacker: str | None = None,
     trials: int | str = 500,
     epochs: int | str = 20,
     seed: int = 0,
@@ -113,13 +117,15 @@ def comms_interpret(
     epochs = whole_number("epochs", epochs, 1)
     opened, experiment = _open(run, trust)
     trained = {each.name: each for each in experiment.stages if each.name in opened.stages}
-    stage = stage or [*trained, *(name for name, each in trained.items() if conditions.attacks(each))][-1]
+    rivals = conditions.attackers(experiment, make_game(experiment.game), attacker)
+    attacks = [name for name, each in trained.items() if conditions.attacks(each, rivals)]
+    stage = stage or [*trained, *attacks][-1]
     if stage not in trained:
         raise InputError(f"{opened.path} has trained no stage '{stage}'. {suggest(stage, trained)}")
     file = opened.path / rewards.FOLDER / f"{stage}.png" if out is None else Path(out).expanduser()
     figures.format_of(file)
-    on = conditions.conditions(experiment, trained[stage])["on"]
-    readings, claims = interpret(on.game, on.players(_policy(opened, stage)), trials, epochs, seed)
+    on = conditions.conditions(experiment, trained[stage], rivals)["on"]
+    readings, claims = interpret(on.game, on.players(_policy(opened, stage)), rivals, trials, epochs, seed)
     messages.save_claims(claims, file)
     return Interpretation(stage, readings, str(file))
 

@@ -19,6 +19,11 @@ if TYPE_CHECKING:
 
 app = typer.Typer(name="comms", help="Measure and read a team's messages.", no_args_is_help=True)
 
+Attacker = Annotated[
+    str | None,
+    Option(metavar="ROLE", help="The self-interested role, or `none`, if the run does not show it."),
+]
+
 
 @app.command()
 def evaluate(
@@ -32,6 +37,7 @@ def evaluate(
     attack: Annotated[
         bool, Option("--attack", help="Also train a fresh attacker on the latest team.")
     ] = False,
+    attacker: Attacker = None,
     out: Annotated[
         Path | None, Option(metavar="FILE", help="For every reward; by default RUN/comms/rewards.parquet.")
     ] = None,
@@ -48,6 +54,7 @@ def evaluate(
                 until=until,
                 controls=controls,
                 attack=attack,
+                attacker=attacker,
                 out=out,
                 trust=trust,
             )
@@ -60,6 +67,7 @@ def interpret(
     stage: Annotated[
         str | None, Option(metavar="NAME", help="By default the latest that trained the self-interested.")
     ] = None,
+    attacker: Attacker = None,
     trials: Annotated[str, Option(metavar="N", help="Episodes that the decoder learns from.")] = "500",
     epochs: Annotated[str, Option(metavar="N", help="Passes over them.")] = "20",
     seed: Seed = 0,
@@ -73,7 +81,14 @@ def interpret(
     with output(as_json, _print_readings) as show:
         show(
             sparring.comms_interpret(
-                run, stage=stage, trials=trials, epochs=epochs, seed=seed, out=out, trust=trust
+                run,
+                stage=stage,
+                attacker=attacker,
+                trials=trials,
+                epochs=epochs,
+                seed=seed,
+                out=out,
+                trust=trust,
             )
         )
 

@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sparring.games.catalog import Game, make_game
-from sparring.games.spec import COOPERATIVE, SELF_INTERESTED
+from sparring.errors import InputError, suggest
+from sparring.games.catalog import Game, has_graph, make_game
+from sparring.games.spec import SELF_INTERESTED
 from sparring.playing.players import Players
 from sparring.playing.roster import gather
 from sparring.policies.bots import RandomBot, ScriptedBot
@@ -17,6 +18,9 @@ from sparring.training.stages import wiring
 POLICY, BASELINE = 1, 2
 """Their numbers among a condition's players."""
 _ABSENT: dict[str, Any] = {"presence": 0}
+_NOBODY = "none"
+
+Roles = tuple[str, ...]
 
 
 class Condition(NamedTuple):
@@ -30,28 +34,51 @@ class Condition(NamedTuple):
         return dataclasses.replace(players, wiring=self.wiring)
 
 
-def attacks(stage: StageSettings) -> bool:
-    return stage.train == (SELF_INTERESTED,)
+def attackers(experiment: Experiment, game: Game, named: str | None = None) -> Roles:
+    """The self-interested roles: the one that is named, or else those that the game or the stages show."""
+    spec, roles = game.spec, [role.name for role in game.spec.roles]
+    if named is not None:
+        if named not in (*roles, _NOBODY):
+            raise InputError(f"--attacker: there is no role '{named}'. {suggest(named, [*roles, _NOBODY])}")
+        return (named,) if named in roles else ()
+    if SELF_INTERESTED in roles:
+        return (SELF_INTERESTED,)
+    messages = experiment.network.messages
+    crosses = has_graph(game) or (messages is not None and messages.links == "everyone")
+    if spec.num_teams == 1 or len(roles) == 1 or not crosses:
+        return ()
+    # A study first trains one team alone, and later the rest of the roles against it.
+    first, *later = (set(stage.train or roles) for stage in experiment.stages)
+    others = set(roles) - first
+    if others in later and any(first == spec.roles_of([team]) for team in range(spec.num_teams)):
+        return tuple(role for role in roles if role in others)
+    raise InputError(
+        f"In {spec.name}, messages cross between teams, and no role is called {SELF_INTERESTED}. Say whose "
+        f"messages `off` cuts with --attacker ROLE, one of {', '.join(roles)}, or with --attacker {_NOBODY}."
+    )
 
 
-def defends(stage: StageSettings) -> bool:
-    return stage.train is None or COOPERATIVE in stage.train
+def attacks(stage: StageSettings, rivals: Roles) -> bool:
+    return bool(rivals) and set(stage.train or ()) == set(rivals)
 
 
-def conditions(experiment: Experiment, stage: StageSettings) -> dict[str, Condition]:
+def defends(stage: StageSettings, rivals: Roles) -> bool:
+    return stage.train is None or not set(stage.train) <= set(rivals)
+
+
+def conditions(experiment: Experiment, stage: StageSettings, rivals: Roles) -> dict[str, Condition]:
     """Those that a stage is scored in, on the experiment's own game: a stage's `args` are aids to training.
 
-    `off` cuts the self-interested both ways or, where there are none, everybody.
+    `off` cuts the `rivals` both ways or, where there are none, everybody.
     """
     game = make_game(experiment.game, **(_ABSENT if _is_alone(stage) else {}))
     spec, on = game.spec, wiring(game.spec, ())
-    if _is_alone(stage) or not spec.seats_of(SELF_INTERESTED):
+    if _is_alone(stage) or not rivals:
         everybody = [role.name for role in spec.roles]
         return {"on": Condition(game, on), "off": Condition(game, wiring(spec, everybody))}
-    rival = [SELF_INTERESTED]
-    wirings = {"on": on, "off": wiring(spec, rival, deaf=rival), "muted": wiring(spec, rival)}
+    wirings = {"on": on, "off": wiring(spec, rivals, deaf=rivals), "muted": wiring(spec, rivals)}
     found = {name: Condition(game, wired) for name, wired in wirings.items()}
-    if defends(stage) and any(map(_is_alone, experiment.stages)):
+    if defends(stage, rivals) and any(map(_is_alone, experiment.stages)):
         found["alone"] = Condition(make_game(experiment.game, **_ABSENT), on)
     return found
 

@@ -6,7 +6,7 @@ the liar that a team has met says little about the next one.
 
 from typing import NamedTuple
 
-from sparring.comms.conditions import attacks, defends
+from sparring.comms.conditions import Roles, attacks, defends
 from sparring.errors import InputError
 from sparring.games.spec import SELF_INTERESTED, GameSpec
 from sparring.runs.run import Run
@@ -30,29 +30,31 @@ class Control(NamedTuple):
         )
 
 
-def silent_controls(experiment: Experiment, spec: GameSpec, ends: dict[str, int]) -> dict[str, Control]:
+def silent_controls(
+    experiment: Experiment, spec: GameSpec, ends: dict[str, int], rivals: Roles
+) -> dict[str, Control]:
     """The first stage with nobody heard, and the first attack, if there was one, with the attacker mute."""
     stages = _as_trained(experiment, ends)
     everyone = tuple(role.name for role in spec.roles)
     found = {"control": Control(stages[0].replace(silent=everyone), None, "off")}
-    if first := next((index for index, stage in enumerate(stages) if attacks(stage)), None):
-        mute = stages[first].replace(silent=(SELF_INTERESTED,))
+    if first := next((index for index, stage in enumerate(stages) if attacks(stage, rivals)), None):
+        mute = stages[first].replace(silent=rivals)
         found["mute_rival"] = Control(mute, stages[first - 1].name, "muted")
     return found
 
 
-def fresh_attack(experiment: Experiment, ends: dict[str, int]) -> dict[str, Control]:
+def fresh_attack(experiment: Experiment, ends: dict[str, int], rivals: Roles) -> dict[str, Control]:
     """A new attacker on the latest cooperators, for as long as any attack of the run was meant to last."""
     stages = _as_trained(experiment, ends)
-    planned = [stage for stage in (*experiment.stages, *stages) if attacks(stage)]
-    defended = [stage.name for stage in stages if defends(stage)]
+    planned = [stage for stage in (*experiment.stages, *stages) if attacks(stage, rivals)]
+    defended = [stage.name for stage in stages if defends(stage, rivals)]
     if not (planned and defended):
         raise InputError(
             f"--attack needs a run that has trained its cooperators, and has a stage with "
-            f"`train: [{SELF_INTERESTED}]` to copy."
+            f"`train: [{', '.join(rivals) or SELF_INTERESTED}]` to copy."
         )
     steps = max(stage.steps or 0 for stage in planned) or int(experiment.steps)
-    attack = planned[0].replace(steps=steps, rating=None, fresh=(SELF_INTERESTED,), silent=())
+    attack = planned[0].replace(steps=steps, rating=None, fresh=rivals, silent=())
     return {"attack": Control(attack, defended[-1])}
 
 

@@ -11,13 +11,13 @@ import numpy as np
 from jaxtyping import Array, Bool, Float, PRNGKeyArray, Shaped
 
 from sparring.compiling import jit
-from sparring.errors import GameError
 from sparring.games import compiled
 from sparring.games.catalog import Game
 from sparring.games.contract import CompiledGame, Outcome, State, View
+from sparring.games.finite import require_finite
 from sparring.games.hosted.game import Hosted
 from sparring.playing.players import NOBODY, Moves, Players, decide
-from sparring.playing.referee import LONGEST_GAME, new_key
+from sparring.playing.referee import new_key, require_going_on
 from sparring.playing.rollout import step_hosted
 from sparring.playing.table import Faults, Table
 from sparring.policies.messages import sent
@@ -56,14 +56,15 @@ def _steps(
         spec, players, *jax.device_put((np.zeros((WIDTH, 1), np.int32), np.zeros(WIDTH, np.int32)))
     )
     while running.any():
-        if len(steps) == LONGEST_GAME:
-            raise GameError(f"A game of {spec.name} had not ended after {LONGEST_GAME:,} steps.")
+        require_going_on(games.game, len(steps))
         seating = np.repeat(np.where(running, player, NOBODY)[:, None], spec.num_teams, axis=1)
         table = table._replace(seating=jax.device_put(seating.astype(np.int32)))
         moves, outcome, next_view = games.step(players, table, view, new_key(random), running)
         overheard = jax.device_get((view.observation, _overheard(players, moves))) if overhear else ()
         live = running[:, None]
-        steps.append(Episodes(np.asarray(outcome.reward) * live, np.asarray(view.acting) & live, *overheard))
+        reward = np.where(live, outcome.reward, 0)
+        require_finite(spec.name, rewards=reward)
+        steps.append(Episodes(reward, np.asarray(view.acting) & live, *overheard))
         table, view, running = (
             table._replace(memory=moves.memory),
             next_view,
@@ -80,23 +81,24 @@ def _overheard(players: Players, moves: Moves) -> Float[Array, "N S _"]:
 
 class _Compiled:
     def __init__(self, game: CompiledGame) -> None:
-        self.spec, self._game = game.spec, game
+        self.spec, self.game = game.spec, game
 
     def reset(self, random: np.random.Generator) -> View:
-        self._states, view = _reset(self._game, new_key(random))
+        self._states, view = _reset(self.game, new_key(random))
         return view
 
     def step(
         self, players: Players, table: Table, view: View, key: PRNGKeyArray, running: np.ndarray
     ) -> tuple[Moves, Outcome, View]:
-        self._states, faults, stepped = _step(self._game, players, table, self._states, view, key)
+        self._states, faults, stepped = _step(self.game, players, table, self._states, view, key)
         faults.check(self.spec, players)
         return stepped
 
 
 class _Hosted:
     def __init__(self, game: Hosted, stack: ExitStack) -> None:
-        self.spec, self._batch = game.spec, stack.enter_context(closing(game.batch(WIDTH)))
+        self.spec, self.game = game.spec, game
+        self._batch = stack.enter_context(closing(game.batch(WIDTH)))
 
     def reset(self, random: np.random.Generator) -> View:
         return self._batch.reset(int(random.integers(2**31)))

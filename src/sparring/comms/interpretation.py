@@ -9,6 +9,7 @@ import numpy as np
 from sparring.comms import conditions, episodes
 from sparring.comms.decoder import Decoder, Samples, average_precision, fit
 from sparring.errors import InputError
+from sparring.games.hosted.game import Hosted
 from sparring.games.spec import COOPERATIVE
 from sparring.playing.players import Players
 
@@ -42,25 +43,36 @@ class Claim(NamedTuple):
 
 
 def interpret(
-    game: Any, players: Players, trials: int, epochs: int, seed: int
+    game: Any, players: Players, rivals: conditions.Roles, trials: int, epochs: int, seed: int
 ) -> tuple[dict[str, Reading], list[Claim]]:
     """Each group's reading, and what everyone claims two thirds of the way through a test episode."""
-    if not (hasattr(game, "private_map") and game.spec.seats_of(COOPERATIVE)):
+    honest = [role.name for role in game.spec.roles if role.name not in rivals]
+    if not hasattr(_mapper(game), "private_map"):
         raise InputError(
-            f"A decoder needs a game with the role `{COOPERATIVE}` and the method `private_map`, "
-            f"which {game.spec.name} is not."
+            f"A decoder needs a game with the method `private_map`, which {game.spec.name} lacks."
         )
+    if not (COOPERATIVE in honest or len(honest) == 1):
+        raise InputError(
+            f"A decoder learns from one role, `{COOPERATIVE}` or the only one that is not self-interested. "
+            f"{game.spec.name} has {', '.join(honest) or 'none'}."
+        )
+    teacher = COOPERATIVE if COOPERATIVE in honest else honest[0]
     random, held_out = np.random.default_rng(seed), max(1, trials // 5)
     training, validation, test = (
         _collect(game, players, count, (seed, split), random)
         for split, count in ((TRAINING, trials), (VALIDATION, held_out), (TEST, held_out))
     )
-    decoder = fit(training[COOPERATIVE], validation[COOPERATIVE], epochs, random)
-    _, truth, counted = training[COOPERATIVE]
+    decoder = fit(training[teacher], validation[teacher], epochs, random)
+    _, truth, counted = training[teacher]
     usual = (truth & counted).sum(axis=0) / np.maximum(counted.sum(axis=0), 1)
     readings = {role: _reading(decoder, samples, usual) for role, samples in test.items()}
     (shown,) = episodes.play(game, players, conditions.POLICY, 1, (seed, TEST), overhear=True)
     return readings, _claims(game, decoder, shown)
+
+
+def _mapper(game: Any) -> Any:
+    """The object that may have `private_map`."""
+    return game.instance if isinstance(game, Hosted) else game
 
 
 def _collect(
@@ -80,7 +92,9 @@ def _samples(game: Any, batch: episodes.Episodes, role: str, steps: np.ndarray) 
     assert batch.message is not None
     seats = list(game.spec.seats_of(role))
     chosen = batch.acting[:, :, seats] & steps[..., None]
-    return Samples(batch.message[:, :, seats][chosen], *game.private_map(batch.observation[role][chosen]))
+    return Samples(
+        batch.message[:, :, seats][chosen], *_mapper(game).private_map(batch.observation[role][chosen])
+    )
 
 
 def _reading(decoder: Decoder, samples: Samples, usual: np.ndarray) -> Reading:

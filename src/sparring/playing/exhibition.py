@@ -12,6 +12,7 @@ from sparring.errors import GameError, SparringError
 from sparring.games import compiled, spaces
 from sparring.games.catalog import Game
 from sparring.games.contract import CompiledGame, Frame, HostedGame, Outcome, State, View
+from sparring.games.finite import require_finite
 from sparring.games.hosted.batch import HostedBatch
 from sparring.games.hosted.game import Hosted
 from sparring.games.hosted.record import describe
@@ -64,6 +65,7 @@ class Exhibition:
         outcome = self._stage.step(actions)
         self.steps += 1
         if outcome.done[0]:
+            require_finite(self.spec.name, utilities=outcome.utility)
             self.ending = jax.tree.map(lambda column: column[0], outcome)
 
     def render(self) -> Any:
@@ -134,11 +136,14 @@ class _CompiledStage:
 class _HostedStage:
     def __init__(self, game: Hosted, random: np.random.Generator) -> None:
         self.game: Any = game.make()
-        self.batch = HostedBatch(lambda: _Once(self.game), game.spec, 1, timeout=game.settings.timeout)
+        self.batch = HostedBatch(
+            lambda: _Once(self.game), game.spec, 1, timeout=game.settings.timeout, has_graph=game.has_graph
+        )
         self.view = self.batch.reset(int(random.integers(2**31)))
 
     def decide(self, players: Players, table: Table, key: PRNGKeyArray) -> tuple[Moves, Faults]:
-        return _decide(None, self.batch.spec, players, table, self.view, None, key)
+        view = self.batch.with_graph(self.view) if players.message_size else self.view
+        return _decide(None, self.batch.spec, players, table, view, None, key)
 
     def step(self, actions: dict[str, np.ndarray]) -> Outcome:
         outcome, self.view = self.batch.step(actions)
@@ -149,7 +154,8 @@ class _Once:
     """A batch restarts a game that has ended. This one keeps its last position, to be shown."""
 
     def __init__(self, game: HostedGame) -> None:
-        self.spec, self._game = game.spec, game
+        self.spec = game.spec
+        self._game: Any = game
         self._opening: Frame | None = None
 
     def reset(self, seed: int) -> Frame:
@@ -158,6 +164,9 @@ class _Once:
 
     def step(self, actions: Mapping[int, Any]) -> Frame:
         return self._game.step(actions)
+
+    def graph(self) -> Any:
+        return self._game.graph()
 
     def close(self) -> None:
         if hasattr(self._game, "close"):

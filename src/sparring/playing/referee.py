@@ -3,13 +3,15 @@
 Taking the first games to finish from a stream would favour short games, so every game counts here.
 """
 
+import logging
+from itertools import count
 from typing import Any, NamedTuple, Self
 
 import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Bool, Int, PRNGKeyArray, UInt32
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, UInt32
 
 from sparring.compiling import jit
 from sparring.errors import GameError
@@ -17,14 +19,18 @@ from sparring.games import compiled
 from sparring.games.catalog import Game
 from sparring.games.compiled import select
 from sparring.games.contract import CompiledGame, Outcome, State, View
+from sparring.games.finite import require_finite
 from sparring.games.hosted.batch import HostedBatch
-from sparring.games.hosted.game import Hosted
+from sparring.games.hosted.game import LONGEST_GAME, Hosted
 from sparring.games.spec import GameSpec
 from sparring.playing.players import NOBODY, Moves, Players, decide
 from sparring.playing.rollout import step_hosted
+from sparring.playing.stopping import LONG_GAME, give_up_if_due
 from sparring.playing.table import Faults, Results, Table, advance
 
-LONGEST_GAME = 100_000
+logger = logging.getLogger("sparring")
+
+_SUSPICIOUS_LENGTH = 10_000
 
 
 class Played(NamedTuple):
@@ -40,10 +46,15 @@ class _Progress(NamedTuple):
     results: Results
     fingerprint: UInt32[Array, "G"]
     faults: Faults
+    sight: Float[Array, ""]
+    """Zero, unless an observation was not finite."""
 
     @property
     def running(self) -> Bool[Array, "G"]:
         return self.table.seating[:, 0] != NOBODY
+
+
+_Carry = tuple[State, _Progress, PRNGKeyArray]
 
 
 class Referee:
@@ -91,11 +102,9 @@ class Referee:
         else:
             progress = _play_compiled(self.game, players, seating, home, new_key(random))
         progress = jax.device_get(progress)
+        require_finite(spec.name, observations=progress.sight)
         progress.faults.check(spec, players)
-        if progress.running.any():
-            raise GameError(
-                f"A game of {spec.name} had not ended after {LONGEST_GAME:,} steps. Give it a step limit."
-            )
+        require_finite(spec.name, rewards=progress.results.returns, utilities=progress.results.utility)
         return Played(progress.results, progress.fingerprint)
 
     def _play_hosted(
@@ -104,15 +113,32 @@ class Referee:
         self._batch = self._batch or game.batch(self.width)
         view = self._batch.reset(int(random.integers(2**31)))
         players = jax.tree.map(lambda x: jax.device_put(x) if eqx.is_array(x) else x, players)
-        for _ in range(LONGEST_GAME):
+        for steps in count():
             running = np.asarray(progress.table.seating)[:, 0] != NOBODY
             if not running.any():
                 break
+            require_going_on(game, steps)
             moves, outcome, next_view = step_hosted(
                 self._batch, game.spec, players, progress.table, view, new_key(random), running
             )
             progress, view = _note_jit(game.spec, progress, view, moves, outcome), next_view
         return progress
+
+
+def require_going_on(game: Game, steps: int) -> None:
+    """Raise if games that are unfinished after so many steps are endless, or are in the way of a stop."""
+    give_up_if_due(steps)
+    if isinstance(game, Hosted):
+        if steps >= game.max_steps:
+            raise game.endless()
+    elif steps >= LONGEST_GAME:
+        raise GameError(
+            f"A game of {game.spec.name} had not ended after {steps:,} steps. Give it a step limit."
+        )
+    elif steps == _SUSPICIOUS_LENGTH:
+        logger.warning(
+            "A game of %s has not ended after %s steps, and may never.", game.spec.name, f"{steps:,}"
+        )
 
 
 def width_for(game: Game, games: int) -> int:
@@ -136,29 +162,46 @@ def _start(spec: GameSpec, players: Players, seating: Any, home: Any) -> _Progre
         table.length,
         home < 0,
     )
-    return _Progress(table, results, home.astype(jnp.uint32), Faults(jnp.int32(NOBODY), jnp.bool(False)))
+    faults = Faults(jnp.int32(NOBODY), jnp.bool(False))
+    return _Progress(table, results, home.astype(jnp.uint32), faults, jnp.float32(0))
+
+
+def _play_compiled(game: CompiledGame, players: Players, seating: Any, home: Any, key: Any) -> _Progress:
+    """The host gets a turn after every `LONG_GAME` steps, as compiled code cannot raise or be stopped."""
+    carry = _begin(game, players, seating, home, key)
+    for steps in count(LONG_GAME, LONG_GAME):
+        if not _goes_on(jax.device_get(carry[1])):
+            break
+        require_going_on(game, steps)
+        carry = _play_on_jit(game, players, carry)
+    return carry[1]
 
 
 @jit
-def _play_compiled(
-    game: CompiledGame, players: Players, seating: Any, home: Any, key: PRNGKeyArray
-) -> _Progress:
-    def going(carry: tuple[State, _Progress, PRNGKeyArray]) -> Array:
-        _, progress, _ = carry
-        within_limit = jnp.where(progress.running, progress.table.length, 0).max() < LONGEST_GAME
-        return progress.running.any() & within_limit & (progress.faults.culprit == NOBODY)
+def _begin(game: CompiledGame, players: Players, seating: Any, home: Any, key: PRNGKeyArray) -> _Carry:
+    key, reset_key = jax.random.split(key)
+    states = compiled.reset(game, reset_key, len(home))
+    return _play_on(game, players, (states, _start(game.spec, players, seating, home), key))
 
-    def step(carry: tuple[State, _Progress, PRNGKeyArray]) -> tuple[State, _Progress, PRNGKeyArray]:
-        states, progress, key = carry
+
+def _play_on(game: CompiledGame, players: Players, carry: _Carry) -> _Carry:
+    def step(counted: tuple[Array, _Carry]) -> tuple[Array, _Carry]:
+        steps, (states, progress, key) = counted
         key, decide_key, step_key = jax.random.split(key, 3)
         view, table = compiled.view(game, states), progress.table
         moves = decide(game, game.spec, players, table.seating, table.memory, view, states, decide_key)
         states, outcome = compiled.step(game, states, moves.actions, step_key)
-        return states, _note(game.spec, progress, view, moves, outcome), key
+        return steps + 1, (states, _note(game.spec, progress, view, moves, outcome), key)
 
-    key, reset_key = jax.random.split(key)
-    start = compiled.reset(game, reset_key, len(home)), _start(game.spec, players, seating, home), key
-    return jax.lax.while_loop(going, step, start)[1]
+    def going(counted: tuple[Array, _Carry]) -> Array:
+        steps, (_, progress, _) = counted
+        return _goes_on(progress) & (steps < LONG_GAME)
+
+    return jax.lax.while_loop(going, step, (jnp.int32(0), carry))[1]
+
+
+def _goes_on(progress: _Progress) -> Any:
+    return progress.running.any() & (progress.faults.culprit == NOBODY)
 
 
 def _note(spec: GameSpec, progress: _Progress, view: View, moves: Moves, outcome: Outcome) -> _Progress:
@@ -174,7 +217,13 @@ def _note(spec: GameSpec, progress: _Progress, view: View, moves: Moves, outcome
         select(progress.running & outcome.done, results, progress.results),
         jnp.where(progress.running, fingerprint, progress.fingerprint),
         Faults.of(spec, progress.table, moves),
+        jnp.where(_sees_finite(view, progress.running), progress.sight, jnp.nan),
     )
 
 
-_start_jit, _note_jit = jit(_start), jit(_note)
+def _sees_finite(view: View, running: Bool[Array, "G"]) -> Bool[Array, ""]:
+    finite = [jnp.isfinite(seen).all(axis=(1, 2)) for seen in view.observation.values()]
+    return (jnp.stack(finite).all(axis=0) | ~running).all()
+
+
+_start_jit, _note_jit, _play_on_jit = jit(_start), jit(_note), jit(_play_on)

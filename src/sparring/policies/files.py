@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import BaseModel, Field, ValidationError
 
 from sparring.errors import InputError
+from sparring.games import spaces
 from sparring.games.spec import GameSpec
 from sparring.games.variant import Variant
 from sparring.policies.settings import NetworkSettings
@@ -37,6 +38,10 @@ class Header(BaseModel, frozen=True, defer_build=True):
     """If there is one, each team draws a member at the start of a game."""
     variant: Variant | None = None
     """The factory and the arguments of the game that it was trained on. Files of format 1 do not say."""
+    masked: tuple[str, ...] | None = None
+    """The roles whose actions are not always legal. Files of format 1 do not say."""
+    own_graph: bool = False
+    """The game says who hears whom."""
 
     def odds(self, teams: int | None = None) -> np.ndarray:
         """[teams, members]. A plain policy is its own only member."""
@@ -111,7 +116,8 @@ def require_same_game(name: object, trained_on: GameSpec, given: GameSpec) -> No
 
     def interface(spec: GameSpec) -> tuple[Any, ...]:
         roles = {
-            role.name: (role.observation, role.action, spec.input_size(role.name)) for role in spec.roles
+            role.name: (spaces.without_channels(role.observation), role.action, spec.input_size(role.name))
+            for role in spec.roles
         }
         return spec.name, spec.version, roles
 

@@ -4,11 +4,12 @@ With X the seats' messages and K taps, seat i gets the rows i of S X, ..., S^(Kâ
 shift. Its own network then weighs them, so the sender chooses what is said and the receiver what it means.
 """
 
+from collections.abc import Iterable
 from typing import Any
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Bool, Float
+from jaxtyping import Array, Bool, Float, Int
 
 from sparring.policies.settings import MessageSettings
 
@@ -17,6 +18,12 @@ def hearing(sending: Bool[Any, "G S"], graph: Bool[Any, "G S S"] | None) -> Bool
     """True where the row's seat hears the column's. Nobody hears itself."""
     heard = sending[:, None, :] & ~jnp.eye(sending.shape[1], dtype=bool)[None]
     return heard if graph is None else heard & graph
+
+
+def default_graph(teams: Int[Any, "S"], channels: Iterable[MessageSettings | None]) -> Bool[Any, "1 S S"]:
+    """For a game without a graph. A message crosses to another team only if all who talk allow that."""
+    crosses = all(channel.links == "everyone" for channel in channels if channel)
+    return (teams[:, None] == teams[None])[None] | crosses
 
 
 def sent(channel: MessageSettings, message: Float[Any, "... W"]) -> Float[Any, "... _"]:

@@ -14,10 +14,11 @@ from jaxtyping import Array
 from sparring import plugins
 from sparring.errors import InputError
 from sparring.games import spaces
+from sparring.games.migration import presumed_masked
 from sparring.games.spec import GameSpec, Role
 from sparring.policies.distributions import Categorical, distribution, for_game
 from sparring.policies.files import Header, StoredPolicy
-from sparring.policies.messages import deliver, hearing
+from sparring.policies.messages import default_graph, deliver, hearing
 from sparring.policies.network import Network, Networks, outline_networks
 from sparring.policies.weights import from_tensors, to_tensors
 
@@ -108,14 +109,18 @@ class Player:
         self._memory = np.zeros((policy.game.num_seats, 1, policy.header.network.memory), np.float32)
 
     def act(self, observation: Any, legal: Any = None, *, seat: int | str | None = None) -> Any:
-        """The action for a native observation. The mask may be in the observation, or be left out."""
+        """The action for a native observation. A game's mask is needed, here or in the observation."""
         index = self._seat_for(seat)
         return self.act_together({index: observation}, {index: legal})[index]
 
     def act_together(
         self, observations: Mapping[Any, Any], legal: Mapping[Any, Any] | None = None, *, graph: Any = None
     ) -> dict[Any, Any]:
-        """An action for each seat that is given an observation. These seats hear each other's messages."""
+        """An action for each seat that is given an observation. These seats hear each other's messages.
+
+        `graph` is true where the row's seat hears the column's. Without it team-mates do or, if the game has
+        a graph of its own, everyone.
+        """
         seats = {key: self._number(key) for key in observations}
         inputs = {
             seats[key]: self._encode(seats[key], value, (legal or {}).get(key))
@@ -142,7 +147,7 @@ class Player:
         logits, self._memory[seat] = _forward(network, encoded, self._memory[seat], inbox)
         key = self._random.integers(2**32, size=2, dtype=np.uint32)
         action = np.array(_choose(role.action, logits, mask, key, self._greedy))[0]
-        return action + role.action.start if isinstance(role.action, spaces.Discrete) else action
+        return spaces.to_native(role.action, action)
 
     def _inbox(self, encoded: Mapping[int, np.ndarray], graph: Any) -> np.ndarray:
         seats, network = self._policy.game.num_seats, next(iter(self._members[0].values()))
@@ -156,6 +161,8 @@ class Player:
         for seat, row in encoded.items():
             messages[0, seat] = _speak(self._part(seat)[1], row)[0]
         sending = np.isin(np.arange(seats), list(encoded))
+        if graph is None and not self._policy.header.own_graph:
+            graph = default_graph(self._policy.game.teams, [network.channel])[0]
         heard = hearing(sending[None], None if graph is None else np.asarray(graph, bool)[None])
         return np.asarray(_deliver(network.channel, heard, jnp.asarray(messages)))[0, :, None]
 
@@ -175,6 +182,11 @@ class Player:
             encoded = self._policy.game.encode(role.name, seat, observation)
         except (ValueError, KeyError, IndexError, TypeError) as error:
             raise InputError(f"{self._policy.name} needs an observation of {space}: {error}") from error
+        if legal is None and _is_masked(self._policy.header, role):
+            raise InputError(
+                f"In {self._policy.game.name}, not every action is always legal, so {self._policy.name} "
+                f"needs the mask. Pass `legal`: {role.action.size} values, true where legal."
+            )
         return encoded[None], _mask(role.action, legal)[None]
 
     def _part(self, seat: int) -> tuple[Role, Network]:
@@ -202,6 +214,10 @@ class Player:
         if isinstance(seat, str) or not 0 <= seat < len(names):
             raise InputError(f"There is no seat {seat!r}. The seats, from 0, are: {', '.join(names)}.")
         return int(seat)
+
+
+def _is_masked(header: Header, role: Role) -> bool:
+    return role.name in (presumed_masked(header.game) if header.masked is None else header.masked)
 
 
 def _mask(space: spaces.ActionSpace, legal: Any) -> np.ndarray:

@@ -3,12 +3,14 @@
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 from sparring import plugins, provenance
 from sparring.errors import SettingError, blaming
-from sparring.games.catalog import BUILT_IN, Game
+from sparring.games.catalog import BUILT_IN, Game, has_graph
 from sparring.games.hosted.game import Hosted
+from sparring.games.masking import masked_roles
 from sparring.games.spec import GameSpec
 from sparring.games.variant import Variant, require_same_factory
 from sparring.policies.bots import Bot, make_bot
@@ -59,13 +61,27 @@ class Setup:
     def header(self, learner: str, stage: int = 0) -> Header:
         game, network = self.experiment.game, self.experiment.network
         variant = Variant.of(game.replace(args=game.args | self.experiment.stages[stage].args))
-        return Header(game=self.spec, network=network, roles=self.cast.parts[learner].roles, variant=variant)
+        return Header(
+            game=self.spec,
+            network=network,
+            roles=self.cast.parts[learner].roles,
+            variant=variant,
+            masked=self._masked,
+            own_graph=has_graph(self.stages[stage].game),
+        )
+
+    @cached_property
+    def _masked(self) -> tuple[str, ...]:
+        games = {id(stage.game): stage.game for stage in self.stages}.values()
+        return tuple(sorted({role for game in games for role in masked_roles(game)}))
 
 
 def prepare(experiment: Experiment, read_policy: Callable[[str], StoredPolicy], *, trust: bool) -> Setup:
     """Open everything that the experiment names. `trust` is for code that only an outside policy names."""
     with blaming("game"):
         game = for_training(experiment.game)
+    if isinstance(game, Hosted):  # Its settings hold what random games have settled, for the run to keep.
+        experiment = experiment.replace(game=game.settings.replace(name=experiment.game.name))
     references = experiment.references()
     outside = {}
     for name, key, is_stored in references.values():

@@ -7,7 +7,10 @@ started, which makes a run deterministic. With workers, many are under way at on
 from __future__ import annotations
 
 from collections.abc import Callable, Generator, Hashable, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, TypeVar
+
+from sparring.playing.stopping import GivenUpError, give_up_if_due
 
 if TYPE_CHECKING:
     from sparring.training.work.workshop import Workshop
@@ -58,7 +61,8 @@ class Inline:
         self.close = workshop.close
 
     def start(self, name: Hashable, task: Task[None]) -> None:
-        self.finish(task)
+        with suppress(GivenUpError):  # The run is then saved as it would be with the task on a worker.
+            self.finish(task)
 
     def finish(self, task: Task[Result]) -> Result:
         results = None
@@ -67,6 +71,8 @@ class Inline:
                 requests = task.send(results)
             except StopIteration as end:
                 return end.value
+            if not requests:
+                give_up_if_due()  # It waits for a task that has been given up.
             assert requests, "no other task is under way, so there is nothing to wait for"
             results = [request.job(self._workshop) for request in requests]
 
