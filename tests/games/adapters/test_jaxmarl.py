@@ -104,3 +104,13 @@ def test_the_library_prints_nothing():
 def test_what_cannot_work_is_refused(name, args, message):
     with pytest.raises(InputError, match=message):
         make_game(f"jaxmarl:{name}", **args)
+
+
+@pytest.mark.slow
+def test_the_coin_games_time_limit_is_a_truncation():
+    game = make_game("jaxmarl:coin_game", num_inner_steps=2, num_outer_steps=3)
+    state, step, truncated = game.reset(KEY), jax.jit(game.step), []
+    for _ in range(6):
+        state, _ = step(state, jnp.zeros(2, int), KEY)
+        truncated.append(bool(game.status(state).truncated))
+    assert truncated == [False] * 5 + [True]

@@ -10,6 +10,7 @@ from sparring.games.hosted.game import Hosted
 from sparring.games.settings import GameSettings
 
 from toys.hosted_games import play
+from toys.statements import Strict
 from toys.zoo import Beat, Together, Turns
 
 SETTINGS = GameSettings(name="toy", workers=0)
@@ -158,3 +159,31 @@ def test_masks_in_the_info_may_come_by_branch(kind, mask):
 
     batch = hosted(Branched, [Beat(infos=({"action_mask": mask},))]).batch(1)
     assert play(batch, 1)[-1].legal["player"][0, 0].tolist() == [False, True, True, False, True]
+
+
+@both_kinds
+def test_a_truncation_with_a_declared_result_is_an_ending(kind):
+    ending = Beat(truncate=(0, 1), infos=({"result": "loss"}, {"result": "win"}))
+    (outcome,) = first_game(hosted(kind, [ending]))
+    assert (outcome.truncated[0], outcome.cutoff.alive.any(), outcome.rank.tolist()) == (
+        False,
+        False,
+        [[1, 0]],
+    )
+
+
+@both_kinds
+def test_a_seat_that_is_truncated_alone_is_bootstrapped_from_what_it_saw_then(kind):
+    *earlier, last = first_game(hosted(kind, [Beat(truncate=(1,)), Beat(), Beat(terminate=(0,))]))
+    assert not any(outcome.cutoff.alive.any() for outcome in earlier)
+    assert (last.truncated[0], last.cutoff.alive.tolist()) == (False, [[False, True]])
+    assert last.cutoff.observation["player"][0, 1, :2].tolist() == [2 if kind is Turns else 1, 1]
+
+
+@pytest.mark.parametrize(
+    ("space", "action"), [("narrow", [[0.1, -0.1], [-0.3, 0.3]]), ("bytes", [[1, 3], [0, 2]])]
+)
+def test_actions_reach_the_game_as_members_of_its_own_space(space, action):
+    batch = Hosted(lambda: adapt(Strict(space), SETTINGS), SETTINGS).batch(1)
+    batch.reset(0)
+    assert batch.step({"player": np.array([action])})[0].done.all()

@@ -21,6 +21,7 @@ def declare(teams, **values):
         ([0, 1], {"result": ["draw", None]}, [0, 0], [0, 0]),
         ([0, 1], {"result": ["loss", None]}, [-1, 1], [1, 0]),
         ([0, 1, 0], {"result": [None, None, "win"]}, [1, -1, 1], [0, 1]),
+        ([0, 0], {"result": ["loss", None]}, [-1, -1], [0]),
         ([0, 1, 2], {"rank": [3, 1, 2]}, [-1, 1, 0], [2, 0, 1]),
         ([0, 1], {"utility": [2, -2]}, [2, -2], None),
         ([0, 1], {"utility": [2, 5], "rank": [0, 1], "result": ["win", "loss"]}, [2, 5], [0, 1]),

@@ -34,6 +34,8 @@ def declared_result(spec: GameSpec, infos: Infos) -> tuple[list[float] | None, l
     if utility is None and rank is not None and len(rank) > 1:
         margins = [sum(other > own for other in rank) - own for own in rank]
         utility = [margins[seat.team] / (len(rank) - 1) for seat in spec.seats]
+    elif utility is None and by_result:  # A lone team wins or loses against the game itself.
+        utility = standing(spec, infos).tolist()
     return utility, rank
 
 
