@@ -11,6 +11,7 @@ from sparring.api.arguments import whole_number
 from sparring.errors import InputError
 from sparring.plugins import import_extra
 from sparring.reporting.report import is_report, write_report
+from sparring.runs.folder import warn_of
 from sparring.runs.run import Run
 
 
@@ -40,10 +41,15 @@ def dashboard(
 
 
 def report(run: str | os.PathLike[str], out: str | os.PathLike[str] | None = None) -> Path:
-    """Write a run's charts, diagnoses and settings as one HTML file: `out`, or `report.html` in the run."""
+    """Write a run's charts, diagnoses and settings as one HTML file: `out`, or `report.html` in the run.
+
+    It verifies every file of the run, and names those that are damaged in the report and in a warning.
+    """
     path = None if out is None else Path(out).expanduser()
     if path and (path.suffix.lower() not in (".html", ".htm") or not path.parent.is_dir()):
         raise InputError(f"--out {path}: should end in .html, in a folder that exists")
     if path and path.exists() and not is_report(path):
         raise InputError(f"{path} exists, and is not an earlier report. Choose another --out.")
-    return write_report(Run(run), path)
+    stored = Run(run)
+    warn_of(damage := stored.damage())
+    return write_report(stored, path, damage)

@@ -1,7 +1,7 @@
 """What the views and the diagnoses read from a run: each part at most once, and the logs by sample."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Annotated, Any
 
@@ -11,6 +11,7 @@ from sparring.games.spec import GameSpec
 from sparring.reporting import wording
 from sparring.reporting.sampling import Row, sample, sample_rows
 from sparring.runs import folder as layout
+from sparring.runs.folder import Damage
 from sparring.runs.records import Record
 from sparring.runs.run import Run, stored_policy
 
@@ -45,8 +46,10 @@ class Evaluation(Record):
 
 
 class Readings:
-    def __init__(self, run: Run) -> None:
-        self.run, self.status = run, run.status()
+    """`verified` is what a thorough search found damaged, if one was made."""
+
+    def __init__(self, run: Run, verified: Sequence[Damage] = ()) -> None:
+        self.run, self.status, self._verified = run, run.status(), verified
         self.scheme: dict[str, Any] = run.experiment["scheme"]
         self._damaged_lines: list[str] = []
 
@@ -63,9 +66,9 @@ class Readings:
 
     @cached_property
     def damage(self) -> list[str]:
-        """Each sentence names a file that `status` found damaged, or a log whose sample has a bad line."""
+        """Each sentence names a damaged file. A bad line is found only if it is in the log's sample."""
         _ = self.rows, self.evaluations  # Reading them finds the lines.
-        return [*self.status.damage, *self._damaged_lines]
+        return [each.message for each in self._verified] or [*self.status.damage, *self._damaged_lines]
 
     @cached_property
     def steps(self) -> int:

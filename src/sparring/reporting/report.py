@@ -1,23 +1,24 @@
 """A run's page as one HTML file, which needs nothing else."""
 
 import logging
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
 from sparring.reporting.views.document import SIGNATURE, document
 from sparring.reporting.views.run import run_page
-from sparring.runs.folder import REPORT
+from sparring.runs.folder import REPORT, Damage
 from sparring.runs.run import Run
 from sparring.storage.atomic import write_atomic
 
 logger = logging.getLogger("sparring")
 
 
-def write_report(run: Run, out: Path | None = None) -> Path:
+def write_report(run: Run, out: Path | None = None, verified: Sequence[Damage] = ()) -> Path:
     """Write `report.html` in the run, or else `out`. It is dated, since the run may go on afterwards."""
     path = out or run.path / REPORT
-    page = run_page(run)
+    page = run_page(run, verified)
     page["subtitle"].append(f"as of {datetime.now(UTC):%Y-%m-%d %H:%M} UTC")
     write_atomic(path, document(page).encode())
     return path

@@ -1,7 +1,7 @@
 """The page for one run."""
 
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -13,14 +13,15 @@ from sparring.reporting.views import curves
 from sparring.reporting.views.panels import Cell, Notice, Page, Panel, facts, notice, sections, table
 from sparring.reporting.views.population import population
 from sparring.reporting.views.tiles import tiles
+from sparring.runs.folder import Damage
 from sparring.runs.run import Run
 
 _ALGORITHMS = {"ppo", "dqn", "sac", "mixing"}
 _MOST_DAMAGE = 10
 
 
-def run_page(run: Run) -> Page:
-    readings = Readings(run)
+def run_page(run: Run, verified: Sequence[Damage] = ()) -> Page:
+    readings = Readings(run, verified)
     status, experiment, has_data = readings.status, run.experiment, bool(readings.rows)
     scheme = readings.scheme["kind"].replace("_", "-")
     return {
