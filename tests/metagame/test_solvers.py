@@ -117,6 +117,26 @@ def test_alpha_rank_keeps_the_published_limits_at_large_alpha(alpha):
 
 
 @pytest.mark.parametrize(
+    ("shape", "alpha"), [((2, 9, 7), 100), ((2, 9, 7), 0.05), ((3, 4, 3, 4), 0.05), ((9, 9), 100)]
+)
+def test_iteration_agrees_with_elimination(monkeypatch, shape, alpha):
+    game = np.random.default_rng(1).random(shape)
+    if alpha > 1 and game.ndim == 3:
+        game[1] = -game[0]
+    exact = alpha_rank_profiles(game, alpha=alpha)
+    monkeypatch.setattr("sparring.metagame.solvers._MOST_ELIMINATED", 0)
+    assert alpha_rank_profiles(game, alpha=alpha) == pytest.approx(exact, abs=1e-6)
+
+
+def test_alpha_rank_finds_the_cycle_at_the_top_of_large_populations():
+    strength = np.append(np.linspace(-3, -2, 57), [0, 0, 0])
+    payoffs = strength[:, None] - strength[None]
+    payoffs[-3:, -3:] = ROCK_PAPER_SCISSORS
+    for strategy in alpha_rank([payoffs, -payoffs]):
+        assert strategy == pytest.approx([0] * 57 + [1 / 3] * 3, abs=1e-6)
+
+
+@pytest.mark.parametrize(
     ("solver", "payoffs", "words"),
     [
         (nash, [[0, np.nan]], "finite"),
@@ -124,7 +144,6 @@ def test_alpha_rank_keeps_the_published_limits_at_large_alpha(alpha):
         (fictitious_play, [[1], [1, 2]], "equal length"),
         (uniform, np.zeros((0, 0)), "at least one"),
         (replicator, np.zeros((2, 3)), r"pass \[A, -A\]"),
-        (alpha_rank, np.zeros((2, 99, 99)), "9801"),
     ],
 )
 def test_unusable_payoffs_are_refused(solver, payoffs, words):

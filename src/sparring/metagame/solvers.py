@@ -18,7 +18,8 @@ from sparring.errors import InputError, SparringError
 
 Strategies = tuple[np.ndarray, ...]
 
-_MAX_PROFILES = 2000  # α-rank takes cubic time in the number of joint profiles.
+_MOST_ELIMINATED = 2000  # Of α-rank's joint profiles, since elimination takes cubic time.
+_MOST_ITERATIONS = 1000
 _NEGLIGIBLE = 1e-9
 _CORNER = 160  # Up to this many policies, one programme over all of them is the fastest.
 
@@ -97,24 +98,24 @@ def alpha_rank_profiles(payoffs: ArrayLike, *, alpha: float = 100.0, population_
     One population at a time meets a mutant, which takes over with probability
     (1 - exp(-α Δ)) / (1 - exp(-m α Δ)), where Δ is its gain and m the population size. Within a single
     population, mutant j gains `payoffs[j, i] - payoffs[i, j]` over resident i.
+
+    The chain is solved exactly for up to 2,000 profiles, and by iteration for more.
     """
     game, symmetric = _game(payoffs)
     shape = game.shape[1:2] if symmetric else game.shape[1:]
     if not (0 <= alpha < np.inf and population_size >= 1):
         raise InputError("α-rank needs a finite alpha of at least 0 and a population size of at least 1.")
-    if np.prod(shape) > _MAX_PROFILES:
-        raise InputError(
-            f"α-rank handles up to {_MAX_PROFILES} joint profiles, and these populations have "
-            f"{np.prod(shape)}. Use fewer policies, or the replicator solver."
-        )
-    if symmetric:
-        return _stationary(_log_fixation(alpha * (game[1] - game[0]), population_size))
+    gains = (
+        [game[1] - game[0]] if symmetric else [_gains(tensor, player) for player, tensor in enumerate(game)]
+    )
+    moves = [_log_fixation(alpha * gain, population_size) for gain in gains]
+    if np.prod(shape) > _MOST_ELIMINATED:
+        return _stationary_by_iteration(moves, shape)
     profiles = np.arange(np.prod(shape)).reshape(shape)
     log_rates = np.full((profiles.size, profiles.size), -np.inf)
-    for player, tensor in enumerate(game):
-        own, utility = np.moveaxis(profiles, player, -1), np.moveaxis(tensor, player, -1)
-        gains = utility[..., None, :] - utility[..., :, None]
-        log_rates[own[..., :, None], own[..., None, :]] = _log_fixation(alpha * gains, population_size)
+    for player, rates in enumerate(moves):
+        own = np.moveaxis(profiles, player, -1)
+        log_rates[own[..., :, None], own[..., None, :]] = rates
     return _stationary(log_rates).reshape(shape)
 
 
@@ -238,6 +239,12 @@ def _grow(
     return [weights * ((1 - exploration) / weights.sum()) + exploration / len(weights) for weights in grown]
 
 
+def _gains(payoffs: np.ndarray, player: int) -> np.ndarray:
+    """[the others' policies..., i, j]: what the player gains by changing its own policy from i to j."""
+    own_last = np.moveaxis(payoffs, player, -1)
+    return own_last[..., None, :] - own_last[..., :, None]
+
+
 def _log_fixation(gains: np.ndarray, size: int) -> np.ndarray:
     """log[(1 - exp(-g)) / (1 - exp(-m g))], using that a loss g is exp((m - 1) g) times as likely to fix."""
     magnitude = np.maximum(np.abs(gains), 1e-300)
@@ -258,4 +265,32 @@ def _stationary(log_rates: np.ndarray) -> np.ndarray:
     log_mass = np.zeros(len(log_rates))
     for state in range(1, len(log_rates)):
         log_mass[state] = np.logaddexp.reduce(log_mass[:state] + log_rates[:state, state])
+    return _normalised(np.exp(log_mass - log_mass.max()))
+
+
+def _stationary_by_iteration(moves: list[np.ndarray], shape: tuple[int, ...]) -> np.ndarray:
+    """Follow the chain from jump to jump, and weigh each profile's visits by how long it stays there.
+
+    `moves` holds each player's log rates, laid out as by `_gains`. Leaving out the waits lets the iteration
+    pass through equilibria that the chain would almost never leave. Where it would leave one only by several
+    unlikely jumps in a row, the shares of such equilibria are approximate.
+    """
+    from scipy.special import logsumexp
+
+    moves = [np.where(np.eye(rates.shape[-1], dtype=bool), -np.inf, rates) for rates in moves]
+    exits = [np.moveaxis(logsumexp(rates, axis=-1), -1, player) for player, rates in enumerate(moves)]
+    log_exit = logsumexp(exits, axis=0)
+    jumps = [
+        np.exp(rates - np.moveaxis(log_exit, player, -1)[..., None]) for player, rates in enumerate(moves)
+    ]
+    visits = np.full(shape, 1 / np.prod(shape))
+    for _ in range(_MOST_ITERATIONS):
+        arrivals = sum(
+            np.moveaxis(np.einsum("...i,...ij->...j", np.moveaxis(visits, player, -1), jump), -1, player)
+            for player, jump in enumerate(jumps)
+        )
+        if np.abs(arrivals - visits).sum() < _NEGLIGIBLE:
+            break
+        visits = (visits + arrivals) / 2  # Staying half the time keeps a periodic chain from oscillating.
+    log_mass = np.log(visits) - log_exit
     return _normalised(np.exp(log_mass - log_mass.max()))
