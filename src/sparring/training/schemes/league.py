@@ -36,7 +36,7 @@ class League:
             return league
         if kind == MAIN_EXPLOITER:
             return self._current_mains(record, _HOPELESS, 0.5)
-        forgotten = [each for each in population.snapshots(self._named(MAIN)) if record.score[each] < _BEATEN]
+        forgotten = [each for name in self._named(MAIN) for each in self._forgotten(record, name)]
         feared = [
             each for each in population.snapshots(self._named(MAIN_EXPLOITER)) if record.score[each] < _LOSING
         ]
@@ -69,6 +69,16 @@ class League:
 
     def answer(self) -> None:
         return None
+
+    def _forgotten(self, record: History, main: str) -> list[int]:
+        """A main agent's snapshots that are not beaten, and are harder than a later one of its snapshots.
+
+        Recent snapshots are hard only because they are nearly as good as the learner.
+        """
+        snapshots = self._population.snapshots([main])
+        scores = record.score[snapshots]
+        best_since = np.maximum.accumulate(scores[::-1])[::-1]
+        return snapshots[scores < np.minimum(best_since, _BEATEN)].tolist()
 
     def _current_mains(self, record: History, too_strong: float, relief: float) -> Vector:
         """Evenly over the main agents. One that is too strong gives a share of its games to its own past."""

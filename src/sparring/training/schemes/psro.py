@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 import numpy as np
 
 from sparring.policies.weights import Tensors
-from sparring.training.gates import Plateau, Spell
+from sparring.training.gates import Plateau, Spell, Steps
 from sparring.training.matchmakers import History, Vector
 from sparring.training.metagame import MetaGame, PayoffsPendingError
 from sparring.training.population import Population
@@ -82,7 +82,9 @@ class PSRO:
         return lowest and learner not in self._waiting
 
     def opens(self, learner: str, spell: Spell, record: History) -> bool:
-        return bool(self._setup.gates[learner].opens(spell))
+        """A response's steps count from the start of its spell, so that each level gets its own."""
+        gate = self._setup.gates[learner]
+        return spell.length >= int(gate.every) if isinstance(gate, Steps) else bool(gate.opens(spell))
 
     def after_freeze(self, learner: str, random: np.random.Generator) -> Restart | int:
         if f"total.{learner}" in self.saved:
