@@ -1,3 +1,5 @@
+import dataclasses
+
 import equinox as eqx
 import jax
 import numpy as np
@@ -5,20 +7,22 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sparring.games.spaces import Discrete
+from sparring.games.spaces import Box, Discrete, MultiDiscrete, mask_size
 from sparring.games.spec import GameSpec
 from sparring.learners import ppo
 from sparring.learners.algorithm import Plan
 from sparring.learners.minibatches import Batch, Samples, Surroundings, shuffled
-from sparring.learners.settings import Schedule
+from sparring.learners.settings import PPOSettings, Schedule
 from sparring.playing.players import Decisions
+from sparring.policies.distributions import distribution
 from sparring.policies.network import make_networks
 from sparring.policies.settings import NetworkSettings
 
 from toys.small import lesson, train
+from toys.untrained import make_policy
 
 SPEC = GameSpec.symmetric("coin", Discrete(1), Discrete(2), turn_based=True)
-PLAN = Plan(SPEC, 1, ppo.PPO(1, 4, True), ("player",), ("player",))
+PLAN = Plan(SPEC, 1, ppo.PPO(1, 4, True, ppo.Form()), ("player",), ("player",))
 shuffle = jax.jit(shuffled)
 
 
@@ -39,7 +43,7 @@ def loss_of(old_probability, advantage, old_value, target, counted, **numbers):
         Surroundings(None, None, None),
     )
     defaults = {"kl": None, "value_clip": None, "entropy": 0.1, "clip": 0.2, "value_weight": 0.5}
-    total, terms = eqx.filter_jit(ppo.loss)(PLAN, defaults | numbers, networks, batch)
+    total, terms = eqx.filter_jit(ppo.loss)(PLAN, defaults | numbers, networks, batch, ppo.Form())
     return total, terms["player"]
 
 
@@ -56,6 +60,53 @@ def test_the_loss_worked_by_hand():
     assert terms.value == pytest.approx((0.6**2 + 1 + 4) / 3)  # The first value is held at 0.7.
     assert terms.kl == pytest.approx((2 * 0.130812 + 0.192745) / 3, abs=1e-5)
     assert total == pytest.approx(terms.policy + 0.5 * terms.value - 0.1 * np.log(2) + 2 * terms.kl)
+
+
+def terms_of(space, form, old_logits, action):
+    """The terms of one decision with an advantage of 1, for a network whose logits are all 0."""
+    spec = GameSpec.symmetric("levers", Discrete(1), space, turn_based=True)
+    networks = jax.tree.map(np.zeros_like, make_policy(spec, normalise=False).networks)
+    logits, legal, action = np.float32([old_logits]), np.ones((1, mask_size(space)), bool), np.array([action])
+    log_probability, one = distribution(space, logits, legal).log_probability(action), np.ones(1, np.float32)
+    decisions = Decisions(one[None], legal, np.zeros((1, 0)), action, logits, log_probability, one)
+    samples = jax.tree.map(
+        lambda x: x[None, None], Samples(decisions, one, one, one > 0, one > 0, one, one > 0)
+    )
+    settings = {"kl": None, "value_clip": None, "entropy": 0.1, "clip": 0.2, "value_weight": 0.5}
+    plan, batch = dataclasses.replace(PLAN, spec=spec), Batch({"player": samples}, Surroundings(None))
+    return eqx.filter_jit(ppo.loss)(plan, settings, networks, batch, form)[1]["player"]
+
+
+def test_each_branchs_ratio_can_be_clipped_apart():
+    """The ratios are 2 and 0.625, whose product is 1.25."""
+    case = np.log([0.25, 0.75, 0.8, 0.2]), [0, 0]
+    joint, each = (terms_of(MultiDiscrete((2, 2)), ppo.Form(kind, True), *case) for kind in ("joint", "each"))
+    assert (joint.policy, each.policy) == pytest.approx((-1.2, -(1.2 + 0.625) / 2))
+    assert each.entropy == pytest.approx(2 * np.log(2))
+
+
+def test_a_gaussians_ratio_and_entropy_can_go_by_dimension():
+    """At the mean, each ratio is the old deviation over the new, which is 1."""
+    case = np.append(np.zeros(3), np.log([2, 1.1, 0.5])), [0.0, 0.0, 0.0]
+    joint, each = (terms_of(Box((3,)), form, *case) for form in (ppo.Form(), ppo.Form("each", True)))
+    assert (joint.policy, each.policy) == pytest.approx((-1.1, -(1.2 + 1.1 + 0.5) / 3), abs=1e-6)
+    assert (joint.entropy / 3, each.entropy) == pytest.approx([0.5 * np.log(2 * np.pi * np.e)] * 2)
+
+
+def test_the_action_scale_multiplies_the_mean_and_the_deviation():
+    spec = GameSpec.symmetric("arm", Discrete(1), Box((2,), -1, 1), turn_based=True)
+    inputs = np.ones((1, 1)), np.zeros((1, 0)), np.zeros((1, 0))
+    whole, quarter = (
+        make_policy(spec, action_scale=each).networks["player"](*inputs)[0][0] for each in (1, 0.25)
+    )
+    assert quarter[:2] == pytest.approx(whole[:2] / 4)
+    assert np.exp(quarter[2:]) == pytest.approx(np.exp(whole[2:]) / 4)
+
+
+def test_the_value_clip_can_follow_the_policys():
+    assert PPOSettings(clip={"start": 0.3, "end": 0.1}, value_clip="clip").at(0.5)[
+        "value_clip"
+    ] == pytest.approx(0.2)
 
 
 @pytest.mark.slow

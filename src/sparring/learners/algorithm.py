@@ -84,12 +84,17 @@ class Algorithm(Protocol):
         """The policy that is frozen, rated and delivered."""
 
 
+def mixed(by_seat: Float[Array, "... S"], shares: Float[Any, "S S"]) -> Float[Array, "... S"]:
+    """Each row's mix of the seats' numbers, at full precision, which is not a GPU's default."""
+    return jnp.matmul(by_seat, shares.T, precision="highest")
+
+
 def first_moments(parameters: Any) -> Any:
     return _ADAM.init(eqx.filter(parameters, eqx.is_inexact_array))
 
 
 def descend(parameters: Any, gradient: Any, moments: Any, rate: Any, max_norm: Any) -> tuple[Any, Any]:
-    """One step of Adam on a gradient that is scaled down to `max_norm`."""
-    scale = jnp.minimum(1.0, max_norm / (optax.tree.norm(gradient) + 1e-12))
+    """One step of Adam on a gradient that is scaled down to `max_norm`, unless that is None."""
+    scale = 1.0 if max_norm is None else jnp.minimum(1.0, max_norm / (optax.tree.norm(gradient) + 1e-12))
     direction, moments = _ADAM.update(optax.tree.scale(scale, gradient), moments)
     return optax.tree.add_scale(parameters, -rate, direction), moments

@@ -1,5 +1,6 @@
 """A learner: weights, games in progress, and the step that plays and then updates."""
 
+import logging
 from typing import Any, NamedTuple
 
 import jax
@@ -7,6 +8,7 @@ import numpy as np
 from jaxtyping import PRNGKeyArray
 
 from sparring.compiling import jit, shapes_of
+from sparring.errors import InputError
 from sparring.games.catalog import Game
 from sparring.games.contract import CompiledGame
 from sparring.games.hosted.game import Hosted
@@ -28,6 +30,8 @@ from sparring.playing.table import Results
 from sparring.policies.bots import Bot
 from sparring.policies.network import Networks
 from sparring.policies.weights import Tensors, from_tensors, to_tensors
+
+logger = logging.getLogger("sparring")
 
 
 class Opposition(NamedTuple):
@@ -67,13 +71,17 @@ class Learner:
     def published(self) -> Tensors:
         return to_tensors(self._algorithm.published(self.weights))
 
+    def playing(self) -> Tensors:
+        """The weights that play its games, which under NFSP are not those that it publishes."""
+        return to_tensors(self.weights.networks)
+
     def running(self) -> Running:
         if self._hosted is not None:
             return self._hosted.running()
         if self._games is not None:
             return self._games.arena.running()
-        saved = self._saved_games
-        return (saved["games.arena.table.seating"], saved["games.arena.table.home"]) if saved else None
+        seating, home = (self._saved_games.get(f"games.arena.table.{name}") for name in ("seating", "home"))
+        return None if seating is None or home is None else (seating, home)
 
     def update(
         self, game: Game, plan: Plan, numbers: Numbers, opposition: Opposition, random: np.random.Generator
@@ -132,7 +140,11 @@ class Learner:
                 self._first_games = InProgress(arena, nothing_open(self._spec, rollout.trajectory))
             if not saved:
                 return self._first_games._replace(arena=arena)
-        return from_tensors(self._first_games, saved, "The checkpoint's game state", "games.")
+        try:
+            return from_tensors(self._first_games, saved, "The saved state of the games", "games.")
+        except InputError as error:
+            logger.warning("%s. The games in progress start again.", error)
+            return self._open_compiled(game, players, draw, key)
 
 
 def nothing_open(spec: GameSpec, like: Trajectory) -> Trajectory:

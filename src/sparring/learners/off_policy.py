@@ -125,10 +125,11 @@ class SoftActorCritic:
     """
 
     network: NetworkSettings
+    first_temperature: float
 
     def parameters(self, spec: GameSpec, role: str, network: Network, key: PRNGKeyArray) -> ActorAndCritics:
         first, second = (Network(spec, role, self.network, each) for each in jax.random.split(key))
-        return ActorAndCritics(network, (first, second), jnp.zeros(()))
+        return ActorAndCritics(network, (first, second), jnp.log(jnp.float32(self.first_temperature)))
 
     def policy(self, parameters: ActorAndCritics) -> Network:
         return parameters.actor
@@ -165,7 +166,10 @@ class SoftActorCritic:
 
 
 def _backed_up(settings: dict[str, Any], rows: Transitions, later: Float[Array, "N"]) -> Float[Array, "N"]:
-    return rows.reward + settings["discount"] * jnp.where(rows.continues, later, 0.0)
+    """Stored rewards are the game's own, since the unit of the values may change as more games are seen."""
+    return rows.reward / settings["reward_unit"] + settings["discount"] * jnp.where(
+        rows.continues, later, 0.0
+    )
 
 
 def _squared(estimate: Float[Array, "N"], target: Float[Array, "N"]) -> Float[Array, ""]:

@@ -1,17 +1,26 @@
 """The one PPO (Schulman et al. 2017)."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import equinox as eqx
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from sparring.games.spaces import ActionSpace
+from sparring.games.spaces import ActionSpace, Box
 from sparring.games.spec import GameSpec
 from sparring.learners.advantages import Estimates
-from sparring.learners.algorithm import Experience, Losses, Numbers, Plan, Weights, descend, first_moments
+from sparring.learners.algorithm import (
+    Experience,
+    Losses,
+    Numbers,
+    Plan,
+    Weights,
+    descend,
+    first_moments,
+    mixed,
+)
 from sparring.learners.minibatches import Batch, Samples, Surroundings, shuffled
 from sparring.learners.reappraisal import as_decisions, reappraise
 from sparring.playing.lanes import lane_seats, to_lanes
@@ -29,6 +38,13 @@ class Terms(NamedTuple):
     clipped: Float[Array, ""]
 
 
+class Form(NamedTuple):
+    """How the loss treats an action with several dimensions or branches. See `PPOSettings`."""
+
+    ratio: Literal["joint", "each"] = "joint"
+    mean_entropy: bool = False
+
+
 @dataclass(frozen=True)
 class PPO:
     """Its state is Adam's moments, by role."""
@@ -36,6 +52,7 @@ class PPO:
     epochs: int
     minibatch: int
     normalise_advantages: bool
+    form: Form
 
     def start(self, spec: GameSpec, networks: Networks, key: PRNGKeyArray) -> dict[str, Any]:
         return {role: first_moments(network) for role, network in networks.items()}
@@ -97,7 +114,8 @@ class PPO:
         parameters, fixed = eqx.partition(trained, eqx.is_inexact_array)
 
         def objective(parameters: Networks, minibatch: Batch) -> tuple[Array, dict[str, Terms]]:
-            return loss(plan, settings, weights.networks | eqx.combine(parameters, fixed), minibatch)
+            networks = weights.networks | eqx.combine(parameters, fixed)
+            return loss(plan, settings, networks, minibatch, self.form)
 
         def step(index: Array, carry: tuple[Any, ...]) -> tuple[Any, ...]:
             parameters, moments, sums = carry
@@ -119,7 +137,7 @@ class PPO:
 
 
 def loss(
-    plan: Plan, settings: dict[str, Any], networks: Networks, batch: Batch
+    plan: Plan, settings: dict[str, Any], networks: Networks, batch: Batch, form: Form
 ) -> tuple[Array, dict[str, Terms]]:
     """The sum over counted roles of: clipped surrogate + value error − entropy bonus + KL penalty.
 
@@ -131,7 +149,7 @@ def loss(
         samples = jax.tree.map(as_decisions, batch.samples[role])
         logits, value = outputs[role]
         value = value if role in plan.trained else samples.decisions.value  # Spares a frozen critic.
-        by_role[role] = terms = _terms(plan.spec.role(role).action, settings, samples, logits, value)
+        by_role[role] = terms = _terms(plan.spec.role(role).action, form, settings, samples, logits, value)
         total += terms.policy * (1 if role in plan.trained else plan.spec.lanes(role) / senders)
         if role in plan.trained:  # A frozen receiver's entropy and value are no business of the sender's.
             total += settings["value_weight"] * terms.value - settings["entropy"] * terms.entropy
@@ -143,18 +161,27 @@ def _credited(estimates: Estimates, credit: Float[Array, "S S"] | None) -> Float
     """A seat that made no decision at a step has no advantage to share."""
     if credit is None:
         return estimates.advantage
-    return jnp.where(estimates.closed, estimates.advantage, 0.0) @ credit.T
+    return mixed(jnp.where(estimates.closed, estimates.advantage, 0.0), credit)
 
 
 def _terms(
-    space: ActionSpace, settings: dict[str, Any], samples: Samples, logits: Array, value: Array
+    space: ActionSpace, form: Form, settings: dict[str, Any], samples: Samples, logits: Array, value: Array
 ) -> Terms:
     old = samples.decisions
     policy = distribution(space, logits, old.legal)
+    before = distribution(space, old.logits, old.legal)
     log_ratio = jnp.where(samples.counted, policy.log_probability(old.action) - old.log_probability, 0.0)
     ratio = jnp.exp(log_ratio)
-    clipped = jnp.clip(ratio, 1 - settings["clip"], 1 + settings["clip"])
-    surrogate = jnp.minimum(ratio * samples.advantage, clipped * samples.advantage)
+    if form.ratio == "joint":
+        surrogate, clipped = _surrogate(ratio, samples.advantage, settings["clip"])
+    else:
+        changes = policy.log_probabilities(old.action) - before.log_probabilities(old.action)
+        ratios = jnp.exp(jnp.where(samples.counted[:, None], changes, 0.0))
+        each = _surrogate(ratios, samples.advantage[:, None], settings["clip"])
+        surrogate, clipped = (term.mean(axis=1) for term in each)
+    entropy = (
+        policy.entropy() / space.size if form.mean_entropy and isinstance(space, Box) else policy.entropy()
+    )
     error = (value - samples.target) ** 2
     if (reach := settings["value_clip"]) is not None:
         error = jnp.maximum(
@@ -162,7 +189,13 @@ def _terms(
         )
     kl = ratio - 1 - log_ratio  # Schulman's estimate. The exact one is worth its cost only in the loss.
     if settings["kl"] is not None:
-        kl = distribution(space, old.logits, old.legal).divergence(policy)
+        kl = before.divergence(policy)
     count = jnp.maximum(samples.counted.sum(), 1)
-    terms = (-surrogate, error, policy.entropy(), kl, ratio != clipped)
+    terms = (-surrogate, error, entropy, kl, clipped)
     return Terms(*(jnp.where(samples.counted, term, 0.0).sum() / count for term in terms))
+
+
+def _surrogate(ratio: Array, advantage: Array, reach: Any) -> tuple[Array, Array]:
+    """min(r A, clip(r) A), and whether r was clipped."""
+    clipped = jnp.clip(ratio, 1 - reach, 1 + reach)
+    return jnp.minimum(ratio * advantage, clipped * advantage), ratio != clipped

@@ -48,6 +48,7 @@ class Transitions(NamedTuple):
         steps = experience.trajectory
         following, continues, ending = next_decisions(steps)
         last_value = jnp.where(continues, 0.0, jnp.take_along_axis(steps.bootstrap, ending, axis=0))
+        last_value *= numbers.settings["reward_unit"]
         by_seat = (
             experience.estimates.reward + numbers.settings["discount"] * last_value,
             continues,
@@ -107,7 +108,13 @@ class Store(NamedTuple):
         return jax.tree.map(lambda column: column[index], self.rows)
 
     def _put(self, rows: Any, counted: Bool[Array, "N"], place: Int[Array, "N"]) -> "Store":
-        place = jnp.where(counted, place, self.capacity)
+        """Of the rows that go to one place, only the last is written.
+
+        A GPU applies repeated indices in any order, and could keep one row's action with another's reward.
+        """
+        place, order = jnp.where(counted, place, self.capacity), jnp.arange(len(place))
+        last = jnp.zeros(self.capacity + 1, order.dtype).at[place].max(order)
+        place = jnp.where(last[place] == order, place, self.capacity)
         stored = jax.tree.map(lambda old, new: old.at[place].set(new, mode="drop"), self.rows, rows)
         return Store(stored, self.offered + counted.sum(), (self.cursor + counted.sum()) % self.capacity)
 

@@ -58,8 +58,9 @@ class PlayingSettings(Settings):
     """Games that run side by side. `auto` is 256 for a compiled game and 64 for a hosted one."""
     length: Annotated[Count, Field(ge=2)] = 32
     """Steps of each game between updates. An update takes `games * length` steps."""
-    discount: Fraction = 0.99
-    """Applied once for each of a seat's own decisions."""
+    discount: Fraction | Literal["auto"] = "auto"
+    """Applied once for each of a seat's own decisions. `auto` is 1, but 0.99 for as long as at least half of
+    the learner's games have been truncated, unless they declare a result."""
 
     @property
     def steps_per_update(self) -> int:
@@ -67,6 +68,11 @@ class PlayingSettings(Settings):
 
     def sized(self, hosted: bool) -> Self:
         return self.replace(games=64 if hosted else 256) if self.games == "auto" else self
+
+    def resolved(self, spec: GameSpec, hosted: bool) -> Self:
+        """These settings with every default decided that the game's description decides."""
+        discount = 1.0 if self.discount == "auto" and not spec.truncates else self.discount
+        return self.sized(hosted).replace(discount=discount)
 
     def at(self, progress: float) -> dict[str, float | None]:
         """Every number that fixes no shape, with the schedules after this fraction of the horizon."""
@@ -88,24 +94,31 @@ class PPOSettings(PlayingSettings):
     settling on a few lines of play; with continuous actions, from 0.01 to 0."""
     clip: Schedule = _default(0.2, 0.2)
     """How far from 1 the ratio of new to old probability is rewarded for moving."""
+    ratio: Literal["joint", "each"] = "joint"
+    """Clip the whole action's ratio, or else each dimension's or branch's, and average their losses."""
+    mean_entropy: bool = False
+    """Average a Gaussian's entropy over its dimensions. Otherwise it is their sum, as for branches."""
     kl: Schedule | None = None
     """Weight of a penalty on KL(old policy || new policy)."""
     gae_lambda: Fraction = 0.8
     """The λ of generalised advantage estimation."""
     value_weight: NonNegative = 0.5
     """Weight of the squared value error."""
-    value_clip: Positive | None = None
-    """How far a value is rewarded for moving from its old estimate."""
-    max_gradient_norm: Positive = 0.5
-    """Each role's gradient is scaled down to this norm."""
+    value_clip: Positive | Literal["clip"] | None = None
+    """How far a value is rewarded for moving from its old estimate. `clip` follows that setting."""
+    max_gradient_norm: Positive | None = 0.5
+    """Each role's gradient is scaled down to this norm. With null, it never is."""
     normalise_advantages: bool = True
     """Standardise the advantages of each update."""
 
-    def resolved(self, spec: GameSpec, hosted: bool) -> "PPOSettings":
-        """These settings with every default that depends on the game decided."""
+    def resolved(self, spec: GameSpec, hosted: bool) -> Self:
         continuous = any(isinstance(role.action, Box) for role in spec.roles)
         entropy = Schedule(start=0.01, end=0) if continuous else Schedule(start=0.2, end=0.02)
-        return self.sized(hosted).replace(entropy=self.entropy or entropy)
+        return super().resolved(spec, hosted).replace(entropy=self.entropy or entropy)
+
+    def at(self, progress: float) -> dict[str, float | None]:
+        values = super().at(progress)
+        return values | {"value_clip": values["clip"]} if self.value_clip == "clip" else values
 
 
 class CuriositySettings(Settings):
@@ -145,6 +158,8 @@ class ReplaySettings(PlayingSettings):
     """Adam's step size."""
     target_rate: Fraction = 0.02
     """How far the target networks follow after each gradient step."""
+    reward_unit: Positive | Literal["auto"] = "auto"
+    """Values are learned in multiples of this reward. `auto` is half the range of the learner's returns."""
 
     @model_validator(mode="after")
     def _holds_an_update(self) -> Self:
@@ -158,8 +173,18 @@ class DQNSettings(ReplaySettings):
 
     exploration: Schedule = _default(0.2, 0.02)
     """The chance ε of a random move in training."""
-    temperature: Positive = 0.01
-    """The policy is a softmax of Q over this, in units of reward; so by default it is nearly greedy."""
+    temperature: Positive | Literal["auto"] = "auto"
+    """The policy is a softmax of Q over this. `auto` is a hundredth of `reward_unit`, which is nearly
+    greedy. A number is an amount of reward, and makes an `auto` unit 1."""
+
+    @property
+    def relative_temperature(self) -> float:
+        """The temperature in multiples of the resolved `reward_unit`."""
+        return 0.01 if self.temperature == "auto" else self.temperature / float(self.reward_unit)
+
+    def resolved(self, spec: GameSpec, hosted: bool) -> Self:
+        unit = 1.0 if self.reward_unit == "auto" and self.temperature != "auto" else self.reward_unit
+        return super().resolved(spec, hosted).replace(reward_unit=unit)
 
 
 class SACSettings(ReplaySettings):
@@ -167,6 +192,8 @@ class SACSettings(ReplaySettings):
 
     entropy: Schedule = _default(0.5, 0.05)
     """The entropy to aim for, as a fraction of a uniform choice's."""
+    temperature: Positive = 1.0
+    """The first weight of the entropy, in multiples of `reward_unit`. It is then tuned towards that aim."""
 
 
 class OracleSettings(Settings):

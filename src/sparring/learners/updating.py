@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, PRNGKeyArray
+from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from sparring.errors import DivergenceError
 from sparring.games.spec import GameSpec
 from sparring.learners import advantages
-from sparring.learners.algorithm import Experience, Losses, Numbers, Plan, Weights
+from sparring.learners.algorithm import Experience, Losses, Numbers, Plan, Weights, mixed
 from sparring.learners.reappraisal import as_decisions
 from sparring.playing.lanes import as_rows, to_lanes, to_seats
 from sparring.playing.rollout import Arena, Rollout, Trajectory
@@ -39,9 +39,7 @@ def learn(
     plan: Plan, numbers: Numbers, weights: Weights, unclosed: Trajectory, rollout: Rollout, key: PRNGKeyArray
 ) -> tuple[Weights, Trajectory, Summary]:
     """Learn from every transition that has closed. Gives the steps that are still open too."""
-    fresh = rollout.trajectory._replace(
-        reward=_shaped(rollout, numbers.settings.get("shaping")) @ numbers.routing.T
-    )
+    fresh = paid(plan.spec, numbers, rollout)
     steps = jax.tree.map(lambda old, new: jnp.concatenate([old, new]), unclosed, fresh)
     value = to_seats(plan.spec, {role: lanes.value for role, lanes in steps.decisions.items()}, 2)
     done = jnp.broadcast_to(steps.done[..., None], value.shape)
@@ -53,11 +51,25 @@ def learn(
     weights = weights._replace(networks=weights.networks | seen)
     finite = {
         "observations": _finite([decisions.observation for decisions in fresh.decisions.values()]),
-        "rewards": _finite(fresh.reward),
+        "utilities": _finite(jnp.where(fresh.done[..., None], rollout.results.utility, 0.0)),
+        "rewards": _finite(rollout.trajectory.reward),
         "update": _finite((losses, weights.networks)),
     }
     summary = Summary(fresh.done, rollout.results, rollout.faults, losses, finite)
     return weights, advantages.still_open(steps, estimates), summary
+
+
+def paid(spec: GameSpec, numbers: Numbers, rollout: Rollout) -> Trajectory:
+    """The rollout's steps, with the rewards that each seat learns from: w × reward + (1 − w) × result.
+
+    What a seat is due before its first decision is paid with that decision. A truncated game has a result
+    too, so only the rewards' share w of what was cut off is bootstrapped.
+    """
+    steps, results, weight = rollout.trajectory, rollout.results, numbers.settings["shaping"]
+    result = jnp.where(numbers.settings["by_rank"], _margins(results.rank)[..., spec.teams], results.utility)
+    result = (1 - weight) * jnp.where(steps.done[..., None], result, 0.0)
+    now, so_far = (mixed(weight * each + result, numbers.routing) for each in (steps.reward, results.returns))
+    return steps._replace(reward=jnp.where(steps.first, so_far, now), bootstrap=weight * steps.bootstrap)
 
 
 def require_finite(game: str, finite: dict[str, Array]) -> None:
@@ -66,6 +78,8 @@ def require_finite(game: str, finite: dict[str, Array]) -> None:
             raise DivergenceError(
                 f"The loss is not finite, because the {part} of {game} are not. Run: sparring check GAME"
             )
+    if not finite["utilities"]:
+        raise DivergenceError(f"{game} gave utilities that are not finite. Run: sparring check GAME")
     if not finite["update"]:
         raise DivergenceError(
             "The loss or the weights are no longer finite, though the game's numbers are. The likely "
@@ -73,12 +87,9 @@ def require_finite(game: str, finite: dict[str, Array]) -> None:
         )
 
 
-def _shaped(rollout: Rollout, weight: Array | None) -> Array:
-    """w reward + (1 − w) result, where the result is each seat's utility when its game ends."""
-    reward, done = rollout.trajectory.reward, rollout.trajectory.done
-    if weight is None:
-        return reward
-    return weight * reward + (1 - weight) * jnp.where(done[..., None], rollout.results.utility, 0.0)
+def _margins(rank: Int[Array, "... P"]) -> Float[Array, "... P"]:
+    """Each team's (teams behind it − teams ahead of it) / (teams − 1)."""
+    return jnp.sign(rank[..., None, :] - rank[..., None]).sum(axis=-1) / max(1, rank.shape[-1] - 1)
 
 
 def _having_seen(spec: GameSpec, role: str, network: Network, steps: Trajectory) -> Network:

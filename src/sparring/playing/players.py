@@ -19,7 +19,7 @@ from sparring.playing.lanes import as_lanes, as_rows, lane_seats, seated, to_lan
 from sparring.playing.tiles import over_tiles
 from sparring.policies.bots import Bot, Turn
 from sparring.policies.distributions import distribution, for_game, logits_size
-from sparring.policies.messages import deliver, hearing
+from sparring.policies.messages import default_graph, deliver, hearing
 from sparring.policies.network import Network, Networks
 
 NOBODY = -1
@@ -245,7 +245,9 @@ def _talk(spec: GameSpec, players: Players, player: Int[Array, "G S"], view: Vie
         spec, {role.name: _spoken(spec, players, role.name, player, view) for role in spec.roles}, 1
     )
     talkers = [(network, (first <= player) & (player < end)) for first, end, network in players.talkers()]
-    heard = hearing(reduce(or_, (seats for _, seats in talkers)), view.graph)
+    channels = [network.channel for network, _ in talkers]
+    graph = default_graph(spec.teams, channels) if view.graph is None else view.graph
+    heard = hearing(reduce(or_, (seats for _, seats in talkers)), graph)
     if players.wiring is not None:
         heard &= players.wiring[None]
     width = max(network.inbox_size for network, _ in talkers)

@@ -54,7 +54,6 @@ class Trajectory(NamedTuple):
     first: Bool[Array, "T G S"]
     """The seat had not yet acted in this game."""
     reward: Float[Array, "T G S"]
-    """What a seat earns before its first decision is paid with that decision."""
     done: Bool[Array, "T G"]
     bootstrap: Float[Array, "T G S"]
     """The value of what a truncation cut off; otherwise zero."""
@@ -153,6 +152,7 @@ def step_hosted(
     active: Any = None,
 ) -> tuple[Moves, Outcome, View]:
     """One call of the players, then one step of the games."""
+    view = batch.with_graph(view) if players.message_size else view
     moves, faults = _decide_hosted(spec, players, table, view, key)
     faults.check(spec, players)
     actions = {role: np.asarray(lanes) for role, lanes in moves.actions.items()}
@@ -179,14 +179,13 @@ def _record(
 ) -> tuple[Arena, Rollout]:
     before, moved = arena.table, arena.moved | view.acting
     table, results = advance(before, moves, outcome)
-    first = view.acting & ~arena.moved
     central = any(network.reads_global_state for network in players.learner.values())
     step = Trajectory(
         decisions=moves.decisions,
         acting=view.acting,
         own=view.acting & (before.seating[:, spec.teams] == LEARNER),
-        first=first,
-        reward=jnp.where(first, results.returns, jnp.where(moved, outcome.reward, 0.0)),
+        first=view.acting & ~arena.moved,
+        reward=outcome.reward,
         done=outcome.done,
         bootstrap=_bootstrap(spec, players, moves, outcome),
         message=moves.talk.message,
@@ -217,6 +216,6 @@ def _bootstrap(spec: GameSpec, players: Players, moves: Moves, outcome: Outcome)
 
     def values() -> Array:
         by_seat = to_seats(spec, {role: value(role) for role in players.learner}, 1)
-        return jnp.where(outcome.truncated[:, None] & cutoff.alive, by_seat, 0.0)
+        return jnp.where(cutoff.alive, by_seat, 0.0)
 
-    return jax.lax.cond(outcome.truncated.any(), values, lambda: nothing)
+    return jax.lax.cond(cutoff.alive.any(), values, lambda: nothing)

@@ -50,10 +50,12 @@ class Categorical(NamedTuple):
         )
 
     def log_probability(self, action: Int[Array, "N ..."]) -> Float[Array, "N"]:
-        chosen = self._chosen(action)
-        return _total(
-            jnp.where(c, b.log_probability, 0.0) for b, c in zip(self.branches, chosen, strict=True)
-        )
+        return self.log_probabilities(action).sum(axis=1)
+
+    def log_probabilities(self, action: Int[Array, "N ..."]) -> Float[Array, "N branches"]:
+        """The terms of `log_probability`, one for each branch."""
+        pairs = zip(self.branches, self._chosen(action), strict=True)
+        return jnp.stack([jnp.where(c, b.log_probability, 0.0).sum(axis=1) for b, c in pairs], axis=1)
 
     def entropy(self) -> Float[Array, "N"]:
         return -_total(branch.probability * branch.log_probability for branch in self.branches)
@@ -90,8 +92,12 @@ class Gaussian(NamedTuple):
         return self.mean.reshape(-1, *self.shape)
 
     def log_probability(self, action: Float[Array, "N ..."]) -> Float[Array, "N"]:
+        return self.log_probabilities(action).sum(axis=1)
+
+    def log_probabilities(self, action: Float[Array, "N ..."]) -> Float[Array, "N n"]:
+        """The terms of `log_probability`, one for each dimension."""
         score = (action.reshape(self.mean.shape) - self.mean) * jnp.exp(-self.log_deviation)
-        return (-0.5 * score**2 - self.log_deviation - 0.5 * math.log(2 * math.pi)).sum(axis=1)
+        return -0.5 * score**2 - self.log_deviation - 0.5 * math.log(2 * math.pi)
 
     def entropy(self) -> Float[Array, "N"]:
         return (self.log_deviation + 0.5 * math.log(2 * math.pi * math.e)).sum(axis=1)

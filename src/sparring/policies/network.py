@@ -6,6 +6,9 @@ Every method takes rows: N is any number of decisions. A global state has a row 
 decisions then come game by game, in equal numbers.
 """
 
+import math
+from contextlib import nullcontext
+
 import equinox as eqx
 import jax
 import jax.numpy as jnp
@@ -17,7 +20,7 @@ from sparring.games import spaces
 from sparring.games.spec import GameSpec
 from sparring.policies.layers import GRU, MLP, Head, Normaliser, SquareHead
 from sparring.policies.settings import MessageSettings, NetworkSettings
-from sparring.policies.trunks import Towers, Trunk, make_actor, make_trunk
+from sparring.policies.trunks import Lookup, Towers, Trunk, make_actor, make_trunk
 
 
 class Intake(eqx.Module):
@@ -38,7 +41,7 @@ class Intake(eqx.Module):
     def _scaled(self, encoded: Shaped[Array, "N D"]) -> Float[Array, "N D"]:
         x = encoded.astype(jnp.float32)
         leaves = list(spaces.leaves(self.space))
-        pixels = [isinstance(leaf, spaces.Box) and (leaf.low, leaf.high) == (0, 255) for leaf in leaves]
+        pixels = [holds_pixels(leaf) for leaf in leaves]
         if not any(pixels):
             return x
         scale = np.ones((1, x.shape[1]), np.float32)
@@ -88,12 +91,14 @@ class Network(eqx.Module):
     memory_size: int = eqx.field(static=True)
     message_size: int = eqx.field(static=True)
     """With its private part, which delivery leaves behind."""
+    action_scale: float = eqx.field(static=True)
     channel: MessageSettings | None = eqx.field(static=True)
 
     def __init__(self, spec: GameSpec, role: str, settings: NetworkSettings, key: PRNGKeyArray) -> None:
         keys = jax.random.split(key, 7)
         observation, action = spec.role(role).observation, spec.role(role).action
         self.memory_size, self.channel = memory, channel = settings.memory, settings.messages
+        self.action_scale = settings.action_scale
         self.intake = _intake(observation, spec.input_size(role), settings)
         self.trunk, width = make_trunk(observation, spec.input_size(role), settings, keys[0])
         self.speaker, self.listener, self.message_size = None, None, 0
@@ -133,10 +138,13 @@ class Network(eqx.Module):
 
     def logits(self, features: Float[Array, "N F"], memory: Float[Array, "N M"]) -> Float[Array, "N _"]:
         """The parameters of the action distribution: for a box, the means and then the log deviations."""
-        logits = self.actor(_join(features, memory))
+        # The head after a lookup copies a table's row, which a GPU's default precision would round.
+        with jax.default_matmul_precision("highest") if isinstance(self.trunk, Lookup) else nullcontext():
+            logits = self.actor(_join(features, memory))
         if self.log_deviation is None:
             return logits
-        return jnp.concatenate([logits, jnp.broadcast_to(self.log_deviation[None], logits.shape)], axis=1)
+        log_deviation = jnp.broadcast_to(self.log_deviation[None] + math.log(self.action_scale), logits.shape)
+        return jnp.concatenate([logits * self.action_scale, log_deviation], axis=1)
 
     def heads(
         self,
@@ -197,6 +205,11 @@ def outline_networks(spec: GameSpec, roles: tuple[str, ...], settings: NetworkSe
 
 
 _network_shapes = shapes_of(make_networks)
+
+
+def holds_pixels(leaf: spaces.Leaf) -> bool:
+    """Whether a part of an observation runs from 0 to 255, and so is scaled to [0, 1]."""
+    return isinstance(leaf, spaces.Box) and (leaf.low, leaf.high) == (0, 255)
 
 
 def _critic(

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
@@ -111,4 +112,5 @@ class TableLayout:
 @jit
 def _probabilities(network: Network, observation: Any, legal: Any) -> Array:
     nothing = jnp.zeros((len(observation), 0))
-    return Branch.masked(network(observation, nothing, nothing)[0], legal).probability
+    with jax.default_matmul_precision("highest"):  # Exact values must not depend on the device.
+        return Branch.masked(network(observation, nothing, nothing)[0], legal).probability

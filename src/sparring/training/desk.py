@@ -9,7 +9,7 @@ from sparring.learners.averaging import Averaging
 from sparring.learners.curiosity import Curious
 from sparring.learners.learner import Learner, Opposition
 from sparring.learners.off_policy import DoubleDQN, OffPolicy, SoftActorCritic
-from sparring.learners.ppo import PPO
+from sparring.learners.ppo import PPO, Form
 from sparring.learners.settings import DQNSettings, PlayingSettings, ReplaySettings
 from sparring.playing.referee import new_key
 from sparring.playing.rollout import Draw, HostedArena
@@ -24,7 +24,11 @@ from sparring.training.stages import Stage
 
 
 class Desk:
-    """Its bench has slots for the current weights of the learners in `live`, and then for members."""
+    """The bench has slots for the learners in `responses`, then for those in `live`, and then for members.
+
+    A learner in `live` is met as it publishes itself. Under NFSP that is its average, so it is in `responses`
+    too, to be met as it plays in the share `anticipation` of the games.
+    """
 
     def __init__(self, setup: Setup, name: str) -> None:
         experiment, cast, part = setup.experiment, setup.cast, setup.cast.parts[name]
@@ -32,17 +36,20 @@ class Desk:
         self.name, self.settings, self._setup, self._roles = name, experiment.training, setup, part.roles
         self._algorithm = _algorithm(experiment)
         self.learner = Learner(setup.spec, self._algorithm, setup.games, part.teams)
-        averaging = isinstance(experiment.scheme, NFSPSettings)  # Its current self is mostly its average.
-        others = sorted({other for names in part.opponents.values() for other in names} - {name})
-        self.live = [name] * averaging + others
+        met = {other for names in part.opponents.values() for other in names} or {name}
+        averaging, others = isinstance(experiment.scheme, NFSPSettings), sorted(met - {name})
+        self.responses = others * averaging
+        self.live = [name] * (averaging and name in met) + others
         away = [team for side, names in part.opponents.items() if names for team in cast.teams_on(side)]
-        slots = len(self.live) + experiment.opponents.in_memory
+        slots = len(self.responses) + len(self.live) + experiment.opponents.in_memory
         self.bench = Bench(setup.spec, tuple(sorted(setup.spec.roles_of(away))), experiment.network, slots)
         self.roster = gather(
             [setup.guests[guest] for guest in experiment.opponents.fixed], len(cast.sides), self.bench.stack
         )
         if isinstance(experiment.scheme, NFSPSettings):
-            self.roster.odds[:, :2] = experiment.scheme.anticipation, 1 - experiment.scheme.anticipation
+            first_average = 1 + len(self.responses)  # The learner itself is the first response.
+            self.roster.odds[:, :first_average] = experiment.scheme.anticipation
+            self.roster.odds[:, first_average:][:, : len(self.live)] = 1 - experiment.scheme.anticipation
         self.shards: dict[int, tuple[Hashable, HostedArena]] = {}
         """In a worker: its parts of a hosted batch, each with the mark of the job that last stepped it."""
 
@@ -72,13 +79,16 @@ def _algorithm(experiment: Experiment) -> Algorithm:
     algorithm: Algorithm
     if isinstance(settings, ReplaySettings):
         rule = (
-            DoubleDQN(settings.temperature)
+            DoubleDQN(settings.relative_temperature)
             if isinstance(settings, DQNSettings)
-            else SoftActorCritic(experiment.network)
+            else SoftActorCritic(experiment.network, experiment.sac.temperature)
         )
         algorithm = OffPolicy(rule, settings.capacity, settings.gradient_steps, settings.minibatch)
     else:
-        algorithm = PPO(experiment.ppo.epochs, experiment.ppo.minibatch, experiment.ppo.normalise_advantages)
+        ppo = experiment.ppo
+        algorithm = PPO(
+            ppo.epochs, ppo.minibatch, ppo.normalise_advantages, Form(ppo.ratio, ppo.mean_entropy)
+        )
     if curiosity := experiment.curiosity:
         algorithm = Curious(algorithm, curiosity.hidden, curiosity.gradient_steps)
     if isinstance(scheme, NFSPSettings):

@@ -14,6 +14,7 @@ from sparring.training.desk import Desk
 from sparring.training.matchmakers import History, Vector
 from sparring.training.matchmaking import Matchmaking
 from sparring.training.metagame import MetaGame
+from sparring.training.objective import Objective
 from sparring.training.population import Population
 from sparring.training.schemes.contract import Scheme
 from sparring.training.schemes.settings import NFSPSettings
@@ -67,11 +68,13 @@ class Playing:
         self._desk = desk = Desk(setup, name)
         self._learner, self.matchmaking = desk.learner, Matchmaking(setup, desk, population, scheme)
         self._state = population.state
+        self._objective = Objective(setup.experiment, setup.spec)
         self._practice: Practice = Here(desk)
         if workers:
             shards = max(1, workers // len(setup.cast.parts))
             self._practice = OnRolloutWorkers(desk, shards) if setup.hosted else OnWorker(desk)
         self.weights, self.record = desk.learner.published, self.matchmaking.history
+        population.playing[name] = desk.learner.playing
         self.abandon_games = self._practice.abandon_games
 
     def start(self, weights: Tensors | None, random: np.random.Generator) -> None:
@@ -83,15 +86,15 @@ class Playing:
         return self.matchmaking.shares
 
     def update(self, stage: Stage, progress: float, random: np.random.Generator) -> Task[Update]:
-        numbers = stage.numbers(
-            _values(self._setup.experiment, self._desk.settings, progress), self._part.teams
-        )
+        values = _values(self._setup.experiment, self._desk.settings, progress) | self._objective.at(progress)
+        numbers = stage.numbers(values, self._part.teams)
         before = self._practice.running()
         results, losses = yield from self._practice.update(
             stage, numbers, self.matchmaking.draw(before), random
         )
         scores = results.scored(self._setup.spec, stage.scoring(self._state))
         self.matchmaking.note(results, scores, before, self._practice.running())
+        self._objective.note(results)
         metrics = losses | {"learning_rate": float(numbers.settings["learning_rate"])}
         opponents = self.matchmaking.contestants()[scores.of_others(results.seating)]
         return Update(
@@ -99,10 +102,15 @@ class Playing:
         )
 
     def save(self) -> dict[str, Tensors]:
-        return {"learner": self._learner.save(), "matchmaking": self.matchmaking.saved}
+        return {
+            "learner": self._learner.save(),
+            "matchmaking": self.matchmaking.saved,
+            "objective": self._objective.saved,
+        }
 
     def restore(self, checkpoint: Checkpoint) -> None:
         self._learner.restore(checkpoint.part(self._name, "learner"))
+        self._objective.saved |= checkpoint.part(self._name, "objective")
         self.matchmaking.saved = {
             key: array.copy() for key, array in checkpoint.part(self._name, "matchmaking").items()
         }
@@ -115,8 +123,6 @@ def _values(experiment: Experiment, settings: PlayingSettings, progress: float) 
         values |= {"average_rate": scheme.learning_rate.at(progress), "recency": scheme.recency}
     if experiment.curiosity:
         values |= experiment.curiosity.at(progress)
-    if experiment.shaping:
-        values["shaping"] = experiment.shaping.at(progress)
     return values
 
 

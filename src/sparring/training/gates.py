@@ -11,6 +11,7 @@ from sparring.settings import Count, Fraction, Number, Settings
 from sparring.training.rules import UsersRule, short_forms
 
 LONGEST_SPELL = 1_000_000
+_LEAST_GAIN = 0.01
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ class Gate(Protocol):
 
 
 class Steps(Settings):
-    """Every n of the learner's steps."""
+    """Every n of the learner's steps. In PSRO they count from when all the policies below it are frozen."""
 
     kind: Literal["steps"] = "steps"
     every: Count | Literal["auto"] = "auto"
@@ -101,8 +102,9 @@ class Plateau(Settings):
     """
 
     kind: Literal["plateau"] = "plateau"
-    delta: Number = 0.01
-    """The least gain that counts as progress."""
+    delta: Number | Literal["auto"] = "auto"
+    """The least gain in utility that counts as progress. `auto` is a hundredth of the range of those means
+    since the learner was last frozen."""
     every: Count | Literal["auto"] = "auto"
     """Steps between checks. `auto` is a quarter of `least`."""
     least: Count | Literal["auto"] = "auto"
@@ -123,10 +125,13 @@ class Plateau(Settings):
         checks = (np.append(spell.since, steps) - spell.since) // int(self.every)
         if checks[-1] == checks[-2] or checks[-2] == 0:  # No check is due, or it is the first.
             return False
-        latest = checks[:-1] == checks[-2]
-        earlier = checks[:-1] == checks[:-1][~latest][-1]
-        now, before = (totals[window].sum() / max(1.0, counts[window].sum()) for window in (latest, earlier))
-        return bool(now < before + self.delta)
+        total, count = (np.bincount(checks[:-1].astype(int), each) for each in (totals, counts))
+        means = total[count > 0] / count[count > 0]
+        if not count[-1] or len(means) < 2:  # A window in which no game ended has no mean.
+            return False
+        if self.delta == "auto":
+            return bool(means[-1] <= means[-2] + _LEAST_GAIN * np.ptp(means))
+        return bool(means[-1] < means[-2] + self.delta)
 
 
 def _passed(spell: Spell, every: int | str) -> bool:

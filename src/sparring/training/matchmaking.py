@@ -32,7 +32,8 @@ class Matchmaking:
         self._setup, self._name, self._population, self._scheme = setup, desk.name, population, scheme
         self._part = part = setup.cast.parts[desk.name]
         self._bench, self._roster = desk.bench, desk.roster
-        self._live = [population.current(each) for each in desk.live]
+        self._responses = desk.responses
+        self._live = [population.current(each) for each in (*desk.responses, *desk.live)]
         self._loaded = np.full(setup.experiment.opponents.in_memory, ledger.EMPTY)
         self.shares: list[Vector] = []
         self.saved: Tensors = {key: np.zeros(0) for key in _BY_CONTESTANT} | {
@@ -56,7 +57,8 @@ class Matchmaking:
                 self.shares, owed, starts, population.first_member, saved["slots"], games
             )
         for slot, contestant in enumerate(self._live):
-            self._bench.put(slot, population.weights(contestant))
+            weights = population.playing if slot < len(self._responses) else population.live
+            self._bench.put(slot, weights[population.owner(contestant)]())
         for slot in np.flatnonzero(saved["slots"] != self._loaded).tolist():
             self._bench.put(len(self._live) + slot, population.weights(saved["slots"][slot]))
         self._loaded = saved["slots"].copy()

@@ -11,7 +11,7 @@ from sparring.policies.settings import NetworkSettings
 from sparring.policies.tables import TableLayout, is_tabulable
 from sparring.runs.ratings import ANCHOR
 from sparring.training.cast import default_learners
-from sparring.training.gates import Plateau
+from sparring.training.gates import Plateau, Steps
 from sparring.training.schemes.resolution import with_scheme
 from sparring.training.schemes.settings import PSROSettings
 from sparring.training.settings import ORACLES, Experiment, LearnerSettings, StageSettings
@@ -33,8 +33,8 @@ def resolved(
         else experiment.steps,
         network=network,
         ppo=experiment.ppo.resolved(game.spec, hosted),
-        dqn=experiment.dqn.sized(hosted),
-        sac=experiment.sac.sized(hosted),
+        dqn=experiment.dqn.resolved(game.spec, hosted),
+        sac=experiment.sac.resolved(game.spec, hosted),
         stages=stages,
     )
     experiment = _with_payoffs(with_scheme(experiment, game.spec), game)
@@ -111,4 +111,6 @@ def _with_intervals(experiment: Experiment, game: Game) -> Experiment:
         games=0 if evaluation.games == "auto" and experiment.algorithm in ORACLES else evaluation.games,
     )
     learners = {name: completed(learner) for name, learner in learners.items()}
-    return experiment.replace(gate=paced(experiment.gate), learners=learners, evaluation=evaluation)
+    return experiment.replace(
+        gate=paced(experiment.gate or Steps()), learners=learners, evaluation=evaluation
+    )

@@ -148,11 +148,13 @@ class Experiment(Settings):
     sac: SACSettings = Field(default_factory=SACSettings)
     mixing: OracleSettings = Field(default_factory=OracleSettings)
     curiosity: CuriositySettings | None = None
-    shaping: Schedule | None = None
-    """A weight w for the game's rewards. Learners get w × reward, and (1 − w) × utility at the end of a game,
-    so a schedule that falls to 0 leaves only the result."""
+    shaping: Schedule | Literal["auto"] | None = "auto"
+    """A weight w for the game's rewards. Learners get w × reward, and (1 − w) × utility at the end of a game.
+    `auto` is 1 for as long as the rewards add up to the result. Otherwise it falls from 0.5 to 0 over the
+    first half of the run, which leaves only the result. With null, it is always 1."""
     matchmaker: MatchmakerSettings = Field(default_factory=Mixed)
-    gate: GateSettings = Field(default_factory=Steps)
+    gate: GateSettings | None = None
+    """By default `steps`, or `plateau` in the PSRO schemes."""
     opponents: OpponentSettings = Field(default_factory=OpponentSettings)
     learners: dict[Name, LearnerSettings] = Field(default_factory=dict)
     """By name. By default there is one, or one for each side where the sides have different roles."""
@@ -179,6 +181,10 @@ class Experiment(Settings):
     def training(self) -> PPOSettings | DQNSettings | SACSettings | OracleSettings:
         """The section of the algorithm in use."""
         return self.mixing if self.algorithm in ORACLES else getattr(self, self.algorithm)
+
+    def gate_of(self, learner: str) -> GateSettings:
+        """The gate that freezes a learner of a resolved experiment."""
+        return self.learners[learner].gate or self.gate or Steps()
 
     def references(self) -> dict[str, Reference]:
         """The game, code, bots and policies that the experiment names, by name."""

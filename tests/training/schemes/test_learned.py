@@ -126,8 +126,11 @@ def test_the_leagues_shares_gates_and_resets_follow_the_paper(tmp_path):
     def record(against_main, *against_members):
         return History(np.array([against_main, 0.5, 0.5, *against_members]), np.zeros(6))
 
-    # The hard weights of the scores 1, 0.5 and 0 are 0, 0.2 and 0.8. The last two are also weak spots.
-    assert league.shares(main, 0, record(0.5, 1, 0.5, 0)) == pytest.approx([0.35, 0, 0, 0, 0.13, 0.52])
+    # The hard weights of the scores 1, 0.5 and 0 are 0, 0.2 and 0.8. The exploiter is also a weak spot.
+    assert league.shares(main, 0, record(0.5, 1, 0.5, 0)) == pytest.approx([0.35, 0, 0, 0, 0.1, 0.55])
+    # An even score against the newest snapshot is no weak spot, but against an older one it is.
+    assert league.shares(main, 0, record(0.5, 1, 0.5, 1)) == pytest.approx([0.5, 0, 0, 0, 0.5, 0])
+    assert league.shares(main, 0, record(0.5, 0.5, 1, 1)) == pytest.approx([0.35, 0, 0, 0.65, 0, 0])
     assert league.shares(main, 0, record(0.5, 0.8, 0.8, 0.8))[0] == pytest.approx(0.5)
     assert league.shares(league_exploiter, 0, record(0.5, 1, 0.5, 0)) == pytest.approx([0, 0, 0, 0, 0.2, 0.8])
     assert league.shares(main_exploiter, 0, record(0.3, 1, 0.5, 0)) == pytest.approx([1, 0, 0, 0, 0, 0])
@@ -148,6 +151,22 @@ def test_the_leagues_shares_gates_and_resets_follow_the_paper(tmp_path):
         np.mean([league.after_freeze(name, random) == 3 for _ in range(2000)]) for name in company.trainees
     ]
     assert resets == pytest.approx([0, 1, 0.25], abs=0.03)
+
+
+def test_two_nfsp_learners_meet_each_others_response_in_the_share_anticipation(tmp_path):
+    learners = {"first": {"seat": 0}, "second": {"seat": 1}}
+    experiment = {"game": "kuhn_poker", "scheme": NFSP | {"anticipation": 0.25}, "learners": learners}
+    company = Company(set_up(experiment, None, trust=False)[0], RunFolder(tmp_path), None)
+    first, second = (trainee.engine for trainee in company.trainees.values())
+    writer = Writer(company.population.folder, None, 2)
+    company.population.freeze(writer, "second", 1, second.weights())
+    writer.close()
+    response = {name: array + 1 for name, array in second.weights().items()}
+    company.population.playing["second"] = lambda: response
+    odds = first.matchmaking.draw(None).odds[1]
+    assert odds[odds > 0].tolist() == [0.25, 0.75]
+    biases = first._desk.bench.arrays["player.actor.bias"][np.flatnonzero(odds) - 1]
+    assert biases.tolist() == [[1, 1], [0, 0]]
 
 
 def test_pinned_learners_answer_each_for_its_own_seat(tmp_path):

@@ -86,6 +86,25 @@ def test_only_the_lowest_level_freezes_and_higher_ones_train_meanwhile(tmp_path,
     assert len({learner.steps for learner in run.status().learners.values()}) == 1
 
 
+@pytest.mark.parametrize("gate", [{"every": 5}, "steps"])
+def test_under_a_steps_gate_each_level_trains_for_its_own_steps(tmp_path, gate):
+    run = train(tmp_path, "pipeline", 300 if gate == "steps" else 60, algorithm="mixing", gate=gate)
+    assert run.experiment["gate"] == {"kind": "steps", "every": 5}
+    waits = np.diff([member.steps for member in run.members])
+    assert len(waits) > 3
+    assert waits.min() >= 4 * 3  # The three workers take turns, and each needs five.
+
+
+def test_the_plateau_does_not_depend_on_the_unit_of_reward(tmp_path):
+    def frozen_at(unit):
+        game = {"name": "matrix", "args": {"payoffs": (unit * np.array(COUNTER_EXAMPLE)).tolist()}}
+        return [
+            member.steps for member in train(tmp_path / str(unit), "sequential", 9, game, "mixing").members
+        ]
+
+    assert frozen_at(2.0**-10) == frozen_at(2.0**10) == [0, 8]
+
+
 @pytest.mark.parametrize(
     ("kind", "solver", "algorithm"), list(itertools.product(KINDS, SOLVERS, ["exact", "mixing"]))
 )

@@ -2,7 +2,7 @@
 game: kuhn_poker
 steps: 4M
 scheme: {kind: pipeline, workers: 2, populations: per_seat, restart: itself}
-gate: {kind: plateau, least: 64k, every: 16k, most: 96k}
+gate: {kind: plateau, delta: 0.01, least: 64k, every: 16k, most: 96k}
 opponents: {in_memory: 16}
 network: {hidden: [32]}
 ppo:

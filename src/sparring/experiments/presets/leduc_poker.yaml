@@ -2,7 +2,7 @@
 game: leduc_poker
 steps: 140M
 scheme: {kind: pipeline, workers: 2, populations: per_seat, restart: itself}
-gate: {kind: plateau, least: 200k, every: 50k, most: 250k}
+gate: {kind: plateau, delta: 0.01, least: 200k, every: 50k, most: 250k}
 opponents: {in_memory: 32}
 network: {hidden: [64, 64]}
 ppo:

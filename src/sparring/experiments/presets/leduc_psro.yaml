@@ -2,7 +2,7 @@
 game: leduc_poker
 steps: 8M
 scheme: {kind: pipeline}
-gate: {kind: plateau, least: 250k, every: 65k, most: 330k}
+gate: {kind: plateau, delta: 0.01, least: 250k, every: 65k, most: 330k}
 opponents: {in_memory: 16}
 network: {hidden: [64, 64]}
 ppo:

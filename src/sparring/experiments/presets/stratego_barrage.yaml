@@ -2,7 +2,7 @@
 game: {name: stratego, args: {variant: barrage, max_moves: 200}}
 steps: 20M
 scheme: {kind: pipeline, workers: 2, restart: member, exploration: 0.2, games: 64, refresh: 32}
-gate: {kind: plateau, least: 300k, most: 400k}
+gate: {kind: plateau, delta: 0.01, least: 300k, most: 400k}
 network: {trunk: squares, channels: [16, 16], hidden: [32]}
 ppo:
   games: 128

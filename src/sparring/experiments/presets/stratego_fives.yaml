@@ -2,7 +2,7 @@
 game: {name: stratego, args: {variant: fives}}
 steps: 1M
 scheme: {kind: pipeline, workers: 2, restart: member, exploration: 0.2, games: 128, refresh: 16}
-gate: {kind: plateau, least: 100k, most: 120k}
+gate: {kind: plateau, delta: 0.01, least: 100k, most: 120k}
 network: {trunk: squares, channels: [16, 16], hidden: [32]}
 ppo:
   games: 256

@@ -5,10 +5,9 @@ from sparring.games.spaces import Discrete
 from sparring.games.spec import GameSpec
 from sparring.training.gates import Plateau, Steps
 from sparring.training.matchmakers import Latest, Mixed
-from sparring.training.schemes.settings import LeagueSettings, NFSPSettings, PSROSettings
+from sparring.training.schemes.settings import PARALLEL, LeagueSettings, NFSPSettings, PSROSettings
 from sparring.training.settings import ORACLES, Experiment, LearnerSettings
 
-_PARALLEL = ("pipeline", "naive", "dch", "rectified")
 _ZERO_SUM_SOLVERS = ("nash", "max_entropy_nash", "fictitious_play")
 _RESPONSES = 20
 _ANYTIME_ROUNDS = 100
@@ -54,7 +53,11 @@ def _require_algorithm(experiment: Experiment, spec: GameSpec) -> None:
     name, network = experiment.algorithm, experiment.network
     _require(name == "ppo" or not experiment.curiosity, "curiosity", f"it is for ppo, and not for {name}")
     if name in ORACLES:
-        _require(not experiment.shaping, "shaping", f"{name} reads the game's utilities, and no rewards")
+        _require(
+            experiment.shaping in ("auto", None),
+            "shaping",
+            f"{name} reads the game's utilities, and no rewards",
+        )
         _require(
             isinstance(experiment.scheme, PSROSettings),
             "algorithm",
@@ -77,9 +80,9 @@ def _require_algorithm(experiment: Experiment, spec: GameSpec) -> None:
 
 def _psro(scheme: PSROSettings, spec: GameSpec) -> PSROSettings:
     kind, zero_sum = scheme.kind, spec.zero_sum or scheme.assume_zero_sum
-    workers = (3 if kind in _PARALLEL else 1) if scheme.workers == "auto" else scheme.workers
+    workers = (3 if kind in PARALLEL else 1) if scheme.workers == "auto" else scheme.workers
     _require(
-        kind in _PARALLEL or workers == 1,
+        kind in PARALLEL or workers == 1,
         "scheme.workers",
         f"{kind} has one learner. For more, use pipeline.",
     )
@@ -130,10 +133,9 @@ def _workers(scheme: PSROSettings, spec: GameSpec) -> dict[str, LearnerSettings]
 
 def _psro_gate(experiment: Experiment, scheme: PSROSettings, learners: int) -> object:
     """By default the plateau rule, paced for about 20 responses from each learner."""
-    gate, update = experiment.gate, experiment.training.steps_per_update
-    if gate != Steps() and not isinstance(gate, Plateau):
+    gate, update = experiment.gate or Plateau(), experiment.training.steps_per_update
+    if not isinstance(gate, Plateau):
         return gate
-    gate = gate if isinstance(gate, Plateau) else Plateau()
     if experiment.algorithm not in ORACLES:
         return gate.resolved(max(2 * update, int(experiment.steps) // (learners * _RESPONSES)), update)
     if scheme.kind == "anytime":
@@ -146,7 +148,7 @@ def _league(experiment: Experiment, scheme: LeagueSettings, spec: GameSpec) -> d
         _equal_teams(spec), "scheme", "in a league everyone plays everyone, so the teams need the same roles"
     )
     _require(
-        isinstance(experiment.gate, Steps),
+        isinstance(experiment.gate, Steps | None),
         "gate",
         "a league has its own gates, and takes only {every: STEPS}",
     )

@@ -8,6 +8,7 @@ from sparring.learners.settings import Schedule
 from sparring.settings import Count, Fraction, NonNegative, Positive, Settings, Whole
 from sparring.training.rules import short_forms
 
+PARALLEL = ("pipeline", "naive", "dch", "rectified")
 Few = Annotated[Count, Field(le=256)]
 
 
@@ -45,6 +46,16 @@ class PSROSettings(Settings):
     """Updates after which an active learner's entries in the table are measured again."""
     eta: Positive = 0.5
     """For `anytime`: the step size of the mixture's exponential weights, per unit of payoff and update."""
+
+    @classmethod
+    def takes(cls, kind: str, key: str) -> bool:
+        """Some kinds decide their workers, solver or populations themselves."""
+        decided = {
+            "workers": kind not in PARALLEL,
+            "solver": kind in ("fictitious_play", "anytime"),
+            "populations": kind == "rectified",
+        }
+        return super().takes(kind, key) and not decided.get(key)
 
 
 class LeagueSettings(Settings):

@@ -1,0 +1,90 @@
+"""What a learner maximises, where its settings leave that to the game.
+
+A game's description does not say whether its rewards add up to its result, how large they are, or whether its
+time limit is ever reached. The games that the learner finishes show all three.
+"""
+
+import numpy as np
+
+from sparring.games.spec import GameSpec
+from sparring.learners.settings import ReplaySettings, Schedule
+from sparring.playing.table import Results
+from sparring.policies.weights import Tensors
+from sparring.training.settings import Experiment
+
+_FADING = Schedule(start=0.5, end=0, over=0.5)
+_ENDLESS_DISCOUNT = 0.99
+_TOLERANCE = 1e-3
+_ROUNDING = 1e-6  # What float32 can lose of a return at each step.
+_LARGEST_VALUE = 100  # In units of reward. It bounds the values of a game whose returns all lie far from 0.
+
+
+class Objective:
+    """Decides `shaping: auto`, `discount: auto` and `reward_unit: auto` from a learner's finished games."""
+
+    def __init__(self, experiment: Experiment, spec: GameSpec) -> None:
+        self._experiment, self._spec = experiment, spec
+        self.saved: Tensors = {
+            "games": np.zeros((), np.int64),
+            "truncated": np.zeros((), np.int64),
+            "declared": np.zeros((), bool),  # A result has differed from the sum of the rewards.
+            "ranked": np.zeros((), bool),  # The ranks have said what the utilities did not.
+            "returns": np.zeros(2),  # The lowest and the highest.
+            "utility": np.zeros(2),
+        }
+
+    def note(self, results: Results) -> None:
+        """Add these finished games to the evidence."""
+        if not len(results.length):
+            return
+        saved = self.saved
+        ranges = {}
+        for key, values in (("returns", results.returns), ("utility", results.utility)):
+            values = np.append(values, saved[key] if saved["games"] else [])
+            ranges[key] = np.array([values.min(), values.max()])
+        ranked = saved["ranked"] | _ranks_overrule_utilities(self._spec, results)
+        self.saved = ranges | {
+            "games": np.asarray(saved["games"] + len(results.length)),
+            "truncated": np.asarray(saved["truncated"] + results.truncated.sum()),
+            "declared": np.asarray(saved["declared"] | ranked | _utilities_differ_from_returns(results)),
+            "ranked": np.asarray(ranked),
+        }
+
+    def at(self, progress: float) -> dict[str, float]:
+        """The numbers that the settings leave open, after this fraction of the horizon."""
+        shaping, settings = self._experiment.shaping, self._experiment.training
+        fades = shaping == "auto" and bool(self.saved["declared"])
+        by_rank = bool(self.saved["ranked"])
+        weight = (
+            _FADING.at(progress) if fades else shaping.at(progress) if isinstance(shaping, Schedule) else 1.0
+        )
+        values = {"shaping": weight, "by_rank": float(by_rank)}
+        if getattr(settings, "discount", None) == "auto":
+            games_end = fades or 2 * self.saved["truncated"] < self.saved["games"]
+            values["discount"] = 1.0 if games_end else _ENDLESS_DISCOUNT
+        if isinstance(settings, ReplaySettings) and settings.reward_unit == "auto":
+            result = 1.0 if by_rank else _size(*self.saved["utility"])
+            values["reward_unit"] = weight * _size(*self.saved["returns"]) + (1 - weight) * result or 1.0
+        return values
+
+
+def _utilities_differ_from_returns(results: Results) -> bool:
+    """A utility of 0 shows nothing, since a game that keeps no result has it too."""
+    slack = _TOLERANCE * np.abs(results.returns).max() + _ROUNDING * results.length[:, None]
+    return bool(((results.utility != 0) & (np.abs(results.utility - results.returns) > slack)).any())
+
+
+def _ranks_overrule_utilities(spec: GameSpec, results: Results) -> bool:
+    """Whether a team was ranked against its utility, or a game without any utility had a winner."""
+    ahead = np.sign(results.rank[:, None, :] - results.rank[:, :, None])
+    means = np.stack(
+        [results.utility[:, spec.teams == team].mean(axis=1) for team in range(spec.num_teams)], 1
+    )
+    lead = means[:, :, None] - means[:, None, :]
+    clear = np.abs(lead) > _TOLERANCE * np.abs(results.utility).max(axis=1)[:, None, None]
+    unpaid = ~results.utility.any(axis=1)[:, None, None]
+    return bool(((clear | unpaid) & (np.sign(lead) != ahead)).any())
+
+
+def _size(low: float, high: float) -> float:
+    return float(max((high - low) / 2, max(-low, high) / _LARGEST_VALUE))
