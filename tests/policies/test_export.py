@@ -212,11 +212,11 @@ def test_unity_discrete_with_images_seat_and_memory(exported):
     plain = exported(policy)(rows | {"memory": memory})
     run = exported(policy, unity=True)
     inputs = {
-        "obs_0": rows["camera"].transpose(0, 3, 1, 2),
-        "obs_1": rows["map"],
-        "obs_2": rows["body.0"][:, None],
-        "obs_3": rows["body.1.gear"],
-        "obs_4": rows["body.2"][:, None],
+        "obs_0": rows["body.0"][:, None],
+        "obs_1": rows["body.1.gear"],
+        "obs_2": rows["body.2"][:, None],
+        "obs_3": rows["camera"].transpose(0, 3, 1, 2) / 255,
+        "obs_4": rows["map"],
         "obs_5": rows["seat"][:, None],
         "action_masks": rows["legal"],
         "recurrent_in": memory[:, None],
@@ -236,6 +236,19 @@ def test_unity_discrete_with_images_seat_and_memory(exported):
     np.testing.assert_allclose(result["recurrent_out"][:, 0], plain["next_memory"], atol=1e-6)
     assert np.take_along_axis(rows["legal"], result["discrete_actions"] + [0, 3, 5], axis=1).all()
     assert [opset.version for opset in onnx.load(run.description["path"]).opset_import] == [9]
+
+
+def test_unity_inputs_are_numbered_as_unity_sorts_sensors_of_their_names(exported):
+    parts = Dict({name: Box((1,)) for name in ("turn", "Wind", "arm2", "arm_left")})
+    spec = GameSpec.symmetric("sail", parts, Discrete(2), turn_based=True, append_seat=True)
+    sensors = exported(make_policy(spec), unity=True).description["sensors"]
+    assert sensors == {
+        "obs_0": "arm_left",
+        "obs_1": "arm2",
+        "obs_2": "seat",
+        "obs_3": "turn",
+        "obs_4": "Wind",
+    }
 
 
 def test_unity_counts_one_branch_from_zero(exported):

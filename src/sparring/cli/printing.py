@@ -28,6 +28,8 @@ _PROSE_WIDTH = 78
 
 def status(run: DiagnosedStatus) -> None:
     table(_status_rows(run))
+    for message in run.damage:
+        print(f"\nDamage: {message}")
     if run.activity:
         _activity(run.activity)
     for found in run.diagnoses:
@@ -127,6 +129,8 @@ def exported(written: dict[str, Any]) -> None:
         for side in ("inputs", "outputs")
         for tensor in written.get(side, ())
     )
+    for port, sensor in written.get("sensors", {}).items():
+        print(f"In Unity, name the sensor for {port} '{sensor}'.")
 
 
 def catalogue(names: dict[str, list[str]]) -> None:
@@ -165,6 +169,8 @@ def _status_rows(run: Status) -> Iterator[tuple[str, str]]:
             yield f"OpenSkill{who}", wording.skill(*learner.skill)
     if run.weights_sha256 is not None:
         yield "weights", run.weights_sha256
+    if run.policy_sha256 is not None:
+        yield "policy", run.policy_sha256
 
 
 def _activity(activity: dict[str, Any]) -> None:

@@ -14,7 +14,10 @@ from sparring.storage.atomic import write_atomic
 def export_onnx(
     policy: Policy, path: Path, *, role: str | None = None, unity: bool = False
 ) -> dict[str, Any]:
-    """Write the actor of one role, and describe the file: its path, role, inputs and outputs."""
+    """Write the actor of one role, and describe the file: its path, role, inputs and outputs.
+
+    For Unity, `sensors` gives the name of the sensor that is to feed each input.
+    """
     if policy.header.network.messages:
         raise InputError(
             f"{policy.name} cannot be exported: its seats exchange messages within a step, and an ONNX file "
@@ -31,7 +34,10 @@ def export_onnx(
             "which has no translation to ONNX. Write that step with other operations, or play it in Python."
         ) from error
     write_atomic(path, graph.serialised(role, f"The role {role} of {policy.game}"))
-    return {"path": str(path), "role": role, "inputs": graph.inputs, "outputs": graph.outputs}
+    written = {"path": str(path), "role": role, "inputs": graph.inputs, "outputs": graph.outputs}
+    return (
+        written | {"sensors": ports.unity_sensors(policy.game, policy.game.role(role))} if unity else written
+    )
 
 
 def _chosen_role(policy: Policy, role: str | None) -> str:

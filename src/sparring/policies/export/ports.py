@@ -9,11 +9,12 @@ from sparring.games.spec import GameSpec, Role
 from sparring.policies.export.decision import Question, decide
 from sparring.policies.export.graph import Graph, Shape, Tensor
 from sparring.policies.export.tracing import trace
-from sparring.policies.network import Network
+from sparring.policies.network import Network, holds_pixels
 
 _OUTPUTS = ("probabilities", "mean", "deviation", "action", "greedy_action", "next_memory")
 _RESERVED = frozenset({"legal", "seat", "memory", *_OUTPUTS})
 _ML_AGENTS_VERSION = 3
+_PUNCTUATION_FIRST = str.maketrans(" _-.", "\1\2\3\4")
 
 
 def build_plain(graph: Graph, spec: GameSpec, role: Role, network: Network) -> None:
@@ -34,10 +35,14 @@ def build_plain(graph: Graph, spec: GameSpec, role: Role, network: Network) -> N
 
 
 def build_unity(graph: Graph, spec: GameSpec, role: Role, network: Network) -> None:
-    """A sensor for each part of the observation, and a last one for the seat if it is appended."""
-    parts = [_sensor(graph, f"obs_{i}", leaf) for i, leaf in enumerate(spaces.leaves(role.observation))]
+    """An input for each of the `unity_sensors`, and ML-Agents' own for the mask and the memory."""
+    leaves = dict(zip(_part_names(role.observation), spaces.leaves(role.observation), strict=True))
+    sensed = {
+        sensor: _sensor(graph, port, leaves.get(sensor, spaces.Discrete(spec.num_seats)))
+        for port, sensor in unity_sensors(spec, role).items()
+    }
+    parts, seat = [sensed[name] for name in leaves], sensed.get("seat")
     masks, width = spaces.mask_size(role.action), network.memory_size
-    seat = graph.input(f"obs_{len(parts)}", (1,), "float32") if spec.append_seat else None
     legal = graph.input("action_masks", (masks,), "float32") if masks else None
     memory = graph.input("recurrent_in", (1, width), "float32") if width else None
     results = decide(graph, spec, role, network, Question(parts, seat, legal, memory))
@@ -46,6 +51,20 @@ def build_unity(graph: Graph, spec: GameSpec, role: Role, network: Network) -> N
     _unity_actions(graph, role.action, results["action"], results["greedy_action"])
     if width:
         graph.output("recurrent_out", results["next_memory"].reshape((1, width)), "float32")
+
+
+def unity_sensors(spec: GameSpec, role: Role) -> dict[str, str]:
+    """The sensor that feeds each input. Sensors have the names of a plain export's inputs.
+
+    Unity numbers an agent's sensors in the order of their names, and checks only their shapes.
+    """
+    names = _part_names(role.observation) + ["seat"] * spec.append_seat
+    return {f"obs_{index}": name for index, name in enumerate(sorted(names, key=_collated))}
+
+
+def _collated(name: str) -> tuple[str, str]:
+    """.NET's invariant order: punctuation, digits and then letters, in which case only breaks ties."""
+    return name.lower().translate(_PUNCTUATION_FIRST), name.swapcase()
 
 
 def _unity_actions(graph: Graph, space: spaces.ActionSpace, sampled: Tensor, greedy: Tensor) -> None:
@@ -59,11 +78,16 @@ def _unity_actions(graph: Graph, space: spaces.ActionSpace, sampled: Tensor, gre
 
 
 def _sensor(graph: Graph, name: str, leaf: spaces.Leaf) -> Tensor:
+    """An input as Unity fills it. Its images are channel-first, and a camera's pixels run from 0 to 1."""
     shape, _ = _native_layout(leaf)
-    if isinstance(leaf, spaces.Box) and len(shape) == 3 and not leaf.channels_first:
-        image = graph.input(name, (shape[2], *shape[:2]), "float32")
-        return trace(graph, lambda planes: planes.transpose(1, 2, 0), image)
-    return graph.input(name, shape if 1 <= len(shape) <= 3 else (int(np.prod(shape)),), "float32")
+    if not isinstance(leaf, spaces.Box) or len(shape) != 3:
+        return graph.input(name, shape if 1 <= len(shape) <= 3 else (int(np.prod(shape)),), "float32")
+    if leaf.channels_first is not False:
+        image = graph.input(name, shape, "float32")
+    else:
+        planes = graph.input(name, (shape[2], *shape[:2]), "float32")
+        image = trace(graph, lambda each: each.transpose(1, 2, 0), planes)
+    return trace(graph, lambda pixels: pixels * 255, image) if holds_pixels(leaf) else image
 
 
 def _native_layout(leaf: spaces.Leaf) -> tuple[Shape, str]:
