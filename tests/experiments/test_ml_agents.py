@@ -37,6 +37,11 @@ def behavior(keys):
     return "behaviors:\n  One:\n" + "".join(f"    {line}\n" for line in keys.splitlines())
 
 
+SAMPLED = behavior("max_steps: 8000") + (
+    "environment_parameters:\n  shaping: {sampler_type: gaussian, sampler_parameters: {st_dev: 0.5}}\n"
+)
+
+
 @pytest.mark.parametrize("text", [FLAT, TRANSITIONAL, CURRENT], ids=["flat", "transitional", "current"])
 def test_three_formats_give_one_experiment(load, text):
     experiment, _ = load(text)
@@ -113,10 +118,46 @@ def test_lessons_become_stages(load):
     assert [stage.rating for stage in load(by_elo, "soccer")[0].stages] == [100, 250, None]
 
 
-def test_lessons_that_end_by_reward_leave_the_last_value(load):
-    experiment, notes = load(CURRICULUM.replace("progress", "reward"), "soccer")
-    assert (len(experiment.stages), experiment.game.args["shaping"]) == (1, 0)
-    assert notes["environment_parameters.shaping"].effect == "approximated"
+@pytest.mark.parametrize(
+    "text", [CURRICULUM.replace("progress", "reward"), SAMPLED], ids=["lessons", "sampler"]
+)
+def test_a_stated_argument_replaces_what_cannot_be_followed(load, text):
+    experiment, _ = load(text, "soccer", {"game.args.shaping": 2})
+    assert (experiment.game.args["shaping"], [stage.args for stage in experiment.stages]) == (2, [{}])
+
+
+def test_a_gaussian_without_spread_is_its_mean_which_is_1_by_default(load):
+    assert load(SAMPLED.replace("0.5", "0"))[0].game.args == {"shaping": 1}
+
+
+def test_ppo_has_ml_agents_own_loss_and_scale_of_actions(load):
+    experiment, _ = load(CURRENT)
+    ppo = experiment.ppo
+    assert (ppo.ratio, ppo.mean_entropy, ppo.value_clip, ppo.max_gradient_norm) == (
+        "each",
+        True,
+        "clip",
+        None,
+    )
+    assert experiment.network.action_scale == 1 / 3
+
+
+@pytest.mark.parametrize(
+    ("keys", "width", "ignored"),
+    [("", 64, None), (", network_settings: {hidden_units: 256}", 256, "encoding_size")],
+)
+def test_encoding_size_counts_only_without_network_settings(load, keys, width, ignored):
+    experiment, notes = load(
+        behavior(f"reward_signals: {{extrinsic: {{}}, curiosity: {{encoding_size: 64{keys}}}}}")
+    )
+    assert experiment.curiosity.hidden == (width, width)
+    assert next((key.rpartition(".")[2] for key in notes if "curiosity" in key), None) == ignored
+
+
+def test_sac_has_ml_agents_own_entropy_and_weight_of_reward(load):
+    text = behavior("trainer_type: sac\ninit_entcoef: 0.05\nreward_signals: {extrinsic: {strength: 4}}")
+    sac = load(text, "kuhn_poker")[0].sac
+    assert (sac.entropy, sac.temperature, sac.reward_unit) == (Schedule(start=0.2, end=0.2), 0.05, 0.25)
 
 
 def test_sac_keeps_its_ratio_of_steps_to_gradient_steps(load):
@@ -172,6 +213,14 @@ def test_every_key_changes_the_experiment_or_has_a_note(write, text, game):
         (CURRENT.replace("ppo", "sac"), {"game": "kuhn_poker"}, r"line 9.*takes no memory"),
         (GHOST.replace("brain: Pupil", "brain: Pupyl"), {}, r"line 18.*Pupil"),
         (CURRICULUM.replace("value: 1.0", "value: high"), {}, r"line 9.*should be a number"),
+        (SAMPLED, {}, r"line 5: shaping: .*anew for each game.*--set game.args.shaping=1$"),
+        (CURRICULUM.replace("progress", "reward"), {"game": "soccer"}, r"line \d+: shaping: .*shaping=0$"),
+        (CURRICULUM.replace("value: 1.0", "value: 900"), {"game": "soccer"}, r"line 9.*from 0 to 100"),
+        (behavior("init_path: old/One.pt"), {}, r"line 3.*init_path.*start_from"),
+        (behavior("network_settings: {deterministic: true}"), {}, r"line 3.*--greedy"),
+        (behavior("curriculum: {measure: reward}"), {}, r"line 3.*environment_parameters"),
+        (CURRENT + "parameter_randomization: {mass: 1}", {}, r"environment_parameters"),
+        ("checkpoint_settings: {initialize_from: old}\n" + behavior("beta: 0"), {}, r"line 1.*start_from"),
         ("behaviors:\n", {}, r"no behaviour to train"),
         ("game: tennis", {"behavior": "Racket"}, r"--behavior is for ML-Agents files"),
     ],

@@ -119,7 +119,7 @@ environment_parameters:
         value: 1.0
         completion_criteria: {measure: progress, behavior: Kick, threshold: 0.1, min_lesson_length: 5}
       - name: Harder
-        value: {sampler_type: uniform, sampler_parameters: {min_value: 0.25, max_value: 0.75}}
+        value: {sampler_type: constant, sampler_parameters: {value: 0.5}}
         completion_criteria: {measure: progress, threshold: 0.4}
       - name: Bare
         value: 0

@@ -6,12 +6,17 @@ from dataclasses import dataclass
 from itertools import accumulate
 from typing import Any
 
+import numpy as np
+
 from sparring.errors import InputError
+from sparring.experiments.ml_agents.behaviors import leaves
 from sparring.experiments.ml_agents.draft import Draft
 from sparring.experiments.ml_agents.settings import Curriculum, FileSettings, Lesson, Sampler
 from sparring.experiments.parsing import KeyPath
+from sparring.games.arguments import UnknownArgumentError
 from sparring.games.catalog import make_game
 from sparring.games.settings import GameSettings
+from sparring.settings import fold
 
 _SECTION = "environment_parameters"
 _STAGE_NAME = re.compile(r"[A-Za-z][\w-]{0,63}")
@@ -25,7 +30,7 @@ class Course:
     measure: str
     lessons: tuple[Lesson, ...]
     values: list[float] | None
-    """None if the game does not take them."""
+    """None if they do not reach the game."""
 
     @property
     def ends(self) -> list[float]:
@@ -47,20 +52,20 @@ def read_parameters(
         path = (_SECTION, name)
         lessons = parameter.curriculum if isinstance(parameter, Curriculum) else (Lesson(value=parameter),)
         places: list[KeyPath] = [(*path, "curriculum", index, "value") for index in range(len(lessons))]
-        values = _values(draft, name, lessons, places if isinstance(parameter, Curriculum) else [path], game)
+        places = places if isinstance(parameter, Curriculum) else [path]
+        values = _values(draft, name, lessons, places, game)
         measures = {each.completion_criteria.measure for each in lessons[:-1] if each.completion_criteria}
         possible = {courses[0].measure} if courses else {"progress", "elo"}
         if len(measures) == 1 and measures <= possible:
             courses.append(Course(name, measures.pop(), lessons, values))
-        elif values is None:
+        elif values is None or len(set(values)) == 1:
+            constants |= {name: values[0]} if values else {}
             draft.no_effect([(*path, "curriculum")] if measures else [], "Its lessons would change nothing.")
         else:
-            constants[name] = values[-1]
-            remark = (
-                f"Stages end either all by progress or all by Elo, so {name} has its last value, "
-                f"{values[-1]:g}, throughout."
+            raise InputError(
+                f"{draft.original.where(path)}: {name}: stages end either all by progress or all by Elo. "
+                f"Give it that measure, or train on one value: --set game.args.{name}={values[-1]:g}"
             )
-            draft.use([path], approximately=remark if measures else "")
     return constants, courses
 
 
@@ -103,29 +108,32 @@ def _stage_names(draft: Draft, courses: list[Course], count: int) -> list[str]:
 def _values(
     draft: Draft, name: str, lessons: tuple[Lesson, ...], places: list[KeyPath], game: GameSettings
 ) -> list[float] | None:
-    """Each lesson's value, or None if the game refuses them."""
-    values = [_typical(lesson.value) for lesson in lessons]
-    try:
-        for value in dict.fromkeys(values):
-            make_game(game, **{name: value})
-    except InputError as error:
-        draft.no_effect(places, str(error))
+    """Each lesson's value, or None if the game has no such argument or the user has set it."""
+    if fold(name) in map(fold, game.args):
+        draft.no_effect(places, f"game.args sets {name}.")
         return None
+    values = [_mean(lesson.value) for lesson in lessons]
     for lesson, place, value in zip(lessons, places, values, strict=True):
-        if isinstance(lesson.value, Sampler) and lesson.value.sampler_type != "constant":
-            draft.use([place], approximately=f"All games have the same {name}: the mean, {value:g}.")
-        else:
-            draft.use([place, (*place, "sampler_type"), (*place, "sampler_parameters", "value")])
+        where = draft.original.where(place)
+        try:
+            make_game(game, **{name: value})
+        except InputError as error:
+            if not (isinstance(error, UnknownArgumentError) or f"keyword argument '{name}'" in str(error)):
+                raise InputError(f"{where}: {error} Change it, or remove {name}.") from error
+            draft.no_effect(places, str(error))  # A Unity scene, too, ignores what it does not read.
+            return None
+        if isinstance(lesson.value, Sampler) and np.ptp(lesson.value.intervals):
+            raise InputError(
+                f"{where}: {name}: Sparring cannot draw an argument anew for each game. Draw it in the "
+                f"game's reset, or train on one value, such as the mean: --set game.args.{name}={value:g}"
+            )
+        draft.use([path for path, _ in leaves(draft.original.data) if path[: len(place)] == place])
     return values
 
 
-def _typical(value: float | Sampler) -> float:
+def _mean(value: float | Sampler) -> float:
     """The number itself, or the mean of its distribution."""
     if not isinstance(value, Sampler):
         return value
-    given, kind = value.sampler_parameters, value.sampler_type
-    if kind in ("constant", "gaussian"):
-        return given.value if kind == "constant" else given.mean
-    intervals = ((given.min_value, given.max_value),) if kind == "uniform" else given.intervals
-    weights = [abs(high - low) or 1e-30 for low, high in intervals]
-    return sum(w * (low + high) / 2 for w, (low, high) in zip(weights, intervals, strict=True)) / sum(weights)
+    lengths = np.ptp(value.intervals, axis=1)
+    return float(np.average(np.mean(value.intervals, axis=1), weights=lengths if lengths.any() else None))

@@ -6,7 +6,7 @@ from sparring.experiments.ml_agents.behaviors import Behavior
 from sparring.experiments.ml_agents.draft import Draft
 from sparring.experiments.ml_agents.settings import Extrinsic
 from sparring.experiments.ml_agents.sides import Side
-from sparring.games.spaces import Discrete
+from sparring.games.spaces import Box, Discrete
 from sparring.games.spec import GameSpec
 from sparring.policies.settings import images
 
@@ -17,10 +17,23 @@ _LACKING = {
     "reward_signals.gail": "it learns from Unity's demonstration files. Remove it",
     "reward_signals.rnd": "the one reward for novelty here is curiosity. Use that",
 }
+FOREIGN_WEIGHTS = (
+    "Sparring cannot read Unity's weights. Remove it to start from random ones, and add --set start_from=RUN "
+    "to start from a policy of Sparring's."
+)
+OLD_PARAMETERS = "only environment_parameters can change the game. Write it there, or remove it."
+_OTHER_TASKS = {
+    "init_path": FOREIGN_WEIGHTS,
+    "curriculum": OLD_PARAMETERS,
+    "deterministic": "learners here always sample their actions. Remove it, and evaluate with --greedy.",
+}
 _TRUNKS = {"resnet": "residual", "fully_connected": "mlp"}
 _LINEAR_ENDS = {"learning_rate": 1e-10, "epsilon": 0.1, "beta": 1e-5}
 _LONGEST_CUT = 128  # Longer ones leave too few games side by side, and GAE has long forgotten by then.
 _REPLAY_GAMES, _REPLAY_LENGTH = 64, 16
+_ACTION_SCALE = 1 / 3  # ML-Agents clips a sample to [-3, 3], and divides it by 3.
+_PPO_FORM = {"ratio": "each", "mean_entropy": True, "value_clip": "clip", "max_gradient_norm": None}
+_SAC_ENTROPY = 0.2
 
 
 def require_supported(behavior: Behavior, spec: GameSpec) -> None:
@@ -36,6 +49,9 @@ def require_supported(behavior: Behavior, spec: GameSpec) -> None:
             f"the trainer 'sac' is only for Discrete actions in Sparring, and {spec.name} has {other[0]}. "
             "Change it to ppo.",
         )
+    for key, problem in _OTHER_TASKS.items():
+        if getattr(behavior.settings, key):
+            raise behavior.refusal(key, f"{key}: {problem}")
     for key, advice in _LACKING.items():
         section, _, name = key.rpartition(".")
         if getattr(getattr(behavior.settings, section) if section else behavior.settings, name, None):
@@ -54,6 +70,8 @@ def translate_learning(draft: Draft, side: Side) -> None:
         _ppo(draft, behavior)
         _update_size(draft, side)
     weight = _extrinsic(draft, behavior, algorithm)
+    if algorithm == "sac":
+        draft.put("sac.reward_unit", 1 / weight)
     _curiosity(draft, behavior, weight)
     if (keep := behavior.settings.keep_checkpoints) is not None:
         remark = "A run keeps at least two." if keep < 2 else ""
@@ -64,6 +82,8 @@ def _network(draft: Draft, behavior: Behavior, spec: GameSpec) -> None:
     given, at = behavior.settings, behavior.at
     draft.put("network.hidden", [given.hidden_units] * given.num_layers, at("hidden_units", "num_layers"))
     draft.put("network.activation", "swish")
+    if any(isinstance(role.action, Box) for role in spec.roles):
+        draft.put("network.action_scale", _ACTION_SCALE)
     draft.put("network.normalise", given.normalize, at("normalize"))
     if given.use_recurrent:
         width = given.memory_size // 2
@@ -92,6 +112,8 @@ def _critic(draft: Draft, behavior: Behavior, spec: GameSpec) -> None:
 
 def _ppo(draft: Draft, behavior: Behavior) -> None:
     given, at = behavior.settings, behavior.at
+    for key, value in _PPO_FORM.items():
+        draft.put(f"ppo.{key}", value)
     draft.put("ppo.epochs", given.num_epoch, at("num_epoch"))
     draft.put("ppo.minibatch", given.batch_size or 1024, at("batch_size"))
     draft.put("ppo.gae_lambda", given.lambd, at("lambd"))
@@ -133,6 +155,8 @@ def _sac(draft: Draft, side: Side) -> None:
     draft.put("sac.length", _REPLAY_LENGTH)
     draft.put("sac.minibatch", given.batch_size or 128, at("batch_size"))
     draft.put("sac.target_rate", given.tau, at("tau"))
+    draft.put("sac.entropy", _SAC_ENTROPY)
+    draft.put("sac.temperature", given.init_entcoef, at("init_entcoef"))
     rate = _schedule(side.behavior, "learning_rate", given.learning_rate_schedule or "constant")
     draft.put("sac.learning_rate", rate, at("learning_rate", "learning_rate_schedule"))
     interval = given.steps_per_update or given.train_interval / given.num_update
@@ -146,7 +170,7 @@ def _sac(draft: Draft, side: Side) -> None:
 
 
 def _extrinsic(draft: Draft, behavior: Behavior, algorithm: str) -> float:
-    """Gives the weight of the game's reward, which is always 1 here."""
+    """Gives the weight of the game's reward, which under ppo is always 1 here."""
     given, at = behavior.settings, behavior.at
     if given.reward_signals is None:
         draft.put(f"{algorithm}.discount", given.gamma, at("gamma"))
@@ -160,7 +184,8 @@ def _extrinsic(draft: Draft, behavior: Behavior, algorithm: str) -> float:
             "with a strength above 0.",
         )
     remark = "The game's reward keeps the weight 1, and any curiosity is divided by this instead."
-    draft.use(at("reward_signals.extrinsic.strength"), approximately="" if signal.strength == 1 else remark)
+    exact = signal.strength == 1 or algorithm == "sac"
+    draft.use(at("reward_signals.extrinsic.strength"), approximately="" if exact else remark)
     return signal.strength
 
 
@@ -170,13 +195,14 @@ def _curiosity(draft: Draft, behavior: Behavior, extrinsic: float) -> None:
     sources = at("use_curiosity")
     if given.reward_signals and (signal := given.reward_signals.curiosity):
         encoder = signal.network_settings
+        outdated = None if "network_settings" in signal.model_fields_set else signal.encoding_size
         section = {
             "strength": signal.strength / extrinsic,
             "discount": signal.gamma,
-            "hidden": [signal.encoding_size or encoder.hidden_units] * encoder.num_layers,
+            "hidden": [outdated or encoder.hidden_units] * encoder.num_layers,
             "learning_rate": signal.learning_rate,
         }
-        width = "encoding_size" if signal.encoding_size else "network_settings.hidden_units"
+        width = "encoding_size" if outdated else "network_settings.hidden_units"
         keys = ("strength", "gamma", "learning_rate", width, "network_settings.num_layers")
         sources = at(*(f"reward_signals.curiosity.{key}" for key in keys))
         sources += [] if signal.model_fields_set else at("reward_signals.curiosity")

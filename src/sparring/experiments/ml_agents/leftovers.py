@@ -13,7 +13,6 @@ _KEYS_BY_REASON = {
     "Ratings are always kept.": "use_elo_rating",
     "Checkpoints go by the clock: see checkpoint.seconds.": "checkpoint_interval even_checkpoints",
     "The run's folder is given by --out.": "output_path model_path summary_path run_id results_dir force",
-    "Unity's weights cannot be read. For Sparring's own, see start_from.": "init_path initialize_from",
     "A run goes on with `sparring resume`.": "resume load_model",
     "The size of an update decides how many games run side by side.": "num_envs num_areas",
     "It is about ML-Agents' own process or the Unity player.": (
@@ -24,11 +23,10 @@ _KEYS_BY_REASON = {
     "Policies sample in training. For evaluation, see --greedy.": "deterministic",
     "The network has no memory.": "memory_size sequence_length",
     "Curiosity is off, or set under reward_signals.": "use_curiosity curiosity_strength curiosity_enc_size",
-    "The entropy weight of sac is tuned towards the target sac.entropy.": "init_entcoef",
+    "The width is given under network_settings.": "encoding_size",
     "Learning starts after the first steps of the games.": "buffer_init_steps",
     "A checkpoint always holds the replay buffer.": "save_replay_buffer",
     "A stage ends for all learners at once, when its threshold is reached.": "completion_criteria",
-    "Only environment_parameters becomes stages. Write it there.": "parameter_randomization",
 }
 _REASONS = {key: reason for reason, keys in _KEYS_BY_REASON.items() for key in keys.split()}
 _UNREAD = "The translation has no use for it with this trainer and game."
@@ -43,9 +41,7 @@ def explain_leftovers(draft: Draft, behaviors: dict[str, Behavior], sides: list[
     draft.no_effect(idle, f"Only {' and '.join(dict.fromkeys(playing))} will play.")
     in_force = {place: key for each in learners for key, place in each.places.items()}
     for path, value in list(draft.unaccounted()):
-        if path in in_force and in_force[path][0] == "curriculum":
-            reason = _REASONS["parameter_randomization"]
-        elif value in (None, {}):
+        if value in (None, {}):
             reason = "It is empty."
         elif any(path[: len(each.path)] == each.path for each in ghosts):
             reason = "A ghost does not learn."

@@ -77,6 +77,7 @@ class BehaviorSettings(Settings):
     shared_critic: bool = False
 
     tau: Fraction = 0.005
+    init_entcoef: Positive = 1.0
     steps_per_update: Positive | None = None
     train_interval: Count = 1
     num_update: Count = 1
@@ -106,7 +107,6 @@ class BehaviorSettings(Settings):
     even_checkpoints: Any = None
     framework: Any = None
     goal_conditioning_type: Any = None
-    init_entcoef: Any = None
     init_path: Any = None
     model_path: Any = None
     output_path: Any = None
@@ -124,8 +124,8 @@ class SamplerParameters(Settings):
     value: Number = 0.0
     min_value: Number = 0.0
     max_value: Number = 1.0
-    mean: Number = 0.0
-    st_dev: Any = None
+    mean: Number = 1.0
+    st_dev: Number = 1.0
     intervals: Annotated[tuple[tuple[Number, Number], ...], Field(min_length=1)] = ((0.0, 1.0),)
     seed: Any = None
 
@@ -133,6 +133,17 @@ class SamplerParameters(Settings):
 class Sampler(Settings):
     sampler_type: Literal["constant", "uniform", "gaussian", "multirangeuniform"]
     sampler_parameters: SamplerParameters
+
+    @property
+    def intervals(self) -> tuple[tuple[float, float], ...]:
+        """Where its values lie: evenly, or for a Gaussian, within one deviation of the mean."""
+        given = self.sampler_parameters
+        return {
+            "constant": ((given.value, given.value),),
+            "uniform": ((given.min_value, given.max_value),),
+            "gaussian": ((given.mean - given.st_dev, given.mean + given.st_dev),),
+            "multirangeuniform": given.intervals,
+        }[self.sampler_type]
 
 
 class Criteria(Settings):

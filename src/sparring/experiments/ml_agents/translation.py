@@ -1,10 +1,16 @@
 """From an ML-Agents file and a game to an experiment, with a note on every key that is not kept as it is."""
 
+from sparring.errors import InputError
 from sparring.experiments.documents import Document
 from sparring.experiments.ml_agents.behaviors import read_file
 from sparring.experiments.ml_agents.curricula import read_parameters, stages_of
 from sparring.experiments.ml_agents.draft import Draft
-from sparring.experiments.ml_agents.learning import require_supported, translate_learning
+from sparring.experiments.ml_agents.learning import (
+    FOREIGN_WEIGHTS,
+    OLD_PARAMETERS,
+    require_supported,
+    translate_learning,
+)
 from sparring.experiments.ml_agents.leftovers import explain_leftovers
 from sparring.experiments.ml_agents.notes import Note
 from sparring.experiments.ml_agents.opponents import translate_budget, translate_opponents
@@ -21,6 +27,7 @@ def translate(
     make_game(game)  # A fault in the game itself must not be put down to one of the file's parameters.
     draft = Draft(original)
     file, behaviors = read_file(original)
+    _require_same_task(original, file)
     constants, courses = read_parameters(draft, file, game)
     game = game.replace(args=constants | game.args)
     sides = choose_sides(behaviors, make_game(game).spec, behavior, original.source)
@@ -40,6 +47,17 @@ def translate(
     draft.put("stages", [stage | {"rewards": rewards} for stage in stages], lessons)
     explain_leftovers(draft, behaviors, sides)
     return draft.finished()
+
+
+def _require_same_task(original: Document, file: FileSettings) -> None:
+    """Refuse the keys at the top of a file without which another thing would be trained."""
+    first_weights = (file.checkpoint_settings or {}).get("initialize_from")
+    for path, given, problem in (
+        (("checkpoint_settings", "initialize_from"), first_weights, FOREIGN_WEIGHTS),
+        (("parameter_randomization",), file.parameter_randomization, OLD_PARAMETERS),
+    ):
+        if given:
+            raise InputError(f"{original.where(path)}: {path[-1]}: {problem}")
 
 
 def _require_one_trainer(sides: list[Side]) -> None:
