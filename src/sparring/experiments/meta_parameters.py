@@ -9,7 +9,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from sparring.errors import InputError
+from sparring.errors import InputError, suggest
 from sparring.experiments.documents import Document, spelling
 from sparring.experiments.parsing import unquoted
 from sparring.experiments.validation import validate
@@ -53,6 +53,11 @@ _CHOICES: dict[str, type[Choice]] = {
 _OF_H = ("ratio", "alpha_h", "initial_h")
 _WITHOUT_H = {"secondary_adagrad": "constant", "adagrad_p_norm": "adagrad"}
 _BATCH_POINTS = 300
+_NEAR = 0.7
+_KEYS = (*_PLACES, "beta")
+_STILL_H = "There is no ratio or alpha_h, so the step size of h is 0."
+DRIVEN_BY_H = ("gtd2", "regularised_gtd2", "vtrace_gtd2")
+"""The rules that learn nothing while h stays at 0."""
 
 
 @dataclass(frozen=True)
@@ -116,6 +121,7 @@ def is_meta_parameters(document: Document) -> bool:
 def translate(document: Document) -> Translation:
     """Read the file, and check each of its values once, without expanding the sweep."""
     document = _tidied(document)
+    _refuse_slips(document)
     meta = document.data[SECTION]
     base = _read_name(document, "agent") | _read_name(document, "problem")
     sources, notes = _top_level(document, base)
@@ -134,6 +140,11 @@ def translate(document: Document) -> Translation:
         for position in range(1, len(values)):
             translation.setting(position * stride)
         stride *= len(values)
+    if base["rule.kind"] in DRIVEN_BY_H and _STILL_H in notes:
+        raise InputError(
+            f"{document.where([SECTION])}: {translation.name} moves its weights only by h, and h has no "
+            'step size. Add one, as in "ratio": 1.'
+        )
     return translation
 
 
@@ -151,7 +162,7 @@ def _tidied(document: Document) -> Document:
         raise InputError(
             f'{document.where([SECTION])}: {SECTION} should be a section, as in {{"alpha": 0.1}}.'
         )
-    document = document.respelt((SECTION,), (*_PLACES, "beta"))
+    document = document.respelt((SECTION,), _KEYS)
     meta = document.data[SECTION]
     for key, value in meta.items():
         values = value if isinstance(value, list) else [value]
@@ -162,6 +173,30 @@ def _tidied(document: Document) -> Document:
         if key == "use_ideal_h" and any(item not in (True, False) for item in values):
             raise InputError(f"{document.where([SECTION, key])}: {key} should be true or false, unquoted.")
     return replace(document, data=document.data | {SECTION: {key: _number(meta[key]) for key in meta}})
+
+
+def slip_in(key: str, *, swept: bool) -> str | None:
+    """Why a meta-parameter is refused, if it is. A single value that resembles no known key is let pass."""
+    if key in _KEYS:
+        return None
+    if near := difflib.get_close_matches(fold(key), _KEYS, n=1, cutoff=_NEAR):
+        return f"unknown key. Did you mean '{near[0]}'?"
+    return f"unknown key, so sweeping it would change nothing. {suggest(key, _KEYS)}" if swept else None
+
+
+def _refuse_slips(document: Document) -> None:
+    """Such files often hold keys for other programs, but a slip would silently change the result."""
+    slips: dict[tuple[str, ...], str | None] = {
+        (SECTION, key): slip_in(key, swept=isinstance(value, list) and len(value) > 1)
+        for key, value in document.data[SECTION].items()
+    }
+    for key in (key for key in document.data if key not in _TOP_NAMES):
+        if spelling(key, _KEYS) in _KEYS:
+            slips[key,] = f"it belongs in {SECTION}."
+        elif near := difflib.get_close_matches(fold(key), (*_TOP_NAMES, *_KEYS), n=1, cutoff=_NEAR):
+            slips[key,] = f"unknown key. Did you mean '{near[0]}'?"
+    if lines := [f"{document.where(path)}: {path[-1]}: {slip}" for path, slip in slips.items() if slip]:
+        raise InputError("\n".join(lines))
 
 
 def _read_name(document: Document, key: str) -> dict[str, Any]:
@@ -181,13 +216,7 @@ def _top_level(document: Document, base: Mapping[str, Any]) -> tuple[dict[str, t
         places |= {"nstates": "problem.states"} | ({} if "steps" in document.data else {"nsteps": "steps"})
         read.append("representation")
     sources: dict[str, tuple[str, ...]] = {places[key]: (key,) for key in document.data if key in places}
-    return sources, [
-        f"{key} has no effect outside {SECTION}. Give it as {SECTION}.{key}."
-        if key in (*_PLACES, "beta")
-        else _unknown(key, places)
-        for key in document.data
-        if key not in (*places, *read)
-    ]
+    return sources, [_unknown(key) for key in document.data if key not in (*places, *read)]
 
 
 def _place(key: str, meta: Mapping[str, Any], base: Mapping[str, Any], agent: str) -> tuple[str, str]:
@@ -200,7 +229,7 @@ def _place(key: str, meta: Mapping[str, Any], base: Mapping[str, Any], agent: st
         if _takes(base, _PLACES[alias]):
             return _PLACES[alias], f"beta is read as the {meaning} of the secondary weights h."
     elif key not in _PLACES:
-        return "", _unknown(key, _PLACES)
+        return "", _unknown(key)
     elif _takes(base, _PLACES[key]):
         return _PLACES[key], ""
     on_problem = _PLACES.get(key, "").startswith("problem")
@@ -214,9 +243,8 @@ def _takes(base: Mapping[str, Any], place: str) -> bool:
     return RuleChoice(kind=base["rule.kind"]).learns_h if key in _OF_H else base["rule.kind"] != "lstd"
 
 
-def _unknown(key: str, known: Mapping[str, str]) -> str:
-    near = difflib.get_close_matches(key, known, n=1, cutoff=0.7)
-    return f"{key} is not a known key, and has no effect." + (f" Did you mean '{near[0]}'?" if near else "")
+def _unknown(key: str) -> str:
+    return f"{key} is not a known key, and has no effect."
 
 
 def _remarks(
@@ -231,9 +259,7 @@ def _remarks(
             any(flags) and of_h
         ),
         "ratio has no effect, since the step size of h is given.": {"ratio", "alpha_h"} <= sources.keys(),
-        "There is no ratio or alpha_h, so the step size of h is 0.": (
-            _takes(base, "ratio") and not all(flags) and not {"ratio", "alpha_h"} & sources.keys()
-        ),
+        _STILL_H: (_takes(base, "ratio") and not all(flags) and not {"ratio", "alpha_h"} & sources.keys()),
         "buffer_size has no effect without replay.": "capacity" in sources and "replay" not in sources,
         "batch_size selects batch mode, with independent transitions.": "batch" in sources,
     }
