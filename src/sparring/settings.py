@@ -17,6 +17,11 @@ class Settings(BaseModel):
         frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True, defer_build=True
     )
 
+    @classmethod
+    def takes(cls, kind: str, key: str) -> bool:
+        """Whether a section of this kind has the key. A model that serves several kinds may take fewer."""
+        return key in cls.model_fields
+
     def replace(self, **changes: Any) -> Self:
         """A copy with these fields changed. They are not validated again."""
         return self.model_copy(update=changes)

@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +24,8 @@ class Document:
     source: str
     _lines: Mapping[KeyPath, int] = field(default_factory=dict, repr=False)
     _origins: Mapping[KeyPath, str] = field(default_factory=dict, repr=False)
+    of_other_kinds: Mapping[KeyPath, dict[str, Any]] = field(default_factory=dict, repr=False)
+    """By section, the file's keys from before its kind was changed. Validation keeps those that fit."""
 
     @classmethod
     def from_data(cls, data: Mapping[str, Any], source: str) -> "Document":
@@ -65,7 +67,7 @@ class Document:
             end = len(path) + 1
             return {(*new.get(at[:end], at[:end]), *at[end:]): place for at, place in places.items()}
 
-        return Document(data, self.source, moved(self._lines), moved(self._origins))
+        return replace(self, data=data, _lines=moved(self._lines), _origins=moved(self._origins))
 
     def with_override(self, dotted_key: str, value: Any, origin: str) -> "Document":
         """A copy with one value replaced. `origin`, such as `--set ppo.epochs=3`, is where it was given."""
@@ -75,14 +77,26 @@ class Document:
         data, origins = _plain(self.data), dict(self._origins)
         section, path = _open_section(data, keys[:-1], origins, origin)
         key = _slot(section, keys[-1], path, origin)
-        replaced = [key]
-        if fold(key) == "kind" and fold(section.get(key, value)) != fold(value):
-            replaced += _keep_overridden(section, path, origins)
+        others = {at: keys for at, keys in self.of_other_kinds.items() if at[: len(path) + 1] != (*path, key)}
+        set_aside = {}
+        if fold(key) == "kind" and fold(section.get(key, "")) != fold(value):
+            set_aside = _take_files_keys(section, path, origins)
+            others[path] = others.get(path, {}) | set_aside
         section[key] = _plain(value)
-        stale = {(*path, name) for name in replaced}
+        stale = {(*path, name) for name in (key, *set_aside)}
         lines = {at: line for at, line in self._lines.items() if at[: len(path) + 1] not in stale}
         origins = {at: given for at, given in origins.items() if at[: len(path) + 1] not in stale}
-        return Document(data, self.source, lines, {**origins, (*path, key): origin})
+        return Document(data, self.source, lines, {**origins, (*path, key): origin}, others)
+
+    def with_swept(self, dotted_key: str, value: Any, origin: str) -> "Document":
+        """Like `with_override`, but a bare name changes only the kind of a section, and keeps its keys."""
+        path, section = self._as_written(dotted_key.split(".")), self.data
+        for step in path:
+            section = section[step]
+        changed = self.with_override(dotted_key, value, origin)
+        if not (isinstance(value, str) and isinstance(section, dict) and len(path) > dotted_key.count(".")):
+            return changed
+        return replace(changed, of_other_kinds={**changed.of_other_kinds, path: section})
 
     def _as_written(self, key_path: Sequence[str | int]) -> KeyPath:
         path: KeyPath = ()
@@ -177,12 +191,11 @@ def _open_section(
     return data, path
 
 
-def _keep_overridden(section: dict[str, Any], path: KeyPath, origins: Mapping[KeyPath, str]) -> list[str]:
-    """Drop the keys that the file gave, since they were meant for another kind, and name them."""
+def _take_files_keys(
+    section: dict[str, Any], path: KeyPath, origins: Mapping[KeyPath, str]
+) -> dict[str, Any]:
+    """Take the keys that the file gave out of a section, and leave those that overrides gave."""
     if any(path[:length] in origins for length in range(len(path) + 1)):
-        return []  # The whole section came from overrides.
+        return {}  # The whole section came from overrides.
     kept = {at[len(path)] for at in origins if at[: len(path)] == path}
-    dropped = [key for key in section if key not in kept]
-    for key in dropped:
-        del section[key]
-    return dropped
+    return {key: section.pop(key) for key in list(section) if key not in kept}

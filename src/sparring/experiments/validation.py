@@ -80,6 +80,8 @@ def _known_spelling(word: Any, known: Sequence[Any]) -> Any:
 
 def _respell(annotation: Any, value: Any, path: KeyPath, document: Document) -> Any:
     """The value with field names and literals spelt as the models spell them. Users' own names stay."""
+    if path in document.of_other_kinds:
+        value = _with_files_keys(annotation, value, document.of_other_kinds[path])
     option = member_for(annotation, value)
     if isinstance(value, list):
         return [_respell(child_of(option, i), item, (*path, i), document) for i, item in enumerate(value)]
@@ -98,6 +100,24 @@ def _respell(annotation: Any, value: Any, path: KeyPath, document: Document) -> 
         if not (item is None and name in fields and fields[name].is_required()):  # Blank is missing.
             section[name] = _respell(child_of(option, name), item, (*path, key), document)
     return section
+
+
+def _with_files_keys(annotation: Any, value: Any, given: dict[str, Any]) -> Any:
+    """A section whose kind was changed, with the file's keys but for those that only other kinds take."""
+    section = value if isinstance(value, dict) else {"kind": value}
+    kind = _known_spelling(
+        next((section[key] for key in section if fold(key) == "kind"), ""), kinds_of(annotation)
+    )
+    if kind not in kinds_of(annotation):
+        return value if value is not section else given | value
+    option, known = (
+        member_for(annotation, section),
+        [key for each in models_of(annotation) for key in fields_of(each)],
+    )
+    names = {key: spelling(key, known) for key in given if fold(key) not in map(fold, section)}
+    return {
+        key: given[key] for key, name in names.items() if name not in known or option.takes(kind, name)
+    } | section
 
 
 def _locate(model: Any, data: Any, location: Sequence[str | int]) -> tuple[KeyPath, Any, Any]:

@@ -19,6 +19,10 @@ class Choice(Settings):
     CODE: ClassVar[str] = ""
     """The key that holds the reference of kind `python`."""
 
+    @classmethod
+    def takes(cls, kind: str, key: str) -> bool:
+        return key in cls.TAKES.get(kind, ())
+
     @model_validator(mode="before")
     @classmethod
     def _fill(cls, value: Any) -> Any:

@@ -9,9 +9,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import sparring
+from sparring.errors import InputError
 from sparring.experiments.documents import Document
 from sparring.experiments.sweeps.grids import read_grid
 from sparring.experiments.sweeps.identity import path_name
+from sparring.experiments.sweeps.planning import open_sweep
 
 from toys.sweeps import BAIRD, PSRO, command, write
 from toys.unity_files import FLAT
@@ -128,3 +130,29 @@ def test_a_bad_sweep_is_refused_with_its_line_before_anything_is_written(tmp_pat
 
 def test_train_sends_a_sweep_to_the_right_command(tmp_path):
     assert "`sparring sweep`" in command("train", write(tmp_path / "manual.json", MANUAL), status=2)
+
+
+def settings_of(file):
+    return [point.setting for point in open_sweep(file, {}).plan(1, 0).points]
+
+
+@pytest.mark.parametrize("key", ["rule.kind", "rule"])
+def test_a_swept_kind_keeps_the_keys_that_it_takes(key):
+    file = BAIRD | {"rule": {"kind": "htd", "Lambda": 0.4}, "sweep": {key: ["htd", "ETD", "tdrc"]}}
+    assert [each["rule"] for each in settings_of(file)] == [
+        {"kind": "htd", "lambda": 0.4},
+        {"kind": "etd", "lambda": 0.4},
+        {"kind": "tdrc", "beta": 1},
+    ]
+
+
+def test_a_swept_scheme_keeps_the_keys_that_it_takes():
+    scheme = {"kind": "naive", "workers": 2, "exploration": 0.25}
+    file = PSRO | {"scheme": scheme, "sweep": {"scheme.kind": ["dch", "sequential"]}}
+    found = [(each["scheme"]["workers"], each["scheme"]["exploration"]) for each in settings_of(file)]
+    assert found == [(2, 0.25), (1, 0.25)]
+
+
+def test_a_slip_is_refused_although_the_kind_is_changed():
+    with pytest.raises(InputError, match=r"rule\.lamda: unknown key"):
+        settings_of(BAIRD | {"rule": {"kind": "htd", "lamda": 0.4}, "sweep": {"rule.kind": ["td"]}})

@@ -44,7 +44,7 @@ class Grid:
         """A section comes before the keys in it, or else it would replace them."""
         document, chosen = self.base, self._as_written(index)
         for key in sorted(chosen, key=lambda key: key.count(".")):
-            document = document.with_override(key, chosen[key], self.places[key])
+            document = document.with_swept(key, chosen[key], self.places[key])
         return document
 
 
