@@ -11,7 +11,7 @@ from sparring.training.runtime import threads
 from toys.clusters import cluster_or_skip
 from toys.slurm import slurm_cluster
 from toys.small import SMALL, UPDATE, outcome
-from toys.sweeps import BAIRD, assert_same_curves, callback, sweep, write
+from toys.sweeps import BAIRD, assert_same_curves, callback, deadly, sweep, write
 
 pytestmark = pytest.mark.slow
 
@@ -75,6 +75,14 @@ def test_a_refusal_by_slurm_is_passed_on(slurm, launch, tmp_path):
     file, cluster = write(tmp_path / "baird.json", BAIRD), {"time": 5, "partition": "nowhere"}
     assert "nvalid partition" in launch(file, out=tmp_path / "out", cluster=cluster, status=2)
     assert not slurm.jobs()
+
+
+def test_a_setting_that_kills_its_job_is_named_and_the_others_go_on(slurm, launch, tmp_path):
+    cluster, out = {"time": 10, "setup": ["set -euo pipefail"]}, tmp_path / "out"
+    error = launch(deadly(tmp_path), out=out, cluster=cluster, flags=["--runs", 2, "--wait"], status=1)
+    assert "In setting 1 of deadly (problem.args.memory=9), its process died" in error
+    found = [(each.runs, each.failed, each.best) for each in sparring.results(out)]
+    assert found == [(2, 0, False), (0, 2, False), (2, 0, False)]
 
 
 def test_self_play_resumes_after_its_time_limit_and_after_being_cancelled(slurm, launch, tmp_path):

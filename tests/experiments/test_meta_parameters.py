@@ -50,7 +50,7 @@ def test_the_manuals_kind_of_file_is_read_checked_and_run(tmp_path):
     assert checked["count"] == 12
     assert "beta is read as the step size of the secondary weights h." in checked["notes"]
     assert sparring.sweep(path, out=tmp_path / "out", runs=2, index=5, progress=False).finished == 2
-    (result,) = sparring.results(tmp_path / "out")
+    (result,) = sparring.results(tmp_path / "out", where=["index=5"])
     assert result.metrics["rmspbe"]["final"] < 0.240370 / 2
 
 

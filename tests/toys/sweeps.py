@@ -70,3 +70,24 @@ def assert_same_curves(first, second):
 
 def callback(name):
     return f"python:{Path(__file__).with_name('interruptions.py')}:{name}"
+
+
+DEADLY = """
+import os, signal
+from sparring.prediction.choices import ProblemChoice
+from sparring.prediction.problems import make_problems
+
+def make(rng, memory):
+    if memory > 8:
+        os.kill(os.getpid(), signal.SIGKILL)
+    return make_problems(ProblemChoice(kind="baird"), [0])[0]
+"""
+
+
+def deadly(folder):
+    """A sweep whose second setting of three is killed, as by the kernel when memory runs out."""
+    write(folder / "deadly.py", DEADLY)
+    problem = {"factory": "python:deadly.py:make"}
+    return write(
+        folder / "deadly.json", BAIRD | {"problem": problem, "sweep": {"problem.args.memory": [1, 9, 2]}}
+    )

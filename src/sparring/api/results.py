@@ -35,15 +35,21 @@ def results(
     where: Sequence[str] = (),
     best: bool = False,
     write_best: Folder | None = None,
+    as_launched: bool = False,
 ) -> list[rows.Result]:
-    """An entry for each setting that has been run, or with `best` for each file's best one.
+    """An entry for each setting, or with `best` for each file's best one, cross-validated over seeds.
 
+    No setting is best while a run is missing or has failed, and then `best` and `write_best` are refused.
     With `select_runs`, the best is chosen on that many seeds, and all figures are from the other seeds.
+    With `as_launched`, results count as current although their code or data has been edited since.
     """
-    rankings = _rankings(_paths(folders), _criterion(metric, by, select_runs, lower), where)
+    rankings = _rankings(_paths(folders), _criterion(metric, by, select_runs, lower), where, as_launched)
+    for ranking in rankings if best or write_best is not None else ():
+        ranking.require_decided()
     for file in [] if write_best is None else rows.write_best(rankings, Path(write_best).expanduser()):
         logger.warning("Wrote %s", file)
-    return [each for ranking in rankings for each in rows.results_of(ranking) if each.best or not best]
+    found = [each for ranking in rankings for each in rows.results_of(ranking)]
+    return rows.best_of(found) if best else found
 
 
 def load_results(
@@ -74,27 +80,35 @@ def plot(
     lower: bool | None = None,
     select_runs: int | None = None,
     where: Sequence[str] = (),
+    as_launched: bool = False,
+    force: bool = False,
 ) -> Path:
     """Draw sweeps or single runs to a PNG, SVG or PDF file: by default `KIND.png` in the first folder.
 
     The best setting is chosen by `metric`, and its curve of `y` is drawn: by default, that same metric.
     `episodes` draws the rewards that `comms_evaluate` wrote, from their run or their file.
+    Without `force`, it replaces no file but a figure of Sparring's.
     """
     from sparring.reporting.plots import curves, figures, sensitivity, waterfall
 
-    paths, x = _paths(folders), {"time": "seconds"}.get(x, x)
+    paths = _paths(folders)
     kind = "episodes" if kind == "curves" and paths[0].suffix.lower() == ".parquet" else kind
     _require_fitting_flags(kind, x, y, parameter, slice)
+    folder = paths[0].parent if paths[0].is_file() else paths[0]
+    figures.format_of(file := folder / f"{kind}.png" if out is None else Path(out).expanduser())
+    if file.exists() and not (force or figures.is_figure(file)):
+        raise InputError(
+            f"{file} exists, and is not an earlier figure. Choose another --out, or add --force."
+        )
     if kind == "episodes":
-        return _plot_episodes(paths, out)
-    figures.format_of(file := paths[0] / f"{kind}.png" if out is None else Path(out).expanduser())
+        return _plot_episodes(paths, file)
     runs = _runs(path for path in paths if RunFolder(path).exists)
     if runs and kind != "curves":
         raise InputError(
             f"A {kind} plot compares the settings of a sweep, and {next(iter(runs))} is one run."
         )
     sweeps = [path for path in paths if not RunFolder(path).exists]
-    rankings = _rankings(sweeps, _criterion(metric, by, select_runs, lower), where)
+    rankings = _rankings(sweeps, _criterion(metric, by, select_runs, lower), where, as_launched)
     if kind == "curves":
         require_metric([entry for ranking in rankings for entry in ranking.entries], y)
         panels = curves.panels(rankings, runs, x, y or metric, parameter)
@@ -115,12 +129,10 @@ def merge(*folders: Folder | Sequence[Folder], out: Folder) -> dict[str, Any]:
     return {"out": str(target.path), "added": sum(merging.merge(source, target) for source in sources)}
 
 
-def _plot_episodes(paths: list[Path], out: Folder | None) -> Path:
+def _plot_episodes(paths: list[Path], file: Path) -> Path:
     from sparring.comms import rewards
     from sparring.reporting.plots import figures, messages
 
-    folder = paths[0] if paths[0].is_dir() else paths[0].parent
-    figures.format_of(file := folder / "episodes.png" if out is None else Path(out).expanduser())
     figures.save([panel for path in paths for panel in messages.episode_panels(rewards.read(path))], file)
     return file
 
@@ -147,8 +159,11 @@ def _criterion(metric: str | None, by: str, select_runs: int | None, lower: bool
     )
 
 
-def _rankings(paths: Sequence[Path], criterion: Criterion, where: Sequence[str]) -> list[Ranking]:
-    return rank(filtered(read_entries(paths), [where] if isinstance(where, str) else where), criterion)
+def _rankings(
+    paths: Sequence[Path], criterion: Criterion, where: Sequence[str], as_launched: bool
+) -> list[Ranking]:
+    entries = read_entries(paths, as_launched=as_launched)
+    return rank(filtered(entries, [where] if isinstance(where, str) else where), criterion)
 
 
 def _runs(paths: Iterable[Path]) -> dict[str, Run]:

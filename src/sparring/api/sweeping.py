@@ -12,15 +12,17 @@ from typing import Any, TypeGuard
 from sparring import plugins
 from sparring.api.arguments import several, whole_number
 from sparring.errors import InputError, SettingError
-from sparring.executors.slurm import require_slurm
+from sparring.executors.slurm import require_folder, require_slurm
 from sparring.executors.slurm_cluster import Cluster
 from sparring.experiments.documents import Document, read_document
 from sparring.experiments.sources import Source, open_source
 from sparring.experiments.sweeps import dispatching
 from sparring.experiments.sweeps.folder import SweepFolder
 from sparring.experiments.sweeps.grids import MAX_RUNS, is_about_sweep, require_size
+from sparring.experiments.sweeps.history import History
+from sparring.experiments.sweeps.identity import canonical
 from sparring.experiments.sweeps.kinds import is_cluster_file, is_sweep_file
-from sparring.experiments.sweeps.launching import Launch, Outcome
+from sparring.experiments.sweeps.launching import Launch, Outcome, mention_interrupted
 from sparring.experiments.sweeps.planning import open_sweep
 from sparring.experiments.sweeps.progress import progress_of
 from sparring.experiments.sweeps.working import Worker
@@ -59,7 +61,7 @@ def sweep(
     index = None if index is None else whole_number("index", index, 0)
     workers = None if workers is None else whole_number("workers", workers, 1)
     _require_one_launcher(workers, gpus, ray, slurm, wait)
-    cluster = None if slurm is None else _cluster(slurm, None if dry_run else folder.path)
+    cluster = None if slurm is None else _cluster(slurm, folder.path, dry_run)
     opened = [
         open_sweep(file, overrides or {}, game=game, behavior=behavior, trust=trust)
         for file in several(files, "experiment file")
@@ -74,6 +76,7 @@ def sweep(
     if dry_run:
         return launch.rehearse(workers or 1)
     if missing := launch.missing():
+        mention_interrupted(missing)
         with progress_of(sum(len(want.seeds) for want in missing), shown=progress) as advance:
             if workers or ray:
                 dispatching.launch_in_pool(missing, worker, advance, workers=workers, ray=ray, gpus=gpus)
@@ -96,7 +99,10 @@ def is_sweep(target: Any, overrides: Mapping[str, Any] | None) -> TypeGuard[Sour
 def check_sweep(
     target: Source, overrides: Mapping[str, Any], game: str | None, behavior: str | None, trust: bool
 ) -> dict[str, Any]:
-    """A sweep's settings by index, and how its file was read; or what a cluster file asks of SLURM."""
+    """A sweep's settings by index, and how its file was read; or what a cluster file asks of SLURM.
+
+    Without `trust`, code that the file names is listed under `code` and not run, and the settings have no id.
+    """
     if is_cluster_file(document := open_source(target).document):
         if overrides or game or behavior:
             raise InputError(f"{document.source} is a cluster file, which takes no --set or --game.")
@@ -107,16 +113,27 @@ def check_sweep(
         }
     file = open_sweep(target, overrides, game=game, behavior=behavior, trust=trust)
     require_size(file.count, 1, document.source)
-    points = file.plan(1, None).points
+    previews = [found for index in range(0 if trust else file.count) if (found := file.preview(index))]
+    code = list({each["name"]: each for found in previews for each in found.pop("code")}.values())
+    if previews:
+        ids: list[str | None] = [None] * file.count
+        first = file.preview(0) or file.resolve(0, History()).setting
+    else:
+        points = file.plan(1, None).points
+        ids, first = [point.id for point in points], points[0].setting
     return {
         "name": file.origin.name,
         "family": file.family,
         "count": file.count,
-        "distinct": len({point.id for point in points}),
+        "distinct": None if previews else len(set(ids)),
         "axes": dict(file.axes),
         "notes": list(file.notes),
-        "experiment": points[0].setting,
-        "settings": [point.model_dump(include={"index", "id", "parameters"}) for point in points],
+        "experiment": {key: value for key, value in first.items() if key != "code"},
+        "settings": [
+            {"index": index, "id": each, "parameters": canonical(file.parameters(index))}
+            for index, each in enumerate(ids)
+        ],
+        "code": code,
     }
 
 
@@ -154,15 +171,16 @@ def _require_one_launcher(
         raise InputError("--gpus is each worker's share. Add --workers or --ray.")
 
 
-def _cluster(source: Source, submitting_to: Path | None) -> Cluster:
+def _cluster(source: Source, out: Path, dry_run: bool) -> Cluster:
     document = (
         Document.from_data(source, "The cluster")
         if isinstance(source, Mapping)
         else read_document(Path(source).expanduser())
     )
     cluster = validate(Cluster, document)
-    if submitting_to is not None:
-        require_slurm(submitting_to)
+    require_folder(out)
+    if not dry_run:
+        require_slurm()
         try:
             cluster.require_log_folder()
         except SettingError as error:

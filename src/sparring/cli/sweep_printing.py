@@ -5,6 +5,7 @@ from __future__ import annotations
 from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
+from sparring.cli import checking
 from sparring.reporting.wording import counted
 
 if TYPE_CHECKING:
@@ -44,10 +45,12 @@ def check(found: dict[str, Any]) -> None:
 
     if "cluster" in found:
         print(dump_yaml(found), end="")
+        if found["cluster"]["setup"]:
+            print("\n# The lines of `setup` are shell commands. Each job runs them, as you.")
         return
     keys = list(found["axes"])
     rows = [
-        [str(each["index"]), *(spell(each["parameters"][key]) for key in keys), each["id"]]
+        [str(each["index"]), *(spell(each["parameters"][key]) for key in keys), each["id"] or "-"]
         for each in found["settings"]
     ]
     print(
@@ -56,8 +59,11 @@ def check(found: dict[str, Any]) -> None:
         *aligned([["index", *keys, "id"], *rows]),
         sep="\n",
     )
-    repeats = "" if found["distinct"] == found["count"] else f", of which {found['distinct']:,} differ"
+    repeats = (
+        "" if found["distinct"] in (None, found["count"]) else f", of which {found['distinct']:,} differ"
+    )
     print(f"\n{found['name']} has {counted(found['count'], 'setting')}{repeats}.", *found["notes"], sep="\n")
+    checking.code(found["code"])
 
 
 def _spans(indices: list[int]) -> str:

@@ -34,6 +34,9 @@ SelectRuns = Annotated[
     int | None, Option(metavar="N", help="Choose the best on the first N seeds, and report on the rest.")
 ]
 Where = Annotated[list[str] | None, Option(metavar="CONDITION", help="Keep some settings, as in 'ratio>=1'.")]
+AsLaunched = Annotated[
+    bool, Option("--as-launched", help="Count results as current although their code or data has changed.")
+]
 
 _FORMATS = ("table", "csv", "latex")
 _MOST_ERRORS = 5
@@ -88,6 +91,7 @@ def results(
     write_best: Annotated[
         Path | None, Option(metavar="PATH", help="Write it as an experiment: to a file, or each to a folder.")
     ] = None,
+    as_launched: AsLaunched = False,
     style: Annotated[str, Option("--format", metavar="|".join(_FORMATS), help="How to print.")] = "table",
     as_json: Json = False,
 ) -> None:
@@ -96,7 +100,16 @@ def results(
         if style not in _FORMATS:
             raise InputError(f"--format {style}: there is no such format. {suggest(style, _FORMATS)}")
         choice: dict[str, Any] = {"metric": metric, "by": by, "lower": lower, "select_runs": select_runs}
-        show(sparring.results(folders, where=where or (), best=best, write_best=write_best, **choice))
+        show(
+            sparring.results(
+                folders,
+                where=where or (),
+                as_launched=as_launched,
+                best=best,
+                write_best=write_best,
+                **choice,
+            )
+        )
 
 
 @app.command()
@@ -123,13 +136,16 @@ def plot(
     lower: Lower = None,
     select_runs: SelectRuns = None,
     where: Where = None,
+    as_launched: AsLaunched = False,
+    force: Annotated[bool, Option("--force", help="Replace the file, whatever it holds.")] = False,
     as_json: Json = False,
 ) -> None:
     """Draw learning curves, sensitivity curves, waterfalls, or returns through an episode."""
     with output(as_json, lambda written: print(f"Wrote {written['path']}")) as show:
         choice: dict[str, Any] = {"metric": metric, "by": by, "lower": lower, "select_runs": select_runs}
         figure: dict[str, Any] = {"kind": kind, "x": x, "y": y, "parameter": parameter, "slice": sliced}
-        show({"path": str(sparring.plot(folders, out=out, where=where or (), **figure, **choice))})
+        choice |= {"where": where or (), "as_launched": as_launched}
+        show({"path": str(sparring.plot(folders, out=out, force=force, **figure, **choice))})
 
 
 @app.command()
@@ -153,4 +169,5 @@ def _require_complete(outcome: Outcome) -> None:
             if outcome.jobs
             else "They were stopped, or another launch has them."
         )
-        raise SparringError(f"{left:,} of the runs did not finish. {cause} The next launch goes on.")
+        begun = "".join(f"\n  Begun and not ended: {name}" for name in outcome.interrupted[:_MOST_ERRORS])
+        raise SparringError(f"{left:,} of the runs did not finish. {cause} The next launch goes on.{begun}")

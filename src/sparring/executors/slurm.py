@@ -7,6 +7,7 @@ results. Only `squeue` and `scontrol` are asked about the cluster, since many ha
 
 import os
 import re
+import shlex
 import shutil
 import signal
 import subprocess
@@ -32,10 +33,11 @@ _OUT_OF_TIME = 75  # EX_TEMPFAIL
 _PATIENCE_SECONDS = 120
 
 # srun returns once every lane has saved, with the highest of their statuses. submitit's own requeue is up to
-# the first lane, which may have ended long ago or be the first to save.
+# the first lane, which may have ended long ago or be the first to save. A lane that died has left its mark.
 _REQUEUE = """\
 status=$?
-if [ "$status" -eq {code} ] && [ "${{SLURM_RESTART_COUNT:-0}}" -lt {requeues} ]; then
+died=$(ls -A {folder}/"lanes-$SLURM_JOB_ID" 2>/dev/null)
+if {{ [ "$status" -eq {code} ] || [ -n "$died" ]; }} && [ "${{SLURM_RESTART_COUNT:-0}}" -lt {requeues} ]; then
   scontrol requeue "${{SLURM_ARRAY_JOB_ID:-$SLURM_JOB_ID}}${{SLURM_ARRAY_TASK_ID:+_$SLURM_ARRAY_TASK_ID}}"
 fi
 exit "$status"
@@ -53,11 +55,15 @@ class Array(Generic[Lane]):
         return len(self.jobs[0])
 
 
-def require_slurm(folder: Path) -> None:
-    """Refuse at once if nothing could be submitted from here, with its scripts and logs in this folder."""
+def require_slurm() -> None:
+    """Refuse at once if nothing could be submitted from here."""
     if missing := [command for command in ("sbatch", "srun", "squeue") if not shutil.which(command)]:
         raise InputError(f"There is no {missing[0]} here. Launch from the cluster, or look with --dry-run.")
     _submitit()
+
+
+def require_folder(folder: Path) -> None:
+    """Refuse a path under which SLURM could not keep scripts and logs."""
     if re.search(r"[%\\]", text := str(folder.absolute())) or not text.isprintable():
         raise InputError(
             f"SLURM would misread the %, backslash or line break in {text!r}. Choose another --out."
@@ -98,12 +104,16 @@ def submit(array: Array[Lane], work: Work[Lane], cluster: Cluster, folder: Path)
         additional_parameters=flags,
         stderr_to_stdout=True,
         wckey=None,
-        setup=list(cluster.setup),
+        setup=[*cluster.setup, "set +e"],
         srun_args=[f"--cpus-per-task={cluster.cpus_per_task}", "--kill-on-bad-exit=0", "--wait=0", *log],
-        teardown=[_REQUEUE.format(code=_OUT_OF_TIME, requeues=cluster.requeues)],
+        teardown=[
+            _REQUEUE.format(code=_OUT_OF_TIME, requeues=cluster.requeues, folder=shlex.quote(str(folder)))
+        ],
     )
     try:
-        jobs = executor.submit_array([_Job(work, lanes, cluster.cpus_per_task) for lanes in array.jobs])
+        jobs = executor.submit_array(
+            [_Job(work, lanes, cluster.cpus_per_task, folder) for lanes in array.jobs]
+        )
     except (submitit.core.utils.FailedJobError, submitit.core.utils.FailedSubmissionError) as error:
         raise InputError(
             f"SLURM refused the jobs. Look at the cluster file.\n{str(error).strip()}"
@@ -150,13 +160,20 @@ class _Job(Generic[Lane]):
     work: Work[Lane]
     lanes: Sequence[Lane]
     threads: int
+    folder: Path
 
     def __call__(self) -> None:
         received: list[int] = []
         for number in (signal.SIGUSR2, signal.SIGTERM):  # The warning of the time limit, and `scancel`.
             signal.signal(number, lambda number, frame: received.append(number))
         os.environ.setdefault("PJRT_NPROC", str(self.threads))  # Not every cluster hides the other cores.
-        with suppress(KeyboardInterrupt):  # How a training run says that it has saved after SIGTERM.
-            self.work(self.lanes[int(os.environ["SLURM_PROCID"])], lambda: bool(received))
+        mark = self.folder / f"lanes-{os.environ['SLURM_JOB_ID']}" / os.environ["SLURM_PROCID"]
+        mark.parent.mkdir(exist_ok=True)
+        mark.touch()
+        try:
+            with suppress(KeyboardInterrupt):  # How a training run says that it has saved after SIGTERM.
+                self.work(self.lanes[int(mark.name)], lambda: bool(received))
+        finally:
+            mark.unlink()
         if signal.SIGUSR2 in received:
             sys.exit(_OUT_OF_TIME)

@@ -90,7 +90,8 @@ class Document:
 
     def with_swept(self, dotted_key: str, value: Any, origin: str) -> "Document":
         """Like `with_override`, but a bare name changes only the kind of a section, and keeps its keys."""
-        path, section = self._as_written(dotted_key.split(".")), self.data
+        path = self._as_written(dotted_key.split("."))
+        section: Any = self.data
         for step in path:
             section = section[step]
         changed = self.with_override(dotted_key, value, origin)

@@ -118,7 +118,7 @@ def test_a_damaged_result_is_left_out_and_done_again(tmp_path, damage, caplog):
     sweep(alphas(0.001, 0.002), out=tmp_path, runs=2)
     whole, file = sparring.results(tmp_path), min(stamps(tmp_path))
     file.write_bytes(damage(file.read_bytes()))
-    assert len(sparring.results(tmp_path)) == 1
+    assert [(each.runs, each.missing) for each in sparring.results(tmp_path)] == [(0, 2), (2, 0)]
     assert f"{file} is damaged" in caplog.text
     assert sweep(alphas(0.001, 0.002), out=tmp_path, runs=2).launched == 2
     assert [each.metrics for each in sparring.results(tmp_path)] == [each.metrics for each in whole]
@@ -163,7 +163,9 @@ def test_bad_flags_are_refused_and_nothing_is_written(tmp_path, monkeypatch, fla
 def test_each_psro_run_of_a_sweep_is_the_run_that_train_makes(tmp_path):
     out, file = tmp_path / "out", PSRO | {"sweep": {"scheme.workers": [1, 2]}}
     assert sweep(file, out=out, runs=2).finished == 4
-    (best,) = sparring.results(out, by="final", best=True, write_best=tmp_path / "best.yaml")
+    (best,) = (
+        each for each in sparring.results(out, by="final", write_best=tmp_path / "best.yaml") if each.best
+    )
     assert (best.ranked_by, best.lower_is_better) == ("exploitability", True)
     runs = [
         sparring.train(tmp_path / "best.yaml", out=tmp_path / f"{seed}", seed=seed, progress=False)
@@ -174,7 +176,7 @@ def test_each_psro_run_of_a_sweep_is_the_run_that_train_makes(tmp_path):
     assert sparring.status(f"{best.folder}/seed-1").weights_sha256 == runs[1].status().weights_sha256
     assert sweep(tmp_path / "best.yaml", out=out, runs=2).launched == 0
 
-    figure = sparring.plot(out, runs[0], x="time", parameter="scheme.workers", out=tmp_path / "figure.svg")
+    figure = sparring.plot(out, runs[0], x="seconds", parameter="scheme.workers", out=tmp_path / "figure.svg")
     for text in ("exploitability", "seconds", "scheme.workers=1 (n=2)", "scheme.workers=2 (n=2)", ">0<"):
         assert text in figure.read_text()
 

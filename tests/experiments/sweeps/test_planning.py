@@ -3,6 +3,7 @@
 import itertools
 import json
 import re
+import sys
 
 import pytest
 from hypothesis import given
@@ -79,7 +80,8 @@ def test_an_id_follows_the_content_of_a_file_and_not_its_place(tmp_path, monkeyp
         write(tmp_path / folder / "limits.py", code)
         game = {"name": "matrix", "args": {"payoffs": "game.csv"}}
         experiment = PSRO | {"game": game, "callbacks": ["python:hooks.py:Hook"], "sweep": {}}
-        return ids(write(tmp_path / folder / "psro.json", experiment))
+        sys.modules.pop("limits", None)
+        return ids(write(tmp_path / folder / "psro.json", experiment), trust=True)
 
     here = identify("here", 1, "MOST = 1")
     assert identify("there", 1, "MOST = 1") == here

@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sparring.errors import InputError
 from sparring.executors.slurm_cluster import seconds_of
 from sparring.experiments.sweeps.planning import open_sweep
 from sparring.experiments.sweeps.tasks import Want, tasks_of
@@ -101,3 +102,8 @@ def test_a_launch_far_from_the_cluster_is_refused(tmp_path):
     file, cluster = write(tmp_path / "tdc.json", BAIRD), write(tmp_path / "cedar.json", CEDAR)
     assert "no sbatch here" in command("sweep", file, "--out", tmp_path / "out", "--slurm", cluster, status=2)
     assert not (tmp_path / "out").exists()
+
+
+def test_a_dry_run_refuses_a_path_that_slurm_would_misread(tmp_path):
+    with pytest.raises(InputError, match="SLURM would misread"):
+        sweep(BAIRD, out=tmp_path / "100%", slurm=CEDAR, dry_run=True)

@@ -11,9 +11,10 @@ from scipy import stats
 import sparring
 from sparring.experiments.sweeps.catalog import read_entries
 from sparring.experiments.sweeps.curves import mean_curve
+from sparring.experiments.sweeps.folder import Failure, add_failure
 from sparring.experiments.sweeps.overview import overview
 
-from toys.sweeps import command, made_up, write
+from toys.sweeps import BAIRD, command, made_up, write
 
 CURVES = {
     1: [[3, 1, 2], [5, 3, 4]],  # The least area, 3.
@@ -40,7 +41,7 @@ def test_the_figures_are_means_and_standard_errors_over_runs(out):
         {"auc": 3, "auc_stderr": 1, "final": 3, "final_stderr": 1}
     )
     assert (lost.runs, lost.diverged, lost.metrics["rmspbe"]["auc"]) == (2, 1, None)
-    assert [each["mean"] for each in overview(out)["best"]] == [3, 5]
+    assert [each.metrics["rmspbe"]["auc"] for each in overview(out)["tables"][0]["top"]] == [3, 5]
 
 
 def test_the_best_goes_by_the_criterion_and_has_not_diverged(out):
@@ -52,10 +53,63 @@ def test_the_best_goes_by_the_criterion_and_has_not_diverged(out):
 def test_separate_seeds_take_the_luck_out_of_the_best_figure(tmp_path):
     noise = np.random.default_rng(0).normal(size=(40, 20, 1))  # No setting is better than another.
     made_up(tmp_path, "noise", {"alpha": [*range(40)]}, lambda alpha: noise[alpha])
-    (lucky,), (fair,) = (sparring.results(tmp_path, best=True, select_runs=runs) for runs in (None, 5))
+    (lucky,) = (each for each in sparring.results(tmp_path) if each.best)
+    (fair,) = sparring.results(tmp_path, best=True, select_runs=5)
     assert lucky.metrics["rmspbe"]["auc"] == pytest.approx(noise.mean(axis=(1, 2)).min())
     assert (fair.index, fair.runs) == (noise[:, :5].mean(axis=(1, 2)).argmin(), 15)
     assert fair.metrics["rmspbe"]["auc"] == pytest.approx(noise[fair.index, 5:].mean())
+
+
+def test_the_best_figure_is_unbiased_by_default(tmp_path):
+    noise = np.random.default_rng(1).normal(size=(10, 6, 1))
+    made_up(tmp_path, "noise", {"alpha": [*range(10)]}, lambda alpha: noise[alpha])
+    left_out = [
+        noise[np.delete(noise, seed, axis=1).mean(axis=(1, 2)).argmin(), seed, 0] for seed in range(6)
+    ]
+    (found,) = sparring.results(tmp_path, best=True)
+    assert found.index == noise.mean(axis=(1, 2)).argmin()
+    assert found.metrics["rmspbe"]["auc"] == pytest.approx(np.mean(left_out))
+    assert np.mean(left_out) > noise[found.index].mean() + 0.1
+    for flags in ([], ["--format", "latex"], ["--best"], ["--best", "--format", "latex"]):
+        assert f"{np.mean(left_out):.4g}" in command("results", tmp_path, *flags)
+
+
+def test_the_best_is_chosen_on_the_seeds_that_all_settings_have(tmp_path):
+    scores = {1: [[5], [5], [0], [0]], 2: [[4], [4]]}
+    made_up(tmp_path, "uneven", {"alpha": [1, 2]}, lambda alpha: scores[alpha])
+    assert best(tmp_path) == 2
+
+
+@pytest.mark.parametrize(("failed", "reason"), [(False, "4 of 6 runs finished"), (True, "and 2 failed")])
+def test_nothing_is_best_while_runs_are_missing_or_have_failed(tmp_path, failed, reason):
+    out = made_up(tmp_path / "out", "td", {"alpha": [1, 2, 3]}, lambda alpha: [[alpha], [alpha]])
+    (file,) = out.glob("*/*/alpha=1-*/seeds-*")
+    file.unlink()
+    if failed:
+        add_failure(file.parent, Failure(seeds=[0, 1], error="It broke."))
+    found = sparring.results(out)
+    assert [(each.runs, each.missing + each.failed, each.best) for each in found] == [(0, 2, False)] + [
+        (2, 0, False)
+    ] * 2
+    for style in ("table", "latex"):
+        table = command("results", out, "--format", style)
+        assert (reason in table, "0 of 2" in table, "textbf" in table) == (True, True, False)
+    for flags in (["--best"], ["--best", "--format", "latex"], ["--write-best", tmp_path / "best.yaml"]):
+        assert reason in command("results", out, *flags, status=2)
+    assert not (tmp_path / "best.yaml").exists()
+    assert best(out, where=["index!=0"]) == 2
+
+
+def test_a_name_is_no_formula_in_a_spreadsheet(tmp_path):
+    made_up(
+        tmp_path,
+        "@SUM(A1)",
+        {"problem.left_reward": [-2]},
+        lambda **_: [[1]],
+        BAIRD | {"problem": "random_walk"},
+    )
+    (row,) = csv.DictReader(command("results", tmp_path, "--format", "csv").splitlines())
+    assert (row["experiment"], row["problem.left_reward"]) == ("'@SUM(A1)", "-2")
 
 
 def test_a_band_is_students_interval(out):
@@ -78,9 +132,9 @@ def test_the_frame_is_tidy(out):
 def test_a_sweep_with_no_results_yet_is_empty(tmp_path):
     for file in made_up(tmp_path, "early", {}, lambda: [[1]]).rglob("*.safetensors"):
         file.unlink()
-    assert command("results", tmp_path) == "No run has finished yet.\n"
+    assert command("results", tmp_path).endswith("No setting is best, since 0 of 1 runs finished.\n")
     assert sparring.load_results(tmp_path).empty
-    assert "nothing to draw" in command("plot", tmp_path, status=2)
+    assert "0 of 1 runs finished" in command("plot", tmp_path, status=2)
 
 
 def test_the_table_as_text_csv_and_latex(out):

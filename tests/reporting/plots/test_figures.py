@@ -102,7 +102,7 @@ def test_files_of_each_format_are_written(out, tmp_path, kind, name, mark):
     [
         ("--out a.jpg", ".png, .svg or .pdf"),
         ("--kind waterfal", "Did you mean 'waterfall'"),
-        ("--x time", "no time of their own"),
+        ("--x seconds", "no time of their own"),
         ("--y rmsev", "Did you mean 'rmsve'"),
         ("--kind sensitivity --parameter beta", "no file sweeps it"),
         ("--slice", "--slice is for"),
@@ -110,3 +110,32 @@ def test_files_of_each_format_are_written(out, tmp_path, kind, name, mark):
 )
 def test_bad_flags_are_refused(out, flags, message):
     assert message in command("plot", out, *flags.split(), status=2)
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.svg", "a.pdf"])
+def test_only_an_earlier_figure_is_replaced(tmp_path, name):
+    out, file = made_up(tmp_path / "out", "td", {}, lambda: [[1, 2]]), tmp_path / name
+    for _ in range(2):
+        command("plot", out, "--out", file)
+    file.write_bytes(paper := b"A paper that embeds " + file.read_bytes())
+    assert "--force" in command("plot", out, "--out", file, status=2)
+    assert file.read_bytes() == paper
+    command("plot", out, "--out", file, "--force")
+    assert figures.is_figure(file)
+
+
+def test_an_unfinished_sweep_has_a_line_for_each_setting_and_no_best(tmp_path):
+    made_up(tmp_path, "td", {"alpha": [1, 2, 3]}, lambda alpha: [[alpha]] * alpha)
+    text = sparring.plot(tmp_path, out=tmp_path / "a.svg").read_text()
+    for words in ("td: 6 of 9 runs finished", "alpha=1 (n=1 of 3)", "alpha=2 (n=2 of 3)", "alpha=3 (n=3)"):
+        assert words in text
+    assert "6 of 9 runs finished" in command("plot", tmp_path, "--kind", "sensitivity", status=2)
+
+
+def test_the_curve_of_a_lucky_winner_is_cross_validated(tmp_path, monkeypatch):
+    scores = {1: [[0], [4], [4]], 2: [[3], [3], [3]]}  # The first wins only by its first seed.
+    made_up(tmp_path, "td", {"alpha": [1, 2]}, lambda alpha: scores[alpha])
+    axes = Figure().add_subplot()
+    monkeypatch.setattr(figures, "save", lambda panels, file: panels[0](axes))
+    sparring.plot(tmp_path)
+    assert (heights(axes), legend(axes)) == ([[11 / 3]], ["td alpha=1 (n=3, cross-validated)"])

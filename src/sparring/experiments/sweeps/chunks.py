@@ -2,7 +2,7 @@
 
 import functools
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -83,23 +83,40 @@ def read_chunk(file: Path) -> Chunk:
 
 def read_summary(file: Path) -> Summary:
     """Reads the whole file, to check it."""
-    return _summary(read_tensors(file, KIND)[1])
+    tensors = read_tensors(file, KIND)[1]
+    return _summary({key: array.copy() for key, array in tensors.items() if _is_summary(key)})
+
+
+def read_summary_once(file: Path) -> Summary:
+    """Like `read_summary`, but a file is read again only if it has changed."""
+    return _remembered(read_summary, file)
 
 
 def peek_summary(file: Path) -> Summary:
     """Reads a few bytes, and only once. It notices a file that is cut short, but no other damage."""
+    return _remembered(_peek, file)
+
+
+def _remembered(read: Callable[[Path], Summary], file: Path) -> Summary:
     try:
         status = file.stat()
-        return _peek(file, status.st_mtime_ns, status.st_size)
+        return _of_version(read, file, status.st_mtime_ns, status.st_size)
     except (OSError, KeyError, safetensors.SafetensorError) as error:
         raise DamagedFileError(f"{file} is cut short or damaged.") from error
 
 
 @functools.lru_cache(maxsize=16_384)
-def _peek(file: Path, modified: int, size: int) -> Summary:
+def _of_version(read: Callable[[Path], Summary], file: Path, modified: int, size: int) -> Summary:
+    return read(file)
+
+
+def _peek(file: Path) -> Summary:
     with safetensors.safe_open(file, "numpy") as opened:
-        wanted = [key for key in list(opened.keys()) if key.split("/")[0] in ("seeds", "diverged", *SCORES)]
-        return _summary({key: opened.get_tensor(key) for key in wanted})
+        return _summary({key: opened.get_tensor(key) for key in filter(_is_summary, opened.keys())})
+
+
+def _is_summary(key: str) -> bool:
+    return key.partition("/")[0] in ("seeds", "diverged", *SCORES)
 
 
 def _summary(tensors: Mapping[str, np.ndarray]) -> Summary:

@@ -1,7 +1,8 @@
 """Curves: those of a training run, and the mean over the runs of a setting."""
 
+from array import array
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -27,18 +28,24 @@ class MeanCurve:
     """Half the width of the confidence interval of the mean. NaN for one run."""
 
 
-def chunk_of(run: "Run", *, diverged: bool = False) -> Chunk:
-    """Every metric of a run. The first learner's keep their names, and the others' are `LEARNER/NAME`."""
-    first, points = next(iter(run.experiment["learners"])), defaultdict(list)
-    for row in run.metrics():
+def chunk_of(run: "Run", metrics: Container[str] | None = None, *, diverged: bool = False) -> Chunk:
+    """These metrics of a run, or all. The first learner's keep their names, and others are `LEARNER/NAME`."""
+    first = next(iter(run.experiment["learners"]))
+    points: dict[str, "array[float]"] = defaultdict(lambda: array("d"))
+    for row in run.iter_metrics():
         prefix = "" if row["learner"] == first else f"{row['learner']}/"
         for name, value in row.items():
-            if isinstance(value, int | float) and name not in ("steps", "seconds"):
-                points[prefix + name].append((row["steps"], value, row["seconds"]))
+            wanted = (
+                name not in ("steps", "seconds")
+                if metrics is None
+                else name in metrics or prefix + name in metrics
+            )
+            if wanted and isinstance(value, int | float):
+                points[prefix + name].extend((row["steps"], value, row["seconds"]))
     series = {}
-    for name, rows in points.items():
-        steps, values, seconds = zip(*rows, strict=True)
-        series[name] = Series(np.array(steps), np.array([values], float), np.array([seconds], float))
+    for name, numbers in points.items():
+        steps, values, seconds = np.array(numbers).reshape(-1, 3).T.copy()
+        series[name] = Series(steps.astype(int), values[None], seconds[None])
     return Chunk(np.array([run.experiment["seed"]]), np.array([diverged]), series)
 
 

@@ -1,10 +1,9 @@
 """Doing a sweep's tasks now: in this process, in workers on this machine, or on Ray."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import partial
 
-from sparring.errors import StorageError
+from sparring.errors import SparringError, StorageError
 from sparring.experiments.sweeps import merging
 from sparring.experiments.sweeps.tasks import Task, Want, tasks_of
 from sparring.experiments.sweeps.working import Parcel, Worker, file_failure, run_of
@@ -29,11 +28,10 @@ def launch_in_pool(
     gpus: float,
 ) -> None:
     """On Ray the launcher writes all results, and by default fills the cluster."""
-    from sparring.executors.contract import Needs
+    from sparring.executors.contract import Needs, WorkerError
     from sparring.executors.opening import open_executor
     from sparring.executors.pool import Pool, wait
 
-    worker = replace(worker, code_is_shipped=True)
     factory = partial(getattr, worker, "do_far_away" if ray else "do")
     code = {name for want in wants for name in want.point.contents}
     with open_executor(ray) as executor:
@@ -46,8 +44,13 @@ def launch_in_pool(
                     number, task = waiting.pop()
                     pool.submit(number, (task, [_luggage(want) for want in task]) if ray else task)
                 for finished in wait([pool]):
-                    _receive(tasks[finished.id], finished.result, finished.error)
-                    advance(_runs(tasks[finished.id]))
+                    task = tasks[finished.id]
+                    if isinstance(finished.error, WorkerError) and len(task) > 1:  # Any one may be the cause.
+                        waiting[:0] = enumerate(([want] for want in task), len(tasks))
+                        tasks += [[want] for want in task]
+                    else:
+                        _receive(task, finished.result, finished.error)
+                        advance(_runs(task))
 
 
 def _room_on_ray(gpus: float) -> int:
@@ -71,7 +74,7 @@ def _receive(task: Task, parcels: Sequence[Parcel] | None, error: Exception | No
         merging.deliver(parcel, want.places)
     if error is not None:
         for want in (want for want in map(Want.remaining, task) if want.seeds):
-            file_failure(want, error)
+            file_failure(want, SparringError(f"In {want}: {error}"))
 
 
 def _runs(task: Task) -> int:

@@ -17,7 +17,7 @@ import numpy as np
 from pydantic import BaseModel, ValidationError
 
 from sparring.errors import InputError
-from sparring.experiments.sweeps import chunks
+from sparring.experiments.sweeps import chunks, format_1
 from sparring.experiments.sweeps.chunks import Chunk, Summary
 from sparring.experiments.sweeps.identity import ID_LENGTH
 from sparring.experiments.sweeps.plans import Plan
@@ -100,7 +100,7 @@ class SweepFolder:
     def plans(self) -> list[Plan]:
         """Oldest first."""
         files = sorted((self.path / PLANS).glob("[!.]*.json"))
-        return sorted((read_record(file, "plan", Plan) for file in files), key=lambda plan: plan.launched)
+        return sorted(map(_read_plan, files), key=lambda plan: plan.launched)
 
     def add_plan(self, plan: Plan, earlier: Sequence[Plan]) -> None:
         """Make this the newest plan of its file, whatever the clocks of other machines have said."""
@@ -118,6 +118,11 @@ class SweepFolder:
         for place in sorted(self.path.glob(f"*/*/*-{'[0-9a-f]' * ID_LENGTH}")):
             found[place.name[-ID_LENGTH:]].append(place)
         return dict(found)
+
+
+def _read_plan(file: Path) -> Plan:
+    plan = read_record(file, "plan", Plan)
+    return plan if "defaults" in plan.model_fields_set else format_1.upgraded(plan, file.parents[1])
 
 
 def holding(places: Iterable[Path], read: Callable[[Path], Summary] = chunks.read_summary) -> Holding:

@@ -3,22 +3,48 @@
 import hashlib
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 ID_LENGTH = 16
 _LONGEST_NAME = 100
 
+Outline = dict[str, Any] | None
+"""Some keys of nested data, each with the outline of its value. None stands for a whole value."""
 
-def canonical(value: Any, renamed: Mapping[str, str] | None = None) -> Any:
-    """Plain data in which 1.0 is 1, and any key or text in `renamed` has its other name."""
-    if isinstance(value, Mapping):
-        return {canonical(key, renamed): canonical(item, renamed) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [canonical(item, renamed) for item in value]
-    if isinstance(value, float) and value.is_integer() and abs(value) < 2**63:
-        return int(value)
-    return renamed.get(value, value) if renamed and isinstance(value, str) else value
+
+def canonical(value: Any, names: Mapping[str, str] | None = None) -> Any:
+    """Plain data in which 1.0 is 1, and any key or text in `names` has its other name."""
+
+    def plain(item: Any) -> Any:
+        whole = isinstance(item, float) and item.is_integer() and abs(item) < 2**63
+        return int(item) if whole else (names or {}).get(item, item)
+
+    return _mapped(value, plain)
+
+
+def renamed(value: Any, names: Mapping[str, str]) -> Any:
+    """Plain data in which any key or text in `names` has its other name."""
+    return _mapped(value, lambda item: names.get(item, item))
+
+
+def outline_of(value: Any) -> Outline:
+    section = _as_section(value)
+    return None if section is None else {key: outline_of(item) for key, item in section.items()}
+
+
+def joined(first: Outline, second: Outline) -> Outline:
+    """The keys of both."""
+    if first is None or second is None:
+        return None
+    return {key: joined(first.get(key, {}), second.get(key, {})) for key in first | second}
+
+
+def part_of(value: Any, outline: Outline) -> Any:
+    """What the data has at the outline's keys."""
+    if outline is None or (section := _as_section(value)) is None:
+        return value
+    return {key: part_of(section[key], inner) for key, inner in outline.items() if key in section}
 
 
 def digest(value: Any) -> str:
@@ -48,3 +74,16 @@ def path_name(text: str) -> str:
     """Any text as one part of a path, which no shell or file system treats specially."""
     plain = re.sub(r"[^\w.,=+-]+", "_", text).lstrip("._-")
     return plain.encode()[:_LONGEST_NAME].decode(errors="ignore").rstrip("._") or "setting"
+
+
+def _mapped(value: Any, change: Callable[[Any], Any]) -> Any:
+    if isinstance(value, Mapping):
+        return {change(key): _mapped(item, change) for key, item in value.items()}
+    return [_mapped(item, change) for item in value] if isinstance(value, list | tuple) else change(value)
+
+
+def _as_section(value: Any) -> Mapping[str, Any] | None:
+    """A list of sections, such as the stages, counts as a section whose keys are its positions."""
+    if isinstance(value, list) and all(isinstance(item, Mapping) for item in value):
+        return {str(position): item for position, item in enumerate(value)}
+    return value if isinstance(value, Mapping) else None

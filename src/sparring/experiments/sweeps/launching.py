@@ -1,5 +1,6 @@
 """One launch of a sweep: its plans, what they still lack, and how things stand afterwards."""
 
+import logging
 import shlex
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
@@ -13,6 +14,7 @@ from sparring.executors.slurm_cluster import Cluster
 from sparring.experiments.sweeps.chunks import peek_summary
 from sparring.experiments.sweeps.folder import SweepFolder, holding, set_aside
 from sparring.experiments.sweeps.grids import require_size
+from sparring.experiments.sweeps.history import History
 from sparring.experiments.sweeps.planning import SweepFile, named_apart
 from sparring.experiments.sweeps.plans import Plan
 from sparring.experiments.sweeps.queueing import Queue
@@ -20,6 +22,9 @@ from sparring.experiments.sweeps.tasks import Want, tasks_of, wants_of
 from sparring.experiments.sweeps.working import Worker
 
 T = TypeVar("T")
+
+logger = logging.getLogger("sparring")
+_MOST_NAMED = 3
 
 
 @dataclass(frozen=True)
@@ -52,6 +57,8 @@ class Outcome:
     errors: list[str]
     jobs: list[Job] = field(default_factory=list)
     """Those of a dry run, or of SLURM."""
+    interrupted: list[str] = field(default_factory=list)
+    """The settings of which a process began a run and never ended it."""
 
 
 class Launch:
@@ -70,10 +77,11 @@ class Launch:
         self._folder, self._dry_run = folder, dry_run
         _require_sizes(files, runs, index)
         folder.require_usable()
-        earlier = folder.plans()
+        history = History(folder)
+        earlier = history.plans
         plans: list[Plan] = []
         for file in files:
-            plans.append(named_apart(file.plan(runs, seed), earlier, plans))
+            plans.append(named_apart(file.plan(runs, seed, history), earlier, plans))
         plans = list({plan.file_name: plan for plan in plans}.values())  # A file may be given twice.
         self._asked = [(point.id, set(plan.seeds)) for plan in plans for point in plan.chosen(index)]
         self._wanted = wants_of(plans, folder, index)
@@ -101,6 +109,7 @@ class Launch:
         with nullcontext() if self._dry_run else queue.lock():
             claimed = self._claimed(queue)  # Before the results, so that a job that ends now is in either.
             missing = [want.without(claimed.get(want.point.id, set())) for want in self.missing()]
+            mention_interrupted(missing)
             limit = self._asking_slurm(partial(slurm.array_limit, cluster), slurm.USUAL_ARRAY_LIMIT)
             for number, array in enumerate(queue.arrays(missing, limit)):
                 submitted = None if self._dry_run else queue.submit(array, worker)
@@ -135,6 +144,13 @@ class Launch:
             launched=total,
             errors=list(errors),
             jobs=list(jobs),
+            interrupted=[
+                str(want)
+                for want in self._wanted
+                if want.interrupted()
+                - holdings[want.point.id].finished
+                - (claimed or {}).get(want.point.id, set())
+            ],
         )
 
     def _claimed(self, queue: Queue) -> Mapping[str, set[int]]:
@@ -147,6 +163,16 @@ class Launch:
             if self._dry_run:  # It may be made far from the cluster.
                 return usual
             raise
+
+
+def mention_interrupted(missing: Sequence[Want]) -> None:
+    if names := [str(want) for want in missing if want.interrupted()]:
+        others = f" and {len(names) - _MOST_NAMED:,} more" if names[_MOST_NAMED:] else ""
+        logger.warning(
+            "An earlier launch began %s%s and did not end, so that goes last and alone.",
+            ", ".join(names[:_MOST_NAMED]),
+            others,
+        )
 
 
 def _require_sizes(files: Sequence[SweepFile], runs: int, index: int | None) -> None:

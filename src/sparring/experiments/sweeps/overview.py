@@ -4,9 +4,10 @@ import os
 from pathlib import Path
 from typing import Any
 
-from sparring.experiments.sweeps.catalog import Entry, read_entries
+from sparring.experiments.sweeps.catalog import read_entries
 from sparring.experiments.sweeps.folder import SweepFolder
-from sparring.experiments.sweeps.ranking import Criterion, Ranking, estimate, rank
+from sparring.experiments.sweeps.ranking import Criterion, Ranking, rank
+from sparring.experiments.sweeps.rows import Result, results_of
 
 
 def is_sweep_folder(path: str | os.PathLike[str]) -> bool:
@@ -16,32 +17,37 @@ def is_sweep_folder(path: str | os.PathLike[str]) -> bool:
 def overview(path: str | os.PathLike[str], top: int = 5) -> dict[str, Any]:
     """What the latest launch of each file asked for, how far it has come, and its `top` settings by area.
 
-    `runs`, `finished`, `diverged` and `failed` count runs, and the finished include the diverged. `best` is
-    best first within each file and subject. A mean or standard error that is not a number is None.
+    `runs`, `finished`, `diverged` and `failed` count the runs that were asked for, and the finished include
+    the diverged. `further` counts other finished seeds of those settings, which the figures include.
+    `folders` are the current settings' folders. Every run outside them is outdated.
+    `outdated` counts the settings that were asked for and are not current, as after an edit of `sources`.
     """
-    entries = [entry for entry in read_entries([Path(path)], verify=False) if entry.current]
+    entries = [entry for entry in read_entries([Path(path)], repeatedly=True) if entry.asked]
     rankings = rank(entries, Criterion())
+    results = [results_of(ranking) for ranking in rankings]
+    finished = sum(seed in entry.plan.seeds for entry in entries for seed in entry.held.finished)
     return {
         "settings": len(entries),
         "runs": sum(entry.plan.runs for entry in entries),
-        "finished": sum(seed in entry.plan.seeds for entry in entries for seed in entry.held.finished),
+        "finished": finished,
+        "further": sum(len(entry.held.finished) for entry in entries) - finished,
         "diverged": sum(seed in entry.plan.seeds for entry in entries for seed in entry.held.diverged),
         "failed": sum(seed in entry.plan.seeds for entry in entries for seed in entry.held.failed),
-        "metric": ", ".join(dict.fromkeys(ranking.metric for ranking in rankings)) or None,
-        "best": [_described(entry, ranking) for ranking in rankings for entry in ranking.ordered()[:top]],
+        "tables": [_table(ranking, rows, top) for ranking, rows in zip(rankings, results, strict=True)],
+        "failures": [each for rows in results for each in rows if each.failed],
+        "folders": {place for entry in entries if entry.current for place in entry.places},
+        "outdated": sum(entry.fault is not None for entry in entries),
+        "sources": {Path(name) for entry in entries for name in entry.point.files or ()},
+        "damaged": sorted({file for entry in entries for file in entry.held.damaged}),
     }
 
 
-def _described(entry: Entry, ranking: Ranking) -> dict[str, Any]:
-    scores = ranking.reported(entry)
-    mean, stderr = estimate(scores)
+def _table(ranking: Ranking, results: list[Result], top: int) -> dict[str, Any]:
+    by_index = {each.index: each for each in results}
     return {
-        "experiment": entry.plan.name,
-        "subject": entry.point.subject,
-        "parameters": entry.parameters,
+        "title": ranking.title,
         "metric": ranking.metric,
         "lower_is_better": ranking.lower,
-        "runs": len(scores),
-        "mean": mean,
-        "stderr": stderr,
+        "undecided": ranking.undecided,
+        "top": [by_index[entry.point.index] for entry in ranking.ordered()[:top]],
     }

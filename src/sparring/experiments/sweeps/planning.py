@@ -1,34 +1,46 @@
 """From an experiment file to its plan, with every setting checked before any is run."""
 
+import logging
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from sparring import plugins
+from sparring import plugins, provenance
 from sparring.errors import InputError, blaming
 from sparring.experiments import loading
 from sparring.experiments.meta_parameters import is_meta_parameters, translate
 from sparring.experiments.ml_agents.notes import summary
+from sparring.experiments.preview import without_code
 from sparring.experiments.sources import Origin, Source, open_source
 from sparring.experiments.sweeps import contents
 from sparring.experiments.sweeps.curves import TRAINING_MEASURES
+from sparring.experiments.sweeps.defaults import defaults_of, with_defaults
 from sparring.experiments.sweeps.grids import Grid, is_about_sweep, read_grid
-from sparring.experiments.sweeps.identity import canonical, digest
+from sparring.experiments.sweeps.history import History
+from sparring.experiments.sweeps.identity import ID_LENGTH, canonical, digest, label, outline_of
 from sparring.experiments.sweeps.kinds import is_prediction
-from sparring.experiments.sweeps.plans import Family, Plan, Point, deciding
+from sparring.experiments.sweeps.plans import Family, Plan, Point
+from sparring.experiments.trust import require_allowed
 from sparring.experiments.validation import validate
 from sparring.prediction.settings import MEASURES, Prediction
 from sparring.runs.run import read_policy
+from sparring.settings import Settings
+
+logger = logging.getLogger("sparring")
 
 
 class Resolved(NamedTuple):
     subject: str
     setting: dict[str, Any]
-    references: Iterable[str]
+    asked: Settings
+    """The setting as it was given, with its paths made absolute and no default decided."""
+    references: Collection[str] = ()
     """The code and the policies that it names."""
+    files: Mapping[str, str] = {}
     seed: int = 0
 
 
@@ -41,41 +53,37 @@ class SweepFile:
     axes: Mapping[str, list[Any]]
     count: int
     parameters: Callable[[int], dict[str, Any]]
-    resolve: Callable[[int], Resolved]
+    resolve: Callable[[int, History], Resolved]
+    preview: Callable[[int], dict[str, Any] | None] = lambda index: None
+    """A setting as far as it is known without running the code that the file names. None if it names none."""
     notes: Sequence[str] = field(default_factory=list)
 
     @property
     def path(self) -> Path | None:
         """None for a preset, a game's name or a dict."""
-        file = Path(self.origin.document.source)
-        return file.resolve() if file.stem == self.origin.name and file.suffix and file.is_file() else None
+        return self.origin.file and self.origin.file.resolve()
 
-    def plan(self, runs: int, first_seed: int | None) -> Plan:
+    def plan(self, runs: int, first_seed: int | None, history: History | None = None) -> Plan:
         """It has a point for each index, so two of them may be the same setting."""
-        fingerprint, points, seed = cache(contents.fingerprint), [], 0
-        for index in range(self.count):
-            subject, setting, references, seed = self.resolve(index)
-            named = {reference: fingerprint(reference) for reference in references}
-            parameters = canonical(self.parameters(index))
-            identity = digest(deciding(setting, named))
-            points.append(
-                Point(
-                    id=identity,
-                    index=index,
-                    subject=subject,
-                    parameters=parameters,
-                    setting=setting,
-                    contents=named,
-                )
-            )
+        history, named = history or History(), cache(contents.portable_name)
+        settings = _with_problems_files([self.resolve(index, history) for index in range(self.count)])
+        points = []
+        defaults: dict[str, dict[str, Any]] = defaultdict(dict)
+        for index, each in enumerate(settings):
+            names = {reference: named(reference) for reference in each.references}
+            points.append(history.recognised(_point(each, index, self.parameters(index), names)))
+            defaults[each.subject] |= defaults_of(each.asked)
+        for subject, today in defaults.items():
+            _mention_kept(subject, today, history.defaults(subject))
         return Plan(
             name=self.origin.name,
             file=self.path and str(self.path),
             family=self.family,
             measures=list(MEASURES if self.family == "prediction" else TRAINING_MEASURES),
-            first_seed=seed if first_seed is None else first_seed,
+            first_seed=settings[-1].seed if first_seed is None else first_seed,
             runs=runs,
             points=points,
+            defaults={subject: {**defaults[subject], **history.defaults(subject)} for subject in defaults},
         )
 
 
@@ -87,7 +95,7 @@ def open_sweep(
     behavior: str | None = None,
     trust: bool = False,
 ) -> SweepFile:
-    origin = open_source(source)
+    origin = open_source(source).with_typed(overrides, game)
     if not is_prediction(origin.document):
         return _open_training(origin, overrides, game, behavior, trust)
     if game or behavior:
@@ -96,7 +104,7 @@ def open_sweep(
         return _open_meta_parameters(replace(origin, document=loading.overridden(origin.document, overrides)))
     grid = read_grid(origin.document, overrides)
     base = loading.overridden(grid.base, _fixed(overrides))
-    return _of_grid(replace(origin, document=base), grid, "prediction", _prediction)
+    return _of_grid(replace(origin, document=base), grid, "prediction", partial(_prediction, trust=trust))
 
 
 def named_apart(plan: Plan, earlier: Sequence[Plan], beside: Sequence[Plan]) -> Plan:
@@ -120,10 +128,12 @@ def named_apart(plan: Plan, earlier: Sequence[Plan], beside: Sequence[Plan]) -> 
 def _open_meta_parameters(origin: Origin) -> SweepFile:
     read = translate(origin.document)
 
-    def resolve(index: int) -> Resolved:
-        return Resolved(read.problem, read.setting(index).model_dump(mode="json"), ())
+    def resolve(index: int, history: History) -> Resolved:
+        asked = read.setting(index)
+        setting = with_defaults(asked, history.defaults(read.problem))
+        return Resolved(read.problem, setting.model_dump(mode="json"), asked)
 
-    return SweepFile(origin, "prediction", read.axes, read.count, read.parameters, resolve, read.notes)
+    return SweepFile(origin, "prediction", read.axes, read.count, read.parameters, resolve, notes=read.notes)
 
 
 def _open_training(
@@ -134,53 +144,103 @@ def _open_training(
     return _of_grid(origin, grid, "training", partial(_training, trust=trust))
 
 
-def _of_grid(origin: Origin, grid: Grid, family: Family, resolve: Callable[[Origin], Resolved]) -> SweepFile:
+def _of_grid(
+    origin: Origin, grid: Grid, family: Family, resolve: Callable[[Origin, History], Resolved]
+) -> SweepFile:
     grid = replace(grid, base=origin.document)
 
-    def resolve_index(index: int) -> Resolved:
-        return resolve(replace(origin, document=grid.document(index)))
+    def origin_of(index: int) -> Origin:
+        return replace(origin, document=grid.document(index))
 
-    notes = summary(origin.notes or ())
-    return SweepFile(origin, family, grid.axes, grid.count, grid.parameters, resolve_index, notes)
+    return SweepFile(
+        origin,
+        family,
+        grid.axes,
+        grid.count,
+        grid.parameters,
+        resolve=lambda index, history: resolve(origin_of(index), history),
+        preview=lambda index: without_code(origin_of(index)),
+        notes=summary(origin.notes or ()),
+    )
 
 
 def _fixed(overrides: Mapping[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in overrides.items() if not is_about_sweep(key)}
 
 
-def _prediction(origin: Origin) -> Resolved:
-    setting = validate(Prediction, origin.document)
-    for key, reference in (("problem", setting.problem.factory), ("rule", setting.rule.function)):
-        with loading.located(origin), blaming(key):
-            if reference:
-                plugins.load_factory(plugins.anchor(reference, origin.folder))
-    setting = setting.anchored(origin.folder)
-    problem = setting.problem
-    subject = (
-        f"{problem.kind}_{problem.features.kind}" if problem.features else problem.factory or problem.kind
+def _mention_kept(subject: str, today: Mapping[str, Any], kept: Mapping[str, Any]) -> None:
+    if changed := {key: kept[key] for key, value in today.items() if kept.get(key, value) != value}:
+        logger.warning(
+            "On %s, this folder keeps the defaults of its first launch: %s. A new --out takes today's.",
+            subject,
+            label(changed, ", "),
+        )
+
+
+def _point(resolved: Resolved, index: int, parameters: dict[str, Any], names: dict[str, str]) -> Point:
+    given = resolved.asked.model_dump(mode="json", exclude_unset=True, exclude={"seed", "checkpoint"})
+    point = Point(
+        id="0" * ID_LENGTH,
+        index=index,
+        subject=resolved.subject,
+        parameters=canonical(parameters),
+        setting=resolved.setting,
+        contents=names,
+        given=outline_of(canonical(given, names)),
+        files=dict(resolved.files),
     )
-    return Resolved(_short(subject), setting.model_dump(mode="json"), setting.code())
+    return point.model_copy(update={"id": digest(point.deciding())})
 
 
-def _training(origin: Origin, *, trust: bool) -> Resolved:
+def _prediction(origin: Origin, history: History, *, trust: bool) -> Resolved:
+    written = validate(Prediction, origin.document)
+    asked, problem = written.anchored(origin.folder), written.problem
+    arguments = list(contents.arguments_in(asked.model_dump(mode="json")))
+    for key, reference in (("problem", problem.factory), ("rule", written.rule.function)):
+        with loading.located(origin), blaming(key):
+            require_allowed([reference or ""], origin, trust)
+    with provenance.watching(asked.code(), arguments) as used:
+        for key, reference in (("problem", asked.problem.factory), ("rule", asked.rule.function)):
+            with loading.located(origin), blaming(key):
+                if reference:
+                    plugins.load_factory(reference)
+    subject = _short(
+        f"{problem.kind}_{problem.features.kind}"
+        if problem.features
+        else asked.problem.factory or problem.kind
+    )
+    setting = with_defaults(asked, history.defaults(subject)).model_dump(mode="json")
+    return Resolved(subject, setting, asked, asked.code(), contents.hashed(used.files))
+
+
+def _with_problems_files(settings: list[Resolved]) -> list[Resolved]:
+    """A user's problem reads its data only when it is made, which resolving does not do."""
+    own = {
+        index: each.setting["problem"]
+        for index, each in enumerate(settings)
+        if "factory" in each.setting.get("problem", ())
+    }
+    read = dict(zip(own, contents.files_of_problems(own.values()), strict=True)) if own else {}
+    return [each._replace(files={**each.files, **read.get(index, {})}) for index, each in enumerate(settings)]
+
+
+def _training(origin: Origin, history: History, *, trust: bool) -> Resolved:
     from sparring.training import runtime
     from sparring.training.setup import prepare
 
     runtime.prepare_process()
-    experiment = loading.experiment_of(origin, trust)
-    with loading.located(origin):
-        experiment = prepare(experiment, read_policy, trust=trust).experiment
+    asked = loading.experiment_of(origin, trust)
+    subject, references = _short(asked.game.name), asked.references()
+    arguments = list(contents.arguments_in(asked.model_dump()))
+    with loading.located(origin), provenance.watching(references, arguments) as used:
+        experiment = prepare(
+            with_defaults(asked, history.defaults(subject)), read_policy, trust=trust
+        ).experiment
     named = [
-        each.name
-        for each in experiment.references().values()
-        if each.stored or each.name.startswith(plugins.PREFIX)
+        name for name, _, stored in experiment.references().values() if stored or plugins.names_code(name)
     ]
-    return Resolved(
-        _short(experiment.game.name),
-        experiment.model_dump(mode="json", exclude={"seed"}),
-        named,
-        experiment.seed,
-    )
+    setting = experiment.model_dump(mode="json", exclude={"seed"})
+    return Resolved(subject, setting, asked, named, contents.hashed(used.files), experiment.seed)
 
 
 def _short(reference: str) -> str:

@@ -1,11 +1,12 @@
 """A plan: the settings and seeds that one experiment file asked for when it was launched."""
 
+from collections import defaultdict
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from sparring.experiments.sweeps.identity import ID_LENGTH, canonical, digest, label, path_name
+from sparring.experiments.sweeps.identity import ID_LENGTH, Outline, canonical, digest, label, path_name
 
 Family = Literal["prediction", "training"]
 
@@ -24,7 +25,28 @@ class Point(BaseModel):
     setting: dict[str, Any]
     """The whole experiment, resolved."""
     contents: dict[str, str] = Field(default_factory=dict)
-    """For each Python file or policy that it names, a name that covers the content and not the place."""
+    """For all the code and each policy that it names, a name that does not depend on the place."""
+    given: Outline = None
+    """The keys that were given. The others took their defaults."""
+    files: dict[str, str] | None = Field(default_factory=dict)
+    """By path, the hash of all the user's code and data that it uses. Format 1 has `fingerprints` instead."""
+    fingerprints: dict[str, str] = Field(default_factory=dict)
+    misread: str | None = None
+    """Why its runs are not what its file says, if an earlier release is known to have misread that."""
+
+    def deciding(self) -> dict[str, Any]:
+        """All that decides its results, in a form that is the same on every machine."""
+        decided = {key: value for key, value in self.setting.items() if key != "checkpoint"}
+        if len(learners := self.setting.get("learners", ())) > 1:
+            decided["turns"] = list(learners)  # They take turns in this order, which a digest would ignore.
+        return canonical(decided, self.contents) | ({"files": self.file_hashes()} if self.files else {})
+
+    def file_hashes(self) -> dict[str, str]:
+        """A short hash for each name of a file."""
+        named = defaultdict(list)
+        for path, known in (self.files or {}).items():
+            named[Path(path).name].append(known)
+        return {name: digest(sorted(hashes)) for name, hashes in named.items()}
 
 
 class Plan(BaseModel):
@@ -38,6 +60,8 @@ class Plan(BaseModel):
     first_seed: int
     runs: int
     points: list[Point]
+    defaults: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    """By subject, the defaults that its settings took. Later launches into the folder take them too."""
     launched: float = 0.0
 
     @property
@@ -65,11 +89,3 @@ class Plan(BaseModel):
         """Where a setting's first results go, within the sweep's folder."""
         readable = path_name(label(point.parameters, ","))
         return Path(path_name(point.subject), path_name(self.name), f"{readable}-{point.id}")
-
-
-def deciding(setting: dict[str, Any], contents: dict[str, str]) -> dict[str, Any]:
-    """All that decides a setting's results, in a form that is the same on every machine."""
-    decided = {key: value for key, value in setting.items() if key != "checkpoint"}
-    if len(learners := setting.get("learners", ())) > 1:
-        decided["turns"] = list(learners)  # They take turns in this order, which a digest would ignore.
-    return canonical(decided, contents)

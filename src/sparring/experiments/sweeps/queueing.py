@@ -12,7 +12,7 @@ from sparring.executors import slurm
 from sparring.executors.slurm import Array
 from sparring.executors.slurm_cluster import Cluster
 from sparring.experiments.sweeps.folder import SweepFolder, make_folder, read_record, write_record
-from sparring.experiments.sweeps.tasks import TASK_UPDATES, Want, units, updates
+from sparring.experiments.sweeps.tasks import TASK_UPDATES, Want, sorted_units, updates
 from sparring.experiments.sweeps.working import Worker
 from sparring.storage.lock import Lock
 
@@ -55,9 +55,12 @@ class Queue:
         return seeds
 
     def arrays(self, wants: Iterable[Want], limit: int) -> list[Array[Lane]]:
-        return slurm.arrays_of(
-            lanes_of(list(units(wants)), self.cluster.tasks_per_node), self.cluster.nodes, limit
-        )
+        usual, suspect = sorted_units(wants)
+        lanes = [
+            *lanes_of(usual, self.cluster.tasks_per_node),
+            *lanes_of(suspect, self.cluster.tasks_per_node),
+        ]
+        return slurm.arrays_of(lanes, self.cluster.nodes, limit)
 
     def submit(self, array: Array[Lane], worker: Worker) -> str:
         jobs = [[(want.point.id, list(want.seeds)) for lane in job for want in lane] for job in array.jobs]

@@ -4,17 +4,18 @@ import math
 import operator
 import re
 import sys
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from sparring.errors import InputError, suggest
 from sparring.experiments.documents import parse_assignment
-from sparring.experiments.sweeps.catalog import Entry, by_group
-from sparring.experiments.sweeps.chunks import SCORES
+from sparring.experiments.sweeps.catalog import Entry, Seeds, by_group
+from sparring.experiments.sweeps.chunks import SCORES, Chunk
 from sparring.experiments.sweeps.identity import flatten, spell
 
 _LOSSES = re.compile(r"exploitability|nash_conv|error|loss|cross_entropy|ppo/value")
@@ -48,6 +49,26 @@ class Criterion:
 
 
 @dataclass(frozen=True)
+class Selection:
+    """A best setting, and the runs that measure it without the luck that made it win."""
+
+    best: Entry
+    runs: Sequence[tuple[Entry, Seeds]]
+    """Each seed comes from the setting that is best without it, or else from seeds that chose nothing."""
+
+    @property
+    def is_mixed(self) -> bool:
+        """Whether another setting wins when some seed is left out."""
+        return any(entry is not self.best for entry, _ in self.runs)
+
+    def scores(self, metric: str, score: str) -> np.ndarray:
+        return np.concatenate([entry.scores(metric, score, seeds) for entry, seeds in self.runs])
+
+    def chunks(self) -> Iterator[Chunk]:
+        return (chunk for entry, seeds in self.runs for chunk in entry.chunks(seeds))
+
+
+@dataclass(frozen=True)
 class Ranking:
     """The settings of one file on one subject."""
 
@@ -55,9 +76,26 @@ class Ranking:
     metric: str
     by: str
     lower: bool
-    choosing: range | None
+    undecided: str | None
+    """Why no setting can be called best yet."""
+    choosing: np.ndarray | None
+    """The seeds on which settings are compared."""
     reporting: range | None
-    """The seeds for each purpose, where they are apart."""
+    """The seeds to report, if they were kept apart from those."""
+
+    @property
+    def title(self) -> str:
+        subject, name = self.entries[0].group
+        return f"{name} on {subject}"
+
+    def require_decided(self) -> None:
+        if self.undecided:
+            outdated = any(entry.fault for entry in self.entries)
+            way = "read it --as-launched" if outdated else "leave settings out, as in --where 'index!=2'"
+            raise InputError(
+                f"No setting of {self.title} is best, since {self.undecided}. "
+                f"Launch the sweep again, or {way}."
+            )
 
     def tried(self) -> list[Entry]:
         """The settings that the file has now, and of which a run has finished."""
@@ -81,12 +119,26 @@ class Ranking:
     def ordered(self, among: Iterable[Entry] | None = None) -> list[Entry]:
         """Best first, and in the file's order if tied. Outdated ones, and any that diverged, are left out."""
         entries = [entry for entry in (self.entries if among is None else among) if entry.current]
+        entries = [entry for entry in entries if not entry.held.diverged]
         means = [estimate(entry.scores(self.metric, self.by, self.choosing))[0] for entry in entries]
         scored = [(mean, entry) for mean, entry in zip(means, entries, strict=True) if mean is not None]
         return [entry for _, entry in sorted(scored, key=lambda pair: pair[0], reverse=not self.lower)]
 
-    def best(self, among: Iterable[Entry] | None = None) -> Entry | None:
-        return next(iter(self.ordered(among)), None)
+    def select(self, among: Iterable[Entry] | None = None) -> Selection | None:
+        """The best setting, unless the sweep is undecided or all diverged.
+
+        The winner of a noisy contest was lucky on the seeds that chose it. So each seed in turn is left out
+        of the choice, and reports on the setting that the others choose: leave-one-out cross-validation.
+        """
+        if self.undecided or not (ordered := self.ordered(among)):
+            return None
+        if self.reporting or self.choosing is None or min(len(self.choosing), len(ordered)) < 2:
+            return Selection(ordered[0], [(ordered[0], self.reporting)])
+        scores = np.stack([entry.scores(self.metric, self.by, self.choosing) for entry in ordered])
+        without = scores.sum(axis=1, keepdims=True) - scores
+        winners = without.argmin(axis=0) if self.lower else without.argmax(axis=0)
+        runs = [(ordered[winner], self.choosing[winners == winner]) for winner in np.unique(winners)]
+        return Selection(ordered[0], runs if winners.any() else [(ordered[0], None)])
 
     def reported(self, entry: Entry) -> np.ndarray:
         """[R] The scores of the runs to report."""
@@ -133,7 +185,7 @@ def filtered(entries: Sequence[Entry], conditions: Sequence[str]) -> list[Entry]
     """Those that meet every condition, such as `ratio>=1`. A setting without the key meets it."""
     if not conditions:
         return list(entries)
-    kept = [(entry, flatten(entry.point.setting) | entry.parameters) for entry in entries]
+    kept = [(entry, _values_of(entry)) for entry in entries]
     known = {key for _, values in kept for key in values}
     for condition in conditions:
         if not (found := _CONDITION.fullmatch(condition.strip())):
@@ -151,18 +203,46 @@ def filtered(entries: Sequence[Entry], conditions: Sequence[str]) -> list[Entry]
     return [entry for entry, _ in kept]
 
 
+def _values_of(entry: Entry) -> dict[str, Any]:
+    own = {"experiment": entry.plan.name, "subject": entry.point.subject, "index": entry.point.index}
+    return own | flatten(entry.point.setting) | entry.parameters
+
+
 def _ranking(entries: list[Entry], criterion: Criterion) -> Ranking:
-    plan, recorded = entries[0].plan, {name for entry in entries for name in entry.metrics()}
-    metric = criterion.metric or next((name for name in plan.measures if name in recorded), plan.measures[0])
+    plan, asked = entries[0].plan, [entry for entry in entries if entry.asked]
+    metric = criterion.metric or _usual_metric(plan.measures, asked or entries)
     is_loss = plan.family == "prediction" or bool(_LOSSES.search(metric))
     lower = is_loss if criterion.lower is None else criterion.lower
-    if criterion.select_runs is None:
-        return Ranking(entries, metric, criterion.by, lower, None, None)
-    seeds = sorted({seed for entry in entries for seed in entry.held.finished})
+    ranking = partial(Ranking, entries, metric, criterion.by, lower, undecided := _undecided(asked, metric))
+    finished = [entry.held.finished for entry in asked or entries if entry.held.finished]
+    seeds = sorted(set.intersection(*finished)) if finished else []
+    if criterion.select_runs is None or (undecided and len(seeds) <= criterion.select_runs):
+        return ranking(None if undecided else np.array(seeds, int), None)
     if len(seeds) <= criterion.select_runs:
         raise InputError(
             f"--select-runs {criterion.select_runs}: {plan.name} has {len(seeds)} finished seeds, which "
             "leaves none to report. Choose fewer, or launch more with --runs."
         )
     split = seeds[criterion.select_runs]
-    return Ranking(entries, metric, criterion.by, lower, range(split), range(split, sys.maxsize))
+    return ranking(np.array(seeds[: criterion.select_runs]), range(split, sys.maxsize))
+
+
+def _usual_metric(measures: Sequence[str], entries: Sequence[Entry]) -> str:
+    """The first of those that most settings have recorded."""
+    recorded = Counter(name for entry in entries if not entry.held.diverged for name in entry.metrics())
+    return max(measures, key=recorded.__getitem__)
+
+
+def _undecided(asked: Sequence[Entry], metric: str) -> str | None:
+    """A setting that lacks runs might be the best, and one whose bad runs failed might seem to be."""
+    for entry in asked:
+        if entry.fault:
+            return f"its results are outdated: {entry.fault}"
+    runs, failed = sum(entry.plan.runs for entry in asked), sum(len(entry.held.failed) for entry in asked)
+    finished = sum(seed in entry.plan.seeds for entry in asked for seed in entry.held.finished)
+    if failed or finished < runs:
+        return f"{finished:,} of {runs:,} runs finished" + (f", and {failed:,} failed" if failed else "")
+    for entry in asked:
+        if len(entry.scores(metric, SCORES[0])) < len(entry.held.finished):
+            return f"setting {entry.point.index} did not record {metric} in every run"
+    return None

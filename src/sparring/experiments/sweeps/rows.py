@@ -1,18 +1,24 @@
 """The table that `results` gives, and the best settings as experiment files."""
 
 import json
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from sparring.errors import InputError
 from sparring.experiments.documents import dump_yaml
 from sparring.experiments.sweeps.catalog import Entry
+from sparring.experiments.sweeps.chunks import SCORES
 from sparring.experiments.sweeps.folder import make_folder
 from sparring.experiments.sweeps.identity import path_name
-from sparring.experiments.sweeps.ranking import Ranking, estimate
+from sparring.experiments.sweeps.ranking import Ranking, Selection, estimate
 from sparring.storage.atomic import write_atomic
+
+Figures = dict[str, dict[str, float | None]]
 
 _SUFFIXES = (".yaml", ".yml", ".json")
 
@@ -32,30 +38,38 @@ class Result:
     failed: int
     error: str | None
     """Why one of them failed."""
-    metrics: dict[str, dict[str, float | None]]
+    missing: int
+    """The runs that were asked for, and have neither finished nor failed."""
+    metrics: Figures
     """By name: `auc`, `auc_stderr`, `final` and `final_stderr`."""
     ranked_by: str
     lower_is_better: bool
     best: bool
     """Of its file and subject."""
+    cross_validated: Figures | None
+    """For the best: `metrics` without the luck of having won, if there are seeds enough to remove that."""
+    undecided: str | None
+    """Why no setting of its file and subject is best."""
     current: bool
-    """Its file's latest launch asked for it."""
+    """Its file's latest launch asked for it, and its code and data have not been edited since."""
     folder: str
 
 
 def results_of(ranking: Ranking) -> list[Result]:
-    """The settings that have been run, in the file's order."""
-    best = ranking.best()
-    return [
-        _result(each, ranking, each is best)
-        for each in ranking.entries
-        if each.held.finished or each.held.failed
-    ]
+    """The settings that were asked for or have been run, in the file's order."""
+    selection = ranking.select()
+    shown = (each for each in ranking.entries if each.asked or each.held.finished or each.held.failed)
+    return [_result(each, ranking, selection) for each in shown]
+
+
+def best_of(results: Sequence[Result]) -> list[Result]:
+    """Each best setting alone, with the cross-validated figures in place of its own."""
+    return [replace(each, metrics=each.cross_validated or each.metrics) for each in results if each.best]
 
 
 def write_best(rankings: Sequence[Ranking], target: Path) -> list[Path]:
     """To one YAML or JSON file, or to a folder with a file for each experiment. Nothing is replaced."""
-    winners = [best for ranking in rankings if (best := ranking.best())]
+    winners = [selection.best for ranking in rankings if (selection := ranking.select())]
     single = target.suffix.lower() in _SUFFIXES
     if not winners:
         raise InputError("No setting is best, since none has finished without diverging.")
@@ -81,10 +95,17 @@ def _text(setting: dict[str, Any], file: Path) -> str:
     return json.dumps(setting, indent=2) + "\n" if file.suffix.lower() == ".json" else dump_yaml(setting)
 
 
-def _result(entry: Entry, ranking: Ranking, best: bool) -> Result:
+def _result(entry: Entry, ranking: Ranking, selection: Selection | None) -> Result:
     def count(seeds: set[int]) -> int:
         return sum(ranking.reporting is None or seed in ranking.reporting for seed in seeds)
 
+    won = selection if selection and selection.best is entry else None
+    contested = sum(each.current for each in ranking.entries) > 1
+    lucky = (
+        contested
+        and ranking.reporting is None
+        and len(() if ranking.choosing is None else ranking.choosing) < 2
+    )
     return Result(
         experiment=entry.plan.name,
         subject=entry.point.subject,
@@ -95,16 +116,21 @@ def _result(entry: Entry, ranking: Ranking, best: bool) -> Result:
         diverged=count(entry.held.diverged),
         failed=len(entry.held.failed),
         error=next(iter(entry.held.failed.values()), None),
-        metrics={name: _figures(entry, name, ranking.reporting) for name in entry.metrics()},
+        missing=entry.missing,
+        metrics=_figures(entry, partial(entry.scores, seeds=ranking.reporting)),
         ranked_by=ranking.metric,
         lower_is_better=ranking.lower,
-        best=best,
+        best=won is not None,
+        cross_validated=_figures(entry, won.scores) if won and not lucky else None,
+        undecided=ranking.undecided,
         current=entry.current,
         folder=str(entry.places[0]),
     )
 
 
-def _figures(entry: Entry, metric: str, seeds: range | None) -> dict[str, float | None]:
-    auc, auc_stderr = estimate(entry.scores(metric, "auc", seeds))
-    final, final_stderr = estimate(entry.scores(metric, "final", seeds))
-    return {"auc": auc, "auc_stderr": auc_stderr, "final": final, "final_stderr": final_stderr}
+def _figures(entry: Entry, scores: Callable[[str, str], np.ndarray]) -> Figures:
+    figures: Figures = {name: {} for name in entry.metrics()}
+    for name, parts in figures.items():
+        for score in SCORES:
+            parts[score], parts[f"{score}_stderr"] = estimate(scores(name, score))
+    return figures

@@ -7,8 +7,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
+from sparring.experiments.sweeps import attempts
 from sparring.experiments.sweeps.chunks import peek_summary
 from sparring.experiments.sweeps.folder import SweepFolder, holding
+from sparring.experiments.sweeps.identity import label
 from sparring.experiments.sweeps.plans import Family, Plan, Point
 from sparring.prediction.settings import Prediction
 
@@ -38,6 +40,15 @@ class Want:
         """Since it was planned, an earlier attempt or another launch may have done some."""
         return self.without(holding(self.places, peek_summary).finished)
 
+    def interrupted(self) -> set[int]:
+        """The seeds that a process began and never ended, as when they took all its memory."""
+        begun = (attempt.seeds for attempt in attempts.unended(self.places, self.seeds).values())
+        return set().union(*begun).intersection(self.seeds)
+
+    def __str__(self) -> str:
+        parameters = f" ({label(self.point.parameters)})" if self.point.parameters else ""
+        return f"setting {self.point.index} of {self.name}{parameters}"
+
     def prediction(self) -> Prediction:
         return Prediction.model_validate(self.point.setting)
 
@@ -58,26 +69,37 @@ def wants_of(plans: Iterable[Plan], folder: SweepFolder, index: int | None) -> l
     return list(wants.values())
 
 
-def units(wants: Iterable[Want]) -> Iterator[Want]:
+def _units(want: Want) -> list[Want]:
     """The smallest pieces that are worth a launch: a prediction setting, or one training run."""
+    if want.family == "training":
+        return [replace(want, seeds=(seed,)) for seed in want.seeds]
+    return [want] if want.seeds else []
+
+
+def sorted_units(wants: Iterable[Want]) -> tuple[list[Want], list[Want]]:
+    """The units, with those apart that were interrupted. They go last and alone, and so stop no other."""
+    usual: list[Want] = []
+    suspect: list[Want] = []
     for want in wants:
-        if want.family == "training":
-            yield from (replace(want, seeds=(seed,)) for seed in want.seeds)
-        elif want.seeds:
-            yield want
+        interrupted = want.interrupted()
+        for unit in _units(want):
+            (usual if interrupted.isdisjoint(unit.seeds) else suspect).append(unit)
+    return usual, suspect
 
 
 def tasks_of(wants: Iterable[Want], workers: int = 1) -> list[Task]:
     tasks: list[Task] = []
     batches: dict[Hashable, list[Want]] = defaultdict(list)
-    for unit in units(wants):
+    usual, suspect = sorted_units(wants)
+    for unit in usual:
         if unit.family == "training":
             tasks.append([unit])
         else:
             batches[unit.prediction().batch_key(), unit.seeds].append(unit)
     shares = math.ceil(workers / max(1, len(batches)))
     tasks.sort(key=lambda task: task[0].seeds)  # A sweep that is cut short has then tried every setting.
-    return [*(task for batch in batches.values() for task in _cut(batch, shares)), *tasks]
+    last = (task for unit in suspect for task in ([[unit]] if unit.family == "training" else _cut([unit], 1)))
+    return [*(task for batch in batches.values() for task in _cut(batch, shares)), *tasks, *last]
 
 
 def updates(want: Want) -> int:

@@ -1,20 +1,22 @@
 """Doing a task and filing what comes of it. It is the same in the launcher, a worker and a SLURM job."""
 
+import os
 import tempfile
 import traceback
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from sparring.errors import DivergenceError, SparringError, StorageError
-from sparring.experiments.sweeps import merging
+from sparring.experiments.sweeps import attempts, merging
 from sparring.experiments.sweeps.chunks import Chunk, Series
 from sparring.experiments.sweeps.contents import require_unchanged
 from sparring.experiments.sweeps.curves import chunk_of
 from sparring.experiments.sweeps.folder import Failure, add_chunk, add_failure, run_folder
 from sparring.experiments.sweeps.tasks import Task, Want, tasks_of
-from sparring.runs.folder import LOCK
+from sparring.runs.folder import LOCK, METRICS
 from sparring.runs.run import Run
 from sparring.storage.lock import is_locked
 
@@ -23,12 +25,14 @@ Trainer = Callable[[dict[str, Any], Path, Callable[[], bool]], None]
 Parcel = Mapping[str, bytes]
 
 _PREDICTION_TAIL = 0.1
+_MOST_DEATHS = 2  # The first may have been its node's.
 
 
 @dataclass(frozen=True)
 class Worker:
     trainer: Trainer
-    code_is_shipped: bool = False
+    launch: str = field(default_factory=lambda: os.urandom(8).hex())
+    """It tells this launch's marks from those of earlier ones."""
 
     def do(self, task: Task, should_stop: Callable[[], bool] = lambda: False) -> None:
         """Whatever a run raises is filed as its failure, except that results cannot be written."""
@@ -36,12 +40,7 @@ class Worker:
         for seeds in dict.fromkeys(want.seeds for want in remaining):
             alike = [want for want in remaining if want.seeds == seeds]
             try:
-                named = {name: known for want in alike for name, known in want.point.contents.items()}
-                require_unchanged(named, code_is_shipped=self.code_is_shipped)
-                if alike[0].family == "training":
-                    self._train(alike[0], should_stop)
-                else:
-                    _predict(alike)
+                self._attempt(alike, should_stop)
             except StorageError:
                 raise
             except Exception as error:
@@ -52,11 +51,21 @@ class Worker:
                     self.do([part], should_stop)
 
     def do_lane(self, wants: Sequence[Want], should_stop: Callable[[], bool]) -> None:
-        """One core's share of a SLURM job."""
-        for task in tasks_of(wants):
+        """One core's share of a SLURM job. If the process dies, the job comes back to it."""
+
+        def deaths(task: Task) -> int:
+            return attempts.deaths(task[0].places, task[0].seeds, self.launch)
+
+        for task in sorted(tasks_of(map(Want.remaining, wants)), key=deaths):
             if should_stop():
                 return
-            self.do(task, should_stop)
+            if deaths(task) < _MOST_DEATHS:
+                self.do(task, should_stop)
+            else:
+                cause = (
+                    f"its process died {_MOST_DEATHS} times. It may need more memory than memPerCpu gives."
+                )
+                file_failure(task[0], SparringError(f"In {task[0]}, {cause}"))
 
     def do_far_away(self, job: tuple[Task, Sequence[Parcel]]) -> list[Parcel]:
         """Without the launcher's file system: each setting's files go in, and come back with the results."""
@@ -67,16 +76,31 @@ class Worker:
             self.do(task)
             return [merging.pack(want.places[0], want.places[0]) for want in task]
 
+    def _attempt(self, task: Task, should_stop: Callable[[], bool]) -> None:
+        training = task[0].family == "training"
+        if training and is_locked(run_of(task[0]) / LOCK):
+            return  # Another launch is training it.
+        with ExitStack() as stack:
+            for want in task:
+                require_unchanged(want.point)
+                stack.enter_context(
+                    attempts.marking(want.places[0], want.seeds, self.launch, alone=len(task) == 1)
+                )
+            if training:
+                self._train(task[0], should_stop)
+            else:
+                _predict(task)
+
     def _train(self, want: Want, should_stop: Callable[[], bool]) -> None:
         folder, diverged = run_of(want), False
-        if is_locked(folder / LOCK):
-            return  # Another launch is training it.
         try:
             self.trainer(want.point.setting | {"seed": want.seeds[0]}, folder, should_stop)
         except DivergenceError:
             diverged = True
         run = Run(folder)
         if diverged or run.status().state == "finished":
+            for damage in (each for each in run.damage() if each.file.name == METRICS):
+                raise SparringError(f"{damage.message} Delete {folder} to train it again.")
             add_chunk(folder.parent, chunk_of(run, diverged=diverged))
 
 

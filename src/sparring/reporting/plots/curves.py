@@ -11,17 +11,18 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import EngFormatter
 
 from sparring.errors import InputError, suggest
-from sparring.experiments.sweeps.catalog import Entry
 from sparring.experiments.sweeps.chunks import Chunk
 from sparring.experiments.sweeps.curves import TRAINING_MEASURES, chunk_of, mean_curve
 from sparring.experiments.sweeps.identity import label
-from sparring.experiments.sweeps.ranking import Ranking, swept_keys
+from sparring.experiments.sweeps.ranking import Ranking, Selection, swept_keys
 from sparring.reporting import wording
 from sparring.reporting.plots.figures import Line, Panel, draw, scale
 from sparring.runs.run import Run
 
 logger = logging.getLogger("sparring")
 _LEGEND_WIDTH = 60
+_MOST_UNDECIDED = 10
+_ENDINGS = ("", "_low", "_high")
 
 
 def panels(
@@ -29,46 +30,75 @@ def panels(
 ) -> list[Panel]:
     """One for each subject and metric, so that a run and a sweep of the same game share theirs.
 
-    A file has one line or, with `parameter`, one for each value of that key.
+    A file has its best setting's line or, with `parameter`, one for each value of that key. While no setting
+    is best, each has its own.
     """
     swept_keys(rankings, parameter)
     lines: dict[tuple[str, str], list[Line]] = defaultdict(list)
+    titles: dict[tuple[str, str], str] = {}
     for ranking in rankings:
-        shown = metric or ranking.metric
-        for among in ranking.by_value(parameter).values() if parameter else [ranking.entries]:
-            lines[among[0].point.subject, shown] += _best_line(ranking, among, shown, x)
+        key = ranking.entries[0].point.subject, metric or ranking.metric
+        lines[key] += [
+            line for each in _selections(ranking, parameter) for line in _line(ranking, each, key[1], x)
+        ]
+        if ranking.undecided:
+            titles[key] = f"{titles.get(key, key[0])}\n{ranking.entries[0].plan.name}: {ranking.undecided}"
     for name, run in runs.items():
-        chunk, game = chunk_of(run), wording.short_name(run.experiment["game"]["name"])
-        for shown in _metrics_of(name, chunk, metric):
+        (chunk, metrics), game = (
+            _curves_of(name, run, metric),
+            wording.short_name(run.experiment["game"]["name"]),
+        )
+        for shown in metrics:
             lines[game, shown] += _run_lines(name, list(run.experiment["learners"]), chunk, shown, x)
     return [
-        partial(_panel, title=key[0], metric=key[1], x=x, lines=some) for key, some in lines.items() if some
+        partial(_panel, title=titles.get(key, key[0]), metric=key[1], x=x, lines=some)
+        for key, some in lines.items()
+        if some
     ]
 
 
-def _best_line(ranking: Ranking, among: Sequence[Entry], metric: str, x: str) -> list[Line]:
-    best, (subject, name) = ranking.best(among), among[0].group
-    curve = mean_curve(best.chunks(ranking.reporting) if best else (), metric)
-    if best is None or curve is None:
-        logger.warning("A line of %s on %s is left out, for want of a finite %s.", name, subject, metric)
+def _selections(ranking: Ranking, parameter: str | None) -> Iterator[Selection]:
+    if ranking.undecided:
+        if not 0 < len(tried := ranking.tried()) <= _MOST_UNDECIDED or any(
+            each.fault for each in ranking.entries
+        ):
+            ranking.require_decided()
+        yield from (Selection(entry, [(entry, ranking.reporting)]) for entry in tried)
+        return
+    for value, among in (ranking.by_value(parameter) if parameter else {"": ranking.tried()}).items():
+        if selection := ranking.select(among):
+            yield selection
+        elif among:
+            where = f" at {parameter}={value}" if parameter else ""
+            logger.warning("%s has no line%s, since every setting diverged.", ranking.title, where)
+
+
+def _line(ranking: Ranking, selection: Selection, metric: str, x: str) -> list[Line]:
+    if (curve := mean_curve(selection.chunks(), metric)) is None:
+        logger.warning("A line of %s is left out, since its runs have no %s.", ranking.title, metric)
         return []
     if (along := curve.steps if x == "steps" else curve.seconds) is None:
         raise InputError(
             "Prediction runs are computed together, so they have no time of their own. Use --x steps."
         )
-    choice = label({key: best.parameters[key] for key in ranking.swept()})
-    text = f"{name} {choice}".strip() + f" (n={len(ranking.reported(best))})"
-    return [Line(text, along, curve.mean, (curve.mean - curve.margin, curve.mean + curve.margin))]
+    best, runs = selection.best, len(selection.scores(metric, ranking.by))
+    lacking = best.missing + len(best.held.failed)
+    count = f"n={runs}" + f" of {runs + lacking}" * bool(lacking) + ", cross-validated" * selection.is_mixed
+    text = f"{best.plan.name} {label({key: best.parameters[key] for key in ranking.swept()})}".strip()
+    return [
+        Line(f"{text} ({count})", along, curve.mean, (curve.mean - curve.margin, curve.mean + curve.margin))
+    ]
 
 
-def _metrics_of(name: str, chunk: Chunk, metric: str | None) -> list[str]:
-    """By default exploitability and rating, or the return where neither is known."""
-    if not chunk.series:
-        raise InputError(f"{name} has logged nothing yet.")
-    if metric is not None and metric not in chunk.series:
-        raise InputError(f"{name} has no metric '{metric}'. {suggest(metric, chunk.series)}")
-    known = [each for each in TRAINING_MEASURES if each in chunk.series]
-    return [metric] if metric else [each for each in known if each != "return"] or known
+def _curves_of(name: str, run: Run, metric: str | None) -> tuple[Chunk, list[str]]:
+    """The metrics to draw are by default exploitability and rating, or the return where neither is known."""
+    wanted = [metric] if metric else TRAINING_MEASURES
+    chunk = chunk_of(run, {each + ending for each in wanted for ending in _ENDINGS})
+    if not (known := [each for each in wanted if each in chunk.series]):
+        if not (logged := chunk_of(run).series):
+            raise InputError(f"{name} has logged nothing yet.")
+        raise InputError(f"{name} has no metric '{wanted[0]}'. {suggest(wanted[0], logged)}")
+    return chunk, [each for each in known if each != "return"] or known
 
 
 def _run_lines(name: str, learners: list[str], chunk: Chunk, metric: str, x: str) -> Iterator[Line]:
@@ -76,7 +106,7 @@ def _run_lines(name: str, learners: list[str], chunk: Chunk, metric: str, x: str
     keys = {each: f"{each}/{metric}" for each in learners} | {learners[0]: metric}
     keys = {learner: key for learner, key in keys.items() if key in chunk.series}
     for learner, key in keys.items():
-        series, low, high = (chunk.series.get(key + ending) for ending in ("", "_low", "_high"))
+        series, low, high = (chunk.series.get(key + ending) for ending in _ENDINGS)
         assert series is not None
         assert series.seconds is not None
         yield Line(

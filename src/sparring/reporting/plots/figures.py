@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,13 @@ from sparring.storage.atomic import write_atomic, writing
 
 Panel = Callable[[Axes], None]
 
-FORMATS = ("png", "svg", "pdf")
+_OPENINGS = {
+    "png": b"\x89PNG",
+    "svg": b'<?xml version="1.0" encoding="utf-8" standalone="no"?>\n<!DOCTYPE svg',
+    "pdf": b"%PDF-1.4\n%\xac\xdc \xab\xba\n",
+}
+"""How Matplotlib begins a file. A paper that embeds a figure may hold its signature, but begins otherwise."""
+_SIGNATURE = "Drawn by Sparring"
 _COLUMNS = 3
 _MOST_PANELS = 36
 _ROUNDING = 1e-9
@@ -45,9 +51,17 @@ class Line:
 
 
 def format_of(file: Path) -> str:
-    if (kind := file.suffix.lower().removeprefix(".")) not in FORMATS:
+    if (kind := file.suffix.lower().removeprefix(".")) not in _OPENINGS:
         raise InputError(f"--out {file}: the name should end in .png, .svg or .pdf.")
     return kind
+
+
+def is_figure(file: Path) -> bool:
+    """Whether Sparring drew it."""
+    with suppress(OSError):
+        content = file.read_bytes()
+        return content.startswith(_OPENINGS[format_of(file)]) and _SIGNATURE.encode() in content
+    return False
 
 
 def save(panels: Sequence[Panel], file: Path) -> None:
@@ -66,7 +80,7 @@ def drawing(file: Path, inches: tuple[float, float]) -> Iterator[Figure]:
     image = io.BytesIO()
     with matplotlib.rc_context(_STYLE):
         yield (figure := Figure(figsize=inches, dpi=150, layout="constrained"))
-        figure.savefig(image, format=format_of(file))
+        figure.savefig(image, format=format_of(file), metadata={"Creator": _SIGNATURE})
     with writing(file):
         file.parent.mkdir(parents=True, exist_ok=True)
     write_atomic(file, image.getvalue())

@@ -20,6 +20,8 @@ _HEADROOM = 10
 
 def panels(rankings: Sequence[Ranking], parameter: str | None, *, sliced: bool) -> list[Panel]:
     """One for each subject and swept key. The other keys are chosen anew at each value, unless `sliced`."""
+    for ranking in rankings:
+        ranking.require_decided()
     if not (keys := swept_keys(rankings, parameter)):
         raise InputError("No key has more than one value, so there is no sensitivity to draw.")
     return [
@@ -32,12 +34,16 @@ def panels(rankings: Sequence[Ranking], parameter: str | None, *, sliced: bool) 
 
 def scores_along(ranking: Ranking, key: str, *, sliced: bool) -> dict[str, tuple[float, float]]:
     """For each value of the key, as it is spelt: the mean and its margin. NaN where all diverged."""
-    best, scores = ranking.best(), {}
+    overall, scores = ranking.select(), {}
     for value, entries in ranking.by_value(key).items():
-        if sliced and best is not None:
-            entries = [entry for entry in entries if _others(entry, key) == _others(best, key)]
+        if sliced and overall:
+            entries = [entry for entry in entries if _others(entry, key) == _others(overall.best, key)]
         if entries:
-            runs = ranking.reported(chosen) if (chosen := ranking.best(entries)) else np.empty(0)
+            runs = (
+                chosen.scores(ranking.metric, ranking.by)
+                if (chosen := ranking.select(entries))
+                else np.empty(0)
+            )
             scores[value] = (float(runs.mean()), float(margin(runs))) if len(runs) else (np.nan, np.nan)
     return scores
 
@@ -60,8 +66,8 @@ def _panel(axes: Axes, rankings: Sequence[Ranking], key: str, sliced: bool) -> N
             legend[name] = draw(axes, Line(name, x, y, (y - half, y + half)), colour, marker="o")
             mark_diverged(axes, x[np.isnan(y)], colour, on_top=ranking.lower)
             heights.append(y)
-        elif best := ranking.best():  # A baseline.
-            heights.append(ranking.reported(best).mean(keepdims=True))
+        elif baseline := ranking.select():
+            heights.append(baseline.scores(ranking.metric, ranking.by).mean(keepdims=True))
             legend[name] = axes.axhline(heights[-1][0], color=f"C{colour}", linestyle=":")
     first, bests = rankings[0], [np.nanmin(y) for y in heights if np.isfinite(y).any()]
     if first.lower and bests and max(bests) > 0:

@@ -3,11 +3,15 @@
 import csv
 import io
 import math
+import re
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
+from sparring.experiments.parsing import unquoted
 from sparring.experiments.sweeps.identity import spell
-from sparring.experiments.sweeps.rows import Result
+from sparring.experiments.sweeps.rows import Result, best_of
 
+_FORMULA = re.compile(r"\s*[-=+@]|[\t\r]")
 _ESCAPES = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
     | {"~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "\\": r"\textbackslash{}", "±": r"$\pm$"}
@@ -18,15 +22,14 @@ _ESCAPES = str.maketrans(
 def as_text(results: Sequence[Result]) -> str:
     """A table for each file and subject."""
     blocks = []
-    for subject, name in dict.fromkeys((each.subject, each.experiment) for each in results):
-        group = [each for each in results if (each.subject, each.experiment) == (subject, name)]
+    for (name, subject), group in _groups(results).items():
         keys, first = _keys(group), group[0]
         rows = [["index", *keys, "runs", "auc", "final", ""]]
         rows += [
             [
                 str(each.index),
                 *_values(each, keys),
-                str(each.runs),
+                _runs(each),
                 _score(each, "auc"),
                 _score(each, "final"),
                 _remarks(each),
@@ -35,7 +38,7 @@ def as_text(results: Sequence[Result]) -> str:
         ]
         better = "lower" if first.lower_is_better else "higher"
         title = f"{name} on {subject}: {first.ranked_by}, {better} is better"
-        blocks.append("\n".join([title, *aligned(rows)]))
+        blocks.append("\n".join([title, *aligned(rows), *_verdict(group)]))
     return "\n\n".join(blocks) + "\n" if blocks else "No run has finished yet.\n"
 
 
@@ -47,17 +50,14 @@ def as_csv(results: Sequence[Result]) -> str:
             (name, part) for each in results for name, parts in each.metrics.items() for part in parts
         )
     )
-    counts = ("runs", "diverged", "failed", "best", "current")
+    counts = ("runs", "diverged", "failed", "best", "current", "missing")
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(["experiment", "subject", "index", *keys, *counts, *map(".".join, figures)])
+    writer.writerow(map(_inert, ["experiment", "subject", "index", *keys, *counts, *map(".".join, figures)]))
     for each in results:
         numbers = (each.metrics.get(name, {}).get(part) for name, part in figures)
         writer.writerow(
             [
-                each.experiment,
-                each.subject,
-                each.index,
-                *_values(each, keys),
+                *map(_inert, [each.experiment, each.subject, str(each.index), *_values(each, keys)]),
                 *(spell(getattr(each, name)) for name in counts),
                 *numbers,
             ]
@@ -66,17 +66,23 @@ def as_csv(results: Sequence[Result]) -> str:
 
 
 def as_latex(results: Sequence[Result], by: str) -> str:
-    """A row for each setting, with each file's best in bold."""
-    keys = _keys(results)
+    """A row for each setting that is not outdated, with each file's best in bold."""
+    current = [each for each in results if each.current]
+    keys = [key for key in _keys(current) if not key.startswith("files.")]
     rows = [
         [
-            *map(_escaped, [each.experiment, each.subject, *_values(each, keys), str(each.runs)]),
+            *map(_escaped, [each.experiment, each.subject, *_values(each, keys), _runs(each)]),
             _escaped(_score(each, by), bold=each.best),
         ]
-        for each in results
+        for each in current
     ]
     metrics = ", ".join(dict.fromkeys(each.ranked_by for each in results))
-    return _tabular(["experiment", "subject", *keys, "runs", f"{metrics} ({by})"], rows)
+    notes = [
+        f"{name} on {subject}. {line}"
+        for (name, subject), group in _groups(results).items()
+        for line in _verdict(group)
+    ]
+    return _tabular(["experiment", "subject", *keys, "runs", f"{metrics} ({by})"], rows, notes)
 
 
 def as_latex_comparison(best: Sequence[Result], by: str) -> str:
@@ -85,7 +91,8 @@ def as_latex_comparison(best: Sequence[Result], by: str) -> str:
     cells: dict[tuple[str, str], str] = {}
     for subject in subjects:
         column = [each for each in best if each.subject == subject]
-        winner = min(column, key=lambda each: _badness(each, by))
+        comparable = len({each.ranked_by for each in column}) == 1
+        winner = min(column, key=lambda each: _badness(each, by)) if comparable else None
         cells |= {
             (each.experiment, subject): _escaped(_score(each, by), bold=each is winner) for each in column
         }
@@ -107,6 +114,37 @@ def _keys(results: Iterable[Result]) -> list[str]:
 
 def _values(result: Result, keys: Iterable[str]) -> list[str]:
     return [spell(result.parameters.get(key, "")) for key in keys]
+
+
+def _runs(result: Result) -> str:
+    lacking = result.missing + result.failed
+    return f"{result.runs} of {result.runs + lacking}" if lacking else str(result.runs)
+
+
+def _inert(cell: str) -> str:
+    """A spreadsheet would run text that starts like a formula. After an apostrophe, it stays text."""
+    return f"'{cell}" if _FORMULA.match(cell) and isinstance(unquoted(cell), str) else cell
+
+
+def _verdict(group: Sequence[Result]) -> list[str]:
+    """What a reader must know before quoting the best of one file, if anything."""
+    if group[0].undecided:
+        return [f"No setting is best, since {group[0].undecided}."]
+    best = next((each for each in group if each.best), None)
+    if best and best.cross_validated is None:
+        return ["One seed both chose the best and measures it, which flatters it. Launch more with --runs."]
+    if best and (fair := best_of([best])[0]).metrics != best.metrics:
+        return [
+            f"The best, cross-validated over seeds: auc {_score(fair, 'auc')}, final {_score(fair, 'final')}"
+        ]
+    return []
+
+
+def _groups(results: Iterable[Result]) -> dict[tuple[str, str], list[Result]]:
+    groups = defaultdict(list)
+    for each in results:
+        groups[each.experiment, each.subject].append(each)
+    return groups
 
 
 def _score(result: Result, by: str) -> str:
@@ -137,7 +175,8 @@ def _escaped(text: str, *, bold: bool = False) -> str:
     return f"\\textbf{{{text.translate(_ESCAPES)}}}" if bold else text.translate(_ESCAPES)
 
 
-def _tabular(heading: list[str], rows: list[list[str]]) -> str:
+def _tabular(heading: list[str], rows: list[list[str]], notes: Iterable[str] = ()) -> str:
     first, *others = (" & ".join(row) + r" \\" for row in (list(map(_escaped, heading)), *rows))
+    others += [rf"\multicolumn{{{len(heading)}}}{{l}}{{{_escaped(note)}}} \\" for note in notes]
     begin = f"\\begin{{tabular}}{{l{'r' * (len(heading) - 1)}}}"
     return "\n".join([begin, r"\hline", first, r"\hline", *others, r"\hline", r"\end{tabular}", ""])

@@ -15,6 +15,10 @@ _JITTER = 0.25
 
 
 def panels(rankings: Sequence[Ranking]) -> list[Panel]:
+    """A lane chooses nothing, so it may be unfinished. Outdated results are refused."""
+    for ranking in rankings:
+        if any(entry.fault for entry in ranking.entries):
+            ranking.require_decided()
     return [
         partial(_panel, rankings=alike) for alike in by_subject(rankings) if any(map(Ranking.tried, alike))
     ]
@@ -42,7 +46,8 @@ def _panel(axes: Axes, rankings: Sequence[Ranking]) -> None:
         x, lost = number + generator.uniform(-_JITTER, _JITTER, len(scores)), np.isnan(scores)
         axes.plot(x[~lost], scores[~lost], "o", color=f"C{number}", fillstyle="none", markersize=5)
         mark_diverged(axes, x[lost], number, on_top=first.lower)
-        labels.append(f"{ranking.entries[0].plan.name}\n{lost.sum()} of {len(scores)} diverged")
+        lines = ranking.entries[0].plan.name, f"{lost.sum()} of {len(scores)} diverged", ranking.undecided
+        labels.append("\n".join(filter(None, lines)))
     axes.margins(y=0.12)
     axes.set_xticks(range(len(labels)), labels, fontsize="small", rotation=45 if len(labels) > 3 else 0)
     axes.set(

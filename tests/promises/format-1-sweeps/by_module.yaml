@@ -1,0 +1,5 @@
+game: "pettingzoo:prizes"
+steps: 32
+network: {hidden: [4]}
+ppo: {games: 4, length: 4}
+evaluation: {games: 0}
