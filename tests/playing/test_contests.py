@@ -104,6 +104,10 @@ def test_sides_that_are_paid_on_different_scales_are_not_rated_by_seat():
     assert result.score_interval[0] > 0.7
 
 
+def test_a_declared_result_stands_whatever_the_scales():
+    assert sparring.match(toy("Judged"), toy("one"), toy("zero"), games=64).score_by_team == {0: 1, 1: 0}
+
+
 def test_of_three_equal_players_each_wins_a_third():
     result = sparring.match(toy("Queue"), toy("one"), toy("one"), games=60)
     assert (result.wins, result.draws, result.losses, result.score) == (20, 0, 40, 0.5)

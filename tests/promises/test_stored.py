@@ -51,6 +51,14 @@ def test_a_run_goes_on_with_all_that_it_had(name):
     ]
 
 
+def test_a_run_and_its_policies_keep_the_meaning_that_later_defaults_would_change():
+    experiment = sparring.load_run("talk").experiment
+    assert experiment["evaluation"]["score"] == "ranks"
+    assert experiment["network"]["messages"]["links"] == "everyone"
+    for policy in ("talk", "talk/policy.safetensors"):
+        assert sparring.load_policy(policy).header.network.messages.links == "everyone"
+
+
 @pytest.mark.parametrize("name", samples.SWEEPS)
 def test_a_sweep_does_only_the_runs_that_it_lacks(name):
     outcome = sparring.sweep(f"{name}.json", out="sweep", runs=2, progress=False)

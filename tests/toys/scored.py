@@ -45,6 +45,15 @@ class Wages(OneMove):
         return 100.0 + 10 * actions[0], 0.5 * actions[1]
 
 
+class Judged(Wages):
+    """The same, but the game says that the higher wage wins."""
+
+    def step(self, actions):
+        *step, _ = super().step(actions)
+        words = {"player_0": "win", "player_1": "loss"}
+        return *step, {agent: {"result": words[agent], "utility": paid} for agent, paid in step[1].items()}
+
+
 class Queue(OneMove):
     """Action 1 goes to the front. Within each group the lower seat is ahead, and no two tie."""
 

@@ -20,6 +20,7 @@ import numpy as np
 from jaxtyping import Bool, Float, Int
 
 from sparring.games.spec import GameSpec
+from sparring.games.zero_sum import team_means
 
 Measure = Literal["ranks", "amounts", "baselines"]
 
@@ -92,7 +93,7 @@ class Scoring:
         cls, spec: GameSpec, utility: Float[np.ndarray, "N S"], rank: Int[np.ndarray, "N P"]
     ) -> "Scoring":
         """The scoring that suits these random games. A result that differs from the utilities stands."""
-        paid = team_means(spec, utility)
+        paid = team_means(spec.teams, utility.astype(float))
         if (_ranks(paid) != _ranks(-rank)).any():
             return cls()
         if _is_constant(utility.sum(axis=1, dtype=float), paid) or _is_constant(paid.sum(axis=1), paid):
@@ -110,26 +111,21 @@ class Scoring:
         rank: Int[np.ndarray, "N P"],
     ) -> Scores:
         """A game that pays more than the stake is not clipped, so that mean scores stay linear in amounts."""
-        teams = spec.num_teams
+        teams, paid = spec.num_teams, team_means(spec.teams, utility.astype(float))
         others = (home[:, None] + 1 + np.arange(max(1, teams - 1))[None]) % teams
 
         def lead(by_team: np.ndarray) -> np.ndarray:
             return np.take_along_axis(by_team, home[:, None], 1) - np.take_along_axis(by_team, others, 1)
 
         if self.stake:
-            margins = lead(team_means(spec, utility)) * (teams - 1) / (teams * self.stake)
+            margins = lead(paid) * (teams - 1) / (teams * self.stake)
         elif self.baselines:
             means, spreads = np.transpose(self.baselines)
-            standardised = (team_means(spec, utility) - means) / spreads
+            standardised = (paid - means) / spreads
             margins, rank = lead(standardised) / (1 + np.abs(lead(standardised))), _ranks(standardised)
         else:
             margins = np.sign(lead(-rank)).astype(float)
         return Scores(home, rank, others, margins)
-
-
-def team_means(spec: GameSpec, by_seat: Float[np.ndarray, "N S"]) -> Float[np.ndarray, "N P"]:
-    members = spec.teams[:, None] == np.arange(spec.num_teams)[None]
-    return by_seat.astype(float) @ members / members.sum(axis=0)
 
 
 def mean_score(scores: Float[np.ndarray, "N"]) -> float:

@@ -1,7 +1,9 @@
 """Finding out how a game is to be scored, from its description or else from seeded random games."""
 
+import jax
 import numpy as np
 
+from sparring.games.adapters.random_games import random_games
 from sparring.games.catalog import Game
 from sparring.games.hosted.game import Hosted
 from sparring.metagame.scoring import Scoring
@@ -23,11 +25,19 @@ def scoring_of(game: Game) -> Scoring:
         return Scoring()
     if spec.stake is not None:
         return Scoring(stake=spec.stake)
-    played = _random_games(game)
-    return Scoring.inferred(spec, played.utility, played.rank)
+    played = _played_at_random(game)
+    scoring = Scoring.inferred(spec, played.utility, played.rank)
+    return Scoring() if scoring.baselines and _declares_ranks(game) else scoring
 
 
-def _random_games(game: Game) -> Results:
+def _declares_ranks(game: Game) -> bool:
+    """Then the game itself says how its unequal sides compare."""
+    if isinstance(game, Hosted):
+        return game.settings.results == "declared" and any(next(random_games(game)).infos.values())
+    return jax.eval_shape(lambda key: game.status(game.reset(key)).rank, jax.random.key(0)) is not None
+
+
+def _played_at_random(game: Game) -> Results:
     teams, random = game.spec.num_teams, np.random.default_rng(0)
     roster, width = gather([RandomBot()], teams), _HOSTED_WIDTH if isinstance(game, Hosted) else _GAMES
     seating, home = np.full((width, teams), roster.players.first_bot), np.zeros(width, int)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field, ValidationError, field_validator
 
 from sparring.errors import InputError
 from sparring.games import spaces
@@ -42,6 +42,14 @@ class Header(BaseModel, frozen=True, defer_build=True):
     """The roles whose actions are not always legal. Files of format 1 do not say."""
     own_graph: bool = False
     """The game says who hears whom."""
+
+    @field_validator("network", mode="before")
+    @classmethod
+    def _with_links(cls, network: Any) -> Any:
+        """Format 1 had no setting `links`, and everyone heard everyone."""
+        if isinstance(network, dict) and isinstance(network.get("messages"), dict):
+            return network | {"messages": {"links": "everyone"} | network["messages"]}
+        return network
 
     def odds(self, teams: int | None = None) -> np.ndarray:
         """[teams, members]. A plain policy is its own only member."""

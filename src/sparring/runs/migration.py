@@ -6,10 +6,16 @@ from typing import Any
 
 import numpy as np
 
+from sparring.games.migration import stated
 from sparring.games.spec import GameSpec
 from sparring.runs.records import RunState
 
-_FORMAT_1: dict[str, Any] = {"evaluation.score": "ranks"}
+_FORMAT_1: dict[str, Any] = {
+    "evaluation.score": "ranks",
+    "network.messages.links": "everyone",
+    "dqn.reward_unit": 1.0,
+    "sac.reward_unit": 1.0,
+}
 """By dotted key, the settings that format 1 lacked, with the values that do what it did."""
 
 
@@ -23,6 +29,8 @@ def upgraded(experiment: dict[str, Any], spec: GameSpec | None = None) -> dict[s
             holder = holder.get(section) if isinstance(holder, dict) else None
         if isinstance(holder, dict):
             holder.setdefault(name, value)
+    if spec is not None:
+        experiment["game"] = stated(experiment["game"], spec, [each["args"] for each in experiment["stages"]])
     return experiment
 
 

@@ -7,6 +7,7 @@ time limit is ever reached. The games that the learner finishes show all three.
 import numpy as np
 
 from sparring.games.spec import GameSpec
+from sparring.games.zero_sum import team_means
 from sparring.learners.settings import ReplaySettings, Schedule
 from sparring.playing.table import Results
 from sparring.policies.weights import Tensors
@@ -77,9 +78,7 @@ def _utilities_differ_from_returns(results: Results) -> bool:
 def _ranks_overrule_utilities(spec: GameSpec, results: Results) -> bool:
     """Whether a team was ranked against its utility, or a game without any utility had a winner."""
     ahead = np.sign(results.rank[:, None, :] - results.rank[:, :, None])
-    means = np.stack(
-        [results.utility[:, spec.teams == team].mean(axis=1) for team in range(spec.num_teams)], 1
-    )
+    means = team_means(spec.teams, results.utility)
     lead = means[:, :, None] - means[:, None, :]
     clear = np.abs(lead) > _TOLERANCE * np.abs(results.utility).max(axis=1)[:, None, None]
     unpaid = ~results.utility.any(axis=1)[:, None, None]

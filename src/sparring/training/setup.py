@@ -186,7 +186,10 @@ def _require_fit(
 ) -> None:
     if outside[source].header.mixture:
         raise SettingError("start_from", f"{source} is a mixture. Name one of its policies, as RUN@N.")
-    theirs, ours = outside[source].header.network.model_dump(), experiment.network.model_dump()
+    networks = outside[source].header.network, experiment.network
+    theirs, ours = (
+        each.model_dump(exclude={"messages": {"links"}}) for each in networks
+    )  # No weight has them.
     if differences := [f"{key}: {theirs[key]}" for key in ours if ours[key] != theirs[key]]:
         raise SettingError(
             "start_from", f"{source} has another network. Give this one its {', '.join(differences)}"
