@@ -24,7 +24,7 @@ def random_policy(spec, **network):
         lambda shape: chance.normal(0, 0.2, shape.shape).astype(np.float32),
         outline_networks(spec, ("player",), settings),
     )
-    return Policy("squares", Header(game=spec, network=settings, roles=("player",)), (weights,))
+    return Policy("squares", Header(game=spec, network=settings, roles=("player",), masked=()), (weights,))
 
 
 def convolved(layer, board):

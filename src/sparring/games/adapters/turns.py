@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from sparring.errors import GameError
 from sparring.games.contract import Frame
 from sparring.games.hosted.game import Hosted
 from sparring.games.hosted.moves import random_move
@@ -24,7 +23,7 @@ def is_simultaneous(game: Hosted) -> bool:
                     return False
                 frame = game.step({seat: random_move(game.spec, frame, seat, generator)})
             frame = game.reset(cycle) if _is_over(frame) else frame
-    except (GameError, ValueError):  # The game is at fault, and shows it most plainly when played in turns.
+    except Exception:  # It cannot be observed out of turn, or has a fault that play in turns will report.
         return False
     return True
 

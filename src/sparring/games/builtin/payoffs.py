@@ -67,8 +67,10 @@ def _read_table(path: Path) -> np.ndarray:
         rows = _strip_labels(dict(cells))
         _check_cells(rows)
         _refuse_unmarked_labels(rows)
-        _check_decimal_marks([cell for row in rows.values() for cell in row], delimiter)
-        matrix = np.array([[float(cell.replace(",", ".")) for cell in row] for row in rows.values()])
+        numbers = " ".join(map(" ".join, rows.values()))
+        if "," in numbers or delimiter == ";":
+            _check_decimal_marks(numbers.split(), delimiter)
+        matrix = np.array(numbers.replace(",", ".").split(), float).reshape(len(rows), -1)
         header = [row for number, row in cells.items() if number < min(rows)]
         _refuse_empty_column(matrix, header[-1] if header else [])
         _refuse_totals(matrix, "row", cells[max(rows)][0])
@@ -93,7 +95,7 @@ def _split(lines: list[str], delimiter: str | None) -> Rows:
             if delimiter
             else line.split()
         )
-        cells = [cell.strip() for cell in cells]
+        cells = list(map(str.strip, cells))
         while cells and not cells[-1]:
             cells.pop()
         if cells:
