@@ -117,7 +117,7 @@ def prepare(experiment: Experiment, read_policy: Callable[[str], StoredPolicy], 
             dict.fromkeys(own, rules.build(stage.matchmaker, "shares")) if stage.matchmaker else own
             for stage in experiment.stages
         ),
-        gates={name: rules.build(each.gate or experiment.gate, "opens") for name, each in learners},
+        gates={name: rules.build(experiment.gate_of(name), "opens") for name in experiment.learners},
         callbacks=tuple(plugins.call_factory(reference) for reference in experiment.callbacks),
         layout=layout,
     )
@@ -152,7 +152,7 @@ def _require_someone_to_beat(experiment: Experiment, name: str, cast: Cast) -> N
     met = {other for names in cast.parts[name].opponents.values() for other in names}
     mirror = met == {name} and isinstance(learner.matchmaker or experiment.matchmaker, Latest)
     if (
-        isinstance(learner.gate or experiment.gate, WinRate)
+        isinstance(experiment.gate_of(name), WinRate)
         and (mirror or not met)
         and not experiment.opponents.fixed
     ):
