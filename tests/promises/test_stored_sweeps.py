@@ -84,6 +84,12 @@ def test_more_seeds_and_more_values_take_the_stored_defaults():
     assert sweep("best.json", out="out/by_file", runs=2, dry_run=True).launched == 0
 
 
+def test_a_new_value_takes_the_old_defaults_of_the_gate_that_its_scheme_chooses():
+    sweep("oracle.yaml", out="out/oracle", overrides={"sweep.scheme.kind": ["naive", "pipeline"]}, index=0)
+    old, new = SweepFolder(Path("out/oracle")).plans()[-1].points
+    assert old.setting["gate"] == new.setting["gate"]
+
+
 @pytest.mark.parametrize(("name", "key"), [("traces", "rule.lambda"), ("oracle", "scheme.")])
 def test_a_setting_that_lost_the_files_keys_is_outdated(name, key):
     here(name)

@@ -29,6 +29,7 @@ from sparring.experiments.validation import validate
 from sparring.prediction.settings import MEASURES, Prediction
 from sparring.runs.run import read_policy
 from sparring.settings import Settings
+from sparring.training.settings import Experiment
 
 logger = logging.getLogger("sparring")
 
@@ -226,21 +227,34 @@ def _with_problems_files(settings: list[Resolved]) -> list[Resolved]:
 
 def _training(origin: Origin, history: History, *, trust: bool) -> Resolved:
     from sparring.training import runtime
-    from sparring.training.setup import prepare
 
     runtime.prepare_process()
     asked = loading.experiment_of(origin, trust)
-    subject, references = _short(asked.game.name), asked.references()
-    arguments = list(contents.arguments_in(asked.model_dump()))
-    with loading.located(origin), provenance.watching(references, arguments) as used:
-        experiment = prepare(
-            with_defaults(asked, history.defaults(subject)), read_policy, trust=trust
-        ).experiment
+    subject, arguments = _short(asked.game.name), list(contents.arguments_in(asked.model_dump()))
+    deciding = [name for name, key, _ in asked.references().values() if key != "callbacks"]
+    with (
+        loading.located(origin),
+        provenance.watching(asked.callbacks) as called,
+        provenance.watching(deciding, arguments) as used,
+    ):
+        experiment = _resolved(asked, history.defaults(subject), trust)
+    files = [*used.files, *(file for file in called.files if file.suffix == ".py")]  # Not a callback's log.
     named = [
         name for name, _, stored in experiment.references().values() if stored or plugins.names_code(name)
     ]
     setting = experiment.model_dump(mode="json", exclude={"seed"})
-    return Resolved(subject, setting, asked, named, contents.hashed(used.files), experiment.seed)
+    return Resolved(subject, setting, asked, named, contents.hashed(files), experiment.seed)
+
+
+def _resolved(asked: Experiment, kept: Mapping[str, Any], trust: bool) -> Experiment:
+    from sparring.training.setup import prepare
+
+    experiment = prepare(with_defaults(asked, kept), read_policy, trust=trust).experiment
+    if asked.gate is None and experiment.gate:  # The scheme chose its kind, whose defaults may be kept too.
+        gate = type(experiment.gate).model_validate({})
+        if (stated := with_defaults(asked.replace(gate=gate), kept)).gate != gate:
+            return prepare(stated, read_policy, trust=trust).experiment
+    return experiment
 
 
 def _short(reference: str) -> str:

@@ -90,8 +90,12 @@ class Ranking:
 
     def require_decided(self) -> None:
         if self.undecided:
+            lacking = (each for each in self.entries if each.asked and (each.missing or each.held.failed))
+            index = next(lacking, self.entries[0]).point.index
             outdated = any(entry.fault for entry in self.entries)
-            way = "read it --as-launched" if outdated else "leave settings out, as in --where 'index!=2'"
+            way = (
+                "read it --as-launched" if outdated else f"leave settings out, as in --where 'index!={index}'"
+            )
             raise InputError(
                 f"No setting of {self.title} is best, since {self.undecided}. "
                 f"Launch the sweep again, or {way}."

@@ -29,16 +29,16 @@ def as_text(results: Sequence[Result]) -> str:
             [
                 str(each.index),
                 *_values(each, keys),
-                _runs(each),
-                _score(each, "auc"),
-                _score(each, "final"),
-                _remarks(each),
+                runs_text(each),
+                score_text(each, "auc"),
+                score_text(each, "final"),
+                remarks_text(each),
             ]
             for each in group
         ]
         better = "lower" if first.lower_is_better else "higher"
         title = f"{name} on {subject}: {first.ranked_by}, {better} is better"
-        blocks.append("\n".join([title, *aligned(rows), *_verdict(group)]))
+        blocks.append("\n".join([title, *aligned(rows), *verdict(group)]))
     return "\n\n".join(blocks) + "\n" if blocks else "No run has finished yet.\n"
 
 
@@ -71,8 +71,8 @@ def as_latex(results: Sequence[Result], by: str) -> str:
     keys = [key for key in _keys(current) if not key.startswith("files.")]
     rows = [
         [
-            *map(_escaped, [each.experiment, each.subject, *_values(each, keys), _runs(each)]),
-            _escaped(_score(each, by), bold=each.best),
+            *map(_escaped, [each.experiment, each.subject, *_values(each, keys), runs_text(each)]),
+            _escaped(score_text(each, by), bold=each.best),
         ]
         for each in current
     ]
@@ -80,7 +80,7 @@ def as_latex(results: Sequence[Result], by: str) -> str:
     notes = [
         f"{name} on {subject}. {line}"
         for (name, subject), group in _groups(results).items()
-        for line in _verdict(group)
+        for line in verdict(group)
     ]
     return _tabular(["experiment", "subject", *keys, "runs", f"{metrics} ({by})"], rows, notes)
 
@@ -94,7 +94,7 @@ def as_latex_comparison(best: Sequence[Result], by: str) -> str:
         comparable = len({each.ranked_by for each in column}) == 1
         winner = min(column, key=lambda each: _badness(each, by)) if comparable else None
         cells |= {
-            (each.experiment, subject): _escaped(_score(each, by), bold=each is winner) for each in column
+            (each.experiment, subject): _escaped(score_text(each, by), bold=each is winner) for each in column
         }
     names = dict.fromkeys(each.experiment for each in best)
     return _tabular(
@@ -116,7 +116,7 @@ def _values(result: Result, keys: Iterable[str]) -> list[str]:
     return [spell(result.parameters.get(key, "")) for key in keys]
 
 
-def _runs(result: Result) -> str:
+def runs_text(result: Result) -> str:
     lacking = result.missing + result.failed
     return f"{result.runs} of {result.runs + lacking}" if lacking else str(result.runs)
 
@@ -126,7 +126,7 @@ def _inert(cell: str) -> str:
     return f"'{cell}" if _FORMULA.match(cell) and isinstance(unquoted(cell), str) else cell
 
 
-def _verdict(group: Sequence[Result]) -> list[str]:
+def verdict(group: Sequence[Result]) -> list[str]:
     """What a reader must know before quoting the best of one file, if anything."""
     if group[0].undecided:
         return [f"No setting is best, since {group[0].undecided}."]
@@ -135,7 +135,7 @@ def _verdict(group: Sequence[Result]) -> list[str]:
         return ["One seed both chose the best and measures it, which flatters it. Launch more with --runs."]
     if best and (fair := best_of([best])[0]).metrics != best.metrics:
         return [
-            f"The best, cross-validated over seeds: auc {_score(fair, 'auc')}, final {_score(fair, 'final')}"
+            f"The best, cross-validated over seeds: auc {score_text(fair, 'auc')}, final {score_text(fair, 'final')}"
         ]
     return []
 
@@ -147,7 +147,7 @@ def _groups(results: Iterable[Result]) -> dict[tuple[str, str], list[Result]]:
     return groups
 
 
-def _score(result: Result, by: str) -> str:
+def score_text(result: Result, by: str) -> str:
     """The mean ± its standard error."""
     figures = result.metrics.get(result.ranked_by, {})
     mean, stderr = figures.get(by), figures.get(f"{by}_stderr")
@@ -161,7 +161,7 @@ def _badness(result: Result, by: str) -> float:
     return math.inf if mean is None else mean if result.lower_is_better else -mean
 
 
-def _remarks(result: Result) -> str:
+def remarks_text(result: Result) -> str:
     remarks = {
         "best": result.best,
         "outdated": not result.current,
