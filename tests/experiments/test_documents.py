@@ -212,3 +212,22 @@ def test_an_override_is_blamed_for_its_own_keys_only(read):
     assert document.where(["bots", 0]) == "--bots"
     assert document.where(["ppo", "epochs"]).endswith("line 5")
     assert original.data == DATA
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding"),
+    [
+        ("příliš žluťoučký", "cp1250"),
+        ("игра для двоих", "cp1251"),
+        ("ゲームの設定", "cp932"),
+        ("règles", "cp1252"),
+    ],
+)
+def test_the_windows_encodings_of_other_countries_are_read(read, name, encoding):
+    assert read(f"game: {name}.csv\n".encode(encoding)).data == {"game": f"{name}.csv"}
+
+
+def test_a_long_list_is_not_blamed_on_aliases(read, monkeypatch):
+    monkeypatch.setattr("sparring.experiments.parsing.MAX_VALUES", 50)
+    with pytest.raises(InputError, match="line 1: this passes the limit of 50 values"):
+        read(f"sizes: {[*range(60)]}")

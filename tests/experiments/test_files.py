@@ -199,4 +199,4 @@ def test_swept_numbers_lose_their_quotes_and_a_problem_may_have_a_capital():
     grid = open_sweep({"problem": "baird", "rule": "tdc", "sweep": {"alpha": ["0.5", "1e-2"]}}, {})
     assert [grid.parameters(index) for index in range(2)] == [{"alpha": 0.5}, {"alpha": 0.01}]
     file = {"Agent": "TDC", "Problem": "Baird", "MetaParameters": {"alpha": 0.1, "ratio": 1}}
-    assert open_sweep(file, {}).resolve(0).subject == "Baird"
+    assert open_sweep(file, {}).plan(1, 0).subjects == {"Baird"}

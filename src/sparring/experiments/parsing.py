@@ -72,7 +72,7 @@ class _Parser:
         self._text, self._source, self._is_json = text, source, is_json
         self._anchors: dict[str, Any] = {}
         self._events: Iterator[Any] = iter(())
-        self._values = 0
+        self._values, self._has_aliases = 0, False
 
     def parse(self) -> Any:
         self._events = YAML(typ="safe", pure=True).parse(self._text)
@@ -90,6 +90,7 @@ class _Parser:
         if isinstance(event, events.AliasEvent):
             if event.anchor not in self._anchors:
                 raise self._error(event, f"*{event.anchor} names no complete value above it")
+            self._has_aliases = True
             self._count_copy(self._anchors[event.anchor], event, len(path))
             return copy.deepcopy(self._anchors[event.anchor])
         self._count(event, len(path))
@@ -147,7 +148,8 @@ class _Parser:
         if depth > MAX_DEPTH:
             raise self._error(event, f"values are nested deeper than the limit of {MAX_DEPTH} levels")
         if self._values > MAX_VALUES:
-            raise self._error(event, f"with aliases expanded, this passes the limit of {MAX_VALUES:,} values")
+            counting = "with aliases expanded, " if self._has_aliases else ""
+            raise self._error(event, f"{counting}this passes the limit of {MAX_VALUES:,} values")
 
     def _count_copy(self, value: Any, event: Any, depth: int) -> None:
         texts = value if isinstance(value, dict) else [value]

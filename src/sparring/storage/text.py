@@ -1,17 +1,21 @@
 """Reading a text file that a person saved, on any system."""
 
-import json
 import os
-import re
 from pathlib import Path
+
+import chardet
 
 from sparring.errors import InputError
 
-_CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
+_ENCODINGS = (
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"),
+    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp932", "cp949", "gb18030"),
+)
+"""What editors and spreadsheets save. Among all encodings, a short file is often taken for a rare one."""
 
 
 def read_text(path: Path, limit: int, advice: str = "Is it the right file?") -> str:
-    """At most `limit` bytes of UTF-8, UTF-16, UTF-32 or Windows' Latin-1, with Unix line ends."""
+    """The text of a file of at most `limit` bytes, with Unix line ends."""
     if os.path.isdir(path):  # noqa: PTH112 - Path.is_dir raises for a name that is too long.
         raise InputError(f"{path} is a folder, but a file is needed here.")
     try:
@@ -24,10 +28,6 @@ def read_text(path: Path, limit: int, advice: str = "Is it the right file?") -> 
     if len(raw) > limit:
         size = f"{limit >> 20} MiB" if limit >> 20 else f"{limit >> 10} KiB"
         raise InputError(f"{path} is larger than the limit of {size}. Is it the right file?")
-    try:
-        text = raw.decode(json.detect_encoding(raw))
-    except UnicodeDecodeError:
-        text = raw.decode("cp1252", errors="replace")
-    if _CONTROL_CHARACTER.search(text):
+    if not (encoding := chardet.detect(raw, max_bytes=limit, include_encodings=_ENCODINGS)["encoding"]):
         raise InputError(f"{path} is not a text file. {advice}")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return raw.decode(encoding, errors="replace").replace("\r\n", "\n").replace("\r", "\n")
