@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from sparring.experiments.parsing import unquoted
+from sparring.experiments.sweeps.chunks import SCORES
 from sparring.experiments.sweeps.identity import spell
 from sparring.experiments.sweeps.rows import Result, best_of
 
@@ -134,9 +135,8 @@ def verdict(group: Sequence[Result]) -> list[str]:
     if best and best.cross_validated is None:
         return ["One seed both chose the best and measures it, which flatters it. Launch more with --runs."]
     if best and (fair := best_of([best])[0]).metrics != best.metrics:
-        return [
-            f"The best, cross-validated over seeds: auc {score_text(fair, 'auc')}, final {score_text(fair, 'final')}"
-        ]
+        figures = ", ".join(f"{by} {score_text(fair, by)}" for by in SCORES)
+        return [f"The best, cross-validated over seeds: {figures}"]
     return []
 
 
