@@ -138,10 +138,20 @@ def _checkpoint(position, spec, members, pairings, payoffs):
     return Checkpoint(state, tensors)
 
 
-def write_sweep(path, results):
-    """Two runs for each rate. `results` holds the ratings of those that have finished."""
+def write_sweep(path, results, files=None):
+    """Two runs for each rate. `results` holds the ratings of those that have finished.
+
+    A rating is one number, or a curve. `files` has the hashes of the code. It gives the settings' folders.
+    """
     points = [
-        Point(id=f"{index:0{ID_LENGTH}x}", index=index, subject="toy", parameters={"rate": rate}, setting={})
+        Point(
+            id=f"{index:0{ID_LENGTH}x}",
+            index=index,
+            subject="toy",
+            parameters={"rate": rate},
+            setting={},
+            files=files or {},
+        )
         for index, rate in enumerate(results)
     ]
     plan = Plan(
@@ -151,8 +161,12 @@ def write_sweep(path, results):
     SweepFolder(path).write_plan(plan)
     for point, ratings in zip(points, map(np.array, results.values()), strict=True):
         if len(ratings):
-            curves = {"rating": Series(np.array([STEP]), ratings[:, None])}
-            add_chunk(path / plan.place(point), Chunk(np.arange(len(ratings)), np.isnan(ratings), curves))
+            values = ratings.reshape(len(ratings), -1)
+            curves = {"rating": Series(STEP * np.arange(1, 1 + values.shape[1]), values)}
+            add_chunk(
+                path / plan.place(point), Chunk(np.arange(len(values)), np.isnan(values[:, -1]), curves)
+            )
+    return [path / plan.place(point) for point in points]
 
 
 def panels(page):

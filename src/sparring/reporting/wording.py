@@ -1,7 +1,7 @@
 """Numbers and names as people read them."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 
 def amount(number: float) -> str:
@@ -14,6 +14,12 @@ def amount(number: float) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def first_few(sentences: Sequence[str], most: int = 10) -> list[str]:
+    """A long list of sentences ends with one that counts the rest."""
+    rest = len(sentences) - most
+    return [*sentences[:most], f"The list goes on for {rest:,} more."] if rest > 0 else list(sentences)
 
 
 def duration(seconds: float) -> str:

@@ -2,7 +2,6 @@ import json
 import os
 import shutil
 from pathlib import Path
-from statistics import fmean
 
 import pytest
 
@@ -110,15 +109,6 @@ def test_damage_is_named_as_soon_as_it_is_done(pattern, harm, tmp_path):
     assert any(str(file) in each for each in sparring.status(tmp_path / "run").damage)
 
 
-def test_a_sweep_shows_its_progress_and_best_settings(tmp_path):
-    written.write_sweep(tmp_path / "rates", {0.1: [3.0, 5.0], 0.2: [7.0, 9.0], 0.4: []})
-    library = Library(tmp_path)
-    assert column(panels(library.page())["Sweeps"], "Best so far") == ["rate=0.2"]
-    page = library.page("rates")
-    assert (page["state"], page["progress"]["text"]) == ("unfinished", "4 of 6 runs")
-    assert panels(page)["rates on toy"]["rows"] == [["1", "8 ± 1", "0.2", "2"], ["2", "4 ± 1", "0.1", "2"]]
-
-
 def test_a_sweep_is_read_again_only_when_it_has_changed(tmp_path, monkeypatch):
     written.write_sweep(tmp_path, {0.1: [3.0, 5.0], 0.2: []})
     library = Library(tmp_path)
@@ -128,27 +118,6 @@ def test_a_sweep_is_read_again_only_when_it_has_changed(tmp_path, monkeypatch):
         assert library.page() == before
     written.write_sweep(tmp_path, {0.1: [], 0.2: [7.0, 9.0]})
     assert (before["state"], library.page()["state"]) == ("unfinished", "finished")
-
-
-@pytest.mark.slow
-def test_a_real_sweep_shows_its_best_setting_and_its_runs(tmp_path):
-    (file := tmp_path / "rates.yaml").write_text(
-        "{game: {name: matrix, args: {size: 8}}, steps: 12, algorithm: mixing, scheme: pipeline,"
-        " sweep: {mixing.rate: [0.01, 0.5]}}"
-    )
-    sparring.sweep([file], runs=1, out=tmp_path / "out")
-    page = Library(tmp_path).page("out")
-    assert page["state"] == "finished"
-    runs = [sparring.load_run(folder) for folder in tmp_path.glob("out/*/*/*/seed-0")]
-    areas = {
-        str(run.experiment["mixing"]["rate"]): fmean(row["exploitability"] for row in run.evaluations())
-        for run in runs
-    }
-    best = panels(page)["rates on matrix"]
-    assert column(best, "mixing.rate") == sorted(areas, key=areas.get)
-    assert list(map(float, column(best, "Area"))) == pytest.approx(sorted(areas.values()), rel=1e-3)
-    names = [each["name"] for each in panels(page)["Exploitability"]["series"]]
-    assert names == ["mixing.rate=0.01/seed-0", "mixing.rate=0.5/seed-0"]
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""The runs and sweeps in the dashboard's folder, and their pages. Nothing outside that folder is read."""
+"""The runs and sweeps in the dashboard's folder, and their pages. Nothing outside that folder is shown."""
 
 import os
 from collections.abc import Callable, Hashable, Iterable, Sequence
@@ -11,9 +11,10 @@ from sparring.errors import InputError, SparringError
 from sparring.experiments.sweeps.overview import is_sweep_folder, overview
 from sparring.reporting.dashboard.survey import Survey, survey
 from sparring.reporting.views.comparison import Comparison, Listed, RunSummary, summarise, unreadable
-from sparring.reporting.views.folder import Overview, error_page, folder_page, sweep_page
+from sparring.reporting.views.folder import error_page, folder_page
 from sparring.reporting.views.panels import Page
 from sparring.reporting.views.run import run_page
+from sparring.reporting.views.sweep import Overview, sweep_page
 from sparring.runs import folder as layout
 from sparring.runs.run import Run
 from sparring.storage.lock import is_locked
@@ -44,6 +45,7 @@ class Library:
         self._pages = lru_cache(8)(lambda path, _: _steadily(run_page, path))
         self._summaries = lru_cache(4 * _MOST_RUNS)(lambda path, _: _steadily(summarise, path))
         self._overviews = lru_cache(_MOST_RUNS)(lambda path, _: overview(path))
+        self._sources: dict[Path, set[Path]] = {}
 
     def page(self, path: str = "", chosen: Sequence[str] | None = None) -> Page:
         """For the run, sweep or folder at this relative path. `chosen` are the runs to compare."""
@@ -53,8 +55,10 @@ class Library:
         except _UNREADABLE as error:
             cause = str(error) if isinstance(error, SparringError) else f"Its files cannot be read: {error!r}"
             page = error_page(folder.name, cause)
-        above = [each for each in reversed(folder.parents) if each.is_relative_to(self.root)]
-        return page | {"trail": [(each.name, self._path(each)) for each in above]}
+        return page | {"trail": [(each.name, self._path(each)) for each in self._above(folder)]}
+
+    def _above(self, folder: Path) -> list[Path]:
+        return [each for each in reversed(folder.parents) if each.is_relative_to(self.root)]
 
     def _locate(self, path: str) -> Path:
         with suppress(OSError, ValueError, RuntimeError):
@@ -66,21 +70,27 @@ class Library:
         if os.path.lexists(folder / layout.MANIFEST):
             return self._pages(folder, self._stamp(folder))
         found = survey(folder)
-        runs = self._comparison(folder, found.runs, chosen)
         if is_sweep_folder(folder):
-            return sweep_page(folder.name, self._overview(folder, found), runs)
+            own = self._overview(folder, found)
+            return sweep_page(folder.name, own, self._comparison(folder, found.runs, chosen, own))
+        around = next(filter(is_sweep_folder, self._above(folder)), None)
+        runs = self._comparison(folder, found.runs, chosen, around and self._overview(around, survey(around)))
         sweeps = [
             (self._path(sweep), _name(sweep, folder), self._overview_if_readable(sweep))
             for sweep in sorted(found.sweeps)
         ]
         return folder_page(folder.name, runs, sweeps)
 
-    def _comparison(self, folder: Path, runs: Sequence[Path], chosen: Sequence[str] | None) -> Comparison:
-        """It lists the newest runs, and the chosen ones however old they are."""
+    def _comparison(
+        self, folder: Path, runs: Sequence[Path], chosen: Sequence[str] | None, sweep: Overview | None
+    ) -> Comparison:
+        """It lists the newest runs, current ones first, and the chosen ones however old they are."""
+        outdated = {run for run in runs if sweep and run.parent not in sweep["folders"]}
+        ordered = sorted(runs, key=lambda run: (run in outdated, -_created(run)))
         named = {self.root / path for path in chosen or ()}
         listed = [
-            Listed(self._path(run), _name(run, folder), self._summary(run))
-            for place, run in enumerate(sorted(runs, key=_created, reverse=True))
+            Listed(self._path(run), _name(run, folder), self._summary(run), run in outdated)
+            for place, run in enumerate(ordered)
             if place < _MOST_RUNS or run in named
         ]
         return Comparison(listed, len(runs), chosen)
@@ -91,8 +101,12 @@ class Library:
         return unreadable()
 
     def _overview(self, sweep: Path, found: Survey) -> Overview:
+        """An edit of the code or the data that a sweep names outdates it, so those files are watched too."""
         self._require_inside(found.links)
-        return self._overviews(sweep, found.version)
+        stamp = found.version, frozenset((file, _version(file)) for file in self._sources.get(sweep, ()))
+        made = self._overviews(sweep, stamp)
+        self._sources[sweep] = made["sources"]
+        return made
 
     def _overview_if_readable(self, sweep: Path) -> Overview | None:
         with suppress(*_UNREADABLE):

@@ -41,6 +41,12 @@ class Listed:
     """Within the dashboard's folder."""
     name: str
     summary: RunSummary
+    is_outdated: bool
+    """It is a run of a sweep that `results` marks so."""
+
+    @property
+    def label(self) -> str:
+        return f"{self.name} (outdated)" if self.is_outdated else self.name
 
 
 def summarise(run: Run) -> RunSummary:
@@ -86,7 +92,7 @@ class Comparison:
     total: int
     """The number of runs in the folder, listed or not."""
     chosen: Sequence[str] | None
-    """Their paths. By default, the runs of the newest one's game are chosen."""
+    """Their paths. By default, the runs of the newest one's game are chosen, unless they are outdated."""
 
     @cached_property
     def drawn(self) -> list[Listed]:
@@ -119,8 +125,8 @@ class Comparison:
     def _wanted(self) -> list[Listed]:
         if self.chosen is not None:
             return [run for run in self.runs if run.path in self.chosen]
-        game = next((run.summary.game for run in self.runs if run.summary.game), None)
-        return [run for run in self.runs if run.summary.game == game]
+        current = [run for run in self.runs if run.summary.game and not run.is_outdated]
+        return [run for run in current if run.summary.game == current[0].summary.game]
 
     @cached_property
     def _by_scoring(self) -> dict[str, list[str]]:
@@ -141,8 +147,9 @@ class Comparison:
                     "is_full": is_full,
                 },
                 **run.summary.cells,
+                **({"State": {"state": "outdated"}} if run.is_outdated else {}),
             }
-            for run in sorted(self.runs, key=lambda run: run.path)
+            for run in sorted(self.runs, key=lambda run: (run.is_outdated, run.path))
         ]
         note = f"Tick up to {curves.MOST_SERIES} to compare them."
         if self.total > len(self.runs):
@@ -152,5 +159,5 @@ class Comparison:
 
 def _overlay(title: str, runs: Sequence[Listed], score_counts: str) -> Panel | None:
     axis = curves.SCORE_AXIS if title.startswith(_AGAINST) else _AXES.get(title, {})
-    drawn = (series(run.name, run.summary.curves.get(title, []), colour) for colour, run in enumerate(runs))
+    drawn = (series(run.label, run.summary.curves.get(title, []), colour) for colour, run in enumerate(runs))
     return lines(title, drawn, score_counts if title.startswith(_AGAINST) else "", named=True, **axis)

@@ -17,7 +17,6 @@ from sparring.runs.folder import Damage
 from sparring.runs.run import Run
 
 _ALGORITHMS = {"ppo", "dqn", "sac", "mixing"}
-_MOST_DAMAGE = 10
 
 
 def run_page(run: Run, verified: Sequence[Damage] = ()) -> Page:
@@ -85,9 +84,7 @@ def _notices(readings: Readings) -> Iterator[Notice]:
 
 
 def _damage(readings: Readings) -> Notice:
-    lines = readings.damage[:_MOST_DAMAGE]
-    if len(readings.damage) > len(lines):
-        lines.append(f"The list goes on for {len(readings.damage) - len(lines):,} more.")
+    lines = wording.first_few(readings.damage)
     lines.append("This page shows what could be read. This command verifies every file:")
     return notice(
         "This run is damaged", "\n".join(lines), shlex.join(["sparring", "check", readings.status.run])

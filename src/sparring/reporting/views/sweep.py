@@ -1,0 +1,116 @@
+"""The page for one sweep. Its figures and its verdicts are those of `results`."""
+
+import posixpath
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from sparring.experiments.sweeps.identity import ID_LENGTH, label, spell
+from sparring.experiments.sweeps.rows import Result
+from sparring.reporting.plots import tables
+from sparring.reporting.views.comparison import Comparison, Listed
+from sparring.reporting.views.panels import Cell, Notice, Page, Panel, Tile, notice, sections, table
+from sparring.reporting.wording import counted, first_few
+
+Overview = Mapping[str, Any]
+"""What `experiments.sweeps.overview` gives."""
+
+_ID = f"-[0-9a-f]{{{ID_LENGTH}}}(?=/)"
+
+
+def sweep_page(title: str, overview: Overview, runs: Comparison) -> Page:
+    runs = replace(runs, runs=_briefly_named(runs.runs))
+    return {
+        "title": title,
+        "subtitle": ["sweep", counted(overview["settings"], "setting")],
+        "state": _state(overview),
+        "progress": _progress(overview),
+        "notices": [*_notices(overview), *runs.notices()],
+        "drawn": [run.path for run in runs.drawn],
+        "tiles": list(_tiles(overview)),
+        "sections": sections({"Settings": map(_leaders, overview["tables"]), **runs.panels()}),
+    }
+
+
+def sweep_cells(overview: Overview) -> dict[str, Cell]:
+    """They make a sweep's row on its folder's page. Only one file on one subject has a single best."""
+    leaders = overview["tables"][0]["top"] if len(overview["tables"]) == 1 else []
+    return {
+        "State": {"state": _state(overview)},
+        "Progress": _progress(overview),
+        "Settings": f"{overview['settings']:,}",
+        "Best": next((label(each.parameters, ", ") for each in leaders if each.best), ""),
+    }
+
+
+def _state(overview: Overview) -> str:
+    if overview["damaged"]:
+        return "damaged"
+    if overview["outdated"]:
+        return "outdated"
+    if overview["finished"] + overview["failed"] < max(1, overview["runs"]):
+        return "unfinished"
+    return "failed" if overview["failed"] else "finished"
+
+
+def _progress(overview: Overview) -> dict[str, Any]:
+    finished, runs = overview["finished"], overview["runs"]
+    return {"share": finished / max(1, runs), "text": f"{finished:,} of {counted(runs, 'run')}"}
+
+
+def _tiles(overview: Overview) -> Iterator[Tile]:
+    further = (
+        f"The figures also count {overview['further']:,} with other seeds." if overview["further"] else ""
+    )
+    yield Tile("Finished", f"{overview['finished']:,}", note=further)
+    yield Tile("Diverged", f"{overview['diverged']:,}")
+    yield Tile("Failed", f"{overview['failed']:,}")
+    yield Tile("To do", f"{overview['runs'] - overview['finished'] - overview['failed']:,}")
+
+
+def _notices(overview: Overview) -> Iterator[Notice]:
+    if damaged := [f"{file} is left out." for file in overview["damaged"]]:
+        lines = [*first_few(damaged), "Launch the sweep again to redo their runs."]
+        yield notice("Some results are damaged", "\n".join(lines), is_fault=True)
+    if failures := [_failure(each) for each in overview["failures"]]:
+        yield notice("Some runs failed", "\n".join(first_few(failures)), is_fault=True)
+    if not overview["finished"]:
+        yield notice("No results yet", "No run has finished.")
+        return
+    for each in overview["tables"]:
+        if each["undecided"] and not each["top"]:  # Otherwise its table says so.
+            yield notice(f"No setting of {each['title']} is best", f"That is because {each['undecided']}.")
+
+
+def _failure(result: Result) -> str:
+    setting = label(result.parameters, ", ") or f"setting {result.index}"
+    cause = " ".join((result.error or "").split())
+    return f"{result.experiment} on {result.subject}, {setting}: {counted(result.failed, 'run')}. {cause}"
+
+
+def _leaders(ranked: Mapping[str, Any]) -> Panel | None:
+    """It lists the first settings of one file on one subject, and calls none best unless `results` does."""
+    rows: list[dict[str, Cell]] = [
+        {
+            "Index": str(each.index),
+            **{key: spell(value) for key, value in each.parameters.items()},
+            "Runs": tables.runs_text(each),
+            "Area": tables.score_text(each, "auc"),
+            "Final": tables.score_text(each, "final"),
+            "Remarks": tables.remarks_text(each),
+        }
+        for each in ranked["top"]
+    ]
+    order = f"By the area under {ranked['metric']}, {'least' if ranked['lower_is_better'] else 'most'} first."
+    verdict = tables.verdict(ranked["top"]) if rows else []
+    return table(ranked["title"], rows, " ".join([order, "Mean ± standard error.", *verdict]))
+
+
+def _briefly_named(runs: Sequence[Listed]) -> list[Listed]:
+    """The names lose the folders that they share, and their settings' ids unless they are outdated."""
+    shared = re.escape(posixpath.commonpath([posixpath.dirname(run.name) for run in runs] or [""]))
+    return [
+        replace(run, name=re.sub(f"^{shared}/" + ("" if run.is_outdated else f"|{_ID}"), "", run.name))
+        for run in runs
+    ]
