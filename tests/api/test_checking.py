@@ -7,7 +7,6 @@ import pytest
 import sparring
 from sparring.errors import InputError
 from sparring.runs.folder import RunFolder
-from sparring.runs.run import stored_policy
 
 from toys.sweeps import command
 from toys.written import write_run
@@ -15,12 +14,7 @@ from toys.written import write_run
 
 @pytest.fixture
 def folder(tmp_path):
-    run = write_run(tmp_path / "mon été", members=2)
-    folder = RunFolder(run.path)
-    folder.member_path(0).parent.mkdir(exist_ok=True)
-    for number in range(2):
-        stored_policy(run).write(folder.member_path(number))
-    return folder
+    return RunFolder(write_run(tmp_path / "mon été", members=2).path)
 
 
 def test_a_run_and_its_policies_are_described(folder):

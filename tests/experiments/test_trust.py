@@ -103,7 +103,12 @@ def test_what_the_user_types_is_their_choice_and_vouches_for_nothing_else():
 
 def test_a_typed_file_is_the_one_in_the_current_folder():
     Path("download/mine.py").write_text(TELLTALE)
-    experiment, _ = load_experiment(file_with(), game="python:mine.py:make")
+    for folder in (Path(), Path("download")):
+        (folder / "first.safetensors").touch()
+    experiment, _ = load_experiment(
+        file_with(), {"start_from": "first.safetensors"}, game="python:mine.py:make"
+    )
+    assert experiment.start_from == str(Path("first.safetensors").absolute())
     assert experiment.game.name == f"python:{Path('mine.py').resolve()}:make"
 
 

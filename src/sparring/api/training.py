@@ -1,44 +1,35 @@
 """`train` and `resume`."""
 
-import logging
 import os
 import re
 import time
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack, closing, nullcontext
-from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import Any
 
-from sparring import plugins, provenance
-from sparring.api import run_files
+from sparring import plugins
+from sparring.api import resuming, run_files
 from sparring.api.arguments import time_limit, whole_number
 from sparring.api.staffing import Crew
-from sparring.errors import InputError
 from sparring.experiments.loading import load_experiment, located
 from sparring.experiments.sources import Origin, Source
-from sparring.policies.files import StoredPolicy, require_same_game
 from sparring.reporting.progress import ProgressDisplay
 from sparring.reporting.report import leave_report
 from sparring.runs import branching, writer
 from sparring.runs import folder as layout
 from sparring.runs.checkpoints import Checkpoint
-from sparring.runs.folder import RunFolder, warn_of
-from sparring.runs.records import Manifest
+from sparring.runs.folder import RunFolder
 from sparring.runs.run import Run, read_policy
-from sparring.runs.verification import damage_error
 from sparring.storage.lock import Lock
 from sparring.training import continuation, runtime
 from sparring.training.callbacks import Callbacks
 from sparring.training.company import Company
 from sparring.training.coordinator import Coordinator
 from sparring.training.interrupts import Interrupts
-from sparring.training.settings import Experiment
 from sparring.training.setup import Setup, prepare_watched
 from sparring.training.work.tasks import Dispatcher
-
-logger = logging.getLogger("sparring")
 
 
 class Interrupted(KeyboardInterrupt):
@@ -123,10 +114,8 @@ def resume(
     limit, total = time_limit("seconds", seconds), None if steps is None else whole_number("steps", steps, 1)
     folder = RunFolder(Path(run).expanduser())
     manifest = folder.manifest()
-    experiment, copy = (
-        run_files.stored_experiment(folder, manifest),
-        None if out is None else Path(out).expanduser(),
-    )
+    experiment = run_files.stored_experiment(folder, manifest)
+    copy = None if out is None else Path(out).expanduser()
     with ExitStack() as stack:
         if copy:
             branching.require_room(folder, copy)
@@ -135,18 +124,18 @@ def resume(
         checkpoint, has_work = continuation.starting_point(
             folder, experiment, stage, total, branching=bool(copy)
         )
-        _require_whole(folder, manifest, checkpoint)
+        resuming.require_whole(folder, manifest, checkpoint)
         setup, changes = None, []
         if has_work:
             plugins.require_trust(experiment.references(), folder.path, trust)
             with writer.reopening(folder, checkpoint) if checkpoint and total and not copy else nullcontext():
-                setup = _set_up_again(folder, manifest, experiment, trust)
-                changes = _changes(folder, manifest, checkpoint, setup, branching=bool(copy))
+                setup = resuming.set_up_again(folder, manifest, experiment, trust)
+                changes = resuming.changes_since(folder, manifest, checkpoint, setup, into_copy=bool(copy))
                 dispatcher = stack.enter_context(crew.dispatcher(setup))
         interrupts = stack.enter_context(Interrupts())
         if copy and checkpoint:
             source, folder = folder, stack.enter_context(writer.claim(copy))
-            checkpoint = _branch(source, checkpoint, folder, setup if changes else None)
+            checkpoint = resuming.branch(source, checkpoint, folder, setup if changes else None)
         if setup:
             callbacks = [*setup.callbacks, *callbacks]
             _run(setup, dispatcher, folder, checkpoint, limit, callbacks, progress, interrupts, total)
@@ -165,49 +154,6 @@ def set_up(
     experiment, origin = load_experiment(source, overrides, trust=trust, **flags)
     with located(origin):
         return prepare_watched(experiment, read_policy, trust=trust), origin
-
-
-def _require_whole(folder: RunFolder, manifest: Manifest, checkpoint: Checkpoint | None) -> None:
-    """Refuse, before anything is written, a run that lacks what it needs. Lesser damage is only named."""
-    found = run_files.damage_to(folder, manifest, checkpoint)
-    if any(each.is_fatal for each in found):
-        raise damage_error(folder, found)
-    warn_of(found)
-
-
-def _set_up_again(folder: RunFolder, manifest: Manifest, experiment: Experiment, trust: bool) -> Setup:
-    runtime.restore_threads(manifest.threads)
-    runtime.prepare_process()
-    setup = prepare_watched(run_files.with_tables_inline(experiment), partial(_imported, folder), trust=trust)
-    _mention_upgrades(manifest)
-    return setup
-
-
-def _changes(
-    folder: RunFolder, manifest: Manifest, checkpoint: Checkpoint | None, setup: Setup, *, branching: bool
-) -> list[str]:
-    """What has changed since the run began. Results of two sets of rules never meet in one folder."""
-    changed = provenance.changed(manifest.sources, setup.sources)
-    changes = [f"{name} has changed since {folder.path} began." for name in changed]
-    changes += [each.message for each in folder.edited_manifest(manifest, checkpoint)]
-    if changes and not (checkpoint and branching):
-        remedy = "add --out DIR to go on in a copy, with new ratings" if checkpoint else "train a new run"
-        raise InputError(f"{' '.join(changes)} Undo the change, or {remedy}.")
-    if changes and checkpoint:
-        require_same_game(folder.path, next(iter(checkpoint.state.learners.values())).header.game, setup.spec)
-        logger.warning("%s The copy starts with new ratings and logs.", " ".join(changes))
-    return changes
-
-
-def _branch(source: RunFolder, checkpoint: Checkpoint, copy: RunFolder, changed: Setup | None) -> Checkpoint:
-    """Copy the run or, if it goes on with a `changed` set-up, all but what it has measured."""
-    if changed is None:
-        branching.copy_run(source, checkpoint, copy)
-        return checkpoint
-    unmeasured = partial(continuation.unmeasured, initial_elo=changed.experiment.evaluation.initial_elo)
-    checkpoint = branching.copy_policies(source, checkpoint, copy, unmeasured)
-    run_files.establish(copy, changed)
-    return checkpoint
 
 
 def _run(
@@ -252,22 +198,3 @@ def _new_folder(name: str) -> Path:
     name = re.sub(r"[^\w-]+", "_", name)[:80] or "run"
     candidates = (Path("runs") / (name if number == 1 else f"{name}-{number}") for number in count(1))
     return next(path for path in candidates if not path.exists())
-
-
-def _imported(folder: RunFolder, reference: str) -> StoredPolicy:
-    """A run of format 1 that was killed before its first checkpoint may not have made its copy yet."""
-    copy = folder.imported_path(reference)
-    return StoredPolicy.read(copy) if copy.exists() else read_policy(reference)
-
-
-def _mention_upgrades(manifest: Manifest) -> None:
-    now = runtime.versions()
-    changes = [
-        f"{name} {old} is now {now.get(name)}"
-        for name, old in manifest.versions.items()
-        if now.get(name) != old
-    ]
-    if changes:
-        logger.warning(
-            "Since the run started, %s. Results may differ from an unbroken run's.", " and ".join(changes)
-        )

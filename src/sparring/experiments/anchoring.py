@@ -64,7 +64,8 @@ def _word_or_number(value: Any) -> Any:
 
 def _anchor(reference: Reference, origin: Origin) -> str:
     if reference.stored:
-        places = [folder / Path(reference.name).expanduser() for folder in (origin.folder, Path())]
+        folders = (Path(), origin.folder) if reference.name in origin.typed else (origin.folder, Path())
+        places = [folder / Path(reference.name).expanduser() for folder in folders]
         found = [place for place in places if split_reference(str(place))[0].exists()]
         return str(found[0].absolute()) if found else reference.name
     if reference.key in ("opponents.fixed", "evaluation.bots") and not plugins.names_code(reference.name):

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
@@ -16,6 +16,7 @@ from sparring.experiments.sources import Origin, Source, game_section, open_sour
 from sparring.experiments.sweeps.kinds import is_cluster_file, is_sweep_file
 from sparring.experiments.trust import require_allowed
 from sparring.experiments.validation import validate
+from sparring.runs.folder import EXPERIMENT
 from sparring.settings import fold
 from sparring.training.settings import Experiment
 
@@ -52,6 +53,7 @@ def read_experiment(
     An ML-Agents file is translated first.
     """
     origin = open_source(source)
+    _mention_changed_copy(origin)
     if is_sweep_file(origin.document):
         raise InputError(
             f"{origin.document.source} is a sweep or a prediction experiment. Run it with `sparring sweep`."
@@ -100,6 +102,13 @@ def located(origin: Origin) -> Iterator[None]:
             error.key == "game" and list(origin.document.data) == ["game"] and ", line " not in where
         )
         raise InputError(error.problem if named_alone else f"{where}: {error}") from error
+
+
+def _mention_changed_copy(origin: Origin) -> None:
+    """A run's copy of its experiment may be edited on purpose, but one that is cut short is valid too."""
+    with suppress(InputError):  # The copy can be used without the manifest.
+        if (run := origin.run) and run.manifest().files.get(EXPERIMENT) not in (None, run.sha256(EXPERIMENT)):
+            logger.warning("%s is not as its run wrote it.", origin.document.source)
 
 
 def _with_game(origin: Origin, game: str) -> Origin:

@@ -10,6 +10,7 @@ from sparring.errors import InputError, suggest
 from sparring.experiments.documents import Document, read_document
 from sparring.experiments.ml_agents.notes import Note
 from sparring.games.catalog import BUILT_IN, is_game_name
+from sparring.runs.folder import EXPERIMENT, RunFolder
 from sparring.settings import fold
 
 Source = str | os.PathLike[str] | Mapping[str, Any]
@@ -32,6 +33,13 @@ class Origin:
     """The file that was read. None for a preset, a game's name or a dict, which are the user's own choice."""
     typed: frozenset[str] = frozenset()
     """Every text that the user gave beside the file, in a flag or an argument."""
+
+    @property
+    def run(self) -> RunFolder | None:
+        """The run whose copy of its experiment this is, by whatever link it was reached."""
+        places = (self.file, self.file.resolve()) if self.file else ()
+        folders = (RunFolder(file.parent) for file in places if file.name.lower() == EXPERIMENT)
+        return next((folder for folder in folders if folder.exists), None)
 
     def with_typed(self, *given: Any) -> "Origin":
         """A copy that takes the texts in these overrides, lists and names as the user's own choice."""

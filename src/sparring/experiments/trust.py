@@ -13,7 +13,6 @@ from sparring import plugins, provenance, user_modules
 from sparring.errors import InputError
 from sparring.experiments.anchoring import anchored_code
 from sparring.experiments.sources import Origin
-from sparring.runs.folder import EXPERIMENT, RunFolder
 
 
 class NamedCode(NamedTuple):
@@ -29,7 +28,7 @@ def named_code(references: Iterable[str], origin: Origin) -> list[NamedCode]:
     chosen = (each for each in references if origin.file and each not in origin.typed)
     anchored = (anchored_code(each, origin) for each in chosen if plugins.names_code(each))
     names = [name for name in dict.fromkeys(anchored) if plugins.names_code(name)]
-    if names and _is_part_of_a_run(origin):
+    if names and origin.run:
         return [NamedCode(name, needs_trust=True) for name in names]
     return [NamedCode(name, _leads_elsewhere(name, origin)) for name in names]
 
@@ -50,7 +49,7 @@ def require_allowed(references: Iterable[str], origin: Origin, trust: bool) -> N
 
 def require_no_stored_code(code: Iterable[NamedCode], origin: Origin) -> None:
     """A run's copy of its experiment is trusted no more than the run."""
-    if _is_part_of_a_run(origin):
+    if origin.run:
         plugins.require_trust((each.name for each in code), origin.document.source, trust=False)
 
 
@@ -60,11 +59,6 @@ def _refuse(names: list[str], origin: Origin) -> None:
             f"{', '.join(names)} is not your own code beside {origin.document.source} or under the current "
             "folder. If you trust the file, pass --trust (in Python, trust=True)."
         )
-
-
-def _is_part_of_a_run(origin: Origin) -> bool:
-    places = (origin.file, origin.file.resolve()) if origin.file else ()
-    return any(file.name.lower() == EXPERIMENT and RunFolder(file.parent).exists for file in places)
 
 
 def _leads_elsewhere(reference: str, origin: Origin) -> bool:

@@ -1,6 +1,5 @@
 """Copying a run, as it was at a checkpoint, into a folder of its own."""
 
-import shutil
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
@@ -10,7 +9,7 @@ from sparring.runs import tables, writer
 from sparring.runs.checkpoints import Checkpoint
 from sparring.runs.folder import RunFolder
 from sparring.runs.rollback import roll_back
-from sparring.storage.atomic import require_in_place, sync_file, writing
+from sparring.storage.atomic import remove, write_atomic, writing
 
 _POLICIES = ("policies/*", "stages/*", "imported/*")
 _RECORDS = (*layout.LOGS, f"{layout.EVENTS}/*", layout.EXPERIMENT, f"{tables.FOLDER}/*")
@@ -43,10 +42,9 @@ def _copy(source: RunFolder, checkpoint: Checkpoint, copy: RunFolder, patterns: 
     files = [file for each in patterns for file in source.path.glob(each) if not file.name.startswith(".")]
     with writing(copy.path):
         for file in files:
-            require_in_place()
             (place := copy.path / file.relative_to(source.path)).parent.mkdir(exist_ok=True)
-            sync_file(shutil.copyfile(file, place))
+            write_atomic(place, file.read_bytes())
         roll_back(copy, checkpoint.state)
-        shutil.rmtree(copy.path / layout.SET_ASIDE, ignore_errors=True)
+        remove(copy.path / layout.SET_ASIDE)
     checkpoint.write(copy.checkpoint_path(checkpoint.state.position.steps))
     writer.write_answer(copy, checkpoint)

@@ -8,7 +8,7 @@ from sparring.runs.checkpoints import Checkpoint
 from sparring.runs.folder import RunFolder
 from sparring.runs.records import RunState
 from sparring.storage import journal
-from sparring.storage.atomic import remove_leftovers, require_in_place
+from sparring.storage.atomic import move, remove_leftovers, require_in_place
 from sparring.storage.tensors import DamagedFileError
 
 
@@ -16,7 +16,6 @@ def roll_back(folder: RunFolder, state: RunState | None) -> None:
     """Move all that came after the checkpoint into `set-aside`. Doing it twice does no harm."""
     steps, members, logs = (state.position.steps, len(state.members), state.logs) if state else (-1, 0, {})
     aside = folder.path / layout.SET_ASIDE / datetime.now(UTC).strftime("%Y%m%d-%H%M%S-%f")
-    require_in_place()
     remove_leftovers(folder.path)
     for name in layout.SUBFOLDERS:
         (folder.path / name).mkdir(exist_ok=True)
@@ -31,11 +30,9 @@ def roll_back(folder: RunFolder, state: RunState | None) -> None:
         if file.is_file() and name not in logs:
             newer.append(file)
         elif file.is_file() and file.stat().st_size > logs[name]:
-            require_in_place()
             journal.cut_back(file, logs[name], _place(aside, folder, file))
     for file in newer:
-        require_in_place()
-        file.rename(_place(aside, folder, file))
+        move(file, _place(aside, folder, file))
 
 
 def _steps_of(file: Path) -> float:
@@ -48,5 +45,6 @@ def _steps_of(file: Path) -> float:
 def _place(aside: Path, folder: RunFolder, file: Path) -> Path:
     # TensorBoard reads every file below the run whose name has "tfevents" in it.
     place = aside / file.relative_to(folder.path).with_name(file.name.replace("tfevents", "old"))
+    require_in_place()
     place.parent.mkdir(parents=True, exist_ok=True)
     return place

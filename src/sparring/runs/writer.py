@@ -1,6 +1,5 @@
 """The one writer of a run folder."""
 
-import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
@@ -16,13 +15,19 @@ from sparring.runs.folder import RunFolder
 from sparring.runs.records import Manifest, RunState
 from sparring.runs.rollback import roll_back
 from sparring.storage import journal
-from sparring.storage.atomic import require_in_place, sync_folder, write_atomic, writing
+from sparring.storage.atomic import move, remove, require_in_place, sync_folder, write_atomic, writing
 from sparring.storage.formats import FORMAT_VERSION
 from sparring.storage.lock import Lock, is_locked
 from sparring.storage.strict_json import to_json
 
-_FILES = (*layout.LOGS, layout.EXPERIMENT, layout.ANSWER)
-_FOLDERS = (*layout.SUBFOLDERS, tables.FOLDER, layout.SET_ASIDE)
+_CONTENTS = (
+    *layout.LOGS,
+    layout.EXPERIMENT,
+    layout.ANSWER,
+    *layout.SUBFOLDERS,
+    tables.FOLDER,
+    layout.SET_ASIDE,
+)
 
 
 def require_unused(path: Path) -> None:
@@ -35,7 +40,7 @@ def require_unused(path: Path) -> None:
         )
     leftovers = {path / layout.LOCK, *path.glob(".*.tmp")}
     if (path / layout.PENDING).exists():
-        leftovers |= {path / name for name in (layout.PENDING, *_FILES, *_FOLDERS)}
+        leftovers |= {path / name for name in (layout.PENDING, *_CONTENTS)}
     if path.exists() and (not path.is_dir() or set(path.iterdir()) - leftovers):
         raise InputError(f"{path} exists and is not an empty folder. Choose another --out.")
 
@@ -68,9 +73,8 @@ def write_manifest(folder: RunFolder, manifest: Manifest) -> None:
 def commit(folder: RunFolder, manifest: bytes) -> None:
     """Make the folder a run. One rename adds the manifest and removes the mark of an unfinished attempt."""
     write_atomic(folder.path / layout.PENDING, manifest)
-    with writing(folder.path / layout.MANIFEST):
-        require_in_place()
-        (folder.path / layout.PENDING).replace(folder.path / layout.MANIFEST)
+    move(folder.path / layout.PENDING, folder.path / layout.MANIFEST)
+    with writing(folder.path):
         sync_folder(folder.path)
 
 
@@ -86,7 +90,7 @@ def reopening(folder: RunFolder, checkpoint: Checkpoint) -> Iterator[None]:
     checkpoint.state.position.saved_on_exit = False
     checkpoint.write(file)
     try:
-        _remove(report)
+        remove(report)
         yield
     except BaseException:
         for each, content in before.items():
@@ -102,11 +106,10 @@ class Writer:
         with writing(folder.path):
             roll_back(folder, state)
         for name in (layout.STOP, layout.ACTIVITY, layout.REPORT):
-            _remove(folder.path / name)
+            remove(folder.path / name)
         self._lengths, self._checksums = (dict(state.logs), dict(state.log_checksums)) if state else ({}, {})
         with ExitStack() as stack:
             self._journals = {name: stack.enter_context(closing(self._open(name))) for name in layout.LOGS}
-            require_in_place()  # From here on the logs are open files, which follow their folder.
             for each in self._journals.values():
                 each.end_line()
             steps = state.position.steps if state else 0
@@ -148,7 +151,7 @@ class Writer:
         checkpoint.write(self.folder.checkpoint_path(state.position.steps))
         write_answer(self.folder, checkpoint)
         for file in list(self.folder.numbered("checkpoints").values())[: -self._keep]:
-            _remove(file)
+            remove(file)
 
     def _open(self, name: str) -> journal.Journal:
         """The checksum goes on from the recorded one, so that earlier damage stays in evidence."""
@@ -162,18 +165,7 @@ def _line(row: Mapping[str, Any]) -> bytes:
     return to_json(row).encode() + b"\n"
 
 
-def _remove(file: Path) -> None:
-    with writing(file):
-        require_in_place()
-        file.unlink(missing_ok=True)
-
-
 def _discard_attempt(path: Path) -> None:
     """Empty a folder that never became a run. The mark goes last, so that this can be interrupted too."""
-    if not (path / layout.PENDING).exists():
-        return
-    require_in_place()
-    for name in _FOLDERS:
-        shutil.rmtree(path / name, ignore_errors=True)
-    for name in (*_FILES, layout.PENDING):
-        _remove(path / name)
+    for name in (*_CONTENTS, layout.PENDING) if (path / layout.PENDING).exists() else ():
+        remove(path / name)

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
@@ -54,10 +55,16 @@ def write_atomic(path: Path, data: bytes) -> None:
         sync_folder(path.parent)
 
 
-def sync_file(path: Path) -> None:
-    """Make a file that was not written atomically durable."""
-    with path.open("ab") as file:
-        os.fsync(file.fileno())
+def remove(path: Path) -> None:
+    """Delete a file or a whole folder, if it exists."""
+    with writing(path), suppress(FileNotFoundError), _pinned(path) as (name, folder):
+        (shutil.rmtree if path.is_dir() else os.unlink)(name, dir_fd=folder)
+
+
+def move(source: Path, target: Path) -> None:
+    """Rename a file, in place of any other of that name."""
+    with writing(target), _pinned(source) as (old, old_folder), _pinned(target) as (new, new_folder):
+        os.replace(old, new, src_dir_fd=old_folder, dst_dir_fd=new_folder)
 
 
 def sync_folder(folder: Path) -> None:
@@ -77,5 +84,19 @@ def sync_folder(folder: Path) -> None:
 def remove_leftovers(folder: Path) -> None:
     """Delete the temporary files of killed writers, in subfolders too. No writer may be at work."""
     for leftover in folder.rglob(".*.*.tmp"):
-        with suppress(OSError):
-            leftover.unlink()
+        with suppress(StorageError):
+            remove(leftover)
+
+
+@contextmanager
+def _pinned(path: Path) -> Iterator[tuple[str, int | None]]:
+    """A name and an open folder, which mean the same file even if the folder is moved during the block."""
+    if os.name != "posix":  # Windows moves no folder that holds an open file.
+        yield str(path), None
+        return
+    folder = os.open(path.parent, os.O_RDONLY)
+    try:
+        require_in_place()
+        yield path.name, folder
+    finally:
+        os.close(folder)

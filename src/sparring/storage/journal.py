@@ -10,7 +10,7 @@ from io import FileIO
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
 
-from sparring.storage.atomic import sync_folder, writing
+from sparring.storage.atomic import require_in_place, sync_folder, writing
 
 T = TypeVar("T")
 Row = dict[str, Any]
@@ -32,7 +32,12 @@ class Journal:
         self.path, self.checksum = path, checksum
         with writing(path):
             self._file = FileIO(path, "a+")
-            sync_folder(path.parent)
+            try:
+                require_in_place()  # From here on it is an open file, which follows its folder.
+                sync_folder(path.parent)
+            except BaseException:
+                self._file.close()
+                raise
 
     def append(self, data: bytes) -> None:
         """Readers see the data at once; it is durable after `sync`."""

@@ -4,6 +4,8 @@ import signal
 import threading
 from typing import Any, Self
 
+from sparring.playing import stopping
+
 
 class Interrupts:
     """While it is open, the first signal sets `received`, and a second Ctrl-C stops at once."""
@@ -22,8 +24,10 @@ class Interrupts:
     def __exit__(self, *_: object) -> None:
         for number, handler in self._previous.items():
             signal.signal(number, handler)
+        stopping.withdraw()
 
     def _handle(self, number: int, frame: Any) -> None:
         if self.received and number == signal.SIGINT:
             raise KeyboardInterrupt
         self.received = True
+        stopping.request()

@@ -1,0 +1,83 @@
+"""The steps of `resume` that come before training: verifying the run, opening it, and branching it."""
+
+import logging
+from functools import partial
+
+from sparring import provenance
+from sparring.api import run_files
+from sparring.errors import InputError
+from sparring.policies.files import StoredPolicy, require_same_game
+from sparring.runs import branching
+from sparring.runs.checkpoints import Checkpoint
+from sparring.runs.folder import RunFolder, warn_of
+from sparring.runs.records import Manifest
+from sparring.runs.run import read_policy
+from sparring.runs.verification import damage_error
+from sparring.training import continuation, runtime
+from sparring.training.settings import Experiment
+from sparring.training.setup import Setup, prepare_watched
+
+logger = logging.getLogger("sparring")
+
+
+def require_whole(folder: RunFolder, manifest: Manifest, checkpoint: Checkpoint | None) -> None:
+    """Refuse, before anything is written, a run that lacks what it needs. Lesser damage is only named."""
+    found = run_files.damage_to(folder, manifest, checkpoint)
+    if any(each.is_fatal for each in found):
+        raise damage_error(folder, found)
+    warn_of(found)
+
+
+def set_up_again(folder: RunFolder, manifest: Manifest, experiment: Experiment, trust: bool) -> Setup:
+    runtime.restore_threads(manifest.threads)
+    runtime.prepare_process()
+    setup = prepare_watched(run_files.with_tables_inline(experiment), partial(_imported, folder), trust=trust)
+    _mention_upgrades(manifest)
+    return setup
+
+
+def changes_since(
+    folder: RunFolder, manifest: Manifest, checkpoint: Checkpoint | None, setup: Setup, *, into_copy: bool
+) -> list[str]:
+    """What has changed since the run began. Results of two sets of rules never meet in one folder."""
+    for learner in checkpoint.state.learners.values() if checkpoint else ():
+        require_same_game(folder.path, learner.header.game, setup.spec)  # A library's game can change too.
+    changed = provenance.changed(manifest.sources, setup.sources)
+    changes = [f"{name} has changed since {folder.path} began." for name in changed]
+    changes += [each.message for each in folder.edited_manifest(manifest, checkpoint)]
+    if changes and not (checkpoint and into_copy):
+        remedy = "add --out DIR to go on in a copy, with new ratings" if checkpoint else "train a new run"
+        raise InputError(f"{' '.join(changes)} Undo the change, or {remedy}.")
+    if changes:
+        logger.warning("%s The copy starts with new ratings and logs.", " ".join(changes))
+    return changes
+
+
+def branch(source: RunFolder, checkpoint: Checkpoint, copy: RunFolder, changed: Setup | None) -> Checkpoint:
+    """Copy the run or, if it goes on with a `changed` set-up, all but what it has measured."""
+    if changed is None:
+        branching.copy_run(source, checkpoint, copy)
+        return checkpoint
+    unmeasured = partial(continuation.unmeasured, initial_elo=changed.experiment.evaluation.initial_elo)
+    checkpoint = branching.copy_policies(source, checkpoint, copy, unmeasured)
+    run_files.establish(copy, changed)
+    return checkpoint
+
+
+def _imported(folder: RunFolder, reference: str) -> StoredPolicy:
+    """A run of format 1 that was killed before its first checkpoint may not have made its copy yet."""
+    copy = folder.imported_path(reference)
+    return StoredPolicy.read(copy) if copy.exists() else read_policy(reference)
+
+
+def _mention_upgrades(manifest: Manifest) -> None:
+    now = runtime.versions()
+    changes = [
+        f"{name} {old} is now {now.get(name)}"
+        for name, old in manifest.versions.items()
+        if now.get(name) != old
+    ]
+    if changes:
+        logger.warning(
+            "Since the run started, %s. Results may differ from an unbroken run's.", " and ".join(changes)
+        )
