@@ -81,6 +81,7 @@ def prepare(experiment: Experiment, read_policy: Callable[[str], StoredPolicy], 
     with blaming("game"):
         game = for_training(experiment.game)
     if isinstance(game, Hosted):  # Its settings hold what random games have settled, for the run to keep.
+        game.require_playable()
         experiment = experiment.replace(game=game.settings.replace(name=experiment.game.name))
     references = experiment.references()
     outside = {}

@@ -201,3 +201,9 @@ def test_a_table_of_win_rates_is_centred_unless_told_otherwise():
     assert not game.spec.append_seat
     for args in ({"centre": False}, {"column_payoffs": [[50, 35], [65, 50]]}):
         assert make_game("matrix", payoffs=percent, **args).payoffs[0].tolist() == percent
+
+
+def test_a_line_without_any_delimiter_is_refused_with_the_limit(tmp_path):
+    (tmp_path / "blob.csv").write_text("7" * 150_000)
+    with pytest.raises(InputError, match="limit of 131,072 characters"):
+        make_game("matrix", payoffs=str(tmp_path / "blob.csv"))

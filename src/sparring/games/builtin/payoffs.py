@@ -75,7 +75,12 @@ def _read_table(path: Path) -> np.ndarray:
         _refuse_empty_column(matrix, header[-1] if header else [])
         _refuse_totals(matrix, "row", cells[max(rows)][0])
         _refuse_totals(matrix.T, "column", header[-1][-1] if header else "0")
-    except (ValueError, csv.Error) as error:
+    except csv.Error as error:
+        raise InputError(
+            f"{path}: a cell is longer than the limit of {csv.field_size_limit():,} characters. "
+            "Part the numbers with commas, semicolons or tabs, and the rows with line breaks."
+        ) from error
+    except ValueError as error:
         raise InputError(f"{path}: {error} {_INLINE}") from error
     return matrix
 

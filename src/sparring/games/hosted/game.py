@@ -60,6 +60,10 @@ class Hosted:
             "Give it a step limit or, if it is only long, raise game.max_steps."
         )
 
+    def require_playable(self) -> None:
+        if self.failure is not None:
+            raise self.failure
+
     def close(self) -> None:
         """Close `instance`. Batches have their own copies."""
         if hasattr(self.instance, "close"):
@@ -88,8 +92,7 @@ class Hosted:
         return self._batch(1, 0 if self.settings.workers == "auto" else self.settings.workers)
 
     def _batch(self, count: int, workers: int) -> HostedBatch:
-        if self.failure is not None:
-            raise self.failure
+        self.require_playable()
         return HostedBatch(
             self.make,
             self.spec,
