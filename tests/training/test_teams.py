@@ -8,9 +8,9 @@ import sparring
 from toys.small import FOLDER, UPDATE, GameLog, StopAt, last, lesson, own, train
 
 
-@pytest.mark.parametrize(("rewards", "gives"), [("team", True), ("own", False)])
+@pytest.mark.parametrize(("rewards", "gives"), [({}, True), ({"rewards": "own"}, False)])
 def test_a_member_who_left_early_is_credited_with_what_its_team_earns_later(tmp_path, rewards, gives):
-    run = train(lesson("Sacrifice"), tmp_path, 20, {"stages": [{"name": "main", "rewards": rewards}]})
+    run = train(lesson("Sacrifice"), tmp_path, 20, {"stages": [{"name": "main"} | rewards]})
     assert run.experiment["network"]["critic"] == "central"
     assert sparring.load_policy(run).probabilities(0)[int(gives)] > 0.9
 

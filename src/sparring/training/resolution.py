@@ -6,6 +6,7 @@ from sparring.errors import SettingError, blaming
 from sparring.exact.enumeration import LIMIT, SMALL, tree_of
 from sparring.games.catalog import Game
 from sparring.games.hosted.game import Hosted
+from sparring.games.spec import GameSpec
 from sparring.policies.files import StoredPolicy
 from sparring.policies.settings import NetworkSettings
 from sparring.policies.tables import TableLayout, is_tabulable
@@ -24,7 +25,9 @@ def resolved(
     """The experiment and, if its learners are oracles, the layout of their tables."""
     hosted = isinstance(game, Hosted)
     network, layout = _network(experiment, game, outside)
-    stages = experiment.stages or (StageSettings(name="main"),)
+    stages = tuple(
+        _with_rewards(stage, game.spec) for stage in experiment.stages or [StageSettings(name="main")]
+    )
     lengths = [stage.steps or 0 for stage in stages]
     usual = 200 if layout else 500_000 if hosted else 3_000_000
     experiment = experiment.replace(
@@ -68,6 +71,13 @@ def _network(
     if network.critic == "auto" and (name != "ppo" or experiment.scheme.kind == "nfsp"):
         network = network.replace(critic="shared")
     return network.resolved(game.spec), None
+
+
+def _with_rewards(stage: StageSettings, spec: GameSpec) -> StageSettings:
+    if stage.rewards != "auto":
+        return stage
+    has_team_mates = spec.num_seats > spec.num_teams
+    return stage.replace(rewards="team" if has_team_mates and stage.advantages == "own" else "own")
 
 
 def _with_payoffs(experiment: Experiment, game: Game) -> Experiment:

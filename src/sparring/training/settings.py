@@ -83,8 +83,9 @@ class StageSettings(Settings):
     """The roles whose parameters change; by default all."""
     loss: tuple[str, ...] | None = None
     """The roles whose decisions count in the loss; by default those in `train`."""
-    rewards: Literal["own", "team"] | dict[str, str] = "own"
-    """A seat learns from its own reward, from its team's mean, or by `{ROLE: OTHER}` from a role's mean."""
+    rewards: Literal["auto", "own", "team"] | dict[str, str] = "auto"
+    """A seat learns from its own reward, from its team's mean, or by `{ROLE: OTHER}` from a role's mean.
+    `auto` is `team`, which is what is rated, unless the stage shares `advantages`."""
     advantages: Literal["own", "team"] | dict[str, str] = "own"
     """Likewise, whose advantages PPO credits a seat's decision with. Critics still learn from `rewards`."""
     silent: tuple[str, ...] = ()
