@@ -31,7 +31,8 @@ def best(agent: str, problem: str, runs: int, keep: Path | None) -> tuple[float,
     with tempfile.TemporaryDirectory() as scratch:
         out = (keep or Path(scratch)) / f"{agent}-{problem}"
         sparring.sweep(file, out=out, runs=runs, progress=False)
-        (result,) = sparring.results(out, best=True)
+        # The published figures are the winner's own means, and are not cross-validated.
+        (result,) = (each for each in sparring.results(out) if each.best)
     return result.metrics["rmspbe"]["auc"], result.metrics["rmspbe"]["auc_stderr"]
 
 

@@ -14,6 +14,8 @@ import pytest
 import sparring
 from sparring.errors import InputError
 from sparring.experiments.sweeps.folder import SweepFolder
+from sparring.experiments.sweeps.history import History
+from sparring.experiments.sweeps.planning import open_sweep
 
 from toys.sweeps import sweep
 
@@ -88,6 +90,14 @@ def test_a_new_value_takes_the_old_defaults_of_the_gate_that_its_scheme_chooses(
     sweep("oracle.yaml", out="out/oracle", overrides={"sweep.scheme.kind": ["naive", "pipeline"]}, index=0)
     old, new = SweepFolder(Path("out/oracle")).plans()[-1].points
     assert old.setting["gate"] == new.setting["gate"]
+
+
+def test_a_default_within_the_stages_is_kept():
+    assert sweep("teams.yaml", out="out/teams", dry_run=True).launched == 0
+    history = History(SweepFolder(Path("out/teams")))
+    file = open_sweep("teams.yaml", {"ppo.epochs": 1})
+    rewards = [file.plan(1, 0, each).points[0].setting["stages"][0]["rewards"] for each in (history, None)]
+    assert rewards == ["own", "team"]
 
 
 @pytest.mark.parametrize(("name", "key"), [("traces", "rule.lambda"), ("oracle", "scheme.")])

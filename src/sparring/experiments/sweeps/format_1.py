@@ -16,8 +16,8 @@ from sparring.experiments import meta_parameters
 from sparring.experiments.documents import read_document
 from sparring.experiments.sweeps import chunks
 from sparring.experiments.sweeps.contents import portable_name
-from sparring.experiments.sweeps.defaults import prefix_of
-from sparring.experiments.sweeps.identity import Outline, canonical, digest, outline_of, renamed
+from sparring.experiments.sweeps.defaults import sections_of
+from sparring.experiments.sweeps.identity import Outline, canonical, digest, renamed
 from sparring.experiments.sweeps.plans import Plan, Point
 from sparring.games.spec import GameSpec
 from sparring.policies.files import StoredPolicy
@@ -120,10 +120,11 @@ def _with_keys_given(point: Point, defaults: Mapping[str, Any]) -> Point:
 
 def _perhaps_given(section: Mapping[str, Any], defaults: Mapping[str, Any], prefix: str = "") -> Outline:
     """The keys whose value is not their default."""
+    inner = {
+        name: _perhaps_given(keys, defaults, start) for name, keys, start in sections_of(section, prefix)
+    }
     return {
-        name: _perhaps_given(value, defaults, prefix_of(prefix + name, value))
-        if isinstance(value, Mapping)
-        else outline_of(value)
+        name: inner.get(name)
         for name, value in section.items()
         if prefix + name not in defaults or defaults[prefix + name] != value
     }
@@ -131,10 +132,11 @@ def _perhaps_given(section: Mapping[str, Any], defaults: Mapping[str, Any], pref
 
 def _restated(old: Mapping[str, Any], new: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     """The keys that format 1 left unsaid, with the values that do what it did."""
+    before = {name: keys for name, keys, _ in sections_of(old, prefix)}
+    for name, keys, start in sections_of(new, prefix):
+        yield from _restated(before[name], keys, start) if name in before else ()
     for name, value in new.items():
-        if isinstance(value, Mapping) and isinstance(old.get(name), Mapping):
-            yield from _restated(old[name], value, prefix_of(prefix + name, value))
-        elif name not in old or old[name] != value:
+        if name not in before and (name not in old or old[name] != value):
             yield prefix + name, value
 
 

@@ -29,7 +29,7 @@ def renamed(value: Any, names: Mapping[str, str]) -> Any:
 
 
 def outline_of(value: Any) -> Outline:
-    section = _as_section(value)
+    section = as_section(value)
     return None if section is None else {key: outline_of(item) for key, item in section.items()}
 
 
@@ -42,7 +42,7 @@ def joined(first: Outline, second: Outline) -> Outline:
 
 def part_of(value: Any, outline: Outline) -> Any:
     """What the data has at the outline's keys."""
-    if outline is None or (section := _as_section(value)) is None:
+    if outline is None or (section := as_section(value)) is None:
         return value
     return {key: part_of(section[key], inner) for key, inner in outline.items() if key in section}
 
@@ -82,7 +82,7 @@ def _mapped(value: Any, change: Callable[[Any], Any]) -> Any:
     return [_mapped(item, change) for item in value] if isinstance(value, list | tuple) else change(value)
 
 
-def _as_section(value: Any) -> Mapping[str, Any] | None:
+def as_section(value: Any) -> Mapping[str, Any] | None:
     """A list of sections, such as the stages, counts as a section whose keys are its positions."""
     if isinstance(value, list) and all(isinstance(item, Mapping) for item in value):
         return {str(position): item for position, item in enumerate(value)}

@@ -39,6 +39,8 @@ class Resolved(NamedTuple):
     setting: dict[str, Any]
     asked: Settings
     """The setting as it was given, with its paths made absolute and no default decided."""
+    defaults: Mapping[str, Any]
+    """Today's, for all its keys."""
     references: Collection[str] = ()
     """The code and the policies that it names."""
     files: Mapping[str, str] = {}
@@ -73,7 +75,7 @@ class SweepFile:
         for index, each in enumerate(settings):
             names = {reference: named(reference) for reference in each.references}
             points.append(history.recognised(_point(each, index, self.parameters(index), names)))
-            defaults[each.subject] |= defaults_of(each.asked)
+            defaults[each.subject] |= each.defaults
         for subject, today in defaults.items():
             _mention_kept(subject, today, history.defaults(subject))
         return Plan(
@@ -132,7 +134,7 @@ def _open_meta_parameters(origin: Origin) -> SweepFile:
     def resolve(index: int, history: History) -> Resolved:
         asked = read.setting(index)
         setting = with_defaults(asked, history.defaults(read.problem))
-        return Resolved(read.problem, setting.model_dump(mode="json"), asked)
+        return Resolved(read.problem, setting.model_dump(mode="json"), asked, defaults_of(asked))
 
     return SweepFile(origin, "prediction", read.axes, read.count, read.parameters, resolve, notes=read.notes)
 
@@ -211,7 +213,7 @@ def _prediction(origin: Origin, history: History, *, trust: bool) -> Resolved:
         else asked.problem.factory or problem.kind
     )
     setting = with_defaults(asked, history.defaults(subject)).model_dump(mode="json")
-    return Resolved(subject, setting, asked, asked.code(), contents.hashed(used.files))
+    return Resolved(subject, setting, asked, defaults_of(asked), asked.code(), contents.hashed(used.files))
 
 
 def _with_problems_files(settings: list[Resolved]) -> list[Resolved]:
@@ -243,18 +245,18 @@ def _training(origin: Origin, history: History, *, trust: bool) -> Resolved:
         name for name, _, stored in experiment.references().values() if stored or plugins.names_code(name)
     ]
     setting = experiment.model_dump(mode="json", exclude={"seed"})
-    return Resolved(subject, setting, asked, named, contents.hashed(files), experiment.seed)
+    return Resolved(
+        subject, setting, asked, defaults_of(experiment), named, contents.hashed(files), experiment.seed
+    )
 
 
 def _resolved(asked: Experiment, kept: Mapping[str, Any], trust: bool) -> Experiment:
+    """Resolving adds sections, such as a stage or a gate, and the folder may keep their defaults too."""
     from sparring.training.setup import prepare
 
     experiment = prepare(with_defaults(asked, kept), read_policy, trust=trust).experiment
-    if asked.gate is None and experiment.gate:  # The scheme chose its kind, whose defaults may be kept too.
-        gate = type(experiment.gate).model_validate({})
-        if (stated := with_defaults(asked.replace(gate=gate), kept)).gate != gate:
-            return prepare(stated, read_policy, trust=trust).experiment
-    return experiment
+    completed = with_defaults(experiment, kept, asked)
+    return experiment if completed == experiment else prepare(completed, read_policy, trust=trust).experiment
 
 
 def _short(reference: str) -> str:
