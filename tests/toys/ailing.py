@@ -63,7 +63,7 @@ FAULTS = {
     "no_progress": (bidding(), {"ppo.learning_rate": 0.0}),
     "entropy_collapse": (bidding(), {"ppo.entropy": 0.0, "ppo.learning_rate": 3e-2}),
     "seat_advantage": (bidding(head_start=5.0), {}),
-    "timeouts": (bidding(fee=5.0), {"ppo.entropy": 0.2}),
+    "timeouts": (bidding(fee=5.0), {"ppo.entropy": 0.2, "shaping": 1.0}),
     "gate_shut": (bidding(), {"gate": {"kind": "win_rate", "rate": 0.99}}),
 }
 SIDE_EFFECTS = {"seat_advantage": {"no_progress"}, "timeouts": {"no_progress", "entropy_collapse"}}

@@ -79,7 +79,7 @@ def test_every_view_can_be_reached_and_fits_the_screen(viewport, browser, tmp_pa
         page.get_by_label("Draw one").uncheck()
         expect(card(page, "Rating").locator(".legend")).to_have_text("two")
         for link, text in (
-            ("rates", "2 of 4 runs"),
+            ("rates", "No setting is best, since 2 of 4 runs finished"),
             ("one", "Who beats whom"),
             ("two", "This run ended without saving"),
             ("a_rather_long", "It can start again from step 0"),

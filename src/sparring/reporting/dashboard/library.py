@@ -74,7 +74,8 @@ class Library:
             own = self._overview(folder, found)
             return sweep_page(folder.name, own, self._comparison(folder, found.runs, chosen, own))
         around = next(filter(is_sweep_folder, self._above(folder)), None)
-        runs = self._comparison(folder, found.runs, chosen, around and self._overview(around, survey(around)))
+        enclosing = self._overview(around, survey(around)) if around else None
+        runs = self._comparison(folder, found.runs, chosen, enclosing)
         sweeps = [
             (self._path(sweep), _name(sweep, folder), self._overview_if_readable(sweep))
             for sweep in sorted(found.sweeps)

@@ -1,6 +1,6 @@
 """Every check, in the order in which its findings are shown."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from sparring.reporting.diagnoses import play, strength
 from sparring.reporting.diagnoses.diagnosis import Diagnosis
@@ -26,7 +26,8 @@ class DiagnosedStatus(Status):
 
 def diagnosed_status(run: Run) -> DiagnosedStatus:
     readings = Readings(run)
-    return DiagnosedStatus(**vars(readings.status) | {"damage": readings.damage}, diagnoses=examine(readings))
+    status = replace(readings.status, damage=readings.damage)
+    return DiagnosedStatus(**vars(status), diagnoses=examine(readings))
 
 
 def examine(readings: Readings) -> list[Diagnosis]:

@@ -77,7 +77,8 @@ def timeouts(readings: Readings) -> Iterator[Diagnosis]:
             "Nearly all games time out.",
             f"{share:.0%} of {games:,} recent games were cut off. The mean length was {length:,.0f} steps.",
             "Unless lasting that long is the aim, make stalling cost something, reward steps towards a win, "
-            "or raise the game's time limit.",
+            "or raise the game's time limit. By default, rewards that differ from the result fade out over "
+            "the first half of the run, and shaping=1 keeps them.",
         )
 
 
