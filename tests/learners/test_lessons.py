@@ -40,7 +40,7 @@ def test_two_against_one_gives_each_side_a_learner_a_pool_and_a_rating(tmp_path)
 def test_a_gradient_reaches_a_sender_only_through_its_frozen_receiver(tmp_path, loss, lies):
     deceive = {"name": "deceive", "train": ["sender"], "loss": loss, "advantages": {"receiver": "sender"}}
     settings = {
-        "network.messages": {"size": 16, "hidden": [32]},
+        "network.messages": {"size": 16, "hidden": [32], "links": "everyone"},
         "matchmaker": "latest",
         "ppo.learning_rate": 1e-2,
         "ppo.entropy": 0.3,

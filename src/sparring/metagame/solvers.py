@@ -18,7 +18,7 @@ from sparring.errors import InputError, SparringError
 
 Strategies = tuple[np.ndarray, ...]
 
-_MOST_ELIMINATED = 2000  # Of α-rank's joint profiles, since elimination takes cubic time.
+_MOST_ELIMINATED = 400  # Of α-rank's joint profiles, since elimination takes cubic time.
 _MOST_ITERATIONS = 1000
 _NEGLIGIBLE = 1e-9
 _CORNER = 160  # Up to this many policies, one programme over all of them is the fastest.
@@ -99,7 +99,7 @@ def alpha_rank_profiles(payoffs: ArrayLike, *, alpha: float = 100.0, population_
     (1 - exp(-α Δ)) / (1 - exp(-m α Δ)), where Δ is its gain and m the population size. Within a single
     population, mutant j gains `payoffs[j, i] - payoffs[i, j]` over resident i.
 
-    The chain is solved exactly for up to 2,000 profiles, and by iteration for more.
+    The chain is solved exactly for up to 400 profiles, and by iteration for more.
     """
     game, symmetric = _game(payoffs)
     shape = game.shape[1:2] if symmetric else game.shape[1:]
