@@ -4,7 +4,8 @@ Each name is imported when it is first used, so that `sparring --help` and `stat
 """
 
 import importlib
-from typing import TYPE_CHECKING, Any
+
+TYPE_CHECKING = False  # `typing` is slow to import, and the command cannot catch Ctrl-C until this has run.
 
 __version__ = "0.1.0"
 
@@ -82,7 +83,7 @@ if TYPE_CHECKING:
     from sparring.training.callbacks import Callback
 else:
 
-    def __getattr__(name: str) -> Any:
+    def __getattr__(name: str) -> object:
         for module, names in _HOMES.items():
             if name in names:
                 return getattr(
@@ -90,5 +91,5 @@ else:
                 )
         raise AttributeError(f"module 'sparring' has no attribute '{name}'")
 
-    def __dir__() -> Any:
+    def __dir__() -> object:
         return __all__

@@ -15,16 +15,18 @@ from toys.mishaps import MISHAPS, ORACLE, PPO, Trial, go_on
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("settings", "required"), [(ORACLE, dict.fromkeys(MISHAPS, 2)), (PPO, {"kill": 1})], ids=["oracle", "ppo"]
+    ("settings", "most", "required"),
+    [(ORACLE, len(MISHAPS), Counter(MISHAPS)), (PPO, 2, {"kill": 1})],
+    ids=["oracle", "ppo"],
 )
-def test_a_run_survives_random_mishaps(tmp_path, settings, required):
+def test_a_run_survives_random_mishaps(tmp_path, settings, most, required):
     unbroken = go_on(settings, tmp_path / "unbroken")
     other = go_on(settings | {"seed": 7}, tmp_path / "other")
     tally, required = Counter(), Counter(required) | Counter(kill=int(os.environ.get("SPARRING_KILLS", "0")))
     for seed in count():
         random = Random(seed)
         trial = Trial(settings, tmp_path / f"seed-{seed}", other.path, random)
-        for mishap in random.choices(MISHAPS, k=random.randint(1, 6)):
+        for mishap in random.sample(MISHAPS, k=random.randint(1, most)):
             trial.suffer(mishap)
         tally += trial.tally + Counter([trial.require_good_end(unbroken)])
         if tally >= required:

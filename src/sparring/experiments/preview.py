@@ -47,7 +47,8 @@ def _as_far_as_known(experiment: Experiment, origin: Origin) -> Experiment:
     outside = {}
     for name, key, is_stored in experiment.references().values():
         with blaming(key):
-            outside |= {name: read_policy(name)} if is_stored else {}
+            if is_stored:
+                outside[name] = read_policy(name)
     with blaming("game"):
         game = for_training(experiment.game)
     return resolved(experiment, game, outside)[0]
