@@ -110,6 +110,9 @@ class Signal(eqx.Module):
     def legal_actions(self, state, seat):
         return jnp.ones(seat + 1, bool)
 
+    def graph(self, state):
+        return jnp.ones((2, 2), bool)
+
 
 class Recall(eqx.Module):
     """Each seat is shown a pair of actions, waits a turn, and must then take that pair's legal one.

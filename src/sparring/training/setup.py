@@ -97,6 +97,7 @@ def prepare(experiment: Experiment, read_policy: Callable[[str], StoredPolicy], 
     cast = make_cast(game.spec, experiment.learners, sum(experiment.opponents.fixed.values()))
     require_room(experiment, game.spec, cast)
     _mention_unreached_stages(experiment)
+    _mention_unheard_messages(experiment, game)
     for name, learner in experiment.learners.items():
         _require_someone_to_beat(experiment, name, cast)
         if learner.start_from:
@@ -146,6 +147,16 @@ def _mention_unreached_stages(experiment: Experiment) -> None:
             )
             return
         start += update * (1 if stage.rating is not None else -(-(stage.steps or 0) // update))
+
+
+def _mention_unheard_messages(experiment: Experiment, game: Game) -> None:
+    messages, spec = experiment.network.messages, game.spec
+    if messages and messages.links == "teams" and spec.num_teams == spec.num_seats and not has_graph(game):
+        logger.warning(
+            "No message will be heard, since %s has no team-mates and no graph. To link opponents, "
+            "set network.messages.links to everyone.",
+            spec.name,
+        )
 
 
 def _require_someone_to_beat(experiment: Experiment, name: str, cast: Cast) -> None:
