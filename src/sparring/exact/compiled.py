@@ -101,7 +101,7 @@ def _advance(
     def one(state: State, actions: Any, keys: Any) -> tuple[State, _Sight, Any]:
         native = _native(game.spec, actions)
         twice = jax.vmap(lambda key: game.step(state, native, key)[0])(jax.random.wrap_key_data(keys))
-        same = jax.tree.map(lambda pair: jnp.array_equal(*pair, equal_nan=True), twice)
+        same = jax.tree.map(lambda pair: jnp.array_equal(pair[0], pair[1], equal_nan=True), twice)
         state = compiled.select(deal, state, _take(twice, 0))
         return state, _look(game, state), ~deal & ~jnp.array(jax.tree.leaves(same), bool).all()
 

@@ -137,7 +137,7 @@ class Experiment(Settings):
     steps: Count | Literal["auto"] = "auto"
     """The budget over all learners, and the schedules' horizon. `auto` is the sum of the stages' steps, or
     else 3M for a compiled game, 500k for a hosted one and 200 for an oracle.
-    A run ends with the update that reaches it."""
+    A run ends with the update that reaches it, and a resume with a larger total stretches the schedules."""
     start_from: str | None = None
     """A run, member or policy file to take the first weights from. Counters and ratings start afresh."""
     algorithm: Literal["ppo", "dqn", "sac", "exact", "mixing"] = "ppo"
