@@ -28,6 +28,7 @@ def slurm():
 def launch(slurm, tmp_path):
     def run(*files, out, cluster, flags=(), status=0):
         flags = ["--out", out, "--slurm", write(tmp_path / "cluster.json", cluster), "--json", *flags]
+        flags.append("--trust")  # The callbacks are not beside the files.
         variables = {"DIARY": str(tmp_path / "diary"), "PJRT_NPROC": str(threads())}
         done = slurm.run(
             sys.executable, "-m", "sparring", "sweep", *files, *flags, cwd=tmp_path, env=variables

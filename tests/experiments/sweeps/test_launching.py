@@ -218,13 +218,14 @@ def test_a_sweep_that_is_killed_completes_with_the_same_results_and_repeats_noth
         finally:
             process.kill()
     early = stamps(out)
+    put_off = len({mark.parent for mark in out.rglob("started-*")} - {file.parent for file in early})
     assert run_command(*arguments, env=variables).returncode == -signal.SIGKILL
     late = stamps(out)
-    assert 0 < len(early) <= len(late) == 8 + 1
+    assert 0 < len(early) <= len(late) == 8 - put_off + 1  # What the kill interrupted goes last.
 
     done = run_command(*arguments, "--workers", 2, "--json", env=variables)
     assert done.returncode == 0, done.stderr
-    assert (json.loads(done.stdout)["launched"], json.loads(done.stdout)["finished"]) == (2, 27)
+    assert (json.loads(done.stdout)["launched"], json.loads(done.stdout)["finished"]) == (2 + 3 * put_off, 27)
     assert early.items() <= late.items() <= stamps(out).items()
     assert len((tmp_path / "diary").read_text().split()) == 3 * 12 + 1  # The update that the kill cut short.
     sweep(files, out=tmp_path / "unbroken", runs=3)
