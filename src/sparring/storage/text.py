@@ -1,7 +1,6 @@
 """Reading a text file that a person saved, on any system."""
 
 import os
-import re
 from pathlib import Path
 
 import chardet
@@ -9,10 +8,18 @@ import chardet
 from sparring.errors import InputError
 
 _UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be")
-_LATIN = (*_UNICODE, "cp1250", "cp1252")
-_ANY_SCRIPT = (*_LATIN, "cp1251", "cp1253", "cp1255", "cp1256", "cp932", "cp949", "gb18030")
-_OTHER_SCRIPT = re.compile(rb"[\x80-\xff]{3}")
-"""Without such a run of bytes a file has only accents, which chardet often takes for Cyrillic."""
+_ENCODINGS = (
+    *_UNICODE,
+    "cp1250",
+    "cp1251",
+    "cp1252",
+    "cp1253",
+    "cp1255",
+    "cp1256",
+    "cp932",
+    "cp949",
+    "gb18030",
+)
 
 
 def read_text(path: Path, limit: int, advice: str = "Is it the right file?") -> str:
@@ -29,7 +36,6 @@ def read_text(path: Path, limit: int, advice: str = "Is it the right file?") -> 
     if len(raw) > limit:
         size = f"{limit >> 20} MiB" if limit >> 20 else f"{limit >> 10} KiB"
         raise InputError(f"{path} is larger than the limit of {size}. Is it the right file?")
-    likely = _ANY_SCRIPT if _OTHER_SCRIPT.search(raw) else _LATIN
-    if not (encoding := chardet.detect(raw, max_bytes=limit, include_encodings=likely)["encoding"]):
+    if not (encoding := chardet.detect(raw, max_bytes=limit, include_encodings=_ENCODINGS)["encoding"]):
         raise InputError(f"{path} is not a text file. {advice}")
     return raw.decode(encoding, errors="replace").replace("\r\n", "\n").replace("\r", "\n")
