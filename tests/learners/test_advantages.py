@@ -11,6 +11,8 @@ from hypothesis import strategies as st
 from sparring.games.catalog import make_game
 from sparring.games.hosted.game import Hosted
 from sparring.learners import advantages
+from sparring.learners.algorithm import Numbers
+from sparring.learners.updating import paid
 from sparring.playing.lanes import to_seats
 from sparring.playing.players import Players
 from sparring.playing.rollout import Draw, HostedArena, open_arena, roll_compiled
@@ -88,10 +90,13 @@ def rollouts(game, seed, length):
 def test_each_seats_training_rewards_add_up_to_the_games_own_return(name, turn_based):
     """Rollouts are shorter than games, so most transitions are carried over, some several times."""
     game = make_game(name, turn_based=turn_based)
+    own_rewards = Numbers({"shaping": 1.0, "by_rank": 0.0}, np.eye(3, dtype=np.float32), np.ones(3, bool))
     for seed in range(5):
         unclosed, trained, returned = None, defaultdict(float), {}
-        for fresh, results, _ in rollouts(game, seed, length=3):
-            fresh, results = jax.device_get((fresh, results))
+        for rollout in rollouts(game, seed, length=3):
+            fresh, results = jax.device_get(
+                (eqx.filter_jit(paid)(game.spec, own_rewards, rollout), rollout.results)
+            )
             if unclosed is None:
                 unclosed = jax.tree.map(lambda x: np.zeros((3, *x.shape[1:]), x.dtype), fresh)
             unclosed, found, serial = jax.device_get(close(game.spec, unclosed, fresh))

@@ -76,7 +76,7 @@ def test_a_masked_recall_needs_memory(tmp_path, memory, success):
             player = policy.start(greedy=True)
             assert [player.act(seen, [0, 1, 0, 1]) for seen in (pair, 2, 2)][-1] in (1, 3)
             player = policy.start(greedy=True)
-            player.act(pair), player.act(2)
+            player.act(pair, [1, 1, 1, 1]), player.act(2, [1, 1, 1, 1])
             assert player.act(2, [0, 1, 0, 1]) == 2 * pair + 1
         with pytest.raises(sparring.InputError, match="has memory"):
             policy.act(0)

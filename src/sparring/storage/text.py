@@ -1,25 +1,15 @@
 """Reading a text file that a person saved, on any system."""
 
+import json
 import os
+import re
 from pathlib import Path
 
-import chardet
+import chardetng_py
 
 from sparring.errors import InputError
 
-_UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be")
-_ENCODINGS = (
-    *_UNICODE,
-    "cp1250",
-    "cp1251",
-    "cp1252",
-    "cp1253",
-    "cp1255",
-    "cp1256",
-    "cp932",
-    "cp949",
-    "gb18030",
-)
+_CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 
 
 def read_text(path: Path, limit: int, advice: str = "Is it the right file?") -> str:
@@ -36,6 +26,8 @@ def read_text(path: Path, limit: int, advice: str = "Is it the right file?") -> 
     if len(raw) > limit:
         size = f"{limit >> 20} MiB" if limit >> 20 else f"{limit >> 10} KiB"
         raise InputError(f"{path} is larger than the limit of {size}. Is it the right file?")
-    if not (encoding := chardet.detect(raw, max_bytes=limit, include_encodings=_ENCODINGS)["encoding"]):
+    unicode = json.detect_encoding(raw)  # chardetng, which is Firefox's detector, leaves these to its caller.
+    text = raw.decode(chardetng_py.detect(raw, allow_utf8=True) if unicode == "utf-8" else unicode, "replace")
+    if _CONTROL_CHARACTER.search(text):
         raise InputError(f"{path} is not a text file. {advice}")
-    return raw.decode(encoding, errors="replace").replace("\r\n", "\n").replace("\r", "\n")
+    return text.replace("\r\n", "\n").replace("\r", "\n")

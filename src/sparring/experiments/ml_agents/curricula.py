@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from sparring.errors import InputError
-from sparring.experiments.ml_agents.behaviors import leaves
 from sparring.experiments.ml_agents.draft import Draft
 from sparring.experiments.ml_agents.settings import Curriculum, FileSettings, Lesson, Sampler
 from sparring.experiments.parsing import KeyPath
@@ -127,7 +126,7 @@ def _values(
                 f"{where}: {name}: Sparring cannot draw an argument anew for each game. Draw it in the "
                 f"game's reset, or train on one value, such as the mean: --set game.args.{name}={value:g}"
             )
-        draft.use([path for path, _ in leaves(draft.original.data) if path[: len(place)] == place])
+        draft.use_whole(place)
     return values
 
 

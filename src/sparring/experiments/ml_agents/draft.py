@@ -39,6 +39,10 @@ class Draft:
         if approximately:
             self._add(self._given(paths), "approximated", approximately)
 
+    def use_whole(self, section: KeyPath) -> None:
+        """This key and all that lies under it have had their effect."""
+        self._used.update(path for path in self._written if _folded(section) in _lineage(path))
+
     def no_effect(self, paths: Sequence[KeyPath], reason: str) -> None:
         self._add(self._given(paths), "no effect", reason)
 
