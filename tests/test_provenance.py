@@ -114,6 +114,17 @@ def test_a_file_that_an_argument_names_counts_unless_it_is_written(project, tmp_
     assert set(hashes) - USED == {"book.bin"}
 
 
+def test_all_the_levels_of_a_named_folder_count_once_one_is_read(tmp_path):
+    (tmp_path / "levels" / "hard").mkdir(parents=True)
+    for name in ("a.txt", "hard/b.txt", "notes.md"):
+        (tmp_path / "levels" / name).write_text(name)
+    (tmp_path / "maze.py").write_text("def make(folder):\n    return open(folder + '/a.txt').close()")
+    reference, args = f"python:{tmp_path}/maze.py:make", {"folder": str(tmp_path / "levels")}
+    with provenance.watching([reference], args) as hashes:
+        plugins.call_factory(reference, **args)
+    assert set(hashes) == {"maze.py", "a.txt", "b.txt"}
+
+
 def test_a_file_has_its_neighbours(project):
     (project / "main.py").write_text("from arena.game import make")
     assert set(opened(f"python:{project}/main.py:make")[1]) == {"main.py", *USED}

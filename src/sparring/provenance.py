@@ -67,9 +67,10 @@ def watching(references: Iterable[str], args: object = None) -> Iterator[Hashes]
     _forget_edited(roots)
     with _watched(hooked=bool(roots)) as watch:
         yield hashes
-    arguments = set(_files_in(args))
+    arguments = set(filter(Path.is_file, _paths_in(args)))
     _arguments.update(arguments)
     used = _used(roots, watch, question=repr((sorted(roots), args)) if roots else "") | arguments
+    used |= _rest_of_folders(args, used)
     for module in _in_memory(used):
         _imported_at.setdefault(sys.modules[module.name], began)
     hashes.files = tuple(sorted(filter(_exists, {_file(each) for each in used} - watch.written)))
@@ -265,13 +266,25 @@ def _stack() -> Iterator[FrameType]:
     return (frame for frame, _ in traceback.walk_stack(sys._getframe(1)))
 
 
-def _files_in(args: object) -> Iterator[Path]:
+def _rest_of_folders(args: object, used: set[Path | Module]) -> set[Path]:
+    """A game that has read one file of a folder that `args` names, such as a level, may read any of them."""
+    read = [each for each in used if isinstance(each, Path)]
+    folders = (path for path in _paths_in(args) if path.is_dir() and not Path.cwd().is_relative_to(path))
+    return {
+        file
+        for folder in folders
+        for suffix in {each.suffix for each in read if each.is_relative_to(folder)}
+        for file in folder.rglob(f"*{suffix}")
+    }
+
+
+def _paths_in(args: object) -> Iterator[Path]:
     if isinstance(args, str | os.PathLike):
-        if os.path.isfile(file := os.path.expanduser(args)):  # noqa: PTH111, PTH113 - They take any text.
+        if os.path.exists(file := os.path.expanduser(args)):  # noqa: PTH110, PTH111 - They take any text.
             yield Path(file).resolve()
     elif isinstance(args, Mapping | list | tuple):
         for item in args.values() if isinstance(args, Mapping) else args:
-            yield from () if isinstance(item, int | float) else _files_in(item)
+            yield from () if isinstance(item, int | float) else _paths_in(item)
 
 
 def _name(file: Path) -> str:

@@ -66,7 +66,7 @@ def test_jobs_run_on_both_nodes_and_outlive_frozen_workers_and_a_lost_node(clust
     def scenario():
         with open_executor(cluster.address) as executor:
             assert signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
-            needs, files = Needs(cpus=2, gpus=1), [cluster.private / "game.py"]
+            needs, files = Needs(cpus=2, gpus=1), [f"python:{cluster.private}/game.py:make"]
             pool = Pool(executor, "learner", 2, obedient, needs, files, silence=4.0)
             use(pool)
             freeze(pool)

@@ -5,7 +5,13 @@ from sparring.runs.run import stored_policy
 
 from toys.small import StopAt, last, lesson, outcome, train
 
-SETTINGS = {"ppo.learning_rate": 3e-3, "ppo.entropy": 0.1, "evaluation.games": 0, "gate.every": "20k"}
+SETTINGS = {
+    "ppo.discount": 0.99,
+    "ppo.learning_rate": 3e-3,
+    "ppo.entropy": 0.1,
+    "evaluation.games": 0,
+    "gate.every": "20k",
+}
 CURIOSITY = {
     "curiosity": {"strength": 1, "discount": 0.9, "hidden": [32], "learning_rate": 5e-3, "gradient_steps": 2}
 }

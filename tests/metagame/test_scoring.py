@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -8,6 +10,9 @@ from sparring.games.spec import GameSpec, ranks_from_utilities
 from sparring.metagame import bradley_terry
 from sparring.metagame.elo import ELO_PER_LOGIT
 from sparring.metagame.scoring import Scoring
+from sparring.playing.table import Results
+from sparring.runs.records import Position, RunState
+from sparring.training import scorekeeping
 from sparring.training.gates import Spell, WinRate
 
 
@@ -56,6 +61,8 @@ def test_amounts_that_only_restate_the_places_score_as_the_places_do(prizes):
     ("games", "measure"),
     [
         ([[5, -5], [-1, 1]], "amounts"),
+        ([[4.9, -5], [-1, 0.98]], "amounts"),
+        ([[-1.03, 0.98], [-1.01, 0.95]], "amounts"),
         ([[5, 3], [1, 9]], "ranks"),
         ([[1, -1], [-1, -1]], "ranks"),
         ([[0, 0], [0, 0]], "ranks"),
@@ -71,8 +78,14 @@ def test_a_declared_result_that_differs_from_the_utilities_stands():
     assert Scoring.inferred(spec, utility, rank[::-1]).measure == "ranks"
 
 
-def test_a_pot_above_the_stake_counts_in_full():
-    assert scored(Scoring(stake=1), [[-1, 1]] * 9 + [[11, -11]]).score.mean() == pytest.approx(0.6)
+def test_a_pot_above_the_stake_widens_it_and_a_runs_stored_ratings_follow():
+    spec, utility, rank = ended([[-1, 1], [10, -10]])
+    stage = SimpleNamespace(game=SimpleNamespace(spec=spec))
+    position, pairings = Position(budget=1, stage_name="main"), [("a", "b", 8, 8)]
+    state = RunState(position=position, learners={}, scoring=Scoring(stake=1), pairings=pairings)
+    results = Results.none(spec)._replace(home=np.zeros(2, int), utility=utility, rank=rank)
+    assert scorekeeping.scored(state, stage, results).score == pytest.approx([0.45, 1])
+    assert (state.scoring.stake, state.pairings) == (10, [("a", "b", 4.4, 8)])
 
 
 @pytest.mark.parametrize(

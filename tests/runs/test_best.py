@@ -47,6 +47,12 @@ def test_without_such_a_member_a_mixture_gives_its_heaviest():
     assert best_member(state, 0).number == 2
 
 
+def test_a_final_policy_that_was_never_frozen_is_the_best_if_it_is_the_least_exploitable():
+    state = rated([0], 1, np.random.default_rng(0))
+    state.members[0].exploitability, state.exploitability = 0.46, 0.06
+    assert best_member(state, 0) is None
+
+
 def test_a_run_of_format_1_goes_by_the_exploitability_that_it_logged():
     state = rated([0, 0, 2], 200, np.random.default_rng(0))
     state.exploitability = 0.3

@@ -24,6 +24,7 @@ COMMON = {
 GRID = {"size": 5, "length": 4, "view": 3, "cooperators": 2}
 TALK = {"size": 2, "hidden": [4]}
 ORACLE = {"game": {"name": "matrix", "args": {"size": 4}}, "algorithm": "mixing", "steps": 6}
+ORACLE["gate"] = {"kind": "plateau", "delta": 0.01}
 RUNS = {
     "conv": {"game": "connect_four", "network.trunk": "conv", "network.channels": [2]},
     "residual": {"game": "tic_tac_toe", "network.trunk": "residual", "network.channels": [2]},

@@ -11,6 +11,9 @@ from pettingzoo.utils.conversions import parallel_wrapper_fn
 
 PAYMENTS = {
     "duel": lambda a, luck: [a[0] - a[1], a[1] - a[0]],
+    "chips": lambda a, luck: np.array([1, -1]) * (a[0] - a[1]) * luck.choice([2, 7]),
+    "crashes": lambda a, luck: [-0.1 * all(a)] * 2,
+    "one_point": lambda a, luck: np.arange(2) == luck.integers(2),
     "apart": lambda a, luck: a,
     "shared": lambda a, luck: [sum(a)] * len(a),
     "mostly_shared": lambda a, luck: [sum(a) + 0.3 * own for own in a],

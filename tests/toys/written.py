@@ -102,7 +102,7 @@ def write_run(
         (path / "checkpoints").mkdir()
         frozen = population(members, lineages, rated=bool(pairings))
         checkpoint = _checkpoint(position, spec, frozen, pairings, payoffs)
-        checkpoint.state.scorings[0], checkpoint.state.dispersion = Scoring(stake), Dispersion(dispersion)
+        checkpoint.state.scoring, checkpoint.state.dispersion = Scoring(stake), Dispersion(dispersion)
         checkpoint.write(folder.checkpoint_path(steps))
         checkpoint.learner("main").write(answer := path / "policy.safetensors")
         (path / "policies").mkdir()

@@ -154,7 +154,7 @@ def test_what_is_saved_or_exported_amid_games_against_a_snapshot_is_the_learner(
 
 @pytest.mark.slow
 def test_bots_and_outside_policies_get_their_share_and_a_rating(tmp_path):
-    outside = train(GAME, tmp_path / "outside", 30, {"network.hidden": [16, 16]})
+    outside = train(GAME, tmp_path / "outside", 30, {"network.hidden": [16, 16], "ppo.discount": 0.99})
     shares = {own("dice"): 0.1, f"{outside.path}@-1": 0.3, "scripted": 0.2}
     log = GameLog()
     run = train(

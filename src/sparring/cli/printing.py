@@ -55,6 +55,8 @@ def match(result: MatchResult) -> None:
     low, high = result.score_interval
     copies = f"{result.teams - 1} copies of " if result.teams > 2 else ""
     outcomes = ("first alone", "sharing first", "behind") if copies else ("won", "drawn", "lost")
+    if result.scored_by == "baselines":
+        outcomes = ("ahead by the baselines", "level", "behind")
     record = zip((result.wins, result.draws, result.losses), outcomes, strict=True)
     print(f"{result.policies[0]} against {copies}{result.policies[1]}, {result.games:,} games")
     table(

@@ -113,6 +113,10 @@ class Dispersion(NamedTuple):
     def ratio(self) -> float:
         return self.observed / self.binomial
 
+    def scaled(self, factor: float) -> "Dispersion":
+        """After every score's distance from a half has been multiplied by this factor."""
+        return self._replace(observed=1 + (self.observed - 1) * factor**2)
+
     def including(self, scores: np.ndarray, home: np.ndarray) -> "Dispersion":
         """With one more match. Draws count as if they were won or lost, since only some pairs draw often."""
         mean = mean_score(scores)

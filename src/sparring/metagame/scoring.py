@@ -24,7 +24,9 @@ from sparring.games.zero_sum import team_means
 
 Measure = Literal["ranks", "amounts", "baselines"]
 
-_TOLERANCE = 1e-4  # Of the largest utility, since games compute in float32.
+_ROUNDING = 1e-4  # Of the largest utility, since games compute in float32.
+_FEES = 0.1
+"""A game counts as zero-sum if a rake or the cost of moves takes at most this share of the top utility."""
 
 
 class Scores(NamedTuple):
@@ -96,12 +98,17 @@ class Scoring:
         paid = team_means(spec.teams, utility.astype(float))
         if (_ranks(paid) != _ranks(-rank)).any():
             return cls()
-        if _is_constant(utility.sum(axis=1, dtype=float), paid) or _is_constant(paid.sum(axis=1), paid):
-            return cls(stake=float(np.abs(paid - paid.mean(axis=1, keepdims=True)).max()) or None)
+        if _add_up(utility.sum(axis=1, dtype=float), paid) or _add_up(paid.sum(axis=1), paid):
+            return cls(stake=_largest_lead(paid) or None)
         if np.isin(paid, (-1, 0, 1)).all() or _share_a_scale(spec, paid):
             return cls()
         spreads = np.where(paid.std(axis=0) > 0, paid.std(axis=0), 1.0)
         return cls(baselines=tuple(zip(paid.mean(axis=0).tolist(), spreads.tolist(), strict=True)))
+
+    def covering(self, spec: GameSpec, utility: Float[np.ndarray, "N S"]) -> "Scoring":
+        """With a stake that none of these games exceeds. Skilled play may win what random play never does."""
+        largest = _largest_lead(team_means(spec.teams, utility.astype(float)))
+        return Scoring(largest) if self.stake and largest > self.stake * (1 + _ROUNDING) else self
 
     def scores(
         self,
@@ -110,7 +117,6 @@ class Scoring:
         utility: Float[np.ndarray, "N S"],
         rank: Int[np.ndarray, "N P"],
     ) -> Scores:
-        """A game that pays more than the stake is not clipped, so that mean scores stay linear in amounts."""
         teams, paid = spec.num_teams, team_means(spec.teams, utility.astype(float))
         others = (home[:, None] + 1 + np.arange(max(1, teams - 1))[None]) % teams
 
@@ -152,8 +158,14 @@ def _ranks(paid: Float[np.ndarray, "N P"]) -> Int[np.ndarray, "N P"]:
     return (paid[:, None, :] > paid[:, :, None]).sum(axis=2)
 
 
-def _is_constant(totals: Float[np.ndarray, "N"], paid: Float[np.ndarray, "N P"]) -> bool:
-    return bool(np.ptp(totals) <= _TOLERANCE * np.abs(paid).max())
+def _add_up(totals: Float[np.ndarray, "N"], paid: Float[np.ndarray, "N P"]) -> bool:
+    """Whether the totals are constant, or nearly zero."""
+    largest = np.abs(paid).max()
+    return bool(np.ptp(totals) <= _ROUNDING * largest or np.abs(totals).max() <= _FEES * largest)
+
+
+def _largest_lead(paid: Float[np.ndarray, "N P"]) -> float:
+    return float(np.abs(paid - paid.mean(axis=1, keepdims=True)).max(initial=0))
 
 
 def _share_a_scale(spec: GameSpec, paid: Float[np.ndarray, "N P"]) -> bool:

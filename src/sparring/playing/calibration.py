@@ -19,7 +19,7 @@ _HOSTED_STEPS = 10_000
 
 
 def scoring_of(game: Game) -> Scoring:
-    """It depends on the game alone, so scores compare between matches and between runs."""
+    """It depends on the game alone, so scores compare between matches, unless one outgrows the stake."""
     spec = game.spec
     if spec.num_teams < 2:
         return Scoring()

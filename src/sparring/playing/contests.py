@@ -74,7 +74,7 @@ class TournamentResult:
 def match(game: Game, first: Entrant, second: Entrant, games: int, seed: int, greedy: bool) -> MatchResult:
     """The first policy rotates over the teams that it can play, and the second fills the others."""
     results, fingerprint = play_pairs(game, [first, second], [(0, 1)], games, seed, greedy)[0]
-    scoring = scoring_of(game)
+    scoring = scoring_of(game).covering(game.spec, results.utility)
     scored = results.scored(game.spec, scoring)
     (wins, draws, losses), score, teams = scored.record(), scored.score, np.unique(results.home).tolist()
     return MatchResult(
@@ -112,6 +112,8 @@ def tournament(
     }
     scores, payoffs = np.full((len(everyone),) * 2, 0.5), np.zeros((len(everyone),) * 2)
     scoring, dispersion = scoring_of(game), bradley_terry.Dispersion()
+    for results in played.values():
+        scoring = scoring.covering(spec, results.utility)
     mirrored = {(j, i): each.reversed() for (i, j), each in played.items() if (j, i) not in played}
     for (i, j), results in (played | mirrored).items():
         payoffs[i, j] = results.home_mean(spec, results.utility).mean()

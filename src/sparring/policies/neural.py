@@ -184,7 +184,7 @@ class Player:
             raise InputError(f"{self._policy.name} needs an observation of {space}: {error}") from error
         if legal is None and _is_masked(self._policy.header, role):
             raise InputError(
-                f"In {self._policy.game.name}, not every action is always legal, so {self._policy.name} "
+                f"In {self._policy.game.name}, an action may be illegal, so {self._policy.name} "
                 f"needs the mask. Pass `legal`: {role.action.size} values, true where legal."
             )
         return encoded[None], _mask(role.action, legal)[None]

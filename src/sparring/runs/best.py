@@ -11,13 +11,14 @@ _FALSE_CHOICES = 0.05
 
 
 def best_member(state: RunState, side: int) -> Member | None:
-    """The least exploitable member where that is known, or else one that is clearly above the final policy.
+    """The least exploitable policy where that is known, or else a member that is clearly above the final one.
 
     None stands for the learner. A mixture is no single network, so its heaviest member takes that place.
     """
     members = [member for member in state.members if member.side == side]
     if values := [(m.exploitability, -m.number) for m in members if m.exploitability is not None]:
-        return state.members[-min(values)[1]]
+        least, newest = min(values)
+        return None if _final_is_below(state, least) else state.members[-newest]
     if mixed := [member for member in members if member.number in state.mixture]:
         heaviest = max(mixed, key=lambda member: sum(state.mixture[member.number]))
         return _clearly_above(state, members, rating_name(heaviest.number, side), []) or heaviest
@@ -26,6 +27,12 @@ def best_member(state: RunState, side: int) -> Member | None:
         return _clearly_above(state, members, standing.pairings[0][0], standing.pairings)
     rated = [member for member in members if member.learner == learner and member.rated]
     return _clearly_above(state, members, rating_name(rated[-1].number, side), []) if rated else None
+
+
+def _final_is_below(state: RunState, exploitability: float) -> bool:
+    """A gate may leave the final policy unfrozen. Its figure compares with members' that play every team."""
+    comparable = not state.mixture and all(member.side == 0 for member in state.members)
+    return comparable and state.exploitability is not None and state.exploitability < exploitability - 1e-9
 
 
 def _clearly_above(

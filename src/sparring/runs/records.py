@@ -161,8 +161,8 @@ class RunState(Record):
     pairings: list[Pairing] = Field(default_factory=list)
     dispersion: Dispersion = Dispersion()
     """Of the scores in those games."""
-    scorings: dict[int, Scoring] = Field(default_factory=dict)
-    """By the index of each stage that has played games, how they are scored."""
+    scoring: Scoring | None = None
+    """How the game of the latest stage is scored, once it has been played."""
     mixture: dict[int, list[float]] = Field(default_factory=dict)
     """If the run's answer is a mixture: each member's odds for each team."""
     exploitability: float | None = None

@@ -147,8 +147,7 @@ class Run:
     @property
     def scoring(self) -> Scoring:
         """How the games of its latest stage are scored."""
-        scorings = self._checkpoint.state.scorings if self._checkpoint else {}
-        return scorings[max(scorings)] if scorings else Scoring()
+        return (self._checkpoint.state.scoring if self._checkpoint else None) or Scoring()
 
     def activity(self) -> dict[str, Any] | None:
         """Of a live run with workers: what each is doing, and the match-ups that wait."""

@@ -18,6 +18,7 @@ from sparring.training.objective import Objective
 from sparring.training.population import Population
 from sparring.training.schemes.contract import Scheme
 from sparring.training.schemes.settings import NFSPSettings
+from sparring.training.scorekeeping import scored
 from sparring.training.settings import Experiment
 from sparring.training.setup import Setup
 from sparring.training.stages import Stage
@@ -92,7 +93,7 @@ class Playing:
         results, losses = yield from self._practice.update(
             stage, numbers, self.matchmaking.draw(before), random
         )
-        scores = results.scored(self._setup.spec, stage.scoring(self._state))
+        scores = scored(self._state, stage, results)
         self.matchmaking.note(results, scores, before, self._practice.running())
         self._objective.note(results)
         metrics = losses | {"learning_rate": float(numbers.settings["learning_rate"])}

@@ -42,7 +42,7 @@ class Evaluator:
         for task in (_TASK, *(("rate", member.number) for member in self._state.members)):
             if self._dispatcher.running(task):
                 self._dispatcher.cancel(task)
-        self._state.pairings, self._state.dispersion = [], Dispersion()
+        self._state.scoring, self._state.pairings, self._state.dispersion = None, [], Dispersion()
         for member in self._state.members:
             member.rated, member.exploitability = False, None
         for record in self._state.learners.values():

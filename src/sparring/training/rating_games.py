@@ -9,6 +9,7 @@ from sparring.policies.weights import Tensors
 from sparring.runs.ratings import ANCHOR, Ratings, rating_name
 from sparring.runs.records import Member, Pairing, Standing
 from sparring.training.population import Population
+from sparring.training.scorekeeping import scored
 from sparring.training.seeds import Purpose, generator
 from sparring.training.setup import Setup
 from sparring.training.stages import Stage
@@ -62,8 +63,8 @@ class RatingGames:
         """Its games and the mark that it has played them join the run together, so neither can repeat."""
         random = generator(self._setup.experiment.seed, Purpose.RATING, member.number)
         weights = self._population.weights(self._population.first_member + member.number)
-        pairings, scores = yield from self._examine(stage, member.learner, member.number, weights, random)
         anchors = (yield from self._anchor_guests(stage)) if member.number == 0 else []
+        pairings, scores = yield from self._examine(stage, member.learner, member.number, weights, random)
         self._state.pairings += anchors + pairings
         member.rated = True
         self._latest[member.learner] = member, scores
@@ -124,7 +125,7 @@ class RatingGames:
         away = np.repeat(list(opponents.values()), counts)
         job = Games("ratings", stage.index, bench, against(home, number, away, len(cast.sides)), home, random)
         (results,) = yield [Request(job, f"rate {rating_name(player, side).rpartition('/')[0]}")]
-        scores = results.scored(self._setup.spec, stage.scoring(self._state))
+        scores = scored(self._state, stage, results)
         sides = np.array(cast.sides)[scores.others]
         pairings: list[Pairing] = []
         for opponent, seated in opponents.items():

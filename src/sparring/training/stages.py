@@ -15,12 +15,9 @@ from sparring.games.hosted.game import Hosted
 from sparring.games.settings import GameSettings
 from sparring.games.spec import GameSpec
 from sparring.learners.algorithm import Numbers
-from sparring.metagame.scoring import Scoring
-from sparring.playing.calibration import scoring_of
 from sparring.policies.files import require_same_game
 from sparring.policies.settings import NetworkSettings
 from sparring.policies.tables import is_tabulable
-from sparring.runs.records import RunState
 from sparring.training.cast import Cast, require_known
 from sparring.training.settings import Experiment, StageSettings
 
@@ -39,12 +36,6 @@ class Stage:
     wiring: np.ndarray | None
     by_ranks: bool
     """Its games are scored by ranks, whatever their utilities are."""
-
-    def scoring(self, state: RunState) -> Scoring:
-        """It is worked out once in a run, and stored there, so that a resume scores as the run did."""
-        if self.index not in state.scorings:
-            state.scorings[self.index] = Scoring() if self.by_ranks else scoring_of(self.game)
-        return state.scorings[self.index]
 
     @property
     def learners(self) -> list[str]:

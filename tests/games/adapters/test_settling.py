@@ -31,6 +31,7 @@ def first_outcome(game, *picks):
     [
         ({"pays": "duel"}, [0, 1]),
         ({"pays": "apart"}, [0, 1]),
+        ({"pays": "one_point", "rounds": 2001}, [0, 1]),
         ({"pays": "duel", "wage": 1.0}, [0, 1]),
         ({"pays": "shared", "declares": "places"}, [0, 1]),
         ({"pays": "one_winner", "names": FOUR}, [0, 1, 2, 3]),
@@ -47,6 +48,8 @@ def test_teams_follow_how_the_agents_fare(args, teams):
     [
         ({"pays": "mostly_shared"}, "do well together"),
         ({"pays": "nothing"}, "paid nothing"),
+        ({"pays": "crashes"}, "always fared alike"),
+        ({"pays": "one_winner", "names": "hero rival_0 rival_1 rival_2"}, "seem to be allies"),
         ({"pays": "nothing", "wage": -0.1}, "always fared alike"),
         ({"pays": "crossed", "names": "red_0 red_1 blue_0 blue_1"}, "seem to be allies"),
     ],
@@ -76,6 +79,10 @@ def test_what_is_settled_opens_the_same_game_without_playing():
 )
 def test_a_result_counts_if_it_was_written_as_one(args, utility):
     assert first_outcome(rounds(**args), 1, 0).utility.tolist() == [utility]
+
+
+def test_a_result_that_only_names_who_won_the_chips_leaves_them_as_the_utilities():
+    assert first_outcome(rounds(pays="chips", declares="places"), 1, 0).utility[0, 0] in (2, 7)
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ from sparring.games.adapters.random_games import RandomGame, random_games
 from sparring.games.adapters.teams import tested_teams
 from sparring.games.hosted.game import Hosted
 from sparring.games.settings import GameSettings, Results, Teams
-from sparring.games.spec import GameSpec
+from sparring.games.spec import GameSpec, ranks_from_utilities
 from sparring.games.zero_sum import cancels, reverses
 
 logger = logging.getLogger("sparring")
@@ -107,6 +107,8 @@ def _results(spec: GameSpec, played: Sequence[RandomGame]) -> Results:
     for each, given in zip(declaring, ranks, strict=True):
         if not set(given) <= set(range(spec.num_seats + 1)):
             raise InputError(f"The ranks of {spec.name} may not be places: {_evidence(spec, each)}")
+    if _only_restate_amounts(spec, declaring):
+        return "rewards"
     # Rewards on the way may be shaping. A zero-sum reward that comes only at the end is itself a result.
     overrules = not any(ranks) or any(each.paid_early for each in played)
     for each in declaring:
@@ -118,6 +120,19 @@ def _results(spec: GameSpec, played: Sequence[RandomGame]) -> Results:
             )
             break
     return "declared" if overrules else "consistent"
+
+
+def _only_restate_amounts(spec: GameSpec, played: Sequence[RandomGame]) -> bool:
+    """Whether the keys only name the winner of rewards that come at the end and vary in size, as chips do."""
+    if any(each.paid_early or any("utility" in info for info in each.infos.values()) for each in played):
+        return False
+    sizes = {float(np.abs(each.returns).max()) for each in played} - {0}
+    return len(sizes) > 1 and all(
+        np.array_equal(
+            *(ranks_from_utilities(spec, by) for by in (results.standing(spec, each.infos), each.returns))
+        )
+        for each in played
+    )
 
 
 def _evidence(spec: GameSpec, game: RandomGame) -> str:

@@ -33,10 +33,11 @@ def tested_teams(spec: GameSpec, outcomes: Float[np.ndarray, "N S"], lengths: In
 
 
 def _joined(teams: np.ndarray, outcomes: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-    """Rivals can share a cost for each step, so equal outcomes count only if length does not explain them."""
+    """Rivals can share costs, so equal outcomes count only if some are gains that length does not explain."""
     luck = _beyond_length(outcomes, lengths)
     telling = (np.abs(luck - np.median(luck, axis=0)) > _tolerance(outcomes)).sum(axis=0)
-    for first, second in combinations(np.flatnonzero(telling >= _FEWEST_TELLING_GAMES), 2):
+    gaining = (telling >= _FEWEST_TELLING_GAMES) & (outcomes > 0).any(axis=0)
+    for first, second in combinations(np.flatnonzero(gaining), 2):
         if _equal(outcomes[:, first], outcomes[:, second]):
             low, high = sorted(teams[[first, second]])
             teams = np.where(teams == high, low, teams)
@@ -52,12 +53,21 @@ def _doubt(names: np.ndarray, teams: np.ndarray, outcomes: np.ndarray, lengths: 
             return f"{both} always fared alike" if means[:, pair].any() else f"{both} were paid nothing"
         if together[pair] > _RIVALS_CORRELATION and beyond_length[pair] > -_RIVALS_CORRELATION:
             return f"{both} tended to do well together (correlation {together[pair]:.2f})"
-    opposed = np.argwhere((teams[:, None] == teams) & (_correlations(outcomes) < _ALLIES_CORRELATION))
+    apart = (_correlations(outcomes) < _ALLIES_CORRELATION) | _never_ahead_together(outcomes)
+    opposed = np.argwhere((teams[:, None] == teams) & apart)
     if len(opposed):
         return f"{' tended to gain when '.join(names[opposed[0]])} lost, though they seem to be allies"
-    if len(outcomes) < _FEWEST_GAMES and not cancels(teams, outcomes).all():
+    constant_sum = len(outcomes) > 1 and cancels(teams, outcomes - outcomes.mean()).all()
+    if len(outcomes) < _FEWEST_GAMES and not (constant_sum or cancels(teams, outcomes).all()):
         return "the rewards were not zero-sum, and the games are too long to play more"
     return None
+
+
+def _never_ahead_together(outcomes: Float[np.ndarray, "N S"]) -> np.ndarray:
+    """The pairs that are never both above a game's mean, although by chance they often would be."""
+    ahead = (outcomes > outcomes.mean(axis=1, keepdims=True) + _tolerance(outcomes)).astype(int)
+    by_chance = np.outer(ahead.sum(axis=0), ahead.sum(axis=0)) / len(ahead)
+    return (ahead.T @ ahead == 0) & (by_chance >= _FEWEST_GAMES)
 
 
 def _members(names: np.ndarray, teams: np.ndarray) -> list[list[str]]:
