@@ -25,7 +25,7 @@ from sparring.games.zero_sum import team_means
 Measure = Literal["ranks", "amounts", "baselines"]
 
 _ROUNDING = 1e-4  # Of the largest utility, since games compute in float32.
-_FEES = 0.1
+_FEES = 0.25
 """A game counts as zero-sum if a rake or the cost of moves takes at most this share of the top utility."""
 
 
