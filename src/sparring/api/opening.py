@@ -89,11 +89,10 @@ def game_settings(game: GameLike, args: Mapping[str, Any] | None, trust: bool) -
         plugins.require_trust([settings.name], text, trust)
     elif Path(text).is_file():
         experiment = load_experiment(text, trust=trust)[0]
-        last = experiment.stages[-1].args if experiment.stages else {}
-        settings = experiment.game.replace(args=experiment.game.args | last)
+        settings = experiment.game.with_args(experiment.stages[-1].args if experiment.stages else {})
     else:
         settings = GameSettings(name=text)
-    return settings.replace(args=settings.args | dict(args or {}))
+    return settings.with_args(args or {})
 
 
 def _bot_name_or_policy(policy: PolicyLike, trust: bool) -> str | Policy:

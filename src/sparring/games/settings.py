@@ -1,6 +1,7 @@
 """The `game` section of an experiment."""
 
-from typing import Any, Literal
+from collections.abc import Mapping
+from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -46,6 +47,10 @@ class GameSettings(Settings):
     """Seconds that one step of a hosted game may take before it counts as hung."""
     max_steps: Count | None = None
     """Steps after which a hosted game counts as endless: 10,000 for your own, and 100,000 for a library's."""
+
+    def with_args(self, args: Mapping[str, Any]) -> Self:
+        """A copy with these arguments on top of its own."""
+        return self.replace(args=self.args | dict(args))
 
     @model_validator(mode="before")
     @classmethod

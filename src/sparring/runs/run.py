@@ -95,8 +95,7 @@ class Run:
         """The game with the arguments of a stage: by default, the last one that the run has reached."""
         reached = self._checkpoint.state.position.stage if self._checkpoint else 0
         index = reached if stage is None else self._stage_names.index(stage)
-        settings = GameSettings(**self.experiment["game"])
-        return settings.replace(args=settings.args | self.experiment["stages"][index]["args"])
+        return GameSettings(**self.experiment["game"]).with_args(self.experiment["stages"][index]["args"])
 
     @property
     def members(self) -> list[Member]:

@@ -34,6 +34,8 @@ class Evaluator:
         rated = setup.spec.num_teams > 1 and setup.experiment.evaluation.games != 0
         self._games = RatingGames(setup, company.population, company.dispatcher) if rated else None
         self._rows: dict[str, Metrics] = {}
+        self._measured = 0
+        """How many members' exploitability has been sought. Some have none, and are not tried again."""
 
     def enter(self, stage: Stage) -> None:
         """A stage with other arguments is another game, in which every member is measured anew."""
@@ -43,6 +45,7 @@ class Evaluator:
             if self._dispatcher.running(task):
                 self._dispatcher.cancel(task)
         self._state.scoring, self._state.pairings, self._state.dispersion = None, [], Dispersion()
+        self._measured = 0
         for member in self._state.members:
             member.rated, member.exploitability = False, None
         for record in self._state.learners.values():
@@ -138,7 +141,8 @@ class Evaluator:
 
     def _measure_members(self, stage: Stage) -> None:
         tree, first = stage.tree, self._company.population.first_member
-        for member in self._state.members:
+        new, self._measured = self._state.members[self._measured :], len(self._state.members)
+        for member in new:
             if tree is not None and member.exploitability is None:
                 strategies = self._company.strategies(tree, first + member.number)
                 member.exploitability = _of_teams(

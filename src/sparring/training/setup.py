@@ -60,7 +60,7 @@ class Setup:
 
     def header(self, learner: str, stage: int = 0) -> Header:
         game, network = self.experiment.game, self.experiment.network
-        variant = Variant.of(game.replace(args=game.args | self.experiment.stages[stage].args))
+        variant = Variant.of(game.with_args(self.experiment.stages[stage].args))
         return Header(
             game=self.spec,
             network=network,
