@@ -7,7 +7,7 @@ from typing import Any, get_args
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
-from sparring.learners.settings import Schedule
+from sparring.algorithms.settings import Schedule
 from sparring.training.settings import Experiment
 
 INTRODUCTION = """\

@@ -6,10 +6,10 @@ import pytest
 from typer.testing import CliRunner
 
 import sparring
+from sparring.algorithms.settings import Schedule
 from sparring.cli.main import app
 from sparring.errors import InputError
 from sparring.experiments.loading import load_experiment
-from sparring.learners.settings import Schedule
 from sparring.training.matchmakers import Ghost, Latest, Window
 
 from toys.unity_files import CURRENT, CURRICULUM, FLAT, GHOST, TRANSITIONAL, UNEQUAL, silent_keys

@@ -9,8 +9,8 @@ import numpy as np
 import optax
 from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
+from sparring.algorithms.algorithm import descend, first_moments
 from sparring.compiling import jit
-from sparring.learners.algorithm import descend, first_moments
 from sparring.playing.referee import new_key
 from sparring.policies.layers import MLP, Dense
 

@@ -4,13 +4,13 @@ from collections.abc import Hashable
 
 import numpy as np
 
-from sparring.learners.algorithm import Algorithm, Plan
-from sparring.learners.averaging import Averaging
-from sparring.learners.curiosity import Curious
-from sparring.learners.learner import Learner, Opposition
-from sparring.learners.off_policy import DoubleDQN, OffPolicy, SoftActorCritic
-from sparring.learners.ppo import PPO, Form
-from sparring.learners.settings import DQNSettings, PlayingSettings, ReplaySettings
+from sparring.algorithms.algorithm import Algorithm, Plan
+from sparring.algorithms.averaging import Averaging
+from sparring.algorithms.curiosity import Curious
+from sparring.algorithms.learner import Learner, Opposition
+from sparring.algorithms.off_policy import DoubleDQN, OffPolicy, SoftActorCritic
+from sparring.algorithms.ppo import PPO, Form
+from sparring.algorithms.settings import DQNSettings, PlayingSettings, ReplaySettings
 from sparring.playing.referee import new_key
 from sparring.playing.rollout import Draw, HostedArena
 from sparring.playing.roster import gather

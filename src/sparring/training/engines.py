@@ -4,8 +4,8 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from sparring.algorithms.settings import PlayingSettings
 from sparring.exact import values
-from sparring.learners.settings import PlayingSettings
 from sparring.metagame.scoring import Scores, Scoring
 from sparring.playing.table import Results
 from sparring.policies.weights import Tensors

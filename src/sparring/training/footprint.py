@@ -7,10 +7,10 @@ from pathlib import Path
 import jax
 import psutil
 
+from sparring.algorithms.settings import PlayingSettings, ReplaySettings
 from sparring.errors import SettingError
 from sparring.games import spaces
 from sparring.games.spec import GameSpec
-from sparring.learners.settings import PlayingSettings, ReplaySettings
 from sparring.policies.network import outline_networks
 from sparring.policies.settings import image_shape, images
 from sparring.policies.weights import is_array_or_shape

@@ -6,9 +6,9 @@ time limit is ever reached. The games that the learner finishes show all three.
 
 import numpy as np
 
+from sparring.algorithms.settings import ReplaySettings, Schedule
 from sparring.games.spec import GameSpec
 from sparring.games.zero_sum import team_means
-from sparring.learners.settings import ReplaySettings, Schedule
 from sparring.playing.table import Results
 from sparring.policies.weights import Tensors
 from sparring.training.settings import Experiment

@@ -5,8 +5,7 @@ from typing import Annotated, Literal, NamedTuple
 
 from pydantic import Field, model_validator
 
-from sparring.games.settings import GameSettings
-from sparring.learners.settings import (
+from sparring.algorithms.settings import (
     CuriositySettings,
     DQNSettings,
     OracleSettings,
@@ -14,6 +13,7 @@ from sparring.learners.settings import (
     SACSettings,
     Schedule,
 )
+from sparring.games.settings import GameSettings
 from sparring.policies.names import is_bot_name
 from sparring.policies.settings import NetworkSettings
 from sparring.settings import Count, Fraction, NonNegative, Number, Settings, Whole

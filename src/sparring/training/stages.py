@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sparring.algorithms.algorithm import Numbers
 from sparring.errors import SettingError, blaming
 from sparring.exact.enumeration import SMALL, NotEnumerableError, tree_of
 from sparring.exact.tabular import compiled_form
@@ -14,7 +15,6 @@ from sparring.games.catalog import Game, make_game
 from sparring.games.hosted.game import Hosted
 from sparring.games.settings import GameSettings
 from sparring.games.spec import GameSpec
-from sparring.learners.algorithm import Numbers
 from sparring.policies.files import require_same_game
 from sparring.policies.settings import NetworkSettings
 from sparring.policies.tables import is_tabulable

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from sparring.learners.settings import Schedule
+from sparring.algorithms.settings import Schedule
 from sparring.settings import Count, Fraction, NonNegative, Positive, Settings, Whole
 from sparring.training.rules import short_forms
 

@@ -11,9 +11,9 @@ from typing import Any, Protocol
 import jax
 import numpy as np
 
+from sparring.algorithms.algorithm import Numbers
+from sparring.algorithms.learner import nothing_open
 from sparring.games.hosted.game import Hosted
-from sparring.learners.algorithm import Numbers
-from sparring.learners.learner import nothing_open
 from sparring.playing.players import Players
 from sparring.playing.referee import new_key
 from sparring.playing.rollout import Draw, HostedArena, Rollout, Running, Trajectory

@@ -2,7 +2,7 @@ import jax
 import numpy as np
 import pytest
 
-from sparring.learners.replay import Store
+from sparring.algorithms.replay import Store
 
 
 def test_the_ring_keeps_the_newest_counted_rows_and_draws_only_what_it_holds():

@@ -8,10 +8,10 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, Shaped
 
+from sparring.algorithms.algorithm import Experience, Losses, Numbers, Plan, descend
+from sparring.algorithms.reappraisal import as_decisions
 from sparring.games import spaces
 from sparring.games.spec import GameSpec
-from sparring.learners.algorithm import Experience, Losses, Numbers, Plan, descend
-from sparring.learners.reappraisal import as_decisions
 from sparring.playing.lanes import to_lanes
 from sparring.playing.players import appraise
 from sparring.playing.rollout import Trajectory

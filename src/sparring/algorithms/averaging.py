@@ -7,10 +7,10 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, PRNGKeyArray, Shaped
 
+from sparring.algorithms.algorithm import Algorithm, Experience, Losses, Numbers, Plan, Weights, first_moments
+from sparring.algorithms.reappraisal import as_decisions
+from sparring.algorithms.replay import Fitting, Store, Transitions, fit, outputs, reading_like
 from sparring.games.spec import GameSpec
-from sparring.learners.algorithm import Algorithm, Experience, Losses, Numbers, Plan, Weights, first_moments
-from sparring.learners.reappraisal import as_decisions
-from sparring.learners.replay import Fitting, Store, Transitions, fit, outputs, reading_like
 from sparring.policies.distributions import Branch
 from sparring.policies.network import Network, Networks
 

@@ -7,12 +7,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sparring.algorithms import ppo
+from sparring.algorithms.algorithm import Plan
+from sparring.algorithms.minibatches import Batch, Samples, Surroundings, shuffled
+from sparring.algorithms.settings import PPOSettings, Schedule
 from sparring.games.spaces import Box, Discrete, MultiDiscrete, mask_size
 from sparring.games.spec import GameSpec
-from sparring.learners import ppo
-from sparring.learners.algorithm import Plan
-from sparring.learners.minibatches import Batch, Samples, Surroundings, shuffled
-from sparring.learners.settings import PPOSettings, Schedule
 from sparring.playing.players import Decisions
 from sparring.policies.distributions import distribution
 from sparring.policies.network import make_networks

@@ -7,14 +7,14 @@ import jax
 import numpy as np
 from jaxtyping import PRNGKeyArray
 
+from sparring.algorithms.algorithm import Algorithm, Numbers, Plan, Weights
+from sparring.algorithms.updating import InProgress, Summary, learn, require_finite
 from sparring.compiling import jit, shapes_of
 from sparring.errors import InputError
 from sparring.games.catalog import Game
 from sparring.games.contract import CompiledGame
 from sparring.games.hosted.game import Hosted
 from sparring.games.spec import GameSpec
-from sparring.learners.algorithm import Algorithm, Numbers, Plan, Weights
-from sparring.learners.updating import InProgress, Summary, learn, require_finite
 from sparring.playing.players import Players, Stack
 from sparring.playing.referee import new_key
 from sparring.playing.rollout import (

@@ -8,10 +8,8 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from sparring.games.spaces import ActionSpace, Box
-from sparring.games.spec import GameSpec
-from sparring.learners.advantages import Estimates
-from sparring.learners.algorithm import (
+from sparring.algorithms.advantages import Estimates
+from sparring.algorithms.algorithm import (
     Experience,
     Losses,
     Numbers,
@@ -21,8 +19,10 @@ from sparring.learners.algorithm import (
     first_moments,
     mixed,
 )
-from sparring.learners.minibatches import Batch, Samples, Surroundings, shuffled
-from sparring.learners.reappraisal import as_decisions, reappraise
+from sparring.algorithms.minibatches import Batch, Samples, Surroundings, shuffled
+from sparring.algorithms.reappraisal import as_decisions, reappraise
+from sparring.games.spaces import ActionSpace, Box
+from sparring.games.spec import GameSpec
 from sparring.playing.lanes import lane_seats, to_lanes
 from sparring.policies.distributions import distribution
 from sparring.policies.network import Networks

@@ -7,11 +7,11 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
+from sparring.algorithms import advantages
+from sparring.algorithms.algorithm import Experience, Losses, Numbers, Plan, Weights, mixed
+from sparring.algorithms.reappraisal import as_decisions
 from sparring.errors import DivergenceError
 from sparring.games.spec import GameSpec
-from sparring.learners import advantages
-from sparring.learners.algorithm import Experience, Losses, Numbers, Plan, Weights, mixed
-from sparring.learners.reappraisal import as_decisions
 from sparring.playing.lanes import as_rows, to_lanes, to_seats
 from sparring.playing.rollout import Arena, Rollout, Trajectory
 from sparring.playing.table import Faults, Results

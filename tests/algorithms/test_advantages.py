@@ -8,11 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sparring.algorithms import advantages
+from sparring.algorithms.algorithm import Numbers
+from sparring.algorithms.updating import paid
 from sparring.games.catalog import make_game
 from sparring.games.hosted.game import Hosted
-from sparring.learners import advantages
-from sparring.learners.algorithm import Numbers
-from sparring.learners.updating import paid
 from sparring.playing.lanes import to_seats
 from sparring.playing.players import Players
 from sparring.playing.rollout import Draw, HostedArena, open_arena, roll_compiled

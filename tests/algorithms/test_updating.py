@@ -4,10 +4,10 @@ import jax
 import numpy as np
 import pytest
 
+from sparring.algorithms.algorithm import Numbers
+from sparring.algorithms.updating import paid
 from sparring.games.spaces import Discrete
 from sparring.games.spec import GameSpec, Role, Seat
-from sparring.learners.algorithm import Numbers
-from sparring.learners.updating import paid
 from sparring.playing.rollout import Rollout, Trajectory
 from sparring.playing.table import Results
 from sparring.training.stages import reward_routing

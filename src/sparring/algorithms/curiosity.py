@@ -14,12 +14,12 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray, Shaped
 
+from sparring.algorithms import advantages
+from sparring.algorithms.algorithm import Algorithm, Experience, Losses, Numbers, Plan, Weights, first_moments
+from sparring.algorithms.reappraisal import as_decisions
+from sparring.algorithms.replay import Fitting, Store, fit, next_decisions
 from sparring.games import spaces
 from sparring.games.spec import GameSpec
-from sparring.learners import advantages
-from sparring.learners.algorithm import Algorithm, Experience, Losses, Numbers, Plan, Weights, first_moments
-from sparring.learners.reappraisal import as_decisions
-from sparring.learners.replay import Fitting, Store, fit, next_decisions
 from sparring.playing.lanes import to_lanes, to_seats
 from sparring.policies.distributions import distribution
 from sparring.policies.layers import MLP, Head

@@ -5,10 +5,10 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
+from sparring.algorithms.algorithm import Plan
+from sparring.algorithms.minibatches import Batch, Samples
 from sparring.games.compiled import select
 from sparring.games.spec import GameSpec
-from sparring.learners.algorithm import Plan
-from sparring.learners.minibatches import Batch, Samples
 from sparring.playing.lanes import as_lanes, as_rows, to_seats
 from sparring.policies.messages import deliver
 from sparring.policies.network import Network, Networks

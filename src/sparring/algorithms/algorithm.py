@@ -8,8 +8,8 @@ import jax.numpy as jnp
 import optax
 from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
+from sparring.algorithms.advantages import Estimates
 from sparring.games.spec import GameSpec
-from sparring.learners.advantages import Estimates
 from sparring.playing.lanes import to_lanes
 from sparring.playing.rollout import Trajectory
 from sparring.policies.network import Networks
