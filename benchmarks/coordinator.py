@@ -28,10 +28,10 @@ from sparring.runs import writer  # noqa: E402
 from sparring.runs.checkpoints import SHARED, Checkpoint  # noqa: E402
 from sparring.training.callbacks import Callbacks  # noqa: E402
 from sparring.training.company import Company  # noqa: E402
-from sparring.training.coordinator import Coordinator  # noqa: E402
-from sparring.training.setup import Setup  # noqa: E402
-from sparring.training.work.distributed import Distributed, Staffing  # noqa: E402
-from sparring.training.work.workshop import Games  # noqa: E402
+from sparring.training.config.setup import Setup  # noqa: E402
+from sparring.training.jobs.distributed import Distributed, Staffing  # noqa: E402
+from sparring.training.jobs.worker_state import Games  # noqa: E402
+from sparring.training.loop import Coordinator  # noqa: E402
 
 RANDOM = np.random.default_rng(0)
 

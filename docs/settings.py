@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
 from sparring.algorithms.settings import Schedule
-from sparring.training.settings import Experiment
+from sparring.training.config.experiment import Experiment
 
 INTRODUCTION = """\
 # Settings

@@ -10,7 +10,7 @@ from sparring.games.spaces import Discrete
 from sparring.games.spec import GameSpec, Role, Seat
 from sparring.playing.rollout import Rollout, Trajectory
 from sparring.playing.table import Results
-from sparring.training.stages import reward_routing
+from sparring.training.config.stages import reward_routing
 
 from toys.precision import products
 

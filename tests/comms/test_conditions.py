@@ -3,7 +3,7 @@ import pytest
 from sparring.comms.conditions import attackers, conditions
 from sparring.errors import InputError
 from sparring.games.catalog import make_game
-from sparring.training.settings import Experiment
+from sparring.training.config.experiment import Experiment
 
 GAME = {
     "name": "python:toys.statements:Relay",

@@ -10,7 +10,7 @@ from sparring.algorithms.settings import Schedule
 from sparring.cli.main import app
 from sparring.errors import InputError
 from sparring.experiments.loading import load_experiment
-from sparring.training.matchmakers import Ghost, Latest, Window
+from sparring.training.schemes.matchmakers import Ghost, Latest, Window
 
 from toys.unity_files import CURRENT, CURRICULUM, FLAT, GHOST, TRANSITIONAL, UNEQUAL, silent_keys
 

@@ -13,7 +13,7 @@ from sparring.metagame.scoring import Scoring
 from sparring.playing.table import Results
 from sparring.runs.records import Position, RunState
 from sparring.training import scorekeeping
-from sparring.training.gates import Spell, WinRate
+from sparring.training.schemes.gates import Spell, WinRate
 
 
 def table(players):

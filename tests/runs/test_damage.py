@@ -185,7 +185,7 @@ def test_a_new_total_is_on_disk_before_the_slow_start(run, tmp_path, monkeypatch
         raise InputError("The game cannot be opened.")
 
     before = contents(run), (run / "report.html").read_bytes()
-    monkeypatch.setattr("sparring.training.setup.prepare", prepare)
+    monkeypatch.setattr("sparring.training.config.setup.prepare", prepare)
     with pytest.raises(InputError, match="cannot be opened"):
         resume(run, 16)
     killed = sparring.status(tmp_path / "killed")

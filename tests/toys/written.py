@@ -22,7 +22,7 @@ from sparring.runs.checkpoints import SHARED, Checkpoint
 from sparring.runs.records import LearnerRecord, Manifest, Member, Position, RunState
 from sparring.runs.run import Run
 from sparring.storage.tensors import digest
-from sparring.training.settings import Experiment
+from sparring.training.config.experiment import Experiment
 
 SPEC = GameSpec.symmetric("toy", Discrete(1), Discrete(3), turn_based=False)
 STEP = 1000

@@ -10,7 +10,7 @@ import sparring
 from sparring.policies.files import StoredPolicy
 from sparring.runs.run import stored_policy
 from sparring.storage.tensors import digest
-from sparring.training.gates import Either, Plateau, Spell, WinRate
+from sparring.training.schemes.gates import Either, Plateau, Spell, WinRate
 
 from toys.small import QUICK_START, UPDATE, GameLog, StopAt, answer, last, lesson, outcome, own, train
 from toys.untrained import save_small

@@ -15,8 +15,8 @@ from sparring.api.training import set_up
 from sparring.runs.folder import RunFolder
 from sparring.runs.writer import Writer
 from sparring.training import ledger
-from sparring.training import matchmakers as rules
 from sparring.training.company import Company
+from sparring.training.schemes import matchmakers as rules
 
 from toys.small import lesson
 

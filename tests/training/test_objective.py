@@ -7,8 +7,8 @@ import sparring
 from sparring.games.spaces import Discrete
 from sparring.games.spec import GameSpec
 from sparring.playing.table import Results
+from sparring.training.config.experiment import Experiment
 from sparring.training.objective import Objective
-from sparring.training.settings import Experiment
 
 from toys import small
 

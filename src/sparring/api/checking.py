@@ -20,8 +20,8 @@ from sparring.runs.folder import RunFolder
 from sparring.runs.run import Run, imported_policies, read_policy, split_reference
 from sparring.runs.verification import damage_error
 from sparring.settings import fold
+from sparring.training.config.setup import prepare
 from sparring.training.runtime import prepare_process
-from sparring.training.setup import prepare
 
 
 def check(

@@ -21,8 +21,8 @@ from sparring.policies.neural import Policy, restore_policy
 from sparring.runs.folder import RunFolder
 from sparring.runs.run import Run, stored_policy
 from sparring.storage.tensors import digest
+from sparring.training.config.experiment import Experiment, StageSettings
 from sparring.training.runtime import prepare_process
-from sparring.training.settings import Experiment, StageSettings
 
 logger = logging.getLogger("sparring")
 _MOST_TRIALS = 100_000

@@ -14,8 +14,8 @@ from sparring.runs.records import Manifest
 from sparring.runs.run import read_policy
 from sparring.runs.verification import damage_error
 from sparring.training import continuation, runtime
-from sparring.training.settings import Experiment
-from sparring.training.setup import Setup, prepare_watched
+from sparring.training.config.experiment import Experiment
+from sparring.training.config.setup import Setup, prepare_watched
 
 logger = logging.getLogger("sparring")
 

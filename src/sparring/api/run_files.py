@@ -16,8 +16,8 @@ from sparring.runs.records import Manifest
 from sparring.runs.verification import find_damage, unreadable_policy
 from sparring.storage.atomic import write_atomic, writing
 from sparring.training import runtime
-from sparring.training.settings import Experiment
-from sparring.training.setup import Setup
+from sparring.training.config.experiment import Experiment
+from sparring.training.config.setup import Setup
 
 _COPY_NOTE = "# The resolved experiment, to read or to train again. A resume reads it from manifest.json.\n"
 

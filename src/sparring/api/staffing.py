@@ -11,10 +11,10 @@ from sparring.errors import InputError
 from sparring.executors.contract import Needs
 from sparring.executors.opening import open_executor
 from sparring.training import runtime
-from sparring.training.setup import Setup
-from sparring.training.work.distributed import Distributed, Staffing
-from sparring.training.work.tasks import Dispatcher, Inline
-from sparring.training.work.workshop import Workshop
+from sparring.training.config.setup import Setup
+from sparring.training.jobs.distributed import Distributed, Staffing
+from sparring.training.jobs.tasks import Dispatcher, Inline
+from sparring.training.jobs.worker_state import Workshop
 
 logger = logging.getLogger("sparring")
 _MOST_WORKERS = 4096

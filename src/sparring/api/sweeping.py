@@ -29,7 +29,7 @@ from sparring.experiments.sweeps.working import Worker
 from sparring.experiments.validation import validate
 from sparring.runs.folder import STOP, RunFolder
 from sparring.runs.run import Run, imported_policies
-from sparring.training.settings import Experiment
+from sparring.training.config.experiment import Experiment
 
 logger = logging.getLogger("sparring")
 

@@ -26,10 +26,10 @@ from sparring.storage.lock import Lock
 from sparring.training import continuation, runtime
 from sparring.training.callbacks import Callbacks
 from sparring.training.company import Company
-from sparring.training.coordinator import Coordinator
+from sparring.training.config.setup import Setup, prepare_watched
 from sparring.training.interrupts import Interrupts
-from sparring.training.setup import Setup, prepare_watched
-from sparring.training.work.tasks import Dispatcher
+from sparring.training.jobs.tasks import Dispatcher
+from sparring.training.loop import Coordinator
 
 
 class Interrupted(KeyboardInterrupt):

@@ -191,7 +191,7 @@ def _activity(activity: dict[str, Any]) -> None:
 
 def _next_commands(run: Status) -> Iterator[list[str]]:
     from sparring.runs.run import Run, imported_policies
-    from sparring.training.settings import Experiment
+    from sparring.training.config.experiment import Experiment
 
     stored = Run(run.run)
     experiment = Experiment.model_validate(stored.experiment)

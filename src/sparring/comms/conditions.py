@@ -12,8 +12,8 @@ from sparring.playing.players import Players
 from sparring.playing.roster import gather
 from sparring.policies.bots import RandomBot, ScriptedBot
 from sparring.policies.neural import Policy
-from sparring.training.settings import Experiment, StageSettings
-from sparring.training.stages import wiring
+from sparring.training.config.experiment import Experiment, StageSettings
+from sparring.training.config.stages import wiring
 
 POLICY, BASELINE = 1, 2
 """Their numbers among a condition's players."""

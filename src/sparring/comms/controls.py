@@ -10,7 +10,7 @@ from sparring.comms.conditions import Roles, attacks, defends
 from sparring.errors import InputError
 from sparring.games.spec import SELF_INTERESTED, GameSpec
 from sparring.runs.run import Run
-from sparring.training.settings import Experiment, StageSettings
+from sparring.training.config.experiment import Experiment, StageSettings
 
 
 class Control(NamedTuple):

@@ -13,7 +13,7 @@ from sparring.games import catalog
 from sparring.games.settings import GameSettings
 from sparring.runs.run import split_reference
 from sparring.settings import fold
-from sparring.training.settings import Experiment, Reference
+from sparring.training.config.experiment import Experiment, Reference
 
 
 def anchored(experiment: Experiment, origin: Origin) -> Experiment:

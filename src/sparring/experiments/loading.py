@@ -18,7 +18,7 @@ from sparring.experiments.trust import require_allowed
 from sparring.experiments.validation import validate
 from sparring.runs.folder import EXPERIMENT
 from sparring.settings import fold
-from sparring.training.settings import Experiment
+from sparring.training.config.experiment import Experiment
 
 logger = logging.getLogger("sparring")
 

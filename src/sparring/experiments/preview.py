@@ -11,7 +11,7 @@ from sparring.experiments.trust import named_code, require_no_stored_code
 from sparring.experiments.validation import validate
 from sparring.prediction.settings import Prediction
 from sparring.runs.run import read_policy
-from sparring.training.settings import Experiment
+from sparring.training.config.experiment import Experiment
 
 
 def without_code(origin: Origin) -> dict[str, Any] | None:
@@ -37,8 +37,8 @@ def without_code(origin: Origin) -> dict[str, Any] | None:
 
 def _as_far_as_known(experiment: Experiment, origin: Origin) -> Experiment:
     """The defaults depend on the game alone, so they are decided unless the game is the file's code."""
-    from sparring.training.resolution import resolved
-    from sparring.training.stages import for_training
+    from sparring.training.config.defaults import resolved
+    from sparring.training.config.stages import for_training
 
     game_is_code = named_code([experiment.game.name], origin)
     experiment = anchored(experiment, origin)

@@ -9,18 +9,18 @@ from sparring.policies.weights import from_tensors
 from sparring.runs.checkpoints import SHARED, Checkpoint
 from sparring.runs.folder import RunFolder
 from sparring.runs.records import LearnerRecord, Position, RunState
+from sparring.training.config.setup import Setup
 from sparring.training.engines import Engine, Oracle, Playing
-from sparring.training.metagame import MetaGame
+from sparring.training.evaluation.payoffs import MetaGame
+from sparring.training.jobs.tasks import Dispatcher, Inline
+from sparring.training.jobs.worker_state import Workshop
 from sparring.training.population import Population
 from sparring.training.schemes.contract import Scheme
 from sparring.training.schemes.league import League
 from sparring.training.schemes.psro import PSRO
 from sparring.training.schemes.self_play import SelfPlay
 from sparring.training.schemes.settings import LeagueSettings, PSROSettings
-from sparring.training.setup import Setup
 from sparring.training.trainee import Trainee
-from sparring.training.work.tasks import Dispatcher, Inline
-from sparring.training.work.workshop import Workshop
 
 
 class Company:

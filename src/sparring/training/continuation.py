@@ -8,8 +8,8 @@ from sparring.errors import InputError, suggest
 from sparring.runs.checkpoints import SHARED, Checkpoint
 from sparring.runs.folder import RunFolder
 from sparring.runs.records import LearnerRecord, Member, Position, RunState
+from sparring.training.config.experiment import Experiment
 from sparring.training.schemes.settings import PSROSettings
-from sparring.training.settings import Experiment
 
 logger = logging.getLogger("sparring")
 

@@ -17,10 +17,10 @@ from sparring.playing.roster import gather
 from sparring.policies.network import make_networks, outline_networks
 from sparring.policies.weights import Tensors, from_tensors
 from sparring.training.bench import Bench
+from sparring.training.config.experiment import Experiment
+from sparring.training.config.setup import Setup
+from sparring.training.config.stages import Stage
 from sparring.training.schemes.settings import NFSPSettings
-from sparring.training.settings import Experiment
-from sparring.training.setup import Setup
-from sparring.training.stages import Stage
 
 
 class Desk:

@@ -10,20 +10,20 @@ from sparring.metagame.scoring import Scores, Scoring
 from sparring.playing.table import Results
 from sparring.policies.weights import Tensors
 from sparring.runs.checkpoints import Checkpoint
+from sparring.training.config.experiment import Experiment
+from sparring.training.config.setup import Setup
+from sparring.training.config.stages import Stage
 from sparring.training.desk import Desk
-from sparring.training.matchmakers import History, Vector
+from sparring.training.evaluation.payoffs import MetaGame
+from sparring.training.jobs.tasks import Task, done
+from sparring.training.jobs.updates import Here, OnRolloutWorkers, OnWorker, Practice
 from sparring.training.matchmaking import Matchmaking
-from sparring.training.metagame import MetaGame
 from sparring.training.objective import Objective
 from sparring.training.population import Population
 from sparring.training.schemes.contract import Scheme
+from sparring.training.schemes.matchmakers import History, Vector
 from sparring.training.schemes.settings import NFSPSettings
 from sparring.training.scorekeeping import scored
-from sparring.training.settings import Experiment
-from sparring.training.setup import Setup
-from sparring.training.stages import Stage
-from sparring.training.work.practice import Here, OnRolloutWorkers, OnWorker, Practice
-from sparring.training.work.tasks import Task, done
 
 
 class Update(NamedTuple):

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sparring.training.matchmakers import Vector
+from sparring.training.schemes.matchmakers import Vector
 
 EMPTY = -1
 _LOYALTY = 4

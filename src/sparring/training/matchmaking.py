@@ -8,11 +8,11 @@ from sparring.playing.rollout import Draw, Running
 from sparring.playing.table import Results
 from sparring.policies.weights import Tensors
 from sparring.training import ledger
+from sparring.training.config.setup import Setup
 from sparring.training.desk import Desk
-from sparring.training.matchmakers import History, Vector
 from sparring.training.population import Population
 from sparring.training.schemes.contract import Scheme
-from sparring.training.setup import Setup
+from sparring.training.schemes.matchmakers import History, Vector
 
 _DECAY = 0.99
 _SKILL_GAMES = (

@@ -11,7 +11,7 @@ from sparring.games.spec import GameSpec
 from sparring.games.zero_sum import team_means
 from sparring.playing.table import Results
 from sparring.policies.weights import Tensors
-from sparring.training.settings import Experiment
+from sparring.training.config.experiment import Experiment
 
 _FADING = Schedule(start=0.5, end=0, over=0.5)
 _ENDLESS_DISCOUNT = 0.99

@@ -4,7 +4,7 @@ from sparring.metagame.scoring import Scores, Scoring
 from sparring.playing.calibration import scoring_of
 from sparring.playing.table import Results
 from sparring.runs.records import Pairing, RunState
-from sparring.training.stages import Stage
+from sparring.training.config.stages import Stage
 
 
 def scored(state: RunState, stage: Stage, results: Results) -> Scores:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from sparring.runs.records import Position
-from sparring.training.stages import Stage
+from sparring.training.config.stages import Stage
 
 
 def ends(position: Position, stages: Sequence[Stage], evaluation: Mapping[str, Mapping[str, float]]) -> bool:

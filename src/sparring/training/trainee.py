@@ -4,14 +4,14 @@ import numpy as np
 
 from sparring.policies.weights import Tensors
 from sparring.runs.checkpoints import Checkpoint
+from sparring.training.config.setup import Setup
+from sparring.training.config.stages import Stage
 from sparring.training.engines import Engine, Update
-from sparring.training.gates import Spell
+from sparring.training.jobs.tasks import Task
 from sparring.training.population import Population
 from sparring.training.schemes.contract import Restart, Scheme
+from sparring.training.schemes.gates import Spell
 from sparring.training.seeds import Purpose, generator
-from sparring.training.setup import Setup
-from sparring.training.stages import Stage
-from sparring.training.work.tasks import Task
 
 
 class Trainee:

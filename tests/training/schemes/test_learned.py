@@ -8,8 +8,8 @@ from sparring.api.training import set_up
 from sparring.runs.folder import RunFolder
 from sparring.runs.writer import Writer
 from sparring.training.company import Company
-from sparring.training.gates import Spell
-from sparring.training.matchmakers import History
+from sparring.training.schemes.gates import Spell
+from sparring.training.schemes.matchmakers import History
 
 from toys.small import UPDATE, GameLog, StopAt, answer, assert_started_anew, last, lesson, outcome, train
 

@@ -11,7 +11,7 @@ from sparring.experiments.ml_agents.settings import BehaviorSettings, FileSettin
 from sparring.experiments.parsing import KeyPath
 from sparring.experiments.validation import validate
 from sparring.settings import fold
-from sparring.training.settings import Experiment
+from sparring.training.config.experiment import Experiment
 
 _WRAPPERS = ("hyperparameters", "network_settings", "memory")
 _RENAMED = {"trainer_type": "trainer"}

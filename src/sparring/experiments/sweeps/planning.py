@@ -29,7 +29,7 @@ from sparring.experiments.validation import validate
 from sparring.prediction.settings import MEASURES, Prediction
 from sparring.runs.run import read_policy
 from sparring.settings import Settings
-from sparring.training.settings import Experiment
+from sparring.training.config.experiment import Experiment
 
 logger = logging.getLogger("sparring")
 
@@ -252,7 +252,7 @@ def _training(origin: Origin, history: History, *, trust: bool) -> Resolved:
 
 def _resolved(asked: Experiment, kept: Mapping[str, Any], trust: bool) -> Experiment:
     """Resolving adds sections, such as a stage or a gate, and the folder may keep their defaults too."""
-    from sparring.training.setup import prepare
+    from sparring.training.config.setup import prepare
 
     experiment = prepare(with_defaults(asked, kept), read_policy, trust=trust).experiment
     completed = with_defaults(experiment, kept, asked)

@@ -6,8 +6,8 @@ from typing import Protocol
 import numpy as np
 
 from sparring.policies.weights import Tensors
-from sparring.training.gates import Spell
-from sparring.training.matchmakers import History, Vector
+from sparring.training.schemes.gates import Spell
+from sparring.training.schemes.matchmakers import History, Vector
 
 
 class Restart(Enum):

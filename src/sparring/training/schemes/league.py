@@ -5,11 +5,11 @@ from typing import Literal
 import numpy as np
 
 from sparring.policies.weights import Tensors
-from sparring.training.gates import Spell
-from sparring.training.matchmakers import PFSP, History, Vector
+from sparring.training.config.setup import Setup
 from sparring.training.population import Population
 from sparring.training.schemes.contract import Restart
-from sparring.training.setup import Setup
+from sparring.training.schemes.gates import Spell
+from sparring.training.schemes.matchmakers import PFSP, History, Vector
 
 MAIN, MAIN_EXPLOITER, LEAGUE_EXPLOITER = "main", "main_exploiter", "league_exploiter"
 _BEATEN, _LOSING, _HOPELESS = 0.7, 0.3, 0.2

@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterable
 import numpy as np
 
 from sparring.policies.weights import Tensors
-from sparring.training.gates import Plateau, Spell, Steps
-from sparring.training.matchmakers import History, Vector
-from sparring.training.metagame import MetaGame, PayoffsPendingError
+from sparring.training.config.setup import Setup
+from sparring.training.evaluation.payoffs import MetaGame, PayoffsPendingError
 from sparring.training.population import Population
 from sparring.training.schemes.contract import Restart
+from sparring.training.schemes.gates import Plateau, Spell, Steps
+from sparring.training.schemes.matchmakers import History, Vector
 from sparring.training.schemes.settings import PSROSettings
-from sparring.training.setup import Setup
 
 _SUPPORT = 1e-4
 

@@ -3,10 +3,10 @@
 from sparring.errors import SettingError
 from sparring.games.spaces import Discrete
 from sparring.games.spec import GameSpec
-from sparring.training.gates import Plateau, Steps
-from sparring.training.matchmakers import Latest, Mixed
+from sparring.training.config.experiment import ORACLES, Experiment, LearnerSettings
+from sparring.training.schemes.gates import Plateau, Steps
+from sparring.training.schemes.matchmakers import Latest, Mixed
 from sparring.training.schemes.settings import PARALLEL, LeagueSettings, NFSPSettings, PSROSettings
-from sparring.training.settings import ORACLES, Experiment, LearnerSettings
 
 _ZERO_SUM_SOLVERS = ("nash", "max_entropy_nash", "fictitious_play")
 _RESPONSES = 20

@@ -4,12 +4,12 @@ import numpy as np
 
 from sparring.errors import InputError
 from sparring.policies.weights import Tensors
-from sparring.training.gates import Spell
-from sparring.training.matchmakers import History, Vector
+from sparring.training.config.setup import Setup
 from sparring.training.population import Population
 from sparring.training.schemes.contract import Restart
+from sparring.training.schemes.gates import Spell
+from sparring.training.schemes.matchmakers import History, Vector
 from sparring.training.schemes.settings import SelfPlaySettings
-from sparring.training.setup import Setup
 
 
 class SelfPlay:

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from sparring.algorithms.settings import Schedule
 from sparring.settings import Count, Fraction, NonNegative, Positive, Settings, Whole
-from sparring.training.rules import short_forms
+from sparring.training.schemes.plugged import short_forms
 
 PARALLEL = ("pipeline", "naive", "dch", "rectified")
 Few = Annotated[Count, Field(le=256)]

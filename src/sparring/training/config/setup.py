@@ -20,14 +20,14 @@ from sparring.policies.network import outline_networks
 from sparring.policies.neural import Policy, restore_policy
 from sparring.policies.tables import TableLayout
 from sparring.policies.weights import from_tensors
-from sparring.training import rules
-from sparring.training.cast import Cast, make_cast
-from sparring.training.footprint import require_room
-from sparring.training.gates import Gate, WinRate
-from sparring.training.matchmakers import Latest, Matchmaker
-from sparring.training.resolution import resolved, tree_limit
-from sparring.training.settings import Experiment
-from sparring.training.stages import Stage, for_training, make_stage
+from sparring.training.config.cast import Cast, make_cast
+from sparring.training.config.defaults import resolved, tree_limit
+from sparring.training.config.experiment import Experiment
+from sparring.training.config.footprint import require_room
+from sparring.training.config.stages import Stage, for_training, make_stage
+from sparring.training.schemes import plugged as rules
+from sparring.training.schemes.gates import Gate, WinRate
+from sparring.training.schemes.matchmakers import Latest, Matchmaker
 
 logger = logging.getLogger("sparring")
 

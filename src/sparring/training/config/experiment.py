@@ -17,9 +17,9 @@ from sparring.games.settings import GameSettings
 from sparring.policies.names import is_bot_name
 from sparring.policies.settings import NetworkSettings
 from sparring.settings import Count, Fraction, NonNegative, Number, Settings, Whole
-from sparring.training.gates import GateSettings, Steps
-from sparring.training.matchmakers import MatchmakerSettings, Mixed
-from sparring.training.rules import UsersRule
+from sparring.training.schemes.gates import GateSettings, Steps
+from sparring.training.schemes.matchmakers import MatchmakerSettings, Mixed
+from sparring.training.schemes.plugged import UsersRule
 from sparring.training.schemes.settings import SchemeSettings, SelfPlaySettings
 
 Name = Annotated[str, Field(pattern=r"^[A-Za-z][\w-]*$", max_length=64)]

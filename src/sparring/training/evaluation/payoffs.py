@@ -13,13 +13,13 @@ from sparring.playing.roster import against
 from sparring.policies import tables
 from sparring.policies.network import outline_networks
 from sparring.policies.weights import Tensors, from_tensors
-from sparring.training.matchmakers import Vector
+from sparring.training.config.setup import Setup
+from sparring.training.jobs.tasks import Dispatcher, Request, Task
+from sparring.training.jobs.worker_state import OPPONENTS_AT_ONCE, Games
 from sparring.training.population import Population
+from sparring.training.schemes.matchmakers import Vector
 from sparring.training.schemes.settings import PSROSettings
 from sparring.training.seeds import Purpose, generator
-from sparring.training.setup import Setup
-from sparring.training.work.tasks import Dispatcher, Request, Task
-from sparring.training.work.workshop import OPPONENTS_AT_ONCE, Games
 
 Policies = dict[int, np.ndarray]
 """The contestants on each side. With one side, they play each other."""

@@ -14,9 +14,9 @@ from sparring.games.spec import GameSpec
 from sparring.policies.network import outline_networks
 from sparring.policies.settings import image_shape, images
 from sparring.policies.weights import is_array_or_shape
-from sparring.training.cast import Cast
+from sparring.training.config.cast import Cast
+from sparring.training.config.experiment import Experiment
 from sparring.training.schemes.settings import NFSPSettings
-from sparring.training.settings import Experiment
 
 _FLOAT = 4
 _COPIES = 8  # Weights, two moments and a gradient, before and after an update.

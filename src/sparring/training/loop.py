@@ -12,15 +12,15 @@ from sparring.runs.writer import Writer
 from sparring.training import staging
 from sparring.training.callbacks import Callbacks, FinishedGames, Progress
 from sparring.training.company import Company
+from sparring.training.config.setup import Setup
+from sparring.training.config.stages import Stage
 from sparring.training.engines import Update
-from sparring.training.evaluation import Evaluator
-from sparring.training.metrics import Metrics, update_metrics
+from sparring.training.evaluation.evaluation import Evaluator
+from sparring.training.evaluation.metrics import Metrics, update_metrics
+from sparring.training.jobs.tasks import Task, until
 from sparring.training.runtime import Stopwatch
 from sparring.training.seeds import Purpose, generator
-from sparring.training.setup import Setup
-from sparring.training.stages import Stage
 from sparring.training.trainee import Trainee
-from sparring.training.work.tasks import Task, until
 
 _PATIENCE = 0.25
 """The longest wait for workers before the loop looks for a request to stop."""

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from sparring.settings import Count, Fraction, NonNegative, Positive, Settings
-from sparring.training.rules import UsersRule, short_forms
+from sparring.training.schemes.plugged import UsersRule, short_forms
 
 Vector = NDArray[np.float64]
 

@@ -8,13 +8,13 @@ from sparring.policies.bots import SearchBot
 from sparring.policies.weights import Tensors
 from sparring.runs.ratings import ANCHOR, Ratings, rating_name
 from sparring.runs.records import Member, Pairing, Standing
+from sparring.training.config.setup import Setup
+from sparring.training.config.stages import Stage
+from sparring.training.jobs.tasks import Dispatcher, Request, Task, until
+from sparring.training.jobs.worker_state import Games
 from sparring.training.population import Population
 from sparring.training.scorekeeping import scored
 from sparring.training.seeds import Purpose, generator
-from sparring.training.setup import Setup
-from sparring.training.stages import Stage
-from sparring.training.work.tasks import Dispatcher, Request, Task, until
-from sparring.training.work.workshop import Games
 
 _CANDIDATE = -1  # As `Games.entrants` names the bench's slots.
 _BUDGET = 0.05

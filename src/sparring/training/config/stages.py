@@ -18,8 +18,8 @@ from sparring.games.spec import GameSpec
 from sparring.policies.files import require_same_game
 from sparring.policies.settings import NetworkSettings
 from sparring.policies.tables import is_tabulable
-from sparring.training.cast import Cast, require_known
-from sparring.training.settings import Experiment, StageSettings
+from sparring.training.config.cast import Cast, require_known
+from sparring.training.config.experiment import Experiment, StageSettings
 
 
 @dataclass(frozen=True)

@@ -14,10 +14,10 @@ from sparring.policies.files import StoredPolicy
 from sparring.policies.weights import Tensors
 from sparring.training import runtime
 from sparring.training.bench import Bench
+from sparring.training.config.experiment import Experiment
+from sparring.training.config.setup import Setup, prepare
 from sparring.training.desk import Desk
 from sparring.training.schemes.settings import PSROSettings
-from sparring.training.settings import Experiment
-from sparring.training.setup import Setup, prepare
 
 OPPONENTS_AT_ONCE = 8
 """In one job for the payoff table."""

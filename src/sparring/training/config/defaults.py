@@ -11,12 +11,12 @@ from sparring.policies.files import StoredPolicy
 from sparring.policies.settings import NetworkSettings
 from sparring.policies.tables import TableLayout, is_tabulable
 from sparring.runs.ratings import ANCHOR
-from sparring.training.cast import default_learners
-from sparring.training.gates import Plateau, Steps
+from sparring.training.config.cast import default_learners
+from sparring.training.config.experiment import ORACLES, Experiment, LearnerSettings, StageSettings
+from sparring.training.config.stages import small_tree
+from sparring.training.schemes.gates import Plateau, Steps
 from sparring.training.schemes.resolution import with_scheme
 from sparring.training.schemes.settings import PSROSettings
-from sparring.training.settings import ORACLES, Experiment, LearnerSettings, StageSettings
-from sparring.training.stages import small_tree
 
 
 def resolved(

@@ -19,10 +19,10 @@ from sparring.playing.referee import new_key
 from sparring.playing.rollout import Draw, HostedArena, Rollout, Running, Trajectory
 from sparring.playing.table import Results
 from sparring.policies.weights import Tensors, from_tensors, to_tensors
+from sparring.training.config.stages import Stage
 from sparring.training.desk import Desk
-from sparring.training.stages import Stage
-from sparring.training.work.tasks import Request, Task, done
-from sparring.training.work.workshop import Workshop
+from sparring.training.jobs.tasks import Request, Task, done
+from sparring.training.jobs.worker_state import Workshop
 
 Learned = tuple[Results, dict[str, float]]
 """The games that ended, and the losses."""

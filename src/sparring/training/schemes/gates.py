@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from sparring.settings import Count, Fraction, Number, Settings
-from sparring.training.rules import UsersRule, short_forms
+from sparring.training.schemes.plugged import UsersRule, short_forms
 
 LONGEST_SPELL = 1_000_000
 _LEAST_GAIN = 0.01

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from sparring.errors import SettingError, suggest
 from sparring.games.spec import GameSpec
-from sparring.training.settings import RESERVED_NAMES, LearnerSettings
+from sparring.training.config.experiment import RESERVED_NAMES, LearnerSettings
 
 
 @dataclass(frozen=True)

@@ -16,11 +16,11 @@ from sparring.runs.ratings import ANCHOR, Ratings, rating_name
 from sparring.runs.records import RunState, Standing
 from sparring.runs.writer import Writer
 from sparring.training.company import Company
-from sparring.training.metrics import Metrics, rating_metrics, standing_metrics
-from sparring.training.rating_games import RatingGames
-from sparring.training.setup import Setup
-from sparring.training.stages import Stage
-from sparring.training.work.tasks import Task, until
+from sparring.training.config.setup import Setup
+from sparring.training.config.stages import Stage
+from sparring.training.evaluation.metrics import Metrics, rating_metrics, standing_metrics
+from sparring.training.evaluation.rating_games import RatingGames
+from sparring.training.jobs.tasks import Task, until
 
 Mixture = dict[int, list[float]]
 

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, TypeVar
 from sparring.playing.stopping import GivenUpError, give_up_if_due
 
 if TYPE_CHECKING:
-    from sparring.training.work.workshop import Workshop
+    from sparring.training.jobs.worker_state import Workshop
 
 Result = TypeVar("Result")
 

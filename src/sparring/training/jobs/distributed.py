@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 
 from sparring.executors.contract import Executor, Needs
 from sparring.executors.pool import Pool, wait
-from sparring.training.setup import Setup
-from sparring.training.work.tasks import Request, Task
-from sparring.training.work.workshop import open_workshop
+from sparring.training.config.setup import Setup
+from sparring.training.jobs.tasks import Request, Task
+from sparring.training.jobs.worker_state import open_workshop
 
 _PENDING_SHOWN = 50
 

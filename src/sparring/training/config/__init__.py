@@ -1,0 +1,1 @@
+"""The experiment: its settings, their defaults, and the checks made before a run starts."""

@@ -1,0 +1,1 @@
+"""What a run measures as it trains: ratings, payoffs, exploitability and metrics."""

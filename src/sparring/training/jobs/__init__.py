@@ -1,0 +1,1 @@
+"""Jobs, and where they run: in this process, or on workers."""
