@@ -21,7 +21,7 @@ use_cores(1)
 
 import numpy as np  # noqa: E402
 
-from sparring.api.training import set_up  # noqa: E402
+from sparring.api.train import set_up  # noqa: E402
 from sparring.executors.contract import Done, Ready, Recipe, Report  # noqa: E402
 from sparring.playing.table import Results  # noqa: E402
 from sparring.runs import writer  # noqa: E402

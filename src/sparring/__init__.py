@@ -10,18 +10,18 @@ TYPE_CHECKING = False  # `typing` is slow to import, and the command cannot catc
 __version__ = "0.1.0"
 
 _HOMES = {
-    "api.checking": ("check",),
+    "api.check": ("check",),
     "api.comms": ("comms_evaluate", "comms_interpret"),
     "api.contests": ("match", "tournament"),
-    "api.exploiting": ("exploitability",),
-    "api.exporting": ("export",),
-    "api.monitoring": ("list", "load_run", "status", "stop"),
-    "api.opening": ("load_policy",),
+    "api.exploitability": ("exploitability",),
+    "api.export": ("export",),
+    "api.runs": ("list", "load_run", "status", "stop"),
+    "api.inputs": ("load_policy",),
     "api.results": ("load_results", "merge", "plot", "results"),
-    "api.sweeping": ("sweep",),
-    "api.viewing": ("dashboard", "report"),
-    "api.watching": ("play", "watch"),
-    "api.training": ("Interrupted", "resume", "train"),
+    "api.sweep": ("sweep",),
+    "api.dashboard": ("dashboard", "report"),
+    "api.watch": ("play", "watch"),
+    "api.train": ("Interrupted", "resume", "train"),
     "errors": ("InputError", "SparringError"),
     "games.catalog": ("make_game",),
     "policies.neural": ("Policy",),
@@ -63,19 +63,19 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from sparring.api.checking import check
+    from sparring.api.check import check
     from sparring.api.comms import comms_evaluate, comms_interpret
     from sparring.api.contests import match, tournament
-    from sparring.api.exploiting import exploitability
-    from sparring.api.exporting import export
-    from sparring.api.monitoring import catalogue as list
-    from sparring.api.monitoring import load_run, status, stop
-    from sparring.api.opening import load_policy
+    from sparring.api.dashboard import dashboard, report
+    from sparring.api.exploitability import exploitability
+    from sparring.api.export import export
+    from sparring.api.inputs import load_policy
     from sparring.api.results import load_results, merge, plot, results
-    from sparring.api.sweeping import sweep
-    from sparring.api.training import Interrupted, resume, train
-    from sparring.api.viewing import dashboard, report
-    from sparring.api.watching import play, watch
+    from sparring.api.runs import catalogue as list
+    from sparring.api.runs import load_run, status, stop
+    from sparring.api.sweep import sweep
+    from sparring.api.train import Interrupted, resume, train
+    from sparring.api.watch import play, watch
     from sparring.errors import InputError, SparringError
     from sparring.games.catalog import make_game
     from sparring.policies.neural import Policy

@@ -13,7 +13,7 @@ import sparring
 from sparring.errors import InputError
 from sparring.experiments.documents import dump_yaml
 from sparring.experiments.loading import load_experiment
-from sparring.experiments.sweeps.planning import open_sweep
+from sparring.sweeps.planning import open_sweep
 
 EXPERIMENT = {
     "game": {"name": "soccer", "args": {"team_size": 1}},

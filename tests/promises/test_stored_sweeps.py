@@ -13,9 +13,9 @@ import pytest
 
 import sparring
 from sparring.errors import InputError
-from sparring.experiments.sweeps.folder import SweepFolder
-from sparring.experiments.sweeps.history import History
-from sparring.experiments.sweeps.planning import open_sweep
+from sparring.sweeps.folder import SweepFolder
+from sparring.sweeps.history import History
+from sparring.sweeps.planning import open_sweep
 
 from toys.sweeps import sweep
 

@@ -39,7 +39,7 @@ _PATIENCE = 300
 _PROCESSES = multiprocessing.get_context("forkserver")
 _PROCESSES.set_forkserver_preload(
     [
-        "sparring.api.training",
+        "sparring.api.train",
         "sparring.exact.compiled",
         "sparring.games.builtin.matrix",
         "scipy.optimize",

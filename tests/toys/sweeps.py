@@ -8,9 +8,9 @@ from typer.testing import CliRunner
 
 import sparring
 from sparring.cli.main import app
-from sparring.experiments.sweeps.chunks import Chunk, Series
-from sparring.experiments.sweeps.folder import SweepFolder, add_chunk
-from sparring.experiments.sweeps.planning import open_sweep
+from sparring.sweeps.chunks import Chunk, Series
+from sparring.sweeps.folder import SweepFolder, add_chunk
+from sparring.sweeps.planning import open_sweep
 
 BAIRD = {"problem": "baird", "rule": "tdc", "alpha": 0.005, "steps": 100}
 PSRO = {

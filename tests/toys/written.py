@@ -7,10 +7,6 @@ from itertools import cycle
 
 import numpy as np
 
-from sparring.experiments.sweeps.chunks import Chunk, Series
-from sparring.experiments.sweeps.folder import SweepFolder, add_chunk
-from sparring.experiments.sweeps.identity import ID_LENGTH
-from sparring.experiments.sweeps.plans import Plan, Point
 from sparring.games.spaces import Discrete
 from sparring.games.spec import GameSpec
 from sparring.metagame.bradley_terry import Dispersion
@@ -22,6 +18,10 @@ from sparring.runs.checkpoints import SHARED, Checkpoint
 from sparring.runs.records import LearnerRecord, Manifest, Member, Position, RunState
 from sparring.runs.run import Run
 from sparring.storage.tensors import digest
+from sparring.sweeps.chunks import Chunk, Series
+from sparring.sweeps.folder import SweepFolder, add_chunk
+from sparring.sweeps.identity import ID_LENGTH
+from sparring.sweeps.plans import Plan, Point
 from sparring.training.config.experiment import Experiment
 
 SPEC = GameSpec.symmetric("toy", Discrete(1), Discrete(3), turn_based=False)

@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sparring.api.training import set_up
+from sparring.api.train import set_up
 from sparring.runs.folder import RunFolder
 from sparring.runs.writer import Writer
 from sparring.training import ledger

@@ -10,8 +10,8 @@ import pandas as pd
 
 from sparring import plugins
 from sparring.api.arguments import whole_number
-from sparring.api.opening import load_policy
-from sparring.api.training import resume, train
+from sparring.api.inputs import load_policy
+from sparring.api.train import resume, train
 from sparring.comms import conditions, episodes, rewards
 from sparring.comms.controls import Control, fresh_attack, silent_controls
 from sparring.comms.interpretation import Reading, interpret

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from sparring.api.arguments import whole_number
-from sparring.api.opening import GameLike, PolicyLike, open_contest
+from sparring.api.inputs import GameLike, PolicyLike, open_contest
 from sparring.errors import InputError
 from sparring.playing import contests
 from sparring.playing.contests import MatchResult, TournamentResult

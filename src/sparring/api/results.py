@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any
 
 from sparring.api.arguments import several, whole_number
 from sparring.errors import InputError, suggest
-from sparring.experiments.sweeps import merging, rows
-from sparring.experiments.sweeps.catalog import read_entries
-from sparring.experiments.sweeps.folder import SweepFolder
-from sparring.experiments.sweeps.ranking import Criterion, Ranking, filtered, rank, require_metric
 from sparring.runs.folder import RunFolder
 from sparring.runs.run import Run
+from sparring.sweeps import merging, rows
+from sparring.sweeps.catalog import read_entries
+from sparring.sweeps.folder import SweepFolder
+from sparring.sweeps.ranking import Criterion, Ranking, filtered, rank, require_metric
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -59,7 +59,7 @@ def load_results(
 
     Without `curves`, each row is a whole curve's `auc` and `final`.
     """
-    from sparring.experiments.sweeps.frames import frame
+    from sparring.sweeps.frames import frame
 
     entries, names = read_entries(_paths(folders)), [metrics] if isinstance(metrics, str) else metrics
     for name in names or ():

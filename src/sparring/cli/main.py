@@ -8,7 +8,7 @@ import typer
 from typer import Option
 
 import sparring
-from sparring.cli import comms, contests, files, sweeping, training, viewing, watching
+from sparring.cli import comms, contests, dashboard, files, runs, sweeps, watch
 
 app = typer.Typer(
     help="Train agents by playing them against each other, and learn how strong they really are.",
@@ -34,7 +34,7 @@ def _options(
     """Options that come before any subcommand."""
 
 
-for commands in (training, contests, files, sweeping, viewing, watching, comms):
+for commands in (runs, contests, files, sweeps, dashboard, watch, comms):
     app.add_typer(commands.app)
 
 

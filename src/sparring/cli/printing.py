@@ -15,7 +15,7 @@ from sparring.cli import checking, sweep_printing
 from sparring.reporting import wording
 
 if TYPE_CHECKING:
-    from sparring.api.exploiting import Exploitability
+    from sparring.api.exploitability import Exploitability
     from sparring.games.checker import GameReport
     from sparring.playing.contests import MatchResult, TournamentResult
     from sparring.reporting.diagnoses.checks import DiagnosedStatus

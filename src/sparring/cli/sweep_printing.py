@@ -9,8 +9,8 @@ from sparring.cli import checking
 from sparring.reporting.wording import counted
 
 if TYPE_CHECKING:
-    from sparring.experiments.sweeps.launching import Outcome
-    from sparring.experiments.sweeps.rows import Result
+    from sparring.sweeps.launching import Outcome
+    from sparring.sweeps.rows import Result
 
 
 def outcome(found: Outcome) -> None:
@@ -40,8 +40,8 @@ def results(found: list[Result], style: str, by: str, best: bool) -> None:
 def check(found: dict[str, Any]) -> None:
     """What `check_sweep` gives."""
     from sparring.experiments.documents import dump_yaml
-    from sparring.experiments.sweeps.identity import spell
     from sparring.reporting.plots.tables import aligned
+    from sparring.sweeps.identity import spell
 
     if "cluster" in found:
         print(dump_yaml(found), end="")

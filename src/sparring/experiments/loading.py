@@ -9,11 +9,11 @@ from typing import Any
 from sparring.errors import InputError, SettingError, blaming
 from sparring.experiments.anchoring import anchored, anchored_game
 from sparring.experiments.documents import Document
+from sparring.experiments.kinds import is_cluster_file, is_sweep_file
 from sparring.experiments.ml_agents.behaviors import is_ml_agents
 from sparring.experiments.ml_agents.notes import summary
 from sparring.experiments.ml_agents.translation import translate
 from sparring.experiments.sources import Origin, Source, game_section, open_source
-from sparring.experiments.sweeps.kinds import is_cluster_file, is_sweep_file
 from sparring.experiments.trust import require_allowed
 from sparring.experiments.validation import validate
 from sparring.runs.folder import EXPERIMENT

@@ -7,9 +7,9 @@ import pytest
 
 import sparring
 from sparring.errors import InputError
-from sparring.experiments.sweeps.folder import SweepFolder
 from sparring.reporting.dashboard.library import Library, NotFoundError
 from sparring.storage.lock import Lock
+from sparring.sweeps.folder import SweepFolder
 
 from toys import written
 from toys.written import column, panels, write_run

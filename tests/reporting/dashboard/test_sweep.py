@@ -6,8 +6,8 @@ from statistics import fmean
 import pytest
 
 import sparring
-from sparring.experiments.sweeps.folder import Failure, SweepFolder, add_failure
 from sparring.reporting.dashboard.library import Library
+from sparring.sweeps.folder import Failure, SweepFolder, add_failure
 
 from toys.written import column, panels, write_run, write_sweep
 

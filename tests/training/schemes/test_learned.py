@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import sparring
-from sparring.api.training import set_up
+from sparring.api.train import set_up
 from sparring.runs.folder import RunFolder
 from sparring.runs.writer import Writer
 from sparring.training.company import Company

@@ -5,8 +5,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from sparring.experiments.sweeps.folder import MARKER
 from sparring.runs.folder import MANIFEST
+from sparring.sweeps.folder import MARKER
 
 _DEEPEST = 6
 

@@ -11,13 +11,13 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import EngFormatter
 
 from sparring.errors import InputError, suggest
-from sparring.experiments.sweeps.chunks import Chunk
-from sparring.experiments.sweeps.curves import TRAINING_MEASURES, chunk_of, mean_curve
-from sparring.experiments.sweeps.identity import label
-from sparring.experiments.sweeps.ranking import Ranking, Selection, swept_keys
 from sparring.reporting import wording
 from sparring.reporting.plots.figures import Line, Panel, draw, scale
 from sparring.runs.run import Run
+from sparring.sweeps.chunks import Chunk
+from sparring.sweeps.curves import TRAINING_MEASURES, chunk_of, mean_curve
+from sparring.sweeps.identity import label
+from sparring.sweeps.ranking import Ranking, Selection, swept_keys
 
 logger = logging.getLogger("sparring")
 _LEGEND_WIDTH = 60

@@ -8,11 +8,11 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from sparring.errors import InputError
-from sparring.experiments.sweeps.catalog import Entry
-from sparring.experiments.sweeps.curves import margin
-from sparring.experiments.sweeps.identity import spell
-from sparring.experiments.sweeps.ranking import Ranking, by_subject, swept_keys
 from sparring.reporting.plots.figures import Line, Panel, draw, mark_diverged, scale
+from sparring.sweeps.catalog import Entry
+from sparring.sweeps.curves import margin
+from sparring.sweeps.identity import spell
+from sparring.sweeps.ranking import Ranking, by_subject, swept_keys
 
 _HEADROOM = 10
 """Errors more than this many times the worst file's best are off the scale."""

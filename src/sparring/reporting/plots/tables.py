@@ -8,9 +8,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from sparring.experiments.parsing import unquoted
-from sparring.experiments.sweeps.chunks import SCORES
-from sparring.experiments.sweeps.identity import spell
-from sparring.experiments.sweeps.rows import Result, best_of
+from sparring.sweeps.chunks import SCORES
+from sparring.sweeps.identity import spell
+from sparring.sweeps.rows import Result, best_of
 
 _FORMULA = re.compile(r"\s*[-=+@]|[\t\r]")
 _ESCAPES = str.maketrans(

@@ -6,10 +6,10 @@ from functools import partial
 import numpy as np
 from matplotlib.axes import Axes
 
-from sparring.experiments.sweeps.catalog import Entry
-from sparring.experiments.sweeps.curves import mean_curve
-from sparring.experiments.sweeps.ranking import Ranking, by_subject, estimate
 from sparring.reporting.plots.figures import Panel, mark_diverged
+from sparring.sweeps.catalog import Entry
+from sparring.sweeps.curves import mean_curve
+from sparring.sweeps.ranking import Ranking, by_subject, estimate
 
 _JITTER = 0.25
 

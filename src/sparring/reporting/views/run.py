@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from sparring.experiments.sweeps.identity import spell
 from sparring.reporting import wording
 from sparring.reporting.diagnoses.checks import examine
 from sparring.reporting.readings import Readings
@@ -15,6 +14,7 @@ from sparring.reporting.views.population import population
 from sparring.reporting.views.tiles import tiles
 from sparring.runs.folder import Damage
 from sparring.runs.run import Run
+from sparring.sweeps.identity import spell
 
 _ALGORITHMS = {"ppo", "dqn", "sac", "mixing"}
 

@@ -6,15 +6,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from sparring.experiments.sweeps.identity import ID_LENGTH, label, spell
-from sparring.experiments.sweeps.rows import Result
 from sparring.reporting.plots import tables
 from sparring.reporting.views.comparison import Comparison, Listed
 from sparring.reporting.views.panels import Cell, Notice, Page, Panel, Tile, notice, sections, table
 from sparring.reporting.wording import counted, first_few
+from sparring.sweeps.identity import ID_LENGTH, label, spell
+from sparring.sweeps.rows import Result
 
 Overview = Mapping[str, Any]
-"""What `experiments.sweeps.overview` gives."""
+"""What `sweeps.overview` gives."""
 
 _ID = f"-[0-9a-f]{{{ID_LENGTH}}}(?=/)"
 

@@ -1,0 +1,115 @@
+"""`check`."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from sparring.api import run_files
+from sparring.api.arguments import whole_number
+from sparring.api.inputs import GameLike, open_game
+from sparring.api.sweep import check_sweep, is_sweep
+from sparring.errors import InputError
+from sparring.experiments.loading import experiment_of, located, read_experiment
+from sparring.experiments.preview import without_code
+from sparring.experiments.sources import Origin, game_section, presets
+from sparring.games.checker import GameReport, check_game
+from sparring.runs.checkpoints import policy_sha256
+from sparring.runs.folder import RunFolder
+from sparring.runs.run import Run, imported_policies, read_policy, split_reference
+from sparring.runs.verification import damage_error
+from sparring.settings import fold
+from sparring.training.config.setup import prepare
+from sparring.training.runtime import prepare_process
+
+
+def check(
+    target: GameLike | Mapping[str, Any],
+    *,
+    game: str | None = None,
+    behavior: str | None = None,
+    overrides: Mapping[str, Any] | None = None,
+    games: int | str = 1000,
+    seed: int = 0,
+    game_args: Mapping[str, Any] | None = None,
+    trust: bool = False,
+) -> GameReport | dict[str, Any]:
+    """Play a game at random and report its faults, or resolve an experiment without training it.
+
+    A name that is both a game and a preset means the game, unless `game` or `overrides` is given.
+    For an ML-Agents file, the experiment has the further key `notes`.
+    Code that a file names is not imported without `trust`. It is listed under the further key `code`.
+    For a sweep it gives the settings by index, and for a cluster file the flags of `sbatch`.
+    A run or a policy is described if it is whole. Otherwise the error names every damaged file.
+    """
+    if isinstance(target, str | os.PathLike) and _is_stored(name := os.fspath(target)):
+        if game or behavior or overrides or game_args:
+            raise InputError(f"{name} is a run or a policy, which takes no --set, --arg or --game.")
+        folder = RunFolder(Path(name).expanduser())
+        return _check_run(folder) if folder.exists else _check_policy(name)
+    if not game_args and is_sweep(target, overrides):
+        return check_sweep(target, overrides or {}, game, behavior, trust)
+    named = isinstance(target, str | os.PathLike)
+    is_experiment = game_section(os.fspath(target)) is None if named else isinstance(target, Mapping)  # type: ignore[arg-type]
+    if is_experiment or game or behavior or overrides:
+        if game_args or not (named or is_experiment):
+            raise InputError("Give an experiment's game its arguments with --set game.args.KEY=VALUE.")
+        prepare_process()
+        return _check_experiment(read_experiment(target, overrides, game=game, behavior=behavior), trust)  # type: ignore[arg-type]
+    games, seed = whole_number("games", games, 1), whole_number("seed", seed, 0)
+    return check_game(open_game(target, game_args, trust), games, seed)  # type: ignore[arg-type]
+
+
+def _check_experiment(origin: Origin, trust: bool) -> dict[str, Any]:
+    if trust or (found := without_code(origin)) is None:
+        experiment = experiment_of(origin, trust)
+        with located(origin):
+            found = prepare(experiment, read_policy, trust=trust).experiment.model_dump(mode="json")
+    return found | ({} if origin.notes is None else {"notes": [asdict(note) for note in origin.notes]})
+
+
+def _is_stored(name: str) -> bool:
+    if game_section(name) is not None or fold(name) in presets():
+        return False
+    try:
+        path = split_reference(name)[0]
+        return path.suffix.lower() == ".safetensors" or RunFolder(path).exists
+    except OSError:  # The reader of files says what is wrong with the name.
+        return False
+
+
+def _check_run(folder: RunFolder) -> dict[str, Any]:
+    manifest = folder.manifest()
+    experiment, (checkpoint, found) = run_files.stored_experiment(folder, manifest), folder.newest()
+    found += folder.edited_manifest(manifest, checkpoint) + run_files.damage_to(folder, manifest, checkpoint)
+    if found:
+        raise damage_error(folder, found)
+    if changes := run_files.changed_sources(manifest, experiment):
+        raise InputError(
+            f"The files of {folder.path} are whole, but its code or data is not. {' '.join(changes)}"
+        )
+    run = Run(folder.path)
+    status = run.status()
+    return {
+        "run": str(run.path),
+        "state": status.state,
+        "steps": status.steps,
+        "population_size": status.population_size,
+        "policy_sha256": status.policy_sha256,
+        "imported": len(imported_policies(run)),
+        "experiment": run.experiment,
+    }
+
+
+def _check_policy(name: str) -> dict[str, Any]:
+    policy = read_policy(name)
+    return {
+        "policy": name,
+        "game": str(policy.header.game),
+        "roles": list(policy.header.roles),
+        "policy_sha256": policy_sha256(policy),
+        "members": len(policy.header.mixture) or 1,
+        "weights": sum(array.size for array in policy.weights.values()),
+        **policy.header.model_dump(mode="json", include={"network", "info"}),
+    }

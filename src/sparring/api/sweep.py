@@ -1,0 +1,188 @@
+"""`sweep`, and what `check` says of its files."""
+
+import logging
+import math
+import os
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any, TypeGuard
+
+from sparring import plugins
+from sparring.api.arguments import several, whole_number
+from sparring.errors import InputError, SettingError
+from sparring.executors.slurm import require_folder, require_slurm
+from sparring.executors.slurm_cluster import Cluster
+from sparring.experiments.documents import Document, read_document
+from sparring.experiments.kinds import is_cluster_file, is_sweep_file
+from sparring.experiments.sources import Source, open_source
+from sparring.experiments.validation import validate
+from sparring.runs.folder import STOP, RunFolder
+from sparring.runs.run import Run, imported_policies
+from sparring.sweeps import dispatching
+from sparring.sweeps.folder import SweepFolder
+from sparring.sweeps.grids import MAX_RUNS, is_about_sweep, require_size
+from sparring.sweeps.history import History
+from sparring.sweeps.identity import canonical
+from sparring.sweeps.launching import Launch, Outcome, mention_interrupted
+from sparring.sweeps.planning import open_sweep
+from sparring.sweeps.progress import progress_of
+from sparring.sweeps.working import Worker
+from sparring.training.config.experiment import Experiment
+
+logger = logging.getLogger("sparring")
+
+
+def sweep(
+    *files: Source | Sequence[Source],
+    out: str | os.PathLike[str],
+    runs: int | str = 1,
+    seed: int | None = None,
+    index: int | None = None,
+    game: str | None = None,
+    behavior: str | None = None,
+    overrides: Mapping[str, Any] | None = None,
+    workers: int | None = None,
+    gpus: float = 0,
+    ray: str | None = None,
+    slurm: Source | None = None,
+    wait: bool = False,
+    dry_run: bool = False,
+    progress: bool = True,
+    trust: bool = False,
+) -> Outcome:
+    """Run what `out` lacks of every setting with `runs` seeds: here, in `workers`, on Ray or on SLURM.
+
+    With a cluster file it returns once the jobs are queued, unless `wait` is given.
+    """
+    runs, folder = whole_number("runs", runs, 1), SweepFolder(Path(out).expanduser().absolute())
+    seed = None if seed is None else whole_number("seed", seed, 0, 2**63 - MAX_RUNS)
+    index = None if index is None else whole_number("index", index, 0)
+    workers = None if workers is None else whole_number("workers", workers, 1)
+    _require_one_launcher(workers, gpus, ray, slurm, wait)
+    cluster = None if slurm is None else _cluster(slurm, folder.path, dry_run)
+    opened = [
+        open_sweep(file, overrides or {}, game=game, behavior=behavior, trust=trust)
+        for file in several(files, "experiment file")
+    ]
+    launch = Launch(opened, folder, runs, seed, index, dry_run=dry_run)
+    for file in opened if progress else ():
+        for note in file.notes:
+            logger.warning("%s: %s", file.origin.document.source, note)
+    worker = Worker(partial(_train_or_resume, trust=trust))
+    if cluster is not None:
+        return launch.submit(cluster, worker, wait=wait)
+    if dry_run:
+        return launch.rehearse(workers or 1)
+    if missing := launch.missing():
+        mention_interrupted(missing)
+        with progress_of(sum(len(want.seeds) for want in missing), shown=progress) as advance:
+            if workers or ray:
+                dispatching.launch_in_pool(missing, worker, advance, workers=workers, ray=ray, gpus=gpus)
+            else:
+                dispatching.launch_here(missing, worker, advance)
+    return launch.outcome(missing)
+
+
+def is_sweep(target: Any, overrides: Mapping[str, Any] | None) -> TypeGuard[Source]:
+    """Whether `check_sweep` is the one to read it: a sweep, a prediction experiment or a cluster file."""
+    if not isinstance(target, str | os.PathLike | Mapping):
+        return False
+    try:
+        document = open_source(target).document
+    except InputError:
+        return False
+    return any(map(is_about_sweep, overrides or ())) or is_sweep_file(document) or is_cluster_file(document)
+
+
+def check_sweep(
+    target: Source, overrides: Mapping[str, Any], game: str | None, behavior: str | None, trust: bool
+) -> dict[str, Any]:
+    """A sweep's settings by index, and how its file was read; or what a cluster file asks of SLURM.
+
+    Without `trust`, code that the file names is listed under `code` and not run, and the settings have no id.
+    """
+    if is_cluster_file(document := open_source(target).document):
+        if overrides or game or behavior:
+            raise InputError(f"{document.source} is a cluster file, which takes no --set or --game.")
+        cluster = validate(Cluster, document)
+        return {
+            "cluster": cluster.model_dump(mode="json", by_alias=True),
+            "sbatch": cluster.flags(cluster.nodes),
+        }
+    file = open_sweep(target, overrides, game=game, behavior=behavior, trust=trust)
+    require_size(file.count, 1, document.source)
+    previews = [found for index in range(0 if trust else file.count) if (found := file.preview(index))]
+    code = list({each["name"]: each for found in previews for each in found.pop("code")}.values())
+    if previews:
+        ids: list[str | None] = [None] * file.count
+        first = file.preview(0) or file.resolve(0, History()).setting
+    else:
+        points = file.plan(1, None).points
+        ids, first = [point.id for point in points], points[0].setting
+    return {
+        "name": file.origin.name,
+        "family": file.family,
+        "count": file.count,
+        "distinct": None if previews else len(set(ids)),
+        "axes": dict(file.axes),
+        "notes": list(file.notes),
+        "experiment": {key: value for key, value in first.items() if key != "code"},
+        "settings": [
+            {"index": index, "id": each, "parameters": canonical(file.parameters(index))}
+            for index, each in enumerate(ids)
+        ],
+        "code": code,
+    }
+
+
+def _train_or_resume(
+    experiment: dict[str, Any], folder: Path, should_stop: Callable[[], bool], *, trust: bool
+) -> None:
+    """The launch has checked the code that the experiment names. A copied run may name other code."""
+    from sparring.api.train import resume, train
+
+    stopper = SimpleNamespace(on_update=lambda _: (folder / STOP).touch() if should_stop() else None)
+    if not RunFolder(folder).exists:
+        train(experiment, out=folder, callbacks=[stopper], progress=False, trust=trust)
+        return
+    begun = Run(folder)
+    ours, stored = (Experiment.model_validate(each).references() for each in (experiment, begun.experiment))
+    if foreign := stored.keys() - ours.keys():
+        raise InputError(f"{folder} was begun elsewhere, with {min(foreign)}. Finish it there, or delete it.")
+    trunks = {policy.header.network.trunk for policy in imported_policies(begun)}
+    plugins.require_trust(trunks - ours.keys(), folder, trust)
+    resume(folder, callbacks=[stopper], progress=False, trust=True)
+
+
+def _require_one_launcher(
+    workers: int | None, gpus: float, ray: str | None, slurm: object, wait: bool
+) -> None:
+    if not 0 <= gpus < math.inf:
+        raise InputError(f"--gpus {gpus}: should be 0 or more")
+    if slurm is not None and (workers or ray or gpus):
+        raise InputError(
+            "With --slurm the cluster file gives the cores and GPUs. Drop --workers, --gpus and --ray."
+        )
+    if slurm is None and wait:
+        raise InputError("--wait is for --slurm. Every other launch waits for its runs.")
+    if gpus and not (workers or ray):
+        raise InputError("--gpus is each worker's share. Add --workers or --ray.")
+
+
+def _cluster(source: Source, out: Path, dry_run: bool) -> Cluster:
+    document = (
+        Document.from_data(source, "The cluster")
+        if isinstance(source, Mapping)
+        else read_document(Path(source).expanduser())
+    )
+    cluster = validate(Cluster, document)
+    require_folder(out)
+    if not dry_run:
+        require_slurm()
+        try:
+            cluster.require_log_folder()
+        except SettingError as error:
+            raise InputError(f"{document.where([error.key])}: {error}") from error
+    return cluster

@@ -1,0 +1,200 @@
+"""`train` and `resume`."""
+
+import os
+import re
+import time
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack, closing, nullcontext
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from sparring import plugins
+from sparring.api import resumption, run_files
+from sparring.api.arguments import time_limit, whole_number
+from sparring.api.staffing import Crew
+from sparring.experiments.loading import load_experiment, located
+from sparring.experiments.sources import Origin, Source
+from sparring.reporting.progress import ProgressDisplay
+from sparring.reporting.report import leave_report
+from sparring.runs import branching, writer
+from sparring.runs import folder as layout
+from sparring.runs.checkpoints import Checkpoint
+from sparring.runs.folder import RunFolder
+from sparring.runs.run import Run, read_policy
+from sparring.storage.lock import Lock
+from sparring.training import continuation, runtime
+from sparring.training.callbacks import Callbacks
+from sparring.training.company import Company
+from sparring.training.config.setup import Setup, prepare_watched
+from sparring.training.interrupts import Interrupts
+from sparring.training.jobs.tasks import Dispatcher
+from sparring.training.loop import Coordinator
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C or SIGTERM stopped the training, and the run has been saved."""
+
+    def __init__(self, run: Run) -> None:
+        super().__init__(f"{run.path} is saved, and can be resumed")
+        self.run = run
+
+
+def train(
+    experiment: Source,
+    *,
+    out: str | os.PathLike[str] | None = None,
+    seed: int | None = None,
+    steps: int | str | None = None,
+    seconds: float | None = None,
+    game: str | None = None,
+    behavior: str | None = None,
+    overrides: Mapping[str, Any] | None = None,
+    workers: int | None = None,
+    evaluators: int | None = None,
+    ray: str | None = None,
+    cpus: float | None = None,
+    gpus: float | None = None,
+    silence: float | None = None,
+    job_timeout: float | None = None,
+    callbacks: Iterable[Any] = (),
+    progress: bool = True,
+    trust: bool = False,
+) -> Run:
+    """Start a run from a file, a preset, a game's name or a dict, in a folder that is new or empty.
+
+    `overrides` maps dotted keys to values. `seconds` stops the run early and changes no schedule.
+    With `workers` or `ray`, learners and `evaluators` run at once, each learner's worker with `cpus` and
+    `gpus`. One is replaced after `silence` seconds without a sign of life, or `job_timeout` on one job.
+    """
+    crew = Crew(workers, evaluators, ray, cpus, gpus, silence, job_timeout)
+    limit = time_limit("seconds", seconds)
+    if out is not None:
+        writer.require_unused(Path(out).expanduser())
+    setup, origin = set_up(
+        experiment, overrides, game=game, behavior=behavior, seed=seed, steps=steps, trust=trust
+    )
+    callbacks = [*setup.callbacks, *callbacks]
+    Callbacks(callbacks)  # A misnamed method is refused before there is a folder.
+    with (
+        crew.dispatcher(setup) as dispatcher,  # An unreachable cluster leaves no folder behind.
+        Interrupts() as interrupts,
+        writer.claim(_new_folder(origin.name) if out is None else Path(out).expanduser()) as folder,
+    ):
+        run_files.establish(folder, setup)
+        _run(setup, dispatcher, folder, None, limit, callbacks, progress, interrupts)
+    return _finished(folder, interrupts)
+
+
+def resume(
+    run: str | os.PathLike[str],
+    *,
+    steps: int | str | None = None,
+    seconds: float | None = None,
+    stage: str | None = None,
+    out: str | os.PathLike[str] | None = None,
+    workers: int | None = None,
+    evaluators: int | None = None,
+    ray: str | None = None,
+    cpus: float | None = None,
+    gpus: float | None = None,
+    silence: float | None = None,
+    job_timeout: float | None = None,
+    callbacks: Iterable[Any] = (),
+    progress: bool = True,
+    trust: bool = False,
+) -> Run:
+    """Go on from the last checkpoint, or from the end of a `stage`, to a total of `steps`.
+
+    A larger total stretches the schedules. With `out`, a copy goes on and the run itself stays as it is;
+    once the user's code or data has changed, only a copy can. The workers are as for `train`, and need
+    not be those that the run had before.
+    """
+    crew = Crew(workers, evaluators, ray, cpus, gpus, silence, job_timeout)
+    limit, total = time_limit("seconds", seconds), None if steps is None else whole_number("steps", steps, 1)
+    folder = RunFolder(Path(run).expanduser())
+    manifest = folder.manifest()
+    experiment = run_files.stored_experiment(folder, manifest)
+    copy = None if out is None else Path(out).expanduser()
+    with ExitStack() as stack:
+        if copy:
+            branching.require_room(folder, copy)
+        else:
+            stack.enter_context(Lock(folder.path / layout.LOCK))
+        checkpoint, has_work = continuation.starting_point(
+            folder, experiment, stage, total, branching=bool(copy)
+        )
+        resumption.require_whole(folder, manifest, checkpoint)
+        setup, changes = None, []
+        if has_work:
+            plugins.require_trust(experiment.references(), folder.path, trust)
+            with writer.reopening(folder, checkpoint) if checkpoint and total and not copy else nullcontext():
+                setup = resumption.set_up_again(folder, manifest, experiment, trust)
+                changes = resumption.changes_since(folder, manifest, checkpoint, setup, into_copy=bool(copy))
+                dispatcher = stack.enter_context(crew.dispatcher(setup))
+        interrupts = stack.enter_context(Interrupts())
+        if copy and checkpoint:
+            source, folder = folder, stack.enter_context(writer.claim(copy))
+            checkpoint = resumption.branch(source, checkpoint, folder, setup if changes else None)
+        if setup:
+            callbacks = [*setup.callbacks, *callbacks]
+            _run(setup, dispatcher, folder, checkpoint, limit, callbacks, progress, interrupts, total)
+        elif checkpoint and stage is None:
+            writer.write_answer(folder, checkpoint)  # A kill may have come between the two.
+        if not (folder.path / layout.EXPERIMENT).exists():
+            run_files.write_experiment(folder, run_files.with_tables_inline(experiment))
+    return _finished(folder, interrupts)
+
+
+def set_up(
+    source: Source, overrides: Mapping[str, Any] | None, *, trust: bool, **flags: Any
+) -> tuple[Setup, Origin]:
+    """Read and check an experiment. Nothing is written."""
+    runtime.prepare_process()
+    experiment, origin = load_experiment(source, overrides, trust=trust, **flags)
+    with located(origin):
+        return prepare_watched(experiment, read_policy, trust=trust), origin
+
+
+def _run(
+    setup: Setup,
+    dispatcher: Dispatcher,
+    folder: RunFolder,
+    checkpoint: Checkpoint | None,
+    seconds: float,
+    callbacks: list[Any],
+    progress: bool,
+    interrupts: Interrupts,
+    budget: int | None = None,
+) -> None:
+    state = checkpoint.state if checkpoint else None
+    with ExitStack() as stack:
+        log = stack.enter_context(closing(writer.Writer(folder, state, setup.experiment.checkpoint.keep)))
+        for reference, policy in setup.outside.items():
+            if not folder.imported_path(reference).exists():
+                policy.write(folder.imported_path(reference))
+        if progress:
+            start = f" from step {state.position.steps:,}" if state else ""
+            callbacks = [
+                *callbacks,
+                stack.enter_context(ProgressDisplay(f"Training {setup.spec.name} in {folder.path}{start}")),
+            ]
+        company = Company(setup, folder, checkpoint, budget, dispatcher)
+        company.population.state.manifest_sha256 = folder.manifest().sha256
+        coordinator = Coordinator(setup, log, company, Callbacks(callbacks))
+        deadline = time.monotonic() + seconds
+        coordinator.run(lambda: interrupts.received or time.monotonic() >= deadline)
+
+
+def _finished(folder: RunFolder, interrupts: Interrupts) -> Run:
+    """Call it once the lock is released, or the report would show a run that is still training."""
+    leave_report(run := Run(folder.path))
+    if interrupts.received:
+        raise Interrupted(run)
+    return run
+
+
+def _new_folder(name: str) -> Path:
+    name = re.sub(r"[^\w-]+", "_", name)[:80] or "run"
+    candidates = (Path("runs") / (name if number == 1 else f"{name}-{number}") for number in count(1))
+    return next(path for path in candidates if not path.exists())

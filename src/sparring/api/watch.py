@@ -1,0 +1,183 @@
+"""`watch` and `play`."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import cycle, islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sparring.api.arguments import whole_number
+from sparring.api.inputs import GameLike, PolicyLike, open_contest
+from sparring.errors import InputError
+from sparring.games.catalog import Game
+from sparring.games.contract import Outcome
+from sparring.games.drawing import drawable
+from sparring.games.hosted.game import Hosted
+from sparring.games.spaces import Discrete
+from sparring.games.spec import GameSpec
+from sparring.playing.contests import possible_homes, roles_of
+from sparring.playing.exhibition import Exhibition
+from sparring.playing.roster import Entrant
+from sparring.policies.bots import RandomBot
+from sparring.reporting.animation import FASTEST, Animation, pace
+from sparring.reporting.terminal import take_seat
+from sparring.storage.atomic import write_atomic
+
+MOST_STEPS = 5000
+"""Pillow holds a GIF's frames in memory until it writes them."""
+
+
+@dataclass(frozen=True)
+class WatchResult:
+    path: str
+    policies: list[str]
+    """By team."""
+    steps: int
+    result: str
+    """As the last frame states it."""
+    rank: list[int] | None
+    """By team, with 0 the best. None if the film stops before the game does."""
+    utility: list[float] | None
+    """By seat."""
+
+
+@dataclass(frozen=True)
+class PlayResult:
+    """The person's, over the games that were finished."""
+
+    games: int
+    wins: int
+    draws: int
+    losses: int
+    utility: float
+    """Summed, such as the chips won."""
+
+
+def watch(
+    game: GameLike,
+    first: PolicyLike,
+    second: PolicyLike | None = None,
+    *,
+    out: str | os.PathLike[str] = "game.gif",
+    seed: int = 0,
+    greedy: bool = False,
+    steps: int | str = 1000,
+    fps: float | None = None,
+    force: bool = False,
+    game_args: Mapping[str, Any] | None = None,
+    trust: bool = False,
+) -> WatchResult:
+    """Save one game as a GIF. The first policy takes the first team that it can, and the second the rest.
+
+    Without a second, the first plays them all.
+    """
+    path = Path(out).expanduser()
+    if path.suffix.lower() != ".gif" or not path.parent.is_dir():
+        raise InputError(f"--out {path}: should end in .gif, in a folder that exists")
+    if path.exists() and not force:
+        raise InputError(f"{path} exists. Choose another --out, or replace it with --force.")
+    if fps is not None and not 0.1 <= fps <= FASTEST:
+        raise InputError(f"--fps {fps}: should be at least 0.1 and at most {FASTEST}")
+    steps, seed = whole_number("steps", steps, 1, MOST_STEPS), whole_number("seed", seed, 0)
+    opened, entrants, _ = open_contest(game, [first, second or first], game_args, trust)
+    opened, spec = drawable(opened), opened.spec
+    home = possible_homes(spec, *entrants)[0]
+    teams = [int(team != home) for team in range(spec.num_teams)]
+    names = [entrants[index].name for index in teams]
+    heading = [
+        f"{_seats(spec, [team for team, each in enumerate(teams) if each == index])}: {entrants[index].name}"
+        for index in dict.fromkeys(teams)
+    ]
+    animation = Animation(spec.name, heading)
+    with Exhibition(opened, entrants, teams, np.random.default_rng(seed), greedy) as shown:
+        animation.add(shown.render())
+        while shown.ending is None and shown.steps < steps:
+            shown.play(shown.decide())
+            animation.add(shown.render())
+    ending = shown.ending
+    result = (
+        f"Stopped by --steps {steps}" if ending is None else f"Step {shown.steps}: {_verdict(spec, ending)}"
+    )
+    write_atomic(path, animation.gif(result, fps or pace(shown.steps, spec.turn_based)))
+    rank, utility = (None, None) if ending is None else (ending.rank.tolist(), ending.utility.tolist())
+    return WatchResult(str(path), names, shown.steps, result, rank, utility)
+
+
+def play(
+    game: GameLike,
+    policy: PolicyLike,
+    *,
+    seat: int | str | None = None,
+    games: int | str = 1,
+    seed: int | None = None,
+    greedy: bool = False,
+    game_args: Mapping[str, Any] | None = None,
+    trust: bool = False,
+) -> PlayResult:
+    """Let a person play at the terminal, with the policy in every other seat.
+
+    Without `seat`, the person moves on a seat after each game. Without `seed`, every deal is new.
+    """
+    games = whole_number("games", games, 1)
+    random = np.random.default_rng(None if seed is None else whole_number("seed", seed, 0))
+    opened, (opponent,), _ = open_contest(game, [policy], game_args, trust)
+    spec, verdicts, utility = opened.spec, [], 0.0
+    for number, own in enumerate(islice(cycle(_seats_on_offer(opened, opponent, seat)), games), 1):
+        print(f"\nGame {number} of {games}. You are {spec.seats[own].name}, against {opponent.name}.")
+        team = spec.seats[own].team
+        # A stand-in's moves are replaced by the person's. Any team-mates need the policy itself.
+        teams = [int(each == team and (spec.teams == team).sum() == 1) for each in range(spec.num_teams)]
+        with Exhibition(opened, [opponent, RandomBot()], teams, random, greedy) as shown:
+            take_seat(shown, own)
+        if shown.ending is None:
+            print("You left the game.")
+            break
+        rank, gained = np.asarray(shown.ending.rank), float(shown.ending.utility[own])
+        verdicts.append("lose" if rank[team] > rank.min() else "win" if _sole_winner(rank) else "draw")
+        utility += gained
+        print(f"You {verdicts[-1]} ({gained:+g})." if spec.num_teams > 1 else f"You score {gained:g}.")
+    wins, draws, losses = map(verdicts.count, ("win", "draw", "lose"))
+    return PlayResult(len(verdicts), wins, draws, losses, utility)
+
+
+def _seats_on_offer(game: Game, opponent: Entrant, asked: int | str | None) -> list[int]:
+    """Those that a person can play, while the opponent fills the others."""
+    spec, names = game.spec, [seat.name for seat in game.spec.seats]
+    if asked is None:
+        seats = list(range(len(names)))
+    elif not (seats := [index for index, name in enumerate(names) if str(asked) in (name, str(index))]):
+        raise InputError(f"--seat {asked}: the seats of {spec.name}, from 0, are {', '.join(names)}.")
+    if not (spec.turn_based or hasattr(game.instance if isinstance(game, Hosted) else game, "describe")):
+        raise InputError(
+            f"{spec.name} is not played in turns, and has no text to show. `sparring watch` can film it."
+        )
+    if not (seats := [s for s in seats if isinstance(spec.role(spec.seats[s].role).action, Discrete)]):
+        raise InputError(f"A person chooses one move from a list, which does not fit {spec}")
+    roles = roles_of(spec, opponent)
+    filled = [s for s in seats if all(each.role in roles for n, each in enumerate(spec.seats) if n != s)]
+    if not filled:
+        raise InputError(
+            f"{opponent.name} plays {', '.join(sorted(roles))}, so it cannot fill the other seats of {spec}"
+        )
+    return filled
+
+
+def _seats(spec: GameSpec, teams: list[int]) -> str:
+    return ", ".join(seat.name for seat in spec.seats if seat.team in teams)
+
+
+def _sole_winner(rank: np.ndarray) -> bool:
+    return len(rank) > 1 and (rank == rank.min()).sum() == 1
+
+
+def _verdict(spec: GameSpec, ending: Outcome) -> str:
+    rank, utility = np.asarray(ending.rank), np.asarray(ending.utility)
+    if spec.num_teams == 1:
+        return f"a score of {utility.mean():.3g}"
+    if not _sole_winner(rank):
+        return "a draw"
+    team = int(rank.argmin())
+    return f"won by {_seats(spec, [team])} ({utility[spec.teams == team].mean():+.3g})"

@@ -1,0 +1,173 @@
+"""`sweep`, `results`, `plot` and `merge`."""
+
+from __future__ import annotations
+
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+import sparring
+from sparring.cli import sweep_printing
+from sparring.cli.options import Behavior, Json, OtherGame, Overrides, Ray, Trust, Workers
+from sparring.cli.shell import assignments, output
+from sparring.errors import InputError, SparringError, suggest
+
+if TYPE_CHECKING:
+    from sparring.sweeps.launching import Outcome
+
+app = typer.Typer()
+
+Folders = Annotated[
+    list[Path], Argument(metavar="DIR...", help="Sweep folders, which are read as if merged.")
+]
+Metric = Annotated[
+    str | None, Option(metavar="NAME", help="By default rmspbe; or exploitability, rating or return.")
+]
+By = Annotated[
+    str, Option(metavar="auc|final", help="Choose the best by the area under its curve, or by its end.")
+]
+Lower = Annotated[bool | None, Option("--lower/--higher", help="Which is better, for a metric of your own.")]
+SelectRuns = Annotated[
+    int | None, Option(metavar="N", help="Choose the best on the first N seeds, and report on the rest.")
+]
+Where = Annotated[list[str] | None, Option(metavar="CONDITION", help="Keep some settings, as in 'ratio>=1'.")]
+AsLaunched = Annotated[
+    bool, Option("--as-launched", help="Count results as current although their code or data has changed.")
+]
+
+_FORMATS = ("table", "csv", "latex")
+_MOST_ERRORS = 5
+
+
+@app.command()
+def sweep(
+    files: Annotated[list[str], Argument(metavar="FILE...", help="Experiment files, presets or games.")],
+    out: Annotated[Path, Option(metavar="DIR", help="The folder of results, new or used before.")],
+    runs: Annotated[str, Option(metavar="N", help="Seeds for each setting.")] = "1",
+    seed: Annotated[
+        int | None, Option(metavar="N", help="The first seed; by default the file's, or 0.")
+    ] = None,
+    index: Annotated[int | None, Option(metavar="I", help="Only this setting. `check` lists them.")] = None,
+    overrides: Overrides = None,
+    game: OtherGame = None,
+    behavior: Behavior = None,
+    workers: Workers = None,
+    gpus: Annotated[float, Option(metavar="G", help="Each worker's share of a GPU.")] = 0,
+    ray: Ray = None,
+    slurm: Annotated[Path | None, Option(metavar="CLUSTER.json", help="Submit SLURM job arrays.")] = None,
+    wait: Annotated[bool, Option("--wait", help="Return only once the SLURM jobs have ended.")] = False,
+    dry_run: Annotated[bool, Option("--dry-run", help="Print the jobs, and write nothing.")] = False,
+    trust: Trust = False,
+    as_json: Json = False,
+) -> None:
+    """Run every setting with many seeds, leaving out what is done."""
+    with output(as_json, sweep_printing.outcome) as show:
+        where: dict[str, Any] = {"workers": workers, "gpus": gpus, "ray": ray, "slurm": slurm, "wait": wait}
+        what: dict[str, Any] = {
+            "runs": runs,
+            "seed": seed,
+            "index": index,
+            "game": game,
+            "behavior": behavior,
+            "overrides": assignments(overrides),
+        }
+        show(outcome := sparring.sweep(files, out=out, dry_run=dry_run, trust=trust, **what, **where))
+        if not dry_run:
+            _require_complete(outcome)
+
+
+@app.command()
+def results(
+    folders: Folders,
+    metric: Metric = None,
+    by: By = "auc",
+    lower: Lower = None,
+    select_runs: SelectRuns = None,
+    where: Where = None,
+    best: Annotated[bool, Option("--best", help="Only the best setting of each file.")] = False,
+    write_best: Annotated[
+        Path | None, Option(metavar="PATH", help="Write it as an experiment: to a file, or each to a folder.")
+    ] = None,
+    as_launched: AsLaunched = False,
+    style: Annotated[str, Option("--format", metavar="|".join(_FORMATS), help="How to print.")] = "table",
+    as_json: Json = False,
+) -> None:
+    """Print a sweep's table."""
+    with output(as_json, partial(sweep_printing.results, style=style, by=by, best=best)) as show:
+        if style not in _FORMATS:
+            raise InputError(f"--format {style}: there is no such format. {suggest(style, _FORMATS)}")
+        choice: dict[str, Any] = {"metric": metric, "by": by, "lower": lower, "select_runs": select_runs}
+        show(
+            sparring.results(
+                folders,
+                where=where or (),
+                as_launched=as_launched,
+                best=best,
+                write_best=write_best,
+                **choice,
+            )
+        )
+
+
+@app.command()
+def plot(
+    folders: Annotated[list[Path], Argument(metavar="DIR...", help="Sweep folders, or runs.")],
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="PNG, SVG or PDF; by default KIND.png in the first DIR.")
+    ] = None,
+    kind: Annotated[
+        str, Option(metavar="KIND", help="curves, sensitivity, waterfall, or the episodes of comms evaluate.")
+    ] = "curves",
+    metric: Metric = None,
+    y: Annotated[
+        str | None, Option(metavar="NAME", help="Draw this metric of the setting that is best by --metric.")
+    ] = None,
+    x: Annotated[str, Option(metavar="steps|seconds", help="The horizontal axis of curves.")] = "steps",
+    parameter: Annotated[
+        str | None, Option(metavar="KEY", help="A curve for each of its values, or the sensitivity to it.")
+    ] = None,
+    sliced: Annotated[
+        bool, Option("--slice", help="Hold the other keys at the best setting's values.")
+    ] = False,
+    by: By = "auc",
+    lower: Lower = None,
+    select_runs: SelectRuns = None,
+    where: Where = None,
+    as_launched: AsLaunched = False,
+    force: Annotated[bool, Option("--force", help="Replace the file, whatever it holds.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Draw learning curves, sensitivity curves, waterfalls, or returns through an episode."""
+    with output(as_json, lambda written: print(f"Wrote {written['path']}")) as show:
+        choice: dict[str, Any] = {"metric": metric, "by": by, "lower": lower, "select_runs": select_runs}
+        figure: dict[str, Any] = {"kind": kind, "x": x, "y": y, "parameter": parameter, "slice": sliced}
+        choice |= {"where": where or (), "as_launched": as_launched}
+        show({"path": str(sparring.plot(folders, out=out, force=force, **figure, **choice))})
+
+
+@app.command()
+def merge(
+    folders: Annotated[list[Path], Argument(metavar="DIR...", help="Sweep folders, which stay as they are.")],
+    out: Annotated[Path, Option(metavar="DIR", help="The sweep folder that gets what it lacks.")],
+    as_json: Json = False,
+) -> None:
+    """Merge sweep folders, such as those copied back from a cluster."""
+    with output(as_json, lambda merged: print(f"Added {merged['added']:,} runs to {merged['out']}")) as show:
+        show(sparring.merge(folders, out=out))
+
+
+def _require_complete(outcome: Outcome) -> None:
+    if outcome.failed:
+        causes = "".join(f"\n  {error}" for error in outcome.errors[:_MOST_ERRORS])
+        raise SparringError(f"{outcome.failed:,} of the runs failed. The next launch tries again.{causes}")
+    if left := outcome.runs - outcome.finished - outcome.queued:
+        cause = (
+            f"Their jobs ended early: the logs are in {Path(outcome.out, 'slurm')}, or the cluster's output."
+            if outcome.jobs
+            else "They were stopped, or another launch has them."
+        )
+        begun = "".join(f"\n  Begun and not ended: {name}" for name in outcome.interrupted[:_MOST_ERRORS])
+        raise SparringError(f"{left:,} of the runs did not finish. {cause} The next launch goes on.{begun}")
