@@ -11,7 +11,7 @@ from measuring import run_folder
 
 import sparring
 
-from toys.faults import audit
+from toys.worker_failures import audit
 
 
 def main() -> None:

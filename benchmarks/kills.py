@@ -10,8 +10,8 @@ import time
 from clustered import place
 from measuring import run_folder
 
-from toys.faults import Saboteur, audit, survivors
-from toys.small import UPDATE, flags
+from toys.small_runs import UPDATE, flags
+from toys.worker_failures import Saboteur, audit, survivors
 
 HARMS = {
     "kill learner": 4,

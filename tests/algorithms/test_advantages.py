@@ -19,7 +19,7 @@ from sparring.playing.rollout import Draw, HostedArena, open_arena, roll_compile
 from sparring.policies.network import make_networks
 from sparring.policies.settings import NetworkSettings
 
-from toys.small import FOLDER, lesson
+from toys.small_runs import FOLDER, lesson
 
 STEPS = 12
 estimate = jax.jit(advantages.estimate)
@@ -84,7 +84,7 @@ def rollouts(game, seed, length):
 
 
 @pytest.mark.parametrize(
-    "name", [lesson("Irregular"), f"python:{FOLDER}/irregular.py:make"], ids=["compiled", "hosted"]
+    "name", [lesson("Irregular"), f"python:{FOLDER}/irregular_turns.py:make"], ids=["compiled", "hosted"]
 )
 @pytest.mark.parametrize("turn_based", [True, False])
 def test_each_seats_training_rewards_add_up_to_the_games_own_return(name, turn_based):

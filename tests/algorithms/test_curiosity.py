@@ -3,7 +3,7 @@ import pytest
 import sparring
 from sparring.runs.run import stored_policy
 
-from toys.small import StopAt, last, lesson, outcome, train
+from toys.small_runs import StopAt, last, lesson, outcome, train
 
 SETTINGS = {
     "ppo.discount": 0.99,

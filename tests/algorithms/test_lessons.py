@@ -5,13 +5,13 @@ import pytest
 
 import sparring
 
-from toys import small
-from toys.small import last, lesson
+from toys import small_runs
+from toys.small_runs import last, lesson
 
 
 def train(game, out, updates, settings=None):
     """Without the rating games, which cost more than these lessons do."""
-    return small.train(game, out, updates, {"evaluation.games": 0} | (settings or {}))
+    return small_runs.train(game, out, updates, {"evaluation.games": 0} | (settings or {}))
 
 
 def test_a_seat_that_moves_twice_running_learns_both_moves(tmp_path):
@@ -22,7 +22,7 @@ def test_a_seat_that_moves_twice_running_learns_both_moves(tmp_path):
 
 
 def test_two_against_one_gives_each_side_a_learner_a_pool_and_a_rating(tmp_path):
-    run = small.train(lesson("Hunt"), tmp_path, 40, {"gate.every": 2048})
+    run = small_runs.train(lesson("Hunt"), tmp_path, 40, {"gate.every": 2048})
     learners = run.status().learners
     assert {name: learner.steps for name, learner in learners.items()} == {"hunter": 10240, "prey": 10240}
     assert [member.learner for member in run.members] == ["hunter", "prey"] * 6
@@ -85,7 +85,7 @@ def test_a_masked_recall_needs_memory(tmp_path, memory, success):
 @pytest.mark.parametrize("truncates", [True, False])
 def test_only_a_truncated_game_is_bootstrapped(tmp_path, truncates):
     game = {"name": lesson("Annuity"), "args": {"truncates": truncates}}
-    run = small.train(game, tmp_path, 60, {"ppo.discount": 0.95, "ppo.entropy": 0.2})
+    run = small_runs.train(game, tmp_path, 60, {"ppo.discount": 0.95, "ppo.entropy": 0.2})
     goes_on = sparring.load_policy(run).probabilities(0)[1]
     assert goes_on > 0.9 if truncates else goes_on < 0.3
     assert run.status().rating is None
@@ -110,7 +110,7 @@ def test_only_a_central_critic_explains_what_is_in_the_global_state(tmp_path, cr
 def test_the_users_own_trunk_trains_and_loads_only_on_trust(tmp_path):
     settings = {"network.normalise": True, "network.trunk": lesson("Trunk")}
     run = train(lesson("Aim"), tmp_path, 50, settings)
-    with pytest.raises(sparring.InputError, match=r"lessons.py:Trunk.*--trust"):
+    with pytest.raises(sparring.InputError, match=r"learning_games.py:Trunk.*--trust"):
         sparring.load_policy(run)
     assert sparring.match(lesson("Aim"), run, "random", greedy=True, trust=True).mean_return > -0.2
 

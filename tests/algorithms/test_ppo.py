@@ -18,8 +18,8 @@ from sparring.policies.distributions import distribution
 from sparring.policies.network import make_networks
 from sparring.policies.settings import NetworkSettings
 
-from toys.small import lesson, train
-from toys.untrained import make_policy
+from toys.small_runs import lesson, train
+from toys.untrained_policies import make_policy
 
 SPEC = GameSpec.symmetric("coin", Discrete(1), Discrete(2), turn_based=True)
 PLAN = Plan(SPEC, 1, ppo.PPO(1, 4, True, ppo.Form()), ("player",), ("player",))

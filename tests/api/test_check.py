@@ -9,7 +9,7 @@ from sparring.errors import InputError
 from sparring.runs.folder import RunFolder
 
 from toys.sweeps import command
-from toys.written import write_run
+from toys.synthetic_runs import write_run
 
 
 @pytest.fixture

@@ -10,9 +10,9 @@ import sparring
 from sparring.cli.main import app
 from sparring.runs.run import stored_policy
 
-from toys import small
+from toys import small_runs
 from toys.manual import follow
-from toys.small import answer
+from toys.small_runs import answer
 
 pytestmark = pytest.mark.slow
 UPDATE = 128 * 32
@@ -91,7 +91,7 @@ def _the_manual_can_be_followed(run):
 
 def _stages_continue_and_branch(run):
     before, end = run.status(), run.stages["cooperative"]
-    reached = small.run_command("resume", run.path, "--stage", "re_adapt", "--steps", 1000)
+    reached = small_runs.run_command("resume", run.path, "--stage", "re_adapt", "--steps", 1000)
     assert "has already reached" in reached.stderr
     assert sparring.status(run.path).weights_sha256 == before.weights_sha256
     out = run.path.parent / "branch"
@@ -102,7 +102,7 @@ def _stages_continue_and_branch(run):
 def test_an_adapted_game_talks_and_has_controls_that_are_trained_once(tmp_path):
     game = {"name": "pettingzoo:mpe2.simple_adversary_v3", "args": {"max_cycles": 4}, "workers": 0}
     settings = {"network.messages": 4, "evaluation.games": 0, "learners": {"both": {}}}
-    run = small.train(game, tmp_path, 2, settings | {"matchmaker": "latest"})
+    run = small_runs.train(game, tmp_path, 2, settings | {"matchmaker": "latest"})
     first, again = (
         sparring.comms_evaluate(run.path, trials=5, controls=True, progress=False) for _ in range(2)
     )
@@ -130,7 +130,7 @@ def test_a_defence_meets_old_liars_and_is_scored_against_a_new_one(tmp_path):
         "gate.every": 64,
         "stages": [stage | {"steps": 256} for stage in stages],
     }
-    log = small.GameLog()
+    log = small_runs.GameLog()
     run = sparring.train(
         "coverage_defended", out=tmp_path, overrides=settings, callbacks=[log], progress=False
     )

@@ -17,11 +17,11 @@ from sparring.cli.main import app
 from sparring.errors import GameError, InputError
 from sparring.games.catalog import BUILT_IN
 
-from toys.showy import GREYS
-from toys.small import FOLDER, own, start_command
-from toys.untrained import make_policy
+from toys.rendered_games import GREYS
+from toys.small_runs import FOLDER, own, start_command
+from toys.untrained_policies import make_policy
 
-SHOWY = f"python:{FOLDER / 'showy.py'}"
+SHOWY = f"python:{FOLDER / 'rendered_games.py'}"
 ARGS = {"matrix": {"payoffs": [[0, 1, 2], [3, -4, 5]]}}
 QUICK = ("tic_tac_toe", "kuhn_poker", "matrix")
 ADAPTED = (
@@ -101,7 +101,7 @@ def test_a_policy_for_one_role_takes_that_side(play):
 @pytest.mark.parametrize(
     ("game", "flags", "error", "message"),
     [
-        (f"python:{FOLDER / 'faulty.py'}:HostedGuess", {}, InputError, "no method `render`"),
+        (f"python:{FOLDER / 'nonconforming_games.py'}:HostedGuess", {}, InputError, "no method `render`"),
         (f"{SHOWY}:blind", {}, InputError, "neither 'rgb_array' nor 'ansi'"),
         (f"{SHOWY}:without_a_mode", {}, InputError, "has to take render_mode='rgb_array'"),
         (f"{SHOWY}:Shades", {"game_args": {"fault": "raises"}}, GameError, "`render`.*no screen"),

@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 import sparring
 from sparring.cli.main import app
 
-from toys.small import lesson, train
+from toys.small_runs import lesson, train
 
 FILES = [
     ("ppo:\n  epocs: 3", r"line 3: ppo.epocs.*'epochs'"),

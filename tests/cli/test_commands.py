@@ -14,7 +14,7 @@ import pytest
 
 import sparring
 
-from toys.small import UPDATE, answer, flags, outcome, run_command, start_command
+from toys.small_runs import UPDATE, answer, flags, outcome, run_command, start_command
 
 SETTINGS = {
     "checkpoint.seconds": 0.05,

@@ -10,8 +10,8 @@ import pytest
 
 import sparring
 
-from toys.small import run_command, start_command
-from toys.written import write_run
+from toys.small_runs import run_command, start_command
+from toys.synthetic_runs import write_run
 
 
 def test_the_report_goes_into_the_run_and_needs_no_jax_server_or_users_code(tmp_path):

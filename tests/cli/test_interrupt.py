@@ -1,4 +1,4 @@
-from toys.small import run_command
+from toys.small_runs import run_command
 
 
 def test_ctrl_c_while_the_command_loads_gives_no_traceback(tmp_path):

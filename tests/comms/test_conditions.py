@@ -6,7 +6,7 @@ from sparring.games.catalog import make_game
 from sparring.training.config.experiment import Experiment
 
 GAME = {
-    "name": "python:toys.statements:Relay",
+    "name": "python:toys.self_describing_games:Relay",
     "args": {"pays": "apart", "names": "guide_0 guide_1 mole_0"},
     "teams": "by_name",
 }

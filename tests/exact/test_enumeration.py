@@ -12,7 +12,7 @@ from sparring.exact.values import best_response, expected_returns, uniform_profi
 from sparring.games.catalog import make_game
 from sparring.games.spaces import Box, MultiDiscrete
 
-from toys.enumerable import Guess
+from toys.enumerable_games import Guess
 
 
 @pytest.mark.parametrize("name", ["kuhn_poker", "leduc_poker"])

@@ -11,7 +11,7 @@ from sparring.errors import InputError
 from sparring.executors.contract import Alive, Done, Lost, Needs, Ready
 from sparring.executors.pool import Pool, wait
 
-from toys.handlers import drain, obedient, until
+from toys.pool_handlers import drain, obedient, until
 
 
 class StandIn:

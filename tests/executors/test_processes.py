@@ -19,7 +19,7 @@ from sparring.executors.opening import open_executor
 from sparring.executors.pool import Pool, wait
 from sparring.plugins import call_factory, load_factory
 
-from toys.handlers import drain, gone, hang_once, obedient, ready_pids, run, signal_once, until
+from toys.pool_handlers import drain, gone, hang_once, obedient, ready_pids, run, signal_once, until
 
 
 @pytest.fixture(scope="module")

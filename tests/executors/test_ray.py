@@ -17,10 +17,10 @@ from sparring.executors.pool import Pool, wait
 from sparring.plugins import call_factory
 
 from toys.clusters import cluster_or_skip
-from toys.faults import Saboteur, audit, survivors
-from toys.handlers import drain, gone, hang_once, obedient, ready_pids, run, signal_once, until
-from toys.small import UPDATE, flags
+from toys.pool_handlers import drain, gone, hang_once, obedient, ready_pids, run, signal_once, until
+from toys.small_runs import UPDATE, flags
 from toys.sweeps import BAIRD, PSRO, assert_same_curves, sweep, write
+from toys.worker_failures import Saboteur, audit, survivors
 
 pytestmark = pytest.mark.slow
 
@@ -97,7 +97,7 @@ OWNER = """
 import sys, time
 from sparring.executors.opening import open_executor
 from sparring.executors.pool import Pool
-from toys.handlers import obedient, ready_pids
+from toys.pool_handlers import obedient, ready_pids
 
 with open_executor(sys.argv[1]) as executor, Pool(executor, "owned", 2, obedient) as pool:
     print(*ready_pids(pool), flush=True)

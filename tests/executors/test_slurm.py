@@ -10,7 +10,7 @@ from sparring.training.runtime import threads
 
 from toys.clusters import cluster_or_skip
 from toys.slurm import slurm_cluster
-from toys.small import SMALL, UPDATE, outcome
+from toys.small_runs import SMALL, UPDATE, outcome
 from toys.sweeps import BAIRD, assert_same_curves, callback, deadly, sweep, write
 
 pytestmark = pytest.mark.slow

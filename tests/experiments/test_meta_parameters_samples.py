@@ -10,19 +10,19 @@ from sparring.errors import InputError
 from sparring.experiments.documents import read_document
 from sparring.experiments.meta_parameters import translate
 
-from toys import outside
-from toys.predicting import curves
+from toys import shared_files
+from toys.prediction_settings import curves
 
 pytestmark = pytest.mark.slow
 
-SAMPLES = outside.SHARED / "samples" / "sweeps" / "experiments"
+SAMPLES = shared_files.SHARED / "samples" / "sweeps" / "experiments"
 LACKING = SAMPLES / "archive" / "collisionjournalpaper" / "adagrad" / "gtd2_not.json"
 RUNNABLE = sorted(set(SAMPLES.rglob("*.json")) - {LACKING})
 
 
 @pytest.fixture(autouse=True)
 def _samples_are_there():
-    outside.require(SAMPLES)
+    shared_files.require(SAMPLES)
 
 
 def test_the_one_sample_that_cannot_run_says_what_it_lacks():

@@ -4,12 +4,12 @@ import pytest
 
 import sparring
 
-from toys import outside
+from toys import shared_files
 from toys.unity_files import silent_keys
 
 pytestmark = pytest.mark.slow
 
-SAMPLES = outside.SHARED / "samples" / "ml-agents"
+SAMPLES = shared_files.SHARED / "samples" / "ml-agents"
 TRANSLATED = [
     ("behaviors_poca_dodgeball_lstm", "soccer", None, 100_000_000),
     ("behaviors_poca_soccer_elo_curriculum", "soccer", None, 25_000_000),
@@ -33,7 +33,7 @@ REFUSED_FOR_TENNIS = {
 
 @pytest.fixture(autouse=True)
 def _samples_are_there():
-    outside.require(SAMPLES)
+    shared_files.require(SAMPLES)
 
 
 def test_no_sample_is_left_out():

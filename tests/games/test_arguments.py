@@ -4,7 +4,7 @@ from sparring.errors import InputError
 from sparring.games.catalog import make_game
 from sparring.games.settings import GameSettings
 
-SWITCHES = "python:toys.statements:switches"
+SWITCHES = "python:toys.self_describing_games:switches"
 
 
 def test_true_and_false_in_quotes_are_converted_unless_the_game_takes_text():

@@ -14,9 +14,9 @@ from sparring.games.catalog import BUILT_IN, anchored, is_game_name, make_game
 from sparring.games.hosted.game import Hosted
 from sparring.games.settings import GameSettings
 
-from toys import faulty
+from toys import nonconforming_games
 
-TOYS = f"python:{faulty.__file__}"
+TOYS = f"python:{nonconforming_games.__file__}"
 
 
 @pytest.mark.parametrize("name", BUILT_IN)

@@ -14,7 +14,7 @@ from sparring.games.checks.compiled import inspect_chance
 from sparring.games.hosted.game import Hosted
 from sparring.games.settings import GameSettings
 
-from toys.faulty import SPEC, CompiledGuess, HostedGuess
+from toys.nonconforming_games import SPEC, CompiledGuess, HostedGuess
 
 AMPLE = 1000  # Seconds, so that only the number of games ends a check.
 slow = functools.partial(pytest.param, marks=pytest.mark.slow)

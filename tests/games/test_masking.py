@@ -23,5 +23,5 @@ def test_a_game_is_masked_if_it_can_forbid_an_action(name, masked):
 
 def test_a_mask_that_comes_late_and_for_one_role_is_found():
     roles = {"free": ["p_0"], "bound": ["p_1"]}
-    game = make_game(GameSettings(name="python:toys.statements:Hinted", roles=roles), rounds=3)
+    game = make_game(GameSettings(name="python:toys.self_describing_games:Hinted", roles=roles), rounds=3)
     assert masked_roles(game) == ("bound",)

@@ -20,20 +20,26 @@ def reopened(name, spec, **args):
 def test_a_stored_run_keeps_its_teams_channels_and_lack_of_a_graph():
     board = Box((4, 5, 9), 0, 1, channels_first=True)
     spec = recorded("pettingzoo:rounds", "p_0 p_1", board, truncates=True, append_seat=True)
-    game = reopened("python:toys.statements:Relay", spec, pays="shared", shape=[4, 5, 9])
+    game = reopened("python:toys.self_describing_games:Relay", spec, pays="shared", shape=[4, 5, 9])
     assert (game.spec, game.has_graph) == (spec, False)
 
 
 def test_a_stored_run_keeps_its_simultaneous_moves():
     assert not reopened(
-        "pettingzoo:toys.statements", recorded("pettingzoo:countdown", "north south")
+        "pettingzoo:toys.self_describing_games", recorded("pettingzoo:countdown", "north south")
     ).spec.turn_based
 
 
 def test_a_stored_run_keeps_its_results_and_its_arguments():
     spec = recorded("pettingzoo:rounds", "p_0 p_1")
-    assert reopened("python:toys.statements:Rounds", spec, declares="cards").settings.results == "declared"
-    assert reopened("python:toys.statements:switches", spec, fog="no").instance.env.given["fog"] == "no"
+    assert (
+        reopened("python:toys.self_describing_games:Rounds", spec, declares="cards").settings.results
+        == "declared"
+    )
+    assert (
+        reopened("python:toys.self_describing_games:switches", spec, fog="no").instance.env.given["fog"]
+        == "no"
+    )
 
 
 def test_a_stored_run_keeps_its_uncentred_table():

@@ -10,7 +10,7 @@ from sparring.games import compiled
 from sparring.games.catalog import make_game
 from sparring.games.search import mcts
 
-from toys.searchable import Tree
+from toys.search_games import Tree
 
 KEY = jax.random.key(0)
 

@@ -6,23 +6,23 @@ import sparring
 from sparring.games.settings import GameSettings
 from sparring.games.variant import Variant, as_trained, require_same_factory
 
-from toys import small
+from toys import small_runs
 
-TOYS = f"python:{small.FOLDER / 'scored.py'}"
+TOYS = f"python:{small_runs.FOLDER / 'scored_games.py'}"
 
 
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
     """Its last stage pays action 0, and the game's default pays action 1."""
     stages = [
-        {"name": "first", "steps": 4 * small.UPDATE, "args": {"target": 1}},
+        {"name": "first", "steps": 4 * small_runs.UPDATE, "args": {"target": 1}},
         {"name": "second", "args": {"target": 0}},
     ]
-    return small.train(
+    return small_runs.train(
         f"{TOYS}:Target",
         tmp_path_factory.mktemp("run"),
         16,
-        {"stages": stages, "gate.every": 4 * small.UPDATE, "evaluation.games": 128},
+        {"stages": stages, "gate.every": 4 * small_runs.UPDATE, "evaluation.games": 128},
     )
 
 
@@ -54,10 +54,10 @@ def test_a_bare_name_takes_the_policys_arguments_and_others_can_be_asked_for(run
 
 
 def test_another_factory_is_refused_until_it_is_said_to_be_the_same(run, tmp_path):
-    with pytest.raises(sparring.InputError, match="trained on python:scored:Target"):
+    with pytest.raises(sparring.InputError, match="trained on python:scored_games:Target"):
         sparring.match(f"{TOYS}:Insurance", run, "random")
-    shutil.copy(small.FOLDER / "scored.py", tmp_path / "renamed.py")
-    game = "{name: 'python:renamed.py:Target', args: {target: 0}, same_as: ['python:scored:Target']}"
+    shutil.copy(small_runs.FOLDER / "scored_games.py", tmp_path / "renamed.py")
+    game = "{name: 'python:renamed.py:Target', args: {target: 0}, same_as: ['python:scored_games:Target']}"
     (tmp_path / "game.yaml").write_text(f"game: {game}")
     assert sparring.match(tmp_path / "game.yaml", run, f"{TOYS}:one", games=16, greedy=True).score == 1
 

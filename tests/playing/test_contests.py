@@ -10,7 +10,7 @@ from sparring.policies.files import Header, StoredPolicy
 from sparring.policies.neural import restore_policy
 from sparring.policies.settings import NetworkSettings
 
-from toys.small import FOLDER, own
+from toys.small_runs import FOLDER, own
 
 
 @jax.jit
@@ -88,7 +88,7 @@ def test_with_three_teams_a_tournament_plays_each_pair_both_ways_round():
 
 
 def toy(name):
-    return f"python:{FOLDER / 'scored.py'}:{name}"
+    return f"python:{FOLDER / 'scored_games.py'}:{name}"
 
 
 def test_who_loses_most_games_and_wins_the_most_is_rated_higher():

@@ -6,7 +6,7 @@ from sparring.playing.exhibition import Exhibition
 from sparring.policies.bots import RandomBot, make_bot
 
 from toys import library_games
-from toys.untrained import make_policy
+from toys.untrained_policies import make_policy
 
 
 def test_a_policy_with_memory_plays_as_it_does_alone():

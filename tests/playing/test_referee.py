@@ -13,8 +13,8 @@ from sparring.playing.referee import Referee
 from sparring.playing.roster import gather
 from sparring.policies.bots import RandomBot
 
-from toys import small
-from toys.lengthy import Walk
+from toys import small_runs
+from toys.long_games import Walk
 
 
 def play(game):
@@ -46,16 +46,16 @@ def test_a_broken_compiled_game_gives_no_result(game, message):
 
 
 def test_an_endless_hosted_game_stops_at_its_limit():
-    settings = GameSettings(name="python:toys.statements:Rounds", teams="by_name", max_steps=30)
+    settings = GameSettings(name="python:toys.self_describing_games:Rounds", teams="by_name", max_steps=30)
     with pytest.raises(GameError, match="not ended after 30 steps"):
         play(make_game(settings, rounds=10**9))
 
 
 @pytest.mark.slow
 def test_a_utility_that_is_not_finite_stops_training(tmp_path):
-    game = {"name": "python:toys.lengthy:Walk", "args": {"length": 2, "prize": "nan"}}
+    game = {"name": "python:toys.long_games:Walk", "args": {"length": 2, "prize": "nan"}}
     with pytest.raises(sparring.SparringError, match="utilities that are not finite"):
-        small.train(game, tmp_path, 1, {"evaluation.games": 0, "evaluation.score": "ranks"}, trust=True)
+        small_runs.train(game, tmp_path, 1, {"evaluation.games": 0, "evaluation.score": "ranks"}, trust=True)
 
 
 @pytest.mark.slow
@@ -66,7 +66,7 @@ def test_a_run_that_is_asked_to_stop_gives_up_an_endless_evaluation_and_saves(tm
                 os.kill(os.getpid(), signal.SIGTERM)
 
     monkeypatch.setattr(stopping, "_GRACE_SECONDS", -1.0)
-    game = {"name": "python:toys.lengthy:Walk", "args": {"length": 1e9}}
+    game = {"name": "python:toys.long_games:Walk", "args": {"length": 1e9}}
     with pytest.raises(sparring.Interrupted) as stop:
-        small.train(game, tmp_path, 100, callbacks=[Terminate()], trust=True)
-    assert stop.value.run.status().steps == 5 * small.UPDATE
+        small_runs.train(game, tmp_path, 100, callbacks=[Terminate()], trust=True)
+    assert stop.value.run.status().steps == 5 * small_runs.UPDATE

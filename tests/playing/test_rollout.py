@@ -6,8 +6,8 @@ from sparring.games.catalog import make_game
 from sparring.playing.players import Players, Stack
 from sparring.playing.rollout import Draw, open_arena, roll_compiled
 
-from toys.small import lesson
-from toys.untrained import make_policy
+from toys.small_runs import lesson
+from toys.untrained_policies import make_policy
 
 
 def test_a_game_keeps_its_players_and_the_next_starts_without_their_memories():

@@ -8,7 +8,9 @@ from sparring.policies.settings import NetworkSettings, image_shape, images
 
 
 def board(**settings):
-    return make_game(GameSettings(name="python:toys.statements:Rounds", **settings), shape=(11, 9, 9)).spec
+    return make_game(
+        GameSettings(name="python:toys.self_describing_games:Rounds", **settings), shape=(11, 9, 9)
+    ).spec
 
 
 def test_no_convolution_runs_over_an_axis_that_could_be_another():

@@ -19,7 +19,7 @@ from sparring.games.spec import GameSpec, Role, Seat
 from sparring.policies.export.onnx_file import export_onnx
 from sparring.policies.neural import Policy
 
-from toys.untrained import make_policy
+from toys.untrained_policies import make_policy
 
 BOARD = Dict({"observation": Box((6, 7, 2), 0, 1, "int8")})
 CONNECT_FOUR = GameSpec.symmetric("connect_four", BOARD, Discrete(7), turn_based=True)

@@ -8,7 +8,7 @@ from sparring.games.catalog import make_game
 from sparring.policies import tables
 
 from toys.precision import products
-from toys.untrained import make_policy
+from toys.untrained_policies import make_policy
 
 SPEC = make_game("kuhn_poker").spec
 SEEN, LEGAL, NOTHING = (SPEC.input_size("player"),), (2,), (0,)

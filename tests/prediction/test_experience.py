@@ -4,7 +4,7 @@ import pytest
 from sparring.prediction.experience import Batches, Trajectory
 from sparring.prediction.problems import baird, boyan
 
-from toys.predicting import random_problem
+from toys.prediction_settings import random_problem
 
 PROBLEM = random_problem(np.random.default_rng(0))
 SOURCES = {

@@ -6,8 +6,8 @@ import pytest
 from sparring.prediction.choices import RuleChoice, StepSizeChoice
 from sparring.prediction.settings import MEASURES
 
-from toys.predicting import curves, own, setting
-from toys.textbook import Textbook
+from toys.prediction_reference import Textbook
+from toys.prediction_settings import curves, own, setting
 
 MEASURED = ["h_norm", "step_size_w", "step_size_h"]
 AMSGRAD = {"kind": "amsgrad", "momentum": 0.7, "curve": 0.9}

@@ -3,7 +3,7 @@ import pytest
 
 from sparring.errors import InputError
 
-from toys.predicting import doubling, random_problem
+from toys.prediction_settings import doubling, random_problem
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -5,7 +5,7 @@ import pytest
 
 from sparring.errors import InputError
 
-from toys.predicting import curves, own, setting
+from toys.prediction_settings import curves, own, setting
 
 
 def test_a_users_rule_takes_swept_arguments_batches_and_any_step_size():

@@ -7,7 +7,7 @@ from sparring.errors import InputError
 from sparring.prediction.choices import ProblemChoice
 from sparring.prediction.problems import make_problems
 
-from toys.predicting import own
+from toys.prediction_settings import own
 
 
 def make(seed=0, **choice):

@@ -12,9 +12,9 @@ from sparring.experiments.documents import Document
 from sparring.experiments.meta_parameters import translate
 from sparring.prediction.problems import make_problems
 
-from toys import outside
-from toys.predicting import curves
-from toys.small import USERS_ENVIRONMENT
+from toys import shared_files
+from toys.prediction_settings import curves
+from toys.small_runs import USERS_ENVIRONMENT
 
 pytestmark = pytest.mark.slow
 ROOT = Path(__file__).parents[2]
@@ -23,7 +23,9 @@ RUNS = 200
 
 @pytest.fixture(scope="module")
 def reference():
-    return json.loads((outside.require(outside.SHARED / "reference") / "prediction.json").read_text())
+    return json.loads(
+        (shared_files.require(shared_files.SHARED / "reference") / "prediction.json").read_text()
+    )
 
 
 def read(experiment):

@@ -7,7 +7,7 @@ import pytest
 from sparring.prediction import memories, rules
 from sparring.prediction.rules import Transition
 
-from toys.predicting import random_problem
+from toys.prediction_settings import random_problem
 
 
 @pytest.fixture(autouse=True)

@@ -6,7 +6,7 @@ from sparring.errors import InputError
 from sparring.prediction.loop import compiled_advance
 from sparring.prediction.running import Limits, run
 
-from toys.predicting import curves, own, setting
+from toys.prediction_settings import curves, own, setting
 
 SEEDS = range(3, 10)
 FAMILIES = {

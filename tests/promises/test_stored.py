@@ -8,7 +8,7 @@ import pytest
 
 import sparring
 
-from toys import samples
+from toys import stored_samples
 
 
 @pytest.fixture(
@@ -33,7 +33,7 @@ def assert_holds(found, expected, where="all"):
 
 
 def test_everything_reads_as_it_did():
-    assert_holds(samples.read(), json.loads(Path("expected.json").read_text()))
+    assert_holds(stored_samples.read(), json.loads(Path("expected.json").read_text()))
 
 
 @pytest.mark.parametrize("name", ["self_play", "psro", pytest.param("talk", marks=pytest.mark.slow)])
@@ -59,7 +59,7 @@ def test_a_run_and_its_policies_keep_the_meaning_that_later_defaults_would_chang
         assert sparring.load_policy(policy).header.network.messages.links == "everyone"
 
 
-@pytest.mark.parametrize("name", samples.SWEEPS)
+@pytest.mark.parametrize("name", stored_samples.SWEEPS)
 def test_a_sweep_does_only_the_runs_that_it_lacks(name):
     outcome = sparring.sweep(f"{name}.json", out="sweep", runs=2, progress=False)
     assert (outcome.launched, outcome.finished) == (outcome.settings, 2 * outcome.settings)

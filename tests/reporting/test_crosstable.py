@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from sparring.reporting import crosstable
 from sparring.runs.records import Member
 
-from toys import written
+from toys import synthetic_runs
 
 
 def members(sides):
@@ -43,7 +43,7 @@ def test_pooling_is_bounded_and_loses_no_game(size, seed):
 
 @given(st.integers(1, 200), st.integers(1, 40))
 def test_no_group_mixes_two_learners(size, learners):
-    groups = crosstable.grouped(written.population(size, [f"learner_{n}" for n in range(learners)]), 0)
+    groups = crosstable.grouped(synthetic_runs.population(size, [f"learner_{n}" for n in range(learners)]), 0)
     assert len(groups) <= max(32, learners)
     assert all({member.learner for member in group.members} == {group.lineage} for group in groups)
     assert sorted(member.number for group in groups for member in group.members) == list(range(size))
@@ -52,6 +52,8 @@ def test_no_group_mixes_two_learners(size, learners):
 def test_a_large_payoff_table_is_pooled_by_its_known_entries(tmp_path):
     payoffs = np.subtract.outer(np.arange(64.0), np.arange(64.0))
     payoffs[0, 2] = np.nan
-    table = crosstable.from_payoffs(written.write_run(tmp_path, members=64, payoffs=payoffs, **written.PSRO))
+    table = crosstable.from_payoffs(
+        synthetic_runs.write_run(tmp_path, members=64, payoffs=payoffs, **synthetic_runs.PSRO)
+    )
     assert (table.rows[3].label, table.mean[3, 0], table.games[3, 0]) == ("@6-7", 6, 200)
     assert (table.mean[0, 1], table.games[0, 1]) == ((-3 - 1 - 2) / 3, 150)

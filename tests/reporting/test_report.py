@@ -3,14 +3,14 @@ import pytest
 import sparring
 from sparring.reporting import report
 
-from toys import ailing
-from toys.small import StopAt
-from toys.written import write_run
+from toys import diagnosed_runs
+from toys.small_runs import StopAt
+from toys.synthetic_runs import write_run
 
 
 @pytest.mark.slow
 def test_training_leaves_a_report_that_a_resume_brings_up_to_date(tmp_path):
-    ailing.train("none", tmp_path, callbacks=[StopAt(tmp_path, 5)])
+    diagnosed_runs.train("none", tmp_path, callbacks=[StopAt(tmp_path, 5)])
     assert '"state":"stopped"' in (tmp_path / "report.html").read_text()
     sparring.resume(tmp_path, trust=True, progress=False)
     assert '"state":"finished"' in (tmp_path / "report.html").read_text()

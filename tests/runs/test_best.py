@@ -8,7 +8,7 @@ from sparring.runs.best import best_member
 from sparring.runs.migration import with_logged_exploitability
 from sparring.runs.records import LearnerRecord, Member, Position, RunState
 
-from toys import small
+from toys import small_runs
 
 HEADER = Header(game=sparring.make_game("tic_tac_toe").spec, network=NetworkSettings(), roles=("player",))
 
@@ -61,7 +61,9 @@ def test_a_run_of_format_1_goes_by_the_exploitability_that_it_logged():
 
 
 def test_where_exploitability_is_exact_the_best_is_the_least_exploitable(tmp_path):
-    run = small.train("kuhn_poker", tmp_path, 8, {"gate.every": small.UPDATE, "ppo.learning_rate": 0.05})
+    run = small_runs.train(
+        "kuhn_poker", tmp_path, 8, {"gate.every": small_runs.UPDATE, "ppo.learning_rate": 0.05}
+    )
     exact = [
         sparring.exploitability("kuhn_poker", f"{tmp_path}@{member.number}").exploitability
         for member in run.members

@@ -13,8 +13,8 @@ import sparring
 from sparring.errors import InputError, StorageError
 from sparring.runs.folder import RunFolder
 
-from toys.mishaps import contents
-from toys.small import UPDATE, outcome, train
+from toys.run_failures import contents
+from toys.small_runs import UPDATE, outcome, train
 from toys.sweeps import command
 
 SETTINGS = {

@@ -10,7 +10,7 @@ from random import Random
 
 import pytest
 
-from toys.mishaps import MISHAPS, ORACLE, PPO, Trial, go_on
+from toys.run_failures import MISHAPS, ORACLE, PPO, Trial, go_on
 
 
 @pytest.mark.slow

@@ -12,7 +12,7 @@ import sparring
 from sparring.errors import DivergenceError, StorageError
 from sparring.runs.run import stored_policy
 
-from toys.small import UPDATE, StopAt, lesson, outcome, train
+from toys.small_runs import UPDATE, StopAt, lesson, outcome, train
 
 GAME = "tic_tac_toe"
 BUSY = {

@@ -6,8 +6,8 @@ import pytest
 import sparring
 from sparring.errors import InputError
 
-from toys.mishaps import contents
-from toys.small import UPDATE, train
+from toys.run_failures import contents
+from toys.small_runs import UPDATE, train
 from toys.sweeps import command
 
 GAME = """

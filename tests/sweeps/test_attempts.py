@@ -12,7 +12,7 @@ from sparring.sweeps.planning import open_sweep
 from sparring.sweeps.tasks import wants_of
 from sparring.sweeps.working import Worker
 
-from toys.small import QUICK_START, run_command
+from toys.small_runs import QUICK_START, run_command
 from toys.sweeps import BAIRD, deadly, sweep
 
 GRID = BAIRD | {"sweep": {"alpha": [0.001, 0.002, 0.003]}}

@@ -14,10 +14,10 @@ from sparring.prediction import running
 from sparring.prediction.settings import Prediction
 from sparring.sweeps.overview import overview
 
-from toys.faults import Unreliable
-from toys.handlers import until
-from toys.small import run_command, start_command
+from toys.pool_handlers import until
+from toys.small_runs import run_command, start_command
 from toys.sweeps import BAIRD, PSRO, assert_same_curves, callback, command, stamps, sweep, write
+from toys.worker_failures import Unreliable
 
 CHOOSY = """
 from sparring.prediction.choices import ProblemChoice

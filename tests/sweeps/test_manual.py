@@ -6,9 +6,9 @@ import pytest
 
 import sparring
 
-from toys import outside
+from toys import shared_files
 from toys.manual import follow
-from toys.small import SMALL, UPDATE
+from toys.small_runs import SMALL, UPDATE
 from toys.sweeps import command, sweep
 
 CHECKOUT = Path(__file__).parents[2]
@@ -41,7 +41,7 @@ def test_self_play_is_ranked_by_rating_and_a_diverged_run_stops_no_other():
 
 
 def test_the_sample_cluster_files_give_the_jobs_of_their_own_launcher():
-    samples = outside.require(outside.SHARED / "samples" / "sweeps")
+    samples = shared_files.require(shared_files.SHARED / "samples" / "sweeps")
     file, sizes = samples / "experiments" / "icml_2020" / "Baird" / "tdc" / "tdc.json", []
     for cluster in (samples / "clusters").glob("*.json"):
         sizes.append([job.runs for job in sweep(file, out="out", slurm=cluster, dry_run=True).jobs])

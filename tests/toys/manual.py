@@ -9,7 +9,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from toys.small import USERS_ENVIRONMENT, run_command
+from toys.small_runs import USERS_ENVIRONMENT, run_command
 
 DOCS = Path(__file__).parents[2] / "docs"
 

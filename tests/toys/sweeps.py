@@ -69,7 +69,7 @@ def assert_same_curves(first, second):
 
 
 def callback(name):
-    return f"python:{Path(__file__).with_name('interruptions.py')}:{name}"
+    return f"python:{Path(__file__).with_name('interrupting_callbacks.py')}:{name}"
 
 
 DEADLY = """

@@ -12,8 +12,8 @@ from sparring.runs.run import stored_policy
 from sparring.storage.tensors import digest
 from sparring.training.schemes.gates import Either, Plateau, Spell, WinRate
 
-from toys.small import QUICK_START, UPDATE, GameLog, StopAt, answer, last, lesson, outcome, own, train
-from toys.untrained import save_small
+from toys.small_runs import QUICK_START, UPDATE, GameLog, StopAt, answer, last, lesson, outcome, own, train
+from toys.untrained_policies import save_small
 
 GAME = "tic_tac_toe"
 ONLY_THE_FOUNDER = {"matchmaker.latest": 0, "gate.every": "1G", "evaluation.games": 0}
@@ -187,7 +187,7 @@ def test_members_of_two_runs_play_in_a_fresh_process_when_the_runs_are_gone(tmp_
     ("bot", "message"), [("cheat", "chose an illegal action"), ("crash", "raised ZeroDivisionError")]
 )
 def test_a_faulty_bot_is_named(bot, message):
-    with pytest.raises(sparring.SparringError, match=f"small.py:{bot} {message}"):
+    with pytest.raises(sparring.SparringError, match=f"small_runs.py:{bot} {message}"):
         sparring.match(GAME, "random", own(bot), games=4)
 
 

@@ -18,7 +18,7 @@ from sparring.training import ledger
 from sparring.training.company import Company
 from sparring.training.schemes import matchmakers as rules
 
-from toys.small import lesson
+from toys.small_runs import lesson
 
 
 def history(count, score=0.5, quality=0.0):

@@ -10,15 +10,17 @@ from sparring.playing.table import Results
 from sparring.training.config.experiment import Experiment
 from sparring.training.objective import Objective
 
-from toys import small
+from toys import small_runs
 
 SPEC = GameSpec.symmetric("duel", Discrete(1), Discrete(2), turn_based=False, truncates=True)
 REPLAY = {"games": 64, "length": 8, "capacity": 4096, "minibatch": 128, "learning_rate": 1e-2}
 
 
 def train(name, out, updates, settings=None, callbacks=(), **args):
-    game = {"name": f"python:{small.FOLDER / 'objectives.py'}:{name}", "args": args}
-    return small.train(game, out, updates, {"evaluation.games": 0} | (settings or {}), callbacks=callbacks)
+    game = {"name": f"python:{small_runs.FOLDER / 'objective_games.py'}:{name}", "args": args}
+    return small_runs.train(
+        game, out, updates, {"evaluation.games": 0} | (settings or {}), callbacks=callbacks
+    )
 
 
 def chance_of_1(run):
@@ -48,8 +50,12 @@ def test_without_shaping_only_the_rewards_are_learned(tmp_path):
 
 def test_what_the_games_have_shown_survives_a_resume(tmp_path):
     unbroken = train("Bribe", tmp_path / "unbroken", 6, bribe=5.0)
-    stopped = train("Bribe", tmp_path / "run", 6, callbacks=[small.StopAt(tmp_path / "run", 2)], bribe=5.0)
-    assert small.outcome(sparring.resume(stopped, progress=False, trust=True)) == small.outcome(unbroken)
+    stopped = train(
+        "Bribe", tmp_path / "run", 6, callbacks=[small_runs.StopAt(tmp_path / "run", 2)], bribe=5.0
+    )
+    assert small_runs.outcome(sparring.resume(stopped, progress=False, trust=True)) == small_runs.outcome(
+        unbroken
+    )
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import sparring
 from sparring.errors import GameError
 
 from toys import library_games
-from toys.small import UPDATE, own, train
+from toys.small_runs import UPDATE, own, train
 
 TIC_TAC_TOE = "pettingzoo:pettingzoo.classic.tictactoe_v3"
 RATED = (*library_games.MPE, "openspiel:kuhn_poker(players=3)", "pgx:leduc_holdem", "race:CartPole-v1")

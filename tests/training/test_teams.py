@@ -5,7 +5,7 @@ import pytest
 
 import sparring
 
-from toys.small import FOLDER, UPDATE, GameLog, StopAt, last, lesson, own, train
+from toys.small_runs import FOLDER, UPDATE, GameLog, StopAt, last, lesson, own, train
 
 
 @pytest.mark.parametrize(("rewards", "gives"), [({}, True), ({"rewards": "own"}, False)])
@@ -46,7 +46,7 @@ def test_stages_gates_and_schedules_go_by_steps_whatever_the_size_of_a_team(tmp_
 
 def test_seats_that_join_leave_and_return_all_learn_and_absent_ones_give_no_samples(tmp_path):
     settings = {"matchmaker": "latest", "evaluation.games": 0, "game.workers": 0, "ppo.gae_lambda": 0}
-    run = train(f"python:{FOLDER / 'irregular.py'}:Shifts", tmp_path, 8, settings)
+    run = train(f"python:{FOLDER / 'irregular_turns.py'}:Shifts", tmp_path, 8, settings)
     # A seat that is present has two legal actions, and an absent one's mask allows all three.
     assert 0.6 < run.metrics()[0]["ppo/entropy"] <= np.log(2) + 1e-6
     assert last(run, "return") > 2.7  # Of 3, for which each of a seat's decisions must be right.

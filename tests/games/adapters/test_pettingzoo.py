@@ -12,7 +12,7 @@ from sparring.games.adapters.pettingzoo import adapt, full_name, is_environment,
 from sparring.games.hosted.game import Hosted
 from sparring.games.settings import GameSettings
 
-from toys import zoo
+from toys import scripted_pettingzoo
 from toys.hosted_games import play
 
 SETTINGS = GameSettings(name="toy", workers=0)
@@ -79,7 +79,7 @@ def test_tag_has_two_roles_and_a_global_state():
 
 
 def test_a_users_module_is_played_in_turns_if_its_parallel_form_refuses():
-    game = hosted("toys.zoo", moves=1)
+    game = hosted("toys.scripted_pettingzoo", moves=1)
     assert (game.spec.name, game.spec.turn_based, game.spec.append_seat) == (
         "pettingzoo:scripted_v0",
         True,
@@ -90,10 +90,13 @@ def test_a_users_module_is_played_in_turns_if_its_parallel_form_refuses():
 
 
 def test_converters_are_undone():
-    assert adapt(conversions.turn_based_aec_to_parallel(zoo.env()), SETTINGS).spec.turn_based
-    assert not adapt(conversions.parallel_to_aec(zoo.Together([])), SETTINGS).spec.turn_based
+    assert adapt(conversions.turn_based_aec_to_parallel(scripted_pettingzoo.env()), SETTINGS).spec.turn_based
+    assert not adapt(conversions.parallel_to_aec(scripted_pettingzoo.Together([])), SETTINGS).spec.turn_based
     with pytest.raises(InputError, match="played in turns"):
-        adapt(wrappers.BaseParallelWrapper(conversions.turn_based_aec_to_parallel(zoo.env())), SETTINGS)
+        adapt(
+            wrappers.BaseParallelWrapper(conversions.turn_based_aec_to_parallel(scripted_pettingzoo.env())),
+            SETTINGS,
+        )
 
 
 def test_a_users_wrapper_is_kept_and_voids_what_we_know_of_the_game():
@@ -108,19 +111,23 @@ def test_a_users_wrapper_is_kept_and_voids_what_we_know_of_the_game():
 
 
 def test_metadata_may_state_facts_and_a_name_is_never_a_path():
-    env = zoo.env()
+    env = scripted_pettingzoo.env()
     env.metadata = {"name": "/home/me/duel", "zero_sum": True, "append_seat": False}
     spec = adapt(env, SETTINGS).spec
     assert (spec.name, spec.zero_sum, spec.append_seat) == ("pettingzoo:duel", True, False)
 
 
 def test_a_state_is_used_only_if_it_can_be_had():
-    class Undeclared(zoo.Turns):
+    class Undeclared(scripted_pettingzoo.Turns):
         def state(self):
             return np.full(3, self.clock, np.float32)
 
-    assert adapt(Undeclared([zoo.Beat()]), SETTINGS).reset(0).global_state.tolist() == [1, 1, 1]
-    promised = zoo.env()
+    assert adapt(Undeclared([scripted_pettingzoo.Beat()]), SETTINGS).reset(0).global_state.tolist() == [
+        1,
+        1,
+        1,
+    ]
+    promised = scripted_pettingzoo.env()
     promised.state_space = promised.observation_space("player_0")
     assert adapt(promised, SETTINGS).spec.global_state is None
 
@@ -142,7 +149,7 @@ def test_what_cannot_be_opened_is_refused_with_the_fix(module, args, message):
 
 
 def test_adapters_import_neither_jax_nor_their_libraries():
-    assert is_environment(zoo.env())
+    assert is_environment(scripted_pettingzoo.env())
     program = """
 import sys
 from sparring.games.adapters import openspiel, pettingzoo, race

@@ -10,8 +10,8 @@ from sparring.games.hosted.game import Hosted
 from sparring.games.settings import GameSettings
 
 from toys.hosted_games import play
-from toys.statements import Strict
-from toys.zoo import Beat, Together, Turns
+from toys.scripted_pettingzoo import Beat, Together, Turns
+from toys.self_describing_games import Strict
 
 SETTINGS = GameSettings(name="toy", workers=0)
 FOUR = ("red_0", "red_1", "blue_0", "blue_1")

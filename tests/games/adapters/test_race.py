@@ -74,11 +74,13 @@ def test_bad_input(task, args, message):
 
 
 def test_a_mask_in_the_observation_is_used_for_every_branch():
-    game = race("toys.statements:Ladder-v0")
+    game = race("toys.self_describing_games:Ladder-v0")
     assert game.reset(0).legal[1].tolist() == [True, True, False, True]
     assert game.spec.roles[0].mask_key == "action_mask"
 
 
 def test_a_copy_that_is_truncated_before_the_others_end_keeps_its_last_observation():
-    last, _ = run(race("toys.statements:Ladder-v0"), lambda seen: [1, 1], lambda seen: [seen["rung"], 1])
+    last, _ = run(
+        race("toys.self_describing_games:Ladder-v0"), lambda seen: [1, 1], lambda seen: [seen["rung"], 1]
+    )
     assert (last.terminated, {seat: seen["rung"] for seat, seen in last.cut_off.items()}) == (True, {0: 2})

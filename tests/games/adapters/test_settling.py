@@ -8,9 +8,9 @@ from sparring.games.catalog import make_game
 from sparring.games.checker import check_game
 from sparring.games.settings import GameSettings
 
-from toys import statements
+from toys import self_describing_games
 
-TOYS = "python:toys.statements"
+TOYS = "python:toys.self_describing_games"
 FOUR = "north east south west"
 
 
@@ -62,9 +62,9 @@ def test_teams_that_random_games_do_not_settle_have_to_be_stated(args, doubt):
 
 def test_what_is_settled_opens_the_same_game_without_playing():
     game = rounds(pays="crossed", names=FOUR)
-    before = statements.Rounds.resets
+    before = self_describing_games.Rounds.resets
     assert make_game(game.settings).spec == pickle.loads(pickle.dumps(game.make))().spec == game.spec
-    assert statements.Rounds.resets == before
+    assert self_describing_games.Rounds.resets == before
 
 
 @pytest.mark.parametrize(
@@ -103,7 +103,7 @@ def test_a_contradiction_that_random_games_missed_is_an_error_when_it_comes():
 
 @pytest.mark.parametrize(("habit", "turn_based"), [("none", True), ("in_secret", False)])
 def test_a_module_with_both_factories_is_played_in_turns_if_a_move_is_seen_at_once(habit, turn_based):
-    game = make_game("pettingzoo:toys.statements", habit=habit)
+    game = make_game("pettingzoo:toys.self_describing_games", habit=habit)
     assert game.spec.turn_based == game.make().spec.turn_based == turn_based
     assert check_game(game, 20).errors == ()
 

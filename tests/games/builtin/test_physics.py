@@ -7,8 +7,8 @@ import pytest
 import sparring
 from sparring.games.builtin.physics import rules
 
-from toys.physics import SCRIPTED, assert_close, played
-from toys.small import run_command
+from toys.physics_episodes import SCRIPTED, assert_close, played
+from toys.small_runs import run_command
 
 NAMES = ["tennis", "soccer", "strikers_vs_goalie"]
 each_game = pytest.mark.parametrize("name", NAMES)

@@ -8,7 +8,7 @@ import sparring
 from sparring.games.builtin.physics import pitch, sight, soccer, strikers
 from sparring.games.builtin.physics.vectors import Body, Vector
 
-from toys.physics import GAMES, SCRIPTED, assert_close, played, seen
+from toys.physics_episodes import GAMES, SCRIPTED, assert_close, played, seen
 
 SOCCER = soccer.Soccer()
 IDLE = np.zeros((GAMES, 4, 3), np.int32)

@@ -8,7 +8,7 @@ from sparring.games.builtin.physics import court
 from sparring.games.builtin.physics.tennis import TIME_LIMIT, Tennis
 from sparring.games.builtin.physics.vectors import Body, Vector
 
-from toys.physics import GAMES, SCRIPTED, assert_close, played, seen
+from toys.physics_episodes import GAMES, SCRIPTED, assert_close, played, seen
 
 STILL = np.zeros((GAMES, 2, 3), np.float32)
 SECONDS = 0.12

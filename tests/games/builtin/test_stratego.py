@@ -18,7 +18,7 @@ from sparring.games.builtin.stratego.rules import Army, Position
 from sparring.games.catalog import make_game
 from sparring.policies.bots import make_bot
 
-from toys.plain_stratego import (
+from toys.stratego_reference import (
     BOMB,
     BOXES,
     FLAG,

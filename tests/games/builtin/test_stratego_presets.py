@@ -6,7 +6,7 @@ import pytest
 
 import sparring
 
-from toys.small import run_command
+from toys.small_runs import run_command
 
 
 @pytest.mark.parametrize("preset", ["stratego_fives", "stratego_barrage"])

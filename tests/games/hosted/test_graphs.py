@@ -4,14 +4,14 @@ from sparring.errors import GameError
 from sparring.games.catalog import make_game
 from sparring.games.settings import GameSettings
 
-from toys.talkers import heard
+from toys.message_routing import heard
 
 CHAIN, NOBODY = [[0, 1, 0], [0, 0, 1], [0, 0, 0]], [[0, 0, 0]] * 3
 TEAM_MATES, EVERYONE = [[0, 1, 0], [1, 0, 0], [0, 0, 0]], [[0, 1, 1], [1, 0, 1], [1, 1, 0]]
 
 
 def trio(toy, **settings):
-    settings = GameSettings(name=f"python:toys.statements:{toy}", teams="by_name", **settings)
+    settings = GameSettings(name=f"python:toys.self_describing_games:{toy}", teams="by_name", **settings)
     return make_game(settings, pays="apart", names="red_0 red_1 blue_0", rounds=2)
 
 

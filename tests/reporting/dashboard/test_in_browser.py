@@ -9,8 +9,8 @@ from playwright.sync_api import expect
 import sparring
 from sparring.reporting.dashboard.server import serving
 
-from toys import ailing, browsing, written
-from toys.browsing import LAPTOP, PHONE, card, fits, visiting
+from toys import browser_pages, diagnosed_runs, synthetic_runs
+from toys.browser_pages import LAPTOP, PHONE, card, fits, visiting
 
 pytestmark = pytest.mark.slow
 
@@ -19,7 +19,7 @@ MARKUP = "<img src=x onerror=console.error(1)><script>console.error(2)"
 
 @pytest.fixture(scope="module")
 def browser():
-    with browsing.chromium() as launched:
+    with browser_pages.chromium() as launched:
         yield launched
 
 
@@ -43,7 +43,7 @@ def test_the_charts_of_a_run_that_is_training_fill_and_update(browser, tmp_path)
     ):
         expect(page.get_by_text("No runs here yet")).to_be_visible()
         training = pool.submit(
-            ailing.train, "none", tmp_path, callbacks=[leash], settings={"checkpoint.seconds": 0}
+            diagnosed_runs.train, "none", tmp_path, callbacks=[leash], settings={"checkpoint.seconds": 0}
         )
         try:
             entropy, rating = (card(page, title).locator("polyline") for title in ("Entropy", "Rating"))
@@ -72,8 +72,8 @@ def points(count):
 @pytest.mark.parametrize("viewport", [LAPTOP, PHONE], ids=["laptop", "phone"])
 def test_every_view_can_be_reached_and_fits_the_screen(viewport, browser, tmp_path):
     for name, ending in (("one", "finished"), ("two", "crashed"), ("a_rather_long_name_" * 6, None)):
-        written.write_run(tmp_path / name, ending=ending)
-    written.write_sweep(tmp_path / "rates", {0.1: [3.0, 5.0], 0.2: []})
+        synthetic_runs.write_run(tmp_path / name, ending=ending)
+    synthetic_runs.write_sweep(tmp_path / "rates", {0.1: [3.0, 5.0], 0.2: []})
     with serving(tmp_path, "127.0.0.1", 0) as address, visiting(browser, address, viewport) as page:
         expect(card(page, "Rating").locator("polyline")).to_have_count(2)
         page.get_by_label("Draw one").uncheck()
@@ -97,12 +97,12 @@ def test_every_view_can_be_reached_and_fits_the_screen(viewport, browser, tmp_pa
 
 def test_a_saved_address_draws_the_same_runs_and_outlives_its_token(browser, tmp_path):
     for name in ("one", "two"):
-        written.write_run(tmp_path / name)
+        synthetic_runs.write_run(tmp_path / name)
     with serving(tmp_path, "127.0.0.1", 0) as address, visiting(browser, address) as page:
         expect(card(page, "Rating").locator(".legend")).to_have_text("onetwo")
         view = page.url.partition("#")[2]
         assert page.context.cookies() == []
-    written.write_run(tmp_path / "later", game="another")
+    synthetic_runs.write_run(tmp_path / "later", game="another")
     with serving(tmp_path, "127.0.0.1", 0) as address, browser.new_page() as page:
         page.goto(f"{address.partition('#')[0]}#{view}")
         expect(page.get_by_text("does not have the dashboard's token")).to_be_visible()
@@ -115,8 +115,10 @@ def test_a_saved_address_draws_the_same_runs_and_outlives_its_token(browser, tmp
 
 
 def test_a_member_is_drawn_with_weight_only_from_the_evaluation_that_gave_it_some(browser, tmp_path):
-    history = [written.evaluation(i, mixture={n: [1, 1]}) for i, n in ((3, 0), (14, 1), (19, 2))]
-    run = written.write_run(tmp_path, evaluations=history, pairings=[], payoffs=np.eye(3), **written.PSRO)
+    history = [synthetic_runs.evaluation(i, mixture={n: [1, 1]}) for i, n in ((3, 0), (14, 1), (19, 2))]
+    run = synthetic_runs.write_run(
+        tmp_path, evaluations=history, pairings=[], payoffs=np.eye(3), **synthetic_runs.PSRO
+    )
     with visiting(browser, sparring.report(run).as_uri()) as page:
         chart = card(page, "Meta-Nash weights")
         zero, mark = (
@@ -132,8 +134,8 @@ def test_a_member_is_drawn_with_weight_only_from_the_evaluation_that_gave_it_som
 
 
 def test_a_report_works_alone_and_shows_game_counts_on_hover(browser, tmp_path):
-    run = written.write_run(
-        tmp_path / "run", pairings=written.round_robin([[], [0.6], [0.3, 0.8]], games=1200)
+    run = synthetic_runs.write_run(
+        tmp_path / "run", pairings=synthetic_runs.round_robin([[], [0.6], [0.3, 0.8]], games=1200)
     )
     with visiting(browser, sparring.report(run, tmp_path / "alone.html").as_uri(), offline=True) as page:
         card(page, "Who beats whom").locator(".cell").first.hover(force=True)
@@ -144,11 +146,11 @@ def test_a_report_works_alone_and_shows_game_counts_on_hover(browser, tmp_path):
 
 def test_names_with_markup_appear_as_text_and_a_torn_line_breaks_nothing(browser, tmp_path):
     closing = f"</script>{MARKUP}"
-    run = written.write_run(
+    run = synthetic_runs.write_run(
         tmp_path / MARKUP,
         game=MARKUP,
-        metrics=written.rows(**{closing: 1.0}),
-        evaluations=[written.evaluation(0, scores={MARKUP: 0.5}, opponents={MARKUP: 1.0})],
+        metrics=synthetic_runs.rows(**{closing: 1.0}),
+        evaluations=[synthetic_runs.evaluation(0, scores={MARKUP: 0.5}, opponents={MARKUP: 1.0})],
         pairings=[("@0/0", "random/0", 1, 2), ("@0/0", f"{MARKUP}/0", 1, 2), ("@1/0", "@0/0", 1, 2)],
     )
     with (run.path / "metrics.jsonl").open("a") as file:

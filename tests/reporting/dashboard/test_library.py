@@ -11,8 +11,8 @@ from sparring.reporting.dashboard.library import Library, NotFoundError
 from sparring.storage.lock import Lock
 from sparring.sweeps.folder import SweepFolder
 
-from toys import written
-from toys.written import column, panels, write_run
+from toys import synthetic_runs
+from toys.synthetic_runs import column, panels, write_run
 
 
 def drawn(page):
@@ -62,7 +62,7 @@ def test_an_empty_folder_becomes_a_run_and_follows_it(tmp_path):
     with Lock(tmp_path / "lock"):
         assert library.page()["state"] == "training"
         with (tmp_path / "metrics.jsonl").open("a") as file:
-            file.write(json.dumps(written.rows(30)[-1]) + "\n")
+            file.write(json.dumps(synthetic_runs.rows(30)[-1]) + "\n")
         assert library.page()["axis"]["end"] == 30_000
     assert library.page()["state"] == "crashed"
 
@@ -92,7 +92,7 @@ def spoil(file):
 )
 def test_damage_is_named_as_soon_as_it_is_done(pattern, harm, tmp_path):
     write_run(tmp_path / "run")
-    earlier = write_run(tmp_path / "earlier", metrics=written.rows(10), ending="crashed")
+    earlier = write_run(tmp_path / "earlier", metrics=synthetic_runs.rows(10), ending="crashed")
     shutil.copytree(earlier.path / "checkpoints", tmp_path / "run" / "checkpoints", dirs_exist_ok=True)
     library = Library(tmp_path)
     assert (library.page("run")["state"], library.page("run")["notices"]) == ("finished", [])
@@ -110,13 +110,13 @@ def test_damage_is_named_as_soon_as_it_is_done(pattern, harm, tmp_path):
 
 
 def test_a_sweep_is_read_again_only_when_it_has_changed(tmp_path, monkeypatch):
-    written.write_sweep(tmp_path, {0.1: [3.0, 5.0], 0.2: []})
+    synthetic_runs.write_sweep(tmp_path, {0.1: [3.0, 5.0], 0.2: []})
     library = Library(tmp_path)
     before = library.page()
     with monkeypatch.context() as patch:
         patch.delattr("sparring.reporting.dashboard.library.overview")
         assert library.page() == before
-    written.write_sweep(tmp_path, {0.1: [], 0.2: [7.0, 9.0]})
+    synthetic_runs.write_sweep(tmp_path, {0.1: [], 0.2: [7.0, 9.0]})
     assert (before["state"], library.page()["state"]) == ("unfinished", "finished")
 
 
@@ -151,7 +151,7 @@ def test_a_sweep_that_links_out_is_not_read(tmp_path):
 
 @pytest.mark.parametrize("name", ["sweep.json", "plans/*", "*/*/*", "*/*/*/seeds-*"])
 def test_nor_is_a_part_of_a_sweep_that_links_out_later(name, tmp_path):
-    written.write_sweep(tmp_path / "root" / "rates", {0.1: [3.0, 5.0]})
+    synthetic_runs.write_sweep(tmp_path / "root" / "rates", {0.1: [3.0, 5.0]})
     library = Library(tmp_path / "root")
     assert library.page("rates")["state"] == "finished"
     file = next((tmp_path / "root" / "rates").glob(name))

@@ -8,7 +8,7 @@ import pytest
 from sparring.errors import InputError
 from sparring.reporting.dashboard.server import serving
 
-from toys.written import write_run
+from toys.synthetic_runs import write_run
 
 
 @pytest.fixture(scope="module")

@@ -9,7 +9,7 @@ import sparring
 from sparring.reporting.dashboard.library import Library
 from sparring.sweeps.folder import Failure, SweepFolder, add_failure
 
-from toys.written import column, panels, write_run, write_sweep
+from toys.synthetic_runs import column, panels, write_run, write_sweep
 
 
 def notices(page):

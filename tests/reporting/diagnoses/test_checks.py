@@ -7,8 +7,8 @@ import sparring
 from sparring.games.spaces import Box, Discrete
 from sparring.games.spec import GameSpec
 
-from toys import written
-from toys.written import evaluation, round_robin, rows
+from toys import synthetic_runs
+from toys.synthetic_runs import evaluation, round_robin, rows
 
 RING = [[0.5, 0.2, 0.8], [0.8, 0.5, 0.2], [0.2, 0.8, 0.5]]
 POKER = {"stake": 13.0, "dispersion": 0.04}
@@ -45,13 +45,13 @@ CASES = {
     "a ring": ({"pairings": round_robin(RING)}, "cycling"),
     "a ring that may be chance": ({"pairings": round_robin(RING, games=10)}, None),
     "a ring in chips": ({"pairings": round_robin(0.5 + (np.array(RING) - 0.5) / 10), **POKER}, "cycling"),
-    "a ring in PSRO": ({"pairings": round_robin(RING), **written.PSRO}, None),
+    "a ring in PSRO": ({"pairings": round_robin(RING), **synthetic_runs.PSRO}, None),
     "a ring near an equilibrium": (
         {"pairings": round_robin(RING), "evaluations": evaluations(lambda i: 0.01)},
         None,
     ),
     "swings": ({"evaluations": evaluations(swinging, random=0.0)}, "cycling"),
-    "swings in PSRO": ({"evaluations": evaluations(swinging), **written.PSRO}, None),
+    "swings in PSRO": ({"evaluations": evaluations(swinging), **synthetic_runs.PSRO}, None),
     "swings far below random play": ({"evaluations": evaluations(swinging, random=2.4)}, None),
     "swings on the way down": ({"evaluations": evaluations(lambda i: swinging(i) + 1 - i / 20)}, None),
     "swings that die out": ({"evaluations": evaluations(lambda i: swinging(i) * (i < 15))}, None),
@@ -82,11 +82,11 @@ CASES = {
     "no gain in chips": ({"evaluations": evaluations(scores={"random": 0.505}), **POKER}, "no_progress"),
     "flat scores at the start": ({"evaluations": evaluations(scores={"random": 0.52})[:3]}, None),
     "flat scores in PSRO": (
-        {"evaluations": evaluations(scores={"random": 0.5}), **written.PSRO},
+        {"evaluations": evaluations(scores={"random": 0.5}), **synthetic_runs.PSRO},
         "no_progress",
     ),
     "flat scores before PSRO's first response": (
-        {"evaluations": evaluations(scores={"random": 0.5}), "members": 1, **written.PSRO},
+        {"evaluations": evaluations(scores={"random": 0.5}), "members": 1, **synthetic_runs.PSRO},
         None,
     ),
     "flat scores in poker": (
@@ -107,7 +107,7 @@ CASES = {
     ),
     "no entropy at an equilibrium": ({"metrics": FALLING, "evaluations": evaluations(lambda i: 0.01)}, None),
     "no entropy": ({"metrics": FALLING}, "entropy_collapse"),
-    "no entropy in a best response": ({"metrics": FALLING, **written.PSRO}, None),
+    "no entropy in a best response": ({"metrics": FALLING, **synthetic_runs.PSRO}, None),
     "no entropy and no opponent": ({"metrics": FALLING, "spec": ALONE}, None),
     "a narrower Gaussian": (
         {"metrics": rows(**{"ppo/entropy": lambda i: 2 - i / 5}), "spec": CONTINUOUS},
@@ -135,11 +135,13 @@ CASES = {
 @pytest.mark.parametrize("case", CASES)
 def test_a_rule_fires_on_its_fault_and_not_on_what_only_resembles_it(case, tmp_path):
     contents, kind = CASES[case]
-    assert [found.kind for found in diagnose(written.write_run(tmp_path, **contents))] == [kind] * bool(kind)
+    assert [found.kind for found in diagnose(synthetic_runs.write_run(tmp_path, **contents))] == [
+        kind
+    ] * bool(kind)
 
 
 def test_the_evidence_for_a_cycle_is_its_games(tmp_path):
-    (found,) = diagnose(written.write_run(tmp_path, pairings=round_robin(RING)))
+    (found,) = diagnose(synthetic_runs.write_run(tmp_path, pairings=round_robin(RING)))
     assert found.evidence == (
         "@0 scores 0.80 against @2, @2 scores 0.80 against @1, and @1 scores 0.80 against @0, "
         "each over at least 200 games."
@@ -147,7 +149,7 @@ def test_the_evidence_for_a_cycle_is_its_games(tmp_path):
 
 
 def test_the_evidence_for_a_narrow_cycle_is_its_exploitability(tmp_path):
-    (found,) = diagnose(written.write_run(tmp_path, evaluations=evaluations(swinging)))
+    (found,) = diagnose(synthetic_runs.write_run(tmp_path, evaluations=evaluations(swinging)))
     assert found.evidence == (
         "Exploitability has fallen and come back 4 times. It averaged 0.18 in the first quarter of the run, "
         "and swung between 0.10 and 0.30 in the second half."
@@ -163,13 +165,13 @@ def test_the_evidence_for_a_narrow_cycle_is_its_exploitability(tmp_path):
     ],
 )
 def test_the_advice_for_a_cycle_names_only_what_the_experiment_can_take(contents, named, tmp_path):
-    (found,) = diagnose(written.write_run(tmp_path, pairings=round_robin(RING), **contents))
+    (found,) = diagnose(synthetic_runs.write_run(tmp_path, pairings=round_robin(RING), **contents))
     assert {
         each for each in ("scheme=pipeline", "matchmaker=pfsp", "ppo.entropy") if each in found.advice
     } == named
 
 
 def test_a_gate_that_counts_no_games_is_explained(tmp_path):
-    (found,) = diagnose(written.write_run(tmp_path, members=1, gate=STRICT, matchmaker="latest"))
+    (found,) = diagnose(synthetic_runs.write_run(tmp_path, members=1, gate=STRICT, matchmaker="latest"))
     assert "90% over 1,000 games" in found.evidence
     assert "current self do not count" in found.advice

@@ -4,8 +4,8 @@ import pytest
 
 import sparring
 
-from toys import ailing
-from toys.small import run_command
+from toys import diagnosed_runs
+from toys.small_runs import run_command
 
 pytestmark = pytest.mark.slow
 
@@ -14,14 +14,18 @@ def kinds(run):
     return {found.kind for found in sparring.status(run).diagnoses}
 
 
-@pytest.mark.parametrize("fault", [fault for fault in ailing.FAULTS if fault != "cycling"])
+@pytest.mark.parametrize("fault", [fault for fault in diagnosed_runs.FAULTS if fault != "cycling"])
 def test_a_run_made_to_have_a_fault_is_told_so(fault, tmp_path):
     made = {fault} - {"none"}
-    assert made <= kinds(ailing.train(fault, tmp_path)) <= made | ailing.SIDE_EFFECTS.get(fault, set())
+    assert (
+        made
+        <= kinds(diagnosed_runs.train(fault, tmp_path))
+        <= made | diagnosed_runs.SIDE_EFFECTS.get(fault, set())
+    )
 
 
 def test_plain_self_play_on_rock_paper_scissors_cycles_and_forgets(tmp_path):
-    run = ailing.train("cycling", tmp_path)
+    run = diagnosed_runs.train("cycling", tmp_path)
     assert {"cycling", "forgetting"} <= kinds(run)
     assert sparring.status(run).diagnoses[0].evidence.startswith("@")
     assert run.evaluations()[-1]["random_exploitability"] == pytest.approx(0, abs=1e-9)

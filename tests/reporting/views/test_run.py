@@ -10,8 +10,8 @@ from sparring.reporting.views.run import run_page
 from sparring.runs.run import Run
 from sparring.storage.lock import Lock
 
-from toys import written
-from toys.written import column, evaluation, panels, write_run
+from toys import synthetic_runs
+from toys.synthetic_runs import column, evaluation, panels, write_run
 
 
 def latest_shares(stack):
@@ -51,7 +51,7 @@ def test_snapshots_that_met_only_bots_get_no_heat_map(tmp_path):
 
 def test_the_nash_weights_of_a_ring_are_those_of_rock_paper_scissors(tmp_path):
     # Each weight is in proportion to the margin between the other two.
-    ring = written.round_robin([[], [0.6], [0.3, 0.8]])
+    ring = synthetic_runs.round_robin([[], [0.6], [0.3, 0.8]])
     stack = panels(run_page(write_run(tmp_path, pairings=ring)))["Meta-Nash weights"]
     assert latest_shares(stack) == pytest.approx({"@0": 3 / 6, "@1": 2 / 6, "@2": 1 / 6}, abs=1e-3)
     assert [band["y"][0] for band in stack["bands"]] == [0, 1, 0]
@@ -62,10 +62,10 @@ def test_an_agent_that_improves_is_not_pooled_with_its_weak_exploiters(tmp_path)
     scores = [[expected_score(own, other) for other in ratings] for own in ratings]
     run = write_run(
         tmp_path,
-        metrics=written.rows(40),
+        metrics=synthetic_runs.rows(40),
         members=40,
         lineages=("main", "main_exploiter"),
-        pairings=written.round_robin(scores),
+        pairings=synthetic_runs.round_robin(scores),
     )
     shown = panels(run_page(run))
     heat_map = shown["Who beats whom"]
@@ -76,12 +76,12 @@ def test_an_agent_that_improves_is_not_pooled_with_its_weak_exploiters(tmp_path)
     assert latest_shares(weights) == {"@36..38": 1}
     for band in weights["bands"]:
         since = min(steps for steps, share in zip(weights["x"], band["y"], strict=True) if share)
-        assert since >= written.STEP * int(band["name"].rpartition(".")[2])
+        assert since >= synthetic_runs.STEP * int(band["name"].rpartition(".")[2])
 
 
 def test_chance_among_equals_does_not_look_like_a_cycle(tmp_path):
     noise = np.random.default_rng(0).binomial(64, 0.5, (12, 12)) / 64
-    run = write_run(tmp_path, members=12, pairings=written.round_robin(noise, games=64))
+    run = write_run(tmp_path, members=12, pairings=synthetic_runs.round_robin(noise, games=64))
     assert list(latest_shares(panels(run_page(run))["Meta-Nash weights"]).values()) == [1]
 
 
@@ -123,7 +123,7 @@ def test_a_rating_is_progress_only_if_its_interval_says_so(rating, note, tmp_pat
 
 def test_a_psro_run_shows_its_own_table_and_mixtures(tmp_path):
     history = [evaluation(0, 0.5, {0: [1, 1]}), evaluation(1, 0.25, {0: [0.25, 0.25], 1: [0.75, 0.75]})]
-    contents = {"members": 2, "pairings": [], "payoffs": [[0, -2], [2, np.nan]], **written.PSRO}
+    contents = {"members": 2, "pairings": [], "payoffs": [[0, -2], [2, np.nan]], **synthetic_runs.PSRO}
     shown = panels(run_page(write_run(tmp_path, evaluations=history, **contents)))
     assert shown["Who beats whom"]["values"] == [[0, -2], [2, None]]
     assert shown["Who beats whom"]["games"] == [[50, 50], [50, 0]]
@@ -162,7 +162,9 @@ def test_workers_show_only_while_the_run_is_live(tmp_path):
 
 
 def test_odd_numbers_and_a_half_written_line_break_nothing(tmp_path):
-    metrics = written.rows(**{"user/odd": lambda i: [float("nan"), float("inf"), "text", None, 3][i % 5]})
+    metrics = synthetic_runs.rows(
+        **{"user/odd": lambda i: [float("nan"), float("inf"), "text", None, 3][i % 5]}
+    )
     run = write_run(tmp_path, metrics=metrics)
     whole = to_json(run_page(run))
     for name in ("metrics.jsonl", "evaluations.jsonl"):
@@ -175,7 +177,9 @@ def test_odd_numbers_and_a_half_written_line_break_nothing(tmp_path):
 @pytest.mark.parametrize("log", ["metrics.jsonl", "evaluations.jsonl"])
 def test_a_value_of_the_wrong_kind_in_a_log_breaks_nothing(log, tmp_path):
     history = [evaluation(i, 0.3, {0: [1, 1]}, 1.0, rivals={0: [0.5, 9]}) for i in range(12)]
-    run = write_run(tmp_path, metrics=written.rows(12), evaluations=history, pairings=[], **written.PSRO)
+    run = write_run(
+        tmp_path, metrics=synthetic_runs.rows(12), evaluations=history, pairings=[], **synthetic_runs.PSRO
+    )
     *earlier, last = (tmp_path / log).read_text().splitlines()
     for value in re.finditer(r'(?<=: )("\w+"|[-\d.]+|\[.*?]|{[^{]*?})', last):
         for odd in ("null", '"x"', "[]", "NaN"):
@@ -190,7 +194,11 @@ def test_a_page_does_not_grow_with_the_run(tmp_path):
             (f"@{n}/0", name, 40, 64) for n in range(members) for name in ("random/0", f"@{n // 2}/0")
         ]
         history = [evaluation(n, opponents={f"@{n}": 1.0}) for n in range(0, members, members // 100)]
-        contents = {"metrics": written.rows(10 * members), "evaluations": history, "pairings": pairings}
+        contents = {
+            "metrics": synthetic_runs.rows(10 * members),
+            "evaluations": history,
+            "pairings": pairings,
+        }
         return len(to_json(run_page(write_run(tmp_path / str(members), members=members, **contents))))
 
     assert size(1000) < 1.5 * size(100)

@@ -10,9 +10,9 @@ from sparring.api import staffing
 from sparring.policies.files import StoredPolicy
 from sparring.storage.tensors import digest
 
-from toys.faults import Saboteur, Unreliable, audit, survivors
-from toys.small import QUICK_START, UPDATE, GameLog, StopAt, flags, lesson, start_command, train
-from toys.untrained import save_small
+from toys.small_runs import QUICK_START, UPDATE, GameLog, StopAt, flags, lesson, start_command, train
+from toys.untrained_policies import save_small
+from toys.worker_failures import Saboteur, Unreliable, audit, survivors
 
 SAMPLED = {"payoffs": "sampled", "games": 64, "refresh": 2}
 CREW = {"workers": 3, "evaluators": 2, "silence": 600}

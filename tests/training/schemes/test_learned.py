@@ -11,7 +11,7 @@ from sparring.training.company import Company
 from sparring.training.schemes.gates import Spell
 from sparring.training.schemes.matchmakers import History
 
-from toys.small import UPDATE, GameLog, StopAt, answer, assert_started_anew, last, lesson, outcome, train
+from toys.small_runs import UPDATE, GameLog, StopAt, answer, assert_started_anew, last, lesson, outcome, train
 
 REPLAY = {
     "games": 64,

@@ -14,7 +14,7 @@ import sparring
 from sparring.policies.files import StoredPolicy
 from sparring.runs.run import stored_policy
 
-from toys.small import StopAt, assert_started_anew, outcome
+from toys.small_runs import StopAt, assert_started_anew, outcome
 
 KINDS = ["pipeline", "sequential", "naive", "dch", "rectified", "fictitious_play", "anytime"]
 SOLVERS = ["nash", "max_entropy_nash", "fictitious_play", "uniform", "replicator", "alpha_rank"]

@@ -4,7 +4,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from toys.zoo import Beat, Turns
+from toys.scripted_pettingzoo import Beat, Turns
 
 SCRIPT = [Beat(turn=0), Beat(turn=1), Beat((-1, 1), terminate=(0, 1))]
 GREYS = (40, 120, 200)

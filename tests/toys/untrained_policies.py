@@ -32,6 +32,6 @@ def make_policy(spec, **network):
 
 
 def save_small(game, path):
-    """Such a policy as a file, from which a run of `small.train` can start."""
+    """Such a policy as a file, from which a run of `small_runs.train` can start."""
     network = {"hidden": (32,), "channels": NetworkSettings().channels, "normalise": False}
     make_policy(make_game(game).spec, **network).save(path)

@@ -10,7 +10,7 @@ from sparring.games.contract import Status
 from sparring.games.spaces import Discrete
 from sparring.games.spec import GameSpec
 
-from toys import small
+from toys import small_runs
 
 
 class Round(NamedTuple):
@@ -72,4 +72,4 @@ SIDE_EFFECTS = {"seat_advantage": {"no_progress"}, "timeouts": {"no_progress", "
 
 def train(fault, out, settings=None, **options):
     game, harm = FAULTS[fault]
-    return small.train(game, out, 60, HEALTHY | harm | (settings or {}), **options)
+    return small_runs.train(game, out, 60, HEALTHY | harm | (settings or {}), **options)

@@ -1,6 +1,6 @@
 """Writes a sample of everything that this release stores, and what is read from it, into promises/format-N.
 
-Run it once for each new format: PYTHONPATH=tests python -m toys.samples /samples
+Run it once for each new format: PYTHONPATH=tests python -m toys.stored_samples /samples
 Stored files name the folder that they were written in, which is why one is asked for. It is then moved.
 The samples of a released format are never written again.
 """
@@ -18,7 +18,7 @@ import sparring
 from sparring.comms import rewards
 from sparring.storage.formats import FORMAT_VERSION
 
-from toys import small
+from toys import small_runs
 
 RUNS = ("self_play", "psro", "talk")
 SWEEPS = {
@@ -33,17 +33,21 @@ SWEEPS = {
 
 
 def write():
-    small.train("tic_tac_toe", "source", 1)
+    small_runs.train("tic_tac_toe", "source", 1)
     sparring.export("source", "policy.safetensors")
     shutil.rmtree("source")
-    stages = [{"name": "first", "steps": small.UPDATE}, {"name": "second"}]
-    settings = {"stages": stages, "gate.every": small.UPDATE, "opponents.fixed": {"policy.safetensors": 0.1}}
-    small.train("tic_tac_toe", "self_play", 3, settings | {"opponents.in_memory": 2})
+    stages = [{"name": "first", "steps": small_runs.UPDATE}, {"name": "second"}]
+    settings = {
+        "stages": stages,
+        "gate.every": small_runs.UPDATE,
+        "opponents.fixed": {"policy.safetensors": 0.1},
+    }
+    small_runs.train("tic_tac_toe", "self_play", 3, settings | {"opponents.in_memory": 2})
     pipeline = {
         "scheme": {"kind": "pipeline", "workers": 2},
-        "gate": {"kind": "steps", "every": small.UPDATE},
+        "gate": {"kind": "steps", "every": small_runs.UPDATE},
     }
-    small.train("kuhn_poker", "psro", 4, pipeline)
+    small_runs.train("kuhn_poker", "psro", 4, pipeline)
     game = {"name": "coverage_split", "args": {"size": 5, "length": 4, "view": 3, "cooperators": 2}}
     network = {"hidden": [4], "messages": {"size": 2, "hidden": [4]}, "memory": 2, "normalise": True}
     talk = {"game": game, "network": network, "ppo": {"games": 4, "length": 4}, "evaluation": {"games": 0}}

@@ -15,7 +15,7 @@ from pathlib import Path
 import sparring
 from sparring.errors import InputError, SparringError
 
-from toys.small import SMALL, UPDATE, outcome
+from toys.small_runs import SMALL, UPDATE, outcome
 
 ORACLE = {
     "game": {"name": "matrix", "args": {"size": 6}},

@@ -1,4 +1,4 @@
-"""PettingZoo environments whose seats do not simply take turns. `make` gives `lessons.Irregular` as one."""
+"""PettingZoo environments whose seats do not simply take turns. `make` gives the game `Irregular` as one."""
 
 import numpy as np
 from gymnasium import spaces

@@ -7,7 +7,7 @@ from sparring.games.contract import Status
 from sparring.games.spaces import Discrete
 from sparring.games.spec import GameSpec
 
-from toys.lessons import Round, opening
+from toys.learning_games import Round, opening
 
 
 class Bribe(eqx.Module):

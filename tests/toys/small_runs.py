@@ -30,11 +30,11 @@ QUICK_START = {name: os.environ[name] for name in TESTS_ONLY if name in os.envir
 
 
 def lesson(name):
-    return f"python:{FOLDER / 'lessons.py'}:{name}"
+    return f"python:{FOLDER / 'learning_games.py'}:{name}"
 
 
 def own(name):
-    return f"python:{FOLDER / 'small.py'}:{name}"
+    return f"python:{FOLDER / 'small_runs.py'}:{name}"
 
 
 def train(game, out, updates, settings=None, **options):

@@ -16,7 +16,7 @@ from sparring.executors.contract import Alive, Done, Lost, Ready
 from sparring.runs.run import stored_policy
 from sparring.storage.tensors import digest
 
-from toys.handlers import gone
+from toys.pool_handlers import gone
 
 
 def audit(run):

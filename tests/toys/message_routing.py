@@ -6,7 +6,7 @@ from sparring.playing.rollout import step_hosted
 from sparring.playing.roster import gather
 from sparring.playing.table import Table
 
-from toys.untrained import make_policy
+from toys.untrained_policies import make_policy
 
 
 def heard(game, steps, **messages):
