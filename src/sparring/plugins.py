@@ -1,20 +1,72 @@
-"""Importing code by name: the user's own, and optional libraries."""
+"""This module imports the user's code by name, and reports the errors that it raises."""
 
 import hashlib
 import importlib
 import importlib.util
 import sys
-from collections.abc import Callable, Iterable
+import sysconfig
+import traceback
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from importlib.machinery import ModuleSpec, SourceFileLoader
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from sparring.errors import InputError, suggest
+from sparring.errors import InputError, SparringError, suggest
 
 PREFIX = "python:"
 _PETTINGZOO_PACKAGES = ("pettingzoo", "mpe2", "magent2")
+SPARRING = Path(__file__).resolve().parent
+_SYSTEM = (sysconfig.get_path("stdlib"), "/dev", "/etc", "/proc", "/sys", "/usr/lib", "/usr/share")
+_NOT_THE_USERS = (SPARRING, *(Path(folder).resolve() for folder in _SYSTEM))
+_TYPED_AT_A_PROMPT = ("<ipython-input", "<python-input", "<stdin")
+_TRACING_ERRORS = {"ConcretizationTypeError", "TracerArrayConversionError", "TracerIntegerConversionError"}
+
+
+@contextmanager
+def user_code(what: str) -> Iterator[None]:
+    """Report an exception in the block as bad input: "`what` raised KeyError: 'x' (FILE, line N)".
+
+    Sparring's own errors already explain themselves, and pass unchanged unless the user's code caused them.
+    """
+    try:
+        yield
+    except Exception as error:
+        if isinstance(error, SparringError) and not (isinstance(error, InputError) and _users_frames(error)):
+            raise
+        raise InputError(f"{what} {describe_error(error)}") from error
+
+
+def describe_error(error: BaseException, *, in_libraries: bool = False) -> str:
+    """Say what some code raised, in words that follow its name, with the innermost line that is the user's.
+
+    If no line is the user's, `in_libraries` gives the innermost line of all.
+    """
+    frames = _users_frames(error) or (traceback.extract_tb(error.__traceback__) if in_libraries else [])
+    place = f" ({frames[-1].filename}, line {frames[-1].lineno})" if frames else ""
+    if _TRACING_ERRORS & {kind.__name__ for kind in type(error).__mro__}:
+        return (
+            f"uses a traced array as a Python value{place}: {str(error).splitlines()[0].rstrip('.')}. "
+            "Use jnp.where or jax.lax.cond in place of if, and jax.numpy in place of NumPy."
+        )
+    return f"raised {type(error).__name__}: {error}{place}"
+
+
+def is_users(file: Path) -> bool:
+    """Say whether a file lies outside the system, Python, Sparring and the installed libraries."""
+    installed = "site-packages" in file.parts or "dist-packages" in file.parts
+    return not (installed or any(map(file.is_relative_to, _NOT_THE_USERS)))
+
+
+def _users_frames(error: BaseException) -> list[traceback.FrameSummary]:
+    return [
+        frame
+        for frame in traceback.extract_tb(error.__traceback__)
+        if frame.filename.startswith(_TYPED_AT_A_PROMPT)
+        or (frame.filename.endswith(".py") and is_users(Path(frame.filename).resolve()))
+    ]
 
 
 @dataclass(frozen=True)
@@ -67,12 +119,8 @@ def import_extra(module: str, requirement: str) -> ModuleType:
 def load_factory(reference: str) -> Callable[..., Any]:
     """The callable named by `python:FILE_OR_MODULE:FACTORY`."""
     source, name = _split(reference)
-    try:
+    with user_code(f"Importing {source}"):
         module = import_file(Path(source)) if _is_file(source) else importlib.import_module(source)
-    except InputError:
-        raise
-    except Exception as error:
-        raise InputError(f"{reference}: importing it raised {type(error).__name__}: {error}") from error
     factory = getattr(module, name, None)
     if not callable(factory):
         offered = [key for key, value in vars(module).items() if callable(value) and key[0] != "_"]
@@ -83,10 +131,8 @@ def load_factory(reference: str) -> Callable[..., Any]:
 def call_factory(reference: str, *args: Any, **kwargs: Any) -> Any:
     """Call the user's factory, reporting what it raises as bad input."""
     factory = load_factory(reference)
-    try:
+    with user_code(reference):
         return factory(*args, **kwargs)
-    except Exception as error:
-        raise InputError(f"{reference} raised {type(error).__name__}: {error}") from error
 
 
 def anchor(reference: str, folder: Path) -> str:

@@ -27,7 +27,8 @@ import platformdirs
 import psutil
 
 from sparring import user_modules
-from sparring.user_modules import Module, is_users
+from sparring.plugins import is_users
+from sparring.user_modules import Module
 
 
 class Hashes(dict[str, str]):

@@ -6,7 +6,6 @@ Python's own finders say where each one is, so none has to be imported to be fou
 import ast
 import importlib.util
 import sys
-import sysconfig
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from importlib.machinery import ModuleSpec, PathFinder
@@ -15,21 +14,11 @@ from typing import NamedTuple
 
 from sparring import plugins
 
-_SPARRING = Path(__file__).resolve().parent
-_SYSTEM = (sysconfig.get_path("stdlib"), "/dev", "/etc", "/proc", "/sys", "/usr/lib", "/usr/share")
-_NOT_THE_USERS = (_SPARRING, *(Path(folder).resolve() for folder in _SYSTEM))
-
 
 class Module(NamedTuple):
     name: str
     """Its key in `sys.modules`."""
     file: Path
-
-
-def is_users(file: Path) -> bool:
-    """Whether a file lies outside the system, Python, Sparring and the installed libraries."""
-    installed = "site-packages" in file.parts or "dist-packages" in file.parts
-    return not (installed or any(map(file.is_relative_to, _NOT_THE_USERS)))
 
 
 def content(file: Path) -> bytes:
@@ -52,7 +41,7 @@ def named_by(reference: str) -> Module | None:
         exists = is_shipped(file) or file.is_file()
         return Module(plugins.module_name(file, content(file)), file) if exists else None
     found = [module for module in _along(source, []) if module.name == source]
-    return found[0] if found and not found[0].file.is_relative_to(_SPARRING) else None
+    return found[0] if found and not found[0].file.is_relative_to(plugins.SPARRING) else None
 
 
 def load(module: Module) -> None:
@@ -68,7 +57,9 @@ def imported_by(module: Module) -> set[Module]:
     package = module.name if module.file.stem == "__init__" else module.name.rpartition(".")[0]
     names = _imported_names(content(module.file), package) if module.file.suffix == ".py" else ()
     beside = [] if package else [str(module.file.parent)]
-    return {each for name in (package, *names) for each in _along(name, beside) if is_users(each.file)}
+    return {
+        each for name in (package, *names) for each in _along(name, beside) if plugins.is_users(each.file)
+    }
 
 
 @lru_cache(maxsize=1024)

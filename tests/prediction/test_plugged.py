@@ -26,11 +26,11 @@ def test_a_users_rule_gets_the_trace():
 @pytest.mark.parametrize(
     ("name", "message"),
     [
-        ("branching", "raised TracerBoolConversionError.*jnp.where"),
+        ("branching", "uses a traced array as a Python value .*\\.py, line .*jnp.where"),
         ("my_tdrc", "raised TypeError.*strength"),
         ("one_direction", "should return two directions"),
     ],
 )
 def test_a_faulty_rule_is_named(name, message):
-    with pytest.raises(InputError, match=f"{name} {message}"):
+    with pytest.raises(InputError, match=f"{name}.* {message}"):
         curves([setting(own(name))], [0])

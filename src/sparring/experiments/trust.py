@@ -86,7 +86,7 @@ def _class_of(thing: Any) -> type:
 
 def _is_own(file: Path | None, origin: Origin) -> bool:
     """Whether code lies under the experiment's folder or the current one, and is no installed package."""
-    if file is None or not user_modules.is_users(file):
+    if file is None or not plugins.is_users(file):
         return False
     roots = [root for root in (origin.folder.resolve(), Path.cwd().resolve()) if file.is_relative_to(root)]
     below = [folder for folder in file.parents if all(root in folder.parents for root in roots)]

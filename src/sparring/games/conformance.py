@@ -9,19 +9,14 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 
-from sparring.errors import InputError
+from sparring.errors import InputError, SparringError
 from sparring.games import compiled, spaces
 from sparring.games.contract import CompiledGame, State, Status
 from sparring.games.spec import GameSpec, Role
-
-_PYTHON_FLOW_ERRORS = (
-    jax.errors.ConcretizationTypeError,
-    jax.errors.TracerArrayConversionError,
-    jax.errors.TracerIntegerConversionError,
-)
+from sparring.plugins import user_code
 
 
-class _BreachError(Exception):
+class _BreachError(SparringError):
     """A method's result does not fit the contract."""
 
 
@@ -153,13 +148,7 @@ def _require(holds: bool, complaint: str) -> None:
 @contextlib.contextmanager
 def _blame(name: str, method: str) -> Iterator[None]:
     try:
-        yield
+        with user_code(f"{name}: `{method}`"):
+            yield
     except _BreachError as error:
         raise InputError(f"{name}: `{method}` {error}.") from None
-    except _PYTHON_FLOW_ERRORS as error:
-        raise InputError(
-            f"{name}: `{method}` uses a traced array as a Python value ({str(error).splitlines()[0]}). "
-            "Use jnp.where or jax.lax.cond in place of if, and jax.numpy in place of NumPy."
-        ) from error
-    except Exception as error:
-        raise InputError(f"{name}: `{method}` raised {type(error).__name__}: {error}") from error

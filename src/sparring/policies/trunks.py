@@ -11,7 +11,6 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from sparring import plugins
-from sparring.errors import InputError
 from sparring.games import spaces
 from sparring.policies.layers import ACTIVATIONS, MLP, Conv, Dense, Head, SquareHead
 from sparring.policies.settings import NetworkSettings, image_shape, images
@@ -177,12 +176,8 @@ def make_trunk(
     else:
         trunk = MLP((inputs, *settings.hidden), settings.activation, key)
         return trunk, (inputs, *settings.hidden)[-1]
-    try:
+    with plugins.user_code(f"{settings.trunk} cannot read a {space}: it"):
         return trunk, eqx.filter_eval_shape(trunk, jax.ShapeDtypeStruct((1, inputs), jnp.float32)).shape[1]
-    except Exception as error:
-        raise InputError(
-            f"{settings.trunk} cannot read a {space}: {type(error).__name__}: {error}"
-        ) from error
 
 
 def make_actor(trunk: Trunk, inputs: int, outputs: int, key: PRNGKeyArray) -> Head | SquareHead:

@@ -8,6 +8,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from sparring.errors import InputError
+from sparring.plugins import user_code
 from sparring.prediction.rules import Directions, Rule, Transition
 
 _SCALARS = ("reward", "gamma", "rho", "lambda_")
@@ -32,14 +33,8 @@ class Plugged:
 
     def _one(self, t: Transition, w: Array, h: Array, numbers: dict[str, Array]) -> Directions:
         t = t._replace(**{name: getattr(t, name)[0] for name in _SCALARS})
-        try:
+        with user_code(f"{self.reference}, called as f(t, w, h, **args),"):
             result = self.function(t, w, h, **{name: value[0] for name, value in numbers.items()})
-        except Exception as error:
-            problem = f"{type(error).__name__}: {str(error).splitlines()[0] if str(error) else ''}"
-            raise InputError(
-                f"{self.reference} raised {problem}. It is called as f(t, w, h, **args) and compiled, "
-                "so use jax.numpy, and jnp.where in place of `if`."
-            ) from error
         parts = result if isinstance(result, tuple | list) else ()
         if [getattr(part, "shape", None) for part in parts] != [w.shape, h.shape]:
             raise InputError(f"{self.reference} should return two directions, each of the shape of w.")

@@ -82,7 +82,7 @@ def has_same_files(stored: Point, point: Point, launched: float, folder: Path) -
 def _hashed_files(reference: str, fingerprint: str) -> set[Path] | None:
     """The files that give this fingerprint: the named one with its neighbours, or alone."""
     module = user_modules.named_by(reference)
-    if module is None or not user_modules.is_users(module.file):
+    if module is None or not plugins.is_users(module.file):
         return set() if module is None else {module.file}
     texts = gather_sources([reference]).texts
     for files in ({file for file in texts if file.is_relative_to(module.file.parent)}, {module.file}):

@@ -24,7 +24,7 @@ from sparring.games.contract import CompiledGame, Status
 from sparring.games.hosted.game import Hosted
 from sparring.games.settings import GameSettings
 from sparring.games.spec import GameSpec
-from sparring.plugins import import_extra
+from sparring.plugins import import_extra, user_code
 
 _WORLD_STATE = "world_state"
 _REFUSED = {
@@ -120,13 +120,9 @@ def open_game(game_id: str, settings: GameSettings) -> CompiledGame:
     for prefix, reason in _REFUSED.items():
         if game_id.startswith(prefix):
             raise InputError(f"jaxmarl:{game_id} cannot be played: {reason}.")
-    try:
+    with user_code(f"jaxmarl:{game_id} cannot be opened: it"):
         env = _make(library, game_id, settings)
         game = JaxMarlGame(env, _describe(env, game_id, settings))
-    except InputError:
-        raise
-    except Exception as error:
-        raise InputError(f"jaxmarl:{game_id} cannot be opened: {type(error).__name__}: {error}") from error
     if settings.teams is not None or known_facts("jaxmarl", game_id):
         return game
     teams = random_teams(Hosted(lambda: SingleGame(game), settings.replace(workers=0)))

@@ -17,7 +17,7 @@ from sparring.games.adapters.seating import infer_seats
 from sparring.games.contract import Frame, HostedGame
 from sparring.games.settings import GameSettings
 from sparring.games.spec import GameSpec
-from sparring.plugins import import_extra
+from sparring.plugins import import_extra, user_code
 
 _BUILT_IN = {"kuhn_poker()": "kuhn_poker", "leduc_poker()": "leduc_poker"}
 _SEED_PARAMETER = "rng_seed"
@@ -181,12 +181,9 @@ def _load(game_string: str, args: Mapping[str, Any]) -> Any:
         import_extra("open_spiel.python.games", "open-spiel")  # Registers the games written in Python.
     if name not in pyspiel.registered_names():
         raise InputError(f"OpenSpiel has no game '{name}'. {suggest(name, pyspiel.registered_names())}")
-    try:
-        with _quiet():
-            parameters = pyspiel.game_parameters_from_string(game_string) | dict(args)
-            return pyspiel.load_game(parameters.pop("name"), parameters)
-    except Exception as error:
-        raise InputError(f"OpenSpiel cannot load '{game_string}' with the args {args}: {error}") from error
+    with user_code(f"OpenSpiel cannot load '{game_string}' with the args {args}: it"), _quiet():
+        parameters = pyspiel.game_parameters_from_string(game_string) | dict(args)
+        return pyspiel.load_game(parameters.pop("name"), parameters)
 
 
 def _obstacle(game: Any) -> str | None:

@@ -29,7 +29,7 @@ from sparring.games.hosted.game import Hosted
 from sparring.games.settings import Channels, GameSettings
 from sparring.games.spaces import Space
 from sparring.games.spec import GameSpec
-from sparring.plugins import import_extra
+from sparring.plugins import import_extra, user_code
 
 _FAMILIES = ("classic", "butterfly", "sisl", "atari")
 _PACKAGES = (*(f"pettingzoo.{family}" for family in _FAMILIES), "mpe2", "magent2.environments")
@@ -82,15 +82,9 @@ def adapt(env: Any, settings: GameSettings) -> AECGame | ParallelGame:
     if not getattr(env, "possible_agents", None):
         raise InputError(f"{settings.name} must list every agent that can appear in `possible_agents`")
     agents = [agent for agent in env.possible_agents if agent != NATURE]
-    try:
+    with user_code(f"Asking {settings.name} for its spaces and state"):
         settings = _with_stated(env, [str(agent) for agent in agents], settings)
         spec = _describe(env, agents, settings)
-    except InputError:
-        raise
-    except Exception as error:
-        raise InputError(
-            f"Asking {settings.name} for its spaces and state raised {type(error).__name__}: {error}"
-        ) from error
     return (AECGame if spec.turn_based else ParallelGame)(env, spec, agents, settings)
 
 
@@ -113,14 +107,12 @@ def _library_games() -> dict[str, str]:
 def _import(name: str) -> ModuleType:
     if not all(part.isidentifier() for part in name.split(".")) or name.endswith(".py"):
         raise InputError(f"'{name}' is not the name of a module. For a file, write python:FILE.py:FACTORY")
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", DeprecationWarning)  # Of modules, in favour of a registry.
+    with user_code(f"Importing {name}"), warnings.catch_warnings():
+        warnings.simplefilter("ignore", DeprecationWarning)  # Of modules, in favour of a registry.
+        try:
             return importlib.import_module(name)
-    except ModuleNotFoundError as error:
-        raise InputError(f"pettingzoo:{name}: {error}. {_missing_fix(name, error.name or '')}") from error
-    except Exception as error:
-        raise InputError(f"Importing {name} raised {type(error).__name__}: {error}") from error
+        except ModuleNotFoundError as error:
+            raise InputError(f"pettingzoo:{name}: {error}. {_missing_fix(name, error.name or '')}") from error
 
 
 def _missing_fix(name: str, missing: str) -> str:
@@ -145,15 +137,8 @@ def _construct(source: ModuleType, settings: GameSettings) -> Any:
     # A factory that only passes its keywords on says nothing of their types, but another may.
     parameters = {key: each for make in offered for key, each in inspect.signature(make).parameters.items()}
     args = with_truth_values(settings.name, settings.args, settings.text_args, parameters)
-    try:
+    with user_code(f"Making pettingzoo:{source.__name__} with the game.args {args}"):
         return _first_that_works(offered, args)
-    except InputError:
-        raise
-    except Exception as error:
-        raise InputError(
-            f"Making pettingzoo:{source.__name__} with the game.args {args} raised "
-            f"{type(error).__name__}: {error}"
-        ) from error
 
 
 def _first_that_works(factories: Sequence[Callable[..., Any]], args: dict[str, Any]) -> Any:

@@ -18,7 +18,7 @@ from sparring.games.arguments import check_arguments
 from sparring.games.contract import CompiledGame, Status
 from sparring.games.settings import GameSettings
 from sparring.games.spec import GameSpec
-from sparring.plugins import import_extra
+from sparring.plugins import import_extra, user_code
 
 _LONGEST_BETTING = {"kuhn_poker": 3, "leduc_holdem": 8}
 
@@ -79,12 +79,8 @@ def open_game(game_id: str, settings: GameSettings) -> CompiledGame:
     if settings.teams is not None or settings.roles is not None:
         raise InputError(f"In pgx:{game_id} every seat plays for itself. Remove game.teams and game.roles.")
     env = _make(game_id.lower(), settings.args)
-    try:
+    with user_code(f"pgx:{game_id} cannot start with the arguments {settings.args}: it"):
         return PgxGame(env, _describe(env))
-    except Exception as error:
-        raise InputError(
-            f"pgx:{game_id} cannot start with the arguments {settings.args}: {error!r}"
-        ) from error
 
 
 def _make(game_id: str, args: dict[str, Any]) -> Any:

@@ -15,7 +15,7 @@ from sparring.games.arguments import with_truth_values
 from sparring.games.contract import Frame, HostedGame
 from sparring.games.settings import GameSettings
 from sparring.games.spec import GameSpec, ranks_from_utilities
-from sparring.plugins import import_extra
+from sparring.plugins import import_extra, user_code
 from sparring.settings import Count, NonNegative, Settings
 
 
@@ -34,10 +34,8 @@ def open_game(task_id: str, settings: GameSettings) -> HostedGame:
     rules = _rules(settings.args)
     args = {key: value for key, value in settings.args.items() if key not in RaceSettings.model_fields}
     args = with_truth_values(settings.name, args, settings.text_args)
-    try:
+    with user_code(f"Gymnasium cannot make '{task_id}': it"):
         tasks = [gymnasium.make(task_id, **args) for _ in range(rules.players)]
-    except Exception as error:
-        raise InputError(f"Gymnasium cannot make '{task_id}': {type(error).__name__}: {error}") from error
     channels = settings.channels or gym_spaces.stated_channels(tasks[0].metadata)
     seats, roles = infer_seats(
         [f"player_{index}" for index in range(rules.players)],

@@ -15,6 +15,7 @@ from sparring.games import compiled, spaces
 from sparring.games.checks.findings import Finding, error
 from sparring.games.contract import CompiledGame, Frame, State, View
 from sparring.games.spec import GameSpec
+from sparring.plugins import describe_error
 
 BATCH, _SCAN_STEPS, _TIMED_SECONDS = 256, 16, 0.2
 _DEAL_SAMPLES = 4096
@@ -92,7 +93,9 @@ def inspect_chance(game: Any, seed: int) -> Iterator[Finding]:
         try:
             problem = _false_deals(game, key) or _chance_in_step(game, key)
         except Exception as raised:
-            problem = f"`deals` should give stacked states and their probabilities, but caused {raised!r}."
+            problem = (
+                f"`deals` should give stacked states and probabilities, but {describe_error(raised)}"
+            )
         if problem:
             yield error("false_deals", problem)
 

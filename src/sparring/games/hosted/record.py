@@ -1,7 +1,6 @@
 """What led up to a game's failure, so that it can be played again."""
 
 import hashlib
-import traceback
 from collections import deque
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -9,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sparring.errors import GameError
+from sparring.plugins import describe_error
 
 _MOVES_KEPT = 5000  # A game that never ends must not fill the memory.
 
@@ -65,8 +65,7 @@ def describe(error: BaseException) -> str:
     """What a game did, in words that follow its name."""
     if isinstance(error, GameError):
         return f"broke the contract: {error}"
-    place = traceback.extract_tb(error.__traceback__)[-1]
-    return f"raised {type(error).__name__}: {error} ({place.filename}, line {place.lineno})"
+    return describe_error(error, in_libraries=True)
 
 
 def _show(move: Move | Search) -> str:
