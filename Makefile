@@ -31,8 +31,10 @@ format: $(VENV)/.dev
 	$(BIN)/ruff format
 	$(BIN)/ruff check --fix
 
-docs: $(VENV)/.base
-	$(BIN)/python docs/settings.py > docs/settings.md
+docs: $(VENV)/.dev
+	$(BIN)/python docs/settings.py
+	$(BIN)/python -m sphinx --quiet --fail-on-warning --fresh-env --doctree-dir build/doctrees docs build/site
+	@echo "Open build/site/index.html"
 
 benchmarks: $(VENV)/.dev
 	$(BIN)/python benchmarks/all.py $(TOPICS)

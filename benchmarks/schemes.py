@@ -1,4 +1,4 @@
-"""The PSRO schemes side by side, on random symmetric matrix games or on Leduc, as docs/schemes-GAME.png.
+"""The PSRO schemes side by side, on random symmetric matrix games or on Leduc, drawn in docs/images/.
 
 python benchmarks/schemes.py matrix|leduc [--seeds N]
 
@@ -70,7 +70,7 @@ def draw(game: str, curves: dict[tuple[str, int], np.ndarray]) -> None:
         axis.set(title=f"{workers} workers", xlabel="rounds", yscale="log")
     axes[0, 0].set_ylabel("exploitability")
     figure.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside right center", frameon=False)
-    figure.savefig(HERE.parent / "docs" / f"schemes-{game}.png", dpi=110)
+    figure.savefig(HERE.parent / "docs" / "images" / f"schemes-{game}.png", dpi=110)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,8 @@
-"""Prints settings.md from the settings models, so that the reference cannot go stale."""
+"""This script writes reference/settings.md from the settings models, so that it cannot go stale."""
 
 import json
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any, get_args
 
 from pydantic import BaseModel
@@ -10,10 +11,11 @@ from pydantic.fields import FieldInfo
 from sparring.algorithms.settings import Schedule
 from sparring.training.config.experiment import Experiment
 
+PAGE = Path(__file__).parent / "reference" / "settings.md"
 INTRODUCTION = """\
 # Settings
 
-Every key of an [experiment file](experiments.md), with its default. `make docs` generates this page.
+Every key of an [experiment file](../guides/experiments.md), with its default. `make docs` generates this page.
 """
 
 
@@ -52,10 +54,9 @@ def section(title: str, model: type[BaseModel], note: str = "", *, top: bool = F
 
 
 def page() -> str:
-    return "\n".join(
-        [INTRODUCTION.rstrip(), *section("Top level", Experiment, top=True), *section("Schedules", Schedule)]
-    )
+    sections = [*section("Top level", Experiment, top=True), *section("Schedules", Schedule)]
+    return "\n".join([INTRODUCTION.rstrip(), *sections, ""])
 
 
 if __name__ == "__main__":
-    print(page())
+    PAGE.write_text(page(), encoding="utf-8")

@@ -16,7 +16,7 @@ def functions_in(file):
     return {node.name for node in body if isinstance(node, ast.FunctionDef)}
 
 
-@pytest.mark.parametrize("page", ["tests/README.md", "docs/verification.md"])
+@pytest.mark.parametrize("page", ["tests/README.md", "docs/reference/verification.md"])
 def test_every_cited_test_and_benchmark_exists(page):
     text = (ROOT / page).read_text(encoding="utf-8")
     cited = re.findall(r"`([\w/]+\.py)::(test_\w+)`", text)

@@ -1,5 +1,6 @@
 """The docs' examples, followed to the letter. Sweeps, prediction and comms follow their own pages."""
 
+import os
 import re
 import runpy
 from pathlib import Path
@@ -14,7 +15,7 @@ from sparring.cli.main import app
 from toys import library_games
 from toys.manual import DOCS, blocks, commands, follow
 
-PAGES = [DOCS.parent / "README.md", *sorted(DOCS.glob("*.md"))]
+PAGES = [DOCS.parent / "README.md", *sorted(DOCS.rglob("*.md"))]
 BUDGETS = {"train": ("--steps", "1"), "match": ("--games", "4"), "watch": ("--steps", "12")}
 
 
@@ -38,12 +39,12 @@ def briefly(verb, *arguments):
 @pytest.mark.parametrize(
     ("pages", "product"),
     [
-        (["../README.md", "export.md", "watching.md"], "connect_four.gif"),
-        (["psro.md", "dashboard.md"], "runs/kuhn_poker/report.html"),
-        (["clusters.md"], "runs/leduc_poker-2/policy.safetensors"),
-        (["ml-agents.md"], "runs/trainer_config/policy.safetensors"),
-        (["physics.md"], "soccer.gif"),
-        (["stratego.md"], "runs/stratego_fives/policy.safetensors"),
+        (["../README.md", "guides/export.md", "guides/watching.md"], "connect_four.gif"),
+        (["guides/psro.md", "guides/dashboard.md"], "runs/kuhn_poker/report.html"),
+        (["guides/clusters.md"], "runs/leduc_poker-2/policy.safetensors"),
+        (["guides/ml-agents.md"], "runs/trainer_config/policy.safetensors"),
+        (["reference/physics.md"], "soccer.gif"),
+        (["reference/stratego.md"], "runs/stratego_fives/policy.safetensors"),
     ],
     ids=lambda value: value[0] if isinstance(value, list) else "",
 )
@@ -57,11 +58,11 @@ def test_no_page_has_commands_that_no_test_follows():
     tests = "".join(file.read_text() for file in Path(__file__).parent.rglob("test_*.py"))
     for page in PAGES:
         if any(language == "sh" and commands(text) for language, _, text in blocks(page)):
-            assert f'{page.name}"' in tests
+            assert f'"{os.path.relpath(page, DOCS)}"' in tests
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("page", ["tutorial-pettingzoo.md", "tutorial-compiled.md"])
+@pytest.mark.parametrize("page", ["tutorials/pettingzoo.md", "tutorials/compiled-game.md"])
 def test_a_tutorial_ends_with_a_trained_rated_and_exported_agent(page, tmp_path):
     follow(page)
     assert sparring.status(tmp_path / "runs" / "nim").rating > 300
@@ -70,19 +71,28 @@ def test_a_tutorial_ends_with_a_trained_rated_and_exported_agent(page, tmp_path)
 
 @pytest.mark.slow
 def test_the_python_example_trains(tmp_path):
-    follow("commands.md")
+    follow("reference/commands.md")
     assert sparring.status(tmp_path / "runs" / "tic_tac_toe").state == "finished"
 
 
 @pytest.mark.slow
 def test_every_extension_point_works_as_shown(tmp_path):
-    follow("extending.md")
+    follow("guides/extending.md")
     run = sparring.train(tmp_path / "mine.yaml", out=tmp_path / "run", progress=False)
     assert run.metrics()[-1]["user/longest_game"] == 9
     assert len(run.members) > 1
 
 
-@pytest.mark.parametrize("page", ["experiments.md", "games.md", "psro.md", "stratego.md", "teams.md"])
+@pytest.mark.parametrize(
+    "page",
+    [
+        "guides/experiments.md",
+        "reference/games.md",
+        "guides/psro.md",
+        "reference/stratego.md",
+        "guides/teams.md",
+    ],
+)
 def test_the_example_experiments_are_valid(page, tmp_path):
     examples = [text for language, name, text in blocks(page) if (language, name) == ("yaml", "")]
     assert examples
@@ -92,18 +102,18 @@ def test_the_example_experiments_are_valid(page, tmp_path):
 
 
 def test_the_settings_reference_is_current():
-    assert (DOCS / "settings.md").read_text() == runpy.run_path(str(DOCS / "settings.py"))["page"]() + "\n", (
-        "make docs"
-    )
+    assert (DOCS / "reference/settings.md").read_text() == runpy.run_path(str(DOCS / "settings.py"))[
+        "page"
+    ]() + "\n", "make docs"
 
 
 def test_the_games_page_lists_the_tested_games():
-    text = (DOCS / "games.md").read_text()
+    text = (DOCS / "reference/games.md").read_text()
     for game in (*library_games.HOSTED, *library_games.COMPILED):
         assert f"`{re.split('[:.]', game.partition('(')[0])[-1]}`" in text
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: os.path.relpath(page, DOCS))
 def test_links_lead_somewhere(page):
     for file, anchor in re.findall(r"\]\(([\w./-]+)#?([\w-]*)\)", page.read_text()):
         assert (page.parent / file).exists()

@@ -84,7 +84,7 @@ def _the_manual_can_be_followed(run):
         if words[0] != "train":  # The fixture has done that.
             assert CliRunner().invoke(app, [*words, *budget], catch_exceptions=False).exit_code == 0
 
-    follow("communication.md", briefly)
+    follow("guides/communication.md", briefly)
     assert Image.open(run.path / "episodes.png").width > 500
     assert Image.open("lie.gif").n_frames == 33
 

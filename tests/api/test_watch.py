@@ -177,7 +177,7 @@ def test_the_end_of_input_leaves_and_json_stands_alone():
 
 
 def test_the_manual_shows_a_real_hand(play):
-    page = (Path(__file__).parents[2] / "docs" / "watching.md").read_text()
+    page = (Path(__file__).parents[2] / "docs" / "guides/watching.md").read_text()
     hand = re.search(r"```text\n(.*?)```", page, re.DOTALL)[1]
     typed, expected = re.findall(r"quit\): (.*)", hand), re.sub(r"(quit\): ).*\n", r"\1", hand)
     assert any(play(typed, "kuhn_poker", "random", seed=seed)[1] == f"\n{expected}" for seed in range(200))

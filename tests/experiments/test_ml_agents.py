@@ -244,6 +244,6 @@ def test_check_prints_an_experiment_that_reads_back(write, caplog):
 
 
 def test_the_manual_shows_the_notes_of_its_example(write):
-    page = (Path(__file__).parents[2] / "docs" / "ml-agents.md").read_text()
+    page = (Path(__file__).parents[2] / "docs" / "guides/ml-agents.md").read_text()
     example, notes = re.findall(r"```(?:yaml|text).*?\n(.*?)```", page, re.DOTALL)
     assert CliRunner().invoke(app, ["check", str(write(example)), "--game", "tennis"]).stdout.endswith(notes)

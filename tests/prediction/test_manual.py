@@ -1,4 +1,4 @@
-"""The examples of docs/prediction.md, followed to the letter."""
+"""The examples of docs/guides/prediction.md, followed to the letter."""
 
 import pytest
 
@@ -8,7 +8,7 @@ from sparring.prediction.settings import MEASURES, Prediction
 
 from toys.manual import DOCS, follow
 
-PAGE = (DOCS / "prediction.md").read_text()
+PAGE = (DOCS / "guides/prediction.md").read_text()
 
 
 def test_every_key_kind_and_measure_is_documented():
@@ -23,7 +23,7 @@ def test_every_key_kind_and_measure_is_documented():
 @pytest.mark.slow
 def test_the_examples_run_and_learn(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    follow("prediction.md")
+    follow("guides/prediction.md")
     assert [each.runs for each in sparring.results(tmp_path / "results")] == [20] * 9
     gentle, bold = (each.metrics["rmsve"] for each in sparring.results(tmp_path / "mine"))
     assert bold["auc"] < gentle["auc"]

@@ -23,7 +23,7 @@ def _without_slurm(tmp_path, monkeypatch):
 
 
 def test_the_examples_work(tmp_path):
-    printed = follow("sweeps.md", command)
+    printed = follow("guides/sweeps.md", command)
     assert (tmp_path / "schemes.pdf").is_file()
     assert [each.runs for each in sparring.results("confirmed")] == [2]
     assert printed[-1].endswith("4 settings, 40 runs: 12 finished. New in this launch: 28.\n")

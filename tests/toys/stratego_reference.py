@@ -123,7 +123,7 @@ class Table:
             if (not piece.moved if each.rank in (FLAG, BOMB) else others_unmoved >= fixed)
         }
 
-    # The interface, as docs/stratego.md gives it.
+    # The interface, as docs/reference/stratego.md gives it.
 
     def facing(self, seat, square):
         return (self.box.rows - 1 - square[0], self.box.columns - 1 - square[1]) if seat else square

@@ -1,0 +1,30 @@
+"""These are Sphinx's settings for the manual, which `make docs` builds."""
+
+from sphinx.application import Sphinx
+
+import sparring
+
+project = "Sparring"
+release = sparring.__version__
+extensions = ["myst_parser", "sphinx.ext.autodoc"]
+exclude_patterns = ["README.md"]  # index.rst includes it.
+
+html_theme = "furo"
+html_title = "Sparring"
+html_show_copyright = False
+html_copy_source = False
+
+myst_heading_anchors = 3  # Headings get the anchors that they have on GitHub, and links to them are checked.
+default_role = "code"  # Docstrings mark code with single backticks, as Markdown does.
+autodoc_member_order = "bysource"
+autodoc_preserve_defaults = True
+python_maximum_signature_line_length = 88
+
+
+def link_to_the_sites_changelog(app: Sphinx, page: str, source: list[str]) -> None:
+    """In the repository the changelog lies outside `docs/`, and in the site it is a page."""
+    source[0] = source[0].replace("../CHANGELOG.md)", "changelog.md)")
+
+
+def setup(app: Sphinx) -> None:
+    app.connect("source-read", link_to_the_sites_changelog)
