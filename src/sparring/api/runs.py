@@ -1,4 +1,4 @@
-"""`status`, `stop`, `list` and `load_run`, which need no JAX."""
+"""`status`, `stop` and `load_run`, which need no JAX."""
 
 import os
 import time
@@ -6,9 +6,6 @@ from pathlib import Path
 
 from sparring.api.arguments import time_limit
 from sparring.errors import SparringError
-from sparring.experiments.sources import presets
-from sparring.games.catalog import BUILT_IN
-from sparring.policies.names import BOTS
 from sparring.reporting.diagnoses.checks import DiagnosedStatus, diagnosed_status
 from sparring.runs import folder as layout
 from sparring.runs.run import Run
@@ -37,8 +34,3 @@ def stop(run: str | os.PathLike[str], *, timeout: float | None = 300.0) -> Diagn
             raise SparringError(f"{path} has not stopped after {timeout:g} s. It will when its update ends.")
         time.sleep(0.05)
     return status(path)
-
-
-def catalogue() -> dict[str, list[str]]:
-    """The names of the built-in games, the presets and the bots."""
-    return {"games": list(BUILT_IN), "presets": list(presets()), "bots": list(BOTS)}

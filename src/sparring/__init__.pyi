@@ -1,0 +1,34 @@
+# The public names. Type checkers read this file, and so does `__init__.py` as it is imported.
+
+from .api.catalog import list as list
+from .api.check import check as check
+from .api.comms import comms_evaluate as comms_evaluate
+from .api.comms import comms_interpret as comms_interpret
+from .api.contests import match as match
+from .api.contests import tournament as tournament
+from .api.dashboard import dashboard as dashboard
+from .api.dashboard import report as report
+from .api.exploitability import exploitability as exploitability
+from .api.export import export as export
+from .api.inputs import load_policy as load_policy
+from .api.results import load_results as load_results
+from .api.results import merge as merge
+from .api.results import plot as plot
+from .api.results import results as results
+from .api.runs import load_run as load_run
+from .api.runs import status as status
+from .api.runs import stop as stop
+from .api.sweep import sweep as sweep
+from .api.train import Interrupted as Interrupted
+from .api.train import resume as resume
+from .api.train import train as train
+from .api.watch import play as play
+from .api.watch import watch as watch
+from .errors import InputError as InputError
+from .errors import SparringError as SparringError
+from .games.catalog import make_game as make_game
+from .policies.neural import Policy as Policy
+from .runs.run import Run as Run
+from .training.callbacks import Callback as Callback
+
+__version__: str
