@@ -15,7 +15,12 @@ PAGE = Path(__file__).parent / "reference" / "settings.md"
 INTRODUCTION = """\
 # Settings
 
-Every key of an [experiment file](../guides/experiments.md), with its default. `make docs` generates this page.
+This page lists every key of an [experiment file](../guides/experiments.md), with its default. A heading
+such as `ppo` names a section of the file. A heading such as `gate: steps` names a section and its `kind`,
+which you write as `gate: {kind: steps, every: 100k}`, or as `gate: steps` to take the defaults. Where a
+default is `auto`, Sparring decides it from the game, and `sparring check FILE` prints what it decided.
+
+`make docs` generates this page from the settings models in the source.
 """
 
 

@@ -102,9 +102,8 @@ def test_the_example_experiments_are_valid(page, tmp_path):
 
 
 def test_the_settings_reference_is_current():
-    assert (DOCS / "reference/settings.md").read_text() == runpy.run_path(str(DOCS / "settings.py"))[
-        "page"
-    ]() + "\n", "make docs"
+    generated = runpy.run_path(str(DOCS / "settings.py"))["page"]()
+    assert (DOCS / "reference/settings.md").read_text() == generated, "Run `make docs`."
 
 
 def test_the_games_page_lists_the_tested_games():
