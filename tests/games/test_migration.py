@@ -21,7 +21,7 @@ def test_a_stored_run_keeps_its_teams_channels_and_lack_of_a_graph():
     board = Box((4, 5, 9), 0, 1, channels_first=True)
     spec = recorded("pettingzoo:rounds", "p_0 p_1", board, truncates=True, append_seat=True)
     game = reopened("python:toys.self_describing_games:Relay", spec, pays="shared", shape=[4, 5, 9])
-    assert (game.spec, game.has_graph) == (spec, False)
+    assert (game.spec, game.abilities.graph) == (spec, False)
 
 
 def test_a_stored_run_keeps_its_simultaneous_moves():

@@ -12,10 +12,10 @@ import numpy as np
 from sparring.api.arguments import whole_number
 from sparring.api.inputs import GameLike, PolicyLike, open_contest
 from sparring.errors import InputError
+from sparring.games.abilities import abilities
 from sparring.games.catalog import Game
 from sparring.games.contract import Outcome
 from sparring.games.drawing import drawable
-from sparring.games.hosted.game import Hosted
 from sparring.games.spaces import Discrete
 from sparring.games.spec import GameSpec
 from sparring.playing.contests import possible_homes, roles_of
@@ -150,7 +150,7 @@ def _seats_on_offer(game: Game, opponent: Entrant, asked: int | str | None) -> l
         seats = list(range(len(names)))
     elif not (seats := [index for index, name in enumerate(names) if str(asked) in (name, str(index))]):
         raise InputError(f"--seat {asked}: the seats of {spec.name}, from 0, are {', '.join(names)}.")
-    if not (spec.turn_based or hasattr(game.instance if isinstance(game, Hosted) else game, "describe")):
+    if not (spec.turn_based or abilities(game).describe):
         raise InputError(
             f"{spec.name} is not played in turns, and has no text to show. `sparring watch` can film it."
         )

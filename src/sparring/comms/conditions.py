@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sparring.errors import InputError, suggest
-from sparring.games.catalog import Game, has_graph, make_game
+from sparring.games.abilities import abilities
+from sparring.games.catalog import Game, make_game
 from sparring.games.spec import SELF_INTERESTED
 from sparring.playing.players import Players
 from sparring.playing.roster import gather
@@ -29,7 +30,7 @@ class Condition(NamedTuple):
 
     def players(self, policy: Policy) -> Players:
         """The policy and the baseline together, so that every condition runs one compiled program."""
-        baseline = ScriptedBot() if hasattr(self.game, "scripted") else RandomBot()
+        baseline = ScriptedBot() if abilities(self.game).scripted else RandomBot()
         players = gather([policy, baseline], self.game.spec.num_teams).players
         return dataclasses.replace(players, wiring=self.wiring)
 
@@ -44,7 +45,7 @@ def attackers(experiment: Experiment, game: Game, named: str | None = None) -> R
     if SELF_INTERESTED in roles:
         return (SELF_INTERESTED,)
     messages = experiment.network.messages
-    crosses = has_graph(game) or (messages is not None and messages.links == "everyone")
+    crosses = abilities(game).graph or (messages is not None and messages.links == "everyone")
     if spec.num_teams == 1 or len(roles) == 1 or not crosses:
         return ()
     # A study first trains one team alone, and later the rest of the roles against it.

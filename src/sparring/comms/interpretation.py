@@ -9,6 +9,7 @@ import numpy as np
 from sparring.comms import conditions, episodes
 from sparring.comms.decoder import Decoder, Samples, average_precision, fit
 from sparring.errors import InputError
+from sparring.games.abilities import abilities
 from sparring.games.hosted.game import Hosted
 from sparring.games.spec import COOPERATIVE
 from sparring.playing.players import Players
@@ -47,7 +48,7 @@ def interpret(
 ) -> tuple[dict[str, Reading], list[Claim]]:
     """Each group's reading, and what everyone claims two thirds of the way through a test episode."""
     honest = [role.name for role in game.spec.roles if role.name not in rivals]
-    if not hasattr(_mapper(game), "private_map"):
+    if not abilities(game).private_map:
         raise InputError(
             f"A decoder needs a game with the method `private_map`, which {game.spec.name} lacks."
         )

@@ -144,7 +144,7 @@ def _assemble(spec: GameSpec, generations: list[Any], probabilities: np.ndarray)
     chance[: sizes[0]] = probabilities / probabilities.sum()  # In float32 they only nearly add up to 1.
     views, observations, legal = zip(*(_views(sight, seat) for seat in range(spec.num_seats)), strict=True)
     nodes = depths, parents, actions, chance, sight.over, sight.utility.astype(float), np.stack(views, 1)
-    return Histories(spec, *nodes, observations, legal, public=spec.perfect_information)
+    return Histories(spec, *nodes, observations, legal, public=bool(spec.perfect_information))
 
 
 def _views(sight: _Sight, seat: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -11,6 +11,7 @@ from sparring.exact.histories import LIMIT, SMALL, Histories, NotEnumerableError
 from sparring.exact.openspiel import openspiel_histories
 from sparring.exact.sequence_form import sequence_form
 from sparring.exact.tree import Tree
+from sparring.games.abilities import abilities
 from sparring.games.adapters.openspiel import OpenSpielGame
 from sparring.games.catalog import Game
 from sparring.games.hosted.game import Hosted
@@ -56,9 +57,10 @@ def _enumerate(game: Game, limit: int) -> Histories:
         return openspiel_histories(_openspiel_game(game), game.spec, limit)
     from sparring.exact.compiled import compiled_histories
 
-    if not hasattr(game, "deals"):
+    able = abilities(game)
+    if not able.deals:
         raise NotEnumerableError(game.spec.name, "it has no `deals` method to list its chance events")
-    check_size(game.spec, getattr(game, "tree_size", 0), limit)
+    check_size(game.spec, able.tree_size or 0, limit)
     return compiled_histories(game, limit)
 
 

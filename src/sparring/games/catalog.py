@@ -80,11 +80,6 @@ def is_game_name(text: str) -> bool:
     return fold(head) in (LIBRARIES if colon else BUILT_IN)
 
 
-def has_graph(game: Game) -> bool:
-    """Whether the game says who hears whom."""
-    return game.has_graph if isinstance(game, Hosted) else hasattr(game, "graph")
-
-
 def anchored(settings: GameSettings, folder: Path) -> GameSettings:
     """Settings that mean the same from any folder: code by its absolute path, and payoffs inline."""
     name, args = plugins.anchor(_canonical(settings.name), folder), dict(settings.args)

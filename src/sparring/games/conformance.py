@@ -2,7 +2,7 @@
 
 import contextlib
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import equinox as eqx
@@ -11,6 +11,7 @@ import jax.numpy as jnp
 
 from sparring.errors import InputError, SparringError
 from sparring.games import compiled, spaces
+from sparring.games.abilities import abilities
 from sparring.games.contract import CompiledGame, State, Status
 from sparring.games.spec import GameSpec, Role
 from sparring.plugins import user_code
@@ -60,17 +61,12 @@ def _trace(game: Any, name: str, key: Any) -> None:
         _check_seat(game, name, role, state, seat, key)
     with _blame(name, "step"):
         _check_step(game, state, key)
-    optional: dict[str, Callable[[], None]] = {
-        "global_state": lambda: _check_value(spec.global_state, game.global_state(state)),
-        "graph": lambda: _check_array("its result", game.graph(state), (spec.num_seats,) * 2, jnp.bool_),
-    }
-    for method, wanted in (
-        ("global_state", spec.global_state is not None),
-        ("graph", hasattr(game, "graph")),
-    ):
-        if wanted:
-            with _blame(name, method):
-                optional[method]()
+    if spec.global_state is not None:
+        with _blame(name, "global_state"):
+            _check_value(spec.global_state, game.global_state(state))
+    if abilities(game).graph:
+        with _blame(name, "graph"):
+            _check_array("its result", game.graph(state), (spec.num_seats,) * 2, jnp.bool_)
 
 
 def _check_status(spec: GameSpec, status: Any) -> None:
@@ -93,7 +89,7 @@ def _check_seat(game: Any, name: str, role: Role, state: State, seat: Any, key: 
     if not isinstance(role.action, spaces.Box):
         with _blame(name, "legal_actions"):
             _check_array("the mask", jnp.asarray(game.legal_actions(state, seat)), (role.action.size,))
-    if hasattr(game, "scripted"):
+    if abilities(game).scripted:
         shape, dtype = spaces.action_layout(role.action)
         with _blame(name, "scripted"):
             kind = jnp.integer if dtype.kind == "i" else jnp.floating

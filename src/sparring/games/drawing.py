@@ -3,6 +3,7 @@
 from typing import Any
 
 from sparring.errors import InputError
+from sparring.games.abilities import abilities
 from sparring.games.catalog import Game, make_game
 from sparring.games.hosted.game import Hosted
 
@@ -11,14 +12,14 @@ _MODES = ("rgb_array", "ansi")
 
 def drawable(game: Game) -> Game:
     """The game if it has `render`, made again if Gymnasium's `render_mode` has to be set for that."""
-    shown: Any = game.instance if isinstance(game, Hosted) else game
-    if not hasattr(shown, "render"):
+    if not abilities(game).render:
         raise InputError(f"{game.spec.name} cannot be drawn, since it has no method `render`.")
-    if not (isinstance(game, Hosted) and hasattr(getattr(shown, "env", None), "metadata")):
+    if not isinstance(game, Hosted):
         return game
-    if getattr(shown.env, "render_mode", None) in _MODES:
+    env: Any = getattr(game.instance, "env", None)
+    if not hasattr(env, "metadata") or getattr(env, "render_mode", None) in _MODES:
         return game
-    offered = [mode for mode in _MODES if mode in shown.env.metadata.get("render_modes", ())]
+    offered = [mode for mode in _MODES if mode in env.metadata.get("render_modes", ())]
     if not offered:
         raise InputError(
             f"{game.spec.name} cannot be drawn, since its metadata has neither 'rgb_array' nor 'ansi' "

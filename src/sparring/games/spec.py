@@ -46,8 +46,8 @@ class GameSpec:
     roles: tuple[Role, ...]
     turn_based: bool
     """Exactly one seat acts at each step. Otherwise any of them may."""
-    perfect_information: bool = False
-    """No seat has anything hidden from it, so a bot that reads the true state is fair."""
+    perfect_information: bool | None = None
+    """No seat has anything hidden from it, so a bot that reads the true state is fair. None means unknown."""
     zero_sum: bool = False
     truncates: bool = False
     """A game can be cut off by a limit that is no part of its rules."""
@@ -59,6 +59,8 @@ class GameSpec:
     """Raised when the rules or the observations change."""
     stake: float | None = field(default=None, compare=False)
     """In a zero-sum game, the most that a team can win or lose. If it is not stated, it is measured."""
+    deterministic: bool | None = None
+    """`step` has no chance events, though `reset` may have. None means unknown."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "seats", tuple(self.seats))

@@ -137,7 +137,11 @@ class _HostedStage:
     def __init__(self, game: Hosted, random: np.random.Generator) -> None:
         self.game: Any = game.make()
         self.batch = HostedBatch(
-            lambda: _Once(self.game), game.spec, 1, timeout=game.settings.timeout, has_graph=game.has_graph
+            lambda: _Once(self.game),
+            game.spec,
+            1,
+            timeout=game.settings.timeout,
+            has_graph=game.abilities.graph,
         )
         self.view = self.batch.reset(int(random.integers(2**31)))
 

@@ -12,6 +12,7 @@ import numpy as np
 from jaxtyping import Array, PRNGKeyArray
 
 from sparring.games import compiled, spaces
+from sparring.games.abilities import abilities
 from sparring.games.checks.findings import Finding, error
 from sparring.games.contract import CompiledGame, Frame, State, View
 from sparring.games.spec import GameSpec
@@ -88,16 +89,16 @@ def inspect_chance(game: Any, seed: int) -> Iterator[Finding]:
             "Tracing the game twice gave two programs, so it draws numbers outside JAX, and each draw is "
             "frozen for a whole run. Use jax.random with the key that reset and step are given.",
         )
-    if hasattr(game, "deals"):
-        key = jax.random.key(seed)
+    key = jax.random.key(seed)
+    if abilities(game).deals:
         try:
-            problem = _false_deals(game, key) or _chance_in_step(game, key)
+            problem = _false_deals(game, key) or _chance_in_step(game, key, "`deals`")
         except Exception as raised:
-            problem = (
-                f"`deals` should give stacked states and probabilities, but {describe_error(raised)}"
-            )
+            problem = f"`deals` should give stacked states and probabilities, but {describe_error(raised)}"
         if problem:
             yield error("false_deals", problem)
+    elif game.spec.deterministic and (problem := _chance_in_step(game, key, "`deterministic`")):
+        yield error("false_deterministic", problem)
 
 
 def steps_per_second(game: CompiledGame, seed: int) -> float:
@@ -201,7 +202,7 @@ def _false_deals(game: Any, key: PRNGKeyArray) -> str | None:
     return None
 
 
-def _chance_in_step(game: CompiledGame, key: PRNGKeyArray) -> str | None:
+def _chance_in_step(game: CompiledGame, key: PRNGKeyArray, promise: str) -> str | None:
     """Step the same states and actions with two keys, along random games."""
 
     def move(states: State, inputs: Any) -> tuple[State, Any]:
@@ -217,5 +218,7 @@ def _chance_in_step(game: CompiledGame, key: PRNGKeyArray) -> str | None:
     inputs = _noise(game.spec, 0, 4 * _SCAN_STEPS), jax.random.split(key, 4 * _SCAN_STEPS)
     same = jax.jit(lambda inputs: jax.lax.scan(move, compiled.reset(game, key, BATCH), inputs)[1])(inputs)
     return (
-        None if same.all() else "`deals` promises that `step` ignores its key, but two keys gave two results."
+        None
+        if same.all()
+        else f"{promise} promises that `step` ignores its key, but two keys gave two results."
     )

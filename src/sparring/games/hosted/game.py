@@ -11,6 +11,7 @@ import numpy as np
 
 from sparring import plugins
 from sparring.errors import GameError, InputError
+from sparring.games.abilities import hosted_abilities
 from sparring.games.contract import Frame, HostedGame
 from sparring.games.hosted.batch import HostedBatch
 from sparring.games.hosted.moves import is_legal, random_actions
@@ -33,6 +34,7 @@ class Hosted:
         self.make, self.settings = make, settings
         self.instance = make()
         self.spec = self.instance.spec
+        self.abilities = hosted_abilities(self.instance, settings.graph)
         self.failure: GameError | None = None
         """What went wrong in the random games that were to settle its teams. No batch can be played then."""
         self._pulse = Pulse()
@@ -41,11 +43,7 @@ class Hosted:
     @property
     def searchable(self) -> bool:
         """Whether a batch can let tree search choose moves."""
-        return hasattr(self.instance, "search") and self.spec.turn_based and self.spec.perfect_information
-
-    @property
-    def has_graph(self) -> bool:
-        return self.settings.graph and hasattr(self.instance, "graph")
+        return self.abilities.search and self.spec.turn_based and bool(self.spec.perfect_information)
 
     @property
     def max_steps(self) -> int:
@@ -101,7 +99,7 @@ class Hosted:
             workers=workers,
             workers_optional=self.settings.workers == "auto",
             searchable=self.searchable,
-            has_graph=self.has_graph,
+            has_graph=self.abilities.graph,
         )
 
     def _call(self, record: Record, method: Callable[[Any], Frame], argument: Any) -> Frame:

@@ -4,6 +4,7 @@ from typing import Any
 
 from sparring.errors import SettingError, blaming
 from sparring.exact.enumeration import LIMIT, SMALL, tree_of
+from sparring.games.abilities import abilities
 from sparring.games.catalog import Game
 from sparring.games.hosted.game import Hosted
 from sparring.games.spec import GameSpec
@@ -114,7 +115,7 @@ def _with_intervals(experiment: Experiment, game: Game) -> Experiment:
 
     evaluation, bots = experiment.evaluation, experiment.evaluation.bots
     if bots == "auto":
-        bots = ("scripted",) if hasattr(game, "scripted") else ()
+        bots = ("scripted",) if abilities(game).scripted else ()
     evaluation = evaluation.replace(
         every=interval if evaluation.every == "auto" else evaluation.every,
         bots=tuple(dict.fromkeys((ANCHOR, *bots, *experiment.opponents.fixed))),

@@ -8,7 +8,8 @@ from typing import Any
 
 from sparring import plugins, provenance
 from sparring.errors import SettingError, blaming
-from sparring.games.catalog import BUILT_IN, Game, has_graph
+from sparring.games.abilities import abilities
+from sparring.games.catalog import BUILT_IN, Game
 from sparring.games.hosted.game import Hosted
 from sparring.games.masking import masked_roles
 from sparring.games.spec import GameSpec
@@ -67,7 +68,7 @@ class Setup:
             roles=self.cast.parts[learner].roles,
             variant=variant,
             masked=self._masked,
-            own_graph=has_graph(self.stages[stage].game),
+            own_graph=abilities(self.stages[stage].game).graph,
         )
 
     @cached_property
@@ -151,7 +152,12 @@ def _mention_unreached_stages(experiment: Experiment) -> None:
 
 def _mention_unheard_messages(experiment: Experiment, game: Game) -> None:
     messages, spec = experiment.network.messages, game.spec
-    if messages and messages.links == "teams" and spec.num_teams == spec.num_seats and not has_graph(game):
+    if (
+        messages
+        and messages.links == "teams"
+        and spec.num_teams == spec.num_seats
+        and not abilities(game).graph
+    ):
         logger.warning(
             "No message will be heard, since %s has no team-mates and no graph. To link opponents, "
             "set network.messages.links to everyone.",
