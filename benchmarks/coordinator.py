@@ -21,6 +21,7 @@ use_cores(1)
 
 import numpy as np  # noqa: E402
 
+from sparring import configure  # noqa: E402
 from sparring.api.train import set_up  # noqa: E402
 from sparring.executors.contract import Done, Ready, Recipe, Report  # noqa: E402
 from sparring.playing.table import Results  # noqa: E402
@@ -133,4 +134,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
+    configure()
     main()

@@ -126,6 +126,7 @@ def opening(browser: Browser, run: Path) -> tuple[float, float]:
 def measure_opening(folder: Path, policies: int, rows: int, repeats: int) -> None:
     import sparring
 
+    sparring.configure()
     for name, experiment in (("self-play", {"game": "kuhn_poker"}), ("PSRO", "kuhn_poker")):
         small = sparring.train(experiment, out=folder / name, steps="1M", progress=False)
         enlarge(small.path, large := folder / f"{name}-large", policies, rows)

@@ -16,13 +16,13 @@ from typing import Any
 
 from measuring import use_cores
 
+import sparring
+
 TARGET = 0.64
 
 
 def ours() -> tuple[float, int]:
     import scipy.optimize  # noqa: F401
-
-    from sparring import train
 
     class Finish:
         def on_update(self, progress: Any) -> None:
@@ -33,7 +33,7 @@ def ours() -> tuple[float, int]:
     experiment = {"game": "openspiel:leduc_poker", "scheme": scheme, "algorithm": "exact", "steps": 1000}
     with tempfile.TemporaryDirectory() as folder:
         start = time.perf_counter()
-        run = train(
+        run = sparring.train(
             experiment, out=folder, overrides={"evaluation.every": 2}, callbacks=[Finish()], progress=False
         )
         return time.perf_counter() - start, run.status().steps // 2
@@ -99,4 +99,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
+    sparring.configure()
     main()

@@ -74,4 +74,5 @@ def draw(game: str, curves: dict[tuple[str, int], np.ndarray]) -> None:
 
 
 if __name__ == "__main__":
+    sparring.configure()
     main()

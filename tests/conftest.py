@@ -15,7 +15,10 @@ import jax
 import pytest
 from hypothesis import settings
 
-from sparring.compiling import make_room
+import sparring
+from sparring.compiling import limit_compiled_code
+
+sparring.configure()
 
 # With time, game and seat axes about, a silent broadcast is the likeliest bug.
 jax.config.update("jax_numpy_rank_promotion", "raise")
@@ -32,4 +35,4 @@ os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
 
 @pytest.fixture(autouse=True, scope="module")
 def room_for_compiled_code():
-    make_room()
+    limit_compiled_code()

@@ -13,9 +13,9 @@ program(numpy.zeros(1))
 before = mappings()
 for size in range(2, 22):
     program(numpy.zeros(size))
-compiling.make_room()
+compiling.limit_compiled_code()
 full, compiling._MOST_MAPPINGS = mappings(), before
-compiling.make_room()
+compiling.limit_compiled_code()
 print(full - before, mappings() - before)
 """
 

@@ -28,6 +28,7 @@ from .errors import InputError as InputError
 from .errors import SparringError as SparringError
 from .games.catalog import make_game as make_game
 from .policies.neural import Policy as Policy
+from .process import configure as configure
 from .runs.run import Run as Run
 from .training.callbacks import Callback as Callback
 

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 import sparring
-from sparring.training.runtime import threads
+from sparring.process import thread_count
 
 from toys.clusters import cluster_or_skip
 from toys.slurm import slurm_cluster
@@ -29,7 +29,7 @@ def launch(slurm, tmp_path):
     def run(*files, out, cluster, flags=(), status=0):
         flags = ["--out", out, "--slurm", write(tmp_path / "cluster.json", cluster), "--json", *flags]
         flags.append("--trust")  # The callbacks are not beside the files.
-        variables = {"DIARY": str(tmp_path / "diary"), "PJRT_NPROC": str(threads())}
+        variables = {"DIARY": str(tmp_path / "diary"), "PJRT_NPROC": str(thread_count())}
         done = slurm.run(
             sys.executable, "-m", "sparring", "sweep", *files, *flags, cwd=tmp_path, env=variables
         )

@@ -10,6 +10,7 @@ from sparring.api import run_files
 from sparring.api.arguments import whole_number
 from sparring.api.inputs import GameLike, open_game
 from sparring.api.sweep import check_sweep, is_sweep
+from sparring.compiling import limit_compiled_code
 from sparring.errors import InputError
 from sparring.experiments.loading import experiment_of, located, read_experiment
 from sparring.experiments.preview import without_code
@@ -21,7 +22,6 @@ from sparring.runs.run import Run, imported_policies, read_policy, split_referen
 from sparring.runs.verification import damage_error
 from sparring.settings import fold
 from sparring.training.config.setup import prepare
-from sparring.training.runtime import prepare_process
 
 
 def check(
@@ -55,7 +55,7 @@ def check(
     if is_experiment or game or behavior or overrides:
         if game_args or not (named or is_experiment):
             raise InputError("Give an experiment's game its arguments with --set game.args.KEY=VALUE.")
-        prepare_process()
+        limit_compiled_code()
         return _check_experiment(read_experiment(target, overrides, game=game, behavior=behavior), trust)  # type: ignore[arg-type]
     games, seed = whole_number("games", games, 1), whole_number("seed", seed, 0)
     return check_game(open_game(target, game_args, trust), games, seed)  # type: ignore[arg-type]

@@ -15,6 +15,7 @@ from sparring.api.train import resume, train
 from sparring.comms import conditions, episodes, rewards
 from sparring.comms.controls import Control, fresh_attack, silent_controls
 from sparring.comms.interpretation import Reading, interpret
+from sparring.compiling import limit_compiled_code
 from sparring.errors import InputError, suggest
 from sparring.games.catalog import make_game
 from sparring.policies.neural import Policy, restore_policy
@@ -22,7 +23,6 @@ from sparring.runs.folder import RunFolder
 from sparring.runs.run import Run, stored_policy
 from sparring.storage.tensors import digest
 from sparring.training.config.experiment import Experiment, StageSettings
-from sparring.training.runtime import prepare_process
 
 logger = logging.getLogger("sparring")
 _MOST_TRIALS = 100_000
@@ -142,7 +142,7 @@ def _open(run: str | os.PathLike[str], trust: bool) -> tuple[Run, Experiment]:
     if stored_policy(opened).header.mixture:
         raise InputError(f"{opened.path} delivers a mixture. This needs one learner for all the teams.")
     plugins.require_trust(experiment.references(), opened.path, trust)
-    prepare_process()
+    limit_compiled_code()
     return opened, experiment
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from sparring import plugins
+from sparring.compiling import limit_compiled_code
 from sparring.errors import InputError
 from sparring.experiments.loading import load_experiment
 from sparring.experiments.sources import game_section
@@ -18,7 +19,6 @@ from sparring.policies.files import require_playable
 from sparring.policies.names import is_bot_name
 from sparring.policies.neural import Policy, restore_policy
 from sparring.runs.run import Run, read_policy
-from sparring.training.runtime import prepare_process
 
 GameLike = str | os.PathLike[str] | Game
 PolicyLike = str | os.PathLike[str] | Policy
@@ -51,7 +51,7 @@ def open_contest(
 
     A bot's name means the bot. A folder of that name can be given as `./random`.
     """
-    prepare_process()
+    limit_compiled_code()
     players = [_bot_name_or_policy(each, trust) for each in policies]
     trained = [each for each in players if isinstance(each, Policy)]
     variants = {each.name: each.header.variant for each in trained if each.header.variant}

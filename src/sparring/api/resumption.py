@@ -5,15 +5,17 @@ from functools import partial
 
 from sparring import provenance
 from sparring.api import run_files
+from sparring.compiling import limit_compiled_code
 from sparring.errors import InputError
 from sparring.policies.files import StoredPolicy, require_same_game
+from sparring.process import THREADS_VARIABLE, thread_count
 from sparring.runs import branching
 from sparring.runs.checkpoints import Checkpoint
 from sparring.runs.folder import RunFolder, warn_of
 from sparring.runs.records import Manifest
 from sparring.runs.run import read_policy
 from sparring.runs.verification import damage_error
-from sparring.training import continuation, runtime
+from sparring.training import continuation
 from sparring.training.config.experiment import Experiment
 from sparring.training.config.setup import Setup, prepare_watched
 
@@ -29,8 +31,8 @@ def require_whole(folder: RunFolder, manifest: Manifest, checkpoint: Checkpoint 
 
 
 def set_up_again(folder: RunFolder, manifest: Manifest, experiment: Experiment, trust: bool) -> Setup:
-    runtime.restore_threads(manifest.threads)
-    runtime.prepare_process()
+    _mention_other_threads(manifest)
+    limit_compiled_code()
     setup = prepare_watched(run_files.with_tables_inline(experiment), partial(_imported, folder), trust=trust)
     _mention_upgrades(manifest)
     return setup
@@ -70,8 +72,17 @@ def _imported(folder: RunFolder, reference: str) -> StoredPolicy:
     return StoredPolicy.read(copy) if copy.exists() else read_policy(reference)
 
 
+def _mention_other_threads(manifest: Manifest) -> None:
+    if (now := thread_count()) != (then := manifest.threads):
+        logger.warning(
+            f"The run started with {then} threads and goes on with {now}, so it may differ from an unbroken "
+            f"one. To resume exactly, call sparring.configure(threads={then}) before JAX starts, "
+            f"or set {THREADS_VARIABLE}={then}."
+        )
+
+
 def _mention_upgrades(manifest: Manifest) -> None:
-    now = runtime.versions()
+    now = run_files.versions()
     changes = [
         f"{name} {old} is now {now.get(name)}"
         for name, old in manifest.versions.items()

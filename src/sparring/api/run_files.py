@@ -1,6 +1,7 @@
 """The files that describe a run: writing them as it is made, and reading them back to resume or check it."""
 
 from datetime import UTC, datetime
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,7 @@ from sparring import plugins, provenance
 from sparring.experiments.documents import Document, dump_yaml
 from sparring.experiments.validation import validate
 from sparring.games import catalog
+from sparring.process import thread_count
 from sparring.runs import folder as layout
 from sparring.runs import tables, writer
 from sparring.runs.checkpoints import Checkpoint
@@ -15,10 +17,10 @@ from sparring.runs.folder import Damage, RunFolder
 from sparring.runs.records import Manifest
 from sparring.runs.verification import find_damage, unreadable_policy
 from sparring.storage.atomic import write_atomic, writing
-from sparring.training import runtime
 from sparring.training.config.experiment import Experiment
 from sparring.training.config.setup import Setup
 
+_LIBRARIES = ("sparring", "jax", "jaxlib", "equinox", "optax", "numpy", "scipy")
 _COPY_NOTE = "# The resolved experiment, to read or to train again. A resume reads it from manifest.json.\n"
 
 
@@ -35,14 +37,19 @@ def establish(folder: RunFolder, setup: Setup) -> None:
     )
     manifest = Manifest(
         created=datetime.now(UTC).isoformat(timespec="seconds"),
-        versions=runtime.versions(),
-        threads=runtime.threads(),
+        versions=versions(),
+        threads=thread_count(),
         experiment=experiment,
         files={name: folder.sha256(name) for name in names},
         sources=setup.sources,
         source_paths=list(map(str, setup.sources.files)),
     )
     writer.write_manifest(folder, manifest)
+
+
+def versions() -> dict[str, str]:
+    """Return the installed version of each library that can change a run's results."""
+    return {name: metadata.version(name) for name in _LIBRARIES}
 
 
 def write_experiment(folder: RunFolder, experiment: Experiment) -> dict[str, Any]:

@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 
+import jax
+
 from sparring.api.arguments import time_limit, whole_number
 from sparring.errors import InputError
 from sparring.executors.contract import Needs
 from sparring.executors.opening import open_executor
-from sparring.training import runtime
 from sparring.training.config.setup import Setup
 from sparring.training.jobs.distributed import Distributed, Staffing
 from sparring.training.jobs.tasks import Dispatcher, Inline
@@ -46,8 +47,11 @@ class Crew:
             raise InputError(f"--cpus {self.cpus}: should be above 0")
         if self.gpus is not None and not 0 <= self.gpus < math.inf:
             raise InputError(f"--gpus {self.gpus}: should be at least 0")
-        if not self.inline:
-            runtime.leave_gpus_to_workers()
+        if self.gpus and jax.default_backend() != "cpu":
+            logger.warning(
+                "This process has taken most of a GPU's memory, which the workers may need. "
+                'Call sparring.configure(platform="cpu") before JAX starts.'
+            )
 
     @property
     def inline(self) -> bool:

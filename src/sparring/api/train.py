@@ -13,6 +13,7 @@ from sparring import plugins
 from sparring.api import resumption, run_files
 from sparring.api.arguments import time_limit, whole_number
 from sparring.api.staffing import Crew
+from sparring.compiling import limit_compiled_code
 from sparring.experiments.loading import load_experiment, located
 from sparring.experiments.sources import Origin, Source
 from sparring.reporting.progress import ProgressDisplay
@@ -23,7 +24,7 @@ from sparring.runs.checkpoints import Checkpoint
 from sparring.runs.folder import RunFolder
 from sparring.runs.run import Run, read_policy
 from sparring.storage.lock import Lock
-from sparring.training import continuation, runtime
+from sparring.training import continuation
 from sparring.training.callbacks import Callbacks
 from sparring.training.company import Company
 from sparring.training.config.setup import Setup, prepare_watched
@@ -150,7 +151,7 @@ def set_up(
     source: Source, overrides: Mapping[str, Any] | None, *, trust: bool, **flags: Any
 ) -> tuple[Setup, Origin]:
     """Read and check an experiment. Nothing is written."""
-    runtime.prepare_process()
+    limit_compiled_code()
     experiment, origin = load_experiment(source, overrides, trust=trust, **flags)
     with located(origin):
         return prepare_watched(experiment, read_policy, trust=trust), origin

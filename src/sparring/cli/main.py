@@ -32,6 +32,7 @@ def _options(
     ] = False,
 ) -> None:
     """Options that come before any subcommand."""
+    sparring.configure()
 
 
 for commands in (runs, contests, files, sweeps, dashboard, watch, comms):

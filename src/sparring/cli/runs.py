@@ -1,5 +1,7 @@
 """`train`, `resume`, `stop` and `status`."""
 
+import os
+import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -106,6 +108,7 @@ def resume(
         }
         flags |= {"workers": workers, "evaluators": evaluators, "ray": ray, "cpus": cpus, "gpus": gpus}
         flags |= {"silence": silence, "job_timeout": job_timeout}
+        _keep_threads_of(run)
         show(_status_after(sparring.resume, run, **flags))
 
 
@@ -127,7 +130,21 @@ def status(run: RunFolder, as_json: Json = False) -> None:
         show(sparring.status(run))
 
 
+def _keep_threads_of(run: Path) -> None:
+    """Compute with the threads that the run started with, since their number decides the order of sums."""
+    from sparring.process import THREADS_VARIABLE, thread_count
+    from sparring.runs import folder
+
+    threads = folder.RunFolder(run.expanduser()).manifest().threads
+    if threads != thread_count() and THREADS_VARIABLE not in os.environ:
+        advice = f"Set {THREADS_VARIABLE} for another number."
+        print(f"Using {threads} threads, as the run did at its start. {advice}", file=sys.stderr)
+        sparring.configure(threads=threads)
+
+
 def _status_after(verb: Any, *args: Any, **kwargs: Any) -> Any:
+    if kwargs["workers"] or kwargs["ray"]:
+        sparring.configure(platform="cpu")  # JAX would take most of a GPU's memory from the workers.
     try:
         return sparring.status(verb(*args, **kwargs))
     except sparring.Interrupted as interrupted:

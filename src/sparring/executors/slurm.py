@@ -23,6 +23,7 @@ from typing import Any, Generic, TypeVar
 from sparring import plugins
 from sparring.errors import InputError, SparringError
 from sparring.executors.slurm_cluster import Cluster, seconds_of
+from sparring.process import THREADS_VARIABLE, configure
 
 Lane = TypeVar("Lane")
 Work = Callable[[Lane, Callable[[], bool]], None]
@@ -166,7 +167,8 @@ class _Job(Generic[Lane]):
         received: list[int] = []
         for number in (signal.SIGUSR2, signal.SIGTERM):  # The warning of the time limit, and `scancel`.
             signal.signal(number, lambda number, frame: received.append(number))
-        os.environ.setdefault("PJRT_NPROC", str(self.threads))  # Not every cluster hides the other cores.
+        # Not every cluster hides the other cores from a job.
+        configure(threads=None if THREADS_VARIABLE in os.environ else self.threads)
         mark = self.folder / f"lanes-{os.environ['SLURM_JOB_ID']}" / os.environ["SLURM_PROCID"]
         mark.parent.mkdir(exist_ok=True)
         mark.touch()

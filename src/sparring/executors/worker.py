@@ -16,6 +16,7 @@ from sparring.errors import InputError, SparringError
 from sparring.executors import wire
 from sparring.executors.contract import Alive, Done, Event, Handler, Lost, Ready, WorkerError
 from sparring.plugins import use_sources
+from sparring.process import configure
 
 
 class _Line:
@@ -39,6 +40,7 @@ def serve(channel: int, lifeline: int) -> None:
     """Make the handler, then answer jobs until the owner goes. The arguments are file descriptors."""
     for descriptor in (channel, lifeline):
         os.set_inheritable(descriptor, False)
+    configure()
     line = _Line(channel)
     with suppress(ConnectionError):
         if (handler := _prepare(line)) is not None:

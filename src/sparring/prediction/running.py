@@ -13,6 +13,7 @@ import jax
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
+from sparring.compiling import limit_compiled_code
 from sparring.errors import InputError
 from sparring.prediction.experience import experience, transitions_per_update
 from sparring.prediction.learner import Learner
@@ -21,7 +22,6 @@ from sparring.prediction.model import Problem
 from sparring.prediction.problems import make_problems
 from sparring.prediction.settings import ERRORS, Prediction
 from sparring.prediction.tables import tabulate_runs, tabulate_settings
-from sparring.training.runtime import prepare_process
 
 T = TypeVar("T")
 _MAX_WIDTH = 2**24
@@ -59,7 +59,7 @@ def run(
     """Every setting with every seed, as chunks finish. One setting's runs may come in several parts."""
     if any(seed < 0 for seed in seeds):
         raise InputError(f"Seeds should be 0 or more, not {min(seeds)}.")
-    prepare_process()
+    limit_compiled_code()
     limits = limits or Limits()
     groups: dict[Hashable, list[int]] = {}
     for index, setting in enumerate(settings):

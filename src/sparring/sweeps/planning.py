@@ -228,9 +228,9 @@ def _with_problems_files(settings: list[Resolved]) -> list[Resolved]:
 
 
 def _training(origin: Origin, history: History, *, trust: bool) -> Resolved:
-    from sparring.training import runtime
+    from sparring.compiling import limit_compiled_code
 
-    runtime.prepare_process()
+    limit_compiled_code()
     asked = loading.experiment_of(origin, trust)
     subject, arguments = _short(asked.game.name), list(contents.arguments_in(asked.model_dump()))
     deciding = [name for name, key, _ in asked.references().values() if key != "callbacks"]

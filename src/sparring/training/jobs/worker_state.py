@@ -100,7 +100,6 @@ class Workshop:
 def open_workshop(experiment: dict[str, Any], outside: dict[str, StoredPolicy]) -> Callable[[Any], Any]:
     """In a worker: a function that does a job, and also gives the seconds spent starting and compiling."""
     started = time.perf_counter()
-    runtime.prepare_process()
     settings = Experiment.model_validate(experiment)
     game = settings.game.replace(workers=0) if settings.game.workers == "auto" else settings.game
     workshop = Workshop(prepare(settings.replace(game=game, callbacks=()), outside.__getitem__, trust=True))

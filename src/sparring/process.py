@@ -1,0 +1,127 @@
+"""The settings that hold for a whole process, which only `configure` changes.
+
+Nothing here imports JAX unless it has been imported already, so that a command which needs none stays quick.
+"""
+
+import ctypes
+import os
+import sys
+from contextlib import suppress
+from pathlib import Path
+from platform import libc_ver
+
+import platformdirs
+
+from sparring.errors import InputError
+
+THREADS_VARIABLE = "PJRT_NPROC"
+"""XLA sizes its pool of CPU threads by this environment variable, once, as JAX starts."""
+_XLA_THREAD_NAME = "tf_XLAEigen"
+_MALLOC_OPTIONS = {"M_TRIM_THRESHOLD": (-1, 2**30), "M_MMAP_MAX": (-4, 0), "M_ARENA_MAX": (-8, 1)}
+
+
+def configure(*, threads: int | None = None, platform: str | None = None) -> None:
+    """Set this process up as the `sparring` command does. No other function of Sparring changes it.
+
+    JAX then keeps compiled programs in the user's cache folder, so that a second run starts sooner, and
+    glibc keeps freed memory, so that large networks train faster. A cache folder or malloc settings that
+    the user has chosen stay as they are. Call it before JAX computes anything. It may be called again.
+
+    Args:
+        threads: The number of threads that JAX computes with on the CPU. By default there is one for each
+            core. It decides the order of sums, so an exact resume needs the number that the run began with.
+        platform: The platform that JAX uses. Give "cpu" to leave the GPUs' memory to workers.
+
+    Raises:
+        InputError: JAX has already started with other threads or on another platform.
+    """
+    if threads is not None:
+        _use_threads(threads)
+    if platform is not None:
+        _use_platform(platform)
+    _use_compilation_cache()
+    _keep_freed_memory()
+
+
+def thread_count() -> int:
+    """Return the number of threads that JAX computes with on the CPU, or that it will start with.
+
+    The environment may have changed since JAX started, so the threads are counted where Linux shows them.
+    """
+    running = 0
+    for name in Path("/proc/self/task").glob("*/comm"):
+        with suppress(OSError):  # Some other thread has just ended.
+            running += name.read_text(errors="replace").strip() == _XLA_THREAD_NAME
+    if running:
+        return running
+    for variable in (THREADS_VARIABLE, "NPROC"):
+        if os.environ.get(variable, "").isdecimal():
+            return int(os.environ[variable])
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _use_threads(threads: int) -> None:
+    if isinstance(threads, bool) or not isinstance(threads, int) or threads < 1:
+        raise InputError(f"threads={threads!r}: should be a whole number, at least 1")
+    if _jax_has_started() and threads != thread_count():
+        raise _too_late(f"with {thread_count()} threads", f"threads={threads}")
+    os.environ[THREADS_VARIABLE] = str(threads)
+
+
+def _use_platform(platform: str) -> None:
+    if not _jax_has_started():
+        _set_jax_option("jax_platforms", platform)
+    elif platform not in (_jax_option("jax_platforms"), current := sys.modules["jax"].default_backend()):
+        raise _too_late(f"on the platform '{current}'", f"platform={platform!r}")
+
+
+def _too_late(how: str, argument: str) -> InputError:
+    return InputError(
+        f"JAX has already started {how}, which cannot be changed. "
+        f"Call sparring.configure({argument}) first, in a new process."
+    )
+
+
+def _use_compilation_cache() -> None:
+    """The cache holds executable code, so it is the user's own and never lies in a run."""
+    if _jax_option("jax_compilation_cache_dir") is None:
+        _set_jax_option("jax_compilation_cache_dir", str(platformdirs.user_cache_path("sparring") / "jax"))
+    if "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS" not in os.environ:
+        _set_jax_option("jax_persistent_cache_min_compile_time_secs", 0.05)
+
+
+def _keep_freed_memory() -> None:
+    """XLA allocates a program's scratch space at every call, and glibc would map a large one afresh.
+
+    The page faults can cost as much as the arithmetic.
+    """
+    tuned = any(name.startswith(("MALLOC_", "GLIBC_TUNABLES")) for name in os.environ)
+    if libc_ver()[0] == "glibc" and not tuned:
+        for option, value in _MALLOC_OPTIONS.values():
+            ctypes.CDLL(None).mallopt(option, value)
+
+
+def _jax_option(name: str) -> object:
+    jax = sys.modules.get("jax")
+    return jax.config.values[name] if jax else os.environ.get(name.upper())
+
+
+def _set_jax_option(name: str, value: object) -> None:
+    """JAX reads each option from the environment as it is imported, and never afterwards."""
+    if jax := sys.modules.get("jax"):
+        jax.config.update(name, value)
+    else:
+        os.environ[name.upper()] = str(value)
+
+
+def _jax_has_started() -> bool:
+    """JAX has no public way to ask, but it refuses another number of CPU devices once it has started."""
+    if (jax := sys.modules.get("jax")) is None:
+        return False
+    devices = jax.config.jax_num_cpu_devices
+    try:
+        jax.config.update("jax_num_cpu_devices", devices + 1)
+    except RuntimeError:
+        return True
+    jax.config.update("jax_num_cpu_devices", devices)
+    return False
