@@ -6,12 +6,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
-from typer import Option
+from typer import Context, Option
 
 import sparring
 from sparring.cli.options import Json, RunFolder, Seed, Trust
-from sparring.cli.printing import table
-from sparring.cli.shell import output
+from sparring.cli.shell import flags, output, print_table
 
 if TYPE_CHECKING:
     from sparring.api.comms import Interpretation
@@ -27,6 +26,7 @@ Attacker = Annotated[
 
 @app.command()
 def evaluate(
+    context: Context,
     run: RunFolder,
     trials: Annotated[str, Option(metavar="N", help="Episodes in each condition.")] = "100",
     seed: Seed = 0,
@@ -46,23 +46,12 @@ def evaluate(
 ) -> None:
     """Score each stage with messages on, off and muted."""
     with output(as_json, _print_scores) as show:
-        show(
-            sparring.comms_evaluate(
-                run,
-                trials=trials,
-                seed=seed,
-                until=until,
-                controls=controls,
-                attack=attack,
-                attacker=attacker,
-                out=out,
-                trust=trust,
-            )
-        )
+        show(sparring.comms_evaluate(run, **flags(context)))
 
 
 @app.command()
 def interpret(
+    context: Context,
     run: RunFolder,
     stage: Annotated[
         str | None, Option(metavar="NAME", help="By default the latest that trained the self-interested.")
@@ -79,18 +68,7 @@ def interpret(
 ) -> None:
     """Decode the messages, and draw what each agent sees beside what it claims."""
     with output(as_json, _print_readings) as show:
-        show(
-            sparring.comms_interpret(
-                run,
-                stage=stage,
-                attacker=attacker,
-                trials=trials,
-                epochs=epochs,
-                seed=seed,
-                out=out,
-                trust=trust,
-            )
-        )
+        show(sparring.comms_interpret(run, **flags(context)))
 
 
 def _print_scores(scores: Scores) -> None:
@@ -101,7 +79,7 @@ def _print_scores(scores: Scores) -> None:
         cells = {group: f"{each.mean:.2f} ± {each.stderr:.2f}" for group, each in found.items()}
         rows.append([stage, condition, *(cells.get(group, "") for group in groups)])
     print("Return for each agent, ± its standard error")
-    table(rows)
+    print_table(rows)
 
 
 def _print_readings(found: Interpretation) -> None:
@@ -110,5 +88,5 @@ def _print_readings(found: Interpretation) -> None:
         [group, *(f"{x:.2f}" for x in (each.average_precision, each.chance, each.blind, each.norm))]
         for group, each in found.groups.items()
     ]
-    table([["sender", "average precision", "chance", "blind", "norm"], *rows])
+    print_table([["sender", "average precision", "chance", "blind", "norm"], *rows])
     print(f"Wrote {found.path}")

@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 import sparring
 from sparring.cli.options import Json, RunFolder
-from sparring.cli.shell import output
+from sparring.cli.shell import output, print_path
 
 app = typer.Typer()
 
@@ -38,5 +38,5 @@ def report(
     as_json: Json = False,
 ) -> None:
     """Write a run's charts, diagnoses and settings as one HTML file."""
-    with output(as_json, lambda written: print(f"Wrote {written['path']}")) as result:
-        result({"path": str(sparring.report(run, out))})
+    with output(as_json, print_path) as show:
+        show({"path": str(sparring.report(run, out))})

@@ -1,55 +1,21 @@
-"""`check`, `export` and `list`."""
+"""`export` and `list`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 import sparring
-from sparring.cli import printing
-from sparring.cli.options import (
-    Behavior,
-    GameArgs,
-    Json,
-    OtherGame,
-    Overrides,
-    Seed,
-    Trust,
-)
-from sparring.cli.shell import assignments, output
+from sparring.cli.options import Json, Trust
+from sparring.cli.shell import flags, output, print_path, print_table
 
 app = typer.Typer()
 
 
 @app.command()
-def check(
-    target: Annotated[
-        str, Argument(metavar="GAME_OR_FILE", help="A game, a run, or any file that Sparring reads.")
-    ],
-    game: OtherGame = None,
-    behavior: Behavior = None,
-    overrides: Overrides = None,
-    games: Annotated[str, Option(metavar="N", help="The most random games to play.")] = "1000",
-    seed: Seed = 0,
-    args: GameArgs = None,
-    trust: Trust = False,
-    as_json: Json = False,
-) -> None:
-    """Look for faults in a game, a run or a policy, or show how a file is read."""
-    with output(as_json, printing.check) as show:
-        changes = {"overrides": assignments(overrides), "game_args": assignments(args)}
-        show(
-            found := sparring.check(
-                target, game=game, behavior=behavior, games=games, seed=seed, trust=trust, **changes
-            )
-        )
-        if errors := getattr(found, "errors", ()):
-            raise sparring.InputError(f"{target} would spoil training: {errors[0].message}")
-
-
-@app.command()
 def export(
+    context: Context,
     policy: Annotated[str, Argument(help="RUN, RUN@N, RUN@best or a policy file.")],
     out: Annotated[
         Path, Option(metavar="FILE", help="Ends in .onnx, or in .safetensors for a policy file.")
@@ -63,12 +29,36 @@ def export(
     as_json: Json = False,
 ) -> None:
     """Write a policy as ONNX, with its masks, normaliser and memory inside."""
-    with output(as_json, printing.exported) as show:
-        show(sparring.export(policy, out, role=role, unity=unity, force=force, trust=trust))
+    with output(as_json, _print_export) as show:
+        show(sparring.export(policy, **flags(context)))
 
 
 @app.command("list")
 def list_names(as_json: Json = False) -> None:
     """List the games, presets and bots."""
-    with output(as_json, printing.catalogue) as show:
+    with output(as_json, _print_names) as show:
         show(sparring.list())
+
+
+def _print_export(written: dict[str, Any]) -> None:
+    print_path(written)
+    print_table(
+        (side[:-1], tensor["name"], f"{tensor['type']}[{', '.join(map(str, tensor['shape']))}]")
+        for side in ("inputs", "outputs")
+        for tensor in written.get(side, ())
+    )
+    for port, sensor in written.get("sensors", {}).items():
+        print(f"In Unity, name the sensor for {port} '{sensor}'.")
+
+
+def _print_names(names: dict[str, list[str]]) -> None:
+    from sparring.experiments.sources import presets
+    from sparring.games.catalog import BUILT_IN, LIBRARIES
+    from sparring.policies.names import BOTS
+
+    adapted = {f"{prefix}:...": f"As in {example}" for prefix, example in LIBRARIES.items()}
+    described = {"games": BUILT_IN | adapted, "presets": presets(), "bots": BOTS}
+    for section in names:
+        print(section.capitalize())
+        print_table(("", name, text) for name, text in described[section].items())
+        print()

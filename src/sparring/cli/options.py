@@ -1,5 +1,7 @@
 """The arguments and flags that several subcommands share, so that they agree."""
 
+from collections.abc import Callable
+from inspect import Signature, signature
 from pathlib import Path
 from typing import Annotated
 
@@ -34,14 +36,35 @@ Behavior = Annotated[
 ]
 Workers = Annotated[int | None, Option(metavar="N", help="Run in this many worker processes.")]
 Ray = Annotated[str | None, Option(metavar="ADDRESS", help="Run on the Ray cluster at this address.")]
-Evaluators = Annotated[
-    int | None, Option(metavar="N", help="Workers for ratings and payoffs; 1 by default, and 0 to share.")
-]
-Cpus = Annotated[float | None, Option(metavar="N", help="CPUs for each worker that trains; 1 by default.")]
-Gpus = Annotated[float | None, Option(metavar="N", help="GPUs for each worker that trains; none by default.")]
-Silence = Annotated[
-    float | None, Option(metavar="S", help="Replace a worker that is silent for this long; 30 by default.")
-]
-JobTimeout = Annotated[
-    float | None, Option(metavar="S", help="Replace a worker that takes longer over a job.")
-]
+
+
+def with_worker_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """Replace a subcommand's `**worker_flags` with the flags that say where a run's jobs are done."""
+    own = [each for each in signature(command).parameters.values() if each.kind != each.VAR_KEYWORD]
+    place = [each.name for each in own].index("trust")
+    own[place:place] = signature(_worker_flags).parameters.values()
+    command.__signature__ = Signature(own)  # type: ignore[attr-defined]
+    return command
+
+
+def _worker_flags(
+    workers: Workers = None,
+    evaluators: Annotated[
+        int | None, Option(metavar="N", help="Workers for ratings and payoffs; 1 by default, and 0 to share.")
+    ] = None,
+    ray: Ray = None,
+    cpus: Annotated[
+        float | None, Option(metavar="N", help="CPUs for each worker that trains; 1 by default.")
+    ] = None,
+    gpus: Annotated[
+        float | None, Option(metavar="N", help="GPUs for each worker that trains; none by default.")
+    ] = None,
+    silence: Annotated[
+        float | None,
+        Option(metavar="S", help="Replace a worker that is silent for this long; 30 by default."),
+    ] = None,
+    job_timeout: Annotated[
+        float | None, Option(metavar="S", help="Replace a worker that takes longer over a job.")
+    ] = None,
+) -> None:
+    """Only this function's signature is used, since that is how Typer declares flags."""

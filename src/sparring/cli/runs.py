@@ -1,38 +1,48 @@
-"""`train`, `resume`, `stop` and `status`."""
+"""`train`, `resume`, `stop` and `status`, and how they print a run."""
+
+from __future__ import annotations
 
 import os
+import shlex
 import sys
+import textwrap
+import time
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 import sparring
-from sparring.cli import printing
+from sparring import plugins
 from sparring.cli.options import (
     Behavior,
-    Cpus,
-    Evaluators,
-    Gpus,
-    JobTimeout,
     Json,
     OtherGame,
     Overrides,
-    Ray,
     RunFolder,
     Seconds,
-    Silence,
     Trust,
-    Workers,
+    with_worker_flags,
 )
-from sparring.cli.shell import assignments, output
+from sparring.cli.shell import flags, output, print_table
+from sparring.reporting import wording
+
+if TYPE_CHECKING:
+    from sparring.reporting.diagnoses.checks import DiagnosedStatus
+    from sparring.runs.run import Status
 
 app = typer.Typer()
 
+_PENDING_SHOWN = 10
+_PROSE_WIDTH = 78
+
 
 @app.command()
+@with_worker_flags
 def train(
+    context: Context,
     experiment: Annotated[str, Argument(help="A YAML or JSON file, a preset, or just a game.")],
     out: Annotated[
         Path | None, Option(metavar="DIR", help="A new or empty folder; by default under runs/.")
@@ -45,37 +55,19 @@ def train(
     overrides: Overrides = None,
     game: OtherGame = None,
     behavior: Behavior = None,
-    workers: Workers = None,
-    evaluators: Evaluators = None,
-    ray: Ray = None,
-    cpus: Cpus = None,
-    gpus: Gpus = None,
-    silence: Silence = None,
-    job_timeout: JobTimeout = None,
     trust: Trust = False,
     as_json: Json = False,
+    **worker_flags: Any,
 ) -> None:
     """Start a run."""
-    with output(as_json, printing.finished_run) as show:
-        flags: dict[str, Any] = {
-            "out": out,
-            "seed": seed,
-            "steps": steps,
-            "seconds": seconds,
-            "game": game,
-            "trust": trust,
-        }
-        flags |= {"workers": workers, "evaluators": evaluators, "ray": ray, "cpus": cpus, "gpus": gpus}
-        flags |= {"silence": silence, "job_timeout": job_timeout}
-        show(
-            _status_after(
-                sparring.train, experiment, overrides=assignments(overrides), behavior=behavior, **flags
-            )
-        )
+    with output(as_json, _print_ending) as show:
+        show(_status_after(sparring.train, experiment, **flags(context)))
 
 
 @app.command()
+@with_worker_flags
 def resume(
+    context: Context,
     run: RunFolder,
     steps: Annotated[
         str | None, Option(metavar="TOTAL", help="A new budget, counted from the run's start.")
@@ -87,29 +79,14 @@ def resume(
     out: Annotated[
         Path | None, Option(metavar="DIR", help="Branch a copy, and leave the run as it is.")
     ] = None,
-    workers: Workers = None,
-    evaluators: Evaluators = None,
-    ray: Ray = None,
-    cpus: Cpus = None,
-    gpus: Gpus = None,
-    silence: Silence = None,
-    job_timeout: JobTimeout = None,
     trust: Trust = False,
     as_json: Json = False,
+    **worker_flags: Any,
 ) -> None:
     """Go on from a run's last checkpoint."""
-    with output(as_json, printing.finished_run) as show:
-        flags: dict[str, Any] = {
-            "steps": steps,
-            "seconds": seconds,
-            "stage": stage,
-            "out": out,
-            "trust": trust,
-        }
-        flags |= {"workers": workers, "evaluators": evaluators, "ray": ray, "cpus": cpus, "gpus": gpus}
-        flags |= {"silence": silence, "job_timeout": job_timeout}
+    with output(as_json, _print_ending) as show:
         _keep_threads_of(run)
-        show(_status_after(sparring.resume, run, **flags))
+        show(_status_after(sparring.resume, run, **flags(context)))
 
 
 @app.command()
@@ -119,14 +96,14 @@ def stop(
     as_json: Json = False,
 ) -> None:
     """Ask a live run to save and exit."""
-    with output(as_json, printing.status) as show:
+    with output(as_json, _print_status) as show:
         show(sparring.stop(run, timeout=timeout))
 
 
 @app.command()
 def status(run: RunFolder, as_json: Json = False) -> None:
     """Show a run at its last checkpoint."""
-    with output(as_json, printing.status) as show:
+    with output(as_json, _print_status) as show:
         show(sparring.status(run))
 
 
@@ -143,9 +120,102 @@ def _keep_threads_of(run: Path) -> None:
 
 
 def _status_after(verb: Any, *args: Any, **kwargs: Any) -> Any:
-    if kwargs["workers"] or kwargs["ray"]:
+    if kwargs.get("workers") or kwargs.get("ray"):
         sparring.configure(platform="cpu")  # JAX would take most of a GPU's memory from the workers.
     try:
         return sparring.status(verb(*args, **kwargs))
     except sparring.Interrupted as interrupted:
         return sparring.status(interrupted.run)
+
+
+def _print_status(run: DiagnosedStatus) -> None:
+    print_table(_status_rows(run))
+    for message in run.damage:
+        print(f"\nDamage: {message}")
+    if run.activity:
+        _print_activity(run.activity)
+    for found in run.diagnoses:
+        print(f"\n{found.summary}")
+        for text in (found.evidence, f"What to try: {found.advice}"):
+            print(textwrap.indent(textwrap.fill(text, _PROSE_WIDTH, break_on_hyphens=False), "  "))
+
+
+def _print_ending(run: DiagnosedStatus) -> None:
+    """Print the status, where the report is, and what to run next."""
+    from sparring.reporting.report import REPORT
+
+    print(file=sys.stderr)
+    _print_status(run)
+    if (report := Path(run.run, REPORT)).is_file():
+        print(f"\nReport: {report}")
+    print("\nNext:")
+    for command in _next_commands(run):
+        print(f"  {shlex.join(command)}")
+
+
+def _status_rows(run: Status) -> Iterator[tuple[str, str]]:
+    yield "run", f"{run.run} ({run.state})"
+    yield "game", run.game
+    yield (
+        "steps",
+        f"{run.steps:,} of {run.budget:,}" + ("" if run.stage in (None, "main") else f", stage {run.stage}"),
+    )
+    if run.steps_per_second is not None:
+        yield "time", f"{wording.duration(run.seconds)}, at {wording.amount(run.steps_per_second)} steps/s"
+    yield "population", str(run.population_size)
+    if run.exploitability is not None:
+        yield "exploitability", f"{run.exploitability:.4f}"
+    for name, learner in run.learners.items():
+        who = f" of {name}" if sum(each.rating is not None for each in run.learners.values()) > 1 else ""
+        if learner.rating is not None and learner.rating_interval is not None:
+            verdict = wording.doubt(*learner.rating_interval) or "above random"
+            yield f"rating{who}", f"{wording.rating(learner.rating, *learner.rating_interval)}, {verdict}"
+            yield f"scores{who}", wording.scores(learner.scores)
+            yield f"online Elo{who}", f"{learner.elo:.0f}"
+        if learner.skill is not None:
+            yield f"OpenSkill{who}", wording.skill(*learner.skill)
+    if run.weights_sha256 is not None:
+        yield "weights", run.weights_sha256
+    if run.policy_sha256 is not None:
+        yield "policy", run.policy_sha256
+
+
+def _print_activity(activity: dict[str, Any]) -> None:
+    age, rows = (
+        max(0.0, time.time() - activity["written"]),
+        [("worker", "where", "last heard", "done", "job")],
+    )
+    for worker in activity["workers"]:
+        where = f"{worker['host']}, pid {worker['pid']}" if worker["pid"] else "not placed yet"
+        heard = f"{worker['silent_seconds'] + age:.0f} s ago"
+        rows.append((worker["name"], where, heard, f"{worker['jobs_done']:,}", worker["job"] or "idle"))
+    print()
+    print_table(rows)
+    print(f"\n{activity['pending_count']:,} pending", *activity["pending"][:_PENDING_SHOWN], sep="\n  ")
+
+
+def _next_commands(run: Status) -> Iterator[list[str]]:
+    from sparring.runs.run import Run, imported_policies
+    from sparring.training.config.experiment import Experiment
+
+    stored = Run(run.run)
+    experiment = Experiment.model_validate(stored.experiment)
+    references = [
+        *experiment.references(),
+        *(policy.header.network.trunk for policy in imported_policies(stored)),
+    ]
+    trust = ["--trust"] if any(map(plugins.names_code, references)) else []
+    more = ["--steps", str(2 * max(run.steps, run.budget))] if run.state == "finished" else []
+    yield ["sparring", "resume", run.run, *more, *trust]
+    game = experiment.game
+    named = game.name if game == type(game)(name=game.name) and not plugins.names_code(game.name) else run.run
+    if run.rating is not None:
+        yield ["sparring", "match", named, run.run, list(run.scores)[-1], *trust]
+    if run.rating is not None and len(run.learners) == 1:
+        yield ["sparring", "tournament", named, f"{run.run}@all", *trust]
+    if run.exploitability is not None:
+        yield ["sparring", "exploitability", named, run.run, *trust]
+    if experiment.network.messages:
+        yield ["sparring", "comms", "evaluate", run.run, *trust]
+    yield ["sparring", "dashboard", run.run]
+    yield ["tensorboard", "--logdir", run.run]

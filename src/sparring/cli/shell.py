@@ -1,18 +1,21 @@
-"""What all subcommands share: a clean standard output, and errors as messages with an exit status."""
+"""What all subcommands share: their flags as arguments, a clean standard output, and errors as messages."""
 
 import ctypes
 import errno
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext, redirect_stdout
 from typing import Any
 
 import typer
 
 from sparring.errors import InputError, SparringError
+from sparring.reporting.wording import aligned
 from sparring.storage.strict_json import to_json
 
+_ABOUT_OUTPUT = {"as_json", "style"}
+_ASSIGNMENTS = {"overrides", "game_args"}
 _INTERRUPTED = 130
 _BAD_PATH = {errno.ENAMETOOLONG, errno.ELOOP, errno.ENOTDIR, errno.EISDIR, errno.EACCES, errno.ENOENT}
 
@@ -21,7 +24,11 @@ _BAD_PATH = {errno.ENAMETOOLONG, errno.ELOOP, errno.ENOTDIR, errno.EISDIR, errno
 def output(
     as_json: bool, render: Callable[[Any], None], *, converses: bool = False
 ) -> Iterator[Callable[[Any], None]]:
-    """Gives a function that takes the result. Unless the verb `converses`, it prints to standard error."""
+    """Give a function that takes the verb's result, and print that result when the block ends.
+
+    Whatever the verb itself prints goes to standard error, unless it `converses` with the user. An error
+    becomes a message and an exit status.
+    """
     results: list[Any] = []
     try:
         with nullcontext() if converses else _quiet_stdout():
@@ -41,11 +48,29 @@ def output(
     _show(results, as_json, render)
 
 
-def assignments(given: list[str] | None) -> dict[str, Any]:
-    """`KEY=VALUE` flags, with each value read as YAML."""
-    from sparring.experiments.documents import parse_assignment
+def flags(context: typer.Context) -> dict[str, Any]:
+    """Return the subcommand's flags as keyword arguments of its verb, which has the same names for them.
 
-    return dict(map(parse_assignment, given or ()))
+    A flag that has no value is left to the verb's default. Each `KEY=VALUE` has its value read as YAML.
+    """
+    names = {each.name for each in context.command.params if each.param_type_name == "option"} - _ABOUT_OUTPUT
+    given = {
+        name: value for name, value in context.params.items() if name in names and value not in (None, ())
+    }
+    for name in given.keys() & _ASSIGNMENTS:
+        from sparring.experiments.documents import parse_assignment
+
+        given[name] = dict(map(parse_assignment, given[name]))
+    return given
+
+
+def print_table(rows: Iterable[Sequence[str]]) -> None:
+    for line in aligned(list(rows)):
+        print(line)
+
+
+def print_path(written: dict[str, Any]) -> None:
+    print(f"Wrote {written['path']}")
 
 
 def _show(results: list[Any], as_json: bool, render: Callable[[Any], None]) -> None:
@@ -58,7 +83,7 @@ def _show(results: list[Any], as_json: bool, render: Callable[[Any], None]) -> N
 
 @contextmanager
 def _quiet_stdout() -> Iterator[None]:
-    """Games print, and some do so from C++, so the file descriptor is moved as well."""
+    """Send standard output to standard error, descriptor and all, since some games print from C++."""
     saved = os.dup(1)
     os.dup2(2, 1)
     try:

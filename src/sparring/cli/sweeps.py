@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 from functools import partial
+from itertools import groupby
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 import sparring
-from sparring.cli import sweep_printing
 from sparring.cli.options import Behavior, Json, OtherGame, Overrides, Ray, Trust, Workers
-from sparring.cli.shell import assignments, output
+from sparring.cli.shell import flags, output, print_path
 from sparring.errors import InputError, SparringError, suggest
+from sparring.reporting.wording import counted
 
 if TYPE_CHECKING:
     from sparring.sweeps.launching import Outcome
+    from sparring.sweeps.rows import Result
 
 app = typer.Typer()
 
@@ -44,6 +46,7 @@ _MOST_ERRORS = 5
 
 @app.command()
 def sweep(
+    context: Context,
     files: Annotated[list[str], Argument(metavar="FILE...", help="Experiment files, presets or games.")],
     out: Annotated[Path, Option(metavar="DIR", help="The folder of results, new or used before.")],
     runs: Annotated[str, Option(metavar="N", help="Seeds for each setting.")] = "1",
@@ -64,23 +67,15 @@ def sweep(
     as_json: Json = False,
 ) -> None:
     """Run every setting with many seeds, leaving out what is done."""
-    with output(as_json, sweep_printing.outcome) as show:
-        where: dict[str, Any] = {"workers": workers, "gpus": gpus, "ray": ray, "slurm": slurm, "wait": wait}
-        what: dict[str, Any] = {
-            "runs": runs,
-            "seed": seed,
-            "index": index,
-            "game": game,
-            "behavior": behavior,
-            "overrides": assignments(overrides),
-        }
-        show(outcome := sparring.sweep(files, out=out, dry_run=dry_run, trust=trust, **what, **where))
+    with output(as_json, _print_outcome) as show:
+        show(outcome := sparring.sweep(files, **flags(context)))
         if not dry_run:
             _require_complete(outcome)
 
 
 @app.command()
 def results(
+    context: Context,
     folders: Folders,
     metric: Metric = None,
     by: By = "auc",
@@ -96,24 +91,15 @@ def results(
     as_json: Json = False,
 ) -> None:
     """Print a sweep's table."""
-    with output(as_json, partial(sweep_printing.results, style=style, by=by, best=best)) as show:
+    with output(as_json, partial(_print_results, style=style, by=by, best=best)) as show:
         if style not in _FORMATS:
             raise InputError(f"--format {style}: there is no such format. {suggest(style, _FORMATS)}")
-        choice: dict[str, Any] = {"metric": metric, "by": by, "lower": lower, "select_runs": select_runs}
-        show(
-            sparring.results(
-                folders,
-                where=where or (),
-                as_launched=as_launched,
-                best=best,
-                write_best=write_best,
-                **choice,
-            )
-        )
+        show(sparring.results(folders, **flags(context)))
 
 
 @app.command()
 def plot(
+    context: Context,
     folders: Annotated[list[Path], Argument(metavar="DIR...", help="Sweep folders, or runs.")],
     out: Annotated[
         Path | None, Option(metavar="FILE", help="PNG, SVG or PDF; by default KIND.png in the first DIR.")
@@ -129,7 +115,7 @@ def plot(
     parameter: Annotated[
         str | None, Option(metavar="KEY", help="A curve for each of its values, or the sensitivity to it.")
     ] = None,
-    sliced: Annotated[
+    slice: Annotated[
         bool, Option("--slice", help="Hold the other keys at the best setting's values.")
     ] = False,
     by: By = "auc",
@@ -141,11 +127,8 @@ def plot(
     as_json: Json = False,
 ) -> None:
     """Draw learning curves, sensitivity curves, waterfalls, or returns through an episode."""
-    with output(as_json, lambda written: print(f"Wrote {written['path']}")) as show:
-        choice: dict[str, Any] = {"metric": metric, "by": by, "lower": lower, "select_runs": select_runs}
-        figure: dict[str, Any] = {"kind": kind, "x": x, "y": y, "parameter": parameter, "slice": sliced}
-        choice |= {"where": where or (), "as_launched": as_launched}
-        show({"path": str(sparring.plot(folders, out=out, force=force, **figure, **choice))})
+    with output(as_json, print_path) as show:
+        show({"path": str(sparring.plot(folders, **flags(context)))})
 
 
 @app.command()
@@ -171,3 +154,35 @@ def _require_complete(outcome: Outcome) -> None:
         )
         begun = "".join(f"\n  Begun and not ended: {name}" for name in outcome.interrupted[:_MOST_ERRORS])
         raise SparringError(f"{left:,} of the runs did not finish. {cause} The next launch goes on.{begun}")
+
+
+def _print_outcome(found: Outcome) -> None:
+    for (_, sbatch, submitted), jobs in groupby(found.jobs, lambda job: (job.array, job.sbatch, job.id)):
+        if sbatch:
+            print(f"Submitted {submitted}: {sbatch}" if submitted else sbatch)
+        for number, job in enumerate(jobs):
+            settings = "; ".join(f"{name} {_spans(indices)}" for name, indices in job.settings.items())
+            print(f"  job {number}: {counted(job.runs, 'run')} of {settings}")
+    others = {"of them diverged": found.diverged, "failed": found.failed, "queued": found.queued}
+    states = "".join(f", {count:,} {state}" for state, count in others.items() if count)
+    print(
+        f"{counted(found.settings, 'setting')}, {counted(found.runs, 'run')}: "
+        f"{found.finished:,} finished{states}. New in this launch: {found.launched:,}."
+    )
+
+
+def _print_results(found: list[Result], style: str, by: str, best: bool) -> None:
+    from sparring.reporting.plots import tables
+
+    if style == "latex":
+        print((tables.as_latex_comparison if best else tables.as_latex)(found, by), end="")
+    else:
+        print(tables.as_csv(found) if style == "csv" else tables.as_text(found), end="")
+
+
+def _spans(indices: list[int]) -> str:
+    """Write 0, 1, 2, 5 as 0-2,5."""
+    groups = (
+        [index for _, index in run] for _, run in groupby(enumerate(indices), lambda pair: pair[1] - pair[0])
+    )
+    return ",".join(f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in groups)

@@ -4,17 +4,18 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 import sparring
 from sparring.cli.options import Game, GameArgs, Greedy, Json, Policy, Seed, Trust
-from sparring.cli.shell import assignments, output
+from sparring.cli.shell import flags, output
 
 app = typer.Typer()
 
 
 @app.command()
 def watch(
+    context: Context,
     game: Game,
     first: Policy,
     second: Annotated[str | None, Argument(help="Its opponent; by default itself.")] = None,
@@ -26,22 +27,18 @@ def watch(
         float | None, Option(metavar="N", help="Steps a second; by default to suit the game.")
     ] = None,
     force: Annotated[bool, Option("--force", help="Replace the file if it exists.")] = False,
-    args: GameArgs = None,
+    game_args: GameArgs = None,
     trust: Trust = False,
     as_json: Json = False,
 ) -> None:
     """Save a game between two policies as a GIF."""
-    with output(as_json, lambda film: print(f"Wrote {film.path}. {film.result}.")) as show:
-        flags: dict[str, Any] = {"out": out, "seed": seed, "greedy": greedy, "steps": steps, "fps": fps}
-        show(
-            sparring.watch(
-                game, first, second, force=force, game_args=assignments(args), trust=trust, **flags
-            )
-        )
+    with output(as_json, lambda watched: print(f"Wrote {watched.path}. {watched.result}.")) as show:
+        show(sparring.watch(game, first, second, **flags(context)))
 
 
 @app.command()
 def play(
+    context: Context,
     game: Game,
     policy: Policy,
     seat: Annotated[
@@ -53,17 +50,16 @@ def play(
         int | None, Option(metavar="N", help="Seeds the games and the policy; by default at random.")
     ] = None,
     greedy: Greedy = False,
-    args: GameArgs = None,
+    game_args: GameArgs = None,
     trust: Trust = False,
     as_json: Json = False,
 ) -> None:
     """Play against a policy yourself, in the terminal."""
-    with output(as_json, _tally, converses=not as_json) as show:
-        flags: dict[str, Any] = {"seat": seat, "games": games, "seed": seed, "greedy": greedy}
-        show(sparring.play(game, policy, game_args=assignments(args), trust=trust, **flags))
+    with output(as_json, _print_tally, converses=not as_json) as show:
+        show(sparring.play(game, policy, **flags(context)))
 
 
-def _tally(result: Any) -> None:
+def _print_tally(result: Any) -> None:
     if result.games > 1:
         print(
             f"\nIn all: {result.wins} won, {result.draws} drawn, {result.losses} lost ({result.utility:+g})."

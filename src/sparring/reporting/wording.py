@@ -60,3 +60,9 @@ def scoring(measure: str, stake: float | None, teams: int) -> str:
 
 def skill(mu: float, sigma: float) -> str:
     return f"{mu:.1f} ± {sigma:.1f}"
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+    """Return the lines of a table, with each column as wide as its widest cell."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]

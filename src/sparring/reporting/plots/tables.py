@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from sparring.experiments.parsing import unquoted
+from sparring.reporting.wording import aligned
 from sparring.sweeps.chunks import SCORES
 from sparring.sweeps.identity import spell
 from sparring.sweeps.rows import Result, best_of
@@ -102,11 +103,6 @@ def as_latex_comparison(best: Sequence[Result], by: str) -> str:
         ["", *subjects],
         [[_escaped(name), *(cells.get((name, subject), "--") for subject in subjects)] for name in names],
     )
-
-
-def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
 
 
 def _keys(results: Iterable[Result]) -> list[str]:
