@@ -11,7 +11,7 @@ from sparring.algorithms import ppo
 from sparring.algorithms.algorithm import Plan
 from sparring.algorithms.minibatches import Batch, Samples, Surroundings, shuffled
 from sparring.algorithms.settings import PPOSettings, Schedule
-from sparring.games.spaces import Box, Discrete, MultiDiscrete, mask_size
+from sparring.games.spaces import Box, Discrete, MultiDiscrete
 from sparring.games.spec import GameSpec
 from sparring.playing.players import Decisions
 from sparring.policies.distributions import distribution
@@ -65,9 +65,10 @@ def test_the_loss_worked_by_hand():
 def terms_of(space, form, old_logits, action):
     """The terms of one decision with an advantage of 1, for a network whose logits are all 0."""
     spec = GameSpec.symmetric("levers", Discrete(1), space, turn_based=True)
+    layout = spec.roles[0].layout
     networks = jax.tree.map(np.zeros_like, make_policy(spec, normalise=False).networks)
-    logits, legal, action = np.float32([old_logits]), np.ones((1, mask_size(space)), bool), np.array([action])
-    log_probability, one = distribution(space, logits, legal).log_probability(action), np.ones(1, np.float32)
+    logits, legal, action = np.float32([old_logits]), np.ones((1, layout.mask_size), bool), np.array([action])
+    log_probability, one = distribution(layout, logits, legal).log_probability(action), np.ones(1, np.float32)
     decisions = Decisions(one[None], legal, np.zeros((1, 0)), action, logits, log_probability, one)
     samples = jax.tree.map(
         lambda x: x[None, None], Samples(decisions, one, one, one > 0, one > 0, one, one > 0)

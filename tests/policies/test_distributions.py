@@ -3,8 +3,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from sparring.games.actions import ActionLayout
 from sparring.games.spaces import Box, Discrete, MultiDiscrete
-from sparring.policies.distributions import distribution, for_game
+from sparring.policies.distributions import distribution
 from sparring.policies.layers import Conv, Normaliser
 
 KEY = np.zeros(2, np.uint32)
@@ -19,7 +20,7 @@ def test_no_illegal_action_in_a_million_draws_whatever_the_logits():
 
     @jax.jit
     def choose(logits, legal):
-        choices = distribution(Discrete(5), logits, legal)
+        choices = distribution(ActionLayout.of(Discrete(5)), logits, legal)
         return choices.sample(KEY), choices.mode()
 
     for actions in choose(logits, legal):
@@ -33,7 +34,9 @@ def test_masked_branches_agree_with_scipy():
 
     @jax.jit
     def measures(logits):
-        choices, even = (distribution(MultiDiscrete((3, 2)), each, legal) for each in (logits, 0 * logits))
+        choices, even = (
+            distribution(ActionLayout.of(MultiDiscrete((3, 2))), each, legal) for each in (logits, 0 * logits)
+        )
         actions = choices.sample(KEY)
         return actions, choices.log_probability(actions), choices.entropy()[0], choices.divergence(even)[0]
 
@@ -49,7 +52,8 @@ def test_masked_branches_agree_with_scipy():
 
 def test_the_gaussian_agrees_with_scipy():
     ours, other = (
-        distribution(Box((1,)), np.float32([[mean, np.log(sd)]]), None) for mean, sd in ((1, 2), (0, 3))
+        distribution(ActionLayout.of(Box((1,))), np.float32([[mean, np.log(sd)]]), None)
+        for mean, sd in ((1, 2), (0, 3))
     )
     normal = stats.norm(1, 2)
     assert ours.log_probability(np.float32([[0.5]]))[0] == pytest.approx(normal.logpdf(0.5), rel=1e-5)
@@ -60,7 +64,10 @@ def test_the_gaussian_agrees_with_scipy():
 
 def test_box_actions_are_scaled_where_bounded_and_always_clipped():
     space = Box((3,), (2, 0, -np.inf), (6, np.inf, np.inf))
-    assert for_game(space, np.float32([[0.5, -3, -3], [9, 9, 9]])).tolist() == [[5, 0, -3], [6, 9, 9]]
+    assert ActionLayout.of(space).scale(np.float32([[0.5, -3, -3], [9, 9, 9]])).tolist() == [
+        [5, 0, -3],
+        [6, 9, 9],
+    ]
 
 
 @pytest.mark.parametrize(("side", "stride", "padding"), [(3, 1, 1), (3, 2, 1), (4, 2, 1), (3, 2, 0)])

@@ -12,16 +12,16 @@ from typing import Any, NamedTuple
 import equinox as eqx
 import jax
 import jax.numpy as jnp
+import optax
 from jaxtyping import Array, Float, PRNGKeyArray, Shaped
 
 from sparring.algorithms import advantages
 from sparring.algorithms.algorithm import Algorithm, Experience, Losses, Numbers, Plan, Weights, first_moments
 from sparring.algorithms.reappraisal import as_decisions
 from sparring.algorithms.replay import Fitting, Store, fit, next_decisions
-from sparring.games import spaces
+from sparring.games.actions import ActionLayout
 from sparring.games.spec import GameSpec
 from sparring.playing.lanes import to_lanes, to_seats
-from sparring.policies.distributions import distribution
 from sparring.policies.layers import MLP, Head
 from sparring.policies.network import Networks
 
@@ -45,11 +45,11 @@ class Module(eqx.Module):
     forward: tuple[MLP, Head]
     inverse: tuple[MLP, Head]
     critic: tuple[MLP, Head]
-    action: spaces.ActionSpace = eqx.field(static=True)
+    layout: ActionLayout = eqx.field(static=True)
 
     def __init__(self, spec: GameSpec, role: str, hidden: tuple[int, ...], key: PRNGKeyArray) -> None:
-        keys, self.action = jax.random.split(key, 7), spec.role(role).action
-        inputs, features, actions = spec.input_size(role), hidden[-1], self.action.size
+        keys, self.layout = jax.random.split(key, 7), spec.role(role).layout
+        inputs, features, actions = spec.input_size(role), hidden[-1], self.layout.size
 
         def model(widths: tuple[int, ...], outputs: int, index: int) -> tuple[MLP, Head]:
             return MLP(widths, "swish", keys[index]), Head(widths[-1], outputs, keys[index + 1], gain=0.1)
@@ -60,29 +60,24 @@ class Module(eqx.Module):
         self.critic = model((inputs, features), 1, 5)
 
     def errors(self, steps: Steps) -> tuple[Float[Array, "N"], Float[Array, "N"]]:
-        """Forward, ½ |φ(s') − F(φ(s), a)|², and inverse: cross-entropy, or squared error for a box."""
-        before, after, action = (
-            self.encoder(steps.before),
-            self.encoder(steps.after),
-            self._flat(steps.action),
-        )
+        """Return the forward error, ½ |φ(s') − F(φ(s), a)|², and the inverse model's error.
+
+        The latter is the cross-entropy of the branches plus the squared error of the continuous values.
+        """
+        before, after, layout = self.encoder(steps.before), self.encoder(steps.after), self.layout
+        choices, values = layout.split(steps.action)
+        chosen = [jax.nn.one_hot(c.astype(int), n) for c, n in zip(choices, layout.branches, strict=True)]
+        values = values.clip(-1, 1)
+        action = jnp.hstack([*chosen, values])
         # The forward model may not shape φ, or it shrinks the features until nothing is surprising.
         start, end = jax.lax.stop_gradient((before, after))
         surprise = 0.5 * ((_apply(self.forward, start, action) - end) ** 2).sum(axis=1)
         guess = _apply(self.inverse, before, after)
-        if isinstance(self.action, spaces.Box):
-            return surprise, ((guess - action) ** 2).sum(axis=1)
-        anything = jnp.ones(guess.shape, bool)
-        return surprise, -distribution(self.action, guess, anything).log_probability(steps.action)
+        error = ((guess[:, layout.mask_size :] - values) ** 2).sum(axis=1)
+        return surprise, sum(map(optax.softmax_cross_entropy, layout.by_branch(guess), chosen), error)
 
     def value(self, observation: Float[Array, "N D"]) -> Float[Array, "N"]:
         return _apply(self.critic, observation)[:, 0]
-
-    def _flat(self, action: Array) -> Float[Array, "N A"]:
-        action = action.reshape(len(action), -1)
-        if isinstance(self.action, spaces.Box):
-            return action.clip(-1, 1)
-        return jnp.hstack([jax.nn.one_hot(action[:, i], size) for i, size in enumerate(self.action.branches)])
 
 
 class Inquisitive(NamedTuple):

@@ -21,7 +21,7 @@ from sparring.algorithms.algorithm import (
 )
 from sparring.algorithms.minibatches import Batch, Samples, Surroundings, shuffled
 from sparring.algorithms.reappraisal import as_decisions, reappraise
-from sparring.games.spaces import ActionSpace, Box
+from sparring.games.actions import ActionLayout
 from sparring.games.spec import GameSpec
 from sparring.playing.lanes import lane_seats, to_lanes
 from sparring.policies.distributions import distribution
@@ -149,7 +149,7 @@ def loss(
         samples = jax.tree.map(as_decisions, batch.samples[role])
         logits, value = outputs[role]
         value = value if role in plan.trained else samples.decisions.value  # Spares a frozen critic.
-        by_role[role] = terms = _terms(plan.spec.role(role).action, form, settings, samples, logits, value)
+        by_role[role] = terms = _terms(plan.spec.role(role).layout, form, settings, samples, logits, value)
         total += terms.policy * (1 if role in plan.trained else plan.spec.lanes(role) / senders)
         if role in plan.trained:  # A frozen receiver's entropy and value are no business of the sender's.
             total += settings["value_weight"] * terms.value - settings["entropy"] * terms.entropy
@@ -165,11 +165,11 @@ def _credited(estimates: Estimates, credit: Float[Array, "S S"] | None) -> Float
 
 
 def _terms(
-    space: ActionSpace, form: Form, settings: dict[str, Any], samples: Samples, logits: Array, value: Array
+    layout: ActionLayout, form: Form, settings: dict[str, Any], samples: Samples, logits: Array, value: Array
 ) -> Terms:
     old = samples.decisions
-    policy = distribution(space, logits, old.legal)
-    before = distribution(space, old.logits, old.legal)
+    policy = distribution(layout, logits, old.legal)
+    before = distribution(layout, old.logits, old.legal)
     log_ratio = jnp.where(samples.counted, policy.log_probability(old.action) - old.log_probability, 0.0)
     ratio = jnp.exp(log_ratio)
     if form.ratio == "joint":
@@ -179,9 +179,7 @@ def _terms(
         ratios = jnp.exp(jnp.where(samples.counted[:, None], changes, 0.0))
         each = _surrogate(ratios, samples.advantage[:, None], settings["clip"])
         surrogate, clipped = (term.mean(axis=1) for term in each)
-    entropy = (
-        policy.entropy() / space.size if form.mean_entropy and isinstance(space, Box) else policy.entropy()
-    )
+    entropy = policy.entropy(form.mean_entropy)
     error = (value - samples.target) ** 2
     if (reach := settings["value_clip"]) is not None:
         error = jnp.maximum(

@@ -5,7 +5,6 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from sparring.games.spaces import Box
 from sparring.games.spec import GameSpec
 from sparring.settings import Count, Fraction, NonNegative, Positive, Settings
 
@@ -112,7 +111,7 @@ class PPOSettings(PlayingSettings):
     """Standardise the advantages of each update."""
 
     def resolved(self, spec: GameSpec, hosted: bool) -> Self:
-        continuous = any(isinstance(role.action, Box) for role in spec.roles)
+        continuous = any(role.layout.continuous for role in spec.roles)
         entropy = Schedule(start=0.01, end=0) if continuous else Schedule(start=0.2, end=0.02)
         return super().resolved(spec, hosted).replace(entropy=self.entropy or entropy)
 

@@ -16,7 +16,6 @@ from sparring.games.abilities import abilities
 from sparring.games.catalog import Game
 from sparring.games.contract import Outcome
 from sparring.games.drawing import drawable
-from sparring.games.spaces import Discrete
 from sparring.games.spec import GameSpec
 from sparring.playing.contests import possible_homes, roles_of
 from sparring.playing.exhibition import Exhibition
@@ -154,7 +153,7 @@ def _seats_on_offer(game: Game, opponent: Entrant, asked: int | str | None) -> l
         raise InputError(
             f"{spec.name} is not played in turns, and has no text to show. `sparring watch` can film it."
         )
-    if not (seats := [s for s in seats if isinstance(spec.role(spec.seats[s].role).action, Discrete)]):
+    if not (seats := [s for s in seats if spec.role(spec.seats[s].role).layout.single_choice]):
         raise InputError(f"A person chooses one move from a list, which does not fit {spec}")
     roles = roles_of(spec, opponent)
     filled = [s for s in seats if all(each.role in roles for n, each in enumerate(spec.seats) if n != s)]

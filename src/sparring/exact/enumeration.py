@@ -15,7 +15,6 @@ from sparring.games.abilities import abilities
 from sparring.games.adapters.openspiel import OpenSpielGame
 from sparring.games.catalog import Game
 from sparring.games.hosted.game import Hosted
-from sparring.games.spaces import Box, Discrete
 from sparring.games.spec import GameSpec
 
 __all__ = ["LIMIT", "SMALL", "NotEnumerableError", "histories_of", "tree_of"]
@@ -66,8 +65,8 @@ def _enumerate(game: Game, limit: int) -> Histories:
 
 def _require_discrete_actions(spec: GameSpec) -> None:
     for role in spec.roles:
-        if not isinstance(role.action, Discrete):
-            kind = "are continuous" if isinstance(role.action, Box) else "have several branches"
+        if not role.layout.single_choice:
+            kind = "are continuous" if role.layout.continuous else "have several branches"
             raise NotEnumerableError(spec.name, f"the actions of the role '{role.name}' {kind}")
 
 

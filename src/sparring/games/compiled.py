@@ -1,7 +1,9 @@
 """A batch of compiled games, in which each finished game is replaced at once."""
 
+from collections.abc import Iterator
 from typing import Any
 
+import equinox as eqx
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, PRNGKeyArray
@@ -9,6 +11,18 @@ from jaxtyping import Array, Bool, PRNGKeyArray
 from sparring.games import spaces
 from sparring.games.contract import CompiledGame, Cutoff, Outcome, State, View
 from sparring.games.spec import GameSpec, Role, ranks_from_utilities
+
+
+class NestedActions(eqx.Module):
+    """Every seat's dict or tuple of actions. Like an array, it takes a traced seat or a slice as an index."""
+
+    parts: Any
+
+    def __getitem__(self, seat: Any) -> Any:
+        return jax.tree.map(lambda part: part[seat], self.parts)
+
+    def __iter__(self) -> Iterator[Any]:
+        return (self[seat] for seat in range(len(jax.tree.leaves(self.parts)[0])))
 
 
 def reset(game: CompiledGame, key: PRNGKeyArray, count: int) -> State:
@@ -60,9 +74,9 @@ def seat_actions(spec: GameSpec, actions: dict[str, Array]) -> Any:
     by_role = {}
     for role in spec.roles:
         lanes = actions[role.name]
-        if isinstance(role.action, spaces.Discrete):
-            lanes = lanes + role.action.start
-        by_role[role.name] = jnp.broadcast_to(lanes, (len(spec.seats_of(role.name)), *lanes.shape[1:]))
+        seats = jnp.broadcast_to(lanes, (len(spec.seats_of(role.name)), *lanes.shape[1:]))
+        native = role.layout.to_native(seats, jnp)
+        by_role[role.name] = NestedActions(native) if role.layout.nested else native
     if len(spec.roles) == 1:
         return by_role[spec.roles[0].name]
     return tuple(by_role[seat.role][spec.seats_of(seat.role).index(i)] for i, seat in enumerate(spec.seats))
@@ -86,8 +100,8 @@ def over_lanes(spec: GameSpec, role: str, acting: Bool[Array, "S"], function: An
 
 
 def legal_actions(game: CompiledGame, role: Role, state: State, seat: Any) -> Bool[Array, "A"]:
-    """A seat's mask, which is empty for continuous actions."""
-    if isinstance(role.action, spaces.Box):
+    """A seat's mask, which is empty if its action has no discrete part."""
+    if not role.layout.branches:
         return jnp.zeros(0, bool)
     return jnp.asarray(game.legal_actions(state, seat)).astype(bool)
 

@@ -86,21 +86,21 @@ def _check_status(spec: GameSpec, status: Any) -> None:
 def _check_seat(game: Any, name: str, role: Role, state: State, seat: Any, key: Any) -> None:
     with _blame(name, "observe"):
         _check_value(role.observation, game.observe(state, seat))
-    if not isinstance(role.action, spaces.Box):
+    if role.layout.branches:
         with _blame(name, "legal_actions"):
-            _check_array("the mask", jnp.asarray(game.legal_actions(state, seat)), (role.action.size,))
+            _check_array("the mask", jnp.asarray(game.legal_actions(state, seat)), (role.layout.mask_size,))
     if abilities(game).scripted:
-        shape, dtype = spaces.action_layout(role.action)
         with _blame(name, "scripted"):
-            kind = jnp.integer if dtype.kind == "i" else jnp.floating
-            _check_array("the action", jnp.asarray(game.scripted(state, seat, key)), shape, kind)
+            chosen = spaces.leaf_values(role.action, game.scripted(state, seat, key))
+            for (_, leaf, _), (_, part) in zip(role.layout.parts, chosen, strict=True):
+                kind = jnp.floating if isinstance(leaf, spaces.Box) else jnp.integer
+                _check_array("the action", jnp.asarray(part), leaf.shape, kind)
 
 
 def _check_step(game: CompiledGame, state: State, key: Any) -> None:
     spec, actions = game.spec, {}
     for role in spec.roles:
-        shape, dtype = spaces.action_layout(role.action)
-        actions[role.name] = jnp.zeros((spec.lanes(role.name), *shape), dtype)
+        actions[role.name] = jnp.zeros((spec.lanes(role.name), *role.layout.shape), role.layout.dtype)
     result = game.step(state, compiled.seat_actions(spec, actions), key)
     _require(type(result) is tuple and len(result) == 2, "should return the pair (state, reward)")
     _check_array("the reward", result[1], (spec.num_seats,), jnp.number)
@@ -115,12 +115,11 @@ def _check_step(game: CompiledGame, state: State, key: Any) -> None:
 def _check_value(space: spaces.Space, value: Any) -> None:
     for leaf, part in spaces.leaf_values(space, value):
         array = jnp.asarray(part)
-        size = leaf.size if isinstance(leaf, spaces.Box) else len(leaf.branches)
         # A transposed board has the right size, and would reach a convolution scrambled.
         scrambled = (
             isinstance(leaf, spaces.Box) and array.ndim == len(leaf.shape) and array.shape != leaf.shape
         )
-        fits = math.prod(array.shape) == size and not scrambled
+        fits = array.size == math.prod(leaf.shape) and not scrambled
         _require(fits, f"returned {_describe(array)}, which does not fit {leaf}")
 
 

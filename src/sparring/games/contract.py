@@ -1,7 +1,7 @@
 """The game contract: what a game offers, compiled or hosted, and what a batch of games hands on.
 
 Axis letters, here and everywhere: T time, G games, S seats, P teams, L lanes (`GameSpec.lanes`),
-D an encoded observation, A a legal-action mask, N rows of any kind.
+D an encoded observation, A a legal-action mask, C an action's continuous values, N rows of any kind.
 
 Three quantities stay apart. `reward` is per seat and step, may be shaped, and is for learners.
 `utility` is per seat at the end and is never shaped. `rank` is per team at the end: 0 is best, and
@@ -44,7 +44,8 @@ class CompiledGame(Protocol):
 
     `seat` may be traced, unless the roles differ in their spaces: then it is a Python integer. With one
     role, `actions` is an array with a row per seat, and with several a tuple. Either way `actions[seat]` is
-    that seat's action, and means nothing if the seat is not acting. Actions are always legal.
+    that seat's action, and means nothing if the seat is not acting. Actions are always legal members of
+    the role's space. Where that is a Dict or a Tuple, `actions[:]` has a row per seat in each part.
 
     Make the game an `equinox.Module`, and its array and float fields can change without recompiling.
 
@@ -76,7 +77,7 @@ class CompiledGame(Protocol):
         """A value of the role's observation space. It must show nothing that is hidden from the seat."""
 
     def legal_actions(self, state: State, seat: Any) -> Bool[Array, "A"]:
-        """True where legal. Not called for continuous actions."""
+        """Return the branches' masks end to end, true where legal. Wholly continuous actions need none."""
 
 
 class Frame(NamedTuple):

@@ -5,7 +5,6 @@ from typing import Any
 import jax
 import numpy as np
 
-from sparring.games import spaces
 from sparring.games.catalog import Game
 from sparring.games.hosted.game import Hosted
 from sparring.games.hosted.moves import random_actions
@@ -15,7 +14,7 @@ _STEPS = 100
 
 def masked_roles(game: Game) -> tuple[str, ...]:
     """Of a hosted game, those that are given masks. Of a compiled one, those whose masks can change."""
-    discrete = [role.name for role in game.spec.roles if not isinstance(role.action, spaces.Box)]
+    discrete = [role.name for role in game.spec.roles if role.layout.branches]
     if not isinstance(game, Hosted):
         return tuple(role for role in discrete if not _allows_everything(game, game.spec.seats_of(role)))
     masked = {role.name for role in game.spec.roles if role.mask_key}

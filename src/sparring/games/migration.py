@@ -42,7 +42,7 @@ def stated(
 def presumed_masked(spec: GameSpec) -> tuple[str, ...]:
     """The roles that need a mask, for a policy file that does not say. Most games with turns have masks."""
     masks = spec.name != "kuhn_poker" and (spec.turn_based or spec.name.startswith(_SIMULTANEOUS_WITH_MASKS))
-    discrete = (role for role in spec.roles if not isinstance(role.action, spaces.Box))
+    discrete = (role for role in spec.roles if role.layout.branches)
     return tuple(role.name for role in discrete if masks or role.mask_key)
 
 

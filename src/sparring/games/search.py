@@ -16,7 +16,6 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, UInt32
 from sparring.errors import InputError
 from sparring.games import compiled
 from sparring.games.contract import CompiledGame, State
-from sparring.games.spaces import Discrete
 from sparring.games.spec import GameSpec
 
 EXPLORATION = 2.0
@@ -55,7 +54,7 @@ def require_searchable(spec: GameSpec) -> None:
         reason = "its seats move at the same time"
     elif not spec.perfect_information:
         reason = "search reads the true state, and the game does not declare perfect_information"
-    elif len(spec.roles) != 1 or not isinstance(spec.roles[0].action, Discrete):
+    elif len(spec.roles) != 1 or not spec.roles[0].layout.single_choice:
         reason = "search needs all seats to share one role with Discrete actions"
     else:
         return

@@ -2,6 +2,7 @@
 
 Inside Sparring an observation is one flat vector of `size` numbers: `flatten` makes it, in NumPy or
 in JAX, and `unflatten` gives the native value back. Discrete parts become one-hot.
+Actions have their own layout, in `actions`.
 """
 
 from __future__ import annotations
@@ -9,12 +10,14 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
 
 Bound = float | tuple[float, ...] | None
+Path = tuple[str | int, ...]
+"""The keys that lead to a part of a nested value."""
 
 
 @dataclass(frozen=True)
@@ -42,10 +45,15 @@ class Box:
     def size(self) -> int:
         return math.prod(self.shape)
 
-    def bounds(self) -> tuple[np.ndarray, np.ndarray]:
-        """The low and high bound of each element, flat, and infinite where there is none."""
-        low = np.full(self.size, -np.inf if self.low is None else self.low, np.float32)
-        high = np.full(self.size, np.inf if self.high is None else self.high, np.float32)
+    @property
+    def is_binary(self) -> bool:
+        """Whether it is a `MultiBinary`."""
+        return (self.low, self.high, self.dtype) == (0, 1, "int8")
+
+    def bounds(self, dtype: type = np.float32) -> tuple[np.ndarray, np.ndarray]:
+        """Return the low and high bound of each element, flat, and infinite where there is none."""
+        low: np.ndarray = np.full(self.size, -np.inf if self.low is None else self.low, dtype)
+        high: np.ndarray = np.full(self.size, np.inf if self.high is None else self.high, dtype)
         return np.where(low <= -_HUGE, -np.inf, low), np.where(high >= _HUGE, np.inf, high)
 
     def __str__(self) -> str:
@@ -59,6 +67,8 @@ class Discrete:
     n: int
     start: int = 0
     kind: Literal["discrete"] = "discrete"
+    shape: ClassVar[tuple[int, ...]] = ()
+    dtype: ClassVar[str] = "int64"
 
     @property
     def size(self) -> int:
@@ -68,21 +78,29 @@ class Discrete:
     def branches(self) -> tuple[int, ...]:
         return (self.n,)
 
+    @property
+    def starts(self) -> tuple[int, ...]:
+        return (self.start,)
+
     def __str__(self) -> str:
         return f"Discrete({self.n})"
 
 
 @dataclass(frozen=True)
 class MultiDiscrete:
-    """One integer from zero on for each branch. Its mask is the branches' masks, end to end."""
+    """An integer for each branch. By default they count from zero, and lie along one axis."""
 
     branches: tuple[int, ...]
     kind: Literal["multi_discrete"] = "multi_discrete"
     dtype: str = field(default="int64", compare=False)
-    """The type of the actions that a hosted game takes."""
+    """The type of the actions that a game takes."""
+    starts: tuple[int, ...] = ()
+    shape: tuple[int, ...] = ()
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "branches", tuple(int(n) for n in self.branches))
+        object.__setattr__(self, "starts", tuple(map(int, self.starts)) or (0,) * len(self.branches))
+        object.__setattr__(self, "shape", tuple(self.shape) or (len(self.branches),))
 
     @property
     def size(self) -> int:
@@ -130,7 +148,6 @@ class Tuple:
 
 Leaf = Box | Discrete | MultiDiscrete
 Space = Annotated[Box | Discrete | MultiDiscrete | Dict | Tuple, Field(discriminator="kind")]
-ActionSpace = Annotated[Box | Discrete | MultiDiscrete, Field(discriminator="kind")]
 
 _HUGE = float(np.finfo(np.float32).max)  # Stands for infinity, which JSON lacks.
 
@@ -140,13 +157,17 @@ def MultiBinary(shape: int | Sequence[int]) -> Box:  # noqa: N802
     return Box(tuple(np.atleast_1d(shape)), 0, 1, "int8")
 
 
-def leaves(space: Space) -> Iterator[Leaf]:
-    """The space's arrays and integers, in the order of the flat vector."""
+def paths(space: Space, path: Path = ()) -> Iterator[tuple[Path, Leaf]]:
+    """Yield the space's arrays and integers with their paths, in the order of the flat vector."""
     if isinstance(space, Dict | Tuple):
-        for _, part in _keyed(space):
-            yield from leaves(part)
+        for key, part in keyed(space):
+            yield from paths(part, (*path, key))
     else:
-        yield space
+        yield path, space
+
+
+def leaves(space: Space) -> Iterator[Leaf]:
+    return (leaf for _, leaf in paths(space))
 
 
 def volumes(space: Space) -> list[Box]:
@@ -171,10 +192,17 @@ def shape_name(shape: Sequence[int]) -> str:
 def leaf_values(space: Space, value: Any) -> Iterator[tuple[Leaf, Any]]:
     """Each leaf of the space with its part of a native value."""
     if isinstance(space, Dict | Tuple):
-        for key, part in _keyed(space):
+        for key, part in keyed(space):
             yield from leaf_values(part, value[key])
     else:
         yield space, value
+
+
+def assemble(space: Space, values: Iterator[Any]) -> Any:
+    """Build a native value from the value of each leaf."""
+    if isinstance(space, Dict):
+        return {name: assemble(part, values) for name, part in space.parts.items()}
+    return tuple(assemble(part, values) for part in space.parts) if isinstance(space, Tuple) else next(values)
 
 
 def flat_dtype(space: Space) -> np.dtype:
@@ -190,14 +218,13 @@ def flatten(space: Space, value: Any, dtype: np.dtype, xp: Any = np) -> Any:
     pieces = []
     for leaf, part in leaf_values(space, value):
         array = xp.asarray(part).reshape(-1)
-        expected = leaf.size if isinstance(leaf, Box) else len(leaf.branches)
-        if array.size != expected:
+        if array.size != math.prod(leaf.shape):
             raise ValueError(f"a value of shape {np.shape(part)} does not fit {leaf}")
         if isinstance(leaf, Box):
             pieces.append(array.astype(dtype))
         else:
-            start = leaf.start if isinstance(leaf, Discrete) else 0
-            pieces += [(array[i] == start + xp.arange(n)).astype(dtype) for i, n in enumerate(leaf.branches)]
+            branches = enumerate(zip(leaf.starts, leaf.branches, strict=True))
+            pieces += [(array[i] == start + xp.arange(n)).astype(dtype) for i, (start, n) in branches]
     return pieces[0] if len(pieces) == 1 else xp.concatenate(pieces)
 
 
@@ -208,41 +235,16 @@ def unflatten(space: Space, flat: np.ndarray) -> Any:
     if isinstance(space, Discrete):
         return space.start + int(flat[: space.n].argmax())
     if isinstance(space, MultiDiscrete):
-        return np.array([part.argmax() for part in np.split(flat, np.cumsum(space.branches))[:-1]])
+        chosen = [part.argmax() for part in np.split(flat, np.cumsum(space.branches))[:-1]]
+        return np.add(chosen, space.starts).reshape(space.shape)
     values, offset = {}, 0
-    for key, part in _keyed(space):
+    for key, part in keyed(space):
         values[key] = unflatten(part, flat[offset:])
         offset += part.size
     return values if isinstance(space, Dict) else tuple(values.values())
 
 
-def mask_size(space: ActionSpace) -> int:
-    """The length of a legal-action mask. Continuous actions have none."""
-    return 0 if isinstance(space, Box) else space.size
-
-
-def action_layout(space: ActionSpace) -> tuple[tuple[int, ...], np.dtype]:
-    """The shape and type of one action. Inside Sparring, discrete actions count from zero."""
-    if isinstance(space, Box):
-        return space.shape, np.dtype("float32")
-    return (() if isinstance(space, Discrete) else (len(space.branches),)), np.dtype("int32")
-
-
-def to_native(space: ActionSpace, actions: np.ndarray) -> np.ndarray:
-    """Actions, along any leading axes, as members of the game's own space."""
-    if isinstance(space, Discrete):
-        return actions + space.start
-    native = actions.astype(space.dtype)
-    if isinstance(space, MultiDiscrete) or native.itemsize <= actions.itemsize:
-        return native
-    # A bound such as 0.1 is a little wider in float32, where the actions were clipped.
-    low, high = (
-        np.reshape(end, space.shape) if isinstance(end, tuple) else end for end in (space.low, space.high)
-    )
-    return np.asarray(native.clip(-np.inf if low is None else low, high))
-
-
-def _keyed(space: Dict | Tuple) -> Iterator[tuple[Any, Space]]:
+def keyed(space: Dict | Tuple) -> Iterator[tuple[Any, Space]]:
     return iter(space.parts.items()) if isinstance(space.parts, Mapping) else enumerate(space.parts)
 
 

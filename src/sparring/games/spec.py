@@ -9,7 +9,8 @@ import numpy as np
 
 from sparring.errors import InputError
 from sparring.games import spaces
-from sparring.games.spaces import ActionSpace, Space
+from sparring.games.actions import ActionLayout
+from sparring.games.spaces import Space
 
 SOLE_ROLE = "player"
 COOPERATIVE, SELF_INTERESTED = "cooperative", "self_interested"
@@ -22,9 +23,13 @@ class Role:
 
     name: str
     observation: Space
-    action: ActionSpace
+    action: Space
     mask_key: str | None = None
     """Where the native observation is a dict that holds the legal-action mask too, the mask's key."""
+
+    @cached_property
+    def layout(self) -> ActionLayout:
+        return ActionLayout.of(self.action)
 
 
 @dataclass(frozen=True)
@@ -74,7 +79,7 @@ class GameSpec:
 
     @classmethod
     def symmetric(
-        cls, name: str, observation: Space, action: ActionSpace, *, players: int = 2, **facts: Any
+        cls, name: str, observation: Space, action: Space, *, players: int = 2, **facts: Any
     ) -> "GameSpec":
         """A game in which every seat is its own team and all have one role."""
         seats = tuple(Seat(f"player_{index}", index) for index in range(players))

@@ -10,6 +10,7 @@ from jaxtyping import PRNGKeyArray
 from sparring.compiling import jit
 from sparring.errors import GameError, SparringError
 from sparring.games import compiled, spaces
+from sparring.games.actions import ActionLayout
 from sparring.games.catalog import Game
 from sparring.games.contract import CompiledGame, Frame, HostedGame, Outcome, State, View
 from sparring.games.finite import require_finite
@@ -53,7 +54,7 @@ class Exhibition:
         search = simulations(spec, players, self._table.seating, stage.view.acting)
         if isinstance(stage, _HostedStage) and search is not None and search[0]:
             found = stage.game.search(int(search[0]), int(self._random.integers(2**31)))
-            return {acting[0]: found - self._first_action(acting[0])}
+            return {acting[0]: self._layout(acting[0]).from_native(found)}
         return {seat: self._lane(moves.actions, seat) for seat in acting}
 
     def play(self, chosen: Mapping[int, Any]) -> None:
@@ -84,7 +85,7 @@ class Exhibition:
         return np.flatnonzero(self._lane(self._stage.view.legal, seat)).tolist()
 
     def action_name(self, seat: int, action: int) -> str:
-        native = int(action) + self._first_action(seat)
+        native = self._layout(seat).to_native(np.array(action))
         return str(
             self._show("action_name", seat, native) if hasattr(self._stage.game, "action_name") else native
         )
@@ -105,8 +106,8 @@ class Exhibition:
         except Exception as error:
             raise GameError(f"In `{method}`, {self.spec.name} {describe(error)}") from error
 
-    def _first_action(self, seat: int) -> int:
-        return getattr(self.spec.role(self.spec.seats[seat].role).action, "start", 0)
+    def _layout(self, seat: int) -> ActionLayout:
+        return self.spec.role(self.spec.seats[seat].role).layout
 
     def _place(self, seat: int) -> tuple[str, int]:
         role = self.spec.seats[seat].role

@@ -11,14 +11,13 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, Shaped
 
-from sparring.games import spaces
 from sparring.games.compiled import select
 from sparring.games.contract import State, View
 from sparring.games.spec import GameSpec, Role
 from sparring.playing.lanes import as_lanes, as_rows, lane_seats, seated, to_lanes, to_seats
 from sparring.playing.tiles import over_tiles
 from sparring.policies.bots import Bot, Turn
-from sparring.policies.distributions import distribution, for_game, logits_size
+from sparring.policies.distributions import distribution, logits_size, random_actions
 from sparring.policies.messages import default_graph, deliver, hearing
 from sparring.policies.network import Network, Networks
 
@@ -149,13 +148,13 @@ def decide(
         who, *own = (as_rows(to_lanes(spec, role.name, view.acting, x)) for x in by_seat)
         rows = _Rows(who, as_rows(view.observation[role.name]), as_rows(view.legal[role.name]), *own)
         logits, remembered, value = _think(players, role, rows, view.global_state)
-        choices = distribution(role.action, logits, rows.legal)
+        choices = distribution(role.layout, logits, rows.legal)
         action = choices.mode() if players.greedy else choices.sample(sample_key)
         if players.exploration is not None:
             action = _explore(role, rows, action, players.exploration, jax.random.fold_in(sample_key, 1))
         seats = as_rows(lane_seats(spec, role.name, view.acting))
         played = _bots_move(
-            game, spec, players, role, rows, seats, states, for_game(role.action, action), bot_key
+            game, spec, players, role, rows, seats, states, role.layout.scale(action, jnp), bot_key
         )
         if role.name in players.learner:
             made = Decisions(
@@ -169,11 +168,8 @@ def decide(
             )
             decisions[role.name] = jax.tree.map(lambda x: as_lanes(x, games), made)
         actions[role.name], memories[role.name] = as_lanes(played, games), as_lanes(remembered, games)
-        illegal[role.name] = as_lanes(~choices.allows(played), games)
-        no_action = (
-            jnp.zeros(len(action), bool) if isinstance(role.action, spaces.Box) else ~choices.allows(action)
-        )
-        stuck[role.name] = as_lanes(no_action, games)
+        illegal[role.name] = as_lanes(~role.layout.contains(played, rows.legal, jnp), games)
+        stuck[role.name] = as_lanes(~role.layout.has_legal_action(rows.legal, jnp), games)
     playing = player != NOBODY
     memory = select(playing, to_seats(spec, memories, 1), memory)
     return Moves(
@@ -204,7 +200,7 @@ def _think(
     players: Players, role: Role, rows: _Rows, global_state: Array | None
 ) -> tuple[Array, Array, Array]:
     count, width = rows.memory.shape
-    logits, memory, value = jnp.zeros((count, logits_size(role.action))), rows.memory, jnp.zeros(count)
+    logits, memory, value = jnp.zeros((count, logits_size(role.layout))), rows.memory, jnp.zeros(count)
 
     def ponder(network: Network, index: Any) -> tuple[Array, Array]:
         perceived = (
@@ -228,7 +224,7 @@ def _think(
 
 def _explore(role: Role, rows: _Rows, action: Array, chance: Array, key: PRNGKeyArray) -> Array:
     coin_key, move_key = jax.random.split(key)
-    at_random = distribution(role.action, jnp.zeros(rows.legal.shape), rows.legal).sample(move_key)
+    at_random = random_actions(role.layout, rows.legal, move_key)
     return select(
         (rows.player == LEARNER) & jax.random.bernoulli(coin_key, chance, rows.player.shape),
         at_random,

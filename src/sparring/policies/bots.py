@@ -17,7 +17,7 @@ from sparring.games.catalog import Game
 from sparring.games.contract import State
 from sparring.games.hosted.game import Hosted
 from sparring.games.spec import GameSpec, Role
-from sparring.policies.distributions import distribution, for_game, logits_size
+from sparring.policies.distributions import random_actions
 from sparring.policies.names import BOTS, MAX_SIMULATIONS
 
 
@@ -49,10 +49,7 @@ class RandomBot:
     name: str = "random"
 
     def actions(self, game: Any, role: Role, turn: Turn, key: PRNGKeyArray) -> Array:
-        rows, space = len(turn.seat), role.action
-        if isinstance(space, spaces.Box):
-            return for_game(space, jax.random.uniform(key, (rows, *space.shape), minval=-1.0))
-        return distribution(space, jnp.zeros((rows, logits_size(space))), turn.legal).sample(key)
+        return random_actions(role.layout, turn.legal, key)
 
 
 @dataclass(frozen=True)
@@ -64,15 +61,17 @@ class ScriptedBot:
     def actions(self, game: Any, role: Role, turn: Turn, key: PRNGKeyArray) -> Array:
         seats = game.spec.seats_of(role.name)
 
+        def scripted(state: State, seat: Any, key: PRNGKeyArray) -> Array:
+            return role.layout.from_native(game.scripted(state, seat, key), jnp)
+
         def one(state: State, seat: Array, key: PRNGKeyArray) -> Array:
             if game.spec.roles_are_alike:
-                return game.scripted(state, seat, key)
-            each = jnp.stack([game.scripted(state, number, key) for number in seats])
+                return scripted(state, seat, key)
+            each = jnp.stack([scripted(state, number, key) for number in seats])
             return each[jnp.argmax(jnp.array(seats) == seat)]
 
-        return _from_zero(
-            role.action, jax.vmap(one)(turn.state, turn.seat, jax.random.split(key, len(turn.seat)))
-        )
+        keys = jax.random.split(key, len(turn.seat))
+        return role.layout.clip(jax.vmap(one)(turn.state, turn.seat, keys), jnp)
 
 
 @dataclass(frozen=True)
@@ -103,7 +102,7 @@ class PythonBot:
     """What `act` raised. Compiled code cannot pass it on, so the bot makes an impossible move instead."""
 
     def actions(self, game: Any, role: Role, turn: Turn, key: PRNGKeyArray) -> Array:
-        shape, dtype = spaces.action_layout(role.action)
+        shape, dtype = role.layout.shape, role.layout.dtype
         result = jax.ShapeDtypeStruct((len(turn.seat), *shape), dtype)
         seeds = jax.random.bits(key, turn.seat.shape, jnp.uint32)
         return jax.pure_callback(
@@ -112,7 +111,7 @@ class PythonBot:
 
     def _rows(self, role: Role, turn: Turn, seeds: Any) -> np.ndarray:
         (observations, masks, seats, real, _), seeds = jax.tree.map(np.array, (turn, seeds))
-        shape, dtype = spaces.action_layout(role.action)
+        shape, dtype = role.layout.shape, role.layout.dtype
         actions = np.full((len(seats), *shape), np.nan if dtype.kind == "f" else -1, dtype)
         wanted = inspect.signature(self.act).parameters
         for row in np.flatnonzero(real):
@@ -122,15 +121,12 @@ class PythonBot:
             extras = {"seat": int(seats[row])} if "seat" in wanted else {}
             generator = {"rng": np.random.default_rng(seeds[row])} if "rng" in wanted else {}
             try:
-                actions[row] = _from_zero(
-                    role.action, np.asarray(self.act(observation, masks[row], **extras, **generator))
-                )
+                native = self.act(observation, masks[row], **extras, **generator)
+                actions[row] = role.layout.from_native(native)
             except Exception as error:
                 self.failures.append(f"{type(error).__name__}: {error}")
                 break
-        if isinstance(role.action, spaces.Box):
-            return actions.clip(*(bound.reshape(shape) for bound in role.action.bounds()))
-        return actions
+        return role.layout.clip(actions)
 
 
 def make_bot(name: str, game: Game) -> Bot:
@@ -172,7 +168,3 @@ def _python_bot(reference: str, spec: GameSpec) -> PythonBot:
             "observation alone, and remove `reset`."
         )
     return PythonBot(reference, spec, act)
-
-
-def _from_zero(space: spaces.ActionSpace, action: Any) -> Any:
-    return action - space.start if isinstance(space, spaces.Discrete) else action

@@ -1,18 +1,18 @@
-"""Action distributions over rows: masked categorical branches, or a diagonal Gaussian."""
+"""A policy's distribution over actions: a masked softmax for each branch, and a diagonal Gaussian."""
 
 import math
-from typing import Any, NamedTuple
+from collections.abc import Iterable
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-import numpy as np
-from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, Shaped
 
-from sparring.games import spaces
+from sparring.games.actions import ActionLayout
 
 
 class Branch(NamedTuple):
-    """A softmax over the legal actions. The others have probability exactly 0 and a meaningless log."""
+    """A softmax over the legal choices. The others have probability exactly 0 and a meaningless log."""
 
     probability: Float[Array, "N n"]
     log_probability: Float[Array, "N n"]
@@ -33,111 +33,99 @@ class Branch(NamedTuple):
         passed = (cumulative >= uniform[:, None] * cumulative[:, -1:]) & (self.probability > 0)
         return jnp.argmax(self.legal.astype(jnp.int8) + passed, axis=1)  # Legal even if the logits are NaN.
 
+    def mode(self) -> Int[Array, "N"]:
+        return jnp.argmax(self.legal + jnp.nan_to_num(self.probability), axis=1)
 
-class Categorical(NamedTuple):
-    """Independent branches. Actions are [N] for a `Discrete` space, and otherwise [N, branches]."""
-
-    branches: tuple[Branch, ...]
-    shape: tuple[int, ...]
-
-    def sample(self, key: PRNGKeyArray) -> Int[Array, "N ..."]:
-        uniform = jax.random.uniform(key, (len(self.branches), len(self.branches[0].legal)))
-        return self._stack([branch.draw(uniform[i]) for i, branch in enumerate(self.branches)])
-
-    def mode(self) -> Int[Array, "N ..."]:
-        return self._stack(
-            [jnp.argmax(b.legal + jnp.nan_to_num(b.probability), axis=1) for b in self.branches]
-        )
-
-    def log_probability(self, action: Int[Array, "N ..."]) -> Float[Array, "N"]:
-        return self.log_probabilities(action).sum(axis=1)
-
-    def log_probabilities(self, action: Int[Array, "N ..."]) -> Float[Array, "N branches"]:
-        """The terms of `log_probability`, one for each branch."""
-        pairs = zip(self.branches, self._chosen(action), strict=True)
-        return jnp.stack([jnp.where(c, b.log_probability, 0.0).sum(axis=1) for b, c in pairs], axis=1)
-
-    def entropy(self) -> Float[Array, "N"]:
-        return -_total(branch.probability * branch.log_probability for branch in self.branches)
-
-    def divergence(self, other: Any) -> Float[Array, "N"]:
-        """KL(self || other), under the same masks."""
-        pairs = zip(self.branches, other.branches, strict=True)
-        return _total(p.probability * (p.log_probability - q.log_probability) for p, q in pairs)
-
-    def allows(self, action: Int[Array, "N ..."]) -> Bool[Array, "N"]:
-        pairs = zip(self.branches, self._chosen(action), strict=True)
-        return _total(branch.legal & chosen for branch, chosen in pairs) == len(self.branches)
-
-    def _chosen(self, action: Int[Array, "N ..."]) -> list[Bool[Array, "N n"]]:
-        action = action.reshape(len(action), -1)
-        return [action[:, i, None] == jnp.arange(b.legal.shape[1])[None] for i, b in enumerate(self.branches)]
-
-    def _stack(self, actions: list[Int[Array, "N"]]) -> Int[Array, "N ..."]:
-        return jnp.stack(actions, axis=1).reshape(-1, *self.shape)
+    def log_probability_of(self, choice: Shaped[Array, "N"]) -> Float[Array, "N"]:
+        chosen = choice[:, None] == jnp.arange(self.legal.shape[1])[None]
+        return jnp.where(chosen, self.log_probability, 0.0).sum(axis=1)
 
 
 class Gaussian(NamedTuple):
-    """Its samples are unbounded, and in units where a bounded action spans [-1, 1]; see `for_game`."""
+    """Independent normal values. They are not clipped, and a bounded value spans [-1, 1] in their units."""
 
-    mean: Float[Array, "N n"]
-    log_deviation: Float[Array, "N n"]
-    shape: tuple[int, ...]
+    mean: Float[Array, "N C"]
+    log_deviation: Float[Array, "N C"]
 
-    def sample(self, key: PRNGKeyArray) -> Float[Array, "N ..."]:
-        noise = jax.random.normal(key, self.mean.shape)
-        return (self.mean + jnp.exp(self.log_deviation) * noise).reshape(-1, *self.shape)
+    def draw(self, normal: Float[Array, "N C"]) -> Float[Array, "N C"]:
+        return self.mean + jnp.exp(self.log_deviation) * normal
 
-    def mode(self) -> Float[Array, "N ..."]:
-        return self.mean.reshape(-1, *self.shape)
-
-    def log_probability(self, action: Float[Array, "N ..."]) -> Float[Array, "N"]:
-        return self.log_probabilities(action).sum(axis=1)
-
-    def log_probabilities(self, action: Float[Array, "N ..."]) -> Float[Array, "N n"]:
-        """The terms of `log_probability`, one for each dimension."""
-        score = (action.reshape(self.mean.shape) - self.mean) * jnp.exp(-self.log_deviation)
+    def log_densities(self, values: Float[Array, "N C"]) -> Float[Array, "N C"]:
+        score = (values - self.mean) * jnp.exp(-self.log_deviation)
         return -0.5 * score**2 - self.log_deviation - 0.5 * math.log(2 * math.pi)
 
     def entropy(self) -> Float[Array, "N"]:
         return (self.log_deviation + 0.5 * math.log(2 * math.pi * math.e)).sum(axis=1)
 
-    def divergence(self, other: Any) -> Float[Array, "N"]:
-        """KL(self || other)."""
-        spread = (jnp.exp(2 * self.log_deviation) + (self.mean - other.mean) ** 2) * jnp.exp(
-            -2 * other.log_deviation
-        )
+    def divergence(self, other: "Gaussian") -> Float[Array, "N"]:
+        """Return KL(self || other)."""
+        spread = jnp.exp(2 * self.log_deviation) + (self.mean - other.mean) ** 2
+        spread *= jnp.exp(-2 * other.log_deviation)
         return (other.log_deviation - self.log_deviation + 0.5 * spread - 0.5).sum(axis=1)
 
-    def allows(self, action: Float[Array, "N ..."]) -> Bool[Array, "N"]:
-        return jnp.isfinite(action.reshape(self.mean.shape)).all(axis=1)
+
+class Distribution(NamedTuple):
+    """Independent branches and a Gaussian, either of which may be empty.
+
+    Its actions are in the Gaussian's units, and `ActionLayout.scale` converts them to the game's.
+    """
+
+    layout: ActionLayout
+    branches: tuple[Branch, ...]
+    gaussian: Gaussian
+
+    def sample(self, key: PRNGKeyArray) -> Shaped[Array, "N ..."]:
+        rows, continuous = self.gaussian.mean.shape
+        choice_key, value_key = jax.random.split(key) if self.branches and continuous else (key, key)
+        uniform = jax.random.uniform(choice_key, (len(self.branches), rows))
+        choices = [branch.draw(uniform[index]) for index, branch in enumerate(self.branches)]
+        values = self.gaussian.draw(jax.random.normal(value_key, (rows, continuous)))
+        return self.layout.join(choices, values, jnp)
+
+    def mode(self) -> Shaped[Array, "N ..."]:
+        return self.layout.join([branch.mode() for branch in self.branches], self.gaussian.mean, jnp)
+
+    def log_probability(self, action: Shaped[Array, "N ..."]) -> Float[Array, "N"]:
+        return self.log_probabilities(action).sum(axis=1)
+
+    def log_probabilities(self, action: Shaped[Array, "N ..."]) -> Float[Array, "N _"]:
+        """Return the terms of `log_probability`: one for each branch, and one for each continuous value."""
+        choices, values = self.layout.split(action)
+        terms = [b.log_probability_of(c)[:, None] for b, c in zip(self.branches, choices, strict=True)]
+        return jnp.concatenate([*terms, self.gaussian.log_densities(values)], axis=1)
+
+    def entropy(self, average_continuous: bool = False) -> Float[Array, "N"]:
+        """Return the entropy. The Gaussian's part of it can be averaged over the continuous values."""
+        divisor = max(self.layout.continuous, 1) if average_continuous else 1
+        discrete = _total(branch.probability * branch.log_probability for branch in self.branches)
+        return self.gaussian.entropy() / divisor - discrete
+
+    def divergence(self, other: "Distribution") -> Float[Array, "N"]:
+        """Return KL(self || other), where both have the same masks."""
+        pairs = zip(self.branches, other.branches, strict=True)
+        discrete = _total(p.probability * (p.log_probability - q.log_probability) for p, q in pairs)
+        return self.gaussian.divergence(other.gaussian) + discrete
 
 
 def distribution(
-    space: spaces.ActionSpace, logits: Float[Array, "N _"], legal: Bool[Array, "N A"]
-) -> Categorical | Gaussian:
-    """The distribution that a network's logits describe."""
-    shape, _ = spaces.action_layout(space)
-    if isinstance(space, spaces.Box):
-        return Gaussian(logits[:, : space.size], logits[:, space.size :], shape)
-    ends = np.cumsum(space.branches)
-    parts = [slice(end - size, end) for end, size in zip(ends, space.branches, strict=True)]
-    return Categorical(tuple(Branch.masked(logits[:, part], legal[:, part]) for part in parts), shape)
+    layout: ActionLayout, logits: Float[Array, "N _"], legal: Bool[Array, "N A"]
+) -> Distribution:
+    """Read a network's output, which holds the branches' logits, the means and the log deviations."""
+    branches = map(Branch.masked, layout.by_branch(logits), layout.by_branch(legal))
+    gaussian = Gaussian(logits[:, layout.mask_size : layout.size], logits[:, layout.size :])
+    return Distribution(layout, tuple(branches), gaussian)
 
 
-def logits_size(space: spaces.ActionSpace) -> int:
-    return space.size * (2 if isinstance(space, spaces.Box) else 1)
+def logits_size(layout: ActionLayout) -> int:
+    return layout.size + layout.continuous
 
 
-def for_game(space: spaces.ActionSpace, action: Array) -> Array:
-    """Rows of sampled actions as a game takes them: a box's are scaled to its bounds and clipped."""
-    if not isinstance(space, spaces.Box):
-        return action
-    low, high = (bound.reshape(1, *space.shape) for bound in space.bounds())
-    bounded = np.isfinite(low) & np.isfinite(high)
-    start, end = np.where(bounded, low, -1), np.where(bounded, high, 1)
-    return jnp.clip((start + end) / 2 + action * ((end - start) / 2), low, high)
+def random_actions(
+    layout: ActionLayout, legal: Bool[Array, "N A"], key: PRNGKeyArray
+) -> Shaped[Array, "N ..."]:
+    """Draw uniformly from the legal actions of each row, in the game's units."""
+    return layout.sample(legal, jax.random.uniform(key, (len(legal), layout.width)), jnp)
 
 
-def _total(terms: Any) -> Array:
-    return sum((term.sum(axis=1) for term in terms), jnp.zeros((), jnp.int32))
+def _total(terms: Iterable[Float[Array, "N n"]]) -> Array:
+    return sum((term.sum(axis=1) for term in terms), jnp.zeros(()))

@@ -124,7 +124,7 @@ def require_same_game(name: object, trained_on: GameSpec, given: GameSpec) -> No
 
     def interface(spec: GameSpec) -> tuple[Any, ...]:
         roles = {
-            role.name: (spaces.without_channels(role.observation), role.action, spec.input_size(role.name))
+            role.name: (spaces.without_channels(role.observation), role.layout, spec.input_size(role.name))
             for role in spec.roles
         }
         return spec.name, spec.version, roles

@@ -96,7 +96,7 @@ class Network(eqx.Module):
 
     def __init__(self, spec: GameSpec, role: str, settings: NetworkSettings, key: PRNGKeyArray) -> None:
         keys = jax.random.split(key, 7)
-        observation, action = spec.role(role).observation, spec.role(role).action
+        observation, layout = spec.role(role).observation, spec.role(role).layout
         self.memory_size, self.channel = memory, channel = settings.memory, settings.messages
         self.action_scale = settings.action_scale
         self.intake = _intake(observation, spec.input_size(role), settings)
@@ -108,8 +108,8 @@ class Network(eqx.Module):
             self.listener = MLP((size + self.inbox_size, *channel.hidden), settings.activation, keys[2])
             width = channel.hidden[-1]
         self.gru = GRU(width, memory, keys[3]) if memory else None
-        self.actor = make_actor(self.trunk, width + memory, action.size, keys[4])
-        self.log_deviation = jnp.zeros(action.size) if isinstance(action, spaces.Box) else None
+        self.actor = make_actor(self.trunk, width + memory, layout.size, keys[4])
+        self.log_deviation = jnp.zeros(layout.continuous) if layout.continuous else None
         self.critic, width = (
             (None, width) if settings.critic == "shared" else _critic(spec, role, settings, keys[5])
         )
@@ -137,14 +137,15 @@ class Network(eqx.Module):
         return memory if self.gru is None else self.gru.advance(self.gru.inputs(features), memory)
 
     def logits(self, features: Float[Array, "N F"], memory: Float[Array, "N M"]) -> Float[Array, "N _"]:
-        """The parameters of the action distribution: for a box, the means and then the log deviations."""
+        """Return what `distribution` reads: the branches' logits, the means and the log deviations."""
         # The head after a lookup copies a table's row, which a GPU's default precision would round.
         with jax.default_matmul_precision("highest") if isinstance(self.trunk, Lookup) else nullcontext():
             logits = self.actor(_join(features, memory))
         if self.log_deviation is None:
             return logits
-        log_deviation = jnp.broadcast_to(self.log_deviation[None] + math.log(self.action_scale), logits.shape)
-        return jnp.concatenate([logits * self.action_scale, log_deviation], axis=1)
+        discrete, mean = jnp.split(logits, [logits.shape[1] - len(self.log_deviation)], axis=1)
+        log_deviation = jnp.broadcast_to(self.log_deviation[None] + math.log(self.action_scale), mean.shape)
+        return jnp.concatenate([discrete, mean * self.action_scale, log_deviation], axis=1)
 
     def heads(
         self,

@@ -14,9 +14,11 @@ from jaxtyping import Array
 from sparring import plugins
 from sparring.errors import InputError
 from sparring.games import spaces
+from sparring.games.actions import ActionLayout
+from sparring.games.adapters.masks import flat_mask
 from sparring.games.migration import presumed_masked
 from sparring.games.spec import GameSpec, Role
-from sparring.policies.distributions import Categorical, distribution, for_game
+from sparring.policies.distributions import distribution
 from sparring.policies.files import Header, StoredPolicy
 from sparring.policies.messages import default_graph, deliver, hearing
 from sparring.policies.network import Network, Networks, outline_networks
@@ -137,17 +139,16 @@ class Player:
         role, network = self._part(index)
         encoded, mask = self._encode(index, observation, legal)
         logits, _ = _forward(network, encoded, self._memory[index], self._inbox({}, None)[index])
-        choices = distribution(role.action, logits, jnp.asarray(mask))
-        if not isinstance(choices, Categorical):
+        if not (branches := distribution(role.layout, logits, jnp.asarray(mask)).branches):
             raise InputError(f"{self._policy.name} has continuous actions, which have no probabilities")
-        return np.concatenate([branch.probability[0] for branch in choices.branches])
+        return np.concatenate([branch.probability[0] for branch in branches])
 
     def _decide(self, seat: int, encoded: np.ndarray, mask: np.ndarray, inbox: np.ndarray) -> Any:
         role, network = self._part(seat)
         logits, self._memory[seat] = _forward(network, encoded, self._memory[seat], inbox)
         key = self._random.integers(2**32, size=2, dtype=np.uint32)
-        action = np.array(_choose(role.action, logits, mask, key, self._greedy))[0]
-        return spaces.to_native(role.action, action)
+        action = np.array(_choose(role.layout, logits, mask, key, self._greedy))
+        return role.layout.to_native(action[0, ...])
 
     def _inbox(self, encoded: Mapping[int, np.ndarray], graph: Any) -> np.ndarray:
         seats, network = self._policy.game.num_seats, next(iter(self._members[0].values()))
@@ -185,9 +186,9 @@ class Player:
         if legal is None and _is_masked(self._policy.header, role):
             raise InputError(
                 f"In {self._policy.game.name}, an action may be illegal, so {self._policy.name} "
-                f"needs the mask. Pass `legal`: {role.action.size} values, true where legal."
+                f"needs the mask. Pass `legal`: {role.layout.mask_size} values, true where legal."
             )
-        return encoded[None], _mask(role.action, legal)[None]
+        return encoded[None], _mask(role.layout, legal)[None]
 
     def _part(self, seat: int) -> tuple[Role, Network]:
         role = self._policy.game.role(self._policy.game.seats[seat].role)
@@ -220,16 +221,19 @@ def _is_masked(header: Header, role: Role) -> bool:
     return role.name in (presumed_masked(header.game) if header.masked is None else header.masked)
 
 
-def _mask(space: spaces.ActionSpace, legal: Any) -> np.ndarray:
-    size = spaces.mask_size(space)
-    if legal is None or isinstance(space, spaces.Box):
+def _mask(layout: ActionLayout, legal: Any) -> np.ndarray:
+    size = layout.mask_size
+    if legal is None or not size:
         return np.ones(size, bool)
-    mask = np.hstack(legal) if isinstance(legal, tuple | list) and len(legal) else np.ravel(legal)
+    try:
+        mask = flat_mask(layout.space, legal)
+    except ValueError as error:
+        raise InputError(f"legal should be a mask, but {error}") from error
     if mask.shape != (size,) or not np.isin(mask, (0, 1)).all():
         raise InputError(
             f"legal should be a mask of {size} values, true where legal, and not a list of actions"
         )
-    if not all(branch.any() for branch in np.split(mask, np.cumsum(space.branches)[:-1])):
+    if not layout.has_legal_action(mask):
         raise InputError("The mask allows no action. Is it this seat's turn?")
     return mask.astype(bool)
 
@@ -252,6 +256,6 @@ _deliver = eqx.filter_jit(deliver)
 
 
 @eqx.filter_jit
-def _choose(space: spaces.ActionSpace, logits: Array, legal: Any, key: Any, greedy: bool) -> Array:
-    choices = distribution(space, logits, legal)
-    return for_game(space, choices.mode() if greedy else choices.sample(key))
+def _choose(layout: ActionLayout, logits: Array, legal: Any, key: Any, greedy: bool) -> Array:
+    choices = distribution(layout, logits, legal)
+    return layout.scale(choices.mode() if greedy else choices.sample(key), jnp)

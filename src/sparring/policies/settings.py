@@ -176,9 +176,9 @@ class NetworkSettings(Settings):
 
 def _acts_by_square(role: Role) -> bool:
     boards = [image_shape(image) for image in images(role.observation)]
-    if len(boards) != 1 or not isinstance(role.action, spaces.Discrete):
+    if len(boards) != 1 or not role.layout.single_choice:
         return False
-    return role.action.n % (boards[0][0] * boards[0][1]) == 0
+    return role.layout.size % (boards[0][0] * boards[0][1]) == 0
 
 
 def images(space: spaces.Space) -> list[spaces.Box]:

@@ -6,7 +6,6 @@ from sparring.experiments.ml_agents.behaviors import Behavior
 from sparring.experiments.ml_agents.draft import Draft
 from sparring.experiments.ml_agents.settings import Extrinsic
 from sparring.experiments.ml_agents.sides import Side
-from sparring.games.spaces import Box, Discrete
 from sparring.games.spec import GameSpec
 from sparring.policies.settings import images
 
@@ -42,7 +41,7 @@ def require_supported(behavior: Behavior, spec: GameSpec) -> None:
         raise behavior.refusal(
             "trainer", f"Sparring has no trainer '{trainer}'. It has ppo, poca, sac and ghost."
         )
-    other = [role.action for role in spec.roles if not isinstance(role.action, Discrete)]
+    other = [role.action for role in spec.roles if not role.layout.single_choice]
     if trainer == "sac" and other:
         raise behavior.refusal(
             "trainer",
@@ -82,7 +81,7 @@ def _network(draft: Draft, behavior: Behavior, spec: GameSpec) -> None:
     given, at = behavior.settings, behavior.at
     draft.put("network.hidden", [given.hidden_units] * given.num_layers, at("hidden_units", "num_layers"))
     draft.put("network.activation", "swish")
-    if any(isinstance(role.action, Box) for role in spec.roles):
+    if any(role.layout.continuous for role in spec.roles):
         draft.put("network.action_scale", _ACTION_SCALE)
     draft.put("network.normalise", given.normalize, at("normalize"))
     if given.use_recurrent:

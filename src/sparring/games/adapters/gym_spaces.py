@@ -1,4 +1,4 @@
-"""Gymnasium's spaces as ours."""
+"""The conversion of Gymnasium's spaces to ours."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -8,7 +8,7 @@ import numpy as np
 from sparring.errors import InputError
 from sparring.games import spaces
 from sparring.games.settings import Channels
-from sparring.games.spaces import ActionSpace, Space
+from sparring.games.spaces import Space
 from sparring.plugins import import_extra
 
 _MOST_COLOURS = 4
@@ -28,7 +28,7 @@ def observation_space(space: Any, channels: Channels = None) -> Space:
     if isinstance(space, gym.MultiBinary):
         return spaces.Box(space.shape, 0, 1, "int8", channels_first(space.shape, channels))
     if isinstance(space, gym.MultiDiscrete):
-        if np.any(space.start):  # Our branches count from zero, so these are read as plain numbers.
+        if np.any(space.start):  # Stored policies read these as plain numbers.
             high = space.start + space.nvec - 1
             return spaces.Box(
                 space.shape, space.start, high, space.dtype, channels_first(space.shape, channels)
@@ -44,21 +44,26 @@ def observation_space(space: Any, channels: Channels = None) -> Space:
     )
 
 
-def action_space(space: Any) -> ActionSpace:
-    """A Discrete, MultiDiscrete or Box action space as ours."""
+def action_space(space: Any) -> Space:
+    """Return the space whose native actions are members of this Gymnasium space."""
     gym = import_extra("gymnasium.spaces", "gymnasium")
     if isinstance(space, gym.Discrete):
         return spaces.Discrete(int(space.n), int(space.start))
     if isinstance(space, gym.MultiDiscrete):
-        if space.nvec.ndim == 1 and not np.any(space.start):
-            return spaces.MultiDiscrete(tuple(space.nvec), dtype=space.dtype.name)
-        fix = "Its branches must lie along one axis and count from zero."
-    elif isinstance(space, gym.Box):
-        if np.issubdtype(space.dtype, np.floating):
-            return spaces.Box(space.shape, space.low, space.high, space.dtype)
-        fix = "Continuous actions would be cut to whole numbers. Use a Box of floats, or MultiDiscrete."
+        branches, starts = tuple(space.nvec.ravel()), tuple(space.start.ravel())
+        return spaces.MultiDiscrete(branches, dtype=space.dtype.name, starts=starts, shape=space.shape)
+    if isinstance(space, gym.MultiBinary):
+        return spaces.MultiBinary(space.shape)
+    if isinstance(space, gym.Dict) and space.spaces:
+        return spaces.Dict({name: action_space(part) for name, part in space.spaces.items()})
+    if isinstance(space, gym.Tuple) and space.spaces:
+        return spaces.Tuple(tuple(map(action_space, space.spaces)))
+    if not isinstance(space, gym.Box):
+        fix = "Use Box, Discrete, MultiDiscrete or MultiBinary, or a Dict or Tuple of those."
+    elif np.issubdtype(space.dtype, np.floating):
+        return spaces.Box(space.shape, space.low, space.high, space.dtype)
     else:
-        fix = "Use Discrete, MultiDiscrete (a branch of 2 for each switch) or Box."
+        fix = "Continuous actions would be cut to whole numbers. Use a Box of floats, or MultiDiscrete."
     raise InputError(f"The action space {space} is not supported. {fix}")
 
 

@@ -209,7 +209,7 @@ def _observation_space(declared: Any, actual: jax.ShapeDtypeStruct) -> spaces.Sp
     return spaces.Box(actual.shape, dtype=actual.dtype)
 
 
-def _action_space(env: Any, agent: str) -> spaces.ActionSpace:
+def _action_space(env: Any, agent: str) -> spaces.Space:
     declared = env.action_space(agent)
     if hasattr(declared, "n"):
         return spaces.Discrete(int(declared.n))

@@ -172,7 +172,7 @@ class _Table:
         self.declared: results.Infos = {}
         self._env, self._spec, self._reading = env, spec, reading
         self._seats = {agent: seat for seat, agent in enumerate(agents)}
-        self._actions = [spec.role(seat.role).action for seat in spec.seats]
+        self._roles = [spec.role(seat.role) for seat in spec.seats]
 
     def reset(self) -> None:
         self._returns = np.zeros(len(self.agents))
@@ -189,7 +189,7 @@ class _Table:
         return self._seats[agent]
 
     def mask(self, seat: int, observation: Any, info: Mapping[str, Any]) -> np.ndarray | None:
-        return find_mask(self._actions[seat], observation, info)
+        return find_mask(self._roles[seat], observation, info)
 
     def leave(self, seat: int, info: Mapping[str, Any], cut_off_at: Any) -> None:
         """Note a seat's last info and, if a truncation stopped it, its last observation."""

@@ -87,7 +87,7 @@ class Race:
     def _decision(self, running: dict[int, tuple[Any, Any]], reward: np.ndarray) -> Frame:
         self._running = tuple(running)
         observations = {seat: observation for seat, (observation, _) in running.items()}
-        masks = {seat: find_mask(self.spec.roles[0].action, *seen) for seat, seen in running.items()}
+        masks = {seat: find_mask(self.spec.roles[0], *seen) for seat, seen in running.items()}
         legal = {seat: mask for seat, mask in masks.items() if mask is not None}
         return Frame(observations, legal, reward.tolist(), [seat in running for seat in range(len(reward))])
 

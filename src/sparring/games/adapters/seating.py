@@ -6,16 +6,16 @@ from collections.abc import Iterable, Sequence
 
 from sparring.errors import InputError, suggest
 from sparring.games.settings import GameSettings, Teams
-from sparring.games.spaces import ActionSpace, Space
+from sparring.games.spaces import Space
 from sparring.games.spec import SOLE_ROLE, Role, Seat
 
-Spaces = dict[str, tuple[Space, ActionSpace]]
+Spaces = dict[str, tuple[Space, Space]]
 
 
 def infer_seats(
     names: Sequence[str],
     observation_spaces: Sequence[Space],
-    action_spaces: Sequence[ActionSpace],
+    action_spaces: Sequence[Space],
     settings: GameSettings,
 ) -> tuple[tuple[Seat, ...], tuple[Role, ...]]:
     """A seat for each name, in order, and their roles. `settings.teams` and `settings.roles` come first.

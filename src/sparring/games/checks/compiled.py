@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, PRNGKeyArray
 
-from sparring.games import compiled, spaces
+from sparring.games import compiled
 from sparring.games.abilities import abilities
 from sparring.games.checks.findings import Finding, error
 from sparring.games.contract import CompiledGame, Frame, State, View
@@ -44,11 +44,11 @@ class SingleGame:
         """Native actions by seat as each role's lanes."""
         joint = {}
         for role in self.spec.roles:
-            shape, dtype = spaces.action_layout(role.action)
-            joint[role.name] = lanes = np.zeros((self.spec.lanes(role.name), *shape), dtype)
+            layout = role.layout
+            joint[role.name] = lanes = np.zeros((self.spec.lanes(role.name), *layout.shape), layout.dtype)
             for lane, seat in enumerate(self.spec.seats_of(role.name)):
                 if seat in actions:
-                    lanes[lane % len(lanes)] = actions[seat] - getattr(role.action, "start", 0)
+                    lanes[lane % len(lanes)] = layout.from_native(actions[seat])
         return joint
 
     def _pure_reset(self, seed: Array) -> tuple[Any, ...]:
@@ -141,25 +141,16 @@ def _start(game: CompiledGame, key: PRNGKeyArray) -> tuple[State, View]:
 
 
 def _noise(spec: GameSpec, seed: int, steps: int) -> dict[str, Array]:
-    """[T, G, L, A], drawn ahead so that it is no part of the game's time."""
+    """Draw the random numbers [T, G, L, _] ahead, so that they are no part of the game's time."""
     generator = np.random.default_rng(seed)
-    shapes = {role.name: (steps, BATCH, spec.lanes(role.name), role.action.size) for role in spec.roles}
+    shapes = {role.name: (steps, BATCH, spec.lanes(role.name), role.layout.width) for role in spec.roles}
     return {role: jnp.asarray(generator.random(shape, np.float32)) for role, shape in shapes.items()}
 
 
 def _random_actions(spec: GameSpec, view: View, noise: dict[str, Array]) -> dict[str, Array]:
-    actions = {}
-    for role in spec.roles:
-        space, drawn = role.action, noise[role.name]
-        if isinstance(space, spaces.Box):
-            chosen = jnp.clip(2 * drawn - 1, *(bound[None, None] for bound in space.bounds()))
-        else:
-            branches = jnp.split(
-                jnp.where(view.legal[role.name], drawn, -1), np.cumsum(space.branches)[:-1], -1
-            )
-            chosen = jnp.stack([branch.argmax(axis=-1) for branch in branches], axis=-1)
-        actions[role.name] = chosen.reshape(*drawn.shape[:2], *spaces.action_layout(space)[0])
-    return actions
+    return {
+        role.name: role.layout.sample(view.legal[role.name], noise[role.name], jnp) for role in spec.roles
+    }
 
 
 def _random_play(

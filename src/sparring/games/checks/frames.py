@@ -8,7 +8,6 @@ import numpy as np
 from sparring.games import spaces
 from sparring.games.checks.findings import Finding, error
 from sparring.games.contract import Frame
-from sparring.games.hosted.moves import split_mask
 from sparring.games.spec import GameSpec
 
 UNPLAYABLE = ("no_legal_action", "nobody_acts", "bad_mask", "bad_frame")
@@ -60,14 +59,16 @@ def _inspect_turn(spec: GameSpec, frame: Frame) -> Iterator[Finding]:
     for seat, name in zip(frame.observations, names, strict=True):
         if not frame.alive[seat]:
             yield error("dead_seat_acts", f"{name} is to act, but is not alive.")
-        space, mask = spec.role(spec.seats[seat].role).action, frame.legal.get(seat)
-        if mask is None or isinstance(space, spaces.Box):
+        layout, mask = spec.role(spec.seats[seat].role).layout, frame.legal.get(seat)
+        if mask is None or not layout.branches:
             continue
-        if np.shape(mask) != (space.size,):
+        if np.shape(mask) != (layout.mask_size,):
             yield error(
-                "bad_mask", f"The mask of {name} has shape {np.shape(mask)}, but {space} needs {space.size}."
+                "bad_mask",
+                f"The mask of {name} has shape {np.shape(mask)}, "
+                f"but {layout.space} needs {layout.mask_size}.",
             )
-        elif not all(branch.any() for branch in split_mask(space, mask)):
+        elif not layout.has_legal_action(np.asarray(mask, bool)):
             yield error(
                 "no_legal_action", f"{name} is to act, but has no legal action. End the game or add a pass."
             )
@@ -105,7 +106,7 @@ def _misfit(leaf: spaces.Leaf, array: np.ndarray) -> str | None:
 def _limits(leaf: spaces.Leaf) -> tuple[np.ndarray, np.ndarray, bool]:
     """Each element's bounds, and whether it must be whole. Values beyond an integer type would wrap."""
     if not isinstance(leaf, spaces.Box):
-        low = np.full(len(leaf.branches), getattr(leaf, "start", 0))
+        low = np.array(leaf.starts)
         return low, low + leaf.branches - 1, True
     low, high = leaf.bounds()
     kind = np.dtype(leaf.dtype).kind

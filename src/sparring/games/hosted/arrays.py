@@ -1,6 +1,5 @@
 """Frames written into the arrays that a batch hands on, and the checks on those arrays."""
 
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +8,7 @@ from sparring.errors import GameError
 from sparring.games import spaces
 from sparring.games.contract import Cutoff, Frame, Outcome, View
 from sparring.games.hosted.record import FaultError
-from sparring.games.spaces import Leaf, Space
+from sparring.games.spaces import Space
 from sparring.games.spec import GameSpec
 
 
@@ -20,7 +19,7 @@ class _Encoder:
         self._space = space
         self._targets = []
         offset = 0
-        for path, leaf in _paths(space):
+        for path, leaf in spaces.paths(space):
             columns = rows[:, offset : offset + leaf.size]
             shape = leaf.shape if isinstance(leaf, spaces.Box) else (leaf.size,)
             self._targets.append((path, leaf, columns.reshape(len(rows), *shape)))
@@ -59,9 +58,7 @@ class Sheet:
             rows = (count, 1 if self._shared_lanes else len(spec.seats_of(role.name)))
             dtype = spaces.flat_dtype(role.observation)
             self._observation[role.name] = np.zeros((*rows, spec.input_size(role.name)), dtype)
-            self._legal[role.name] = np.ones(
-                (*rows, 0 if every_seat else spaces.mask_size(role.action)), bool
-            )
+            self._legal[role.name] = np.ones((*rows, 0 if every_seat else role.layout.mask_size), bool)
         self._whole = self._whole_encoder = None
         if (whole := spec.global_state) is not None:
             self._whole = np.zeros((count, whole.size), spaces.flat_dtype(whole))
@@ -142,10 +139,8 @@ def check_view(spec: GameSpec, view: Any) -> None:
     """Raise a `FaultError` if a seat sees numbers that are not finite, or has no legal action."""
     _check_sight(view)
     for role in spec.roles:
-        if not isinstance(role.action, spaces.Box):
-            starts = np.cumsum((0, *role.action.branches[:-1]))
-            open_branches = np.logical_or.reduceat(view.legal[role.name], starts, axis=-1)
-            _require(open_branches, f"left a seat of the role '{role.name}' with no legal action.")
+        has_action = role.layout.has_legal_action(view.legal[role.name])
+        _require(has_action, f"left a seat of the role '{role.name}' with no legal action.")
 
 
 def check_outcome(outcome: Outcome) -> None:
@@ -170,15 +165,6 @@ def _check_finite(array: Any, name: str) -> None:
 def _require(holds: np.ndarray, otherwise: str) -> None:
     if not holds.all():
         raise FaultError(int(np.argwhere(~holds)[0, 0]), otherwise)
-
-
-def _paths(space: Space, path: tuple[Any, ...] = ()) -> Iterator[tuple[tuple[Any, ...], Leaf]]:
-    """Each leaf, with the keys that lead to its part of a native value."""
-    if isinstance(space, spaces.Dict | spaces.Tuple):
-        for key, part in space.parts.items() if isinstance(space, spaces.Dict) else enumerate(space.parts):
-            yield from _paths(part, (*path, key))
-    else:
-        yield path, space
 
 
 def _copy(arrays: dict[str, np.ndarray]) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from sparring.errors import InputError
 from sparring.games.contract import HostedGame, Outcome, View
 from sparring.games.hosted import arrays
 from sparring.games.hosted.crew import Crew, InProcess, Workers
-from sparring.games.hosted.moves import is_legal, native_actions
+from sparring.games.hosted.moves import native_actions
 from sparring.games.hosted.record import FaultError, Record, Search, derive_seed
 from sparring.games.hosted.shard import Order
 from sparring.games.spec import GameSpec
@@ -137,6 +137,10 @@ class HostedBatch:
     def _orders(self, actions: Mapping[str, Any], search: list[int], active: list[int]) -> list[Order]:
         """What each game is to do, checked and put on record."""
         native = {role.name: native_actions(self.spec, role, actions, self.count) for role in self.spec.roles}
+        allowed = {
+            role.name: role.layout.contains(np.asarray(actions[role.name]), self._legal[role.name]).tolist()
+            for role in self.spec.roles
+        }
         orders: list[Any] = [None] * self.count
         for game, record in enumerate(self._records):
             if active[game]:
@@ -146,7 +150,7 @@ class HostedBatch:
             if isinstance(move := orders[game], dict):
                 role, lane = self._places[seat]
                 move[seat] = action = native[role.name][game][lane]
-                if not is_legal(role.action, self._legal[role.name][game, lane], action):
+                if not allowed[role.name][game][lane]:
                     raise FaultError(game, f"was given the illegal action {action} for seat {seat}.")
         return orders
 

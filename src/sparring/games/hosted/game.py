@@ -115,8 +115,7 @@ class Hosted:
 
     def _checked_step(self, actions: Mapping[int, Any]) -> Frame:
         for seat in self._frame.observations:
-            space = self.spec.role(self.spec.seats[seat].role).action
-            if seat not in actions or not is_legal(space, self._frame.legal.get(seat), actions[seat]):
+            if seat not in actions or not is_legal(self.spec, self._frame, seat, actions[seat]):
                 raise GameError(f"seat {seat} was given the illegal action {actions.get(seat)}.")
         return self.instance.step(actions)
 

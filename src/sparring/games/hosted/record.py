@@ -1,6 +1,7 @@
 """What led up to a game's failure, so that it can be played again."""
 
 import hashlib
+import json
 from collections import deque
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -71,4 +72,5 @@ def describe(error: BaseException) -> str:
 def _show(move: Move | Search) -> str:
     if isinstance(move, Search):
         return str(move)
-    return str({seat: np.asarray(action).tolist() for seat, action in move.items()})
+    plain = json.dumps(list(move.values()), default=lambda array: np.asarray(array).tolist())
+    return str(dict(zip(move, json.loads(plain), strict=True)))

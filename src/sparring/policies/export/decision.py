@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float
+from jaxtyping import Array, Float, Int
 
 from sparring.games import spaces
 from sparring.games.spec import GameSpec, Role
-from sparring.policies.distributions import Categorical, Gaussian, distribution, for_game
+from sparring.policies.distributions import Branch, distribution
 from sparring.policies.export.graph import Graph, Tensor
 from sparring.policies.export.tracing import trace
 from sparring.policies.layers import Conv
@@ -20,7 +20,7 @@ _MASKED_LOGIT = -1e8
 _SMALLEST_UNIFORM = 1e-20
 
 
-class Question(NamedTuple):
+class Inputs(NamedTuple):
     """What a decision depends on. Whatever the policy does not need is None."""
 
     parts: list[Any]
@@ -30,63 +30,54 @@ class Question(NamedTuple):
     memory: Any
 
 
-def decide(graph: Graph, spec: GameSpec, role: Role, network: Network, question: Question) -> dict[str, Any]:
-    """Add a decision to the graph. The results have the names of a plain export's outputs."""
+def decide(graph: Graph, spec: GameSpec, role: Role, network: Network, inputs: Inputs) -> dict[str, Any]:
+    """Add a decision to the graph.
+
+    The results have the names of a plain export's outputs, and the actions among them are not yet native.
+    """
     network = jax.tree.map(_with_real_convolution, network, is_leaf=lambda layer: isinstance(layer, Conv))
-    return trace(graph, partial(_decision, spec, role, network), question, _noise(graph, role.action))
+    uniform = _noise(graph, "RandomUniformLike", role.layout.mask_size)
+    normal = _noise(graph, "RandomNormalLike", role.layout.continuous)
+    return trace(graph, partial(_decision, spec, role, network), inputs, uniform, normal)
 
 
-def _noise(graph: Graph, space: spaces.ActionSpace) -> Tensor:
-    operator = "RandomNormalLike" if isinstance(space, spaces.Box) else "RandomUniformLike"
-    return graph.apply(operator, [graph.rows(np.zeros(space.size))], (space.size,))
+def _noise(graph: Graph, operator: str, size: int) -> Tensor | None:
+    return graph.apply(operator, [graph.rows(np.zeros(size))], (size,)) if size else None
 
 
 def _decision(
-    spec: GameSpec, role: Role, network: Network, question: Question, noise: Array
+    spec: GameSpec, role: Role, network: Network, inputs: Inputs, uniform: Array | None, normal: Array | None
 ) -> dict[str, Array]:
     # A tuple of the leaves has the same encoding as the nested space.
     leaves = spaces.Tuple(tuple(spaces.leaves(role.observation)))
-    encoded = spaces.flatten(leaves, question.parts, np.dtype("float32"), jnp)
+    encoded = spaces.flatten(leaves, inputs.parts, np.dtype("float32"), jnp)
     if spec.append_seat:
-        encoded = jnp.concatenate([encoded, jnp.arange(spec.num_seats) == question.seat.reshape(())])
+        encoded = jnp.concatenate([encoded, jnp.arange(spec.num_seats) == inputs.seat.reshape(())])
     nothing = jnp.zeros((1, 0))
-    legal, memory = (nothing if x is None else x.reshape(1, -1) for x in (question.legal, question.memory))
+    legal, memory, uniform, normal = (
+        nothing if x is None else x.reshape(1, -1) for x in (inputs.legal, inputs.memory, uniform, normal)
+    )
     logits, memory = network(encoded[None], memory, nothing)
-    choices = distribution(role.action, logits, legal > 0)
-    if isinstance(choices, Gaussian):
-        results = _continuous(role.action, choices, noise[None])
-    else:
-        results = _discrete(role.action, choices, noise[None])
+    layout, branches, gaussian = distribution(role.layout, logits, legal > 0)
+    gumbel = -jnp.log(-jnp.log(jnp.clip(uniform, _SMALLEST_UNIFORM, 1 - 2**-24)))
+    sampled = layout.join(list(map(_best, branches, layout.by_branch(gumbel))), gaussian.draw(normal), jnp)
+    greedy = layout.join(list(map(_best, branches)), gaussian.mean, jnp)
+    results = {"action": layout.scale(sampled, jnp), "greedy_action": layout.scale(greedy, jnp)}
+    if branches:
+        results["probabilities"] = jnp.concatenate([branch.probability for branch in branches], axis=1)
+    if layout.continuous:
+        shape = (1, layout.continuous) if layout.nested else (1, *layout.shape)
+        results["mean"] = gaussian.mean.reshape(shape)
+        results["deviation"] = jnp.exp(gaussian.log_deviation).reshape(shape)
     if network.memory_size:
         results["next_memory"] = memory
     return {name: rows[0] for name, rows in results.items()}
 
 
-def _continuous(
-    space: spaces.ActionSpace, choices: Gaussian, normal: Float[Array, "1 n"]
-) -> dict[str, Array]:
-    rows = (choices.mean, jnp.exp(choices.log_deviation), normal)
-    mean, deviation, normal = (row.reshape(1, *choices.shape) for row in rows)
-    action, greedy = for_game(space, mean + deviation * normal), for_game(space, mean)
-    return {"mean": mean, "deviation": deviation, "action": action, "greedy_action": greedy}
-
-
-def _discrete(
-    space: spaces.ActionSpace, choices: Categorical, uniform: Float[Array, "1 A"]
-) -> dict[str, Array]:
-    """Samples as argmax(log p - log(-log u)), since opset 9 has no cumulative sum."""
-    logits = [jnp.where(branch.legal, branch.log_probability, _MASKED_LOGIT) for branch in choices.branches]
-    gumbel = -jnp.log(-jnp.log(jnp.clip(uniform, _SMALLEST_UNIFORM, 1 - 2**-24)))
-    noises = jnp.split(gumbel, np.cumsum([branch.shape[1] for branch in logits])[:-1], axis=1)
-
-    def best(scores: list[Array]) -> Array:
-        return jnp.stack([branch.argmax(axis=1) for branch in scores], axis=1).reshape(1, *choices.shape)
-
-    return {
-        "probabilities": jnp.concatenate([branch.probability for branch in choices.branches], axis=1),
-        "action": best([branch + noise for branch, noise in zip(logits, noises, strict=True)]),
-        "greedy_action": best(logits),
-    }
+def _best(branch: Branch, gumbel: Float[Array, "1 n"] | None = None) -> Int[Array, "1"]:
+    """Return the likeliest choice or, with Gumbel noise, a sample. Opset 9 has no cumulative sum."""
+    scores = jnp.where(branch.legal, branch.log_probability, _MASKED_LOGIT)
+    return (scores if gumbel is None else scores + gumbel).argmax(axis=1)
 
 
 def _with_real_convolution(layer: Any) -> Any:

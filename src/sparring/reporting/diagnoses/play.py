@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from sparring.games.spaces import Box
 from sparring.games.spec import Role
 from sparring.reporting import wording
 from sparring.reporting.diagnoses.diagnosis import Diagnosis
@@ -109,8 +108,8 @@ def gate_shut(readings: Readings) -> Iterator[Diagnosis]:
 
 def _has_collapsed(role: Role, peak: float, now: float) -> bool:
     """A Gaussian's entropy is the sum of its log spreads plus a constant, so only differences count."""
-    if isinstance(role.action, Box):
-        return now - peak < role.action.size * math.log(_COLLAPSED)
+    if continuous := role.layout.continuous:
+        return now - peak < continuous * math.log(_COLLAPSED) - sum(map(math.log, role.layout.branches))
     return now < _COLLAPSED * peak
 
 

@@ -33,7 +33,7 @@ def estimate(experiment: Experiment, spec: GameSpec, cast: Cast) -> dict[str, in
     step, activations = 16 * _FLOAT * spec.num_seats, 0
     for role in spec.roles:
         observation = spec.input_size(role.name) * spaces.flat_dtype(role.observation).itemsize
-        step += spec.lanes(role.name) * (observation + _FLOAT * (role.action.size + network.memory))
+        step += spec.lanes(role.name) * (observation + _FLOAT * (role.layout.size + network.memory))
         pixels = sum(min(400, math.prod(image_shape(image)[:2])) for image in images(role.observation))
         patches = 10 * pixels * sum(network.channels) if network.trunk in ("conv", "residual") else 0
         activations = max(activations, _FLOAT * (spec.input_size(role.name) + sum(network.hidden) + patches))

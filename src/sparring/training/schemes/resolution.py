@@ -1,7 +1,6 @@
 """What a scheme implies for the rest of an experiment, and which combinations cannot work."""
 
 from sparring.errors import SettingError
-from sparring.games.spaces import Discrete
 from sparring.games.spec import GameSpec
 from sparring.training.config.experiment import ORACLES, Experiment, LearnerSettings
 from sparring.training.schemes.gates import Plateau, Steps
@@ -70,7 +69,7 @@ def _require_algorithm(experiment: Experiment, spec: GameSpec) -> None:
         )
     elif name != "ppo" or isinstance(experiment.scheme, NFSPSettings):
         key, who = ("algorithm", name) if name != "ppo" else ("scheme", "nfsp")
-        discrete = all(isinstance(role.action, Discrete) for role in spec.roles)
+        discrete = all(role.layout.single_choice for role in spec.roles)
         _require(discrete, key, f"{who} needs Discrete actions, unlike {spec}")
         plain = not (network.memory or network.messages or network.critic == "central")
         _require(
