@@ -1,8 +1,13 @@
+from types import SimpleNamespace
+
 import jax
 import numpy as np
 import pytest
 
-from sparring.algorithms.replay import Store
+from sparring.algorithms.algorithm import first_moments
+from sparring.algorithms.replay import Fitting, Store, Transitions, fit
+from sparring.games.spaces import Box, Discrete
+from sparring.games.spec import GameSpec
 
 
 def test_the_ring_keeps_the_newest_counted_rows_and_draws_only_what_it_holds():
@@ -25,3 +30,36 @@ def test_the_reservoir_weighs_time_by_its_recency(recency, mean):
     for index, times in enumerate(np.linspace(0, 1, 100_000, dtype=np.float32).reshape(200, -1)):
         store = offer(store, times, np.ones(500, bool), float(recency), np.uint32([0, index]))
     assert store.rows.mean() == pytest.approx(mean, abs=0.02)
+
+
+def test_a_transition_leads_to_the_same_seats_next_decision_and_only_a_truncation_is_bootstrapped():
+    """The first game terminates at step 3, and the second is truncated at step 6."""
+    spec = GameSpec.symmetric("turns", Box((1,)), Discrete(2), turn_based=True)
+    time, movers = np.arange(8), np.array([0, 1, 1, 0, 1, 0, 1, 0])
+    acting, bootstrap = np.eye(2, dtype=bool)[movers, None], np.zeros((8, 1, 2), np.float32)
+    bootstrap[6] = 10, 20
+    lane = time.reshape(8, 1, 1)
+    decisions = SimpleNamespace(
+        observation=lane[..., None], legal=lane[..., None] > [[[[1, 4]]]], action=lane
+    )
+    done = np.isin(time, [3, 6])[:, None]
+    steps = SimpleNamespace(
+        decisions={"player": decisions}, acting=acting, own=acting, done=done, bootstrap=bootstrap
+    )
+    reward = np.float32(acting * (1 + lane))
+    rows = Transitions.of(spec, "player", steps, reward, {"discount": 0.5, "reward_unit": 4.0})
+    rows = jax.tree.map(lambda column: np.asarray(column[:7]), rows)  # The last decision is still open.
+    assert rows.continues.tolist() == [True, True, False, False, True, False, False]
+    assert rows.next_observation[rows.continues, 0].tolist() == [3, 2, 6]
+    assert rows.next_legal[rows.continues].tolist() == [[True, False], [True, False], [True, True]]
+    assert rows.reward.tolist() == [1, 2, 3, 4, 5, 6 + 0.5 * 4 * 10, 7 + 0.5 * 4 * 20]
+
+
+def test_the_target_follows_the_parameters_by_its_rate_after_each_step():
+    """Adam moves a parameter with a constant gradient by the learning rate: from 1 to 0.9, and then 0.8."""
+    one, store = jax.numpy.ones(()), Store.empty(jax.numpy.zeros(1))
+    start = Fitting(one, first_moments(one), 5 * one)
+    end, seen = fit(lambda x, target, _: (x, target), start, store, (2, 1), (0.1, 0.25), jax.random.key(0))
+    halfway = 0.75 * 5 + 0.25 * 0.9
+    assert (end.parameters, end.target) == pytest.approx((0.8, 0.75 * halfway + 0.25 * 0.8), abs=1e-4)
+    assert seen == pytest.approx((5 + halfway) / 2, abs=1e-4)

@@ -21,8 +21,10 @@ stop = jax.lax.stop_gradient
 
 
 class Rule(Protocol):
+    """What sets one off-policy algorithm apart: its parameters, its loss and the policy that they give."""
+
     def parameters(self, spec: GameSpec, role: str, network: Network, key: PRNGKeyArray) -> Any:
-        """What is fitted, starting from this policy."""
+        """The first parameters, given the first policy."""
 
     def loss(
         self, settings: dict[str, Any], parameters: Any, target: Any, rows: Transitions
@@ -33,7 +35,7 @@ class Rule(Protocol):
 
 @dataclass(frozen=True)
 class OffPolicy:
-    """Its state is, for each role, a fitting and a replay buffer."""
+    """This algorithm fits a rule to replayed transitions. Each role has a fitting and a replay buffer."""
 
     rule: Rule
     capacity: int
@@ -57,27 +59,22 @@ class OffPolicy:
         self, plan: Plan, numbers: Numbers, weights: Weights, experience: Experience, key: PRNGKeyArray
     ) -> tuple[Weights, Losses]:
         networks, state, settings = dict(weights.networks), dict(weights.state), numbers.settings
-        shape, rates = (
-            (self.gradient_steps, self.minibatch),
-            (settings["learning_rate"], settings["target_rate"]),
-        )
+        shape = self.gradient_steps, self.minibatch
+        rates = settings["learning_rate"], settings["target_rate"]
+        loss = partial(self.rule.loss, settings)
         losses: Losses = {}
         for index, role in enumerate(plan.trained):
             fitting, store = state[role]
             counted = as_decisions(experience.counted(plan, numbers, role))
-            store = store.with_newest(Transitions.of(plan, numbers, experience, role), counted)
+            rows = Transitions.of(
+                plan.spec, role, experience.trajectory, experience.estimates.reward, settings
+            )
+            store = store.with_newest(rows, counted)
             fitting = fitting._replace(
                 parameters=reading_like(fitting.parameters, networks[role]),
                 target=reading_like(fitting.target, networks[role]),
             )
-            fitting, found = fit(
-                partial(self.rule.loss, settings),
-                fitting,
-                store,
-                shape,
-                rates,
-                jax.random.fold_in(key, index),
-            )
+            fitting, found = fit(loss, fitting, store, shape, rates, jax.random.fold_in(key, index))
             networks[role], state[role] = self.rule.policy(fitting.parameters), (fitting, store)
             losses |= {plan.metric(name, role): value for name, value in found.items()}
         return Weights(networks, state), losses
@@ -103,12 +100,10 @@ class DoubleDQN:
         self, settings: dict[str, Any], parameters: Network, target: Network, rows: Transitions
     ) -> tuple[Array, Losses]:
         q, value = outputs(parameters, rows.observation)
-        best = jnp.where(rows.next_legal, outputs(parameters, rows.next_observation)[0], -jnp.inf).argmax(
-            axis=1
-        )
-        later = of_action(outputs(target, rows.next_observation)[0], best)
-        error = _squared(of_action(q, rows.action), _backed_up(settings, rows, later))
-        return error + _squared(value, jnp.where(rows.legal, q, -jnp.inf).max(axis=1)), {"dqn/error": error}
+        best = _among(rows.next_legal, outputs(parameters, rows.next_observation)[0]).argmax(axis=1)
+        next_value = of_action(outputs(target, rows.next_observation)[0], best)
+        error = _squared_error(of_action(q, rows.action), _td_target(settings, rows, next_value))
+        return error + _squared_error(value, _among(rows.legal, q).max(axis=1)), {"dqn/error": error}
 
 
 class ActorAndCritics(NamedTuple):
@@ -141,40 +136,43 @@ class SoftActorCritic:
         target: ActorAndCritics,
         rows: Transitions,
     ) -> tuple[Array, Losses]:
+        """The paper's three objectives are summed, and each reaches only its own parameters."""
         temperature = stop(jnp.exp(parameters.log_temperature))
-
-        def soft_value(logits: Array, legal: Array, q: list[Array]) -> tuple[Array, Array]:
-            policy = Branch.masked(logits, legal)
-            entropy = -(policy.probability * policy.log_probability).sum(axis=1)
-            return (policy.probability * stop(jnp.minimum(*q))).sum(axis=1) + temperature * entropy, entropy
-
+        next_logits, _ = outputs(parameters.actor, rows.next_observation)
         next_q = [outputs(critic, rows.next_observation)[0] for critic in target.critics]
-        later, _ = soft_value(outputs(parameters.actor, rows.next_observation)[0], rows.next_legal, next_q)
+        next_value, _ = _soft_value(next_logits, rows.next_legal, next_q, temperature)
+        td_target = _td_target(settings, rows, next_value)
         q = [outputs(critic, rows.observation)[0] for critic in parameters.critics]
-        error = (
-            sum(_squared(of_action(each, rows.action), _backed_up(settings, rows, later)) for each in q) / 2
-        )
+        error = jnp.add(*(_squared_error(of_action(each, rows.action), td_target) for each in q)) / 2
+
         logits, value = outputs(parameters.actor, rows.observation)
-        now, entropy = soft_value(logits, rows.legal, q)
+        soft_value, entropy = _soft_value(logits, rows.legal, q, temperature)
         surplus = stop(entropy - settings["entropy"] * jnp.log(rows.legal.sum(axis=1))).mean()
-        total = error - now.mean() + parameters.log_temperature * surplus + _squared(value, now)
-        return total, {
-            "sac/error": jnp.asarray(error),
-            "sac/entropy": entropy.mean(),
-            "sac/temperature": temperature,
-        }
+        total = error - soft_value.mean() + parameters.log_temperature * surplus
+        metrics = {"sac/error": error, "sac/entropy": entropy.mean(), "sac/temperature": temperature}
+        return total + _squared_error(value, soft_value), metrics
 
 
-def _backed_up(settings: dict[str, Any], rows: Transitions, later: Float[Array, "N"]) -> Float[Array, "N"]:
-    """Stored rewards are the game's own, since the unit of the values may change as more games are seen."""
-    return rows.reward / settings["reward_unit"] + settings["discount"] * jnp.where(
-        rows.continues, later, 0.0
-    )
+def _soft_value(logits: Array, legal: Array, q: list[Array], temperature: Array) -> tuple[Array, Array]:
+    """V = Σ π(a) min Q(a) + α H(π), and the entropy H. No gradient reaches Q."""
+    policy = Branch.masked(logits, legal)
+    entropy = -(policy.probability * policy.log_probability).sum(axis=1)
+    return (policy.probability * stop(jnp.minimum(*q))).sum(axis=1) + temperature * entropy, entropy
 
 
-def _squared(estimate: Float[Array, "N"], target: Float[Array, "N"]) -> Float[Array, ""]:
-    """Both rules fit the value head this way too, since it is what bootstraps a truncated game."""
+def _td_target(settings: dict[str, Any], rows: Transitions, next_value: Array) -> Float[Array, "N"]:
+    """y = r + γ V'. Stored rewards are the game's own, since `reward_unit` may change as games are seen."""
+    next_value = jnp.where(rows.continues, next_value, 0.0)
+    return rows.reward / settings["reward_unit"] + settings["discount"] * next_value
+
+
+def _squared_error(estimate: Float[Array, "N"], target: Float[Array, "N"]) -> Float[Array, ""]:
+    """The mean squared error. Both rules fit the value head too, since it bootstraps a truncated game."""
     return ((estimate - stop(target)) ** 2).mean()
+
+
+def _among(legal: Array, q: Float[Array, "N A"]) -> Float[Array, "N A"]:
+    return jnp.where(legal, q, -jnp.inf)
 
 
 def _scaled(network: Network, factor: float) -> Network:

@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, Shaped
 
-from sparring.algorithms.algorithm import Experience, Losses, Numbers, Plan, descend
+from sparring.algorithms.algorithm import Losses, descend
 from sparring.algorithms.reappraisal import as_decisions
 from sparring.games import spaces
 from sparring.games.spec import GameSpec
@@ -21,13 +21,13 @@ _MAX_GRADIENT_NORM = 10.0
 
 
 class Transitions(NamedTuple):
-    """From a seat's decision to its next one."""
+    """Each row leads from a seat's decision to its next one, or to the end of the game."""
 
     observation: Shaped[Array, "N D"]
     legal: Bool[Array, "N A"]
     action: Int[Array, "N"]
     reward: Float[Array, "N"]
-    """With the discounted value of a truncated game's last observation, as it was judged at the time."""
+    """At a truncation, this includes the last observation's discounted value, as judged at the time."""
     continues: Bool[Array, "N"]
     next_observation: Shaped[Array, "N D"]
     next_legal: Bool[Array, "N A"]
@@ -43,18 +43,17 @@ class Transitions(NamedTuple):
         )
 
     @classmethod
-    def of(cls, plan: Plan, numbers: Numbers, experience: Experience, role: str) -> "Transitions":
-        """One for every lane and step. Only those of counted decisions mean anything."""
-        steps = experience.trajectory
+    def of(
+        cls, spec: GameSpec, role: str, steps: Trajectory, reward: Array, settings: dict[str, Any]
+    ) -> "Transitions":
+        """A row for every lane and step, of which only those of counted decisions mean anything.
+
+        `reward` [T, G, S] is all that each decision gathered.
+        """
         following, continues, ending = next_decisions(steps)
         last_value = jnp.where(continues, 0.0, jnp.take_along_axis(steps.bootstrap, ending, axis=0))
-        last_value *= numbers.settings["reward_unit"]
-        by_seat = (
-            experience.estimates.reward + numbers.settings["discount"] * last_value,
-            continues,
-            following,
-        )
-        reward, continues, following = (to_lanes(plan.spec, role, steps.acting, x) for x in by_seat)
+        by_seat = reward + settings["discount"] * (last_value * settings["reward_unit"]), continues, following
+        reward, continues, following = (to_lanes(spec, role, steps.acting, x) for x in by_seat)
         now = steps.decisions[role]
         then = (jnp.take_along_axis(x, following[..., None], axis=0) for x in (now.observation, now.legal))
         return jax.tree.map(
@@ -75,7 +74,7 @@ def next_decisions(
 
 
 class Store(NamedTuple):
-    """Rows of any pytree, up to a fixed number."""
+    """A replay buffer holds rows of any pytree, up to a fixed number."""
 
     rows: Any
     offered: Float[Array, ""]
@@ -91,7 +90,7 @@ class Store(NamedTuple):
         return len(jax.tree.leaves(self.rows)[0])
 
     def with_newest(self, rows: Any, counted: Bool[Array, "N"]) -> "Store":
-        """The counted rows in place of the oldest."""
+        """This buffer with the counted rows in place of the oldest."""
         return self._put(rows, counted, (self.cursor + jnp.cumsum(counted) - 1) % self.capacity)
 
     def with_sample(self, rows: Any, counted: Bool[Array, "N"], recency: Any, key: PRNGKeyArray) -> "Store":
