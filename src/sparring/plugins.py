@@ -3,6 +3,7 @@
 import hashlib
 import importlib
 import importlib.util
+import os
 import sys
 import sysconfig
 import traceback
@@ -135,14 +136,22 @@ def call_factory(reference: str, *args: Any, **kwargs: Any) -> Any:
         return factory(*args, **kwargs)
 
 
-def anchor(reference: str, folder: Path) -> str:
-    """Make the file in a `python:` reference absolute, so that it means the same from any folder."""
+def anchor(reference: str, *folders: Path) -> str:
+    """Make the file in a `python:` reference absolute, by the first of these folders that has it."""
     if not reference.startswith(PREFIX):
         return reference
     source, name = _split(reference)
-    return (
-        f"{PREFIX}{(folder / Path(source).expanduser()).resolve()}:{name}" if _is_file(source) else reference
-    )
+    if not _is_file(source):
+        return reference
+    places = [folder / Path(source).expanduser() for folder in folders]
+    return f"{PREFIX}{next(filter(os.path.exists, places), places[0]).resolve()}:{name}"
+
+
+def portable_name(reference: str) -> str:
+    """Leave out the folders of a reference's file, which differ between machines."""
+    for file in files([reference]):
+        return f"{PREFIX}{file.name}:{_split(reference)[1]}"
+    return reference
 
 
 def files(references: Iterable[str]) -> list[Path]:

@@ -3,7 +3,8 @@ import pytest
 
 from sparring.games.catalog import make_game
 from sparring.playing.exhibition import Exhibition
-from sparring.policies.bots import RandomBot, make_bot
+from sparring.policies.bots import RandomBot
+from sparring.runs.policies import parse_policy
 
 from toys import library_games
 from toys.untrained_policies import make_policy
@@ -27,7 +28,9 @@ def test_a_policy_with_memory_plays_as_it_does_alone():
 def test_a_hosted_game_searches_for_its_bot():
     game, random = make_game("openspiel:tic_tac_toe"), np.random.default_rng(0)
     for _ in range(10):
-        with Exhibition(game, [RandomBot(), make_bot("mcts:2000", game)], [0, 1], random, False) as shown:
+        with Exhibition(
+            game, [RandomBot(), parse_policy("mcts:2000").player(game)], [0, 1], random, False
+        ) as shown:
             while shown.ending is None:
                 shown.play(shown.decide())
             assert shown.ending.rank[1] == 0

@@ -18,7 +18,8 @@ from sparring.experiments.sources import Origin, game_section, presets
 from sparring.games.checker import GameReport, check_game
 from sparring.runs.checkpoints import policy_sha256
 from sparring.runs.folder import RunFolder
-from sparring.runs.run import Run, imported_policies, read_policy, split_reference
+from sparring.runs.policies import SavedPolicy, imported_policies, read_policy
+from sparring.runs.run import Run
 from sparring.runs.verification import damage_error
 from sparring.settings import fold
 from sparring.training.config.setup import prepare
@@ -73,7 +74,7 @@ def _is_stored(name: str) -> bool:
     if game_section(name) is not None or fold(name) in presets():
         return False
     try:
-        path = split_reference(name)[0]
+        path = SavedPolicy.parse(name).path
         return path.suffix.lower() == ".safetensors" or RunFolder(path).exists
     except OSError:  # The reader of files says what is wrong with the name.
         return False

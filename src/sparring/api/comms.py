@@ -20,7 +20,8 @@ from sparring.errors import InputError, suggest
 from sparring.games.catalog import make_game
 from sparring.policies.neural import Policy, restore_policy
 from sparring.runs.folder import RunFolder
-from sparring.runs.run import Run, stored_policy
+from sparring.runs.policies import stored_policy
+from sparring.runs.run import Run
 from sparring.storage.tensors import digest
 from sparring.training.config.experiment import Experiment, StageSettings
 

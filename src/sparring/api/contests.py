@@ -1,7 +1,6 @@
 """`match` and `tournament`."""
 
-import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from sparring.api.arguments import whole_number
@@ -9,7 +8,8 @@ from sparring.api.inputs import GameLike, PolicyLike, open_contest
 from sparring.errors import InputError
 from sparring.playing import contests
 from sparring.playing.contests import MatchResult, TournamentResult
-from sparring.runs.run import Run, split_reference
+from sparring.policies.neural import Policy
+from sparring.runs.policies import PolicyReference, parse_policy
 
 MOST_GAMES = 20_000_000
 """Every game's result is held in memory, at about a hundred bytes each."""
@@ -43,7 +43,8 @@ def tournament(
     trust: bool = False,
 ) -> TournamentResult:
     """Play `games` games between every two policies, and rate them. `RUN@all` stands for all its members."""
-    named = list(_expanded([policies] if isinstance(policies, str) else policies))
+    given = [policies] if isinstance(policies, str) else policies
+    named = [each for policy in given for each in _expanded(policy)]
     if len(named) < 2:
         raise InputError(
             "A tournament needs at least two policies. RUN@all stands for all the members of a run."
@@ -54,12 +55,5 @@ def tournament(
     return contests.tournament(opened, entrants, games, seed, greedy)
 
 
-def _expanded(policies: Sequence[PolicyLike]) -> Iterator[PolicyLike]:
-    for policy in policies:
-        path, selector = (
-            split_reference(os.fspath(policy)) if isinstance(policy, str | os.PathLike) else (None, None)
-        )
-        if path is not None and selector == "all":
-            yield from (f"{path}@{member.number}" for member in Run(path).members)
-        else:
-            yield policy
+def _expanded(policy: PolicyLike) -> Sequence[Policy | PolicyReference]:
+    return [policy] if isinstance(policy, Policy) else parse_policy(policy).expanded()

@@ -14,11 +14,11 @@ from sparring.games.catalog import Game, anchored, is_game_name, make_game
 from sparring.games.settings import GameSettings
 from sparring.games.variant import as_trained, require_same_factory
 from sparring.playing.roster import Entrant
-from sparring.policies.bots import make_bot
 from sparring.policies.files import require_playable
 from sparring.policies.names import is_bot_name
-from sparring.policies.neural import Policy, restore_policy
-from sparring.runs.run import Run, read_policy
+from sparring.policies.neural import Policy
+from sparring.runs.policies import PolicyReference, SavedPolicy, parse_policy
+from sparring.runs.run import Run
 
 GameLike = str | os.PathLike[str] | Game
 PolicyLike = str | os.PathLike[str] | Policy
@@ -32,7 +32,7 @@ def load_policy(policy: str | os.PathLike[str], *, trust: bool = False) -> Polic
     reference = os.fspath(policy)
     if is_bot_name(reference) and not Path(reference).exists():
         raise InputError(f"{reference} is a bot, which has no weights. Pass its name to match or tournament.")
-    return restore_policy(read_policy(reference), reference, trust=trust)
+    return SavedPolicy.parse(reference).load(trust)
 
 
 class Contest(NamedTuple):
@@ -45,15 +45,16 @@ class Contest(NamedTuple):
 
 
 def open_contest(
-    game: GameLike, policies: Sequence[PolicyLike], args: Mapping[str, Any] | None, trust: bool
+    game: GameLike,
+    policies: Sequence[PolicyLike | PolicyReference],
+    args: Mapping[str, Any] | None,
+    trust: bool,
 ) -> Contest:
-    """A game's bare name stands for the game as the policies were trained on it.
-
-    A bot's name means the bot. A folder of that name can be given as `./random`.
-    """
+    """A game's bare name stands for the game as the policies were trained on it."""
     limit_compiled_code()
-    players = [_bot_name_or_policy(each, trust) for each in policies]
-    trained = [each for each in players if isinstance(each, Policy)]
+    named = [each if isinstance(each, Policy | PolicyReference) else parse_policy(each) for each in policies]
+    loaded = [each if isinstance(each, Policy) else each.load(trust) for each in named]
+    trained = [each for each in loaded if each is not None]
     variants = {each.name: each.header.variant for each in trained if each.header.variant}
     settings = None
     if args or isinstance(game, str | os.PathLike):
@@ -65,9 +66,11 @@ def open_contest(
         require_playable(policy.name, policy.header, game.spec)
         if settings is not None:
             require_same_factory(policy.name, policy.header.variant, settings)
-    return Contest(
-        game, [make_bot(each, game) if isinstance(each, str) else each for each in players], settings
-    )
+    players = [
+        each if isinstance(each, Policy) else each.player(game, policy)
+        for each, policy in zip(named, loaded, strict=True)
+    ]
+    return Contest(game, players, settings)
 
 
 def open_game(game: GameLike, args: Mapping[str, Any] | None, trust: bool) -> Game:
@@ -93,9 +96,3 @@ def game_settings(game: GameLike, args: Mapping[str, Any] | None, trust: bool) -
     else:
         settings = GameSettings(name=text)
     return settings.with_args(args or {})
-
-
-def _bot_name_or_policy(policy: PolicyLike, trust: bool) -> str | Policy:
-    if isinstance(policy, Policy) or (isinstance(policy, str) and is_bot_name(policy)):
-        return policy
-    return load_policy(policy, trust=trust)

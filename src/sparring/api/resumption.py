@@ -12,8 +12,8 @@ from sparring.process import THREADS_VARIABLE, thread_count
 from sparring.runs import branching
 from sparring.runs.checkpoints import Checkpoint
 from sparring.runs.folder import RunFolder, warn_of
+from sparring.runs.policies import read_policy
 from sparring.runs.records import Manifest
-from sparring.runs.run import read_policy
 from sparring.runs.verification import damage_error
 from sparring.training import continuation
 from sparring.training.config.experiment import Experiment

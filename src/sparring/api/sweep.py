@@ -19,7 +19,8 @@ from sparring.experiments.kinds import is_cluster_file, is_sweep_file
 from sparring.experiments.sources import Source, open_source
 from sparring.experiments.validation import validate
 from sparring.runs.folder import STOP, RunFolder
-from sparring.runs.run import Run, imported_policies
+from sparring.runs.policies import imported_policies
+from sparring.runs.run import Run
 from sparring.sweeps import dispatching
 from sparring.sweeps.folder import SweepFolder
 from sparring.sweeps.grids import MAX_RUNS, is_about_sweep, require_size

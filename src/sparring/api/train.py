@@ -22,7 +22,8 @@ from sparring.runs import branching, writer
 from sparring.runs import folder as layout
 from sparring.runs.checkpoints import Checkpoint
 from sparring.runs.folder import RunFolder
-from sparring.runs.run import Run, read_policy
+from sparring.runs.policies import read_policy
+from sparring.runs.run import Run
 from sparring.storage.lock import Lock
 from sparring.training import continuation
 from sparring.training.callbacks import Callbacks

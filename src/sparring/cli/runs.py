@@ -195,7 +195,8 @@ def _print_activity(activity: dict[str, Any]) -> None:
 
 
 def _next_commands(run: Status) -> Iterator[list[str]]:
-    from sparring.runs.run import Run, imported_policies
+    from sparring.runs.policies import imported_policies
+    from sparring.runs.run import Run
     from sparring.training.config.experiment import Experiment
 
     stored = Run(run.run)

@@ -1,4 +1,4 @@
-"""An experiment that means the same from any folder, and however its names were spelt."""
+"""Anchoring makes an experiment mean the same from any folder, and however its names were spelt."""
 
 import os
 from collections.abc import Mapping
@@ -11,7 +11,6 @@ from sparring.experiments.parsing import unquoted
 from sparring.experiments.sources import Origin, game_section
 from sparring.games import catalog
 from sparring.games.settings import GameSettings
-from sparring.runs.run import split_reference
 from sparring.settings import fold
 from sparring.training.config.experiment import Experiment, Reference
 
@@ -35,16 +34,16 @@ def anchored_game(game: GameSettings, origin: Origin) -> GameSettings:
         game = game.replace(name="matrix", args={"payoffs": game.name} | game.args)
     if (name := fold(game.name)) in catalog.BUILT_IN:
         return game.replace(name=name, args=_built_in_args(name, game.args, "game.args", origin))
-    return catalog.anchored(game, _folder_of_code(game.name, origin))
+    return catalog.anchored(game, *_folders(game.name, origin))
 
 
 def anchored_code(reference: str, origin: Origin) -> str:
-    """A reference that names code, as `anchored` spells it."""
-    return catalog.anchored(GameSettings(name=reference), _folder_of_code(reference, origin)).name
+    """Spell a reference to code as `anchored` does."""
+    return catalog.anchored(GameSettings(name=reference), *_folders(reference, origin)).name
 
 
 def _built_in_args(game: str, args: Mapping[str, Any], key: str, origin: Origin) -> dict[str, Any]:
-    """One spelling, so that a sweep knows the setting again. Another game's text may mean what it says."""
+    """Give a built-in game's arguments one spelling, so that a sweep knows the setting again."""
     if len(set(map(fold, args))) < len(args):
         return dict(args)  # The game names the two that clash.
     spelt = {}
@@ -63,23 +62,17 @@ def _word_or_number(value: Any) -> Any:
 
 
 def _anchor(reference: Reference, origin: Origin) -> str:
-    if reference.stored:
-        folders = (Path(), origin.folder) if reference.name in origin.typed else (origin.folder, Path())
-        places = [folder / Path(reference.name).expanduser() for folder in folders]
-        found = [place for place in places if split_reference(str(place))[0].exists()]
-        return str(found[0].absolute()) if found else reference.name
-    if reference.key in ("opponents.fixed", "evaluation.bots") and not plugins.names_code(reference.name):
-        return reference.name.lower()  # Or else Random would be rated beside random.
+    folders = _folders(reference.name, origin)
     with blaming(reference.key):
-        return plugins.anchor(reference.name, _folder_of_code(reference.name, origin))
+        policy = reference.policy
+        return plugins.anchor(reference.name, *folders) if policy is None else policy.anchored(folders)
 
 
-def _folder_of_code(reference: str, origin: Origin) -> Path:
-    """A name that the user typed means their file in the current folder, if there is one."""
-    file = reference.partition(":")[2].rpartition(":")[0]
-    return Path() if reference in origin.typed and os.path.exists(file) else _folder_of(file, origin)  # noqa: PTH110
+def _folders(reference: str, origin: Origin) -> tuple[Path, Path]:
+    """A name that the user typed is sought in the current folder first, and a file's beside the file."""
+    return (Path(), origin.folder) if reference in origin.typed else (origin.folder, Path())
 
 
 def _folder_of(file: str, origin: Origin) -> Path:
-    """The experiment's folder, unless only the current one has the file."""
+    """Choose the experiment's folder, unless only the current one has the file."""
     return Path() if os.path.exists(file) and not os.path.exists(origin.folder / file) else origin.folder  # noqa: PTH110

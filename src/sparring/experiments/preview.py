@@ -10,7 +10,7 @@ from sparring.experiments.sources import Origin
 from sparring.experiments.trust import named_code, require_no_stored_code
 from sparring.experiments.validation import validate
 from sparring.prediction.settings import Prediction
-from sparring.runs.run import read_policy
+from sparring.runs.policies import read_policy
 from sparring.training.config.experiment import Experiment
 
 

@@ -80,13 +80,13 @@ def is_game_name(text: str) -> bool:
     return fold(head) in (LIBRARIES if colon else BUILT_IN)
 
 
-def anchored(settings: GameSettings, folder: Path) -> GameSettings:
+def anchored(settings: GameSettings, *folders: Path) -> GameSettings:
     """Settings that mean the same from any folder: code by its absolute path, and payoffs inline."""
-    name, args = plugins.anchor(_canonical(settings.name), folder), dict(settings.args)
+    name, args = plugins.anchor(_canonical(settings.name), *folders), dict(settings.args)
     if name == "matrix":
         for key in args:
             if fold(key) in ("payoffs", "column_payoffs") and args[key] is not None:
-                args[key] = read_payoffs(args[key], key, folder).tolist()
+                args[key] = read_payoffs(args[key], key, folders[0]).tolist()
     return settings.model_copy(update={"name": name, "args": args})
 
 

@@ -11,14 +11,13 @@ import numpy as np
 from jaxtyping import Array, Bool, Int, PRNGKeyArray, Shaped
 
 from sparring import plugins
-from sparring.errors import InputError, suggest
+from sparring.errors import InputError
 from sparring.games import search, spaces
 from sparring.games.catalog import Game
 from sparring.games.contract import State
 from sparring.games.hosted.game import Hosted
 from sparring.games.spec import GameSpec, Role
 from sparring.policies.distributions import random_actions
-from sparring.policies.names import BOTS, MAX_SIMULATIONS
 
 
 class Turn(NamedTuple):
@@ -129,31 +128,22 @@ class PythonBot:
         return role.layout.clip(actions)
 
 
-def make_bot(name: str, game: Game) -> Bot:
-    """The bot of this name, if it can play this game fairly."""
-    spec = game.spec
-    if name.startswith(plugins.PREFIX):
-        return _python_bot(name, spec)
-    kind, _, argument = name.lower().partition(":")
-    if kind == "mcts":
-        return _search_bot(argument, game)
-    if argument or kind not in ("random", "scripted"):
-        raise InputError(f"There is no bot '{name}'. {suggest(name, BOTS)}")
-    if kind == "scripted" and not hasattr(game, "scripted"):
-        raise InputError(f"{spec.name} has no scripted bot. Use random, or your own: python:FILE:FACTORY.")
-    return RandomBot() if kind == "random" else ScriptedBot()
+def scripted_bot(game: Game) -> ScriptedBot:
+    if not hasattr(game, "scripted"):
+        raise InputError(
+            f"{game.spec.name} has no scripted bot. Use random, or your own: python:FILE:FACTORY."
+        )
+    return ScriptedBot()
 
 
-def _search_bot(simulations: str, game: Game) -> SearchBot:
-    if not (simulations.isdecimal() and 1 <= int(simulations) <= MAX_SIMULATIONS):
-        raise InputError(f"mcts needs a number of simulations from 1 to {MAX_SIMULATIONS:,}, as in mcts:100")
+def search_bot(simulations: int, game: Game) -> SearchBot:
     search.require_searchable(game.spec)
     if isinstance(game, Hosted) and not game.searchable:
         raise InputError(f"mcts needs to copy the game's state, which {game.spec.name} does not offer")
-    return SearchBot(int(simulations))
+    return SearchBot(simulations)
 
 
-def _python_bot(reference: str, spec: GameSpec) -> PythonBot:
+def python_bot(reference: str, spec: GameSpec) -> PythonBot:
     wants_spec = "spec" in inspect.signature(plugins.load_factory(reference)).parameters
     made = plugins.call_factory(reference, **({"spec": spec} if wants_spec else {}))
     act = getattr(made, "act", made)

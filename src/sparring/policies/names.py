@@ -1,4 +1,4 @@
-"""The names of the bots, apart from their code so that listing them needs no JAX."""
+"""The bots' names are kept apart from their code, so that listing them needs no JAX."""
 
 from sparring import plugins
 

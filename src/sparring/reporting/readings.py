@@ -12,8 +12,9 @@ from sparring.reporting import wording
 from sparring.reporting.sampling import Row, sample, sample_rows
 from sparring.runs import folder as layout
 from sparring.runs.folder import Damage
+from sparring.runs.policies import stored_policy
 from sparring.runs.records import Record
-from sparring.runs.run import Run, stored_policy
+from sparring.runs.run import Run
 
 _RECENT, _FAR_BELOW_RANDOM = 0.1, 0.5
 SOLVED = 0.05

@@ -1,4 +1,4 @@
-"""A stored run as its readers see it. Nothing here writes, or imports the user's code."""
+"""This module reads a stored run. It writes nothing, and imports none of the user's code."""
 
 import json
 import os
@@ -11,16 +11,12 @@ from typing import Any, Literal
 from sparring.errors import InputError
 from sparring.games.catalog import is_game_name
 from sparring.games.settings import GameSettings
-from sparring.games.variant import Variant
 from sparring.metagame.payoffs import PayoffTable
 from sparring.metagame.scoring import Scoring
-from sparring.policies.files import StoredPolicy
 from sparring.policies.names import is_bot_name
 from sparring.runs import folder as layout
-from sparring.runs.best import best_member
 from sparring.runs.checkpoints import SHARED, Checkpoint
 from sparring.runs.folder import Damage, RunFolder, warn_of
-from sparring.runs.migration import with_logged_exploitability
 from sparring.runs.ratings import Ratings
 from sparring.runs.records import LearnerRecord, Member, Pairing, Position, Rating
 from sparring.runs.verification import find_damage, log_damage
@@ -62,7 +58,7 @@ class Status:
     exploitability: float | None = None
     learners: dict[str, LearnerStatus] = field(default_factory=dict)
     activity: dict[str, Any] | None = None
-    """While workers train it: `Run.activity`."""
+    """This is `Run.activity`, for as long as workers train the run."""
     policy_sha256: str | None = None
     """It identifies the policy that the run delivers, where `weights_sha256` is of the learners."""
     damage: list[str] = field(default_factory=list)
@@ -74,10 +70,10 @@ class Run:
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path).expanduser()
-        self._folder = RunFolder(self.path)
-        self.manifest = self._folder.manifest()
-        self._checkpoint, self._damage = self._folder.newest()
-        self._damage += self._folder.edited_manifest(self.manifest, self._checkpoint)
+        self.folder = RunFolder(self.path)
+        self.manifest = self.folder.manifest()
+        self._checkpoint, self._damage = self.folder.newest()
+        self._damage += self.folder.edited_manifest(self.manifest, self._checkpoint)
         warn_of(self._damage)
 
     def __fspath__(self) -> str:
@@ -88,13 +84,13 @@ class Run:
 
     @property
     def experiment(self) -> dict[str, Any]:
-        """Every setting, resolved."""
+        """The experiment's settings, with every default decided."""
         return self.manifest.experiment
 
     def game(self, stage: str | None = None) -> GameSettings:
         """The game with the arguments of a stage: by default, the last one that the run has reached."""
         reached = self._checkpoint.state.position.stage if self._checkpoint else 0
-        index = reached if stage is None else self._stage_names.index(stage)
+        index = reached if stage is None else self.stage_names.index(stage)
         return GameSettings(**self.experiment["game"]).with_args(self.experiment["stages"][index]["args"])
 
     @property
@@ -105,12 +101,12 @@ class Run:
     def rating(self, player: int | str, side: int = 0) -> Rating | None:
         """The rating of a member, by number, or of a bot or outside policy on a side, by name."""
         if isinstance(player, int):
-            player, side = (member := self._member(player)).number, member.side
+            player, side = (member := self.member(player)).number, member.side
         return self._ratings.of(player, side)
 
     def payoffs(self) -> PayoffTable:
         """A PSRO run's payoff table over its members. Pairs that have not met are NaN."""
-        checkpoint = self._saved()
+        checkpoint = self.checkpoint()
         table = PayoffTable(**saved) if (saved := checkpoint.part(SHARED, "payoffs")) else PayoffTable.empty()
         first = len(checkpoint.state.guest_elo) + len(checkpoint.state.learners)
         table.grow(first + len(self.members))
@@ -118,7 +114,7 @@ class Run:
 
     @property
     def mixture(self) -> dict[int, list[float]]:
-        """If the run's answer is a mixture: by member, its odds for each team."""
+        """Each member's odds for each team, if the run's answer is a mixture."""
         return self._checkpoint.state.mixture if self._checkpoint else {}
 
     def metrics(self) -> list[dict[str, Any]]:
@@ -149,7 +145,7 @@ class Run:
         return (self._checkpoint.state.scoring if self._checkpoint else None) or Scoring()
 
     def activity(self) -> dict[str, Any] | None:
-        """Of a live run with workers: what each is doing, and the match-ups that wait."""
+        """Say what each worker of a live run is doing, and which match-ups wait."""
         try:
             written = json.loads((self.path / layout.ACTIVITY).read_bytes())
         except (OSError, ValueError):
@@ -158,9 +154,10 @@ class Run:
 
     def damage(self, *, thorough: bool = True) -> list[Damage]:
         """The files that are missing or changed. Only a `thorough` search reads weights and long logs."""
-        return self._damage + find_damage(self._folder, self.manifest, self._checkpoint, thorough=thorough)
+        return self._damage + find_damage(self.folder, self.manifest, self._checkpoint, thorough=thorough)
 
     def status(self) -> Status:
+        """Summarise the run at its last checkpoint."""
         live, game = is_locked(self.path / layout.LOCK), self.experiment["game"]["name"]
         name, damage = _as_argument(self.path), [each.message for each in self.damage(thorough=False)]
         if self._checkpoint is None:
@@ -198,20 +195,32 @@ class Run:
     @property
     def stages(self) -> dict[str, int]:
         """The stages that have trained so far, in order, and the run's steps at the end of each."""
-        begun = self._stage_names[: self._checkpoint.state.position.stage + 1] if self._checkpoint else []
-        ends = {name: self._end_of(name).state.position for name in begun}
+        begun = self.stage_names[: self._checkpoint.state.position.stage + 1] if self._checkpoint else []
+        ends = {name: self.checkpoint(name).state.position for name in begun}
         return {name: end.steps for name, end in ends.items() if end.steps > end.stage_start}
 
     @property
-    def _stage_names(self) -> list[str]:
+    def stage_names(self) -> list[str]:
+        """The names of all the experiment's stages, whether or not they have begun."""
         return [stage["name"] for stage in self.experiment["stages"]]
 
-    def _end_of(self, stage: str) -> Checkpoint:
-        """Or the latest checkpoint, if the run is still in that stage."""
-        position = self._saved().state.position
-        if self._stage_names.index(stage) > position.stage:
+    def checkpoint(self, stage: str | None = None) -> Checkpoint:
+        """Give the latest checkpoint, or the last one of a stage."""
+        if self._checkpoint is None:
+            raise InputError(f"{self.path} has no checkpoint yet")
+        if stage is None:
+            return self._checkpoint
+        if self.stage_names.index(stage) > self._checkpoint.state.position.stage:
             raise InputError(f"{self.path} has not reached stage {stage}")
-        return self._folder.stage(stage, self._saved())
+        return self.folder.stage(stage, self._checkpoint)
+
+    def member(self, number: int) -> Member:
+        """Give the frozen policy of this number. A negative number counts from the newest."""
+        if not -len(self.members) <= number < len(self.members):
+            raise InputError(
+                f"{self.path} has no member {number}. Its members are 0 to {len(self.members) - 1}."
+            )
+        return self.members[number]
 
     @cached_property
     def _ratings(self) -> Ratings:
@@ -219,85 +228,8 @@ class Run:
 
     def _rows(self, log: str) -> Iterator[dict[str, Any]]:
         if self._checkpoint is not None:
-            warn_of(log_damage(self._folder, self._checkpoint.state, log, thorough=True))
+            warn_of(log_damage(self.folder, self._checkpoint.state, log, thorough=True))
         return read_lines(self.path / log, parse_row)
-
-    def _saved(self) -> Checkpoint:
-        if self._checkpoint is None:
-            raise InputError(f"{self.path} has no checkpoint yet")
-        return self._checkpoint
-
-    def _member(self, number: int) -> Member:
-        if not -len(self.members) <= number < len(self.members):
-            raise InputError(
-                f"{self.path} has no member {number}. Its members are 0 to {len(self.members) - 1}."
-            )
-        return self.members[number]
-
-
-def stored_policy(run: Run, selector: str | None = None) -> StoredPolicy:
-    """The run's answer, or what follows the `@`: a member's number, `best`, a learner or a stage.
-
-    Members count as policies of the run's latest game, whatever stage froze them, so that they can meet.
-    """
-    is_stage = selector in run._stage_names and selector not in run._saved().state.learners
-    stored, variant = _selected(run, selector), Variant.of(run.game(selector if is_stage else None))
-    return StoredPolicy(stored.header.model_copy(update={"variant": variant}), stored.weights)
-
-
-def _selected(run: Run, selector: str | None) -> StoredPolicy:
-    checkpoint = run._saved()
-    if selector is None:
-        return run._folder.answer(checkpoint)
-    if selector == "best":
-        return _best(run)
-    if selector.removeprefix("-").isdecimal():
-        return _frozen(run, run._member(int(selector)))
-    if selector not in checkpoint.state.learners and selector in run._stage_names:
-        return run._folder.answer(run._end_of(selector))
-    return checkpoint.learner(selector)
-
-
-def imported_policies(run: Run) -> list[StoredPolicy]:
-    """The run's copies of the outside policies that its experiment names."""
-    return [StoredPolicy.read(file) for file in sorted(run.path.glob("imported/*.safetensors"))]
-
-
-def _frozen(run: Run, member: Member) -> StoredPolicy:
-    stored = run._folder.member(member)
-    info = stored.header.info | {"elo": member.elo}
-    return StoredPolicy(stored.header.model_copy(update={"info": info}), stored.weights)
-
-
-def _best(run: Run) -> StoredPolicy:
-    checkpoint = run._saved()
-    state = with_logged_exploitability(checkpoint.state, run.evaluations)
-    found = [best_member(state, side) for side in sorted({member.side for member in state.members})]
-    members = [(_frozen(run, each), state.learners[each.learner].teams) for each in found if each]
-    finals = [(checkpoint.learner(name), each.teams) for name, each in state.learners.items()]
-    return StoredPolicy.by_team(members + finals)
-
-
-def split_reference(reference: str) -> tuple[Path, str | None]:
-    """The path and the selector of `RUN@N`. A path that exists is taken whole, even with an `@` in it."""
-    path = Path(reference).expanduser()
-    head, at, selector = reference.rpartition("@")
-    return (Path(head).expanduser(), selector) if at and head and not path.exists() else (path, None)
-
-
-def read_policy(reference: str) -> StoredPolicy:
-    """The policy that a run folder, `RUN@SELECTOR` or a policy file stands for."""
-    path, selector = split_reference(reference)
-    if path.is_dir():
-        return stored_policy(Run(path), selector)
-    if not path.exists():
-        raise InputError(
-            f"There is no run or policy file '{path}'. "
-            "A policy is RUN, RUN@N, RUN@best, a file, random, scripted, mcts:N or python:FILE:FACTORY."
-        )
-    if selector is not None:
-        raise InputError(f"{path} is a file with one policy. Only a run folder takes @{selector}.")
-    return StoredPolicy.read(path)
 
 
 def _as_argument(path: Path) -> str:

@@ -10,21 +10,14 @@ from typing import Any
 from sparring import plugins, provenance
 from sparring.errors import InputError
 from sparring.prediction.choices import ProblemChoice
-from sparring.runs.run import read_policy
-from sparring.storage import tensors
-from sparring.sweeps.identity import digest
+from sparring.runs.policies import parse_policy
 from sparring.sweeps.plans import Point
 
 
 def portable_name(reference: str) -> str:
     """A name that is the same on another machine: a policy's hash, or code without its folders."""
-    if not plugins.names_code(reference):
-        policy = read_policy(reference)
-        header = policy.header.model_dump(mode="json", include={"roles", "mixture"})
-        return f"policy@{digest([tensors.digest(policy.weights), header])}"
-    for file in plugins.files([reference]):
-        return f"{plugins.PREFIX}{file.name}:{reference.rpartition(':')[2]}"
-    return reference
+    is_code = plugins.names_code(reference)
+    return plugins.portable_name(reference) if is_code else parse_policy(reference).fingerprint()
 
 
 def hashed(files: Iterable[Path]) -> dict[str, str]:

@@ -20,7 +20,7 @@ from sparring.experiments.sources import Origin, Source, open_source
 from sparring.experiments.trust import require_allowed
 from sparring.experiments.validation import validate
 from sparring.prediction.settings import MEASURES, Prediction
-from sparring.runs.run import read_policy
+from sparring.runs.policies import read_policy
 from sparring.settings import Settings
 from sparring.sweeps import contents
 from sparring.sweeps.curves import TRAINING_MEASURES

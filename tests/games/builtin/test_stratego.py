@@ -16,7 +16,7 @@ from sparring.errors import InputError
 from sparring.games import compiled
 from sparring.games.builtin.stratego.rules import Army, Position
 from sparring.games.catalog import make_game
-from sparring.policies.bots import make_bot
+from sparring.runs.policies import parse_policy
 
 from toys.stratego_reference import (
     BOMB,
@@ -184,7 +184,7 @@ def test_nothing_that_a_seat_or_the_bot_sees_depends_on_a_hidden_rank(name):
 
 def test_search_is_refused_since_it_would_read_hidden_ranks():
     with pytest.raises(InputError, match="true state"):
-        make_bot("mcts:10", opened("fives"))
+        parse_policy("mcts:10").player(opened("fives"))
 
 
 def test_every_fight():

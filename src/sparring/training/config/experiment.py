@@ -16,6 +16,7 @@ from sparring.algorithms.settings import (
 from sparring.games.settings import GameSettings
 from sparring.policies.names import is_bot_name
 from sparring.policies.settings import NetworkSettings
+from sparring.runs.policies import PolicyReference, SavedPolicy, parse_policy
 from sparring.settings import Count, Fraction, NonNegative, Number, Settings, Whole
 from sparring.training.schemes.gates import GateSettings, Steps
 from sparring.training.schemes.matchmakers import MatchmakerSettings, Mixed
@@ -34,6 +35,13 @@ class Reference(NamedTuple):
     key: str
     stored: bool = False
     """It is a run or a policy file."""
+
+    @property
+    def policy(self) -> PolicyReference | None:
+        """The POLICY that it names, if it names one."""
+        if self.key in ("opponents.fixed", "evaluation.bots"):
+            return parse_policy(self.name)
+        return SavedPolicy.parse(self.name) if self.stored else None
 
 
 class OpponentSettings(Settings):

@@ -14,13 +14,14 @@ from sparring.games.hosted.game import Hosted
 from sparring.games.masking import masked_roles
 from sparring.games.spec import GameSpec
 from sparring.games.variant import Variant, require_same_factory
-from sparring.policies.bots import Bot, make_bot
+from sparring.policies.bots import Bot
 from sparring.policies.files import Header, StoredPolicy, require_playable
 from sparring.policies.names import is_bot_name
 from sparring.policies.network import outline_networks
 from sparring.policies.neural import Policy, restore_policy
 from sparring.policies.tables import TableLayout
 from sparring.policies.weights import from_tensors
+from sparring.runs.policies import BotReference
 from sparring.training.config.cast import Cast, make_cast
 from sparring.training.config.defaults import resolved, tree_limit
 from sparring.training.config.experiment import Experiment
@@ -186,7 +187,7 @@ def _guest(
     key = "opponents.fixed" if name in experiment.opponents.fixed else "evaluation.bots"
     if is_bot_name(name):
         with blaming(key):
-            return make_bot(name, game)
+            return BotReference.parse(name).player(game)
     with blaming(key):
         require_same_factory(name, outside[name].header.variant, experiment.game)
     away = [team for part in cast.parts.values() for side in part.opponents for team in cast.teams_on(side)]

@@ -1,0 +1,191 @@
+"""A POLICY is parsed here, once, into a value that can be anchored, fingerprinted and opened.
+
+Every kind of value has the same methods, so a kind that holds another POLICY only passes the calls on.
+Opening takes two steps, `load` and then `player`, because the weights may decide which game is played.
+JAX is imported only by those two.
+"""
+
+import hashlib
+import json
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from sparring import plugins
+from sparring.errors import InputError, suggest
+from sparring.games.catalog import Game
+from sparring.games.variant import Variant
+from sparring.policies.files import StoredPolicy
+from sparring.policies.names import BOTS, MAX_SIMULATIONS, is_bot_name
+from sparring.runs.best import best_member
+from sparring.runs.migration import with_logged_exploitability
+from sparring.runs.records import Member
+from sparring.runs.run import Run
+from sparring.storage import tensors
+
+if TYPE_CHECKING:
+    from sparring.policies.bots import Bot
+    from sparring.policies.neural import Policy
+
+
+@dataclass(frozen=True)
+class BotReference:
+    """A bot, which has no weights."""
+
+    name: str
+    kind: str
+    """It is `random`, `scripted`, `mcts` or `python`."""
+    simulations: int = 0
+
+    @classmethod
+    def parse(cls, name: str) -> Self:
+        kind, _, argument = name.lower().partition(":")
+        if kind == "mcts" and not (argument.isdecimal() and 1 <= int(argument) <= MAX_SIMULATIONS):
+            raise InputError(
+                f"mcts needs a number of simulations from 1 to {MAX_SIMULATIONS:,}, as in mcts:100"
+            )
+        if argument and kind in ("random", "scripted"):
+            raise InputError(f"There is no bot '{name}'. {suggest(name, BOTS)}")
+        return cls(name, kind, int(argument) if kind == "mcts" else 0)
+
+    def anchored(self, folders: Sequence[Path]) -> str:
+        """Give one spelling, or else `Random` would be rated beside `random`."""
+        return plugins.anchor(self.name, *folders) if self.kind == "python" else self.name.lower()
+
+    def fingerprint(self) -> str:
+        return plugins.portable_name(self.name)
+
+    def expanded(self) -> list[Self]:
+        return [self]
+
+    def load(self, trust: bool) -> None:
+        """A bot has nothing to load, and whoever names it has chosen its code."""
+
+    def player(self, game: Game, loaded: "Policy | None" = None) -> "Bot":
+        """Make the bot, if it can play this game fairly."""
+        from sparring.policies import bots
+
+        if self.kind == "python":
+            return bots.python_bot(self.name, game.spec)
+        if self.kind == "mcts":
+            return bots.search_bot(self.simulations, game)
+        return bots.scripted_bot(game) if self.kind == "scripted" else bots.RandomBot()
+
+
+@dataclass(frozen=True)
+class SavedPolicy:
+    """A policy file, a run's answer, or the part of a run that `RUN@SELECTOR` names."""
+
+    name: str
+    path: Path
+    selector: str | None = None
+
+    @classmethod
+    def parse(cls, name: str) -> Self:
+        """A path that exists is taken whole, even with an `@` in it."""
+        path, (head, _, selector) = Path(name).expanduser(), name.rpartition("@")
+        return cls(name, Path(head).expanduser(), selector) if head and not path.exists() else cls(name, path)
+
+    def anchored(self, folders: Sequence[Path]) -> str:
+        """Give its absolute name in the first of these folders that has it."""
+        places = (folder / Path(self.name).expanduser() for folder in folders)
+        found = (place for place in places if self.parse(str(place)).path.exists())
+        return next((str(place.absolute()) for place in found), self.name)
+
+    def fingerprint(self) -> str:
+        """Name it by its weights, as stored sweeps do, so that it is known again wherever it lies."""
+        policy = self.read()
+        header = policy.header.model_dump(mode="json", include={"roles", "mixture"})
+        content = json.dumps([tensors.digest(policy.weights), header], sort_keys=True)
+        return f"policy@{hashlib.sha256(content.encode()).hexdigest()[:16]}"
+
+    def expanded(self) -> list[Self]:
+        """List every member for `RUN@all`, and otherwise only this policy."""
+        if self.selector != "all":
+            return [self]
+        return [self.parse(f"{self.path}@{member.number}") for member in Run(self.path).members]
+
+    def read(self) -> StoredPolicy:
+        """Read the header and the weights, which runs no code."""
+        if self.path.is_dir():
+            return stored_policy(Run(self.path), self.selector)
+        if not self.path.exists():
+            raise InputError(
+                f"There is no run or policy file '{self.path}'. "
+                "A policy is RUN, RUN@N, RUN@best, a file, random, scripted, mcts:N or python:FILE:FACTORY."
+            )
+        if self.selector is not None:
+            raise InputError(
+                f"{self.path} is a file with one policy. Only a run folder takes @{self.selector}."
+            )
+        return StoredPolicy.read(self.path)
+
+    def load(self, trust: bool) -> "Policy":
+        """Build the networks. A trunk that is the user's own code needs `trust`."""
+        from sparring.policies.neural import restore_policy
+
+        return restore_policy(self.read(), self.name, trust=trust)
+
+    def player(self, game: Game, loaded: "Policy | None") -> "Policy":
+        assert loaded is not None
+        return loaded
+
+
+PolicyReference = BotReference | SavedPolicy
+
+
+def parse_policy(policy: str | os.PathLike[str]) -> PolicyReference:
+    """A bot's name means the bot. A folder of that name can be given as `./random`, or as a `Path`."""
+    if isinstance(policy, str) and is_bot_name(policy):
+        return BotReference.parse(policy)
+    return SavedPolicy.parse(os.fspath(policy))
+
+
+def read_policy(name: str) -> StoredPolicy:
+    """Read the policy that a run folder, `RUN@SELECTOR` or a policy file stands for."""
+    return SavedPolicy.parse(name).read()
+
+
+def stored_policy(run: Run, selector: str | None = None) -> StoredPolicy:
+    """Read the run's answer, or what follows the `@`: a member's number, `best`, a learner or a stage.
+
+    Members count as policies of the run's latest game, whatever stage froze them, so that they can meet.
+    """
+    is_stage = selector in run.stage_names and selector not in run.checkpoint().state.learners
+    stored, variant = _selected(run, selector), Variant.of(run.game(selector if is_stage else None))
+    return StoredPolicy(stored.header.model_copy(update={"variant": variant}), stored.weights)
+
+
+def imported_policies(run: Run) -> list[StoredPolicy]:
+    """Read the run's copies of the outside policies that its experiment names."""
+    return [StoredPolicy.read(file) for file in sorted(run.path.glob("imported/*.safetensors"))]
+
+
+def _selected(run: Run, selector: str | None) -> StoredPolicy:
+    checkpoint = run.checkpoint()
+    if selector is None:
+        return run.folder.answer(checkpoint)
+    if selector == "best":
+        return _best(run)
+    if selector.removeprefix("-").isdecimal():
+        return _frozen(run, run.member(int(selector)))
+    if selector not in checkpoint.state.learners and selector in run.stage_names:
+        return run.folder.answer(run.checkpoint(selector))
+    return checkpoint.learner(selector)
+
+
+def _frozen(run: Run, member: Member) -> StoredPolicy:
+    stored = run.folder.member(member)
+    info = stored.header.info | {"elo": member.elo}
+    return StoredPolicy(stored.header.model_copy(update={"info": info}), stored.weights)
+
+
+def _best(run: Run) -> StoredPolicy:
+    checkpoint = run.checkpoint()
+    state = with_logged_exploitability(checkpoint.state, run.evaluations)
+    found = [best_member(state, side) for side in sorted({member.side for member in state.members})]
+    members = [(_frozen(run, each), state.learners[each.learner].teams) for each in found if each]
+    finals = [(checkpoint.learner(name), each.teams) for name, each in state.learners.items()]
+    return StoredPolicy.by_team(members + finals)
