@@ -1,7 +1,6 @@
 """Checking a compiled game's shapes and types against the contract, without compiling or running it."""
 
 import contextlib
-import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -115,12 +114,7 @@ def _check_step(game: CompiledGame, state: State, key: Any) -> None:
 def _check_value(space: spaces.Space, value: Any) -> None:
     for leaf, part in spaces.leaf_values(space, value):
         array = jnp.asarray(part)
-        # A transposed board has the right size, and would reach a convolution scrambled.
-        scrambled = (
-            isinstance(leaf, spaces.Box) and array.ndim == len(leaf.shape) and array.shape != leaf.shape
-        )
-        fits = array.size == math.prod(leaf.shape) and not scrambled
-        _require(fits, f"returned {_describe(array)}, which does not fit {leaf}")
+        _require(spaces.fits(leaf, array.shape), f"returned {_describe(array)}, which does not fit {leaf}")
 
 
 def _check_array(what: str, value: Any, shape: tuple[int, ...], kind: Any = jnp.generic) -> None:

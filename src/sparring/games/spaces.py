@@ -198,6 +198,12 @@ def leaf_values(space: Space, value: Any) -> Iterator[tuple[Leaf, Any]]:
         yield space, value
 
 
+def fits(leaf: Leaf, shape: tuple[int, ...]) -> bool:
+    """Return whether an array can be a leaf's value. A transposed board cannot, though its size is right."""
+    transposed = isinstance(leaf, Box) and len(shape) == len(leaf.shape) and shape != leaf.shape
+    return math.prod(shape) == math.prod(leaf.shape) and not transposed
+
+
 def assemble(space: Space, values: Iterator[Any]) -> Any:
     """Build a native value from the value of each leaf."""
     if isinstance(space, Dict):

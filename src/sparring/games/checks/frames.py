@@ -1,39 +1,44 @@
-"""Faults that show in a single frame of a game."""
+"""The faults that show in a single frame of a game."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from typing import Any
 
 import numpy as np
 
-from sparring.games import spaces
+from sparring.games import rules, spaces
 from sparring.games.checks.findings import Finding, error
-from sparring.games.contract import Frame
+from sparring.games.contract import Frame, Outcome, View
 from sparring.games.spec import GameSpec
 
 UNPLAYABLE = ("no_legal_action", "nobody_acts", "bad_mask", "bad_frame")
-"""Codes after which a game cannot go on."""
+"""A game cannot go on after a finding with one of these codes."""
 
 
 def inspect_frame(spec: GameSpec, frame: Frame) -> Iterator[Finding]:
+    """Yield where a frame's form or values differ from the spec, and which of the `rules` it breaks."""
     if problem := _malformed(spec, frame):
         yield error("bad_frame", problem)
         return
-    for seat, observation in frame.observations.items():
-        space = spec.role(spec.seats[seat].role).observation
-        yield from _inspect_value(space, observation, f"The observation of {spec.seats[seat].name}")
     over = frame.terminated or frame.truncated
+    for seat in frame.observations:
+        yield from _inspect_seat(spec, frame, seat, acting=not over)
     if spec.global_state is not None and not (over and frame.global_state is None):
-        yield from _inspect_value(spec.global_state, frame.global_state, "The global state")
-    for name, values in (("reward", frame.reward), ("utility", frame.utility if over else None)):
-        if values is not None and not np.isfinite(values).all():
-            yield error("reward_not_finite", f"The {name} is {np.asarray(values).tolist()}.")
+        whole = yield from _numbers(spec.global_state, frame.global_state, "The global state")
+        yield from _breaches(spec, "The game", View._make((None, {}, {}, whole, None)))
+    reward = np.array([frame.reward], float)
+    utility = np.zeros_like(reward) if frame.utility is None else np.array([frame.utility], float)
+    outcome = (reward, np.array([over]), None, utility, None, None)
+    yield from _breaches(spec, "The game", Outcome._make(outcome))
     if frame.truncated and not frame.terminated and not spec.truncates:
         yield error(
             "false_truncates",
             "A game was truncated, but the spec lacks truncates=True, so its last value is not bootstrapped.",
         )
-    if not over:
-        yield from _inspect_turn(spec, frame)
+    names = [spec.seats[seat].name for seat in frame.observations]
+    if not (over or names):
+        yield error("nobody_acts", "The game is not over, but no seat is to act.")
+    if not over and spec.turn_based and len(names) > 1:
+        yield error("false_turn_based", f"The spec says turn_based, but {' and '.join(names)} act at once.")
 
 
 def _malformed(spec: GameSpec, frame: Frame) -> str | None:
@@ -50,50 +55,44 @@ def _malformed(spec: GameSpec, frame: Frame) -> str | None:
     return None
 
 
-def _inspect_turn(spec: GameSpec, frame: Frame) -> Iterator[Finding]:
-    names = [spec.seats[seat].name for seat in frame.observations]
-    if not names:
-        yield error("nobody_acts", "The game is not over, but no seat is to act.")
-    if spec.turn_based and len(names) > 1:
-        yield error("false_turn_based", f"The spec says turn_based, but {' and '.join(names)} act at once.")
-    for seat, name in zip(frame.observations, names, strict=True):
-        if not frame.alive[seat]:
-            yield error("dead_seat_acts", f"{name} is to act, but is not alive.")
-        layout, mask = spec.role(spec.seats[seat].role).layout, frame.legal.get(seat)
-        if mask is None or not layout.branches:
-            continue
-        if np.shape(mask) != (layout.mask_size,):
-            yield error(
-                "bad_mask",
-                f"The mask of {name} has shape {np.shape(mask)}, "
-                f"but {layout.space} needs {layout.mask_size}.",
-            )
-        elif not layout.has_legal_action(np.asarray(mask, bool)):
-            yield error(
-                "no_legal_action", f"{name} is to act, but has no legal action. End the game or add a pass."
-            )
+def _inspect_seat(spec: GameSpec, frame: Frame, seat: int, acting: bool) -> Iterator[Finding]:
+    name, role, mask = spec.seats[seat].name, spec.role(spec.seats[seat].role), frame.legal.get(seat)
+    seen = yield from _numbers(role.observation, frame.observations[seat], f"The observation of {name}")
+    if acting and not frame.alive[seat]:
+        yield error("dead_seat_acts", f"{name} is to act, but is not alive.")
+    legal, size = {}, role.layout.mask_size
+    if acting and size and mask is not None:
+        if np.shape(mask) == (size,):
+            legal[role.name] = np.array([[mask]], bool)
+        else:
+            needs = f"{role.action} needs {size}"
+            yield error("bad_mask", f"The mask of {name} has shape {np.shape(mask)}, but {needs}.")
+    view = (np.ones((1, spec.num_seats), bool), {role.name: seen}, legal, None, None)
+    yield from _breaches(spec, f"For {name}, the game", View._make(view))
 
 
-def _inspect_value(space: spaces.Space, value: Any, what: str) -> Iterator[Finding]:
+def _breaches(spec: GameSpec, subject: str, output: View | Outcome) -> Iterator[Finding]:
+    for rule, _, evidence in rules.breaches(spec, output):
+        yield error(rule.code, f"{subject} {rule.breach}{evidence}.")
+
+
+def _numbers(space: spaces.Space, value: Any, what: str) -> Generator[Finding, None, np.ndarray]:
+    """Yield where a native value lies outside its space, and return its numbers as a batch of one."""
     try:
         parts = [(leaf, np.asarray(part, float)) for leaf, part in spaces.leaf_values(space, value)]
     except (LookupError, TypeError, ValueError) as problem:
         yield error("observation_outside_space", f"{what} does not have the parts of {space}: {problem!r}.")
-        return
+        return np.zeros((1, 0))
     for leaf, array in parts:
-        if not (finite := np.isfinite(array)).all():
-            index = int(finite.argmin())
-            yield error("observation_not_finite", f"{what} holds {array.flat[index]} at element {index}.")
-        elif complaint := _misfit(leaf, array):
+        if np.isfinite(array).all() and (complaint := _misfit(leaf, array)):
             yield error("observation_outside_space", f"{what} {complaint}.")
+    return np.concatenate([array.ravel() for _, array in parts])[None]
 
 
 def _misfit(leaf: spaces.Leaf, array: np.ndarray) -> str | None:
-    low, high, whole = _limits(leaf)
-    transposed = isinstance(leaf, spaces.Box) and array.ndim == len(leaf.shape) and array.shape != leaf.shape
-    if array.size != len(low) or transposed:
+    if not spaces.fits(leaf, array.shape):
         return f"has shape {array.shape}, which does not fit {leaf}"
-    values = array.reshape(-1)
+    (low, high, whole), values = _limits(leaf), array.reshape(-1)
     slack = 1e-5 * np.abs(values)  # Bounds are kept in float32.
     wrong = (values + slack < low) | (values - slack > high) | (whole and values != values.round())
     if not wrong.any():

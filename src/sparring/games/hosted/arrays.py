@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sparring.errors import GameError
-from sparring.games import spaces
+from sparring.games import rules, spaces
 from sparring.games.contract import Cutoff, Frame, Outcome, View
 from sparring.games.hosted.record import FaultError
 from sparring.games.spaces import Space
@@ -135,36 +135,12 @@ def stacked_graphs(spec: GameSpec, graphs: list[Any]) -> Any:
     return np.array(graphs, bool)
 
 
-def check_view(spec: GameSpec, view: Any) -> None:
-    """Raise a `FaultError` if a seat sees numbers that are not finite, or has no legal action."""
-    _check_sight(view)
-    for role in spec.roles:
-        has_action = role.layout.has_legal_action(view.legal[role.name])
-        _require(has_action, f"left a seat of the role '{role.name}' with no legal action.")
-
-
-def check_outcome(outcome: Outcome) -> None:
-    """Raise a `FaultError` if a step brought numbers that are not finite."""
-    _check_finite(outcome.reward, "a reward")
-    _check_finite(outcome.utility, "a utility")
-    if outcome.cutoff is not None and outcome.cutoff.alive.any():
-        _check_sight(outcome.cutoff)
-
-
-def _check_sight(sight: View | Cutoff) -> None:
-    for observation in sight.observation.values():
-        _check_finite(observation, "an observation")
-    _check_finite(sight.global_state, "a global state")
-
-
-def _check_finite(array: Any, name: str) -> None:
-    if array is not None and array.dtype.kind == "f":
-        _require(np.isfinite(array), f"gave {name} that is not finite.")
-
-
-def _require(holds: np.ndarray, otherwise: str) -> None:
-    if not holds.all():
-        raise FaultError(int(np.argwhere(~holds)[0, 0]), otherwise)
+def check(spec: GameSpec, output: View | Outcome) -> None:
+    """Raise a `FaultError` for the first game that broke one of the `rules`."""
+    for rule, game, evidence in rules.breaches(spec, output):
+        raise FaultError(game, f"{rule.breach}{evidence}.")
+    if isinstance(output, Outcome) and (last := output.cutoff) is not None and last.alive.any():
+        check(spec, View(last.alive, last.observation, {}, last.global_state))
 
 
 def _copy(arrays: dict[str, np.ndarray]) -> dict[str, Any]:

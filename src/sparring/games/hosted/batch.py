@@ -75,7 +75,7 @@ class HostedBatch:
             if search is not None:
                 self._note_found_moves(chain(*moves))
             outcome = arrays.join(list(outcomes))
-            arrays.check_outcome(outcome)
+            arrays.check(self.spec, outcome)
             return outcome, self._advance(np.flatnonzero(outcome.done).tolist(), arrays.join(list(views)))
 
     def ask(self, method: str) -> list[Any]:
@@ -174,7 +174,7 @@ class HostedBatch:
             self._records[game] = Record(self._next_seeds[game])
             self._episodes[game] += 1
             self._next_seeds[game] = derive_seed(self._seed, game, self._episodes[game])
-        arrays.check_view(self.spec, view)
+        arrays.check(self.spec, view)
         self._acting = [axis.tolist() for axis in view.acting.nonzero()]
         self._legal = {role: legal.copy() for role, legal in view.legal.items()}
         return view
