@@ -23,7 +23,7 @@ import numpy as np  # noqa: E402
 
 from sparring import configure  # noqa: E402
 from sparring.api.train import set_up  # noqa: E402
-from sparring.executors.contract import Done, Ready, Recipe, Report  # noqa: E402
+from sparring.executors.contract import Done, Ready, Report, WorkerSpec  # noqa: E402
 from sparring.playing.table import Results  # noqa: E402
 from sparring.runs import writer  # noqa: E402
 from sparring.runs.checkpoints import SHARED, Checkpoint  # noqa: E402
@@ -43,7 +43,7 @@ class StandIns:
     def __init__(self, setup: Setup) -> None:
         self.spec, self.seconds, self.jobs = setup.spec, 0.0, 0
 
-    def start(self, recipe: Recipe, report: Report) -> "StandIn":
+    def start(self, spec: WorkerSpec, report: Report) -> "StandIn":
         report(Ready())
         return StandIn(self, report)
 

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sparring.errors import InputError
-from sparring.executors.contract import Alive, Done, Lost, Needs, Ready
+from sparring.executors.contract import Alive, Done, Lost, Ready, Resources
 from sparring.executors.pool import Pool, wait
 
 from toys.pool_handlers import drain, obedient, until
@@ -33,7 +33,7 @@ class StandIns(list):
     def __init__(self, *greeting):
         self.greeting = greeting
 
-    def start(self, recipe, report):
+    def start(self, spec, report):
         self.append(StandIn(report))
         for event in self.greeting:
             report(event)
@@ -121,7 +121,7 @@ def test_workers_are_not_blamed_for_their_owners_pause():
 
 def test_jobs_fail_when_no_worker_can_be_scheduled_and_run_when_one_can():
     workers = StandIns()
-    pool = Pool(workers, "p", 2, obedient, Needs(gpus=8), startup=0.05)
+    pool = Pool(workers, "p", 2, obedient, Resources(gpus=8), startup=0.05)
     submit(pool, "a")
     assert "a node with 1 CPUs and 8 GPUs free?" in str(drain(pool)["a"].error)
     workers[-1].report(Ready())

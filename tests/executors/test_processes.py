@@ -14,8 +14,8 @@ import psutil
 import pytest
 
 from sparring.errors import InputError, SettingError, SparringError
-from sparring.executors.contract import Needs, WorkerError
-from sparring.executors.opening import open_executor
+from sparring.executors.backends import open_executor
+from sparring.executors.contract import Resources, WorkerError
 from sparring.executors.pool import Pool, wait
 from sparring.plugins import call_factory, load_factory
 
@@ -158,12 +158,12 @@ def test_gpus_are_divided_and_handed_on(monkeypatch, tmp_path):
 
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "4,5,6")
     with open_executor(None) as executor:
-        whole = Pool(executor, "whole", 1, obedient, Needs(cpus=2, gpus=2))
-        halves = Pool(executor, "halves", 2, obedient, Needs(gpus=0.5))
+        whole = Pool(executor, "whole", 1, obedient, Resources(cpus=2, gpus=2))
+        halves = Pool(executor, "halves", 2, obedient, Resources(gpus=0.5))
         assert seen(halves, "CUDA_VISIBLE_DEVICES") == ["6", "6"]
         assert seen(halves, "XLA_PYTHON_CLIENT_MEM_FRACTION") == ["0.375", "0.375"]
         with pytest.raises(InputError, match="shows 3, and other workers hold 3"):
-            Pool(executor, "extra", 1, obedient, Needs(gpus=1))
+            Pool(executor, "extra", 1, obedient, Resources(gpus=1))
         run(whole, signal_once, tmp_path / "marker", signal.SIGKILL)
         assert (seen(whole, "CUDA_VISIBLE_DEVICES"), seen(whole, "PJRT_NPROC")) == (["4,5"], ["2"])
 
@@ -184,7 +184,7 @@ def test_workers_end_with_their_pool_and_with_their_executor():
 
 UNGUARDED = """
 import os, signal
-from sparring.executors.opening import open_executor
+from sparring.executors.backends import open_executor
 from sparring.executors.pool import Pool, wait
 
 with open_executor(None) as executor, Pool(executor, "owned", 2, lambda: lambda job: print("noise")) as pool:

@@ -11,8 +11,8 @@ import pytest
 
 import sparring
 from sparring.errors import InputError
-from sparring.executors.contract import Needs
-from sparring.executors.opening import open_executor
+from sparring.executors.backends import open_executor
+from sparring.executors.contract import Resources
 from sparring.executors.pool import Pool, wait
 from sparring.plugins import call_factory
 
@@ -66,7 +66,7 @@ def test_jobs_run_on_both_nodes_and_outlive_frozen_workers_and_a_lost_node(clust
     def scenario():
         with open_executor(cluster.address) as executor:
             assert signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
-            needs, files = Needs(cpus=2, gpus=1), [f"python:{cluster.private}/game.py:make"]
+            needs, files = Resources(cpus=2, gpus=1), [f"python:{cluster.private}/game.py:make"]
             pool = Pool(executor, "learner", 2, obedient, needs, files, silence=4.0)
             use(pool)
             freeze(pool)
@@ -82,7 +82,7 @@ def test_a_users_connection_is_left_alone_and_impossible_needs_are_reported(clus
 
         ray.init(cluster.address)
         with open_executor(cluster.address) as executor:
-            pool = Pool(executor, "huge", 1, obedient, Needs(gpus=8), startup=1.0)
+            pool = Pool(executor, "huge", 1, obedient, Resources(gpus=8), startup=1.0)
             message = str(run(pool, os.getpid).error)
         assert ray.is_initialized()
         other = next(node for node in ray.nodes() if node["Alive"])["NodeManagerPort"]
@@ -95,7 +95,7 @@ def test_a_users_connection_is_left_alone_and_impossible_needs_are_reported(clus
 
 OWNER = """
 import sys, time
-from sparring.executors.opening import open_executor
+from sparring.executors.backends import open_executor
 from sparring.executors.pool import Pool
 from toys.pool_handlers import obedient, ready_pids
 

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import sparring
-from sparring.executors import opening
+from sparring.executors import backends
 from sparring.prediction import running
 from sparring.prediction.settings import Prediction
 from sparring.sweeps.overview import overview
@@ -195,7 +195,7 @@ def test_a_stopped_run_is_reported_and_goes_on_elsewhere_after_a_merge(tmp_path,
     file = write(tmp_path / "psro.json", PSRO | {"callbacks": [callback("StopOnce")]})
     assert "1 of the runs did not finish" in command("sweep", file, "--out", there, status=1)
     sparring.merge(there, out=here)
-    monkeypatch.setattr(opening, "open_executor", Unreliable(seed=0, losses=0).opened)
+    monkeypatch.setattr(backends, "open_executor", Unreliable(seed=0, losses=0).opened)
     assert sweep(file, out=here, ray="a stand-in", workers=1).finished == 1
     assert sparring.status(*here.glob("*/*/*/seed-0")).state == "finished"
     assert diary.read_text().split() == [str(update) for update in range(1, 13)]

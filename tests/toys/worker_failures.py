@@ -133,8 +133,8 @@ class Unreliable:
     def opened(self, ray):
         yield self
 
-    def start(self, recipe, report):
-        return _StandIn(self, self._handlers.pop() if self._handlers else recipe.factory(), report)
+    def start(self, spec, report):
+        return _StandIn(self, self._handlers.pop() if self._handlers else spec.factory(), report)
 
 
 class _StandIn:

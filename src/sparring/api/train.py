@@ -12,7 +12,7 @@ from typing import Any
 from sparring import plugins
 from sparring.api import resumption, run_files
 from sparring.api.arguments import time_limit, whole_number
-from sparring.api.staffing import Crew
+from sparring.api.workers import WorkerOptions
 from sparring.compiling import limit_compiled_code
 from sparring.experiments.loading import load_experiment, located
 from sparring.experiments.sources import Origin, Source
@@ -69,7 +69,7 @@ def train(
     With `workers` or `ray`, learners and `evaluators` run at once, each learner's worker with `cpus` and
     `gpus`. One is replaced after `silence` seconds without a sign of life, or `job_timeout` on one job.
     """
-    crew = Crew(workers, evaluators, ray, cpus, gpus, silence, job_timeout)
+    where = WorkerOptions(workers, evaluators, ray, cpus, gpus, silence, job_timeout)
     limit = time_limit("seconds", seconds)
     if out is not None:
         writer.require_unused(Path(out).expanduser())
@@ -79,7 +79,7 @@ def train(
     callbacks = [*setup.callbacks, *callbacks]
     Callbacks(callbacks)  # A misnamed method is refused before there is a folder.
     with (
-        crew.dispatcher(setup) as dispatcher,  # An unreachable cluster leaves no folder behind.
+        where.dispatcher(setup) as dispatcher,  # An unreachable cluster leaves no folder behind.
         Interrupts() as interrupts,
         writer.claim(_new_folder(origin.name) if out is None else Path(out).expanduser()) as folder,
     ):
@@ -112,7 +112,7 @@ def resume(
     once the user's code or data has changed, only a copy can. The workers are as for `train`, and need
     not be those that the run had before.
     """
-    crew = Crew(workers, evaluators, ray, cpus, gpus, silence, job_timeout)
+    where = WorkerOptions(workers, evaluators, ray, cpus, gpus, silence, job_timeout)
     limit, total = time_limit("seconds", seconds), None if steps is None else whole_number("steps", steps, 1)
     folder = RunFolder(Path(run).expanduser())
     manifest = folder.manifest()
@@ -133,7 +133,7 @@ def resume(
             with writer.reopening(folder, checkpoint) if checkpoint and total and not copy else nullcontext():
                 setup = resumption.set_up_again(folder, manifest, experiment, trust)
                 changes = resumption.changes_since(folder, manifest, checkpoint, setup, into_copy=bool(copy))
-                dispatcher = stack.enter_context(crew.dispatcher(setup))
+                dispatcher = stack.enter_context(where.dispatcher(setup))
         interrupts = stack.enter_context(Interrupts())
         if copy and checkpoint:
             source, folder = folder, stack.enter_context(writer.claim(copy))

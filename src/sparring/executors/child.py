@@ -10,10 +10,10 @@ import threading
 from contextlib import suppress
 
 from sparring.executors import wire
-from sparring.executors.contract import Needs
+from sparring.executors.contract import Resources
 
 # `multiprocessing` would run the user's main script again, so a worker is a plain new interpreter.
-# It ignores the signals that ask a run to stop: its owner needs it until the run is saved.
+# It ignores the signals that ask a run to stop: its owner resources it until the run is saved.
 _PROGRAM = """# sparring pool worker
 import signal, sys
 signal.signal(signal.SIGINT, signal.SIG_IGN)
@@ -26,15 +26,15 @@ _THREAD_COUNTS = ("PJRT_NPROC", *(f"{name}_NUM_THREADS" for name in ("OMP", "OPE
 _GPU_MEMORY = 0.75  # The share of a GPU that JAX takes when it has the GPU to itself.
 
 
-def environment(needs: Needs, devices: str) -> dict[str, str]:
-    """This process's variables, changed so that a worker keeps to its needs and to these GPUs."""
-    variables = os.environ | dict.fromkeys(_THREAD_COUNTS, str(max(1, int(needs.cpus))))
-    if not needs.gpus:
+def environment(resources: Resources, devices: str) -> dict[str, str]:
+    """This process's variables, changed so that a worker keeps to its resources and to these GPUs."""
+    variables = os.environ | dict.fromkeys(_THREAD_COUNTS, str(max(1, int(resources.cpus))))
+    if not resources.gpus:
         return variables | {"CUDA_VISIBLE_DEVICES": "", "JAX_PLATFORMS": "cpu"}
     if variables.get("JAX_PLATFORMS") == "cpu":  # That keeps the owner off the GPUs, not its workers.
         del variables["JAX_PLATFORMS"]
-    if needs.gpus < 1:
-        variables.setdefault("XLA_PYTHON_CLIENT_MEM_FRACTION", f"{_GPU_MEMORY * needs.gpus:.3f}")
+    if resources.gpus < 1:
+        variables.setdefault("XLA_PYTHON_CLIENT_MEM_FRACTION", f"{_GPU_MEMORY * resources.gpus:.3f}")
     return variables | {"CUDA_VISIBLE_DEVICES": devices}
 
 

@@ -15,7 +15,7 @@ class WorkerError(SparringError):
 
 
 @dataclass(frozen=True)
-class Needs:
+class Resources:
     """What one worker reserves. Workers that ask for a fraction of a CPU or GPU share it."""
 
     cpus: float = 1
@@ -26,11 +26,11 @@ class Needs:
 
 
 @dataclass(frozen=True)
-class Recipe:
+class WorkerSpec:
     """How to make one of a pool's workers."""
 
     factory: Callable[[], Handler]
-    needs: Needs = Needs()
+    resources: Resources = Resources()
     sources: Sources = field(default_factory=Sources)
     heartbeat: float = 1.0  # Seconds between `Alive` reports.
 
@@ -76,5 +76,5 @@ class Worker(Protocol):
 
 
 class Executor(Protocol):
-    def start(self, recipe: Recipe, report: Report) -> Worker:
+    def start(self, spec: WorkerSpec, report: Report) -> Worker:
         """Ask for a worker without waiting for it. `report` may be called from any thread, even at once."""

@@ -11,10 +11,19 @@ from collections.abc import Callable, Collection, Hashable, Iterable
 from typing import Any, NamedTuple, Self
 
 from sparring.errors import InputError, SparringError
-from sparring.executors.backlog import Backlog, Task
-from sparring.executors.contract import Done, Executor, Handler, Lost, Needs, Ready, Recipe, WorkerError
-from sparring.executors.posts import Inbox, Limits, Post
+from sparring.executors.contract import (
+    Done,
+    Executor,
+    Handler,
+    Lost,
+    Ready,
+    Resources,
+    WorkerError,
+    WorkerSpec,
+)
+from sparring.executors.job_queue import Backlog, Task
 from sparring.executors.shipping import gather_sources
+from sparring.executors.worker_status import Inbox, Limits, Post
 
 logger = logging.getLogger("sparring")
 _PREFERENCES_PER_WORKER = 64
@@ -49,7 +58,7 @@ class Pool:
         name: str,
         size: int,
         factory: Callable[[], Handler],
-        needs: Needs = Needs(),  # noqa: B008 - It is frozen.
+        resources: Resources = Resources(),  # noqa: B008 - It is frozen.
         code: Collection[str] = (),
         silence: float = 30.0,
         attempts: int = 3,
@@ -65,7 +74,7 @@ class Pool:
         self._executor, self._attempts = executor, attempts
         self._limits = Limits(silence, startup, job_timeout)
         self._interval = min(1.0, silence / 8, startup / 8, (job_timeout or math.inf) / 8)
-        self._recipe = Recipe(factory, needs, gather_sources(code), heartbeat=min(1.0, silence / 8))
+        self._spec = WorkerSpec(factory, resources, gather_sources(code), heartbeat=min(1.0, silence / 8))
         self._inbox, self._backlog, self._tickets = Inbox(), Backlog(), itertools.count()
         self._posts: dict[str, Post] = {}
         self._idle: OrderedDict[str, Post] = OrderedDict()  # The longest idle comes first.
@@ -188,7 +197,7 @@ class Pool:
                 self._replace(post, now)
                 continue
             # It takes two rounds, since every worker seems late just after this process was itself stopped.
-            lost = post.overdue(now, self._limits, self._recipe.needs)
+            lost = post.overdue(now, self._limits, self._spec.resources)
             if lost and post.suspect:
                 self._lose(post, lost, now)
             post.suspect = lost is not None
@@ -221,7 +230,7 @@ class Pool:
 
     def _hire(self, name: str, failures: int = 0) -> None:
         post = Post(name, self._inbox, time.monotonic(), failures)
-        post.worker = self._executor.start(self._recipe, post.report)
+        post.worker = self._executor.start(self._spec, post.report)
         self._posts[name] = post
 
     def _collect(self) -> list[Finished]:

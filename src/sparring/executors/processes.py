@@ -6,9 +6,9 @@ import subprocess
 from functools import cached_property
 
 from sparring.errors import InputError
+from sparring.executors.channels import Link, Links
 from sparring.executors.child import Child, environment
-from sparring.executors.contract import Recipe, Report, Worker
-from sparring.executors.links import Link, Links
+from sparring.executors.contract import Report, Worker, WorkerSpec
 
 
 class Processes:
@@ -18,9 +18,9 @@ class Processes:
         self._links = Links()
         self._shares: dict[Link, dict[str, float]] = {}
 
-    def start(self, recipe: Recipe, report: Report) -> Worker:
-        shares = self._reserve(recipe.needs.gpus) if recipe.needs.gpus else {}
-        link = self._links.add(Child(environment(recipe.needs, ",".join(shares))), recipe, report)
+    def start(self, spec: WorkerSpec, report: Report) -> Worker:
+        shares = self._reserve(spec.resources.gpus) if spec.resources.gpus else {}
+        link = self._links.add(Child(environment(spec.resources, ",".join(shares))), spec, report)
         if shares:
             self._shares[link] = shares
         return link

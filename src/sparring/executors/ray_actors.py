@@ -12,9 +12,9 @@ from contextlib import suppress
 from types import ModuleType
 from typing import Any
 
+from sparring.executors.channels import Links
 from sparring.executors.child import Child, environment
-from sparring.executors.contract import Needs, Recipe, Report, Worker
-from sparring.executors.links import Links
+from sparring.executors.contract import Report, Resources, Worker, WorkerSpec
 
 
 class Actors:
@@ -25,8 +25,8 @@ class Actors:
         # A send and a receive overlap. Ray restarts and repeats nothing, since the pool does.
         self._relay = ray.remote(max_concurrency=2, max_restarts=0, max_task_retries=0)(SparringWorker)
 
-    def start(self, recipe: Recipe, report: Report) -> Worker:
-        return self._links.add(_Remote(self._ray, self._relay, recipe.needs), recipe, report)
+    def start(self, spec: WorkerSpec, report: Report) -> Worker:
+        return self._links.add(_Remote(self._ray, self._relay, spec.resources), spec, report)
 
     def close(self) -> None:
         self._links.close()
@@ -35,8 +35,10 @@ class Actors:
 class SparringWorker:
     """The actor, under the name that Ray's tools show."""
 
-    def __init__(self, needs: Needs) -> None:
-        self._child = Child(environment(needs, os.environ.get("CUDA_VISIBLE_DEVICES", "")))  # Ray's choice.
+    def __init__(self, resources: Resources) -> None:
+        self._child = Child(
+            environment(resources, os.environ.get("CUDA_VISIBLE_DEVICES", ""))
+        )
         self._child.open()
 
     def send(self, message: bytes) -> None:
@@ -54,16 +56,16 @@ class SparringWorker:
 class _Remote:
     """A `Channel` to an actor."""
 
-    def __init__(self, ray: ModuleType, relay: Any, needs: Needs) -> None:
-        self._ray, self._relay, self._needs = ray, relay, needs
+    def __init__(self, ray: ModuleType, relay: Any, resources: Resources) -> None:
+        self._ray, self._relay, self._resources = ray, relay, resources
         self._actor: Any = None
         self._ended: Future[str] = Future()
         self._once = threading.Lock()
 
     def open(self) -> None:
         self._require_connection()
-        options = {"num_cpus": self._needs.cpus, "num_gpus": self._needs.gpus}
-        self._actor = self._relay.options(**options).remote(self._needs)
+        options = {"num_cpus": self._resources.cpus, "num_gpus": self._resources.gpus}
+        self._actor = self._relay.options(**options).remote(self._resources)
 
     def send(self, message: bytes) -> None:
         self._call(self._actor.send, message)

@@ -50,7 +50,7 @@ def require_unchanged(point: Point) -> None:
 
 def files_of_problems(problems: Iterable[dict[str, Any]]) -> list[dict[str, str]]:
     """What each of the user's problems reads. A worker makes them, so that none can end the launcher."""
-    from sparring.executors.opening import open_executor
+    from sparring.executors.backends import open_executor
     from sparring.executors.pool import Pool, wait
 
     texts = [json.dumps(problem) for problem in problems]

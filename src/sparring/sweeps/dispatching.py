@@ -28,8 +28,8 @@ def launch_in_pool(
     gpus: float,
 ) -> None:
     """On Ray the launcher writes all results, and by default fills the cluster."""
-    from sparring.executors.contract import Needs, WorkerError
-    from sparring.executors.opening import open_executor
+    from sparring.executors.backends import open_executor
+    from sparring.executors.contract import Resources, WorkerError
     from sparring.executors.pool import Pool, wait
 
     factory = partial(getattr, worker, "do_far_away" if ray else "do")
@@ -37,7 +37,7 @@ def launch_in_pool(
     with open_executor(ray) as executor:
         size = workers or (_room_on_ray(gpus) if ray else 1)
         tasks = tasks_of(wants, size)
-        with Pool(executor, "sweep", min(size, len(tasks)), factory, Needs(gpus=gpus), code) as pool:
+        with Pool(executor, "sweep", min(size, len(tasks)), factory, Resources(gpus=gpus), code) as pool:
             waiting = list(enumerate(tasks))[::-1]
             while waiting or pool.pending():
                 while waiting and len(pool.pending()) < 2 * size:  # Parcels are read only when nearly due.

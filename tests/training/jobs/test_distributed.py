@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import sparring
-from sparring.api import staffing
+from sparring.api import workers as workers_api
 from sparring.policies.files import StoredPolicy
 from sparring.storage.tensors import digest
 
@@ -21,7 +21,7 @@ CREW = {"workers": 3, "evaluators": 2, "silence": 600}
 @pytest.fixture
 def unreliable(monkeypatch):
     executor = Unreliable(seed=0, losses=0.02)
-    monkeypatch.setattr(staffing, "open_executor", executor.opened)
+    monkeypatch.setattr(workers_api, "open_executor", executor.opened)
     return executor
 
 

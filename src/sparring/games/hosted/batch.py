@@ -10,9 +10,9 @@ import numpy as np
 from sparring.errors import InputError
 from sparring.games.contract import HostedGame, Outcome, View
 from sparring.games.hosted import arrays
-from sparring.games.hosted.crew import Crew, InProcess, Workers
 from sparring.games.hosted.moves import native_actions
 from sparring.games.hosted.record import FaultError, Record, Search, derive_seed
+from sparring.games.hosted.runners import InProcess, InWorkers, ShardRunner
 from sparring.games.hosted.shard import Order
 from sparring.games.spec import GameSpec
 
@@ -43,7 +43,7 @@ class HostedBatch:
         self._make, self._timeout = make, timeout
         self._workers_optional, self._searchable = workers_optional, searchable
         self._has_graph = has_graph
-        self._crew: Crew | None = None
+        self._runner: ShardRunner | None = None
         self._places = [
             (spec.role(seat.role), 0 if spec.turn_based else spec.seats_of(seat.role).index(index))
             for index, seat in enumerate(spec.seats)
@@ -55,8 +55,8 @@ class HostedBatch:
         self._next_seeds = [derive_seed(seed, game, 0) for game in range(self.count)]
         self._records = [Record(seed) for seed in self._next_seeds]
         with self._reporting():
-            self._crew = self._crew or self._hire()
-            view = arrays.join(self._crew.call("reset", self._next_seeds))
+            self._runner = self._runner or self._start_runner()
+            view = arrays.join(self._runner.call("reset", self._next_seeds))
             return self._advance(list(range(self.count)), view)
 
     def step(
@@ -67,11 +67,11 @@ class HostedBatch:
         Where `search[g]` is positive, the game's own search chooses the move, with that many simulations.
         Where `active[g]` is false, the game stands still: it keeps its view, and has no reward.
         """
-        if self._crew is None:
+        if self._runner is None:
             raise InputError("This batch has no games in progress. Call reset first.")
         with self._reporting():
             orders = self._orders(actions, self._per_game(search, 0), self._per_game(active, True))
-            outcomes, views, moves = zip(*self._crew.call("step", orders, self._next_seeds), strict=True)
+            outcomes, views, moves = zip(*self._runner.call("step", orders, self._next_seeds), strict=True)
             if search is not None:
                 self._note_found_moves(chain(*moves))
             outcome = arrays.join(list(outcomes))
@@ -80,9 +80,9 @@ class HostedBatch:
 
     def ask(self, method: str) -> list[Any]:
         """What each game in progress returns from one of its methods, which takes no argument."""
-        assert self._crew is not None
+        assert self._runner is not None
         with self._reporting():
-            return list(chain(*self._crew.call("ask", [method] * self.count)))
+            return list(chain(*self._runner.call("ask", [method] * self.count)))
 
     def with_graph(self, view: View) -> View:
         """The current view with the games' graphs. Only players who talk need them, so they come apart."""
@@ -94,9 +94,9 @@ class HostedBatch:
 
     def close(self) -> None:
         """Close the games and end the workers."""
-        crew, self._crew = self._crew, None
-        if crew is not None:
-            crew.close()
+        runner, self._runner = self._runner, None
+        if runner is not None:
+            runner.close()
 
     def __enter__(self) -> Self:
         return self
@@ -104,10 +104,10 @@ class HostedBatch:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _hire(self) -> Crew:
+    def _start_runner(self) -> ShardRunner:
         if self.workers:
             try:
-                return Workers(self._make, self.spec, self.count, self._timeout, self.workers)
+                return InWorkers(self._make, self.spec, self.count, self._timeout, self.workers)
             except InputError:
                 if not self._workers_optional:
                     raise

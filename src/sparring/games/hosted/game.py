@@ -16,7 +16,7 @@ from sparring.games.contract import Frame, HostedGame
 from sparring.games.hosted.batch import HostedBatch
 from sparring.games.hosted.moves import is_legal, random_actions
 from sparring.games.hosted.record import FaultError, Record
-from sparring.games.hosted.watchdog import Pulse, supervise
+from sparring.games.hosted.watchdog import Heartbeat, supervise
 from sparring.games.settings import GameSettings
 
 LONGEST_GAME = 100_000
@@ -37,7 +37,7 @@ class Hosted:
         self.abilities = hosted_abilities(self.instance, settings.graph)
         self.failure: GameError | None = None
         """What went wrong in the random games that were to settle its teams. No batch can be played then."""
-        self._pulse = Pulse()
+        self._heartbeat = Heartbeat()
         self._record: Record | None = None
 
     @property
@@ -103,9 +103,9 @@ class Hosted:
         )
 
     def _call(self, record: Record, method: Callable[[Any], Frame], argument: Any) -> Frame:
-        self._pulse.beat(0)
+        self._heartbeat.beat(0)
         try:
-            self._frame = supervise(self._pulse, self.settings.timeout, method, argument)
+            self._frame = supervise(self._heartbeat, self.settings.timeout, method, argument)
         except FaultError as fault:
             self._record = None
             raise record.error(self.spec.name, fault.what) from fault.__cause__

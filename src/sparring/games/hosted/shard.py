@@ -10,7 +10,7 @@ from sparring.errors import GameError
 from sparring.games.contract import Frame, HostedGame, Outcome, View
 from sparring.games.hosted.arrays import Sheet
 from sparring.games.hosted.record import Move, Search
-from sparring.games.hosted.watchdog import Pulse
+from sparring.games.hosted.watchdog import Heartbeat
 from sparring.games.spec import GameSpec, ranks_from_utilities
 
 Order = Move | Search | None
@@ -18,10 +18,12 @@ Order = Move | Search | None
 
 
 class Shard:
-    """Steps its games in turn. What they raise passes through, and the pulse says whose it was."""
+    """Steps its games in turn. What they raise passes through, and the heartbeat says whose it was."""
 
-    def __init__(self, make: Callable[[], HostedGame], spec: GameSpec, count: int, pulse: Pulse) -> None:
-        self._make, self._spec, self._pulse = make, spec, pulse
+    def __init__(
+        self, make: Callable[[], HostedGame], spec: GameSpec, count: int, heartbeat: Heartbeat
+    ) -> None:
+        self._make, self._spec, self._heartbeat = make, spec, heartbeat
         self._games: list[Any] = []
         self._sheet = Sheet(spec, count)
         self._cutoff = Sheet(spec, count, every_seat=True) if spec.truncates else None
@@ -35,7 +37,7 @@ class Shard:
     def open(self) -> None:
         """Make the games."""
         for index in range(len(self._returns)):
-            self._pulse.beat(index, resetting=True)
+            self._heartbeat.beat(index, resetting=True)
             self._games.append(self._make())
 
     def reset(self, seeds: Sequence[int]) -> View:
@@ -68,18 +70,18 @@ class Shard:
         """What each game returns from the method, which takes no argument."""
         answers = []
         for index, method in enumerate(methods):
-            self._pulse.beat(index)
+            self._heartbeat.beat(index)
             answers.append(getattr(self._games[index], method)())
         return answers
 
     def close(self) -> None:
         while self._games:
-            self._pulse.beat(len(self._games) - 1)
+            self._heartbeat.beat(len(self._games) - 1)
             if hasattr(game := self._games.pop(), "close"):
                 game.close()
 
     def _restart(self, index: int, seed: int) -> Frame:
-        self._pulse.beat(index, resetting=True)
+        self._heartbeat.beat(index, resetting=True)
         frame: Frame = self._games[index].reset(seed)
         if frame.terminated or frame.truncated:
             raise GameError("it was over before anyone had moved.")
@@ -88,7 +90,7 @@ class Shard:
         return frame
 
     def _play(self, index: int, order: Any) -> tuple[Move, Frame]:
-        self._pulse.beat(index)
+        self._heartbeat.beat(index)
         game = self._games[index]
         move = {self._movers[index]: game.search(*order)} if isinstance(order, Search) else order
         frame = game.step(move)

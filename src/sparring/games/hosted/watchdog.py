@@ -10,16 +10,16 @@ from typing import Any, TypeVar
 from sparring.games.hosted.record import FaultError, describe
 
 CHECKS_PER_TIMEOUT = 4
-PULSE_BYTES = 24
+HEARTBEAT_BYTES = 24
 
 T = TypeVar("T")
 
 
-class Pulse:
+class Heartbeat:
     """Which game is running now. In shared memory, it can be read after the writer has hung or died."""
 
     def __init__(self, memory: Any = None) -> None:
-        self._cells = memoryview(bytearray(PULSE_BYTES) if memory is None else memory).cast("q")
+        self._cells = memoryview(bytearray(HEARTBEAT_BYTES) if memory is None else memory).cast("q")
         self._seen = self._still = 0
 
     def beat(self, game: int, resetting: bool = False) -> None:
@@ -51,21 +51,21 @@ class _Interrupt(BaseException):
     """Not an Exception, so that a game's own handlers let it pass."""
 
 
-def supervise(pulse: Pulse, timeout: float, call: Callable[..., T], *args: Any) -> T:
-    """Call game code in this thread. If it raises or its pulse stalls, raise a `FaultError`.
+def supervise(heartbeat: Heartbeat, timeout: float, call: Callable[..., T], *args: Any) -> T:
+    """Call game code in this thread. If it raises or its heartbeat stalls, raise a `FaultError`.
 
     Native code that never returns to Python cannot be interrupted; only a worker process can be killed.
     """
     try:
-        with _watch(pulse, timeout / CHECKS_PER_TIMEOUT):
+        with _watch(heartbeat, timeout / CHECKS_PER_TIMEOUT):
             return call(*args)
     except _Interrupt as interrupt:
-        raise pulse.hang(timeout) from interrupt
+        raise heartbeat.hang(timeout) from interrupt
     except (Exception, SystemExit) as error:
-        raise pulse.fault(describe(error)) from error
+        raise heartbeat.fault(describe(error)) from error
 
 
-def _watch(pulse: Pulse, interval: float) -> AbstractContextManager[None]:
+def _watch(heartbeat: Heartbeat, interval: float) -> AbstractContextManager[None]:
     alarm_is_free = (
         hasattr(signal, "setitimer")
         and threading.current_thread() is threading.main_thread()
@@ -73,15 +73,15 @@ def _watch(pulse: Pulse, interval: float) -> AbstractContextManager[None]:
         and signal.getsignal(signal.SIGALRM)
         is not None  # None is a native handler, which we cannot put back.
     )
-    return _watch_by_alarm(pulse, interval) if alarm_is_free else _watch_by_thread(pulse, interval)
+    return _watch_by_alarm(heartbeat, interval) if alarm_is_free else _watch_by_thread(heartbeat, interval)
 
 
 @contextmanager
-def _watch_by_alarm(pulse: Pulse, interval: float) -> Iterator[None]:
+def _watch_by_alarm(heartbeat: Heartbeat, interval: float) -> Iterator[None]:
     """A signal also ends a sleep or a blocking read, but only the main thread can take one."""
 
     def check(*_: Any) -> None:
-        if pulse.stalled():
+        if heartbeat.stalled():
             raise _Interrupt
 
     previous = signal.signal(signal.SIGALRM, check)
@@ -94,13 +94,13 @@ def _watch_by_alarm(pulse: Pulse, interval: float) -> Iterator[None]:
 
 
 @contextmanager
-def _watch_by_thread(pulse: Pulse, interval: float) -> Iterator[None]:
+def _watch_by_thread(heartbeat: Heartbeat, interval: float) -> Iterator[None]:
     """The interpreter raises the interrupt as soon as the game's thread runs Python code."""
     finished, target = threading.Event(), ctypes.c_ulong(threading.get_ident())
 
     def check() -> None:
         while not finished.wait(interval):
-            if pulse.stalled():
+            if heartbeat.stalled():
                 ctypes.pythonapi.PyThreadState_SetAsyncExc(target, ctypes.py_object(_Interrupt))
                 return
 

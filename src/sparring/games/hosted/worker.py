@@ -12,7 +12,7 @@ from typing import Any
 
 from sparring.games.hosted.record import describe
 from sparring.games.hosted.shard import Shard
-from sparring.games.hosted.watchdog import PULSE_BYTES, Pulse
+from sparring.games.hosted.watchdog import HEARTBEAT_BYTES, Heartbeat
 
 
 def serve(channel: int, lifeline: int, memory: int) -> None:
@@ -20,23 +20,23 @@ def serve(channel: int, lifeline: int, memory: int) -> None:
     for descriptor in (channel, lifeline, memory):
         os.set_inheritable(descriptor, False)
     _die_with_parent(lifeline)
-    connection, pulse = Connection(channel), Pulse(mmap.mmap(memory, PULSE_BYTES))
+    connection, heartbeat = Connection(channel), Heartbeat(mmap.mmap(memory, HEARTBEAT_BYTES))
     with suppress(EOFError, ConnectionError):
         make, spec, count = connection.recv()
         # The factory is unpickled late, so that a failed import is reported like any failure of the game.
-        shard = Shard(lambda: pickle.loads(make)(), spec, count, pulse)
+        shard = Shard(lambda: pickle.loads(make)(), spec, count, heartbeat)
         try:
             while True:
-                connection.send(_answer(shard, pulse, *connection.recv()))
+                connection.send(_answer(shard, heartbeat, *connection.recv()))
         finally:
             shard.close()
 
 
-def _answer(shard: Shard, pulse: Pulse, method: str, arguments: tuple[Any, ...]) -> Any:
+def _answer(shard: Shard, heartbeat: Heartbeat, method: str, arguments: tuple[Any, ...]) -> Any:
     try:
         return getattr(shard, method)(*arguments)
     except (Exception, SystemExit) as error:
-        return pulse.fault(describe(error))
+        return heartbeat.fault(describe(error))
 
 
 def _die_with_parent(lifeline: int) -> None:

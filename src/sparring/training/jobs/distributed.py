@@ -8,7 +8,7 @@ from functools import partial
 from itertools import count
 from typing import Any, NamedTuple
 
-from sparring.executors.contract import Executor, Needs
+from sparring.executors.contract import Executor, Resources
 from sparring.executors.pool import Pool, wait
 from sparring.training.config.setup import Setup
 from sparring.training.jobs.tasks import Request, Task
@@ -24,7 +24,7 @@ class Staffing:
     workers: int
     evaluators: int = 1
     """With none, the learners' workers play the evaluation games too."""
-    needs: Needs = field(default_factory=Needs)
+    needs: Resources = field(default_factory=Resources)
     """Of each worker that trains. An evaluator takes one CPU."""
     silence: float = 30.0
     job_timeout: float | None = None
@@ -58,7 +58,7 @@ class Distributed:
         limits: dict[str, Any] = {"silence": staffing.silence, "job_timeout": staffing.job_timeout}
         with ExitStack() as stack:
 
-            def pool(name: str, size: int, needs: Needs) -> Pool:
+            def pool(name: str, size: int, needs: Resources) -> Pool:
                 return stack.enter_context(Pool(executor, name, size, factory, needs, names, **limits))
 
             if setup.hosted:  # Its games stay where they are, so each worker needs a queue of its own.
@@ -68,7 +68,7 @@ class Distributed:
             else:
                 self._learning = [pool("learner", self.workers, staffing.needs)]
             self._evaluating = (
-                [pool("evaluator", staffing.evaluators, Needs())] if staffing.evaluators else []
+                [pool("evaluator", staffing.evaluators, Resources())] if staffing.evaluators else []
             )
             self.close = stack.pop_all().close
         self._pools = self._learning + self._evaluating

@@ -11,7 +11,7 @@ import cloudpickle
 
 import sparring
 from sparring.errors import InputError, SparringError
-from sparring.executors.contract import Done, Event, Lost, Recipe, Report, WorkerError
+from sparring.executors.contract import Done, Event, Lost, Report, WorkerError, WorkerSpec
 
 _FAREWELL_SECONDS = 15.0
 
@@ -36,10 +36,10 @@ class Channel(Protocol):
 class Link:
     """A `Worker` with one thread that writes to its channel and one that reads."""
 
-    def __init__(self, channel: Channel, recipe: Recipe, report: Report) -> None:
+    def __init__(self, channel: Channel, spec: WorkerSpec, report: Report) -> None:
         self.killed = False
         self._channel, self._report = channel, report
-        self._greeting = _greeting(recipe)
+        self._greeting = _greeting(spec)
         self._jobs: SimpleQueue[Any] = SimpleQueue()
         self._ticket = -1
         self.thread = threading.Thread(target=self._run, name="sparring-link", daemon=True)
@@ -94,11 +94,11 @@ class Links:
         self._links: list[Link] = []
         self._closed = False
 
-    def add(self, channel: Channel, recipe: Recipe, report: Report) -> Link:
+    def add(self, channel: Channel, spec: WorkerSpec, report: Report) -> Link:
         if self._closed:
             raise SparringError("The executor is closed. Use its pools inside its `with` block.")
         self._links = [link for link in self._links if link.thread.is_alive()]
-        self._links.append(Link(channel, recipe, report))
+        self._links.append(Link(channel, spec, report))
         return self._links[-1]
 
     def close(self) -> None:
@@ -110,13 +110,13 @@ class Links:
             link.thread.join(max(0.0, deadline - time.monotonic()))
 
 
-def _greeting(recipe: Recipe) -> bytes:
+def _greeting(spec: WorkerSpec) -> bytes:
     """The factory is pickled apart, since reading it may need the sources."""
     try:
-        factory = cloudpickle.dumps(recipe.factory)
+        factory = cloudpickle.dumps(spec.factory)
     except Exception as error:
         raise InputError(
-            f"{recipe.factory!r} cannot be sent to a worker: {error}. "
+            f"{spec.factory!r} cannot be sent to a worker: {error}. "
             "Have it open files and connections itself, when it is called."
         ) from error
-    return pickle.dumps((sparring.__version__, recipe.heartbeat, recipe.sources, factory))
+    return pickle.dumps((sparring.__version__, spec.heartbeat, spec.sources, factory))

@@ -10,8 +10,8 @@ import jax
 
 from sparring.api.arguments import time_limit, whole_number
 from sparring.errors import InputError
-from sparring.executors.contract import Needs
-from sparring.executors.opening import open_executor
+from sparring.executors.backends import open_executor
+from sparring.executors.contract import Resources
 from sparring.training.config.setup import Setup
 from sparring.training.jobs.distributed import Distributed, Staffing
 from sparring.training.jobs.tasks import Dispatcher, Inline
@@ -22,7 +22,7 @@ _MOST_WORKERS = 4096
 
 
 @dataclass(frozen=True)
-class Crew:
+class WorkerOptions:
     """The arguments of `train` and `resume` that say where, checked before any work."""
 
     workers: int | None = None
@@ -76,5 +76,5 @@ class Crew:
         if workers > learners and evaluators and not setup.hosted:
             logger.warning("Starting %d of the %d workers, one for each learner.", learners, workers)
             workers = learners
-        needs = Needs(self.cpus or 1, self.gpus or 0)
+        needs = Resources(self.cpus or 1, self.gpus or 0)
         return Staffing(workers, evaluators, needs, self.silence or Staffing.silence, self.job_timeout)

@@ -19,7 +19,7 @@ from sparring.errors import InputError
 from sparring.games.contract import HostedGame
 from sparring.games.hosted.record import FaultError
 from sparring.games.hosted.shard import Shard
-from sparring.games.hosted.watchdog import CHECKS_PER_TIMEOUT, PULSE_BYTES, Pulse, supervise
+from sparring.games.hosted.watchdog import CHECKS_PER_TIMEOUT, HEARTBEAT_BYTES, Heartbeat, supervise
 from sparring.games.spec import GameSpec
 
 _STARTUP_SECONDS = 120.0
@@ -41,7 +41,7 @@ _ENVIRONMENT = {
 }
 
 
-class Crew(Protocol):
+class ShardRunner(Protocol):
     """The shards of one batch. A game's failure comes out as a `FaultError`."""
 
     def call(self, method: str, *per_game: Sequence[Any]) -> list[Any]:
@@ -54,19 +54,19 @@ class InProcess:
     """One shard, in this process."""
 
     def __init__(self, make: Callable[[], HostedGame], spec: GameSpec, count: int, timeout: float) -> None:
-        self._pulse, self._timeout = Pulse(), timeout
-        self._shard = Shard(make, spec, count, self._pulse)
-        supervise(self._pulse, max(timeout, _STARTUP_SECONDS), self._shard.open)
+        self._heartbeat, self._timeout = Heartbeat(), timeout
+        self._shard = Shard(make, spec, count, self._heartbeat)
+        supervise(self._heartbeat, max(timeout, _STARTUP_SECONDS), self._shard.open)
 
     def call(self, method: str, *per_game: Sequence[Any]) -> list[Any]:
-        return [supervise(self._pulse, self._timeout, getattr(self._shard, method), *per_game)]
+        return [supervise(self._heartbeat, self._timeout, getattr(self._shard, method), *per_game)]
 
     def close(self) -> None:
         with suppress(FaultError):  # A game that has failed may fail to close too; the first error matters.
             self.call("close")
 
 
-class Workers:
+class InWorkers:
     """A shard in each of several processes."""
 
     def __init__(
@@ -112,8 +112,8 @@ class _Worker:
         self._connection, channel = Pipe()
         lifeline, self._lifeline = Pipe(duplex=False)
         with channel, lifeline, tempfile.TemporaryFile() as memory:
-            memory.truncate(PULSE_BYTES)
-            self._pulse = Pulse(mmap.mmap(memory.fileno(), PULSE_BYTES))
+            memory.truncate(HEARTBEAT_BYTES)
+            self._heartbeat = Heartbeat(mmap.mmap(memory.fileno(), HEARTBEAT_BYTES))
             descriptors = [channel.fileno(), lifeline.fileno(), memory.fileno()]
             self._process = subprocess.Popen(
                 [sys.executable, "-uP", "-c", _PROGRAM, *map(str, descriptors), *map(str, sys.path)],
@@ -151,8 +151,8 @@ class _Worker:
         while not self._connection.poll(timeout / CHECKS_PER_TIMEOUT):
             if self._process.poll() is not None:
                 return self._death()
-            if self._pulse.stalled():
-                return self._pulse.hang(timeout)
+            if self._heartbeat.stalled():
+                return self._heartbeat.hang(timeout)
         try:
             answer = self._connection.recv()
         except (EOFError, OSError):
@@ -165,7 +165,7 @@ class _Worker:
         self.end()
         code = self._process.returncode
         cause = f"exit status {code}" if code >= 0 else f"signal {-code}: {signal.strsignal(-code)}"
-        return self._pulse.fault(f"was running when its worker process died ({cause}).")
+        return self._heartbeat.fault(f"was running when its worker process died ({cause}).")
 
 
 def _dismiss(workers: list[_Worker]) -> None:

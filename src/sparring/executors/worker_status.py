@@ -6,8 +6,8 @@ from collections import deque
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from sparring.executors.backlog import Task
-from sparring.executors.contract import Alive, Event, Lost, Needs, Worker
+from sparring.executors.contract import Alive, Event, Lost, Resources, Worker
+from sparring.executors.job_queue import Task
 
 
 class Limits(NamedTuple):
@@ -53,14 +53,14 @@ class Post:
             self.inbox.events.append((self, event))
             self.inbox.bell.set()
 
-    def overdue(self, now: float, limits: Limits, needs: Needs) -> Lost | None:
+    def overdue(self, now: float, limits: Limits, resources: Resources) -> Lost | None:
         """The deadline that it has missed, if any."""
         if self.heard is not None and now - self.heard > limits.silence:
             return Lost(f"was silent for {limits.silence:g} s")
         if self.ticket is not None and limits.job is not None and now - self.began > limits.job:
             return Lost(f"spent over {limits.job:g} s on one job")
         if not self.ready and now - self.requested > limits.startup:
-            hint = f": is there a node with {needs} free?" if self.heard is None else ""
+            hint = f": is there a node with {resources} free?" if self.heard is None else ""
             return Lost(f"did not start within {limits.startup:g} s{hint}")
         return None
 
