@@ -1,4 +1,4 @@
-"""Compiling Sparring's large programs, with options that make them start sooner."""
+"""This module compiles Sparring's large programs, with options that make them start sooner."""
 
 import functools
 import gc

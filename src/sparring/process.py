@@ -1,4 +1,4 @@
-"""The settings that hold for a whole process, which only `configure` changes.
+"""Some settings hold for a whole process, and only `configure` changes them.
 
 Nothing here imports JAX unless it has been imported already, so that a command which needs none stays quick.
 """
@@ -6,7 +6,8 @@ Nothing here imports JAX unless it has been imported already, so that a command 
 import ctypes
 import os
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from platform import libc_ver
 
@@ -58,6 +59,18 @@ def thread_count() -> int:
         if os.environ.get(variable, "").isdecimal():
             return int(os.environ[variable])
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextmanager
+def default_variable(name: str, value: str) -> Iterator[None]:
+    """Set an environment variable for the length of the block, unless the user has set it."""
+    ours = name not in os.environ
+    os.environ.setdefault(name, value)
+    try:
+        yield
+    finally:
+        if ours:
+            os.environ.pop(name, None)
 
 
 def _use_threads(threads: int) -> None:

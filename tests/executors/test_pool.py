@@ -68,24 +68,6 @@ def test_urgent_jobs_go_first_and_a_pending_id_is_ignored():
     assert order == ["a", "x", "y", "c"]
 
 
-def test_a_job_returns_to_its_worker_if_that_is_free():
-    workers, pool = make(2)
-    submit(pool, "a1", prefer="a")
-    submit(pool, "b1", prefer="b")
-    submit(pool, "backlog")
-    wait([pool], 0)
-    workers[0].finish()
-    workers[1].finish()
-    assert ids(wait([pool], 0)) == ["a1", "b1"]
-    submit(pool, "a2", prefer="a")
-    wait([pool], 0)
-    assert [worker.job for worker in workers] == ["a2", "backlog"]
-    workers[1].finish()
-    submit(pool, "a3", prefer="a")
-    wait([pool], 0)
-    assert [worker.job for worker in workers] == ["a2", "a3"]
-
-
 def test_a_withdrawn_jobs_result_does_not_answer_its_successor():
     (worker,), pool = make(1)
     pool.submit("a", "old")
@@ -159,7 +141,7 @@ def test_impossible_settings_are_refused(settings):
 def test_each_job_finishes_exactly_once_whatever_workers_do(script):
     workers, pool = make(3, attempts=2)
     for id in range(12):
-        pool.submit(id, id, urgent=id % 5 == 0, prefer=id % 4 or None)
+        pool.submit(id, id, urgent=id % 5 == 0)
     finished = wait([pool], 0)
     for action, number in script:
         worker = workers[number % len(workers)]  # The dead report too.

@@ -92,16 +92,15 @@ def test_a_stopped_worker_blocks_no_large_send(executor):
 
 def test_a_worker_stopped_half_way_through_a_result_is_replaced(executor, tmp_path):
     def stop_while_sending(marker):
-        from sparring.executors import wire
+        whole = socket.socket.sendall
 
-        def send_half(connection, message):
-            connection.sendall(len(message).to_bytes(8) + message[: len(message) // 2])
+        def send_half(connection, data):
+            whole(connection, data[: len(data) // 2])
             os.kill(os.getpid(), signal.SIGSTOP)
 
         if not marker.exists():
             marker.touch()
-            whole = wire.send
-            wire.send = lambda to, message: (send_half if len(message) > 1e6 else whole)(to, message)
+            socket.socket.sendall = lambda to, data: (send_half if len(data) > 1e6 else whole)(to, data)
         return bytes(10_000_000)
 
     with Pool(executor, "frozen", 1, obedient, silence=2.0) as pool:

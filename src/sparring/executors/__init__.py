@@ -1,1 +1,1 @@
-"""Where jobs run: in spawned processes, on Ray or under SLURM. Nothing here knows of training or JAX."""
+"""Executors run jobs in local processes, on Ray or under SLURM. Nothing here knows of training or JAX."""

@@ -1,4 +1,4 @@
-"""Choosing an executor."""
+"""This module chooses between the two executors that a pool can use."""
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -11,7 +11,7 @@ from sparring.executors.ray_connection import connect
 
 @contextmanager
 def open_executor(ray: str | None = None) -> Iterator[Executor]:
-    """Processes on this machine, or actors on the Ray cluster at HOST:PORT. All end with the block."""
+    """Run workers on this machine, or on the Ray cluster at HOST:PORT. They all end with the block."""
     if ray is None:
         with closing(Processes()) as processes:
             yield processes

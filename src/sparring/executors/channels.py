@@ -1,48 +1,49 @@
-"""A worker at the far end of a channel. Threads do all that can block, so a frozen worker stalls nobody."""
+"""A worker is reached through a channel. Threads do all that can block, so a frozen one stalls nobody."""
 
 import pickle
 import threading
 import time
-from contextlib import suppress
+from collections.abc import Callable
 from queue import SimpleQueue
 from typing import Any, Protocol
 
 import cloudpickle
 
-import sparring
 from sparring.errors import InputError, SparringError
 from sparring.executors.contract import Done, Event, Lost, Report, WorkerError, WorkerSpec
+from sparring.workers import pack_code
 
-_FAREWELL_SECONDS = 15.0
+_CLOSING_SECONDS = 15.0
 
 
 class Channel(Protocol):
-    """Bytes to and from a worker's process. Only `interrupt` is sure not to block."""
+    """A channel carries bytes to and from a worker's process. Only `kill` is sure not to block."""
 
-    def open(self) -> None: ...
-
-    def send(self, message: bytes) -> None: ...
+    def send(self, message: bytes) -> None:
+        """Send a message. If the worker is lost, it is `receive` that says so."""
 
     def receive(self) -> bytes:
-        """Raises a `ConnectionError` that says how the worker was lost."""
+        """Return the next message, or raise a `ConnectionError` that says how the worker was lost."""
 
-    def interrupt(self) -> None:
-        """Make `send` and `receive` fail, now and from now on."""
+    def kill(self) -> None:
+        """Make `send` return and `receive` fail, now and from now on."""
 
     def close(self) -> None:
         """End the worker, and free what it holds."""
 
 
-class Link:
-    """A `Worker` with one thread that writes to its channel and one that reads."""
+class ChannelWorker:
+    """This `Worker` has one thread that opens its channel and reads from it, and one that writes to it."""
 
-    def __init__(self, channel: Channel, spec: WorkerSpec, report: Report) -> None:
+    def __init__(self, open_channel: Callable[[], Channel], spec: WorkerSpec, report: Report) -> None:
         self.killed = False
-        self._channel, self._report = channel, report
-        self._greeting = _greeting(spec)
+        self._channel: Channel | None = None
+        self._report, self._ticket = report, -1
+        self._first_message = _first_message(spec)
         self._jobs: SimpleQueue[Any] = SimpleQueue()
-        self._ticket = -1
-        self.thread = threading.Thread(target=self._run, name="sparring-link", daemon=True)
+        self.thread = threading.Thread(
+            target=self._run, args=[open_channel], name="sparring-reader", daemon=True
+        )
         self.thread.start()
 
     def send(self, ticket: int, job: Any) -> None:
@@ -51,33 +52,37 @@ class Link:
 
     def kill(self) -> None:
         self.killed = True
-        self._channel.interrupt()
+        if self._channel is not None:
+            self._channel.kill()
 
-    def _run(self) -> None:
-        writer = threading.Thread(target=self._write, name="sparring-link-writer", daemon=True)
+    def _run(self, open_channel: Callable[[], Channel]) -> None:
+        writer = threading.Thread(target=self._write, name="sparring-writer", daemon=True)
         try:
-            self._channel.open()
+            self._channel = open_channel()
+            if self.killed:  # That came while there was no channel yet.
+                self._channel.kill()
             writer.start()
             while True:
                 self._report(self._decode(self._channel.receive()))
         except Exception as error:
             self._report(Lost(str(error) if isinstance(error, ConnectionError) else f"failed: {error!r}"))
         self.kill()
-        self._jobs.put(self)  # The writer's signal to end.
+        self._jobs.put(self)  # This tells the writer to end.
         if writer.is_alive():
             writer.join()
-        self._channel.close()
+        if self._channel is not None:
+            self._channel.close()
 
     def _write(self) -> None:
-        with suppress(OSError):  # The reader reports the loss.
-            self._channel.send(self._greeting)
-            while (job := self._jobs.get()) is not self:
-                try:
-                    message = cloudpickle.dumps(job)
-                except Exception as error:
-                    self._report(Done(self._ticket, error=WorkerError(f"A job cannot be sent: {error!r}")))
-                else:
-                    self._channel.send(message)
+        assert self._channel is not None
+        self._channel.send(self._first_message)
+        while (job := self._jobs.get()) is not self:
+            try:
+                message = cloudpickle.dumps(job)
+            except Exception as error:
+                self._report(Done(self._ticket, error=WorkerError(f"A job cannot be sent: {error!r}")))
+            else:
+                self._channel.send(message)
 
     def _decode(self, message: bytes) -> Event:
         try:
@@ -87,36 +92,34 @@ class Link:
         return event._replace(ticket=self._ticket) if isinstance(event, Done) else event
 
 
-class Links:
-    """All of one executor's workers, so that none outlives it."""
+class WorkerGroup:
+    """A group holds all of one executor's workers, so that none outlives it."""
 
     def __init__(self) -> None:
-        self._links: list[Link] = []
+        self._workers: list[ChannelWorker] = []
         self._closed = False
 
-    def add(self, channel: Channel, spec: WorkerSpec, report: Report) -> Link:
+    def start(self, open_channel: Callable[[], Channel], spec: WorkerSpec, report: Report) -> ChannelWorker:
         if self._closed:
             raise SparringError("The executor is closed. Use its pools inside its `with` block.")
-        self._links = [link for link in self._links if link.thread.is_alive()]
-        self._links.append(Link(channel, spec, report))
-        return self._links[-1]
+        self._workers = [worker for worker in self._workers if worker.thread.is_alive()]
+        self._workers.append(ChannelWorker(open_channel, spec, report))
+        return self._workers[-1]
 
     def close(self) -> None:
         self._closed = True
-        for link in self._links:
-            link.kill()
-        deadline = time.monotonic() + _FAREWELL_SECONDS
-        for link in self._links:
-            link.thread.join(max(0.0, deadline - time.monotonic()))
+        for worker in self._workers:
+            worker.kill()
+        deadline = time.monotonic() + _CLOSING_SECONDS
+        for worker in self._workers:
+            worker.thread.join(max(0.0, deadline - time.monotonic()))
 
 
-def _greeting(spec: WorkerSpec) -> bytes:
-    """The factory is pickled apart, since reading it may need the sources."""
+def _first_message(spec: WorkerSpec) -> bytes:
     try:
-        factory = cloudpickle.dumps(spec.factory)
+        return pickle.dumps((spec.heartbeat, pack_code(spec.factory, spec.sources)))
     except Exception as error:
         raise InputError(
             f"{spec.factory!r} cannot be sent to a worker: {error}. "
             "Have it open files and connections itself, when it is called."
         ) from error
-    return pickle.dumps((sparring.__version__, spec.heartbeat, spec.sources, factory))

@@ -1,4 +1,4 @@
-"""What a pool asks of an executor: to start workers, which take jobs and report what happens."""
+"""An executor starts workers for a pool. A worker takes jobs, and reports what happens as events."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -16,7 +16,7 @@ class WorkerError(SparringError):
 
 @dataclass(frozen=True)
 class Resources:
-    """What one worker reserves. Workers that ask for a fraction of a CPU or GPU share it."""
+    """One worker reserves these. Workers that ask for a fraction of a CPU or GPU share it."""
 
     cpus: float = 1
     gpus: float = 0
@@ -27,16 +27,16 @@ class Resources:
 
 @dataclass(frozen=True)
 class WorkerSpec:
-    """How to make one of a pool's workers."""
+    """A spec says how to make one of a pool's workers."""
 
     factory: Callable[[], Handler]
     resources: Resources = Resources()
     sources: Sources = field(default_factory=Sources)
-    heartbeat: float = 1.0  # Seconds between `Alive` reports.
+    heartbeat: float = 1.0  # This many seconds pass between `Alive` reports.
 
 
 class Alive(NamedTuple):
-    """The heartbeat, from the moment that the worker's process runs."""
+    """The worker's process is running. It repeats this as its heartbeat."""
 
     host: str
     pid: int
@@ -47,7 +47,7 @@ class Ready(NamedTuple):
 
 
 class Done(NamedTuple):
-    """The outcome of the attempt that was sent with this ticket."""
+    """The attempt that was sent with this ticket has ended, with a result or an error."""
 
     ticket: int
     result: Any = None
@@ -57,7 +57,7 @@ class Done(NamedTuple):
 class Lost(NamedTuple):
     """The worker is gone. `error` is what its factory raised, which a second try would only repeat."""
 
-    reason: str  # Completes "The worker ...".
+    reason: str  # It completes the sentence "The worker ...".
     error: SparringError | None = None
 
 
@@ -66,13 +66,13 @@ Report = Callable[[Event], None]
 
 
 class Worker(Protocol):
-    """Neither method may block."""
+    """A pool holds this handle on each of its workers. Neither method may block."""
 
     def send(self, ticket: int, job: Any) -> None:
         """Begin a job. The next comes only after this one's `Done`."""
 
     def kill(self) -> None:
-        """End the worker, whatever state it is in. Harmless when repeated."""
+        """End the worker, whatever state it is in. A second call does no harm."""
 
 
 class Executor(Protocol):

@@ -1,4 +1,4 @@
-"""A pool of workers that finishes each job exactly once, whatever happens to the workers."""
+"""A pool of workers finishes each job exactly once, whatever happens to the workers."""
 
 import itertools
 import logging
@@ -21,16 +21,15 @@ from sparring.executors.contract import (
     WorkerError,
     WorkerSpec,
 )
-from sparring.executors.job_queue import Backlog, Task
+from sparring.executors.job_queue import JobQueue, Submission
 from sparring.executors.shipping import gather_sources
-from sparring.executors.worker_status import Inbox, Limits, Post
+from sparring.executors.worker_status import Inbox, Timeouts, WorkerStatus
 
 logger = logging.getLogger("sparring")
-_PREFERENCES_PER_WORKER = 64
 
 
 class Finished(NamedTuple):
-    """How a job ended: with `error`, or else with `result`."""
+    """A job has ended, with `error` or else with `result`."""
 
     pool: "Pool"
     id: Any
@@ -39,16 +38,16 @@ class Finished(NamedTuple):
 
 
 class Pool:
-    """`size` workers, each of which calls `factory()` once for a `handler(job) -> result`.
+    """A pool has `size` workers, each of which calls `factory()` once for a `handler(job) -> result`.
 
     Jobs are sent and workers supervised only inside `wait`. Use a pool from one thread, and close it.
 
     Args:
-        code: References to the user's code, which workers import as it is now.
+        code: Workers import the user's code that these references name, as it is now.
         silence: A worker that is not heard from for so many seconds is replaced.
         attempts: A job fails once so many workers have been lost while running it.
         job_timeout: A worker that spends longer on one job is replaced.
-        startup: The seconds that a worker may take to be scheduled and to call its factory. Jobs go on
+        startup: A worker may take so many seconds to be scheduled and to call its factory. Jobs go on
             while any worker is left, and fail when none can be started.
     """
 
@@ -72,22 +71,20 @@ class Pool:
             raise InputError(f"The pool '{name}' needs a worker, an attempt, and time limits above 0.")
         self.name = name
         self._executor, self._attempts = executor, attempts
-        self._limits = Limits(silence, startup, job_timeout)
+        self._timeouts = Timeouts(silence, startup, job_timeout)
         self._interval = min(1.0, silence / 8, startup / 8, (job_timeout or math.inf) / 8)
         self._spec = WorkerSpec(factory, resources, gather_sources(code), heartbeat=min(1.0, silence / 8))
-        self._inbox, self._backlog, self._tickets = Inbox(), Backlog(), itertools.count()
-        self._posts: dict[str, Post] = {}
-        self._idle: OrderedDict[str, Post] = OrderedDict()  # The longest idle comes first.
-        self._held: list[Post] = []  # Idle, but kept for the caller's next job with the same preference.
-        self._running: dict[Hashable, Post] = {}
-        self._preferred: OrderedDict[Hashable, str] = OrderedDict()
+        self._inbox, self._queue, self._tickets = Inbox(), JobQueue(), itertools.count()
+        self._statuses: dict[str, WorkerStatus] = {}
+        self._idle: OrderedDict[str, WorkerStatus] = OrderedDict()  # The longest idle comes first.
+        self._running: dict[Hashable, WorkerStatus] = {}
         self._finished: dict[Hashable, Finished] = {}
-        self._breakdown: SparringError | None = None
-        self._next_round = 0.0
-        self._dismiss = weakref.finalize(self, _dismiss, self._posts)
+        self._startup_error: SparringError | None = None
+        self._next_check = 0.0
+        self._kill_workers = weakref.finalize(self, _kill_workers, self._statuses)
         try:
             for number in range(size):
-                self._hire(f"{name}-{number}")
+                self._start_worker(f"{name}-{number}")
         except BaseException:
             self.close()
             raise
@@ -100,138 +97,114 @@ class Pool:
 
     def close(self) -> None:
         """Kill the workers, busy or not."""
-        self._dismiss()
+        self._kill_workers()
 
-    def submit(self, id: Hashable, job: Any, *, urgent: bool = False, prefer: Hashable | None = None) -> None:
-        """Queue a job, unless its id is pending. It is copied only when sent, so leave it unchanged.
-
-        Jobs with the same `prefer` go to the worker that ran the last of them, if that one is free.
-        """
-        if id not in self._running and id not in self._backlog and id not in self._finished:
-            self._backlog.add(Task(id, job, prefer), urgent)
+    def submit(self, id: Hashable, job: Any, *, urgent: bool = False) -> None:
+        """Queue a job, unless its id is pending. It is copied only when sent, so leave it unchanged."""
+        if id not in self._running and id not in self._queue and id not in self._finished:
+            self._queue.add(Submission(id, job), urgent)
 
     def withdraw(self, id: Hashable) -> None:
         """Forget a job. If it is running it runs on, and its result is dropped."""
-        self._backlog.remove(id)
+        self._queue.remove(id)
         self._finished.pop(id, None)
-        if post := self._running.pop(id, None):
-            post.task = None
+        if status := self._running.pop(id, None):
+            status.submission = None
 
     def pending(self) -> list[Any]:
-        """The ids that `wait` has yet to return: those that are running, then the rest in their turn."""
-        return [*self._finished, *self._running, *self._backlog]
+        """List the ids that `wait` has yet to return: first the running, then the rest in their turn."""
+        return [*self._finished, *self._running, *self._queue]
 
     def workers(self) -> list[dict[str, Any]]:
-        """For each: name, host, pid, ready, job (an id), attempt, last_heard (seconds ago) and done."""
+        """Describe each worker. Its `job` is an id, and `last_heard` counts seconds."""
         now = time.monotonic()
-        return [post.record(now) for post in self._posts.values()]
-
-    def _attend(self, bell: threading.Event) -> None:
-        if not self._dismiss.alive:
-            raise SparringError(f"The pool '{self.name}' is closed.")
-        self._inbox.bell = bell
-        while self._held:
-            if (post := self._held.pop()).ready:
-                self._idle[post.name] = post
+        return [status.record(now) for status in self._statuses.values()]
 
     def _advance(self, now: float) -> None:
         while self._inbox.events:
-            post, event = self._inbox.events.popleft()
-            if post.worker is None:
+            status, event = self._inbox.events.popleft()
+            if status.worker is None:
                 continue
-            if isinstance(event, Ready) and not post.ready:
-                post.ready, post.failures, self._breakdown = True, 0, None
-                self._idle[post.name] = post
-            elif isinstance(event, Done) and event.ticket == post.ticket:
-                self._finish(post, event)
+            if isinstance(event, Ready) and not status.ready:
+                status.ready, status.failures, self._startup_error = True, 0, None
+                self._idle[status.name] = status
+            elif isinstance(event, Done) and event.ticket == status.ticket:
+                self._finish(status, event)
             elif isinstance(event, Lost):
-                self._lose(post, event, now)
-        if now >= self._next_round:
+                self._lose(status, event, now)
+        if now >= self._next_check:
             self._supervise(now)
-        if self._breakdown:
-            for task in self._backlog.take(len(self._backlog)):
-                self._finished[task.id] = Finished(self, task.id, error=self._breakdown)
-        self._dispatch(now)
+        while self._startup_error and self._queue:
+            failed = self._queue.take().id
+            self._finished[failed] = Finished(self, failed, error=self._startup_error)
+        while self._idle and self._queue:
+            self._assign(self._idle.popitem(last=False)[1], self._queue.take(), now)
 
-    def _dispatch(self, now: float) -> None:
-        others = []
-        for task in self._backlog.take(len(self._idle)):  # Preferences first, so that none is taken away.
-            if (name := self._preferred.get(task.prefer, "")) in self._idle:
-                self._assign(self._idle.pop(name), task, now)
-            else:
-                others.append(task)
-        for task in others:
-            self._assign(self._idle.popitem(last=False)[1], task, now)
+    def _assign(self, status: WorkerStatus, submission: Submission, now: float) -> None:
+        assert status.worker is not None
+        submission.attempts += 1
+        status.submission, status.ticket, status.began = submission, next(self._tickets), now
+        self._running[submission.id] = status
+        status.worker.send(status.ticket, submission.job)
 
-    def _assign(self, post: Post, task: Task, now: float) -> None:
-        assert post.worker is not None
-        task.attempt += 1
-        post.task, post.ticket, post.began = task, next(self._tickets), now
-        self._running[task.id] = post
-        if task.prefer is not None:
-            self._preferred[task.prefer] = post.name
-            self._preferred.move_to_end(task.prefer)
-            if len(self._preferred) > _PREFERENCES_PER_WORKER * len(self._posts):
-                self._preferred.popitem(last=False)
-        post.worker.send(post.ticket, task.job)
+    def _release(self, status: WorkerStatus) -> Submission | None:
+        submission, status.submission, status.ticket = status.submission, None, None
+        if submission:
+            del self._running[submission.id]
+        return submission
 
-    def _release(self, post: Post) -> Task | None:
-        task, post.task, post.ticket = post.task, None, None
-        if task:
-            del self._running[task.id]
-        return task
-
-    def _finish(self, post: Post, done: Done) -> None:
-        post.done += 1
-        if task := self._release(post):
-            self._finished[task.id] = Finished(self, task.id, done.result, done.error)
-        if task and task.prefer is not None:
-            self._held.append(post)
-        else:
-            self._idle[post.name] = post
+    def _finish(self, status: WorkerStatus, done: Done) -> None:
+        status.done += 1
+        if submission := self._release(status):
+            self._finished[submission.id] = Finished(self, submission.id, done.result, done.error)
+        self._idle[status.name] = status
 
     def _supervise(self, now: float) -> None:
-        self._next_round = now + self._interval
-        for post in list(self._posts.values()):
-            if post.worker is None:
-                self._replace(post, now)
+        self._next_check = now + self._interval
+        for status in list(self._statuses.values()):
+            if status.worker is None:
+                self._replace(status, now)
                 continue
-            # It takes two rounds, since every worker seems late just after this process was itself stopped.
-            lost = post.overdue(now, self._limits, self._spec.resources)
-            if lost and post.suspect:
-                self._lose(post, lost, now)
-            post.suspect = lost is not None
+            # It takes two checks, since every worker seems late just after this process was itself stopped.
+            lost = status.overdue(now, self._timeouts, self._spec.resources)
+            if lost and status.was_overdue:
+                self._lose(status, lost, now)
+            status.was_overdue = lost is not None
 
-    def _lose(self, post: Post, lost: Lost, now: float) -> None:
-        news = f"{post} {lost.reason}" + ("" if lost.reason.endswith("?") else ".")
-        logger.warning("Worker %s", news)
-        if not post.ready:
-            hopeless = lost.error is not None or now - post.requested > self._limits.startup
-            post.failures = self._attempts if hopeless else post.failures + 1
-        post.kill()
-        self._idle.pop(post.name, None)
-        if task := self._release(post):
-            self._retry(task, news)
-        if all(other.failures >= self._attempts for other in self._posts.values()):
-            self._breakdown = lost.error or WorkerError(f"No worker of '{self.name}' can be started: {news}")
-        self._replace(post, now)
+    def _lose(self, status: WorkerStatus, lost: Lost, now: float) -> None:
+        message = f"{status} {lost.reason}" + ("" if lost.reason.endswith("?") else ".")
+        logger.warning("Worker %s", message)
+        if not status.ready:
+            hopeless = lost.error is not None or now - status.requested > self._timeouts.startup
+            status.failures = self._attempts if hopeless else status.failures + 1
+        status.kill()
+        self._idle.pop(status.name, None)
+        if submission := self._release(status):
+            self._retry(submission, message)
+        if all(other.failures >= self._attempts for other in self._statuses.values()):
+            self._startup_error = lost.error or WorkerError(
+                f"No worker of '{self.name}' can be started: {message}"
+            )
+        self._replace(status, now)
 
-    def _retry(self, task: Task, news: str) -> None:
-        if task.attempt < self._attempts:
-            self._backlog.put_back(task)
+    def _retry(self, submission: Submission, message: str) -> None:
+        if submission.attempts < self._attempts:
+            self._queue.put_back(submission)
         else:
-            error = WorkerError(f"Job {task.id} lost its worker in all {task.attempt} attempts. Last, {news}")
-            self._finished[task.id] = Finished(self, task.id, error=error)
+            error = WorkerError(
+                f"Job {submission.id} lost its worker in all {submission.attempts} attempts. Last, {message}"
+            )
+            self._finished[submission.id] = Finished(self, submission.id, error=error)
 
-    def _replace(self, post: Post, now: float) -> None:
-        """At once, unless starting keeps failing: then once in each `startup`, in case a node comes back."""
-        if post.failures < self._attempts or now - post.requested > self._limits.startup:
-            self._hire(post.name, post.failures)
+    def _replace(self, status: WorkerStatus, now: float) -> None:
+        """Start another worker. If starts keep failing, try once in each `startup`, as a node may return."""
+        if status.failures < self._attempts or now - status.requested > self._timeouts.startup:
+            self._start_worker(status.name, status.failures)
 
-    def _hire(self, name: str, failures: int = 0) -> None:
-        post = Post(name, self._inbox, time.monotonic(), failures)
-        post.worker = self._executor.start(self._spec, post.report)
-        self._posts[name] = post
+    def _start_worker(self, name: str, failures: int = 0) -> None:
+        status = WorkerStatus(name, self._inbox, time.monotonic(), failures)
+        status.worker = self._executor.start(self._spec, status.report)
+        self._statuses[name] = status
 
     def _collect(self) -> list[Finished]:
         finished, self._finished = self._finished, {}
@@ -243,23 +216,25 @@ def wait(pools: Iterable[Pool], timeout: float | None = None) -> list[Finished]:
 
     With no timeout, it also returns if nothing is pending.
     """
-    pools, bell = list(pools), threading.Event()
+    pools, arrived = list(pools), threading.Event()
     deadline = time.monotonic() + (math.inf if timeout is None else timeout)
     for pool in pools:
-        pool._attend(bell)
+        if not pool._kill_workers.alive:
+            raise SparringError(f"The pool '{pool.name}' is closed.")
+        pool._inbox.arrived = arrived
     while True:
-        bell.clear()
+        arrived.clear()
         now = time.monotonic()
         for pool in pools:
             pool._advance(now)
         finished = [job for pool in pools for job in pool._collect()]
         if finished or now >= deadline:
             return finished
-        if timeout is None and not any(pool._running or pool._backlog for pool in pools):
+        if timeout is None and not any(pool._running or pool._queue for pool in pools):
             return []
-        bell.wait(min([deadline, *(pool._next_round for pool in pools)]) - now)
+        arrived.wait(min([deadline, *(pool._next_check for pool in pools)]) - now)
 
 
-def _dismiss(posts: dict[str, Post]) -> None:
-    for post in posts.values():
-        post.kill()
+def _kill_workers(statuses: dict[str, WorkerStatus]) -> None:
+    for status in statuses.values():
+        status.kill()

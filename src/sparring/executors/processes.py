@@ -1,36 +1,36 @@
-"""Workers as spawned processes on this machine."""
+"""This executor runs workers as processes on this machine."""
 
 import math
 import os
 import subprocess
-from functools import cached_property
+from functools import cached_property, partial
 
 from sparring.errors import InputError
-from sparring.executors.channels import Link, Links
-from sparring.executors.child import Child, environment
+from sparring.executors.channels import ChannelWorker, WorkerGroup
 from sparring.executors.contract import Report, Worker, WorkerSpec
+from sparring.executors.worker import start_process
 
 
 class Processes:
-    """An `Executor` that divides the GPUs among its workers. It lets them outnumber the cores."""
+    """This `Executor` divides the GPUs among its workers. It lets them outnumber the cores."""
 
     def __init__(self) -> None:
-        self._links = Links()
-        self._shares: dict[Link, dict[str, float]] = {}
+        self._workers = WorkerGroup()
+        self._shares: dict[ChannelWorker, dict[str, float]] = {}
 
     def start(self, spec: WorkerSpec, report: Report) -> Worker:
         shares = self._reserve(spec.resources.gpus) if spec.resources.gpus else {}
-        link = self._links.add(Child(environment(spec.resources, ",".join(shares))), spec, report)
+        worker = self._workers.start(partial(start_process, spec.resources, ",".join(shares)), spec, report)
         if shares:
-            self._shares[link] = shares
-        return link
+            self._shares[worker] = shares
+        return worker
 
     def close(self) -> None:
-        self._links.close()
+        self._workers.close()
 
     def _reserve(self, gpus: float) -> dict[str, float]:
-        """The least used devices that have room, and the share to take of each."""
-        self._shares = {link: shares for link, shares in self._shares.items() if not link.killed}
+        """Return the least used devices that have room, and the share to take of each."""
+        self._shares = {worker: shares for worker, shares in self._shares.items() if not worker.killed}
         used = {gpu: sum(shares.get(gpu, 0) for shares in self._shares.values()) for gpu in self._devices}
         share, count = min(gpus, 1), math.ceil(gpus)
         free = sorted((gpu for gpu in used if used[gpu] + share <= 1 + 1e-6), key=used.__getitem__)

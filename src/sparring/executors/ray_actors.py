@@ -1,4 +1,4 @@
-"""Workers on a Ray cluster.
+"""This executor runs workers on a Ray cluster.
 
 Each is an actor that holds the reservation and relays messages, through the object store, to a process
 of its own. So a handler runs just as on one machine: in a main thread, with its threads bounded before
@@ -9,66 +9,62 @@ import os
 import threading
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import suppress
+from functools import partial
 from types import ModuleType
 from typing import Any
 
-from sparring.executors.channels import Links
-from sparring.executors.child import Child, environment
+from sparring.executors.channels import WorkerGroup
 from sparring.executors.contract import Report, Resources, Worker, WorkerSpec
+from sparring.executors.worker import start_process
 
 
 class Actors:
-    """An `Executor` over a Ray connection that is already made."""
+    """This `Executor` uses a connection to Ray that is already made."""
 
     def __init__(self, ray: ModuleType) -> None:
-        self._ray, self._links = ray, Links()
+        self._ray, self._workers = ray, WorkerGroup()
         # A send and a receive overlap. Ray restarts and repeats nothing, since the pool does.
         self._relay = ray.remote(max_concurrency=2, max_restarts=0, max_task_retries=0)(SparringWorker)
 
     def start(self, spec: WorkerSpec, report: Report) -> Worker:
-        return self._links.add(_Remote(self._ray, self._relay, spec.resources), spec, report)
+        return self._workers.start(
+            partial(_ActorChannel, self._ray, self._relay, spec.resources), spec, report
+        )
 
     def close(self) -> None:
-        self._links.close()
+        self._workers.close()
 
 
 class SparringWorker:
-    """The actor, under the name that Ray's tools show."""
+    """This is the actor, under the name that Ray's tools show."""
 
     def __init__(self, resources: Resources) -> None:
-        self._child = Child(
-            environment(resources, os.environ.get("CUDA_VISIBLE_DEVICES", ""))
-        )
-        self._child.open()
+        self._process = start_process(resources, os.environ.get("CUDA_VISIBLE_DEVICES", ""))  # Ray sets it.
 
     def send(self, message: bytes) -> None:
-        with suppress(OSError):  # `receive` reports the death.
-            self._child.send(message)
+        self._process.send(message)
 
     def receive(self) -> bytes | str:
-        """The next message, or how the process ended."""
+        """Return the next message, or a text that says how the process ended."""
         try:
-            return self._child.receive()
+            return self._process.receive()
         except ConnectionError as error:
             return str(error)
 
 
-class _Remote:
-    """A `Channel` to an actor."""
+class _ActorChannel:
+    """This `Channel` leads to a new actor."""
 
     def __init__(self, ray: ModuleType, relay: Any, resources: Resources) -> None:
-        self._ray, self._relay, self._resources = ray, relay, resources
-        self._actor: Any = None
+        self._ray = ray
         self._ended: Future[str] = Future()
         self._once = threading.Lock()
-
-    def open(self) -> None:
         self._require_connection()
-        options = {"num_cpus": self._resources.cpus, "num_gpus": self._resources.gpus}
-        self._actor = self._relay.options(**options).remote(self._resources)
+        self._actor = relay.options(num_cpus=resources.cpus, num_gpus=resources.gpus).remote(resources)
 
     def send(self, message: bytes) -> None:
-        self._call(self._actor.send, message)
+        with suppress(ConnectionError):
+            self._call(self._actor.send, message)
 
     def receive(self) -> bytes:
         message = self._call(self._actor.receive)
@@ -76,18 +72,18 @@ class _Remote:
             raise ConnectionError(message)
         return message
 
-    def interrupt(self, reason: str = "was dismissed") -> None:
+    def kill(self, reason: str = "was stopped") -> None:
         if self._once.acquire(blocking=False):
             self._ended.set_result(reason)
 
     def close(self) -> None:
-        if self._actor is not None and self._ray.is_initialized():
+        actor, self._actor = self._actor, None
+        if self._ray.is_initialized():
             with suppress(Exception):  # If Ray cannot be reached, the actor ends with the connection.
-                self._ray.kill(self._actor)
-        self._actor = None
+                self._ray.kill(actor)
 
     def _call(self, method: Any, *arguments: bytes) -> Any:
-        """Waits on a future, since nothing can interrupt `ray.get`."""
+        """Call the actor and wait on a future, since nothing can interrupt `ray.get`."""
         self._require_connection()
         try:
             reference = method.remote(*arguments)
@@ -95,12 +91,12 @@ class _Remote:
             if future in wait([future, self._ended], return_when=FIRST_COMPLETED).done:
                 return future.result()
         except Exception as error:
-            self.interrupt(f"was lost by Ray ({_summary(error)})")
+            self.kill(f"was lost by Ray ({_summary(error)})")
         raise ConnectionError(self._ended.result())
 
     def _require_connection(self) -> None:
         if not self._ray.is_initialized():  # Any other call would now start a cluster.
-            self.interrupt("was cut off when Ray was shut down")
+            self.kill("was cut off when Ray was shut down")
         if self._ended.done():
             raise ConnectionError(self._ended.result())
 

@@ -1,4 +1,4 @@
-"""Joining the Ray cluster that the user names. Nothing here starts a cluster, or looks for one."""
+"""This module joins the Ray cluster that the user names. It never starts a cluster, or looks for one."""
 
 import ipaddress
 import logging
@@ -13,19 +13,20 @@ from urllib.parse import urlsplit
 
 from sparring.errors import InputError
 from sparring.plugins import import_extra
+from sparring.process import default_variable
 
 _PROBE_SECONDS = 5.0
-_HTTP2_GREETING = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" + bytes([0, 0, 0, 4, 0, 0, 0, 0, 0])
+_HTTP2_PREFACE = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" + bytes([0, 0, 0, 4, 0, 0, 0, 0, 0])
 _ADVICE = "Give the HOST:PORT that `ray start --head` printed, and run this on a node of that cluster."
 
 
 @contextmanager
 def connect(address: str) -> Iterator[ModuleType]:
-    """The `ray` module, connected to this cluster. A connection that was already there is left open."""
+    """Give the `ray` module, connected to this cluster. A connection that was already there stays open."""
     host, port = _parse(address)
     _probe(address, host, port)
-    os.environ.setdefault("RAY_ENABLE_UV_RUN_RUNTIME_ENV", "0")  # It would upload the working directory.
-    ray = import_extra("ray", "ray>=2.50")
+    with default_variable("RAY_ENABLE_UV_RUN_RUNTIME_ENV", "0"):  # It would upload the working directory.
+        ray = import_extra("ray", "ray>=2.50")
     if ray.is_initialized():
         _require_same_cluster(ray, address, host, port)
         yield ray
@@ -56,7 +57,7 @@ def _probe(address: str, host: str, port: int) -> None:
         with socket.create_connection((host, port), _PROBE_SECONDS) as connection:
             if os.environ.get("RAY_USE_TLS", "0").lower() in ("1", "true"):
                 return
-            connection.sendall(_HTTP2_GREETING)
+            connection.sendall(_HTTP2_PREFACE)
             answer = connection.recv(4, socket.MSG_WAITALL)
     except OSError as error:
         raise InputError(

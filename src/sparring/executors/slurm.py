@@ -1,6 +1,6 @@
-"""Job arrays on SLURM, through submitit.
+"""This module submits job arrays to SLURM, through submitit.
 
-A *lane* is what one core does. A job is a few lanes side by side, and an array is jobs of equal width.
+A *share* is the work of one core. A job runs a few shares at once, and an array holds jobs of equal width.
 Unlike the other executors this one returns nothing: its jobs outlive their launcher, and write their own
 results. Only `squeue` and `scontrol` are asked about the cluster, since many have no accounting.
 """
@@ -23,21 +23,23 @@ from typing import Any, Generic, TypeVar
 from sparring import plugins
 from sparring.errors import InputError, SparringError
 from sparring.executors.slurm_cluster import Cluster, seconds_of
-from sparring.process import THREADS_VARIABLE, configure
+from sparring.process import THREADS_VARIABLE, configure, default_variable
 
-Lane = TypeVar("Lane")
-Work = Callable[[Lane, Callable[[], bool]], None]
-"""Does a lane. It saves and returns early once its second argument says that it must."""
+Share = TypeVar("Share")
+Work = Callable[[Share, Callable[[], bool]], None]
+"""This function does a share. It saves and returns early once its second argument says that it must."""
 
 USUAL_ARRAY_LIMIT = 1001
 _OUT_OF_TIME = 75  # EX_TEMPFAIL
-_PATIENCE_SECONDS = 120
+_ANSWER_SECONDS = 120
+# Importing submitit would configure logging, and so close every handler of the program. Jobs inherit this.
+_without_submitits_logging = default_variable("SUBMITIT_LOG_LEVEL", "NOCONFIG")
 
-# srun returns once every lane has saved, with the highest of their statuses. submitit's own requeue is up to
-# the first lane, which may have ended long ago or be the first to save. A lane that died has left its mark.
+# srun returns once every share has saved, with the highest of their statuses. submitit's own requeue is up to
+# the first share, which may have ended long ago or be the first to save. A share that died has left its mark.
 _REQUEUE = """\
 status=$?
-died=$(ls -A {folder}/"lanes-$SLURM_JOB_ID" 2>/dev/null)
+died=$(ls -A {folder}/"running-$SLURM_JOB_ID" 2>/dev/null)
 if {{ [ "$status" -eq {code} ] || [ -n "$died" ]; }} && [ "${{SLURM_RESTART_COUNT:-0}}" -lt {requeues} ]; then
   scontrol requeue "${{SLURM_ARRAY_JOB_ID:-$SLURM_JOB_ID}}${{SLURM_ARRAY_TASK_ID:+_$SLURM_ARRAY_TASK_ID}}"
 fi
@@ -46,10 +48,10 @@ exit "$status"
 
 
 @dataclass(frozen=True)
-class Array(Generic[Lane]):
+class Array(Generic[Share]):
     name: str
-    """Unique, and known before the array is submitted, so that a killed launcher loses track of nothing."""
-    jobs: Sequence[Sequence[Lane]]
+    """It is unique, and known before submission, so that a killed launcher loses track of nothing."""
+    jobs: Sequence[Sequence[Share]]
 
     @property
     def cores(self) -> int:
@@ -72,7 +74,7 @@ def require_folder(folder: Path) -> None:
 
 
 def array_limit(cluster: Cluster) -> int:
-    """The cluster file's, or else the cluster's, or else SLURM's default."""
+    """Return the most jobs in an array: the cluster file's number, the cluster's, or SLURM's default."""
     if cluster.max_array_size is not None:
         return cluster.max_array_size
     configuration = _ask("scontrol", "show", "config") if shutil.which("scontrol") else ""
@@ -80,11 +82,11 @@ def array_limit(cluster: Cluster) -> int:
     return max(1, int(found[1])) if found else USUAL_ARRAY_LIMIT
 
 
-def arrays_of(lanes: Sequence[Lane], cores: int, limit: int) -> list[Array[Lane]]:
-    """Jobs of `cores` lanes, in arrays of at most `limit`. A narrower last job asks for no idle cores."""
+def arrays_of(shares: Sequence[Share], cores: int, limit: int) -> list[Array[Share]]:
+    """Make jobs of `cores` shares, in arrays of at most `limit`. The last job asks for no idle cores."""
     return [
         Array(f"sparring-{os.urandom(5).hex()}", jobs)
-        for _, alike in groupby(pieces(lanes, cores), len)
+        for _, alike in groupby(pieces(shares, cores), len)
         for jobs in pieces(list(alike), limit)
     ]
 
@@ -93,8 +95,9 @@ def pieces(items: Sequence[Any], size: int) -> list[Sequence[Any]]:
     return [items[start : start + size] for start in range(0, len(items), size)]
 
 
-def submit(array: Array[Lane], work: Work[Lane], cluster: Cluster, folder: Path) -> str:
-    """Queue the array, with its script and logs in a folder that the nodes share. Gives SLURM's id."""
+@_without_submitits_logging
+def submit(array: Array[Share], work: Work[Share], cluster: Cluster, folder: Path) -> str:
+    """Queue the array and return SLURM's id. Its script and logs go in a folder that all nodes can see."""
     submitit, flags = _submitit(), cluster.flags(array.cores)
     log = ["--output", str(flags["output"])] if "output" in flags else []
     executor = submitit.SlurmExecutor(folder)
@@ -113,7 +116,7 @@ def submit(array: Array[Lane], work: Work[Lane], cluster: Cluster, folder: Path)
     )
     try:
         jobs = executor.submit_array(
-            [_Job(work, lanes, cluster.cpus_per_task, folder) for lanes in array.jobs]
+            [_Job(work, shares, cluster.cpus_per_task, folder) for shares in array.jobs]
         )
     except (submitit.core.utils.FailedJobError, submitit.core.utils.FailedSubmissionError) as error:
         raise InputError(
@@ -123,7 +126,7 @@ def submit(array: Array[Lane], work: Work[Lane], cluster: Cluster, folder: Path)
 
 
 def queued(names: Iterable[str]) -> set[tuple[str, int]]:
-    """The jobs of these arrays that wait or run, each as its array's name and its number there."""
+    """Return the jobs of these arrays that wait or run, each as its array's name and its number there."""
     found = set()
     for some in pieces(sorted(names), 500):
         listing = _ask(
@@ -134,9 +137,8 @@ def queued(names: Iterable[str]) -> set[tuple[str, int]]:
     return found
 
 
+@_without_submitits_logging
 def _submitit() -> ModuleType:
-    """Its import would configure logging, and so close every handler of the user's program."""
-    os.environ.setdefault("SUBMITIT_LOG_LEVEL", "NOCONFIG")
     return plugins.import_extra("submitit", "submitit>=1.5")
 
 
@@ -145,7 +147,7 @@ def _ask(*command: str) -> str:
     environment = {name: value for name, value in os.environ.items() if not name.startswith("SQUEUE_")}
     try:
         answer = subprocess.run(
-            command, capture_output=True, text=True, env=environment, timeout=_PATIENCE_SECONDS
+            command, capture_output=True, text=True, env=environment, timeout=_ANSWER_SECONDS
         )
     except (OSError, subprocess.TimeoutExpired) as error:
         raise SparringError(f"SLURM does not answer: {error}") from error
@@ -155,11 +157,11 @@ def _ask(*command: str) -> str:
 
 
 @dataclass
-class _Job(Generic[Lane]):
-    """What each core of a job calls."""
+class _Job(Generic[Share]):
+    """Each core of a job calls this, and does its own share."""
 
-    work: Work[Lane]
-    lanes: Sequence[Lane]
+    work: Work[Share]
+    shares: Sequence[Share]
     threads: int
     folder: Path
 
@@ -169,12 +171,12 @@ class _Job(Generic[Lane]):
             signal.signal(number, lambda number, frame: received.append(number))
         # Not every cluster hides the other cores from a job.
         configure(threads=None if THREADS_VARIABLE in os.environ else self.threads)
-        mark = self.folder / f"lanes-{os.environ['SLURM_JOB_ID']}" / os.environ["SLURM_PROCID"]
+        mark = self.folder / f"running-{os.environ['SLURM_JOB_ID']}" / os.environ["SLURM_PROCID"]
         mark.parent.mkdir(exist_ok=True)
         mark.touch()
         try:
             with suppress(KeyboardInterrupt):  # How a training run says that it has saved after SIGTERM.
-                self.work(self.lanes[int(mark.name)], lambda: bool(received))
+                self.work(self.shares[int(mark.name)], lambda: bool(received))
         finally:
             mark.unlink()
         if signal.SIGUSR2 in received:

@@ -1,4 +1,4 @@
-"""A cluster file: what to ask of SLURM for each job."""
+"""A cluster file says what to ask of SLURM for each job."""
 
 import os
 import re
@@ -44,7 +44,7 @@ def _blank_as_none(value: Any) -> Any:
 
 
 def seconds_of(time: str) -> int:
-    """SLURM's forms: M, M:S, H:M:S, D-H, D-H:M and D-H:M:S."""
+    """Read a time in any of SLURM's forms: M, M:S, H:M:S, D-H, D-H:M and D-H:M:S."""
     if not (found := _TIME.fullmatch(time)):
         return 0
     days, parts = found[1], [int(part) for part in found.groups()[1:] if part is not None]
@@ -133,7 +133,7 @@ class Cluster(Settings):
     """Any other flags of sbatch, by their long names."""
 
     def flags(self, cores: int) -> dict[str, str | bool]:
-        """For sbatch, for a job of this many cores."""
+        """Return the flags of sbatch for a job of this many cores."""
         asked: dict[str, str | bool | None] = {
             "account": self.account,
             "partition": self.partition,

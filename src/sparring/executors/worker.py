@@ -1,8 +1,7 @@
-"""The program of a worker process, on this machine or on a Ray node."""
+"""This module starts a pool's worker process, on this machine or on a Ray node, and holds its program."""
 
 import os
 import pickle
-import signal
 import socket
 import threading
 import time
@@ -11,69 +10,47 @@ from contextlib import suppress
 
 import cloudpickle
 
-import sparring
 from sparring.errors import InputError, SparringError
-from sparring.executors import wire
-from sparring.executors.contract import Alive, Done, Event, Handler, Lost, Ready, WorkerError
-from sparring.plugins import use_sources
-from sparring.process import configure
+from sparring.executors.contract import Alive, Done, Handler, Lost, Ready, Resources, WorkerError
+from sparring.workers import Connection, WorkerProcess, unpack_code, worker_environment
+
+_GPU_MEMORY = 0.75  # JAX takes this share of a GPU's memory when it has the GPU to itself.
 
 
-class _Line:
-    """The socket to the owner, which two threads write to."""
-
-    def __init__(self, descriptor: int) -> None:
-        self._socket, self._lock = socket.socket(fileno=descriptor), threading.Lock()
-
-    def send(self, message: bytes) -> None:
-        with self._lock:
-            wire.send(self._socket, message)
-
-    def report(self, event: Event) -> None:
-        self.send(cloudpickle.dumps(event))
-
-    def receive(self) -> bytes:
-        return wire.receive(self._socket)
+def start_process(resources: Resources, devices: str) -> WorkerProcess:
+    """Start a worker that keeps to its resources, and that sees no GPUs but these `devices`."""
+    variables = worker_environment(max(1, int(resources.cpus)), uses_gpus=resources.gpus > 0)
+    variables["CUDA_VISIBLE_DEVICES"] = devices if resources.gpus else ""
+    if 0 < resources.gpus < 1:
+        variables.setdefault("XLA_PYTHON_CLIENT_MEM_FRACTION", f"{_GPU_MEMORY * resources.gpus:.3f}")
+    return WorkerProcess(_serve, variables)
 
 
-def serve(channel: int, lifeline: int) -> None:
-    """Make the handler, then answer jobs until the owner goes. The arguments are file descriptors."""
-    for descriptor in (channel, lifeline):
-        os.set_inheritable(descriptor, False)
-    configure()
-    line = _Line(channel)
-    with suppress(ConnectionError):
-        if (handler := _prepare(line)) is not None:
-            line.report(Ready())
-            while True:
-                line.send(_answer(handler, line.receive()))
-
-
-def _prepare(line: _Line) -> Handler | None:
-    version, heartbeat, sources, factory = pickle.loads(line.receive())
-    alive = Alive(socket.gethostname(), os.getpid())
-    line.report(alive)
-    threading.Thread(target=_beat, args=(line, alive, heartbeat), daemon=True).start()
+def _serve(parent: Connection) -> None:
+    """In the worker, make the handler, and then answer jobs until the parent goes."""
+    interval, factory = pickle.loads(parent.receive())
+    alive = pickle.dumps(Alive(socket.gethostname(), os.getpid()))
+    parent.send(alive)
+    threading.Thread(target=_repeat, args=(parent, alive, interval), daemon=True).start()
     try:
-        if version != sparring.__version__:
-            raise InputError(f"{alive.host} has Sparring {sparring.__version__}. Install {version} there.")
-        use_sources(sources)
-        return pickle.loads(factory)()
+        handler = unpack_code(factory)()
     except (Exception, SystemExit) as error:
-        line.report(Lost(f"could not start: {type(error).__name__}", _portable(error)))
-        return None
+        parent.send(cloudpickle.dumps(Lost(f"could not start: {type(error).__name__}", _portable(error))))
+        return
+    parent.send(pickle.dumps(Ready()))
+    while True:
+        parent.send(_answer(handler, parent.receive()))
 
 
-def _beat(line: _Line, alive: Alive, heartbeat: float) -> None:
+def _repeat(parent: Connection, message: bytes, interval: float) -> None:
     with suppress(OSError):
         while True:
-            time.sleep(heartbeat)
-            line.report(alive)
-    os.killpg(0, signal.SIGKILL)  # The owner has gone. On Linux the kernel gets there first.
+            time.sleep(interval)
+            parent.send(message)
 
 
 def _answer(handler: Handler, message: bytes) -> bytes:
-    """With ticket 0: the owner's end knows the real one, even if a message cannot be read."""
+    """Do one job. The parent fills in the ticket, which it knows even if a message cannot be read."""
     try:
         return cloudpickle.dumps(Done(0, handler(pickle.loads(message))))
     except (Exception, SystemExit) as error:
@@ -81,7 +58,7 @@ def _answer(handler: Handler, message: bytes) -> bytes:
 
 
 def _portable(error: BaseException) -> SparringError:
-    """Sparring's own errors as they are, and any other as its traceback."""
+    """Return an error that the parent can read: Sparring's own as it is, and any other as its traceback."""
     if not isinstance(error, SparringError):
         trace = "".join(traceback.format_exception(error)).rstrip()
         return WorkerError(f"A worker on {socket.gethostname()} raised {type(error).__name__}:\n{trace}")

@@ -1,4 +1,4 @@
-"""A pool's view of one worker: what it is doing, and whether it has kept its deadlines."""
+"""A pool keeps track of what each worker is doing, and of whether it has kept its deadlines."""
 
 import threading
 import time
@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from sparring.executors.contract import Alive, Event, Lost, Resources, Worker
-from sparring.executors.job_queue import Task
+from sparring.executors.job_queue import Submission
 
 
-class Limits(NamedTuple):
-    """In seconds."""
+class Timeouts(NamedTuple):
+    """A worker is replaced after this many seconds of silence, of starting, or of work on one job."""
 
     silence: float
     startup: float
@@ -19,49 +19,49 @@ class Limits(NamedTuple):
 
 
 class Inbox:
-    """Events on their way from the executor's threads to whoever waits on the pool."""
+    """An inbox carries events from the executor's threads to whoever waits on the pool."""
 
     def __init__(self) -> None:
-        self.events: deque[tuple[Post, Event]] = deque()
-        self.bell = threading.Event()
+        self.events: deque[tuple[WorkerStatus, Event]] = deque()
+        self.arrived = threading.Event()
 
 
 @dataclass(eq=False)
-class Post:
-    """One worker, from the request for it to its end. Its replacement gets a new post of the same name."""
+class WorkerStatus:
+    """A status follows one worker from the request for it to its end. Its replacement takes its name."""
 
     name: str
     inbox: Inbox
     requested: float
-    failures: int = 0  # Of the workers before it, since one of this name was last ready.
-    worker: Worker | None = None  # None once it is lost, after which its reports count for nothing.
+    failures: int = 0  # So many workers of this name have failed to start since one was last ready.
+    worker: Worker | None = None  # It is None once the worker is lost, and its reports are then ignored.
     ready: bool = False
     address: Alive | None = None
     heard: float | None = None
-    task: Task | None = None  # None with a ticket: the job was withdrawn, but is still running.
+    submission: Submission | None = None  # A job that is withdrawn while it runs leaves only its ticket.
     ticket: int | None = None
     began: float = 0.0
     done: int = 0
-    suspect: bool = False
+    was_overdue: bool = False
 
     def report(self, event: Event) -> None:
-        """Called from any thread. A heartbeat wakes nobody."""
+        """Take an event, from any thread. A heartbeat wakes nobody."""
         self.heard = time.monotonic()
         if isinstance(event, Alive):
             self.address = event
         else:
             self.inbox.events.append((self, event))
-            self.inbox.bell.set()
+            self.inbox.arrived.set()
 
-    def overdue(self, now: float, limits: Limits, resources: Resources) -> Lost | None:
-        """The deadline that it has missed, if any."""
-        if self.heard is not None and now - self.heard > limits.silence:
-            return Lost(f"was silent for {limits.silence:g} s")
-        if self.ticket is not None and limits.job is not None and now - self.began > limits.job:
-            return Lost(f"spent over {limits.job:g} s on one job")
-        if not self.ready and now - self.requested > limits.startup:
+    def overdue(self, now: float, timeouts: Timeouts, resources: Resources) -> Lost | None:
+        """Return the loss to report if the worker has missed a deadline."""
+        if self.heard is not None and now - self.heard > timeouts.silence:
+            return Lost(f"was silent for {timeouts.silence:g} s")
+        if self.ticket is not None and timeouts.job is not None and now - self.began > timeouts.job:
+            return Lost(f"spent over {timeouts.job:g} s on one job")
+        if not self.ready and now - self.requested > timeouts.startup:
             hint = f": is there a node with {resources} free?" if self.heard is None else ""
-            return Lost(f"did not start within {limits.startup:g} s{hint}")
+            return Lost(f"did not start within {timeouts.startup:g} s{hint}")
         return None
 
     def kill(self) -> None:
@@ -76,8 +76,8 @@ class Post:
             "host": host,
             "pid": pid,
             "ready": self.ready,
-            "job": self.task.id if self.task else None,
-            "attempt": self.task.attempt if self.task else 0,
+            "job": self.submission.id if self.submission else None,
+            "attempt": self.submission.attempts if self.submission else 0,
             "last_heard": max(0.0, now - (self.heard or self.requested)),
             "done": self.done,
         }

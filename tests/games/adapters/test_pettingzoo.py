@@ -153,7 +153,7 @@ def test_adapters_import_neither_jax_nor_their_libraries():
     program = """
 import sys
 from sparring.games.adapters import openspiel, pettingzoo, race
-from sparring.games.hosted import game, worker
+from sparring.games.hosted import game, runners
 assert not pettingzoo.is_environment(object())
 assert not {"jax", "pettingzoo", "gymnasium", "pyspiel"} & set(sys.modules)
 """

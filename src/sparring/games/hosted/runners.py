@@ -1,57 +1,44 @@
-"""Where a batch's shards run: in this process, or in spawned workers."""
+"""A runner holds the shards of one batch, either in this process or in worker processes."""
 
 import mmap
-import os
-import signal
-import subprocess
-import sys
+import pickle
 import tempfile
 import weakref
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from itertools import pairwise
-from multiprocessing import Pipe
 from typing import Any, Protocol
 
-import cloudpickle
-
+from sparring import plugins
 from sparring.errors import InputError
 from sparring.games.contract import HostedGame
-from sparring.games.hosted.record import FaultError
+from sparring.games.hosted.record import FaultError, describe
 from sparring.games.hosted.shard import Shard
 from sparring.games.hosted.watchdog import CHECKS_PER_TIMEOUT, HEARTBEAT_BYTES, Heartbeat, supervise
 from sparring.games.spec import GameSpec
+from sparring.workers import (
+    EXIT_SECONDS,
+    Connection,
+    WorkerProcess,
+    pack_code,
+    unpack_code,
+    worker_environment,
+)
 
 _STARTUP_SECONDS = 120.0
-_FAREWELL_SECONDS = 2.0
-
-# `multiprocessing` would run the user's main script again, so a worker is a plain new interpreter.
-# It ignores the signals that ask a run to stop: the parent needs it until the run is saved.
-_PROGRAM = """# sparring worker
-import signal, sys
-signal.signal(signal.SIGINT, signal.SIG_IGN)
-signal.signal(signal.SIGTERM, signal.SIG_IGN)
-sys.path[:] = sys.argv[4:]
-from sparring.games.hosted.worker import serve
-serve(*map(int, sys.argv[1:4]))
-"""
-_ENVIRONMENT = {
-    "JAX_PLATFORMS": "cpu",  # A game that imports JAX must not claim the learner's accelerator.
-    **{f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "NUMEXPR")},
-}
 
 
 class ShardRunner(Protocol):
-    """The shards of one batch. A game's failure comes out as a `FaultError`."""
+    """A runner calls a method on every shard of a batch. A game's failure comes out as a `FaultError`."""
 
     def call(self, method: str, *per_game: Sequence[Any]) -> list[Any]:
-        """Each shard's answer, when given its own games' part of each argument."""
+        """Give each shard its own games' part of each argument, and return the shards' answers."""
 
     def close(self) -> None: ...
 
 
 class InProcess:
-    """One shard, in this process."""
+    """This runner has one shard, in this process."""
 
     def __init__(self, make: Callable[[], HostedGame], spec: GameSpec, count: int, timeout: float) -> None:
         self._heartbeat, self._timeout = Heartbeat(), timeout
@@ -67,16 +54,16 @@ class InProcess:
 
 
 class InWorkers:
-    """A shard in each of several processes."""
+    """This runner has a shard in each of several worker processes, which step at the same time."""
 
     def __init__(
         self, make: Callable[[], HostedGame], spec: GameSpec, count: int, timeout: float, workers: int
     ) -> None:
         self._timeout = timeout
-        self._workers: list[_Worker] = []
-        self._dismiss = weakref.finalize(self, _dismiss, self._workers)
+        self._shards: list[_RemoteShard] = []
+        self.close = weakref.finalize(self, _close, self._shards)
         try:
-            self._start(cloudpickle.dumps(make), spec, [count * n // workers for n in range(workers + 1)])
+            self._start(make, spec, [count * n // workers for n in range(workers + 1)])
         except Exception as error:
             self.close()
             reason = f"it {error.what}" if isinstance(error, FaultError) else error
@@ -88,46 +75,32 @@ class InWorkers:
     def call(self, method: str, *per_game: Sequence[Any]) -> list[Any]:
         return self._call(method, per_game, self._timeout)
 
-    def close(self) -> None:
-        self._dismiss()
-
-    def _start(self, make: bytes, spec: GameSpec, bounds: list[int]) -> None:
-        self._workers.extend(_Worker(slice(*pair)) for pair in pairwise(bounds))
-        for worker in self._workers:
-            worker.send((make, spec, worker.games.stop - worker.games.start))
+    def _start(self, make: Callable[[], HostedGame], spec: GameSpec, bounds: list[int]) -> None:
+        code = pack_code(make, plugins.shipped)  # If this is a worker too, it hands on what it was given.
+        self._shards.extend(_RemoteShard(slice(*pair)) for pair in pairwise(bounds))
+        for shard in self._shards:
+            shard.send((code, spec, shard.games.stop - shard.games.start))
         self._call("open", (), max(self._timeout, _STARTUP_SECONDS))
 
     def _call(self, method: str, per_game: Sequence[Sequence[Any]], timeout: float) -> list[Any]:
-        for worker in self._workers:
-            worker.send((method, [values[worker.games] for values in per_game]))
-        return [worker.receive(timeout) for worker in self._workers]
+        for shard in self._shards:
+            shard.send((method, [values[shard.games] for values in per_game]))
+        return [shard.receive(timeout) for shard in self._shards]
 
 
-class _Worker:
-    """The parent's handle on one process, which steps the batch's `games`."""
+class _RemoteShard:
+    """This is the parent's handle on the worker that steps some `games` of the batch."""
 
     def __init__(self, games: slice) -> None:
-        self.games = games
-        self._busy = False
-        self._connection, channel = Pipe()
-        lifeline, self._lifeline = Pipe(duplex=False)
-        with channel, lifeline, tempfile.TemporaryFile() as memory:
+        self.games, self.busy = games, False
+        with tempfile.TemporaryFile() as memory:
             memory.truncate(HEARTBEAT_BYTES)
             self._heartbeat = Heartbeat(mmap.mmap(memory.fileno(), HEARTBEAT_BYTES))
-            descriptors = [channel.fileno(), lifeline.fileno(), memory.fileno()]
-            self._process = subprocess.Popen(
-                [sys.executable, "-uP", "-c", _PROGRAM, *map(str, descriptors), *map(str, sys.path)],
-                stdin=subprocess.DEVNULL,
-                stdout=2,  # Standard output may be promised to one JSON document.
-                env=os.environ | _ENVIRONMENT,
-                pass_fds=descriptors,
-                start_new_session=True,  # Out of reach of Ctrl-C, even before it can ignore that.
-            )
+            self.process = WorkerProcess(_serve, worker_environment(), [memory.fileno()])
 
     def send(self, request: Any) -> None:
-        self._busy = True
-        with suppress(ConnectionError):  # `receive` reports the death.
-            self._connection.send(request)
+        self.busy = True
+        self.process.send(pickle.dumps(request))
 
     def receive(self, timeout: float) -> Any:
         answer = self._await(timeout)
@@ -135,41 +108,36 @@ class _Worker:
             raise FaultError(self.games.start + answer.game, answer.what, answer.resetting)
         return answer
 
-    def hang_up(self) -> None:
-        self._connection.close()
-
-    def end(self) -> None:
-        """Let an idle worker close its games, then kill whatever is left of it."""
-        try:
-            self._process.wait(0 if self._busy else _FAREWELL_SECONDS)
-        except subprocess.TimeoutExpired:
-            os.killpg(self._process.pid, signal.SIGKILL)
-            self._process.wait()
-        self._lifeline.close()
-
     def _await(self, timeout: float) -> Any:
-        while not self._connection.poll(timeout / CHECKS_PER_TIMEOUT):
-            if self._process.poll() is not None:
-                return self._death()
+        while not self.process.poll(timeout / CHECKS_PER_TIMEOUT):
             if self._heartbeat.stalled():
                 return self._heartbeat.hang(timeout)
         try:
-            answer = self._connection.recv()
-        except (EOFError, OSError):
-            return self._death()
-        self._busy = False
-        return answer
-
-    def _death(self) -> FaultError:
-        self._busy = False
-        self.end()
-        code = self._process.returncode
-        cause = f"exit status {code}" if code >= 0 else f"signal {-code}: {signal.strsignal(-code)}"
-        return self._heartbeat.fault(f"was running when its worker process died ({cause}).")
+            message = self.process.receive()
+        except ConnectionError as death:
+            return self._heartbeat.fault(f"was running when its worker process {death}.")
+        self.busy = False
+        return pickle.loads(message)
 
 
-def _dismiss(workers: list[_Worker]) -> None:
-    for worker in workers:
-        worker.hang_up()
-    for worker in workers:
-        worker.end()
+def _close(shards: list[_RemoteShard]) -> None:
+    """Let the idle workers close their games, and kill the busy ones."""
+    for shard in shards:
+        shard.process.hang_up()
+    for shard in shards:
+        shard.process.close(0 if shard.busy else EXIT_SECONDS)
+
+
+def _serve(parent: Connection, memory: int) -> None:
+    """In a worker, hold one shard and answer the parent's `(method, arguments)` requests."""
+    heartbeat = Heartbeat(mmap.mmap(memory, HEARTBEAT_BYTES))
+    code, spec, count = pickle.loads(parent.receive())
+    # The code is unpacked late, so that a failed import is reported like any failure of the game.
+    with closing(Shard(lambda: unpack_code(code)(), spec, count, heartbeat)) as shard:
+        while True:
+            method, arguments = pickle.loads(parent.receive())
+            try:
+                answer = getattr(shard, method)(*arguments)
+            except (Exception, SystemExit) as error:
+                answer = heartbeat.fault(describe(error))
+            parent.send(pickle.dumps(answer))

@@ -1,4 +1,4 @@
-"""Noticing that a game hangs, and interrupting it."""
+"""The watchdog notices that a game hangs, and interrupts it."""
 
 import ctypes
 import signal
@@ -16,7 +16,7 @@ T = TypeVar("T")
 
 
 class Heartbeat:
-    """Which game is running now. In shared memory, it can be read after the writer has hung or died."""
+    """A heartbeat says which game is running. In shared memory, it outlasts a writer that hangs or dies."""
 
     def __init__(self, memory: Any = None) -> None:
         self._cells = memoryview(bytearray(HEARTBEAT_BYTES) if memory is None else memory).cast("q")
@@ -29,7 +29,7 @@ class Heartbeat:
         cells[2] = resetting
 
     def stalled(self) -> bool:
-        """Whether a timeout has passed without a beat, if asked `CHECKS_PER_TIMEOUT` times a timeout.
+        """Say whether a timeout has passed without a beat, if asked `CHECKS_PER_TIMEOUT` times a timeout.
 
         Checks are counted and no clock is read, so a process that was suspended does not seem hung.
         """
@@ -48,7 +48,7 @@ class Heartbeat:
 
 
 class _Interrupt(BaseException):
-    """Not an Exception, so that a game's own handlers let it pass."""
+    """This is not an Exception, so that a game's own handlers let it pass."""
 
 
 def supervise(heartbeat: Heartbeat, timeout: float, call: Callable[..., T], *args: Any) -> T:
@@ -70,8 +70,7 @@ def _watch(heartbeat: Heartbeat, interval: float) -> AbstractContextManager[None
         hasattr(signal, "setitimer")
         and threading.current_thread() is threading.main_thread()
         and signal.getitimer(signal.ITIMER_REAL)[0] == 0
-        and signal.getsignal(signal.SIGALRM)
-        is not None  # None is a native handler, which we cannot put back.
+        and signal.getsignal(signal.SIGALRM) is not None  # A native handler could not be put back.
     )
     return _watch_by_alarm(heartbeat, interval) if alarm_is_free else _watch_by_thread(heartbeat, interval)
 
