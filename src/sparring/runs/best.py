@@ -1,4 +1,4 @@
-"""What `RUN@best` means: the choice among a run's members, on each side."""
+"""This module chooses the member that `RUN@best` stands for, on each side."""
 
 from collections.abc import Sequence
 from statistics import NormalDist
@@ -11,7 +11,7 @@ _FALSE_CHOICES = 0.05
 
 
 def best_member(state: RunState, side: int) -> Member | None:
-    """The least exploitable policy where that is known, or else a member that is clearly above the final one.
+    """Choose the least exploitable policy if that is known, or else a member clearly above the final one.
 
     None stands for the learner. A mixture is no single network, so its heaviest member takes that place.
     """

@@ -1,4 +1,4 @@
-"""Copying a run, as it was at a checkpoint, into a folder of its own."""
+"""This module copies a run, as it was at a checkpoint, into a folder of its own."""
 
 from collections.abc import Callable, Iterable
 from pathlib import Path

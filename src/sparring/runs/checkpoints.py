@@ -17,7 +17,7 @@ from sparring.storage import tensors
 
 KIND = "checkpoint"
 SHARED = "_run"
-"""In place of a learner's name, for the tensors that belong to none."""
+"""This takes the place of a learner's name for the tensors that belong to none."""
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class Checkpoint:
         }
 
     def learner(self, name: str) -> StoredPolicy:
-        """A learner's current weights."""
+        """Return a learner's current weights."""
         if name not in self.state.learners:
             advice = suggest(name, ["best", *self.state.learners])
             raise InputError(f"The run has no member, learner or stage '{name}'. {advice}")
@@ -64,18 +64,18 @@ class Checkpoint:
         return StoredPolicy(record.header.model_copy(update={"info": info}), self.part(name, "policy"))
 
     def learners_policy(self) -> StoredPolicy:
-        """For each team, the current weights of the first learner that learns there."""
+        """Return a policy that plays each team with the current weights of the first learner there."""
         learners = self.state.learners.items()
         return StoredPolicy.by_team([(self.learner(name), each.teams) for name, each in learners])
 
     def policy_sha256(self) -> str:
-        """The `policy_sha256` of what the run delivers, for which no member has to be read."""
+        """Return the `policy_sha256` of what the run delivers, without reading any member."""
         if mixture := self.state.mixture:
             return _mixture_sha256((self.state.members[n].sha256, odds) for n, odds in mixture.items())
         return policy_sha256(self.learners_policy())
 
     def weights_sha256(self) -> str:
-        """Of every learner's weights. With one learner, it is the hash of that policy."""
+        """Hash every learner's weights. With one learner, the result is the hash of that policy."""
         if len(self.state.learners) == 1:
             return tensors.digest(self.part(next(iter(self.state.learners)), "policy"))
         return tensors.digest(
@@ -84,7 +84,7 @@ class Checkpoint:
 
 
 def policy_sha256(policy: StoredPolicy) -> str:
-    """The hash of a policy's weights or, for a mixture, of its members' weights and their odds."""
+    """Hash a policy's weights or, for a mixture, its members' weights and their odds."""
 
     def member(prefix: str) -> str:
         names = (name for name in policy.weights if name.startswith(prefix))

@@ -1,4 +1,4 @@
-"""TensorBoard events, written without a background thread so that a checkpoint can know their length."""
+"""TensorBoard's events are written without a background thread, so that a checkpoint knows their length."""
 
 import struct
 import time
@@ -13,7 +13,7 @@ from sparring.storage.journal import Journal
 
 
 class EventLog:
-    """A new event file, which takes over after `steps`."""
+    """An event log is a new file, which takes over from the earlier ones after `steps`."""
 
     def __init__(self, folder: Path, steps: int) -> None:
         self.journal = Journal(folder / f"events.out.tfevents.{time.time():.6f}.sparring")

@@ -1,4 +1,4 @@
-"""The layout of a run folder, and reading from it. Safe while a run is live."""
+"""This module knows the layout of a run folder and reads from it, which is safe while the run is live."""
 
 import hashlib
 import json
@@ -24,7 +24,7 @@ from sparring.storage.tensors import DamagedFileError, digest, peek_header
 KIND = "run"
 MANIFEST = "manifest.json"
 PENDING = "manifest.json.pending"
-"""It marks a folder that is being made into a run, and becomes the manifest."""
+"""This file marks a folder that is being made into a run, and becomes the manifest."""
 EXPERIMENT = "experiment.yaml"
 REPORT = "report.html"
 METRICS = "metrics.jsonl"
@@ -44,13 +44,13 @@ logger = logging.getLogger("sparring")
 
 
 class Damage(NamedTuple):
-    """A file of a run that is missing, or is not as the run wrote it."""
+    """A file of a run is missing, or is not as the run wrote it."""
 
     file: Path
     message: str
-    """Whole sentences, which name the file."""
+    """The message is in whole sentences, and names the file."""
     is_fatal: bool = False
-    """Whether the run cannot go on without it."""
+    """The damage is fatal if the run cannot go on without the file."""
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ class RunFolder:
         return manifest
 
     def _recorded_game(self) -> GameSpec | None:
-        """The game as the first member that can be read describes it."""
+        """Return the game as the first member that can be read describes it."""
         for file in self.numbered("policies").values():
             with suppress(InputError):
                 return StoredPolicy.read(file).header.game
@@ -100,7 +100,7 @@ class RunFolder:
         return policy
 
     def answer(self, checkpoint: Checkpoint) -> StoredPolicy:
-        """What the run delivers: its mixture, or else for each team the first learner that learns there."""
+        """Return what the run delivers: its mixture, or else each team's first learner."""
         state = checkpoint.state
         if not state.mixture:
             return checkpoint.learners_policy()
@@ -109,7 +109,7 @@ class RunFolder:
         return StoredPolicy.mixed(members, list(state.mixture.values()), info)
 
     def imported_path(self, reference: str) -> Path:
-        """The run's own copy of an outside policy, which may later change or vanish."""
+        """The run keeps its own copy of an outside policy here, since the original may change or vanish."""
         return self.path / "imported" / f"{hashlib.sha256(reference.encode()).hexdigest()[:16]}.safetensors"
 
     def checkpoint_path(self, steps: int) -> Path:
@@ -119,7 +119,7 @@ class RunFolder:
         return self.path / "stages" / f"{name}.safetensors"
 
     def numbered(self, subfolder: str) -> dict[int, Path]:
-        """The checkpoints by step, or the policies by number, in rising order."""
+        """Return the checkpoints by step, or the policies by number, in rising order."""
         files = (self.path / subfolder).glob("*.safetensors")
         return dict(sorted((int(file.stem), file) for file in files if file.stem.isdecimal()))
 
@@ -128,7 +128,7 @@ class RunFolder:
             return hashlib.file_digest(file, "sha256").hexdigest()
 
     def edited_manifest(self, manifest: Manifest, checkpoint: Checkpoint | None) -> list[Damage]:
-        """The manifest, if the checkpoint was trained under another."""
+        """Report the manifest as damaged if the checkpoint was trained under another."""
         if checkpoint is None or checkpoint.state.belongs_to(manifest.sha256):
             return []
         file = self.path / MANIFEST
@@ -137,7 +137,7 @@ class RunFolder:
         ]
 
     def stage(self, name: str, latest: Checkpoint) -> Checkpoint:
-        """The checkpoint at the end of a stage, or the latest if the run is still in that stage."""
+        """Read the checkpoint at the end of a stage, or the latest if the run is still in that stage."""
         if name == latest.state.position.stage_name:
             return latest
         end = Checkpoint.read(file := self.stage_path(name))
@@ -152,13 +152,13 @@ class RunFolder:
         return checkpoint
 
     def checkpoint(self) -> Checkpoint | None:
-        """The newest whole checkpoint, with a warning for any newer. None if the run has not yet saved."""
+        """Read the newest whole checkpoint, if the run has saved one, and warn of any that is newer."""
         checkpoint, passed_over = self.newest()
         warn_of(passed_over)
         return checkpoint
 
     def newest(self) -> tuple[Checkpoint | None, list[Damage]]:
-        """The newest whole checkpoint, and the newer ones that are damaged or gone."""
+        """Return the newest whole checkpoint, and the newer ones that are damaged or gone."""
         # The policy and the rows follow a checkpoint, so they are looked at first in case the run is live.
         has_saved, delivered = self._has_saved(), self._steps_of_answer()
         files, damaged = self.numbered("checkpoints"), []

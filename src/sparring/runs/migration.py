@@ -1,4 +1,4 @@
-"""A run of an older format, restated so that it means today what it meant when it was stored."""
+"""This module restates a run of an older format, so that it means today what it meant when it was stored."""
 
 import copy
 from collections.abc import Callable
@@ -16,11 +16,11 @@ _FORMAT_1: dict[str, Any] = {
     "dqn.reward_unit": 1.0,
     "sac.reward_unit": 1.0,
 }
-"""By dotted key, the settings that format 1 lacked, with the values that do what it did."""
+"""Format 1 lacked the settings with these dotted keys, and these values do what it did."""
 
 
 def upgraded(experiment: dict[str, Any], spec: GameSpec | None = None) -> dict[str, Any]:
-    """A resolved experiment of format 1 in today's settings. `spec` is the game as its policies record it."""
+    """Restate an experiment of format 1 in today's settings. `spec` is the game as its policies record it."""
     experiment = copy.deepcopy(experiment)
     for key, value in _FORMAT_1.items():
         *sections, name = key.split(".")
@@ -46,7 +46,7 @@ def with_logged_exploitability(state: RunState, evaluations: Callable[[], list[d
 
 
 def upgraded_tensors(tensors: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-    """A checkpoint's arrays under today's names. Format 1 kept a score for each game of a spell."""
+    """Give a checkpoint's arrays today's names. Format 1 kept a score for each game of a spell."""
     for name in [name for name in tensors if name.endswith("/spell/scores")]:
         outcomes = tensors.pop(name)[:, None] == np.array([[1, 0.5, 0]])
         tensors[name.replace("/spell/scores", "/spell/tallies")] = outcomes.astype(np.float32)

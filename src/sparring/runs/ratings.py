@@ -1,4 +1,4 @@
-"""A run's ratings, which are a pure function of the rating games that it has stored."""
+"""A run's ratings are a pure function of the rating games that it has stored."""
 
 from collections.abc import Iterable
 
@@ -9,12 +9,12 @@ ANCHOR = "random"
 
 
 def rating_name(player: str | int, side: int) -> str:
-    """A member's number or a bot's name, on a side. On unequal sides, one bot has unequal strengths."""
+    """Name a member or a bot on one side. On unequal sides, one bot has unequal strengths."""
     return f"{'@' if isinstance(player, int) else ''}{player}/{side}"
 
 
 class Ratings:
-    """Each player's rating above the random bot on the same side."""
+    """Each player is rated against the random bot on the same side."""
 
     def __init__(self, pairings: Iterable[Pairing], dispersion: float = 1.0) -> None:
         self._pairings, self._dispersion = list(pairings), dispersion

@@ -1,4 +1,4 @@
-"""What a run's manifest and checkpoints say, as validated data."""
+"""These records hold what a run's manifest and checkpoints say, as validated data."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ from sparring.metagame.skills import Skill
 from sparring.policies.files import Header
 
 Pairing = tuple[str, str, float, float]
-"""Rating games between two `rating_name`s: the first one's points, and the number of games."""
+"""A pairing holds two `rating_name`s, the first one's points in rating games, and the number of games."""
 
 
 class Record(BaseModel):
@@ -37,7 +37,7 @@ class _Opponents(Record):
 
 
 class Outline(Record):
-    """The part of an experiment that its readers rely on. Only a resume validates the rest."""
+    """The outline is the part of an experiment that readers rely on. Only a resume validates the rest."""
 
     game: _Game
     seed: int
@@ -54,26 +54,26 @@ class Outline(Record):
 
 
 class Manifest(Record):
-    """Written once, when the run is created."""
+    """The manifest describes a run. It is written once, when the run is created."""
 
     created: str
     versions: dict[str, str]
     threads: int
     """Results are bit-identical only between processes with the same number of threads."""
     experiment: dict[str, Any]
-    """Resolved: no default or `auto` is left to a later version's judgement."""
+    """The experiment is resolved, so no default or `auto` is left to a later version's judgement."""
     files: dict[str, str] = Field(default_factory=dict)
-    """The SHA-256 of each file of the run that is written once, by its path in the run."""
+    """This holds the SHA-256 of each file of the run that is written once, by its path in the run."""
     sources: dict[str, str] = Field(default_factory=dict)
-    """The hashes of the user's code and data, as `provenance` names them."""
+    """These are the hashes of the user's code and data, as `provenance` names them."""
     source_paths: list[str] = Field(default_factory=list)
-    """Where those files were, so that they can be checked without being imported."""
+    """The paths of those files are kept, so that the files can be checked without being imported."""
     sha256: str = Field(default="", exclude=True)
-    """The hash of the manifest as it was read."""
+    """This is the hash of the manifest as it was read."""
 
 
 class Member(Record):
-    """A frozen policy of the population."""
+    """A member is a frozen policy of the population."""
 
     number: int
     learner: str
@@ -81,18 +81,18 @@ class Member(Record):
     steps: int
     sha256: str
     elo: float
-    """Online Elo, which goes on moving as learners meet it."""
+    """The member's online Elo goes on moving as learners meet it."""
     skill: Skill | None = None
-    """Its OpenSkill rating, likewise, in a game with more than two seats."""
+    """In a game with more than two seats, the member also has an online OpenSkill rating."""
     rated: bool = False
-    """It has played its rating games."""
+    """This is true once the member has played its rating games."""
     exploitability: float | None = None
-    """Where the game is small enough to know it exactly. For a member that plays one side of a zero-sum
+    """It is known where the game is small enough to solve. For a member that plays one side of a zero-sum
     game, it is what the other side's best response earns, and so includes the game's value."""
 
 
 class Rating(Record):
-    """A Bradley-Terry rating on the Elo scale, with the random bot at 0, and its 95% interval."""
+    """This is a Bradley-Terry rating on the Elo scale, with the random bot at 0, and its 95% interval."""
 
     value: float
     low: float
@@ -100,22 +100,22 @@ class Rating(Record):
 
 
 class Standing(Record):
-    """A learner's latest evaluation."""
+    """A standing is the result of a learner's latest evaluation."""
 
     steps: int
     rating: Rating
     scores: dict[str, float]
-    """Against each bot and outside policy."""
+    """The learner has a score against each bot and outside policy."""
     rivals: dict[int, tuple[float, float]] = Field(default_factory=dict)
-    """By member: the score against it, and the number of games."""
+    """For each member that the learner played, this holds its score and the number of games."""
     pairings: list[Pairing] = Field(default_factory=list)
-    """Its own rating games, unless its newest snapshot's stood for them."""
+    """These are the learner's own rating games. There are none if its newest snapshot's stood for them."""
 
 
 class LearnerRecord(Record):
     header: Header
     teams: tuple[int, ...]
-    """Those that it learns in."""
+    """The learner learns in these teams."""
     steps: int = 0
     games: int = 0
     elo: float
@@ -124,11 +124,11 @@ class LearnerRecord(Record):
 
 
 class Position(Record):
-    """How far a run has come."""
+    """A position says how far a run has come."""
 
     budget: int
     horizon: int | None = None
-    """The steps over which the schedules run. Format 1 has none, and goes by the experiment's."""
+    """The schedules run over this many steps. Format 1 has none, and goes by the experiment's."""
     steps: int = 0
     updates: int = 0
     seconds: float = 0.0
@@ -137,7 +137,7 @@ class Position(Record):
     stage_name: str
     stage_start: int = 0
     stage_end: int | None = None
-    """Set by `resume --stage`, in place of the stage's own ending."""
+    """`resume --stage` sets this, in place of the stage's own ending."""
     stage_over: bool = False
     finished: bool = False
     saved_on_exit: bool = False
@@ -145,35 +145,35 @@ class Position(Record):
 
     @property
     def steps_per_second(self) -> float | None:
-        """Compilation is left out; evaluation and saving are not."""
+        """The rate leaves out the time spent compiling, but not evaluation or saving."""
         return self.steps / (self.seconds - self.compile_seconds) if self.steps else None
 
 
 class RunState(Record):
-    """The header of a checkpoint. Its tensors are the learners' weights and games."""
+    """The state is the header of a checkpoint, whose tensors are the learners' weights and games."""
 
     position: Position
     learners: dict[str, LearnerRecord]
     members: list[Member] = Field(default_factory=list)
     guest_elo: dict[str, float] = Field(default_factory=dict)
-    """Online Elo of the bots and outside policies that learners train against."""
+    """This is the online Elo of the bots and outside policies that learners train against."""
     guest_skill: dict[str, Skill] = Field(default_factory=dict)
     pairings: list[Pairing] = Field(default_factory=list)
     dispersion: Dispersion = Dispersion()
-    """Of the scores in those games."""
+    """This says how widely the scores in those games vary."""
     scoring: Scoring | None = None
-    """How the game of the latest stage is scored, once it has been played."""
+    """This says how the game of the latest stage is scored, once it has been played."""
     mixture: dict[int, list[float]] = Field(default_factory=dict)
-    """If the run's answer is a mixture: each member's odds for each team."""
+    """If the run's final policy is a mixture, this holds each member's odds for each team."""
     exploitability: float | None = None
-    """Of the run's answer at the latest evaluation, where the game is small enough to know it exactly."""
+    """This is the final policy's at the latest evaluation, where the game is small enough to solve."""
     logs: dict[str, int] = Field(default_factory=dict)
-    """How many bytes of each append-only file belong to this checkpoint."""
+    """So many bytes of each append-only file belong to this checkpoint."""
     log_checksums: dict[str, int] = Field(default_factory=dict)
-    """The CRC-32 of those bytes."""
+    """This holds the CRC-32 of those bytes."""
     manifest_sha256: str | None = None
-    """The hash of the manifest that it was trained under."""
+    """The run was trained under the manifest with this hash."""
 
     def belongs_to(self, manifest_sha256: str | None) -> bool:
-        """Whether it may be of the run with that manifest. Format 1 does not say."""
+        """Say whether this state may belong to the run with that manifest. Format 1 does not say."""
         return None in (self.manifest_sha256, manifest_sha256) or self.manifest_sha256 == manifest_sha256

@@ -1,4 +1,4 @@
-"""Putting a run folder back as it was at a checkpoint, without deleting anything."""
+"""This module puts a run folder back as it was at a checkpoint, without deleting anything."""
 
 from datetime import UTC, datetime
 from pathlib import Path

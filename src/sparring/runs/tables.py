@@ -1,4 +1,4 @@
-"""Large payoff tables, which a run stores as arrays and not in the text of its experiment."""
+"""A run stores large payoff tables as arrays, and not in the text of its experiment."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -17,7 +17,7 @@ _MOST_INLINE_CELLS = 1024
 
 
 def with_tables(experiment: dict[str, Any], change: Callable[[Any], Any]) -> dict[str, Any]:
-    """A copy of a resolved experiment in which `change` has replaced each table of its game and stages."""
+    """Copy a resolved experiment, with `change` applied to each table of its game and stages."""
 
     def changed(section: dict[str, Any]) -> dict[str, Any]:
         args = section.get("args", {})
@@ -34,7 +34,7 @@ def is_large(table: Any) -> bool:
 
 
 def stored(experiment: dict[str, Any], run: Path) -> dict[str, Any]:
-    """Write its large tables into the run, and name each by its path from there."""
+    """Write the experiment's large tables into the run, and name each by its path from there."""
 
     def store(table: Any) -> Any:
         if not is_large(table):
@@ -50,5 +50,5 @@ def stored(experiment: dict[str, Any], run: Path) -> dict[str, Any]:
 
 
 def located(experiment: dict[str, Any], run: Path) -> dict[str, Any]:
-    """Name its stored tables by their absolute paths, so that its game opens from any folder."""
+    """Name the experiment's stored tables by absolute paths, so that its game opens from any folder."""
     return with_tables(experiment, lambda each: str(run.absolute() / each) if isinstance(each, str) else each)

@@ -1,4 +1,4 @@
-"""Finding what is wrong with a run's files. `status`, `check` and `resume` all ask here."""
+"""This module finds what is wrong with a run's files. `status`, `check` and `resume` all ask here."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -21,7 +21,7 @@ _MOST_NAMED = 10
 def find_damage(
     folder: RunFolder, manifest: Manifest, checkpoint: Checkpoint | None, *, thorough: bool
 ) -> list[Damage]:
-    """What is wrong with the files that belong to this checkpoint. It is safe while the run is live.
+    """Find what is wrong with the files of this checkpoint. That is safe while the run is live.
 
     A search that is not `thorough` finds missing files and checks short logs, and reads no weights.
     """
@@ -32,13 +32,13 @@ def find_damage(
         for name in dict.fromkeys((*layout.LOGS, *checkpoint.state.logs)):
             found += log_damage(folder, checkpoint.state, name, thorough) or _lines(folder, name, thorough)
     if checkpoint is not None and thorough:
-        found += _spare_checkpoints(folder, checkpoint)
+        found += _older_checkpoints(folder, checkpoint)
         found += [] if any(each.is_fatal for each in found) else _answer(folder, checkpoint)
     return found
 
 
 def damage_error(folder: RunFolder, found: list[Damage]) -> DamagedFileError:
-    """One error that names the files, and says how to go on."""
+    """Make one error that names the files, and says how to go on."""
     lines = [each.message for each in found[:_MOST_NAMED]]
     if len(found) > _MOST_NAMED:
         lines.append(f"{len(found) - _MOST_NAMED:,} more files are damaged.")
@@ -90,22 +90,24 @@ def _fixed_files(folder: RunFolder, manifest: Manifest, thorough: bool) -> Itera
 def _members(folder: RunFolder, state: RunState, thorough: bool) -> Iterator[Damage]:
     for member in state.members:
         file = folder.member_path(member.number)
-        if (thorough or not file.exists()) and (problem := _refusal(partial(folder.member, member))):
+        if (thorough or not file.exists()) and (problem := _read_error(partial(folder.member, member))):
             yield Damage(file, problem, is_fatal=True)
 
 
 def _stages(folder: RunFolder, manifest: Manifest, latest: Checkpoint, thorough: bool) -> Iterator[Damage]:
     for stage in manifest.experiment["stages"][: latest.state.position.stage]:
         file, read = folder.stage_path(stage["name"]), partial(folder.stage, stage["name"], latest)
-        if (thorough or not file.exists()) and (problem := _refusal(read)):
+        if (thorough or not file.exists()) and (problem := _read_error(read)):
             yield Damage(file, problem)
 
 
-def _spare_checkpoints(folder: RunFolder, latest: Checkpoint) -> Iterator[Damage]:
+def _older_checkpoints(folder: RunFolder, latest: Checkpoint) -> Iterator[Damage]:
     position = latest.state.position
     older = [file for steps, file in folder.numbered("checkpoints").items() if steps < position.steps]
     for file in (*older, folder.stage_path(position.stage_name)):
-        if (problem := _refusal(partial(Checkpoint.read, file))) and file.exists():  # A live run prunes them.
+        if (
+            problem := _read_error(partial(Checkpoint.read, file))
+        ) and file.exists():  # A live run prunes them.
             yield Damage(file, f"{problem} The run can do without it, so it can be deleted.")
 
 
@@ -120,18 +122,18 @@ def _answer(folder: RunFolder, checkpoint: Checkpoint) -> Iterator[Damage]:
         if at_rest and digest(weights) != digest(folder.answer(checkpoint).weights):
             raise DamagedFileError(f"{file} is not the policy of the run's last checkpoint.")
 
-    if (at_rest or file.exists()) and (problem := _refusal(compare)):
+    if (at_rest or file.exists()) and (problem := _read_error(compare)):
         yield Damage(file, f"{problem} A resume writes it again.")
 
 
 def unreadable_policy(file: Path) -> list[Damage]:
-    """A policy file that the run needs, if it fails its own checksum or is missing."""
-    problem = _refusal(partial(StoredPolicy.read, file))
+    """Report a policy file that the run needs if it fails its own checksum or is missing."""
+    problem = _read_error(partial(StoredPolicy.read, file))
     return [Damage(file, problem, is_fatal=True)] if problem else []
 
 
-def _refusal(read: Callable[[], object]) -> str | None:
-    """What the file's own reader says is wrong with it."""
+def _read_error(read: Callable[[], object]) -> str | None:
+    """Return what the file's own reader says is wrong with it."""
     try:
         read()
     except InputError as error:

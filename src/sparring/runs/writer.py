@@ -1,4 +1,4 @@
-"""The one writer of a run folder."""
+"""A run folder has one writer, which makes it, appends to its logs and saves its checkpoints."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager, suppress
@@ -99,7 +99,7 @@ def reopening(folder: RunFolder, checkpoint: Checkpoint) -> Iterator[None]:
 
 
 class Writer:
-    """Appends to a locked run from a checkpoint on, having set aside whatever is newer."""
+    """The writer appends to a locked run from a checkpoint on, having set aside whatever is newer."""
 
     def __init__(self, folder: RunFolder, state: RunState | None, keep: int) -> None:
         self.folder, self._keep = folder, keep
@@ -125,7 +125,7 @@ class Writer:
         policy.write(self.folder.member_path(number))
 
     def log(self, row: Mapping[str, Any]) -> None:
-        """One line of metrics. Its numbers go to TensorBoard too, under the learner's name."""
+        """Write one line of metrics. Its numbers go to TensorBoard too, under the learner's name."""
         self._journals[layout.METRICS].append(_line(row))
         numbers = {
             f"{row['learner']}/{name}": value

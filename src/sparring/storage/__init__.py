@@ -1,1 +1,1 @@
-"""Files that are whole or absent, and the versions of their formats."""
+"""This package keeps every file whole or absent, and knows the versions of the files' formats."""

@@ -1,4 +1,4 @@
-"""Writing a file so that a crash at any moment leaves either the old one or the new one."""
+"""This module writes a file so that a crash at any moment leaves either the old one or the new one."""
 
 import errno
 import os
@@ -17,7 +17,7 @@ _PLAIN_CAUSES = {
 }
 
 guard: ContextVar[Callable[[], None]] = ContextVar("guard", default=lambda: None)
-"""A function that raises if paths no longer lead to the writer's folder. A held `Lock` sets it."""
+"""It holds a function that raises if paths no longer lead to the writer's folder. A held `Lock` sets it."""
 
 
 def require_in_place() -> None:
@@ -57,13 +57,17 @@ def write_atomic(path: Path, data: bytes) -> None:
 
 def remove(path: Path) -> None:
     """Delete a file or a whole folder, if it exists."""
-    with writing(path), suppress(FileNotFoundError), _pinned(path) as (name, folder):
+    with writing(path), suppress(FileNotFoundError), _in_open_folder(path) as (name, folder):
         (shutil.rmtree if path.is_dir() else os.unlink)(name, dir_fd=folder)
 
 
 def move(source: Path, target: Path) -> None:
     """Rename a file, in place of any other of that name."""
-    with writing(target), _pinned(source) as (old, old_folder), _pinned(target) as (new, new_folder):
+    with (
+        writing(target),
+        _in_open_folder(source) as (old, old_folder),
+        _in_open_folder(target) as (new, new_folder),
+    ):
         os.replace(old, new, src_dir_fd=old_folder, dst_dir_fd=new_folder)
 
 
@@ -83,14 +87,14 @@ def sync_folder(folder: Path) -> None:
 
 def remove_leftovers(folder: Path) -> None:
     """Delete the temporary files of killed writers, in subfolders too. No writer may be at work."""
-    for leftover in folder.rglob(".*.*.tmp"):
+    for temporary in folder.rglob(".*.*.tmp"):
         with suppress(StorageError):
-            remove(leftover)
+            remove(temporary)
 
 
 @contextmanager
-def _pinned(path: Path) -> Iterator[tuple[str, int | None]]:
-    """A name and an open folder, which mean the same file even if the folder is moved during the block."""
+def _in_open_folder(path: Path) -> Iterator[tuple[str, int | None]]:
+    """Give a name and an open folder, which mean the same file even if the folder is moved meanwhile."""
     if os.name != "posix":  # Windows moves no folder that holds an open file.
         yield str(path), None
         return

@@ -1,4 +1,4 @@
-"""The version of the file formats, and the check that a file is one that this release can read."""
+"""Every file states its format's version, and this module checks that this release can read it."""
 
 from collections.abc import Mapping
 from pathlib import Path

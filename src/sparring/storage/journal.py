@@ -1,4 +1,4 @@
-"""Append-only files of JSON lines. A checkpoint records their length, and a resume cuts them back to it."""
+"""A journal is an append-only file. A checkpoint records its length, and a resume cuts it back to that."""
 
 import json
 import logging
@@ -23,7 +23,7 @@ logger = logging.getLogger("sparring")
 
 
 class Journal:
-    """One writer's handle on an append-only file, which is created if it is absent.
+    """This is one writer's handle on an append-only file, which is created if it is absent.
 
     `checksum` is the CRC-32 of all that was ever appended, so it tells whether the file still holds that.
     """
@@ -40,7 +40,7 @@ class Journal:
                 raise
 
     def append(self, data: bytes) -> None:
-        """Readers see the data at once; it is durable after `sync`."""
+        """Add the data. Readers see it at once, and it is durable after `sync`."""
         with writing(self.path):
             remaining = memoryview(data)
             while remaining:  # A disk that is nearly full takes a part without complaint.
@@ -65,7 +65,7 @@ class Journal:
 
 
 def checksum_of(path: Path, length: int) -> int:
-    """The CRC-32 of the file's first `length` bytes."""
+    """Return the CRC-32 of the file's first `length` bytes."""
     checksum = 0
     with path.open("rb") as file:
         while block := file.read(min(_BLOCK_BYTES, length - file.tell())):
@@ -88,7 +88,7 @@ def cut_back(path: Path, length: int, aside: Path) -> None:
 
 
 def parse_row(line: bytes) -> Row:
-    """A line of a run's log. Anything else raises a ValueError."""
+    """Parse a line of a run's log. Anything else raises a ValueError."""
     row = json.loads(line)
     if not (isinstance(row, dict) and isinstance(row.get("steps"), int)):
         raise ValueError("A row has the steps at which it was written.")
@@ -139,7 +139,7 @@ def _sample(file: BinaryIO) -> Iterator[bytes]:
 
 
 def _last_line(file: BinaryIO, size: int) -> tuple[int, bytes]:
-    """Where the last whole line starts, and the line."""
+    """Return where the last whole line starts, and the line."""
     window = 4096
     while True:
         offset = file.seek(max(0, size - window))

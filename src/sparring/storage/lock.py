@@ -1,4 +1,4 @@
-"""An exclusive lock that the operating system releases when its holder dies.
+"""This module has an exclusive lock that the operating system releases when its holder dies.
 
 The lock is on the open file, so a lock file left on disk means nothing. It is never deleted: that would
 let two processes lock two different files of one name.
@@ -18,12 +18,12 @@ import portalocker
 from sparring.errors import InputError, SparringError, StorageError
 from sparring.storage.atomic import guard, writing
 
-_PATIENCE_SECONDS = 10.0
+_ACQUIRE_SECONDS = 10.0
 _open_files: WeakSet[FileIO] = WeakSet()
 
 
 class Lock:
-    """Held for the length of a `with` block. The file says who holds it.
+    """The lock is held for the length of a `with` block. The file says who holds it.
 
     The lock follows its folder when that is moved, and paths do not. So within the block, `write_atomic`
     refuses once the path leads to another lock file, or to none.
@@ -66,7 +66,7 @@ class Lock:
 
     def _acquire(self, file: FileIO) -> None:
         """Wait out `is_locked`, which shares the lock for an instant, but never wait for a holder."""
-        deadline = time.monotonic() + _PATIENCE_SECONDS
+        deadline = time.monotonic() + _ACQUIRE_SECONDS
         try:
             while not _try_lock(file, portalocker.LOCK_EX):
                 if is_locked(self.path) or time.monotonic() > deadline:
@@ -88,7 +88,7 @@ class Lock:
 
 
 def is_locked(path: Path) -> bool:
-    """Whether a `Lock` is held on this path. It needs only the right to read."""
+    """Say whether a `Lock` is held on this path. It needs only the right to read."""
     try:
         with FileIO(path) as file:
             return not _try_lock(file, portalocker.LOCK_SH)

@@ -1,4 +1,4 @@
-"""JSON that every parser accepts. Python's own writes NaN and Infinity, which the standard does not have."""
+"""This module writes JSON that every parser accepts. The standard has no NaN or Infinity."""
 
 import dataclasses
 import json
@@ -6,6 +6,6 @@ from typing import Any
 
 
 def to_json(data: Any, *, indent: int | None = None) -> str:
-    """The JSON of plain data and dataclasses, with null for each number that is not finite."""
+    """Return the JSON of plain data and dataclasses, with null for each number that is not finite."""
     finite = json.loads(json.dumps(data, default=dataclasses.asdict), parse_constant=lambda _: None)
     return json.dumps(finite, indent=indent, separators=None if indent else (",", ":"))

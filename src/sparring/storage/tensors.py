@@ -1,4 +1,4 @@
-"""Named arrays and a JSON header in one safetensors file, under one checksum.
+"""This module stores named arrays and a JSON header in one safetensors file, under one checksum.
 
 The file's metadata has the single key `sparring`, because safetensors writes several keys in no fixed
 order. Its value is the JSON object `{"kind", "format", "header", "sha256"}`. Every format version keeps
@@ -41,14 +41,14 @@ def write_tensors(path: Path, kind: str, header: dict[str, Any], tensors: Mappin
     arrays = {name: _packed(array) for name, array in tensors.items()}
     envelope = {"kind": kind, "format": formats.FORMAT_VERSION, "header": header}
     try:
-        sealed = json.dumps({**envelope, "sha256": _checksum(envelope, arrays)}, allow_nan=False)
+        metadata = json.dumps({**envelope, "sha256": _checksum(envelope, arrays)}, allow_nan=False)
     except ValueError as error:
         raise DivergenceError(f"{path} was not written, since one of its figures is not finite.") from error
-    write_atomic(path, safetensors.numpy.save(arrays, {_METADATA_KEY: sealed}))
+    write_atomic(path, safetensors.numpy.save(arrays, {_METADATA_KEY: metadata}))
 
 
 def read_tensors(path: Path, kind: str) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-    """The header as it was written, and the arrays in the order of their names."""
+    """Return the header as it was written, and the arrays in the order of their names."""
     envelope: dict[str, Any] = {}
     try:
         with path.open("rb") as file:
@@ -68,7 +68,7 @@ def read_tensors(path: Path, kind: str) -> tuple[dict[str, Any], dict[str, np.nd
 
 
 def peek_header(path: Path) -> dict[str, Any]:
-    """The header without the arrays, and so unchecked. It is empty if the file has none that can be read."""
+    """Read only the header, which is therefore unchecked. It is empty if it cannot be read."""
     try:
         with path.open("rb") as file:
             return dict(_envelope(file)["header"])
@@ -77,7 +77,7 @@ def peek_header(path: Path) -> dict[str, Any]:
 
 
 def digest(tensors: Mapping[str, np.ndarray]) -> str:
-    """SHA-256 over each array's name, dtype, shape and little-endian bytes, in the order of the names."""
+    """Return the SHA-256 of each array's name, dtype, shape and little-endian bytes, in order of name."""
     hasher = hashlib.sha256()
     for name in sorted(tensors):
         array = _packed(tensors[name])
@@ -96,7 +96,7 @@ def _arrays(content: bytes) -> dict[str, np.ndarray]:
 
 
 def _packed(array: np.ndarray) -> np.ndarray:
-    """Row-major and little-endian. `ascontiguousarray` would give a scalar an axis."""
+    """Make the array row-major and little-endian. `ascontiguousarray` would give a scalar an axis."""
     array = np.asarray(array)
     return np.asarray(array, array.dtype.newbyteorder("<"), order="C")
 

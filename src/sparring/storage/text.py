@@ -1,4 +1,4 @@
-"""Reading a text file that a person saved, on any system."""
+"""This module reads a text file that a person saved, on any system."""
 
 import json
 import os
@@ -13,7 +13,7 @@ _CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 
 
 def read_text(path: Path, limit: int, advice: str = "Is it the right file?") -> str:
-    """The text of a file of at most `limit` bytes, with Unix line ends."""
+    """Return the text of a file of at most `limit` bytes, with Unix line ends."""
     if os.path.isdir(path):  # noqa: PTH112 - Path.is_dir raises for a name that is too long.
         raise InputError(f"{path} is a folder, but a file is needed here.")
     try:
