@@ -21,9 +21,8 @@ from sparring.executors.contract import (
     WorkerError,
     WorkerSpec,
 )
-from sparring.executors.job_queue import JobQueue, Submission
 from sparring.executors.shipping import gather_sources
-from sparring.executors.worker_status import Inbox, Timeouts, WorkerStatus
+from sparring.executors.worker_status import Inbox, Submission, Timeouts, WorkerStatus
 
 logger = logging.getLogger("sparring")
 
@@ -74,7 +73,9 @@ class Pool:
         self._timeouts = Timeouts(silence, startup, job_timeout)
         self._interval = min(1.0, silence / 8, startup / 8, (job_timeout or math.inf) / 8)
         self._spec = WorkerSpec(factory, resources, gather_sources(code), heartbeat=min(1.0, silence / 8))
-        self._inbox, self._queue, self._tickets = Inbox(), JobQueue(), itertools.count()
+        self._inbox, self._tickets = Inbox(), itertools.count()
+        self._urgent: OrderedDict[Hashable, Submission] = OrderedDict()
+        self._regular: OrderedDict[Hashable, Submission] = OrderedDict()
         self._statuses: dict[str, WorkerStatus] = {}
         self._idle: OrderedDict[str, WorkerStatus] = OrderedDict()  # The longest idle comes first.
         self._running: dict[Hashable, WorkerStatus] = {}
@@ -101,19 +102,19 @@ class Pool:
 
     def submit(self, id: Hashable, job: Any, *, urgent: bool = False) -> None:
         """Queue a job, unless its id is pending. It is copied only when sent, so leave it unchanged."""
-        if id not in self._running and id not in self._queue and id not in self._finished:
-            self._queue.add(Submission(id, job), urgent)
+        if not any(id in jobs for jobs in (self._finished, self._running, self._urgent, self._regular)):
+            (self._urgent if urgent else self._regular)[id] = Submission(id, job)
 
     def withdraw(self, id: Hashable) -> None:
         """Forget a job. If it is running it runs on, and its result is dropped."""
-        self._queue.remove(id)
-        self._finished.pop(id, None)
+        for jobs in (self._finished, self._urgent, self._regular):
+            jobs.pop(id, None)
         if status := self._running.pop(id, None):
             status.submission = None
 
     def pending(self) -> list[Any]:
         """List the ids that `wait` has yet to return: first the running, then the rest in their turn."""
-        return [*self._finished, *self._running, *self._queue]
+        return [*self._finished, *self._running, *self._urgent, *self._regular]
 
     def workers(self) -> list[dict[str, Any]]:
         """Describe each worker. Its `job` is an id, and `last_heard` counts seconds."""
@@ -134,11 +135,11 @@ class Pool:
                 self._lose(status, event, now)
         if now >= self._next_check:
             self._supervise(now)
-        while self._startup_error and self._queue:
-            failed = self._queue.take().id
-            self._finished[failed] = Finished(self, failed, error=self._startup_error)
-        while self._idle and self._queue:
-            self._assign(self._idle.popitem(last=False)[1], self._queue.take(), now)
+        while self._startup_error and (queue := self._urgent or self._regular):
+            id, _ = queue.popitem(last=False)
+            self._finished[id] = Finished(self, id, error=self._startup_error)
+        while self._idle and (queue := self._urgent or self._regular):
+            self._assign(self._idle.popitem(last=False)[1], queue.popitem(last=False)[1], now)
 
     def _assign(self, status: WorkerStatus, submission: Submission, now: float) -> None:
         assert status.worker is not None
@@ -182,19 +183,18 @@ class Pool:
         if submission := self._release(status):
             self._retry(submission, message)
         if all(other.failures >= self._attempts for other in self._statuses.values()):
-            self._startup_error = lost.error or WorkerError(
-                f"No worker of '{self.name}' can be started: {message}"
-            )
+            summary = f"No worker of '{self.name}' can be started: {message}"
+            self._startup_error = lost.error or WorkerError(summary)
         self._replace(status, now)
 
     def _retry(self, submission: Submission, message: str) -> None:
-        if submission.attempts < self._attempts:
-            self._queue.put_back(submission)
+        id, attempts = submission.id, submission.attempts
+        if attempts < self._attempts:
+            self._urgent[id] = submission
+            self._urgent.move_to_end(id, last=False)  # It has waited its turn once, so it goes first.
         else:
-            error = WorkerError(
-                f"Job {submission.id} lost its worker in all {submission.attempts} attempts. Last, {message}"
-            )
-            self._finished[submission.id] = Finished(self, submission.id, error=error)
+            error = WorkerError(f"Job {id} lost its worker in all {attempts} attempts. Last, {message}")
+            self._finished[id] = Finished(self, id, error=error)
 
     def _replace(self, status: WorkerStatus, now: float) -> None:
         """Start another worker. If starts keep failing, try once in each `startup`, as a node may return."""
@@ -230,7 +230,7 @@ def wait(pools: Iterable[Pool], timeout: float | None = None) -> list[Finished]:
         finished = [job for pool in pools for job in pool._collect()]
         if finished or now >= deadline:
             return finished
-        if timeout is None and not any(pool._running or pool._queue for pool in pools):
+        if timeout is None and not any(pool._running or pool._urgent or pool._regular for pool in pools):
             return []
         arrived.wait(min([deadline, *(pool._next_check for pool in pools)]) - now)
 

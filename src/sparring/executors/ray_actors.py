@@ -6,8 +6,7 @@ any library starts, and where a healthy parent can kill it.
 """
 
 import os
-import threading
-from concurrent.futures import FIRST_COMPLETED, Future, wait
+from concurrent.futures import FIRST_COMPLETED, Future, InvalidStateError, wait
 from contextlib import suppress
 from functools import partial
 from types import ModuleType
@@ -58,7 +57,6 @@ class _ActorChannel:
     def __init__(self, ray: ModuleType, relay: Any, resources: Resources) -> None:
         self._ray = ray
         self._ended: Future[str] = Future()
-        self._once = threading.Lock()
         self._require_connection()
         self._actor = relay.options(num_cpus=resources.cpus, num_gpus=resources.gpus).remote(resources)
 
@@ -73,7 +71,7 @@ class _ActorChannel:
         return message
 
     def kill(self, reason: str = "was stopped") -> None:
-        if self._once.acquire(blocking=False):
+        with suppress(InvalidStateError):  # The first reason stands.
             self._ended.set_result(reason)
 
     def close(self) -> None:

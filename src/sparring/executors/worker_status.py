@@ -3,11 +3,20 @@
 import threading
 import time
 from collections import deque
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from sparring.executors.contract import Alive, Event, Lost, Resources, Worker
-from sparring.executors.job_queue import Submission
+
+
+@dataclass(slots=True)
+class Submission:
+    """A submission is a job with its id, and the number of times that it has been sent to a worker."""
+
+    id: Hashable
+    job: Any
+    attempts: int = 0
 
 
 class Timeouts(NamedTuple):
