@@ -100,6 +100,8 @@ def submit(array: Array[Share], work: Work[Share], cluster: Cluster, folder: Pat
     """Queue the array and return SLURM's id. Its script and logs go in a folder that all nodes can see."""
     submitit, flags = _submitit(), cluster.flags(array.cores)
     log = ["--output", str(flags["output"])] if "output" in flags else []
+    # Not every cluster hides the other cores from a job, and JAX may start as soon as the job is read.
+    threads = f'export {THREADS_VARIABLE}="${{{THREADS_VARIABLE}:-{cluster.cpus_per_task}}}"'
     executor = submitit.SlurmExecutor(folder)
     executor.update_parameters(
         job_name=array.name,
@@ -108,16 +110,14 @@ def submit(array: Array[Share], work: Work[Share], cluster: Cluster, folder: Pat
         additional_parameters=flags,
         stderr_to_stdout=True,
         wckey=None,
-        setup=[*cluster.setup, "set +e"],
+        setup=[*cluster.setup, threads, "set +e"],
         srun_args=[f"--cpus-per-task={cluster.cpus_per_task}", "--kill-on-bad-exit=0", "--wait=0", *log],
         teardown=[
             _REQUEUE.format(code=_OUT_OF_TIME, requeues=cluster.requeues, folder=shlex.quote(str(folder)))
         ],
     )
     try:
-        jobs = executor.submit_array(
-            [_Job(work, shares, cluster.cpus_per_task, folder) for shares in array.jobs]
-        )
+        jobs = executor.submit_array([_Job(work, shares, folder) for shares in array.jobs])
     except (submitit.core.utils.FailedJobError, submitit.core.utils.FailedSubmissionError) as error:
         raise InputError(
             f"SLURM refused the jobs. Look at the cluster file.\n{str(error).strip()}"
@@ -162,15 +162,13 @@ class _Job(Generic[Share]):
 
     work: Work[Share]
     shares: Sequence[Share]
-    threads: int
     folder: Path
 
     def __call__(self) -> None:
         received: list[int] = []
         for number in (signal.SIGUSR2, signal.SIGTERM):  # The warning of the time limit, and `scancel`.
             signal.signal(number, lambda number, frame: received.append(number))
-        # Not every cluster hides the other cores from a job.
-        configure(threads=None if THREADS_VARIABLE in os.environ else self.threads)
+        configure()
         mark = self.folder / f"running-{os.environ['SLURM_JOB_ID']}" / os.environ["SLURM_PROCID"]
         mark.parent.mkdir(exist_ok=True)
         mark.touch()
