@@ -13,7 +13,7 @@ import sparring
 from sparring.errors import InputError
 from sparring.experiments.documents import dump_yaml
 from sparring.experiments.loading import load_experiment
-from sparring.sweeps.planning import open_sweep
+from sparring.sweeps.sweep_file import open_sweep
 
 EXPERIMENT = {
     "game": {"name": "soccer", "args": {"team_size": 1}},
@@ -196,7 +196,7 @@ def test_a_cluster_file_is_not_taken_for_an_experiment():
 
 
 def test_swept_numbers_lose_their_quotes_and_a_problem_may_have_a_capital():
-    grid = open_sweep({"problem": "baird", "rule": "tdc", "sweep": {"alpha": ["0.5", "1e-2"]}}, {})
+    grid = open_sweep({"problem": "baird", "rule": "tdc", "sweep": {"alpha": ["0.5", "1e-2"]}}, {}).grid
     assert [grid.parameters(index) for index in range(2)] == [{"alpha": 0.5}, {"alpha": 0.01}]
     file = {"Agent": "TDC", "Problem": "Baird", "MetaParameters": {"alpha": 0.1, "ratio": 1}}
     assert open_sweep(file, {}).plan(1, 0).subjects == {"Baird"}

@@ -15,7 +15,7 @@ import sparring
 from sparring.errors import InputError
 from sparring.sweeps.folder import SweepFolder
 from sparring.sweeps.history import History
-from sparring.sweeps.planning import open_sweep
+from sparring.sweeps.sweep_file import open_sweep
 
 from toys.sweeps import sweep
 
@@ -75,7 +75,7 @@ def test_more_seeds_and_more_values_take_the_stored_defaults():
         sparring.load_run(*Path("out/by_file").glob(f"*/*/*/seed-{seed}")).experiment for seed in (0, 1)
     )
     (plan,) = (each for each in SweepFolder(Path("out/by_file")).plans() if each.runs == 2)
-    for setting in (old, new, plan.points[1].setting):
+    for setting in (old, new, plan.settings[1].experiment):
         assert (setting["ppo"]["discount"], setting["shaping"], setting["evaluation"]["score"]) == (
             0.99,
             None,
@@ -88,15 +88,17 @@ def test_more_seeds_and_more_values_take_the_stored_defaults():
 
 def test_a_new_value_takes_the_old_defaults_of_the_gate_that_its_scheme_chooses():
     sweep("oracle.yaml", out="out/oracle", overrides={"sweep.scheme.kind": ["naive", "pipeline"]}, index=0)
-    old, new = SweepFolder(Path("out/oracle")).plans()[-1].points
-    assert old.setting["gate"] == new.setting["gate"]
+    old, new = SweepFolder(Path("out/oracle")).plans()[-1].settings
+    assert old.experiment["gate"] == new.experiment["gate"]
 
 
 def test_a_default_within_the_stages_is_kept():
     assert sweep("teams.yaml", out="out/teams", dry_run=True).launched == 0
     history = History(SweepFolder(Path("out/teams")))
     file = open_sweep("teams.yaml", {"ppo.epochs": 1})
-    rewards = [file.plan(1, 0, each).points[0].setting["stages"][0]["rewards"] for each in (history, None)]
+    rewards = [
+        file.plan(1, 0, each).settings[0].experiment["stages"][0]["rewards"] for each in (history, None)
+    ]
     assert rewards == ["own", "team"]
 
 

@@ -6,11 +6,10 @@ import signal
 import pytest
 
 import sparring
-from sparring.sweeps import attempts
-from sparring.sweeps.folder import SweepFolder, holding, write_record
-from sparring.sweeps.planning import open_sweep
-from sparring.sweeps.tasks import wants_of
-from sparring.sweeps.working import Worker
+from sparring.sweeps.folder import Attempt, SweepFolder, write_record
+from sparring.sweeps.launch import Launch
+from sparring.sweeps.sweep_file import open_sweep
+from sparring.sweeps.tasks import TaskRunner
 
 from toys.small_runs import QUICK_START, run_command
 from toys.sweeps import BAIRD, deadly, sweep
@@ -20,11 +19,11 @@ GRID = BAIRD | {"sweep": {"alpha": [0.001, 0.002, 0.003]}}
 
 def leave_mark(out, index, launch, times):
     """As a process would that died so many times."""
-    wants = wants_of([open_sweep(GRID, {}).plan(2, 0)], SweepFolder(out), None)
-    (place := wants[index].places[0]).mkdir(parents=True)
-    mark = attempts.Attempt(seeds=[0, 1], launch=launch, alone=times)
+    missing = Launch([open_sweep(GRID, {})], SweepFolder(out), 2, 0, None, dry_run=True).missing()
+    (place := missing[index].folder.home).mkdir(parents=True)
+    mark = Attempt(seeds=[0, 1], launch=launch, alone=times)
     write_record(place / "started-0-1.json", "attempt", mark)
-    return wants
+    return missing
 
 
 def test_a_setting_that_was_begun_and_never_ended_goes_last_and_alone(tmp_path, caplog):
@@ -41,11 +40,11 @@ def test_a_setting_that_was_begun_and_never_ended_goes_last_and_alone(tmp_path, 
     ("launch", "deaths", "finished"), [("this", 1, 2), ("this", 2, 0), ("earlier", 2, 2)]
 )
 def test_a_job_gives_a_setting_up_once_it_has_died_of_it_twice(tmp_path, launch, deaths, finished):
-    wants = leave_mark(tmp_path, 1, launch, deaths)
-    Worker(None, "this").do_lane(wants, lambda: False)
-    held = [holding(want.places) for want in wants]
-    assert [len(each.finished) for each in held] == [2, finished, 2]
-    assert finished or "In setting 1 of experiment (alpha=0.002), its process died" in held[1].failed[0]
+    missing = leave_mark(tmp_path, 1, launch, deaths)
+    TaskRunner(None, "this").run_on_slurm(missing, lambda: False)
+    stored = [runs.folder.stored() for runs in missing]
+    assert [len(each.finished) for each in stored] == [2, finished, 2]
+    assert finished or "In setting 1 of experiment (alpha=0.002), its process died" in stored[1].failed[0]
 
 
 @pytest.mark.slow

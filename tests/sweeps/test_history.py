@@ -8,7 +8,7 @@ import pytest
 import sparring
 from sparring.errors import InputError
 from sparring.prediction.settings import Prediction
-from sparring.sweeps import planning
+from sparring.sweeps import prediction, training
 from sparring.sweeps.folder import SweepFolder
 
 from toys.sweeps import BAIRD, PSRO, command, sweep, write
@@ -38,13 +38,14 @@ def alphas(*values):
 
 def test_a_folder_outlives_new_keys_and_keeps_its_defaults(tmp_path, monkeypatch, caplog):
     sweep(alphas(0.001, 0.002), out=tmp_path, runs=2)
-    monkeypatch.setattr(planning, "Prediction", Later)
-    monkeypatch.setattr("sparring.sweeps.tasks.Prediction", Later)
+    monkeypatch.setattr(prediction, "Prediction", Later)
     assert sweep(alphas(0.001, 0.002), out=tmp_path, runs=2).launched == 0
     assert "keeps the defaults of its first launch: record_every=10." in caplog.text
 
     assert sweep(alphas(0.001, 0.002, 0.003), out=tmp_path, runs=2).launched == 2
-    assert [point.setting["record_every"] for point in SweepFolder(tmp_path).plans()[-1].points] == [10] * 3
+    assert [point.experiment["record_every"] for point in SweepFolder(tmp_path).plans()[-1].settings] == [
+        10
+    ] * 3
     for change in ({"record_every": 25}, {"novelty": "off"}):
         assert sweep(alphas(0.001) | change, out=tmp_path, runs=2, dry_run=True).launched == 2
 
@@ -52,14 +53,13 @@ def test_a_folder_outlives_new_keys_and_keeps_its_defaults(tmp_path, monkeypatch
 def test_a_default_that_is_decided_otherwise_repeats_nothing(tmp_path, monkeypatch):
     file = {key: value for key, value in PSRO.items() if key != "scheme"} | {"scheme": "pipeline"}
     sweep(file, out=tmp_path)
-    decide = planning._training
+    decide = training._resolved
 
     def with_more_learners(*args, **options):
         resolved = decide(*args, **options)
-        resolved.setting["scheme"]["workers"] += 1
-        return resolved
+        return resolved.replace(scheme=resolved.scheme.replace(workers=resolved.scheme.workers + 1))
 
-    monkeypatch.setattr(planning, "_training", with_more_learners)
+    monkeypatch.setattr(training, "_resolved", with_more_learners)
     assert sweep(file, out=tmp_path, runs=2).launched == 1
     assert sparring.load_run(*tmp_path.glob("*/*/*/seed-1")).experiment["scheme"]["workers"] == 3
 
@@ -73,7 +73,7 @@ def test_a_strangers_plan_adds_no_code_to_the_file(tmp_path):
     sweep(PSRO, out=tmp_path / "out")
     (plan,) = (folder := SweepFolder(tmp_path / "out")).plans()
     gate = f"python:{write(tmp_path / 'theirs.py', 'raise SystemExit')}:make"
-    plan.points[0].setting["matchmaker"] = {"kind": "python", "factory": gate}
+    plan.settings[0].experiment["matchmaker"] = {"kind": "python", "factory": gate}
     plan.defaults["matrix"]["shaping"] = gate
     folder.write_plan(plan)
     assert sweep(PSRO, out=tmp_path / "out", runs=2).finished == 2

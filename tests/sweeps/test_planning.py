@@ -12,9 +12,8 @@ from hypothesis import strategies as st
 import sparring
 from sparring.errors import InputError
 from sparring.experiments.documents import Document
-from sparring.sweeps.grids import read_grid
-from sparring.sweeps.identity import path_name
-from sparring.sweeps.planning import open_sweep
+from sparring.sweeps.setting import path_name
+from sparring.sweeps.sweep_file import open_sweep, read_grid
 
 from toys.sweeps import BAIRD, PSRO, command, write
 from toys.unity_files import FLAT
@@ -33,7 +32,7 @@ def ids(source, **options):
 @given(st.lists(st.integers(1, 4), max_size=4))
 def test_the_first_key_varies_fastest(lengths):
     axes = {f"key{9 - number}": [*range(length)] for number, length in enumerate(lengths)}
-    grid = read_grid(Document.from_data({"sweep": axes}, "file"), {})
+    _, grid = read_grid(Document.from_data({"sweep": axes}, "file"), {})
     expected = [[*values[::-1]] for values in itertools.product(*reversed(axes.values()))]
     assert [[*grid.parameters(index).values()] for index in range(grid.count)] == expected
 
@@ -135,7 +134,7 @@ def test_train_sends_a_sweep_to_the_right_command(tmp_path):
 
 
 def settings_of(file):
-    return [point.setting for point in open_sweep(file, {}).plan(1, 0).points]
+    return [point.experiment for point in open_sweep(file, {}).plan(1, 0).settings]
 
 
 @pytest.mark.parametrize("key", ["rule.kind", "rule"])

@@ -11,8 +11,9 @@ from hypothesis import strategies as st
 
 from sparring.errors import InputError
 from sparring.executors.slurm_cluster import seconds_of
-from sparring.sweeps.planning import open_sweep
-from sparring.sweeps.tasks import Want, tasks_of
+from sparring.sweeps.folder import SettingFolder
+from sparring.sweeps.sweep_file import open_sweep
+from sparring.sweeps.tasks import MissingRuns, tasks_of
 
 from toys.sweeps import BAIRD, PSRO, command, sweep, write
 
@@ -28,12 +29,15 @@ def _without_slurm(tmp_path, monkeypatch):
 @given(st.lists(st.sets(st.integers(0, 300)), min_size=6, max_size=6), st.integers(1, 40), st.integers(0, 6))
 def test_each_run_is_in_exactly_one_task(seeds, workers, power):
     file = BAIRD | {"steps": 10**power, "sweep": {"alpha": [1, 2, 3], "rule": ["td", "tdc"]}}
-    points = open_sweep(file, {}).plan(1, 0).points
-    wants = [Want("file", "prediction", point, (), (*sorted(seeds[point.index % 2]),)) for point in points]
-    tasks = tasks_of(wants, workers)
-    assert all(len({(want.seeds, want.point.parameters["rule"]) for want in task}) == 1 for task in tasks)
-    cut = Counter((want.point.id, seed) for task in tasks for want in task for seed in want.seeds)
-    assert cut == Counter((want.point.id, seed) for want in wants for seed in want.seeds)
+    opened = open_sweep(file, {})
+    missing = [
+        MissingRuns("file", opened.family, setting, SettingFolder([]), (*sorted(seeds[setting.index % 2]),))
+        for setting in opened.plan(1, 0).settings
+    ]
+    tasks = tasks_of(missing, workers)
+    assert all(len({(runs.seeds, runs.setting.parameters["rule"]) for runs in task}) == 1 for task in tasks)
+    cut = Counter((runs.setting.id, seed) for task in tasks for runs in task for seed in runs.seeds)
+    assert cut == Counter((runs.setting.id, seed) for runs in missing for seed in runs.seeds)
 
 
 def test_a_dry_run_prints_the_jobs_and_writes_nothing(tmp_path):

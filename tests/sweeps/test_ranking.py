@@ -9,10 +9,10 @@ import pytest
 from scipy import stats
 
 import sparring
-from sparring.sweeps.catalog import read_entries
+from sparring.reporting.views.overview import overview
+from sparring.sweeps.candidates import read_candidates
 from sparring.sweeps.curves import mean_curve
-from sparring.sweeps.folder import Failure, add_failure
-from sparring.sweeps.overview import overview
+from sparring.sweeps.folder import Failure, SettingFolder
 
 from toys.sweeps import BAIRD, command, made_up, write
 
@@ -86,7 +86,7 @@ def test_nothing_is_best_while_runs_are_missing_or_have_failed(tmp_path, failed,
     (file,) = out.glob("*/*/alpha=1-*/seeds-*")
     file.unlink()
     if failed:
-        add_failure(file.parent, Failure(seeds=[0, 1], error="It broke."))
+        SettingFolder([file.parent]).add_failure(Failure(seeds=[0, 1], error="It broke."))
     found = sparring.results(out)
     assert [(each.runs, each.missing + each.failed, each.best) for each in found] == [(0, 2, False)] + [
         (2, 0, False)
@@ -113,7 +113,7 @@ def test_a_name_is_no_formula_in_a_spreadsheet(tmp_path):
 
 
 def test_a_band_is_students_interval(out):
-    curve, values = mean_curve(read_entries([out])[0].chunks(), "rmspbe"), np.array(CURVES[1])
+    curve, values = mean_curve(read_candidates([out])[0].chunks(), "rmspbe"), np.array(CURVES[1])
     expected = stats.t.interval(0.95, 1, values.mean(axis=0), stats.sem(values))
     np.testing.assert_allclose([curve.mean - curve.margin, curve.mean + curve.margin], expected)
 

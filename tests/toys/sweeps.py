@@ -8,9 +8,9 @@ from typer.testing import CliRunner
 
 import sparring
 from sparring.cli.main import app
-from sparring.sweeps.chunks import Chunk, Series
-from sparring.sweeps.folder import SweepFolder, add_chunk
-from sparring.sweeps.planning import open_sweep
+from sparring.sweeps.curves import Chunk, Series
+from sparring.sweeps.folder import SettingFolder, SweepFolder
+from sparring.sweeps.sweep_file import open_sweep
 
 BAIRD = {"problem": "baird", "rule": "tdc", "alpha": 0.005, "steps": 100}
 PSRO = {
@@ -43,11 +43,13 @@ def made_up(out, name, axes, curves, base=BAIRD):
     """A sweep as if it had been run. `curves(**parameters)` gives its RMSPBE, a row for each seed."""
     plan = open_sweep(base | {"sweep": axes}, {}).plan(1, 0).model_copy(update={"name": name})
     (folder := SweepFolder(out)).create()
-    for point in plan.points:
-        values = np.array(curves(**point.parameters), float)
+    for setting in plan.settings:
+        values = np.array(curves(**setting.parameters), float)
         steps, diverged = 10 * np.arange(values.shape[1]), np.isnan(values).any(axis=1)
         series = {"rmspbe": Series(steps, values), "rmsve": Series(steps, 10 - values)}
-        add_chunk(out / plan.place(point), Chunk(np.arange(len(values)), diverged, series))
+        SettingFolder([out / plan.path_of(setting)]).add_chunk(
+            Chunk(np.arange(len(values)), diverged, series)
+        )
     folder.add_plan(plan.model_copy(update={"runs": len(values)}), folder.plans())
     return out
 

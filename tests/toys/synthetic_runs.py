@@ -18,10 +18,9 @@ from sparring.runs.checkpoints import SHARED, Checkpoint
 from sparring.runs.records import LearnerRecord, Manifest, Member, Position, RunState
 from sparring.runs.run import Run
 from sparring.storage.tensors import digest
-from sparring.sweeps.chunks import Chunk, Series
-from sparring.sweeps.folder import SweepFolder, add_chunk
-from sparring.sweeps.identity import ID_LENGTH
-from sparring.sweeps.plans import Plan, Point
+from sparring.sweeps.curves import Chunk, Series
+from sparring.sweeps.folder import SettingFolder, SweepFolder
+from sparring.sweeps.setting import ID_LENGTH, Plan, Setting
 from sparring.training.config.experiment import Experiment
 
 SPEC = GameSpec.symmetric("toy", Discrete(1), Discrete(3), turn_based=False)
@@ -143,30 +142,36 @@ def write_sweep(path, results, files=None):
 
     A rating is one number, or a curve. `files` has the hashes of the code. It gives the settings' folders.
     """
-    points = [
-        Point(
+    settings = [
+        Setting(
             id=f"{index:0{ID_LENGTH}x}",
             index=index,
             subject="toy",
             parameters={"rate": rate},
-            setting={},
+            experiment={},
             files=files or {},
         )
         for index, rate in enumerate(results)
     ]
     plan = Plan(
-        name="rates", file=None, family="training", measures=["rating"], first_seed=0, runs=2, points=points
+        name="rates",
+        file=None,
+        family="training",
+        measures=["rating"],
+        first_seed=0,
+        runs=2,
+        settings=settings,
     )
     SweepFolder(path).create()
     SweepFolder(path).write_plan(plan)
-    for point, ratings in zip(points, map(np.array, results.values()), strict=True):
+    for setting, ratings in zip(settings, map(np.array, results.values()), strict=True):
         if len(ratings):
             values = ratings.reshape(len(ratings), -1)
             curves = {"rating": Series(STEP * np.arange(1, 1 + values.shape[1]), values)}
-            add_chunk(
-                path / plan.place(point), Chunk(np.arange(len(values)), np.isnan(values[:, -1]), curves)
+            SettingFolder([path / plan.path_of(setting)]).add_chunk(
+                Chunk(np.arange(len(values)), np.isnan(values[:, -1]), curves)
             )
-    return [path / plan.place(point) for point in points]
+    return [path / plan.path_of(setting) for setting in settings]
 
 
 def panels(page):

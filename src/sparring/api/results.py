@@ -12,10 +12,10 @@ from sparring.api.arguments import several, whole_number
 from sparring.errors import InputError, suggest
 from sparring.runs.folder import RunFolder
 from sparring.runs.run import Run
-from sparring.sweeps import merging, rows
-from sparring.sweeps.catalog import read_entries
+from sparring.sweeps import merging, tables
+from sparring.sweeps.candidates import filtered, read_candidates
 from sparring.sweeps.folder import SweepFolder
-from sparring.sweeps.ranking import Criterion, Ranking, filtered, rank, require_metric
+from sparring.sweeps.ranking import Criterion, Ranking, rank, require_metric
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -36,7 +36,7 @@ def results(
     best: bool = False,
     write_best: Folder | None = None,
     as_launched: bool = False,
-) -> list[rows.Result]:
+) -> list[tables.Result]:
     """An entry for each setting, or with `best` for each file's best one, cross-validated over seeds.
 
     No setting is best while a run is missing or has failed, and then `best` and `write_best` are refused.
@@ -46,10 +46,10 @@ def results(
     rankings = _rankings(_paths(folders), _criterion(metric, by, select_runs, lower), where, as_launched)
     for ranking in rankings if best or write_best is not None else ():
         ranking.require_decided()
-    for file in [] if write_best is None else rows.write_best(rankings, Path(write_best).expanduser()):
+    for file in [] if write_best is None else tables.write_best(rankings, Path(write_best).expanduser()):
         logger.warning("Wrote %s", file)
-    found = [each for ranking in rankings for each in rows.results_of(ranking)]
-    return rows.best_of(found) if best else found
+    found = [each for ranking in rankings for each in tables.results_of(ranking)]
+    return tables.best_of(found) if best else found
 
 
 def load_results(
@@ -59,12 +59,10 @@ def load_results(
 
     Without `curves`, each row is a whole curve's `auc` and `final`.
     """
-    from sparring.sweeps.frames import frame
-
-    entries, names = read_entries(_paths(folders)), [metrics] if isinstance(metrics, str) else metrics
+    candidates, names = read_candidates(_paths(folders)), [metrics] if isinstance(metrics, str) else metrics
     for name in names or ():
-        require_metric(entries, name)
-    return frame(entries, names, curves=curves)
+        require_metric(candidates, name)
+    return tables.frame(candidates, names, curves=curves)
 
 
 def plot(
@@ -110,7 +108,7 @@ def plot(
     sweeps = [path for path in paths if not RunFolder(path).exists]
     rankings = _rankings(sweeps, _criterion(metric, by, select_runs, lower), where, as_launched)
     if kind == "curves":
-        require_metric([entry for ranking in rankings for entry in ranking.entries], y)
+        require_metric([each for ranking in rankings for each in ranking.candidates], y)
         panels = curves.panels(rankings, runs, x, y or metric, parameter)
     elif kind == "sensitivity":
         panels = sensitivity.panels(rankings, parameter, sliced=slice)
@@ -162,8 +160,8 @@ def _criterion(metric: str | None, by: str, select_runs: int | None, lower: bool
 def _rankings(
     paths: Sequence[Path], criterion: Criterion, where: Sequence[str], as_launched: bool
 ) -> list[Ranking]:
-    entries = read_entries(paths, as_launched=as_launched)
-    return rank(filtered(entries, [where] if isinstance(where, str) else where), criterion)
+    candidates = read_candidates(paths, as_launched=as_launched)
+    return rank(filtered(candidates, [where] if isinstance(where, str) else where), criterion)
 
 
 def _runs(paths: Iterable[Path]) -> dict[str, Run]:

@@ -3,7 +3,8 @@
 import logging
 import math
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
@@ -18,18 +19,16 @@ from sparring.experiments.documents import Document, read_document
 from sparring.experiments.kinds import is_cluster_file, is_sweep_file
 from sparring.experiments.sources import Source, open_source
 from sparring.experiments.validation import validate
+from sparring.reporting.progress import ProgressDisplay
 from sparring.runs.folder import STOP, RunFolder
 from sparring.runs.policies import imported_policies
 from sparring.runs.run import Run
-from sparring.sweeps import dispatching
 from sparring.sweeps.folder import SweepFolder
-from sparring.sweeps.grids import MAX_RUNS, is_about_sweep, require_size
 from sparring.sweeps.history import History
-from sparring.sweeps.identity import canonical
-from sparring.sweeps.launching import Launch, Outcome, mention_interrupted
-from sparring.sweeps.planning import open_sweep
-from sparring.sweeps.progress import progress_of
-from sparring.sweeps.working import Worker
+from sparring.sweeps.launch import Launch, SweepStatus, run_now
+from sparring.sweeps.setting import canonical
+from sparring.sweeps.sweep_file import MAX_RUNS, is_about_sweep, open_sweep, require_size
+from sparring.sweeps.tasks import ShouldStop, TaskRunner
 from sparring.training.config.experiment import Experiment
 
 logger = logging.getLogger("sparring")
@@ -52,7 +51,7 @@ def sweep(
     dry_run: bool = False,
     progress: bool = True,
     trust: bool = False,
-) -> Outcome:
+) -> SweepStatus:
     """Run what `out` lacks of every setting with `runs` seeds: here, in `workers`, on Ray or on SLURM.
 
     With a cluster file it returns once the jobs are queued, unless `wait` is given.
@@ -71,19 +70,15 @@ def sweep(
     for file in opened if progress else ():
         for note in file.notes:
             logger.warning("%s: %s", file.origin.document.source, note)
-    worker = Worker(partial(_train_or_resume, trust=trust))
+    runner = TaskRunner(partial(_train_or_resume, trust=trust))
     if cluster is not None:
-        return launch.submit(cluster, worker, wait=wait)
+        return launch.submit(cluster, runner, wait=wait)
     if dry_run:
-        return launch.rehearse(workers or 1)
+        return launch.preview(workers or 1)
     if missing := launch.missing():
-        mention_interrupted(missing)
-        with progress_of(sum(len(want.seeds) for want in missing), shown=progress) as advance:
-            if workers or ray:
-                dispatching.launch_in_pool(missing, worker, advance, workers=workers, ray=ray, gpus=gpus)
-            else:
-                dispatching.launch_here(missing, worker, advance)
-    return launch.outcome(missing)
+        with ProgressDisplay(f"Sweeping into {out}") if progress else nullcontext() as display:
+            run_now(missing, runner, display.on_runs if display else lambda *_: None, workers, ray, gpus)
+    return launch.status(missing)
 
 
 def is_sweep(target: Any, overrides: Mapping[str, Any] | None) -> TypeGuard[Source]:
@@ -113,25 +108,25 @@ def check_sweep(
             "sbatch": cluster.flags(cluster.nodes),
         }
     file = open_sweep(target, overrides, game=game, behavior=behavior, trust=trust)
-    require_size(file.count, 1, document.source)
-    previews = [found for index in range(0 if trust else file.count) if (found := file.preview(index))]
+    require_size(file.grid.count, 1, document.source)
+    previews = [found for index in range(0 if trust else file.grid.count) if (found := file.preview(index))]
     code = list({each["name"]: each for found in previews for each in found.pop("code")}.values())
     if previews:
-        ids: list[str | None] = [None] * file.count
-        first = file.preview(0) or file.resolve(0, History()).setting
+        ids: list[str | None] = [None] * file.grid.count
+        first = file.preview(0) or next(file.resolve([0], History()))[0].experiment
     else:
-        points = file.plan(1, None).points
-        ids, first = [point.id for point in points], points[0].setting
+        settings = file.plan(1, None).settings
+        ids, first = [setting.id for setting in settings], settings[0].experiment
     return {
         "name": file.origin.name,
-        "family": file.family,
-        "count": file.count,
+        "family": file.family.name,
+        "count": file.grid.count,
         "distinct": None if previews else len(set(ids)),
-        "axes": dict(file.axes),
+        "axes": dict(file.grid.axes),
         "notes": list(file.notes),
         "experiment": {key: value for key, value in first.items() if key != "code"},
         "settings": [
-            {"index": index, "id": each, "parameters": canonical(file.parameters(index))}
+            {"index": index, "id": each, "parameters": canonical(file.grid.parameters(index))}
             for index, each in enumerate(ids)
         ],
         "code": code,
@@ -139,7 +134,7 @@ def check_sweep(
 
 
 def _train_or_resume(
-    experiment: dict[str, Any], folder: Path, should_stop: Callable[[], bool], *, trust: bool
+    experiment: dict[str, Any], folder: Path, should_stop: ShouldStop, *, trust: bool
 ) -> None:
     """The launch has checked the code that the experiment names. A copied run may name other code."""
     from sparring.api.train import resume, train

@@ -89,7 +89,7 @@ def _print_experiment(found: dict[str, Any]) -> None:
 
 def _print_sweep(found: dict[str, Any]) -> None:
     from sparring.experiments.documents import dump_yaml
-    from sparring.sweeps.identity import spell
+    from sparring.sweeps.setting import spell
 
     keys, count, distinct = list(found["axes"]), found["count"], found["distinct"]
     rows = [

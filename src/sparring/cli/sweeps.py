@@ -17,8 +17,8 @@ from sparring.errors import InputError, SparringError, suggest
 from sparring.reporting.wording import counted
 
 if TYPE_CHECKING:
-    from sparring.sweeps.launching import Outcome
-    from sparring.sweeps.rows import Result
+    from sparring.sweeps.launch import SweepStatus
+    from sparring.sweeps.tables import Result
 
 app = typer.Typer()
 
@@ -67,10 +67,10 @@ def sweep(
     as_json: Json = False,
 ) -> None:
     """Run every setting with many seeds, leaving out what is done."""
-    with output(as_json, _print_outcome) as show:
-        show(outcome := sparring.sweep(files, **flags(context)))
+    with output(as_json, _print_status) as show:
+        show(status := sparring.sweep(files, **flags(context)))
         if not dry_run:
-            _require_complete(outcome)
+            _require_complete(status)
 
 
 @app.command()
@@ -142,21 +142,21 @@ def merge(
         show(sparring.merge(folders, out=out))
 
 
-def _require_complete(outcome: Outcome) -> None:
-    if outcome.failed:
-        causes = "".join(f"\n  {error}" for error in outcome.errors[:_MOST_ERRORS])
-        raise SparringError(f"{outcome.failed:,} of the runs failed. The next launch tries again.{causes}")
-    if left := outcome.runs - outcome.finished - outcome.queued:
+def _require_complete(status: SweepStatus) -> None:
+    if status.failed:
+        causes = "".join(f"\n  {error}" for error in status.errors[:_MOST_ERRORS])
+        raise SparringError(f"{status.failed:,} of the runs failed. The next launch tries again.{causes}")
+    if left := status.runs - status.finished - status.queued:
         cause = (
-            f"Their jobs ended early: the logs are in {Path(outcome.out, 'slurm')}, or the cluster's output."
-            if outcome.jobs
+            f"Their jobs ended early: the logs are in {Path(status.out, 'slurm')}, or the cluster's output."
+            if status.jobs
             else "They were stopped, or another launch has them."
         )
-        begun = "".join(f"\n  Begun and not ended: {name}" for name in outcome.interrupted[:_MOST_ERRORS])
+        begun = "".join(f"\n  Begun and not ended: {name}" for name in status.interrupted[:_MOST_ERRORS])
         raise SparringError(f"{left:,} of the runs did not finish. {cause} The next launch goes on.{begun}")
 
 
-def _print_outcome(found: Outcome) -> None:
+def _print_status(found: SweepStatus) -> None:
     for (_, sbatch, submitted), jobs in groupby(found.jobs, lambda job: (job.array, job.sbatch, job.id)):
         if sbatch:
             print(f"Submitted {submitted}: {sbatch}" if submitted else sbatch)

@@ -2,7 +2,7 @@
 
 import sys
 import time
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from rich.console import Console, Group
 from rich.live import Live
@@ -10,17 +10,19 @@ from rich.progress_bar import ProgressBar
 from rich.text import Text
 
 from sparring.reporting import wording
-from sparring.training.callbacks import Progress
+
+if TYPE_CHECKING:  # Launching a sweep needs no JAX.
+    from sparring.training.callbacks import Progress
 
 _REDRAW_SECONDS = 0.25
 _LINE_SECONDS = 10.0
 
 
 class ProgressDisplay:
-    """A callback. It draws from the training thread, so it takes no time from it between updates."""
+    """The display shows a run, as its callback, or a sweep. It has no thread, and draws only when called."""
 
     def __init__(self, title: str) -> None:
-        self._title, self._shown_at = title, -float("inf")
+        self._title, self._began, self._shown_at = title, time.monotonic(), -float("inf")
         console = Console(stderr=True)
         self._live = (
             Live(console=console, auto_refresh=False, redirect_stdout=False) if console.is_terminal else None
@@ -37,20 +39,32 @@ class ProgressDisplay:
         if self._live:
             self._live.stop()
 
-    def on_update(self, progress: Progress) -> None:
-        position, pause = progress.position, _REDRAW_SECONDS if self._live else _LINE_SECONDS
-        if time.monotonic() - self._shown_at < pause and not position.finished:
-            return
-        self._shown_at, lines = time.monotonic(), describe(progress)
+    def on_update(self, progress: "Progress") -> None:
+        position = progress.position
+        if position.finished or self._is_due():
+            self._show(position.steps, position.budget, describe(progress))
+
+    def on_runs(self, ended: int, total: int) -> None:
+        if ended == total or self._is_due():
+            line = f"{ended:,} of {total:,} runs"
+            if 0 < ended < total:
+                line += f", {wording.duration((time.monotonic() - self._began) * (total / ended - 1))} left"
+            self._show(ended, total, [line])
+
+    def _is_due(self) -> bool:
+        return time.monotonic() - self._shown_at >= (_REDRAW_SECONDS if self._live else _LINE_SECONDS)
+
+    def _show(self, done: int, total: int, lines: list[str]) -> None:
+        self._shown_at = time.monotonic()
         if self._live:
-            bar = ProgressBar(position.budget, position.steps, width=60)
+            bar = ProgressBar(total, done, width=60)
             self._live.update(Group(bar, Text(), *map(Text, lines)), refresh=True)
         else:
             print(" | ".join(lines), file=sys.stderr, flush=True)
 
 
-def describe(progress: Progress) -> list[str]:
-    """The pace, and then a line for each learner that has been evaluated."""
+def describe(progress: "Progress") -> list[str]:
+    """Return a line for the pace, and then one for each learner that has been evaluated."""
     position, speed = progress.position, progress.position.steps_per_second or 1.0
     pace = [
         f"{wording.amount(position.steps)} of {wording.amount(position.budget)} steps",

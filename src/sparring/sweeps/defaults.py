@@ -1,4 +1,4 @@
-"""The defaults of a setting's keys, so that a sweep's folder can keep those of its first launch.
+"""Which keys of an experiment were given, and the defaults of the others, which a sweep's folder keeps.
 
 A default's key reads like `ppo.clip`, `gate[plateau].delta` for one kind, or `stages.*.rewards` for all.
 """
@@ -12,25 +12,38 @@ from pydantic_core import to_jsonable_python
 from sparring.experiments.documents import Document
 from sparring.experiments.validation import validate
 from sparring.settings import Settings
-from sparring.sweeps.identity import Outline, as_section, outline_of
 
 S = TypeVar("S", bound=Settings)
+Outline = dict[str, Any] | None
+"""An outline has some keys of nested data, each with its value's outline. None stands for a whole value."""
 
 
 class _Key(NamedTuple):
     path: tuple[Any, ...]
-    """Where it is in the setting."""
+    """This is where the key is in the experiment."""
     name: str
     default: Any
 
 
+def outline_of(value: Any) -> Outline:
+    section = as_section(value)
+    return None if section is None else {key: outline_of(item) for key, item in section.items()}
+
+
+def as_section(value: Any) -> Mapping[str, Any] | None:
+    """Return a value's keys, if it has any. Those of a list of sections, such as stages, are positions."""
+    if isinstance(value, list) and all(isinstance(item, Mapping) for item in value):
+        return {str(position): item for position, item in enumerate(value)}
+    return value if isinstance(value, Mapping) else None
+
+
 def defaults_of(settings: Settings) -> dict[str, Any]:
-    """Today's default for each key of these settings, whether it was given or not."""
+    """Return today's default for each key of these settings, whether it was given or not."""
     return {key.name: key.default for key in _keys(settings)}
 
 
 def with_defaults(settings: S, kept: Mapping[str, Any], asked: Settings | None = None) -> S:
-    """A copy in which the keys that were not given have the kept defaults, where those are not today's.
+    """Return a copy in which the keys that were not given have the kept defaults, and not today's.
 
     For resolved settings, `asked` is what they were resolved from.
     """
@@ -48,7 +61,7 @@ def with_defaults(settings: S, kept: Mapping[str, Any], asked: Settings | None =
 
 
 def sections_of(section: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, Mapping[str, Any], str]]:
-    """Each section within plain data: its name, its keys, and what their defaults' keys begin with."""
+    """Yield each section within plain data: its name, its keys, and how their defaults' keys begin."""
     for name, value in section.items():
         if (inner := as_section(value)) is not None:
             named = "*" if prefix in ("stages.", "learners.") else name
@@ -73,7 +86,7 @@ def _keys(settings: Settings, path: tuple[Any, ...] = (), prefix: str = "") -> I
 
 @cache
 def _class_defaults(model: type[Settings]) -> dict[str, Any]:
-    """Without those that depend on other keys, and without sections whose keys have their own."""
+    """Return a model's defaults, but for those that depend on other keys and for whole sections."""
     defaults = {
         name: field.get_default(call_default_factory=True)
         for name, field in model.model_fields.items()

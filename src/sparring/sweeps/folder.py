@@ -1,14 +1,14 @@
 """The layout of a sweep's folder. Any number of processes may read it and add to it at once.
 
-A result is found by the id that ends its folder's name, wherever that folder lies, so renaming a file or
-sweeping one more key repeats nothing.
+A setting's results are found by the id that ends their folder's name, wherever that folder lies, so renaming
+a file or sweeping one more key repeats nothing.
 """
 
 import json
-import logging
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
@@ -20,21 +20,20 @@ from sparring.errors import InputError
 from sparring.storage.atomic import write_atomic, writing
 from sparring.storage.formats import FORMAT_VERSION, check_format
 from sparring.storage.tensors import DamagedFileError
-from sparring.sweeps import chunks, format_1
-from sparring.sweeps.chunks import Chunk, Summary
-from sparring.sweeps.identity import ID_LENGTH
-from sparring.sweeps.plans import Plan
+from sparring.sweeps import curves, format_1
+from sparring.sweeps.curves import Chunk, Summary, seeds_name
+from sparring.sweeps.setting import ID_LENGTH, Plan
 
 MARKER = "sweep.json"
 PLANS = "plans"
 FAILURES = "failed-*.json"
+ATTEMPTS = "started-*.json"
 
 M = TypeVar("M", bound=BaseModel)
-logger = logging.getLogger("sparring")
 
 
 class Marker(BaseModel):
-    """Says that this is a sweep's folder, and of which format."""
+    """The marker says that this is a sweep's folder, and of which format."""
 
 
 class Failure(BaseModel):
@@ -43,14 +42,23 @@ class Failure(BaseModel):
     traceback: str = ""
 
 
+class Attempt(BaseModel):
+    """An attempt marks runs that are under way. One that is left behind shows what a process died of."""
+
+    seeds: list[int]
+    launch: str
+    alone: int
+    """The launch has begun these runs this often with no other setting beside them, and not ended them."""
+
+
 @dataclass
-class Holding:
-    """What the folders of one setting hold. A seed that is there twice counts once."""
+class StoredRuns:
+    """These are the runs in a setting's folder, by seed. A seed that is there twice counts once."""
 
     summaries: dict[Path, Summary] = field(default_factory=dict)
-    """By file, with only the runs that no earlier file has."""
+    """Each file's summary has only the runs that no earlier file has."""
     finished: set[int] = field(default_factory=set)
-    """Seeds, the diverged ones included."""
+    """The finished runs include those that diverged."""
     diverged: set[int] = field(default_factory=set)
     failed: dict[int, str] = field(default_factory=dict)
     damaged: list[Path] = field(default_factory=list)
@@ -62,6 +70,71 @@ class Holding:
             self.summaries[file] = Summary(summary.seeds[new], summary.diverged[new], scores)
             self.finished.update(summary.seeds[new].tolist())
             self.diverged.update(summary.seeds[new & summary.diverged].tolist())
+
+
+@dataclass(frozen=True)
+class SettingFolder:
+    """A setting keeps its results here. Copying sweeps together may leave it several paths, read as one."""
+
+    paths: Sequence[Path]
+
+    @property
+    def home(self) -> Path:
+        """New results go to this path."""
+        return self.paths[0]
+
+    def files(self, pattern: str) -> list[Path]:
+        return [file for path in self.paths for file in sorted(path.glob(pattern))]
+
+    def stored(self, read: Callable[[Path], Summary] = curves.read_summary) -> StoredRuns:
+        runs = StoredRuns()
+        for file in self.files(curves.CHUNKS):
+            try:
+                runs.add(file, read(file))
+            except DamagedFileError:
+                runs.damaged.append(file)
+        for file in self.files(FAILURES):
+            failure = read_record(file, "failure", Failure)
+            runs.failed |= {seed: failure.error for seed in failure.seeds if seed not in runs.finished}
+        return runs
+
+    def run_folder(self, seed: int) -> Path:
+        """Return the folder of a training run: the one that it was started in, if it was."""
+        folders = [path / f"seed-{seed}" for path in self.paths]
+        return next(filter(Path.exists, folders), folders[0])
+
+    def add_chunk(self, chunk: Chunk) -> None:
+        curves.write_chunk(self._new_file(curves.CHUNKS, chunk.seeds.tolist()), chunk)
+
+    def add_failure(self, failure: Failure) -> None:
+        write_record(self._new_file(FAILURES, failure.seeds), "failure", failure)
+
+    def attempts(self, seeds: Collection[int]) -> dict[Path, Attempt]:
+        """Return the attempts at any of these seeds whose process has died, or is still at work."""
+        found = {}
+        for file in self.files(ATTEMPTS):
+            with suppress(DamagedFileError):  # Its process may just have removed it.
+                found[file] = read_record(file, "attempt", Attempt)
+        return {file: attempt for file, attempt in found.items() if not set(attempt.seeds).isdisjoint(seeds)}
+
+    def deaths(self, seeds: Collection[int], launch: str) -> int:
+        """Count the processes of this launch that died while they ran nothing but these seeds."""
+        return max((each.alone for each in self.attempts(seeds).values() if each.launch == launch), default=0)
+
+    @contextmanager
+    def attempting(self, seeds: Sequence[int], launch: str, *, alone: bool) -> Iterator[None]:
+        """Keep an attempt in the folder for as long as the block runs, and then remove earlier ones too."""
+        attempt = Attempt(seeds=sorted(seeds), launch=launch, alone=self.deaths(seeds, launch) + alone)
+        write_record(self._new_file(ATTEMPTS, seeds), "attempt", attempt)
+        try:
+            yield
+        finally:
+            for file in self.attempts(seeds):
+                file.unlink(missing_ok=True)
+
+    def _new_file(self, pattern: str, seeds: Sequence[int]) -> Path:
+        make_folder(self.home)
+        return self.home / pattern.replace("*", seeds_name(seeds))
 
 
 @dataclass(frozen=True)
@@ -98,9 +171,13 @@ class SweepFolder:
             write_record(self.path / MARKER, "sweep", Marker())
 
     def plans(self) -> list[Plan]:
-        """Oldest first."""
-        files = sorted((self.path / PLANS).glob("[!.]*.json"))
-        return sorted(map(_read_plan, files), key=lambda plan: plan.launched)
+        """Return the plans, oldest first."""
+        stored = (read_record(file, "plan", Plan) for file in sorted((self.path / PLANS).glob("[!.]*.json")))
+        plans = (
+            each if "defaults" in each.model_fields_set else format_1.upgraded(each, self.path)
+            for each in stored
+        )
+        return sorted(plans, key=lambda plan: plan.launched)
 
     def add_plan(self, plan: Plan, earlier: Sequence[Plan]) -> None:
         """Make this the newest plan of its file, whatever the clocks of other machines have said."""
@@ -112,53 +189,14 @@ class SweepFolder:
     def write_plan(self, plan: Plan) -> None:
         write_record(self.path / PLANS / plan.file_name, "plan", plan)
 
-    def places(self) -> dict[str, list[Path]]:
-        """The folders of each setting, by its id. Copying sweeps together may leave it with several."""
-        found = defaultdict(list)
-        for place in sorted(self.path.glob(f"*/*/*-{'[0-9a-f]' * ID_LENGTH}")):
-            found[place.name[-ID_LENGTH:]].append(place)
-        return dict(found)
 
-
-def _read_plan(file: Path) -> Plan:
-    plan = read_record(file, "plan", Plan)
-    return plan if "defaults" in plan.model_fields_set else format_1.upgraded(plan, file.parents[1])
-
-
-def holding(places: Iterable[Path], read: Callable[[Path], Summary] = chunks.read_summary) -> Holding:
-    held = Holding()
-    for place in places:
-        for file in sorted(place.glob(chunks.PATTERN)):
-            try:
-                held.add(file, read(file))
-            except DamagedFileError:
-                held.damaged.append(file)
-        for file in sorted(place.glob(FAILURES)):
-            failure = read_record(file, "failure", Failure)
-            held.failed |= dict.fromkeys(failure.seeds, failure.error)
-    held.failed = {seed: error for seed, error in held.failed.items() if seed not in held.finished}
-    return held
-
-
-def run_folder(place: Path, seed: int) -> Path:
-    """A training run of a sweep is an ordinary run, here."""
-    return place / f"seed-{seed}"
-
-
-def add_chunk(place: Path, chunk: Chunk) -> None:
-    make_folder(place)
-    chunks.write_chunk(place, chunk)
-
-
-def add_failure(place: Path, failure: Failure) -> None:
-    make_folder(place)
-    write_record(place / FAILURES.replace("*", chunks.seeds_name(failure.seeds)), "failure", failure)
-
-
-def set_aside(damaged: Path) -> None:
-    logger.warning("%s is damaged. It is set aside, and its runs are done again.", damaged)
-    with writing(damaged):
-        damaged.replace(damaged.with_suffix(".damaged"))
+def setting_folders(*sweeps: SweepFolder) -> dict[str, SettingFolder]:
+    """Return the folder of each setting that has one in any of these sweeps, by the setting's id."""
+    found = defaultdict(list)
+    for sweep in sweeps:
+        for path in sorted(sweep.path.glob(f"*/*/*-{'[0-9a-f]' * ID_LENGTH}")):
+            found[path.name[-ID_LENGTH:]].append(path)
+    return {setting: SettingFolder(paths) for setting, paths in found.items()}
 
 
 def make_folder(path: Path) -> None:
@@ -167,7 +205,7 @@ def make_folder(path: Path) -> None:
 
 
 def write_record(file: Path, kind: str, record: BaseModel) -> None:
-    content = {"kind": kind, "format": FORMAT_VERSION, **record.model_dump(mode="json")}
+    content = {"kind": kind, "format": FORMAT_VERSION, **record.model_dump(mode="json", by_alias=True)}
     write_atomic(file, json.dumps(content).encode() + b"\n")
 
 

@@ -1,4 +1,4 @@
-"""The plans of format 1, which say neither which keys were given nor which data a game read."""
+"""Reading the plans of format 1, which say neither which keys were given nor which data a game read."""
 
 import hashlib
 import json
@@ -20,67 +20,69 @@ from sparring.prediction.settings import Prediction
 from sparring.runs import migration
 from sparring.runs.folder import RunFolder
 from sparring.settings import fold, parse_count
-from sparring.sweeps import chunks
-from sparring.sweeps.contents import portable_name
-from sparring.sweeps.defaults import sections_of
-from sparring.sweeps.identity import Outline, canonical, digest, renamed
-from sparring.sweeps.plans import Plan, Point
+from sparring.sweeps.curves import CHUNKS
+from sparring.sweeps.defaults import Outline, sections_of
+from sparring.sweeps.setting import Plan, Setting, canonical, digest, portable_name, renamed
 
 
 def upgraded(plan: Plan, folder: Path) -> Plan:
-    """The plan with its settings in today's keys, and with the defaults of its release."""
+    """Return the plan with its settings in today's keys, and with the defaults of its release."""
     file, release = _file_of(plan), _defaults()[plan.family]
     games: dict[str, GameSpec | None] = {}
-    points, restated = [], defaultdict(list)
-    for point in plan.points:
+    settings, restated = [], defaultdict(list)
+    for setting in plan.settings:
         if plan.family == "training":
-            game = digest(point.setting["game"])
-            games[game] = games.get(game) or _recorded_game(point, folder)
-            changes: dict[str, Any] = {"setting": migration.upgraded(point.setting, games[game])}
+            game = digest(setting.experiment["game"])
+            games[game] = games.get(game) or _recorded_game(setting, folder)
+            changes: dict[str, Any] = {"experiment": migration.upgraded(setting.experiment, games[game])}
         else:
-            changes = {"misread": _slip(point, plan)}
-        points.append(_with_keys_given(point, release).model_copy(update=changes))
-        restated[point.subject].append(dict(_restated(point.setting, points[-1].setting)))
+            changes = {"misread": _ignored_key(setting, plan)}
+        settings.append(_with_keys_given(setting, release).model_copy(update=changes))
+        restated[setting.subject].append(dict(_restated(setting.experiment, settings[-1].experiment)))
     return plan.model_copy(
         update={
-            "points": [
-                each.model_copy(update={"misread": each.misread or _lost_key(each, file)}) for each in points
+            "settings": [
+                each.model_copy(update={"misread": each.misread or _lost_key(each, file)})
+                for each in settings
             ],
             "defaults": {subject: release | _shared(some) for subject, some in restated.items()},
         }
     )
 
 
-def with_todays_policy_names(point: Point, folder: Path) -> Point:
-    """Format 1 hashed a policy with all its settings. The runs' own copies give the hash of its weights."""
+def with_todays_policy_names(setting: Setting, folder: Path) -> Setting:
+    """Name a setting's policies by their weights, read from the runs' copies. Format 1 hashed more."""
     names = {}
-    for reference in (each for each in point.contents if not plugins.names_code(each)):
-        copies = (RunFolder(run).imported_path(reference) for run in folder.glob(f"*/*/*-{point.id}/seed-*"))
+    for reference in (each for each in setting.portable_names if not plugins.names_code(each)):
+        copies = (
+            RunFolder(run).imported_path(reference) for run in folder.glob(f"*/*/*-{setting.id}/seed-*")
+        )
         if copy := next((each for each in copies if each.is_file()), None):
-            names[point.contents[reference]] = portable_name(str(copy))
-    changes = {"contents": renamed(point.contents, names), "given": renamed(point.given, names)}
-    return point.model_copy(update=changes) if names else point
+            names[setting.portable_names[reference]] = portable_name(str(copy))
+    changes = {
+        "portable_names": renamed(setting.portable_names, names),
+        "given": renamed(setting.given, names),
+    }
+    return setting.model_copy(update=changes) if names else setting
 
 
-def has_same_files(stored: Point, point: Point, launched: float, folder: Path) -> bool:
-    """Whether the files that `point` uses are those that made the stored results.
+def has_same_files(stored: Setting, setting: Setting, launched: float, folder: Path) -> bool:
+    """Tell whether the files that `setting` uses are those that made the stored results.
 
     Format 1 hashed a `python:` file with the modules beside it. Any other must be older than the results.
     """
-    unknown = set(map(Path, point.files or ()))
-    for reference, name in point.contents.items():
+    unknown = set(map(Path, setting.files or ()))
+    for reference, name in setting.portable_names.items():
         if reference.startswith(plugins.PREFIX) and name in stored.fingerprints:
             if (hashed := _hashed_files(reference, stored.fingerprints[name])) is None:
                 return False
             unknown -= hashed
-    made = min(
-        [launched, *(file.stat().st_mtime for file in folder.glob(f"*/*/*-{stored.id}/{chunks.PATTERN}"))]
-    )
+    made = min([launched, *(file.stat().st_mtime for file in folder.glob(f"*/*/*-{stored.id}/{CHUNKS}"))])
     return all(file.stat().st_mtime <= made for file in unknown)
 
 
 def _hashed_files(reference: str, fingerprint: str) -> set[Path] | None:
-    """The files that give this fingerprint: the named one with its neighbours, or alone."""
+    """Return the files that give this fingerprint: the named one with its neighbours, or alone."""
     module = user_modules.named_by(reference)
     if module is None or not plugins.is_users(module.file):
         return set() if module is None else {module.file}
@@ -94,32 +96,36 @@ def _hashed_files(reference: str, fingerprint: str) -> set[Path] | None:
 
 @cache
 def _defaults() -> dict[str, dict[str, Any]]:
-    """By family, every default of the release that wrote format 1."""
+    """Return, by family, every default of the release that wrote format 1."""
     return json.loads(Path(__file__).with_name("format_1_defaults.json").read_bytes())
 
 
-def _recorded_game(point: Point, folder: Path) -> GameSpec | None:
-    for file in folder.glob(f"*/*/*-{point.id}/seed-*/policies/*.safetensors"):
+def _recorded_game(setting: Setting, folder: Path) -> GameSpec | None:
+    for file in folder.glob(f"*/*/*-{setting.id}/seed-*/policies/*.safetensors"):
         with suppress(InputError):
             return StoredPolicy.read(file).header.game
     return None
 
 
-def _with_keys_given(point: Point, defaults: Mapping[str, Any]) -> Point:
-    """Format 1 wrote the hash of code after its name and an `@`."""
-    code = {name: known.rpartition("@") for name, known in point.contents.items() if plugins.names_code(name)}
-    contents = point.contents | {name: parts[0] for name, parts in code.items()}
+def _with_keys_given(setting: Setting, defaults: Mapping[str, Any]) -> Setting:
+    """Infer which keys were given, and take from each name of code the hash that follows its `@`."""
+    code = {
+        name: known.rpartition("@")
+        for name, known in setting.portable_names.items()
+        if plugins.names_code(name)
+    }
+    names = setting.portable_names | {name: parts[0] for name, parts in code.items()}
     changes = {
-        "contents": contents,
-        "given": _perhaps_given(canonical(point.setting, contents), defaults),
+        "portable_names": names,
+        "given": _perhaps_given(canonical(setting.experiment, names), defaults),
         "files": None,
         "fingerprints": {name: fingerprint for name, _, fingerprint in code.values()},
     }
-    return point.model_copy(update=changes)
+    return setting.model_copy(update=changes)
 
 
 def _perhaps_given(section: Mapping[str, Any], defaults: Mapping[str, Any], prefix: str = "") -> Outline:
-    """The keys whose value is not their default."""
+    """Return the keys whose value is not their default."""
     inner = {
         name: _perhaps_given(keys, defaults, start) for name, keys, start in sections_of(section, prefix)
     }
@@ -131,7 +137,7 @@ def _perhaps_given(section: Mapping[str, Any], defaults: Mapping[str, Any], pref
 
 
 def _restated(old: Mapping[str, Any], new: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """The keys that format 1 left unsaid, with the values that do what it did."""
+    """Yield the keys that format 1 left unsaid, with the values that do what it did."""
     before = {name: keys for name, keys, _ in sections_of(old, prefix)}
     for name, keys, start in sections_of(new, prefix):
         yield from _restated(before[name], keys, start) if name in before else ()
@@ -141,7 +147,7 @@ def _restated(old: Mapping[str, Any], new: Mapping[str, Any], prefix: str = "") 
 
 
 def _shared(restated: Sequence[dict[str, Any]]) -> dict[str, Any]:
-    """A value is a default only if no setting has another."""
+    """Return the values that count as defaults, because no setting has another."""
     merged = {key: value for each in restated for key, value in each.items()}
     return {
         key: value for key, value in merged.items() if all(each.get(key, value) == value for each in restated)
@@ -154,12 +160,12 @@ def _file_of(plan: Plan) -> dict[str, Any]:
     return {}
 
 
-def _lost_key(point: Point, file: Mapping[str, Any]) -> str | None:
-    """That release dropped the file's other keys of a section whose kind was swept."""
-    swept = {fold(key) for key in point.parameters}
+def _lost_key(setting: Setting, file: Mapping[str, Any]) -> str | None:
+    """Name a key that the release dropped from the file, as it did in a section whose kind was swept."""
+    swept = {fold(key) for key in setting.parameters}
     for key in swept:
         path = key.removesuffix(".kind")
-        written, run = _section(file, path), _section(point.setting, path)
+        written, run = _section(file, path), _section(setting.experiment, path)
         if "kind" in run and fold(written.get("kind", run["kind"])) != run["kind"]:
             for name in written.keys() & run.keys() - {"kind"}:
                 if f"{path}.{name}" not in swept and _differ(written[name], run[name]):
@@ -180,17 +186,19 @@ def _differ(written: Any, run: Any) -> bool:
     return fold(written) != "auto" and fold(canonical(written)) != fold(canonical(run))
 
 
-def _slip(point: Point, plan: Plan) -> str | None:
-    """That release ran a `metaParameters` file whatever its keys, and showed them all in the table."""
-    for key, value in point.parameters.items():
-        swept = value != plan.points[0].parameters.get(key) or value != plan.points[-1].parameters.get(key)
+def _ignored_key(setting: Setting, plan: Plan) -> str | None:
+    """Name a key of a `metaParameters` file that the release showed in its table, and never used."""
+    for key, value in setting.parameters.items():
+        swept = value != plan.settings[0].parameters.get(key) or value != plan.settings[-1].parameters.get(
+            key
+        )
         if fold(key).partition(".")[0] not in Prediction.model_fields and meta_parameters.slip_in(
             key, swept=swept
         ):
             return f"it was run without the unknown key {key}"
-    still = point.setting.get("ratio") == 0 and "ratio" not in point.parameters
+    still = setting.experiment.get("ratio") == 0 and "ratio" not in setting.parameters
     return (
         "h had no step size"
-        if still and point.setting["rule"]["kind"] in meta_parameters.DRIVEN_BY_H
+        if still and setting.experiment["rule"]["kind"] in meta_parameters.DRIVEN_BY_H
         else None
     )

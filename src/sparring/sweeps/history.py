@@ -10,23 +10,23 @@ from typing import Any
 
 from sparring import plugins
 from sparring.sweeps import format_1
+from sparring.sweeps.defaults import Outline, as_section
 from sparring.sweeps.folder import SweepFolder
-from sparring.sweeps.identity import Outline, digest, joined, part_of, renamed
-from sparring.sweeps.plans import Plan, Point
+from sparring.sweeps.setting import Plan, Setting, digest, renamed
 
 
 class History:
     def __init__(self, folder: SweepFolder | None = None) -> None:
         self._folder = folder
         self.plans: Sequence[Plan] = folder.plans() if folder else []
-        """Oldest first."""
-        points = {point.id: point for plan in self.plans for point in plan.points}
-        self._by_outline: dict[str, list[Point]] = defaultdict(list)
-        for point in points.values():
-            if folder and point.files is None:
-                point = format_1.with_todays_policy_names(point, folder.path)
-            self._by_outline[digest(point.given)].append(point)
-        self._indexes: dict[tuple[str, str], dict[str, list[Point]]] = {}
+        """The oldest plan comes first."""
+        settings = {setting.id: setting for plan in self.plans for setting in plan.settings}
+        self._by_outline: dict[str, list[Setting]] = defaultdict(list)
+        for setting in settings.values():
+            if folder and setting.files is None:
+                setting = format_1.with_todays_policy_names(setting, folder.path)
+            self._by_outline[digest(setting.given)].append(setting)
+        self._indexes: dict[tuple[str, str], dict[str, list[Setting]]] = {}
         self._defaults: dict[str, dict[str, Any]] = defaultdict(dict)
         for plan in reversed(self.plans):
             for subject, defaults in plan.defaults.items():
@@ -35,46 +35,65 @@ class History:
                 }
 
     def defaults(self, subject: str) -> Mapping[str, Any]:
-        """For each key, the default of the first launch on this game or problem that had one."""
+        """Return, for each key, the default of the first launch on this game or problem that had one."""
         return self._defaults.get(subject, {})
 
-    def recognised(self, point: Point) -> Point:
-        """The point with the id and the setting that the folder has for it, if it has one."""
-        for stored in self._agreeing(point):
-            ours = {name: reference for reference, name in point.contents.items()}
-            places = {reference: ours.get(name, reference) for reference, name in stored.contents.items()}
-            setting = renamed(stored.setting, places)
-            if _code_in(setting) <= _code_in(point.setting) and self._has_same_files(stored, point):
-                saving = {key: value for key, value in point.setting.items() if key == "checkpoint"}
-                return point.model_copy(update={"id": stored.id, "setting": setting | saving})
-        return point
+    def identified(self, setting: Setting) -> Setting:
+        """Give a setting the id and the experiment that the folder has for it, or else an id of its own."""
+        ours = {name: reference for reference, name in setting.portable_names.items()}
+        for stored in self._agreeing(setting):
+            places = {
+                reference: ours.get(name, reference) for reference, name in stored.portable_names.items()
+            }
+            experiment = renamed(stored.experiment, places)
+            if _code_in(experiment) <= _code_in(setting.experiment) and self._has_same_files(stored, setting):
+                saving = {key: value for key, value in setting.experiment.items() if key == "checkpoint"}
+                return setting.model_copy(update={"id": stored.id, "experiment": experiment | saving})
+        return setting.model_copy(update={"id": digest(setting.identity())})
 
-    def _agreeing(self, point: Point) -> Iterator[Point]:
+    def _agreeing(self, setting: Setting) -> Iterator[Setting]:
+        """Yield the stored settings that agree with this one in every key that either was given."""
         for name, alike in self._by_outline.items():
-            outline = joined(alike[0].given, point.given)
-            if (key := (name, digest(point.given))) not in self._indexes:
+            outline = _joined(alike[0].given, setting.given)
+            if (key := (name, digest(setting.given))) not in self._indexes:
                 self._indexes[key] = defaultdict(list)
                 for stored in alike:
                     self._indexes[key][_digest_of(stored, outline)].append(stored)
-            yield from self._indexes[key].get(_digest_of(point, outline), ())
+            yield from self._indexes[key].get(_digest_of(setting, outline), ())
 
-    def _has_same_files(self, stored: Point, point: Point) -> bool:
+    def _has_same_files(self, stored: Setting, setting: Setting) -> bool:
         if stored.files is not None:
-            return stored.file_hashes() == point.file_hashes()
+            return stored.file_hashes() == setting.file_hashes()
         assert self._folder is not None
-        launches = (plan.launched for plan in self.plans if any(each.id == stored.id for each in plan.points))
-        return not point.files or format_1.has_same_files(stored, point, min(launches), self._folder.path)
+        launches = (
+            plan.launched for plan in self.plans if any(each.id == stored.id for each in plan.settings)
+        )
+        return not setting.files or format_1.has_same_files(stored, setting, min(launches), self._folder.path)
 
 
-def _digest_of(point: Point, outline: Outline) -> str:
-    deciding = point.deciding()
-    return digest([part_of(deciding, outline), deciding.get("turns")])
+def _digest_of(setting: Setting, outline: Outline) -> str:
+    identity = setting.identity()
+    return digest([_part_of(identity, outline), identity.get("turns")])
 
 
 def _code_in(value: Any) -> set[str]:
-    """The code that plain data names. A folder may be a stranger's, so it must not add to the file's."""
+    """Return the code that plain data names. A folder may be a stranger's, so it must not add to a file's."""
     if isinstance(value, Mapping):
         return _code_in([*value, *value.values()])
     if isinstance(value, list):
         return set().union(*(_code_in(item) for item in value if not isinstance(item, int | float)))
     return {value} if isinstance(value, str) and plugins.names_code(value) else set()
+
+
+def _joined(first: Outline, second: Outline) -> Outline:
+    """Return the outline that has the keys of both."""
+    if first is None or second is None:
+        return None
+    return {key: _joined(first.get(key, {}), second.get(key, {})) for key in first | second}
+
+
+def _part_of(value: Any, outline: Outline) -> Any:
+    """Return what the data has at the outline's keys."""
+    if outline is None or (section := as_section(value)) is None:
+        return value
+    return {key: _part_of(section[key], inner) for key, inner in outline.items() if key in section}

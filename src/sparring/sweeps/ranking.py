@@ -1,47 +1,34 @@
 """Scoring settings, and choosing the best of each file."""
 
 import math
-import operator
 import re
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from sparring.errors import InputError, suggest
-from sparring.experiments.documents import parse_assignment
-from sparring.sweeps.catalog import Entry, Seeds, by_group
-from sparring.sweeps.chunks import SCORES, Chunk
-from sparring.sweeps.identity import flatten, spell
+from sparring.sweeps.candidates import Candidate, Seeds, by_group
+from sparring.sweeps.curves import SCORES, Chunk
+from sparring.sweeps.setting import spell
 
 _LOSSES = re.compile(r"exploitability|nash_conv|error|loss|cross_entropy|ppo/value")
-_CONDITION = re.compile(r"([^<>=!]+)(<=|>=|!=|==?|<|>)(.+)")
-_COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
-    "=": operator.eq,
-    "==": operator.eq,
-    "!=": operator.ne,
-    "<": operator.lt,
-    "<=": operator.le,
-    ">": operator.gt,
-    ">=": operator.ge,
-}
 
 
 @dataclass(frozen=True)
 class Criterion:
-    """How settings are compared."""
+    """A criterion says how settings are compared."""
 
     metric: str | None = None
-    """By default, the first of the plan's measures that was recorded."""
+    """By default it is the first of the plan's measures that was recorded."""
     by: str = "auc"
     select_runs: int | None = None
     """Choose on this many seeds and report on the others, since the winner of a noisy contest was lucky."""
     lower: bool | None = None
-    """Whether lower is better. By default it is for errors, and not for ratings, scores or returns."""
+    """By default lower is better for errors, and higher for ratings, scores and returns."""
 
     def __post_init__(self) -> None:
         if self.by not in SCORES:
@@ -50,86 +37,97 @@ class Criterion:
 
 @dataclass(frozen=True)
 class Selection:
-    """A best setting, and the runs that measure it without the luck that made it win."""
+    """A selection has a best setting, and the runs that measure it without the luck that made it win."""
 
-    best: Entry
-    runs: Sequence[tuple[Entry, Seeds]]
+    best: Candidate
+    runs: Sequence[tuple[Candidate, Seeds]]
     """Each seed comes from the setting that is best without it, or else from seeds that chose nothing."""
 
     @property
     def is_mixed(self) -> bool:
-        """Whether another setting wins when some seed is left out."""
-        return any(entry is not self.best for entry, _ in self.runs)
+        """Tell whether another setting wins when some seed is left out."""
+        return any(each is not self.best for each, _ in self.runs)
 
     def scores(self, metric: str, score: str) -> np.ndarray:
-        return np.concatenate([entry.scores(metric, score, seeds) for entry, seeds in self.runs])
+        return np.concatenate([each.scores(metric, score, seeds) for each, seeds in self.runs])
 
     def chunks(self) -> Iterator[Chunk]:
-        return (chunk for entry, seeds in self.runs for chunk in entry.chunks(seeds))
+        return (chunk for each, seeds in self.runs for chunk in each.chunks(seeds))
 
 
 @dataclass(frozen=True)
 class Ranking:
-    """The settings of one file on one subject."""
+    """A ranking compares the settings of one file on one subject."""
 
-    entries: Sequence[Entry]
+    candidates: Sequence[Candidate]
     metric: str
     by: str
     lower: bool
     undecided: str | None
-    """Why no setting can be called best yet."""
+    """This says why no setting can be called best yet."""
     choosing: np.ndarray | None
-    """The seeds on which settings are compared."""
+    """Settings are compared on these seeds."""
     reporting: range | None
-    """The seeds to report, if they were kept apart from those."""
+    """These seeds are reported, if they were kept apart from those."""
+
+    @property
+    def name(self) -> str:
+        return self.candidates[0].plan.name
+
+    @property
+    def subject(self) -> str:
+        return self.candidates[0].setting.subject
 
     @property
     def title(self) -> str:
-        subject, name = self.entries[0].group
-        return f"{name} on {subject}"
+        return f"{self.name} on {self.subject}"
+
+    @property
+    def is_outdated(self) -> bool:
+        return any(each.fault for each in self.candidates)
 
     def require_decided(self) -> None:
         if self.undecided:
-            lacking = (each for each in self.entries if each.asked and (each.missing or each.held.failed))
-            index = next(lacking, self.entries[0]).point.index
-            outdated = any(entry.fault for entry in self.entries)
-            way = (
-                "read it --as-launched" if outdated else f"leave settings out, as in --where 'index!={index}'"
+            lacking = (
+                each for each in self.candidates if each.asked and (each.missing or each.stored.failed)
             )
+            index = next(lacking, self.candidates[0]).setting.index
+            leave_out = f"leave settings out, as in --where 'index!={index}'"
+            way = "read it --as-launched" if self.is_outdated else leave_out
             raise InputError(
                 f"No setting of {self.title} is best, since {self.undecided}. "
                 f"Launch the sweep again, or {way}."
             )
 
-    def tried(self) -> list[Entry]:
-        """The settings that the file has now, and of which a run has finished."""
-        return [entry for entry in self.entries if entry.current and entry.held.finished]
+    def tried(self) -> list[Candidate]:
+        """Return the settings that the file has now, and of which a run has finished."""
+        return [each for each in self.candidates if each.current and each.stored.finished]
 
     def swept(self) -> list[str]:
-        """The keys of which more than one value was tried."""
+        """Return the keys of which more than one value was tried."""
         values = defaultdict(set)
-        for entry in self.tried():
-            for key, value in entry.parameters.items():
+        for candidate in self.tried():
+            for key, value in candidate.parameters.items():
                 values[key].add(spell(value))
         return [key for key, found in values.items() if len(found) > 1]
 
-    def by_value(self, key: str) -> dict[str, list[Entry]]:
-        """The tried settings by their value of this key, as it is spelt."""
+    def by_value(self, key: str) -> dict[str, list[Candidate]]:
+        """Group the tried settings by their value of this key, as it is spelt."""
         alike = defaultdict(list)
-        for entry in self.tried():
-            alike[spell(entry.parameters.get(key))].append(entry)
+        for candidate in self.tried():
+            alike[spell(candidate.parameters.get(key))].append(candidate)
         return dict(alike)
 
-    def ordered(self, among: Iterable[Entry] | None = None) -> list[Entry]:
-        """Best first, and in the file's order if tied. Outdated ones, and any that diverged, are left out."""
-        entries = [entry for entry in (self.entries if among is None else among) if entry.current]
-        entries = [entry for entry in entries if not entry.held.diverged]
-        means = [estimate(entry.scores(self.metric, self.by, self.choosing))[0] for entry in entries]
-        scored = [(mean, entry) for mean, entry in zip(means, entries, strict=True) if mean is not None]
-        return [entry for _, entry in sorted(scored, key=lambda pair: pair[0], reverse=not self.lower)]
+    def ordered(self, among: Iterable[Candidate] | None = None) -> list[Candidate]:
+        """Sort best first, with ties in the file's order. Leave out outdated and diverged settings."""
+        candidates = [each for each in (self.candidates if among is None else among) if each.current]
+        candidates = [each for each in candidates if not each.stored.diverged]
+        means = [estimate(each.scores(self.metric, self.by, self.choosing))[0] for each in candidates]
+        scored = [(mean, each) for mean, each in zip(means, candidates, strict=True) if mean is not None]
+        return [each for _, each in sorted(scored, key=lambda pair: pair[0], reverse=not self.lower)]
 
-    def select(self, among: Iterable[Entry] | None = None) -> Selection | None:
-        """The best setting, unless the sweep is undecided or all diverged.
+    def select(self, among: Iterable[Candidate] | None = None) -> Selection | None:
+        """Choose the best setting, unless the sweep is undecided or all diverged.
 
         The winner of a noisy contest was lucky on the seeds that chose it. So each seed in turn is left out
         of the choice, and reports on the setting that the others choose: leave-one-out cross-validation.
@@ -138,38 +136,38 @@ class Ranking:
             return None
         if self.reporting or self.choosing is None or min(len(self.choosing), len(ordered)) < 2:
             return Selection(ordered[0], [(ordered[0], self.reporting)])
-        scores = np.stack([entry.scores(self.metric, self.by, self.choosing) for entry in ordered])
+        scores = np.stack([each.scores(self.metric, self.by, self.choosing) for each in ordered])
         without = scores.sum(axis=1, keepdims=True) - scores
         winners = without.argmin(axis=0) if self.lower else without.argmax(axis=0)
         runs = [(ordered[winner], self.choosing[winners == winner]) for winner in np.unique(winners)]
         return Selection(ordered[0], runs if winners.any() else [(ordered[0], None)])
 
-    def reported(self, entry: Entry) -> np.ndarray:
-        """[R] The scores of the runs to report."""
-        return entry.scores(self.metric, self.by, self.reporting)
+    def reported(self, candidate: Candidate) -> np.ndarray:
+        """Return the [R] scores of the runs to report."""
+        return candidate.scores(self.metric, self.by, self.reporting)
 
 
 def estimate(scores: np.ndarray) -> tuple[float | None, float | None]:
-    """The mean and its standard error, s / sqrt(n). None stands for whatever is not a finite number."""
+    """Return the mean and its standard error, s / sqrt(n), each as None if it is not a finite number."""
     with np.errstate(all="ignore"):
         mean = float(scores.mean()) if len(scores) else math.nan
         error = float(scores.std(ddof=1)) / math.sqrt(len(scores)) if len(scores) > 1 else math.nan
     return mean if math.isfinite(mean) else None, error if math.isfinite(error) else None
 
 
-def require_metric(entries: Sequence[Entry], metric: str | None) -> None:
-    recorded = {name for entry in entries for name in entry.metrics()}
+def require_metric(candidates: Sequence[Candidate], metric: str | None) -> None:
+    recorded = {name for each in candidates for name in each.metrics()}
     if recorded and metric is not None and metric not in recorded:
         raise InputError(f"No run has the metric '{metric}'. {suggest(metric, recorded)}")
 
 
-def rank(entries: Sequence[Entry], criterion: Criterion) -> list[Ranking]:
-    require_metric(entries, criterion.metric)
-    return [_ranking(group, criterion) for group in by_group(entries).values()]
+def rank(candidates: Sequence[Candidate], criterion: Criterion) -> list[Ranking]:
+    require_metric(candidates, criterion.metric)
+    return [_ranking(group, criterion) for group in by_group(candidates).values()]
 
 
 def swept_keys(rankings: Iterable[Ranking], wanted: str | None = None) -> list[str]:
-    """Those that any file sweeps; or `wanted` alone, which must be one of them."""
+    """Return the keys that any file sweeps, or `wanted` alone, which must be one of them."""
     swept = list(dict.fromkeys(key for ranking in rankings for key in ranking.swept()))
     if wanted is not None and wanted not in swept:
         advice = suggest(wanted, swept) if swept else ""
@@ -178,47 +176,21 @@ def swept_keys(rankings: Iterable[Ranking], wanted: str | None = None) -> list[s
 
 
 def by_subject(rankings: Iterable[Ranking]) -> list[list[Ranking]]:
-    """Those that can be compared, since they have the same subject and metric."""
+    """Group the rankings that can be compared, since they have the same subject and metric."""
     alike = defaultdict(list)
     for ranking in rankings:
-        alike[ranking.entries[0].point.subject, ranking.metric].append(ranking)
+        alike[ranking.subject, ranking.metric].append(ranking)
     return list(alike.values())
 
 
-def filtered(entries: Sequence[Entry], conditions: Sequence[str]) -> list[Entry]:
-    """Those that meet every condition, such as `ratio>=1`. A setting without the key meets it."""
-    if not conditions:
-        return list(entries)
-    kept = [(entry, _values_of(entry)) for entry in entries]
-    known = {key for _, values in kept for key in values}
-    for condition in conditions:
-        if not (found := _CONDITION.fullmatch(condition.strip())):
-            raise InputError(f"--where {condition}: should read like alpha=0.5, ratio>=1 or ratio<=4.")
-        key, wanted = parse_assignment(f"{found[1]}={found[3]}")
-        if known and key not in known:
-            raise InputError(f"--where {condition}: no setting has '{key}'. {suggest(key, known)}")
-        try:
-            meets = _COMPARISONS[found[2]]
-            kept = [(each, has) for each, has in kept if has.get(key) is None or meets(has[key], wanted)]
-        except TypeError as error:
-            raise InputError(f"--where {condition}: {key} cannot be ordered against {wanted!r}.") from error
-    if entries and not kept:
-        raise InputError(f"No setting has {' and '.join(conditions)}.")
-    return [entry for entry, _ in kept]
-
-
-def _values_of(entry: Entry) -> dict[str, Any]:
-    own = {"experiment": entry.plan.name, "subject": entry.point.subject, "index": entry.point.index}
-    return own | flatten(entry.point.setting) | entry.parameters
-
-
-def _ranking(entries: list[Entry], criterion: Criterion) -> Ranking:
-    plan, asked = entries[0].plan, [entry for entry in entries if entry.asked]
-    metric = criterion.metric or _usual_metric(plan.measures, asked or entries)
-    is_loss = plan.family == "prediction" or bool(_LOSSES.search(metric))
+def _ranking(candidates: list[Candidate], criterion: Criterion) -> Ranking:
+    plan, asked = candidates[0].plan, [each for each in candidates if each.asked]
+    metric = criterion.metric or _usual_metric(plan.measures, asked or candidates)
+    is_loss = plan.records_only_errors or bool(_LOSSES.search(metric))
     lower = is_loss if criterion.lower is None else criterion.lower
-    ranking = partial(Ranking, entries, metric, criterion.by, lower, undecided := _undecided(asked, metric))
-    finished = [entry.held.finished for entry in asked or entries if entry.held.finished]
+    undecided = _undecided(asked, metric)
+    ranking = partial(Ranking, candidates, metric, criterion.by, lower, undecided)
+    finished = [each.stored.finished for each in asked or candidates if each.stored.finished]
     seeds = sorted(set.intersection(*finished)) if finished else []
     if criterion.select_runs is None or (undecided and len(seeds) <= criterion.select_runs):
         return ranking(None if undecided else np.array(seeds, int), None)
@@ -231,22 +203,22 @@ def _ranking(entries: list[Entry], criterion: Criterion) -> Ranking:
     return ranking(np.array(seeds[: criterion.select_runs]), range(split, sys.maxsize))
 
 
-def _usual_metric(measures: Sequence[str], entries: Sequence[Entry]) -> str:
-    """The first of those that most settings have recorded."""
-    recorded = Counter(name for entry in entries if not entry.held.diverged for name in entry.metrics())
+def _usual_metric(measures: Sequence[str], candidates: Sequence[Candidate]) -> str:
+    """Return the first of the measures that most settings have recorded."""
+    recorded = Counter(name for each in candidates if not each.stored.diverged for name in each.metrics())
     return max(measures, key=recorded.__getitem__)
 
 
-def _undecided(asked: Sequence[Entry], metric: str) -> str | None:
-    """A setting that lacks runs might be the best, and one whose bad runs failed might seem to be."""
-    for entry in asked:
-        if entry.fault:
-            return f"its results are outdated: {entry.fault}"
-    runs, failed = sum(entry.plan.runs for entry in asked), sum(len(entry.held.failed) for entry in asked)
-    finished = sum(seed in entry.plan.seeds for entry in asked for seed in entry.held.finished)
+def _undecided(asked: Sequence[Candidate], metric: str) -> str | None:
+    """Say why none is best: one that lacks runs might be, and one whose bad runs failed might seem so."""
+    for candidate in asked:
+        if candidate.fault:
+            return f"its results are outdated: {candidate.fault}"
+    runs, failed = sum(each.plan.runs for each in asked), sum(len(each.stored.failed) for each in asked)
+    finished = sum(each.planned(each.stored.finished) for each in asked)
     if failed or finished < runs:
         return f"{finished:,} of {runs:,} runs finished" + (f", and {failed:,} failed" if failed else "")
-    for entry in asked:
-        if len(entry.scores(metric, SCORES[0])) < len(entry.held.finished):
-            return f"setting {entry.point.index} did not record {metric} in every run"
+    for candidate in asked:
+        if len(candidate.scores(metric, SCORES[0])) < len(candidate.stored.finished):
+            return f"setting {candidate.setting.index} did not record {metric} in every run"
     return None

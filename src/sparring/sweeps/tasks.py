@@ -1,125 +1,179 @@
-"""What is missing from a sweep's folder, and how it is cut into tasks."""
+"""The runs that a sweep lacks, how they are cut into tasks, and the worker that does a task."""
 
-import math
+import os
+import tempfile
+import traceback
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, Literal, Protocol
 
-from sparring.prediction.settings import Prediction
-from sparring.sweeps import attempts
-from sparring.sweeps.chunks import peek_summary
-from sparring.sweeps.folder import SweepFolder, holding
-from sparring.sweeps.identity import label
-from sparring.sweeps.plans import Family, Plan, Point
+from sparring.errors import SparringError, StorageError
+from sparring.experiments.sources import Origin
+from sparring.runs.folder import LOCK
+from sparring.settings import Settings
+from sparring.storage.lock import is_locked
+from sparring.sweeps import merging
+from sparring.sweeps.curves import peek_summary
+from sparring.sweeps.folder import Failure, SettingFolder
+from sparring.sweeps.history import History
+from sparring.sweeps.setting import Setting, label
 
-T = TypeVar("T")
+ShouldStop = Callable[[], bool]
+Trainer = Callable[[dict[str, Any], Path, ShouldStop], None]
+"""A trainer starts or resumes an experiment in a folder, until it is finished or is told to stop."""
 
-TASK_UPDATES = 2**26
-"""A few seconds of prediction, which is the most that a kill loses or a signal waits for."""
-_LEAST_SEEDS = 50  # Each task writes a file for each of its settings, so it should not have too few seeds.
+_MOST_DEATHS = 2  # The first may have been the fault of its node.
 
 
 @dataclass(frozen=True)
-class Want:
-    """Some runs of one setting."""
+class MissingRuns:
+    """These are the seeds with which one setting is still to be run."""
 
-    name: str
-    """Of the experiment file."""
-    family: Family
-    point: Point
-    places: tuple[Path, ...]
-    """The setting's folders. New results go to the first."""
+    file_name: str
+    family: "Family"
+    setting: Setting
+    folder: SettingFolder
     seeds: tuple[int, ...]
 
-    def without(self, seeds: set[int]) -> "Want":
-        return replace(self, seeds=tuple(seed for seed in self.seeds if seed not in seeds))
+    def with_seeds(self, seeds: Iterable[int]) -> "MissingRuns":
+        return replace(self, seeds=tuple(seeds))
 
-    def remaining(self) -> "Want":
-        """Since it was planned, an earlier attempt or another launch may have done some."""
-        return self.without(holding(self.places, peek_summary).finished)
+    def without(self, seeds: Collection[int]) -> "MissingRuns":
+        return self.with_seeds(seed for seed in self.seeds if seed not in seeds)
 
     def interrupted(self) -> set[int]:
-        """The seeds that a process began and never ended, as when they took all its memory."""
-        begun = (attempt.seeds for attempt in attempts.unended(self.places, self.seeds).values())
+        """Return the seeds that a process began and never ended, as when they took all its memory."""
+        begun = (attempt.seeds for attempt in self.folder.attempts(self.seeds).values())
         return set().union(*begun).intersection(self.seeds)
 
+    def record_failure(self, error: Exception) -> None:
+        message = str(error) if isinstance(error, SparringError) else f"{type(error).__name__}: {error}"
+        trace = "".join(traceback.format_exception(error))
+        self.folder.add_failure(Failure(seeds=list(self.seeds), error=message, traceback=trace))
+
     def __str__(self) -> str:
-        parameters = f" ({label(self.point.parameters)})" if self.point.parameters else ""
-        return f"setting {self.point.index} of {self.name}{parameters}"
-
-    def prediction(self) -> Prediction:
-        return Prediction.model_validate(self.point.setting)
+        parameters = f" ({label(self.setting.parameters)})" if self.setting.parameters else ""
+        return f"setting {self.setting.index} of {self.file_name}{parameters}"
 
 
-Task = Sequence[Want]
-"""One training run, or prediction settings with the same seeds that one compiled loop can take."""
+Task = Sequence[MissingRuns]
+"""A task is one training run, or prediction settings with the same seeds that one compiled loop can take."""
 
 
-def wants_of(plans: Iterable[Plan], folder: SweepFolder, index: int | None) -> list[Want]:
-    """Every run that is asked for. A setting that comes twice, even from two files, is wanted once."""
-    places = folder.places()
-    wants: dict[str, Want] = {}
-    for plan in plans:
-        for point in plan.chosen(index):
-            homes = tuple(places.get(point.id) or [folder.path / plan.place(point)])
-            known = wants.get(point.id) or Want(plan.name, plan.family, point, homes, ())
-            wants[point.id] = replace(known, seeds=tuple(sorted({*known.seeds, *plan.seeds})))
-    return list(wants.values())
+class Family(Protocol):
+    """A family holds all that differs between sweeps of training and sweeps of prediction."""
+
+    name: Literal["prediction", "training"]
+    measures: Sequence[str]
+    """Settings are ranked by the first of these metrics that they recorded."""
+
+    def resolve(
+        self, origins: Iterable[Origin], history: History, trust: bool
+    ) -> Iterator[tuple[Setting, Settings]]:
+        """Check each experiment and decide its defaults. Yield its setting, and the resolved model."""
+
+    def units(self, runs: MissingRuns) -> list[MissingRuns]:
+        """Cut a setting's runs into the smallest pieces that are worth launching."""
+
+    def tasks(self, units: Sequence[MissingRuns], workers: int) -> Iterable[Task]:
+        """Arrange units as tasks, enough of them to keep this many workers busy."""
+
+    def cost(self, unit: MissingRuns) -> float:
+        """Return the share of one core of a SLURM job that a unit fills."""
+
+    def run(self, task: Task, trainer: Trainer, should_stop: ShouldStop) -> None:
+        """Do a task, and add the curves of each run that ends to its setting's folder."""
+
+    def halves(self, runs: MissingRuns) -> list[MissingRuns]:
+        """Split runs that failed together, or return nothing if they would fail with any seed."""
 
 
-def _units(want: Want) -> list[Want]:
-    """The smallest pieces that are worth a launch: a prediction setting, or one training run."""
-    if want.family == "training":
-        return [replace(want, seeds=(seed,)) for seed in want.seeds]
-    return [want] if want.seeds else []
+def still_missing(asked: Iterable[MissingRuns]) -> list[MissingRuns]:
+    """Leave out the runs that an earlier attempt or another launch has done since these were planned."""
+    left = (runs.without(runs.folder.stored(peek_summary).finished) for runs in asked)
+    return [runs for runs in left if runs.seeds]
 
 
-def sorted_units(wants: Iterable[Want]) -> tuple[list[Want], list[Want]]:
-    """The units, with those apart that were interrupted. They go last and alone, and so stop no other."""
-    usual: list[Want] = []
-    suspect: list[Want] = []
-    for want in wants:
-        interrupted = want.interrupted()
-        for unit in _units(want):
-            (usual if interrupted.isdisjoint(unit.seeds) else suspect).append(unit)
-    return usual, suspect
+def units_of(missing: Iterable[MissingRuns]) -> tuple[list[MissingRuns], list[MissingRuns]]:
+    """Return the units, with the interrupted ones apart. Those go last and alone, and so stop no other."""
+    usual: list[MissingRuns] = []
+    interrupted: list[MissingRuns] = []
+    for runs in (runs for runs in missing if runs.seeds):
+        seeds = runs.interrupted()
+        for unit in runs.family.units(runs):
+            (usual if seeds.isdisjoint(unit.seeds) else interrupted).append(unit)
+    return usual, interrupted
 
 
-def tasks_of(wants: Iterable[Want], workers: int = 1) -> list[Task]:
-    tasks: list[Task] = []
-    batches: dict[Hashable, list[Want]] = defaultdict(list)
-    usual, suspect = sorted_units(wants)
+def tasks_of(missing: Iterable[MissingRuns], workers: int = 1) -> list[Task]:
+    """Return the tasks in the order in which to do them. Prediction is quick, so it comes before training."""
+    usual, interrupted = units_of(missing)
+    by_family = defaultdict(list)
     for unit in usual:
-        if unit.family == "training":
-            tasks.append([unit])
-        else:
-            batches[unit.prediction().batch_key(), unit.seeds].append(unit)
-    shares = math.ceil(workers / max(1, len(batches)))
-    tasks.sort(key=lambda task: task[0].seeds)  # A sweep that is cut short has then tried every setting.
-    last = (task for unit in suspect for task in ([[unit]] if unit.family == "training" else _cut([unit], 1)))
-    return [*(task for batch in batches.values() for task in _cut(batch, shares)), *tasks, *last]
+        by_family[unit.family.name].append(unit)
+    groups = [(by_family[name], workers) for name in sorted(by_family)] + [
+        ([unit], 1) for unit in interrupted
+    ]
+    return [task for units, count in groups for task in units[0].family.tasks(units, count)]
 
 
-def updates(want: Want) -> int:
-    """The cost of one prediction run. Holding a point of a curve counts as four updates."""
-    setting = want.prediction()
-    recorded = len(setting.measures) * setting.steps // setting.record_every
-    return max(setting.steps * (1 + setting.replay) * (setting.batch or 1), 4 * recorded)
+@dataclass(frozen=True)
+class TaskRunner:
+    """A runner does tasks and files their results, alike in the launcher, in a worker and in a SLURM job."""
 
+    trainer: Trainer
+    launch: str = field(default_factory=lambda: os.urandom(8).hex())
+    """This random name tells the attempts of this launch from those of earlier ones."""
 
-def _cut(batch: list[Want], shares: int) -> Iterator[Task]:
-    """By seeds first, since settings that run together share their transitions."""
-    seeds = batch[0].seeds
-    most = min(TASK_UPDATES // updates(batch[0]), math.ceil(len(batch) * len(seeds) / shares))
-    parts = _evenly(seeds, max(_LEAST_SEEDS, most // len(batch)))
-    for some_seeds in parts:
-        for some in _evenly(batch, most // len(parts[0])):
-            yield [replace(want, seeds=tuple(some_seeds)) for want in some]
+    def run(self, task: Task, should_stop: ShouldStop = lambda: False) -> None:
+        """Do a task. Whatever a run raises is filed as its failure, unless results cannot be written."""
+        missing = still_missing(task)
+        for seeds in dict.fromkeys(runs.seeds for runs in missing):
+            alike = [runs for runs in missing if runs.seeds == seeds]
+            try:
+                self._attempt(alike, should_stop)
+            except StorageError:
+                raise
+            except Exception as error:
+                parts = alike if len(alike) > 1 else alike[0].family.halves(alike[0])
+                if not parts:
+                    alike[0].record_failure(error)
+                for part in parts:  # Each is tried alone, so that a failure stops no other run.
+                    self.run([part], should_stop)
 
+    def run_on_slurm(self, units: Sequence[MissingRuns], should_stop: ShouldStop) -> None:
+        """Do one core's share of a SLURM job. If the process dies, the job is queued again and comes back."""
 
-def _evenly(items: Sequence[T], most: int) -> list[Sequence[T]]:
-    """Parts of one size but for the last, so that few shapes are compiled."""
-    size = math.ceil(len(items) / math.ceil(len(items) / max(1, most)))
-    return [items[start : start + size] for start in range(0, len(items), size)]
+        def deaths(task: Task) -> int:
+            return task[0].folder.deaths(task[0].seeds, self.launch)
+
+        for task in sorted(tasks_of(still_missing(units)), key=deaths):
+            if should_stop():
+                return
+            if deaths(task) < _MOST_DEATHS:
+                self.run(task, should_stop)
+            else:
+                cause = f"its process died {_MOST_DEATHS} times. It may need more memory than memPerCpu gives"
+                task[0].record_failure(SparringError(f"In {task[0]}, {cause}."))
+
+    def run_on_ray(self, job: tuple[Task, Sequence[merging.Files]]) -> list[merging.Files]:
+        """Do a task without the launcher's file system. Each setting's files are sent, and are sent back."""
+        with tempfile.TemporaryDirectory(prefix="sparring") as scratch:
+            task = [
+                replace(runs, folder=merging.unpack(files, Path(scratch, runs.setting.id)))
+                for runs, files in zip(*job, strict=True)
+            ]
+            self.run(task)
+            return [merging.pack(runs.folder.home, runs.folder.home) for runs in task]
+
+    def _attempt(self, task: Task, should_stop: ShouldStop) -> None:
+        if is_locked(task[0].folder.run_folder(task[0].seeds[0]) / LOCK):
+            return  # Another launch is training it.
+        with ExitStack() as stack:
+            for runs in task:
+                runs.setting.require_unchanged()
+                stack.enter_context(runs.folder.attempting(runs.seeds, self.launch, alone=len(task) == 1))
+            task[0].family.run(task, self.trainer, should_stop)

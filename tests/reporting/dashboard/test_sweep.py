@@ -7,7 +7,7 @@ import pytest
 
 import sparring
 from sparring.reporting.dashboard.library import Library
-from sparring.sweeps.folder import Failure, SweepFolder, add_failure
+from sparring.sweeps.folder import Failure, SettingFolder, SweepFolder
 
 from toys.synthetic_runs import column, panels, write_run, write_sweep
 
@@ -40,7 +40,7 @@ def test_nothing_is_best_while_runs_are_missing(tmp_path):
 
 def test_a_failed_run_is_shown_with_its_cause(tmp_path):
     _, place = write_sweep(tmp_path, {0.1: [3.0, 5.0], 0.2: []})
-    add_failure(place, Failure(seeds=[0, 1], error="KeyError: 'torque'"))
+    SettingFolder([place]).add_failure(Failure(seeds=[0, 1], error="KeyError: 'torque'"))
     page = Library(tmp_path).page()
     assert page["state"] == "failed"
     assert notices(page) == {"Some runs failed": "rates on toy, rate=0.2: 2 runs. KeyError: 'torque'"}
@@ -59,7 +59,7 @@ def test_the_runs_of_a_dropped_setting_are_marked_and_not_drawn(tmp_path):
     for place in write_sweep(tmp_path, {0.1: [3.0, 5.0], 0.2: [7.0, 9.0]}):
         write_run(place / "seed-0")
     (plan,) = SweepFolder(tmp_path).plans()
-    SweepFolder(tmp_path).add_plan(plan.model_copy(update={"points": plan.points[:1]}), [plan])
+    SweepFolder(tmp_path).add_plan(plan.model_copy(update={"settings": plan.settings[:1]}), [plan])
     library = Library(tmp_path)
     for path in ("", "toy"):
         shown = panels(library.page(path))

@@ -11,13 +11,13 @@ from sparring.errors import InputError, SparringError
 from sparring.reporting.dashboard.survey import Survey, survey
 from sparring.reporting.views.comparison import Comparison, Listed, RunSummary, summarise, unreadable
 from sparring.reporting.views.folder import error_page, folder_page
+from sparring.reporting.views.overview import is_sweep_folder, overview
 from sparring.reporting.views.panels import Page
 from sparring.reporting.views.run import run_page
 from sparring.reporting.views.sweep import Overview, sweep_page
 from sparring.runs import folder as layout
 from sparring.runs.run import Run
 from sparring.storage.lock import is_locked
-from sparring.sweeps.overview import is_sweep_folder, overview
 
 T = TypeVar("T")
 

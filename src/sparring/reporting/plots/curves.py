@@ -14,10 +14,9 @@ from sparring.errors import InputError, suggest
 from sparring.reporting import wording
 from sparring.reporting.plots.figures import Line, Panel, draw, scale
 from sparring.runs.run import Run
-from sparring.sweeps.chunks import Chunk
-from sparring.sweeps.curves import TRAINING_MEASURES, chunk_of, mean_curve
-from sparring.sweeps.identity import label
+from sparring.sweeps.curves import TRAINING_MEASURES, Chunk, chunk_of, mean_curve
 from sparring.sweeps.ranking import Ranking, Selection, swept_keys
+from sparring.sweeps.setting import label
 
 logger = logging.getLogger("sparring")
 _LEGEND_WIDTH = 60
@@ -37,12 +36,12 @@ def panels(
     lines: dict[tuple[str, str], list[Line]] = defaultdict(list)
     titles: dict[tuple[str, str], str] = {}
     for ranking in rankings:
-        key = ranking.entries[0].point.subject, metric or ranking.metric
+        key = ranking.subject, metric or ranking.metric
         lines[key] += [
             line for each in _selections(ranking, parameter) for line in _line(ranking, each, key[1], x)
         ]
         if ranking.undecided:
-            titles[key] = f"{titles.get(key, key[0])}\n{ranking.entries[0].plan.name}: {ranking.undecided}"
+            titles[key] = f"{titles.get(key, key[0])}\n{ranking.name}: {ranking.undecided}"
     for name, run in runs.items():
         (chunk, metrics), game = (
             _curves_of(name, run, metric),
@@ -59,11 +58,9 @@ def panels(
 
 def _selections(ranking: Ranking, parameter: str | None) -> Iterator[Selection]:
     if ranking.undecided:
-        if not 0 < len(tried := ranking.tried()) <= _MOST_UNDECIDED or any(
-            each.fault for each in ranking.entries
-        ):
+        if not 0 < len(tried := ranking.tried()) <= _MOST_UNDECIDED or ranking.is_outdated:
             ranking.require_decided()
-        yield from (Selection(entry, [(entry, ranking.reporting)]) for entry in tried)
+        yield from (Selection(each, [(each, ranking.reporting)]) for each in tried)
         return
     for value, among in (ranking.by_value(parameter) if parameter else {"": ranking.tried()}).items():
         if selection := ranking.select(among):
@@ -82,7 +79,7 @@ def _line(ranking: Ranking, selection: Selection, metric: str, x: str) -> list[L
             "Prediction runs are computed together, so they have no time of their own. Use --x steps."
         )
     best, runs = selection.best, len(selection.scores(metric, ranking.by))
-    lacking = best.missing + len(best.held.failed)
+    lacking = best.missing + len(best.stored.failed)
     count = f"n={runs}" + f" of {runs + lacking}" * bool(lacking) + ", cross-validated" * selection.is_mixed
     text = f"{best.plan.name} {label({key: best.parameters[key] for key in ranking.swept()})}".strip()
     return [

@@ -9,10 +9,10 @@ from matplotlib.axes import Axes
 
 from sparring.errors import InputError
 from sparring.reporting.plots.figures import Line, Panel, draw, mark_diverged, scale
-from sparring.sweeps.catalog import Entry
+from sparring.sweeps.candidates import Candidate
 from sparring.sweeps.curves import margin
-from sparring.sweeps.identity import spell
 from sparring.sweeps.ranking import Ranking, by_subject, swept_keys
+from sparring.sweeps.setting import spell
 
 _HEADROOM = 10
 """Errors more than this many times the worst file's best are off the scale."""
@@ -35,29 +35,29 @@ def panels(rankings: Sequence[Ranking], parameter: str | None, *, sliced: bool) 
 def scores_along(ranking: Ranking, key: str, *, sliced: bool) -> dict[str, tuple[float, float]]:
     """For each value of the key, as it is spelt: the mean and its margin. NaN where all diverged."""
     overall, scores = ranking.select(), {}
-    for value, entries in ranking.by_value(key).items():
+    for value, candidates in ranking.by_value(key).items():
         if sliced and overall:
-            entries = [entry for entry in entries if _others(entry, key) == _others(overall.best, key)]
-        if entries:
+            candidates = [each for each in candidates if _others(each, key) == _others(overall.best, key)]
+        if candidates:
             runs = (
                 chosen.scores(ranking.metric, ranking.by)
-                if (chosen := ranking.select(entries))
+                if (chosen := ranking.select(candidates))
                 else np.empty(0)
             )
             scores[value] = (float(runs.mean()), float(margin(runs))) if len(runs) else (np.nan, np.nan)
     return scores
 
 
-def _others(entry: Entry, key: str) -> dict[str, Any]:
-    return {name: value for name, value in entry.parameters.items() if name != key}
+def _others(candidate: Candidate, key: str) -> dict[str, Any]:
+    return {name: value for name, value in candidate.parameters.items() if name != key}
 
 
 def _panel(axes: Axes, rankings: Sequence[Ranking], key: str, sliced: bool) -> None:
     sweeping = [ranking for ranking in rankings if key in ranking.swept()]
-    places = _places(axes, [entry.parameters[key] for ranking in sweeping for entry in ranking.tried()])
+    places = _places(axes, [each.parameters[key] for ranking in sweeping for each in ranking.tried()])
     heights, legend = [], {}
     for colour, ranking in enumerate(rankings):
-        name = ranking.entries[0].plan.name
+        name = ranking.name
         if key in ranking.swept():
             scores = scores_along(ranking, key, sliced=sliced)
             x, y, half = np.array(sorted((places[value], *score) for value, score in scores.items())).T
@@ -72,7 +72,7 @@ def _panel(axes: Axes, rankings: Sequence[Ranking], key: str, sliced: bool) -> N
     first, bests = rankings[0], [np.nanmin(y) for y in heights if np.isfinite(y).any()]
     if first.lower and bests and max(bests) > 0:
         scale(axes, np.concatenate(heights), _HEADROOM * max(bests))
-    axes.set(title=first.entries[0].point.subject, xlabel=key, ylabel=f"{first.metric} ({first.by})")
+    axes.set(title=first.subject, xlabel=key, ylabel=f"{first.metric} ({first.by})")
     axes.legend(legend.values(), legend)
 
 

@@ -9,9 +9,9 @@ from collections.abc import Iterable, Sequence
 
 from sparring.experiments.parsing import unquoted
 from sparring.reporting.wording import aligned
-from sparring.sweeps.chunks import SCORES
-from sparring.sweeps.identity import spell
-from sparring.sweeps.rows import Result, best_of
+from sparring.sweeps.curves import SCORES
+from sparring.sweeps.setting import spell
+from sparring.sweeps.tables import Result, best_of
 
 _FORMULA = re.compile(r"\s*[-=+@]|[\t\r]")
 _ESCAPES = str.maketrans(

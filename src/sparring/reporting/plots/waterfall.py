@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from sparring.reporting.plots.figures import Panel, mark_diverged
-from sparring.sweeps.catalog import Entry
+from sparring.sweeps.candidates import Candidate
 from sparring.sweeps.curves import mean_curve
 from sparring.sweeps.ranking import Ranking, by_subject, estimate
 
@@ -17,7 +17,7 @@ _JITTER = 0.25
 def panels(rankings: Sequence[Ranking]) -> list[Panel]:
     """A lane chooses nothing, so it may be unfinished. Outdated results are refused."""
     for ranking in rankings:
-        if any(entry.fault for entry in ranking.entries):
+        if ranking.is_outdated:
             ranking.require_decided()
     return [
         partial(_panel, rankings=alike) for alike in by_subject(rankings) if any(map(Ranking.tried, alike))
@@ -27,15 +27,15 @@ def panels(rankings: Sequence[Ranking]) -> list[Panel]:
 def lane(ranking: Ranking) -> np.ndarray:
     """Each setting's score, or NaN if it diverged. An error that ends above its first value counts too."""
     means = [
-        None if _grew(entry, ranking) else estimate(ranking.reported(entry))[0] for entry in ranking.tried()
+        None if _grew(each, ranking) else estimate(ranking.reported(each))[0] for each in ranking.tried()
     ]
     return np.array(means, float)
 
 
-def _grew(entry: Entry, ranking: Ranking) -> bool:
-    if entry.plan.family != "prediction":
+def _grew(candidate: Candidate, ranking: Ranking) -> bool:
+    if not candidate.plan.records_only_errors:
         return False
-    curve = mean_curve(entry.chunks(ranking.reporting), ranking.metric)
+    curve = mean_curve(candidate.chunks(ranking.reporting), ranking.metric)
     return curve is not None and curve.mean[-1] > curve.mean[0]
 
 
@@ -46,12 +46,12 @@ def _panel(axes: Axes, rankings: Sequence[Ranking]) -> None:
         x, lost = number + generator.uniform(-_JITTER, _JITTER, len(scores)), np.isnan(scores)
         axes.plot(x[~lost], scores[~lost], "o", color=f"C{number}", fillstyle="none", markersize=5)
         mark_diverged(axes, x[lost], number, on_top=first.lower)
-        lines = ranking.entries[0].plan.name, f"{lost.sum()} of {len(scores)} diverged", ranking.undecided
+        lines = ranking.name, f"{lost.sum()} of {len(scores)} diverged", ranking.undecided
         labels.append("\n".join(filter(None, lines)))
     axes.margins(y=0.12)
     axes.set_xticks(range(len(labels)), labels, fontsize="small", rotation=45 if len(labels) > 3 else 0)
     axes.set(
-        title=first.entries[0].point.subject,
+        title=first.subject,
         ylabel=f"{first.metric} ({first.by})",
         xlim=(-0.5, len(labels) - 0.5),
     )

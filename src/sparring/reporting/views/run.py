@@ -14,7 +14,7 @@ from sparring.reporting.views.population import population
 from sparring.reporting.views.tiles import tiles
 from sparring.runs.folder import Damage
 from sparring.runs.run import Run
-from sparring.sweeps.identity import spell
+from sparring.sweeps.setting import spell
 
 _ALGORITHMS = {"ppo", "dqn", "sac", "mixing"}
 

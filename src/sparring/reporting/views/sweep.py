@@ -10,11 +10,11 @@ from sparring.reporting.plots import tables
 from sparring.reporting.views.comparison import Comparison, Listed
 from sparring.reporting.views.panels import Cell, Notice, Page, Panel, Tile, notice, sections, table
 from sparring.reporting.wording import counted, first_few
-from sparring.sweeps.identity import ID_LENGTH, label, spell
-from sparring.sweeps.rows import Result
+from sparring.sweeps.setting import ID_LENGTH, label, spell
+from sparring.sweeps.tables import Result
 
 Overview = Mapping[str, Any]
-"""What `sweeps.overview` gives."""
+"""An overview is what `overview.overview` returns."""
 
 _ID = f"-[0-9a-f]{{{ID_LENGTH}}}(?=/)"
 
