@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 
 from sparring.games.actions import ActionLayout
-from sparring.games.spaces import Box, Discrete, MultiDiscrete
+from sparring.games.spaces import Box, Discrete, MultiDiscrete, Tuple
 from sparring.policies.distributions import distribution
 from sparring.policies.layers import Conv, Normaliser
 
@@ -60,6 +60,38 @@ def test_the_gaussian_agrees_with_scipy():
     assert ours.entropy()[0] == pytest.approx(normal.entropy(), rel=1e-5)
     expected = normal.expect(lambda x: normal.logpdf(x) - stats.norm(0, 3).logpdf(x))
     assert ours.divergence(other)[0] == pytest.approx(expected, rel=1e-4)
+
+
+def test_a_mixed_distribution_agrees_with_scipy():
+    layout, rows = ActionLayout.of(Tuple((Box((2,)), Discrete(3)))), 20_000
+    choice, normal = [0.25, 0, 0.75], stats.multivariate_normal([1, -2], np.diag([0.5, 3]) ** 2)
+    logits = np.tile(np.float32([*np.log([1, 100, 3]), 1, -2, *np.log([0.5, 3])]), (rows, 1))
+    legal = np.tile([True, False, True], (rows, 1))
+
+    @jax.jit
+    def measures(logits):
+        ours, plain = (distribution(layout, each, legal) for each in (logits, 0 * logits))
+        actions = ours.sample(KEY)
+        summaries = ours.entropy(), ours.entropy(average_continuous=True), ours.divergence(plain), ours.mode()
+        return actions, ours.log_probability(actions), *(each[0] for each in summaries)
+
+    actions, log_probability, entropy, averaged, divergence, mode = jax.device_get(measures(logits))
+    values, chosen = layout.to_native(actions)
+    expected = np.log(np.take(choice, chosen)) + normal.logpdf(values)
+    np.testing.assert_allclose(log_probability, expected, rtol=1e-4)
+    assert entropy == pytest.approx(stats.entropy(choice) + normal.entropy(), rel=1e-5)
+    assert averaged == pytest.approx(stats.entropy(choice) + normal.entropy() / 2, rel=1e-5)
+    cross = sum(-stats.norm(mean, sd).expect(stats.norm.logpdf) for mean, sd in ((1, 0.5), (-2, 3)))
+    assert divergence == pytest.approx(stats.entropy(choice, [1, 0, 1]) + cross - normal.entropy(), rel=1e-4)
+    assert mode.tolist() == [2, 1, -2]
+    assert np.mean(np.equal(chosen, 2)) == pytest.approx(0.75, abs=0.01)
+    assert stats.kstest(values[:, 1], stats.norm(-2, 3).cdf).pvalue > 0.01
+
+
+def test_one_rows_choice_says_nothing_of_its_continuous_value():
+    layout = ActionLayout.of(Tuple((Box((1,)), Discrete(2))))
+    actions = distribution(layout, np.zeros((5000, 4), np.float32), np.ones((5000, 2), bool)).sample(KEY)
+    assert abs(stats.pearsonr(*np.asarray(actions).T).statistic) < 0.05
 
 
 def test_box_actions_are_scaled_where_bounded_and_always_clipped():

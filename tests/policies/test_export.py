@@ -12,13 +12,17 @@ import onnx
 import onnxruntime
 import pytest
 from pettingzoo.classic.connect_four import connect_four
+from scipy import stats
 
 from sparring.errors import InputError, StorageError
+from sparring.games import spaces
+from sparring.games.adapters.gym_spaces import action_space
 from sparring.games.spaces import Box, Dict, Discrete, MultiDiscrete, Tuple
 from sparring.games.spec import GameSpec, Role, Seat
 from sparring.policies.export.onnx_file import export_onnx
 from sparring.policies.neural import Policy
 
+from toys.mixed_actions import Archery, random_space
 from toys.untrained_policies import make_policy
 
 BOARD = Dict({"observation": Box((6, 7, 2), 0, 1, "int8")})
@@ -325,3 +329,42 @@ def test_refusals(tmp_path, monkeypatch):
     with pytest.raises(InputError, match="pip install 'onnx"):
         export_onnx(make_policy(spec), tmp_path / "policy.onnx")
     assert not list(tmp_path.iterdir())
+
+
+def test_mixed_actions_have_an_output_for_each_part_and_both_of_unitys_ports(exported):
+    policy, rows = make_policy(Archery.spec, action_scale=0.3), 4000
+    signs, mask = np.int8([1, 0, 1, 1]), np.array([1, 1, 0, 1, 1, 1, 1], bool)
+    signs_rows, masks = np.tile(signs, (rows, 1)), np.tile(mask, (rows, 1))
+    plain = exported(policy)({"observation": signs_rows, "legal": masks})
+    unity = exported(policy, unity=True)({"obs_0": np.float32(signs_rows), "action_masks": np.float32(masks)})
+    greedy, probabilities = policy.act(signs, mask, greedy=True), policy.probabilities(signs, mask)
+    np.testing.assert_allclose(plain["probabilities"][0], probabilities, atol=1e-5)
+    assert plain["greedy_action.shot.0"][0] == pytest.approx(greedy["shot"][0], abs=1e-5)
+    assert unity["deterministic_continuous_actions"][0] == pytest.approx(greedy["shot"][0], abs=1e-5)
+    assert unity["deterministic_discrete_actions"][0].tolist() == [greedy["shot"][1] - 1, *greedy["switches"]]
+    assert unity["discrete_action_output_shape"].tolist() == [[3, 2, 2]]
+    assert unity["continuous_action_output_shape"].tolist() == [1]
+    ours = [policy.act(signs, mask, seed=seed)["shot"][0][0] for seed in range(300)]
+    for aims, bows in (
+        (plain["action.shot.0"], plain["action.shot.1"] - 1),
+        (unity["continuous_actions"], unity["discrete_actions"][:, 0]),
+    ):
+        assert np.bincount(bows, minlength=3) / rows == pytest.approx(probabilities[:3], abs=0.03)
+        assert stats.ks_2samp(aims[:, 0], ours).pvalue > 0.01
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_any_action_space_exports_with_the_policys_own_greedy_action(exported, seed):
+    random = np.random.default_rng(seed)
+    space = gymnasium.spaces.Tuple([random_space(random, 1) for _ in range(4)])
+    policy = make_policy(GameSpec.symmetric("any", Discrete(2), action_space(space), turn_based=False))
+    layout = policy.game.roles[0].layout
+    legal = np.ones((1, layout.mask_size), bool)
+    outputs = exported(policy)({"observation": np.array([1]), "legal": legal})
+    greedy, sampled = (policy.act(1, legal[0], seed=0, greedy=each) for each in (True, False))
+    assert space.contains(greedy)
+    assert space.contains(sampled)
+    for part, (_, value) in zip(layout.parts, spaces.leaf_values(layout.space, greedy), strict=True):
+        output = outputs[".".join(map(str, ("greedy_action", *part.path)))][0]
+        assert output.shape == np.shape(value)
+        np.testing.assert_allclose(output, value, rtol=1e-3, atol=1e-5)

@@ -8,6 +8,8 @@ import pytest
 
 from sparring.errors import InputError
 from sparring.games.catalog import make_game
+from sparring.games.checks.compiled import SingleGame
+from sparring.games.checks.playouts import play_out
 from sparring.games.settings import GameSettings
 
 KEY = jax.random.key(0)
@@ -114,3 +116,27 @@ def test_the_coin_games_time_limit_is_a_truncation():
         state, _ = step(state, jnp.zeros(2, int), KEY)
         truncated.append(bool(game.status(state).truncated))
     assert truncated == [False] * 5 + [True]
+
+
+@pytest.mark.slow
+def test_an_environment_with_nested_actions_gets_members_of_its_space(monkeypatch):
+    """None of JaxMARL's own has such actions, so tag is given some, and pays only for members."""
+    make_game("jaxmarl:MPE_simple_tag_v3")
+    library, spaces = sys.modules["jaxmarl"], sys.modules["jaxmarl.environments.spaces"]
+    space = spaces.Dict({"move": spaces.Discrete(5), "call": spaces.Tuple([spaces.Box(2, 3, (2,))])})
+
+    class Calling(library.environments.SimpleTagMPE):
+        def action_space(self, agent):
+            return space
+
+        def step_env(self, key, state, actions):
+            moves = {name: action["move"] for name, action in actions.items()}
+            seen, state, _, dones, infos = super().step_env(key, state, moves)
+            return seen, state, {name: space.contains(each) for name, each in actions.items()}, dones, infos
+
+    monkeypatch.setattr(library, "make", lambda name: Calling())
+    game = SingleGame(make_game("jaxmarl:MPE_simple_tag_v3"))
+    assert [(role.layout.branches, role.layout.continuous) for role in game.spec.roles] == [((5,), 2)] * 2
+    playout = play_out(game, 0, float("inf"))
+    assert playout.returns.tolist() == [playout.steps] * 4
+    assert playout.steps > 0

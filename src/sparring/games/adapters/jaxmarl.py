@@ -4,7 +4,7 @@ import contextlib
 import inspect
 import io
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import equinox as eqx
@@ -15,6 +15,7 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from sparring.errors import InputError, suggest
 from sparring.games import spaces
+from sparring.games.actions import ActionLayout
 from sparring.games.adapters.facts import known_facts, with_known_teams
 from sparring.games.adapters.seating import infer_seats
 from sparring.games.adapters.settling import random_teams
@@ -66,9 +67,7 @@ class JaxMarlGame(eqx.Module):
     @_library_manners()
     def step(self, state: World, actions: Any, key: PRNGKeyArray) -> tuple[World, Float[Array, "S"]]:
         agents = self.env.agents
-        joint = {
-            name: actions[seat].astype(self.env.action_space(name).dtype) for seat, name in enumerate(agents)
-        }
+        joint = {name: _typed(actions[seat], self.env.action_space(name)) for seat, name in enumerate(agents)}
         # `step` would put a new game in place of a finished one, and lose its last observation.
         observations, inner, rewards, dones, _ = self.env.step_env(key, state.inner, joint)
         reward = jnp.stack([rewards[name] for name in agents]).astype(jnp.float32).reshape(-1)
@@ -187,7 +186,9 @@ def _describe(env: Any, game_id: str, settings: GameSettings) -> GameSpec:
     settings = with_known_teams(settings, names, known)
     first, _ = jax.eval_shape(env.reset, jax.random.key(0))
     observations = [_observation_space(env.observation_space(name), first[name]) for name in names]
-    seats, roles = infer_seats(names, observations, [_action_space(env, name) for name in names], settings)
+    seats, roles = infer_seats(
+        names, observations, [_action_space(env.action_space(name)) for name in names], settings
+    )
     facts = {"turn_based": False, "truncates": _time_limit(env) > 0, **(known.spec if known else {})}
     state = spaces.Box(first[_WORLD_STATE].shape) if _WORLD_STATE in first else None
     return GameSpec(f"jaxmarl:{game_id}", seats, roles, global_state=state, **facts)
@@ -209,13 +210,21 @@ def _observation_space(declared: Any, actual: jax.ShapeDtypeStruct) -> spaces.Sp
     return spaces.Box(actual.shape, dtype=actual.dtype)
 
 
-def _action_space(env: Any, agent: str) -> spaces.Space:
-    declared = env.action_space(agent)
+def _action_space(declared: Any) -> spaces.Space:
+    if isinstance(parts := getattr(declared, "spaces", None), Mapping):
+        return spaces.Dict({name: _action_space(part) for name, part in parts.items()})
+    if parts is not None:
+        return spaces.Tuple(tuple(map(_action_space, parts)))
     if hasattr(declared, "n"):
         return spaces.Discrete(int(declared.n))
     if hasattr(declared, "num_categories"):
         return spaces.MultiDiscrete(tuple(declared.num_categories))
     return spaces.Box(declared.shape, declared.low, declared.high)
+
+
+def _typed(action: Any, declared: Any) -> Any:
+    """A dict or a tuple has no type of its own. Its parts stay int32 and float32, the library's defaults."""
+    return action.astype(declared.dtype) if hasattr(declared, "dtype") else action
 
 
 @_library_manners()
@@ -224,7 +233,8 @@ def _masks(env: Any, inner: Any) -> list[Array]:
         masks = (env.get_legal_moves if hasattr(env, "get_legal_moves") else env.get_avail_actions)(inner)
     except NotImplementedError:  # The base class's way of saying that everything is allowed.
         with jax.ensure_compile_time_eval():
-            masks = {name: np.ones(_action_space(env, name).size) for name in env.agents}
+            layouts = {name: ActionLayout.of(_action_space(env.action_space(name))) for name in env.agents}
+            masks = {name: np.ones(layout.mask_size) for name, layout in layouts.items()}
     return [jnp.asarray(masks[name], bool) for name in env.agents]
 
 
