@@ -1,5 +1,7 @@
 """These are Sphinx's settings for the manual, which `make docs` builds."""
 
+from typing import Any
+
 from sphinx.application import Sphinx
 
 import sparring
@@ -21,10 +23,12 @@ autodoc_preserve_defaults = True
 python_maximum_signature_line_length = 88
 
 
-def link_to_the_sites_changelog(app: Sphinx, page: str, source: list[str]) -> None:
+def link_to_the_sites_changelog(*event: Any) -> None:
     """In the repository the changelog lies outside `docs/`, and in the site it is a page."""
-    source[0] = source[0].replace("../CHANGELOG.md)", "changelog.md)")
+    text = event[-1]  # Both events end with a list that holds the page's text.
+    text[0] = text[0].replace("../CHANGELOG.md)", "changelog.md)")
 
 
 def setup(app: Sphinx) -> None:
     app.connect("source-read", link_to_the_sites_changelog)
+    app.connect("include-read", link_to_the_sites_changelog)

@@ -24,15 +24,18 @@ def _empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def briefly(verb, *arguments):
-    """At the least budget. Whatever serves or needs a cluster is only parsed, and is run by its own tests."""
+def as_written(verb, *arguments):
+    """Whatever serves or needs a cluster is only parsed here, and is run by its own tests."""
     if verb == "dashboard" or "--ray" in arguments:
         typer.main.get_command(app).commands[verb].make_context(verb, list(arguments))
         return ""
-    words = [verb, *arguments, *BUDGETS.get(verb, ())]
-    result = CliRunner().invoke(app, words, input="quit\n", catch_exceptions=False)
+    result = CliRunner().invoke(app, [verb, *arguments], input="quit\n", catch_exceptions=False)
     assert result.exit_code == 0, result.output
     return result.stdout
+
+
+def briefly(verb, *arguments):
+    return as_written(verb, *arguments, *BUDGETS.get(verb, ()))
 
 
 @pytest.mark.slow
@@ -40,7 +43,11 @@ def briefly(verb, *arguments):
     ("pages", "product"),
     [
         (["../README.md", "guides/export.md", "guides/watching.md"], "connect_four.gif"),
-        (["guides/psro.md", "guides/dashboard.md"], "runs/kuhn_poker/report.html"),
+        (
+            ["concepts/exploitability.md", "guides/psro.md", "guides/dashboard.md"],
+            "runs/kuhn_poker/report.html",
+        ),
+        (["guides/resuming.md"], "runs/tic_tac_toe/report.html"),
         (["guides/clusters.md"], "runs/leduc_poker-2/policy.safetensors"),
         (["guides/ml-agents.md"], "runs/trainer_config/policy.safetensors"),
         (["reference/physics.md"], "soccer.gif"),
@@ -62,6 +69,20 @@ def test_no_page_has_commands_that_no_test_follows():
 
 
 @pytest.mark.slow
+def test_the_first_tutorial_prints_what_it_shows():
+    page = "tutorials/first-agent.md"
+    printed = "".join(follow(page, as_written))
+    for language, _, text in blocks(page):
+        if language == "text":  # The figures vary by machine, so only each line's first word is compared.
+            for word in re.findall(r"^[\d ]*(\S+)", text, re.MULTILINE):
+                assert word in printed
+    status = sparring.status("runs/first")
+    assert (status.population_size, status.state) == (21, "finished")
+    assert status.rating > 500
+    assert sparring.status("runs/second").state == "finished"
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("page", ["tutorials/pettingzoo.md", "tutorials/compiled-game.md"])
 def test_a_tutorial_ends_with_a_trained_rated_and_exported_agent(page, tmp_path):
     follow(page)
@@ -71,7 +92,7 @@ def test_a_tutorial_ends_with_a_trained_rated_and_exported_agent(page, tmp_path)
 
 @pytest.mark.slow
 def test_the_python_example_trains(tmp_path):
-    follow("reference/commands.md")
+    follow("guides/python.md")
     assert sparring.status(tmp_path / "runs" / "tic_tac_toe").state == "finished"
 
 
@@ -87,6 +108,7 @@ def test_every_extension_point_works_as_shown(tmp_path):
     "page",
     [
         "guides/experiments.md",
+        "guides/libraries.md",
         "reference/games.md",
         "guides/psro.md",
         "reference/stratego.md",

@@ -1,4 +1,4 @@
-"""The examples of docs/guides/prediction.md, followed to the letter."""
+"""The guide to prediction is followed to the letter, and its reference lists every key."""
 
 import pytest
 
@@ -8,7 +8,7 @@ from sparring.prediction.settings import MEASURES, Prediction
 
 from toys.manual import DOCS, follow
 
-PAGE = (DOCS / "guides/prediction.md").read_text()
+PAGE = (DOCS / "reference/prediction.md").read_text()
 
 
 def test_every_key_kind_and_measure_is_documented():
