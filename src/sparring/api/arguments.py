@@ -9,7 +9,7 @@ from sparring.settings import parse_count
 
 
 def whole_number(name: str, value: Any, least: int, most: float = math.inf) -> int:
-    """A count in any of its spellings, such as `2M`."""
+    """Read a count in any of its spellings, such as `2M`, and refuse one that is out of range."""
     try:
         number = parse_count(value)
     except ValueError as error:
@@ -23,7 +23,7 @@ def whole_number(name: str, value: Any, least: int, most: float = math.inf) -> i
 
 
 def several(given: Sequence[Any], what: str) -> list[Any]:
-    """Arguments that may come one by one, or as a list."""
+    """Collect arguments that may come one by one, or as a list."""
     items = [item for each in given for item in (each if isinstance(each, list | tuple) else [each])]
     if not items:
         raise InputError(f"Give at least one {what}.")
@@ -31,7 +31,7 @@ def several(given: Sequence[Any], what: str) -> list[Any]:
 
 
 def time_limit(name: str, seconds: float | None) -> float:
-    """A number of seconds, where None is no limit."""
+    """Check a number of seconds, and turn None into no limit."""
     if seconds is not None and not seconds > 0:
         raise InputError(f"--{name} {seconds}: should be above 0")
     return math.inf if seconds is None else seconds

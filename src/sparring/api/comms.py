@@ -32,10 +32,12 @@ _BASELINE = "baseline"
 
 @dataclass(frozen=True)
 class Interpretation:
+    """An interpretation says how well each group's messages could be read at the end of a stage."""
+
     stage: str
     groups: dict[str, Reading]
     path: str
-    """Of the picture."""
+    """The picture is at this path."""
 
 
 def comms_evaluate(
@@ -51,11 +53,13 @@ def comms_evaluate(
     progress: bool = True,
     trust: bool = False,
 ) -> rewards.Scores:
-    """Each stage's returns up to step `until` of an episode, by condition and group, on paired trials.
+    """Score each stage of a run with its messages on, off and muted, on the same `trials` episodes.
 
-    `controls` trains a team and a rival without messages, and `attack` a fresh attacker on the latest team.
-    `attacker` names the self-interested role, or is `none`, where neither the game nor the stages show it.
+    The result has the returns up to step `until` of an episode, by stage, condition and group. `controls`
+    also trains a team and a rival without messages, and `attack` trains a fresh attacker on the latest team.
+    `attacker` names the self-interested role, or is `"none"`, where neither the game nor the stages show it.
     Every reward goes to the Parquet file `out`. That file and those runs are under `RUN/comms` by default.
+    `trust` lets the run import the code that it names.
     """
     trials, seed = whole_number("trials", trials, 1, _MOST_TRIALS), whole_number("seed", seed, 0)
     until = None if until is None else whole_number("until", until, 1)
@@ -108,9 +112,11 @@ def comms_interpret(
     out: str | os.PathLike[str] | None = None,
     trust: bool = False,
 ) -> Interpretation:
-    """Train a decoder on the cooperators' messages in `trials` episodes, and read everyone's in others.
+    """Train a decoder on the cooperators' messages, and use it to read everyone's in other episodes.
 
-    The stage is by default the latest that trained the self-interested. The picture goes to `out`.
+    The decoder makes `epochs` passes over `trials` episodes of `stage`, which is by default the latest that
+    trained the self-interested role. A picture of what each agent sees, beside what it claims, goes to `out`,
+    or to `RUN/comms/STAGE.png`. `attacker` and `trust` are as for `comms_evaluate`.
     """
     from sparring.reporting.plots import figures, messages
 
@@ -154,7 +160,7 @@ def _policy(run: Run, stage: str) -> Policy:
 def _trained(
     name: str, control: Control, run: Run, original: Experiment, parent: Path, progress: bool
 ) -> Run:
-    """Its folder is named after all that decides it, so it is trained once and is never out of date."""
+    """Train a control once. Its folder is named after all that decides it, so it is never out of date."""
     start = digest(stored_policy(run, control.source).weights) if control.source else ""
     recipe = original.model_dump_json() + control.stage.model_dump_json() + start
     folder = parent / f"{name}-{hashlib.sha256(recipe.encode()).hexdigest()[:8]}"

@@ -22,11 +22,11 @@ def dashboard(
     host: str = "127.0.0.1",
     allow_hosts: Collection[str] = (),
 ) -> None:
-    """Serve a live page for a run, a sweep or a folder of them, until Ctrl-C. It only reads.
+    """Serve a live page for a run, a sweep or a folder of them, until Ctrl-C. Nothing is written.
 
-    The address that it prints holds a random token, without which it shows nothing. By default the port is
-    8765, or any free one if that is taken. `allow_hosts` are further names by which a browser may reach it,
-    as through a proxy.
+    The address that is printed holds a random token, without which the page shows nothing. The server listens
+    at `host` and `port`, which is by default 8765, or any free port if that is taken. `allow_hosts` are
+    further names by which a browser may reach it, as through a proxy.
     """
     port = None if port is None else whole_number("port", port, 0, 65_535)
     if not host:  # A socket takes that for every address, and an unset shell variable gives it.
@@ -41,9 +41,10 @@ def dashboard(
 
 
 def report(run: str | os.PathLike[str], out: str | os.PathLike[str] | None = None) -> Path:
-    """Write a run's charts, diagnoses and settings as one HTML file: `out`, or `report.html` in the run.
+    """Write a run's charts, diagnoses and settings as one HTML file, and return its path.
 
-    It verifies every file of the run, and names those that are damaged in the report and in a warning.
+    The file is `out`, or `report.html` in the run. Every file of the run is verified, and those that are
+    damaged are named in the report and in a warning.
     """
     path = None if out is None else Path(out).expanduser()
     if path and (path.suffix.lower() not in (".html", ".htm") or not path.parent.is_dir()):

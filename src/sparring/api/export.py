@@ -19,7 +19,12 @@ def export(
     force: bool = False,
     trust: bool = False,
 ) -> dict[str, Any]:
-    """Write a policy as ONNX, or as a policy file if `out` ends in `.safetensors`. Says what was written."""
+    """Write a policy as ONNX, or as a policy file if `out` ends in `.safetensors`.
+
+    `role` chooses the network of a policy that has several, and `unity` uses the tensor names and constants
+    of ML-Agents. Only `force` replaces a file. The result has the file's `path` and, for ONNX, its `inputs`
+    and `outputs`. `trust` is as for `load_policy`.
+    """
     path = Path(out).expanduser()
     if path.suffix.lower() not in (".onnx", ".safetensors") or not path.parent.is_dir():
         raise InputError(f"--out {path}: should end in .onnx or .safetensors, in a folder that exists")

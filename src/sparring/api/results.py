@@ -37,11 +37,16 @@ def results(
     write_best: Folder | None = None,
     as_launched: bool = False,
 ) -> list[tables.Result]:
-    """An entry for each setting, or with `best` for each file's best one, cross-validated over seeds.
+    """Return a `Result` for each setting in these sweep folders, which are read as if they were merged.
 
-    No setting is best while a run is missing or has failed, and then `best` and `write_best` are refused.
-    With `select_runs`, the best is chosen on that many seeds, and all figures are from the other seeds.
-    With `as_launched`, results count as current although their code or data has been edited since.
+    The best setting of each file is chosen by the area under its curve of `metric`, or with `by="final"` by
+    the curve's end. `lower` says whether lower is better, for a metric of your own. `where` keeps the
+    settings that meet conditions such as `"ratio>=1"`. With `select_runs`, the best is chosen on that many
+    seeds, and all figures are from the other seeds. With `as_launched`, results count as current although
+    their code or data has been edited since.
+
+    `best` returns only the best settings, with figures that are cross-validated over seeds. `write_best`
+    writes them as experiments, to a file or a folder. Both are refused while a run is missing or has failed.
     """
     rankings = _rankings(_paths(folders), _criterion(metric, by, select_runs, lower), where, as_launched)
     for ranking in rankings if best or write_best is not None else ():
@@ -55,9 +60,10 @@ def results(
 def load_results(
     *folders: Folder | Sequence[Folder], metrics: str | Sequence[str] | None = None, curves: bool = True
 ) -> pd.DataFrame:
-    """A tidy frame with a column for each parameter, and a row for each setting, seed, metric and step.
+    """Return the curves in these sweep folders as a pandas frame, with a column for each parameter.
 
-    Without `curves`, each row is a whole curve's `auc` and `final`.
+    There is a row for each setting, seed, metric and step, and `metrics` keeps only some metrics. With
+    `curves=False`, each row has a whole curve's `auc` and `final`.
     """
     candidates, names = read_candidates(_paths(folders)), [metrics] if isinstance(metrics, str) else metrics
     for name in names or ():
@@ -81,11 +87,16 @@ def plot(
     as_launched: bool = False,
     force: bool = False,
 ) -> Path:
-    """Draw sweeps or single runs to a PNG, SVG or PDF file: by default `KIND.png` in the first folder.
+    """Draw sweeps or single runs to a PNG, SVG or PDF file, and return its path.
 
-    The best setting is chosen by `metric`, and its curve of `y` is drawn: by default, that same metric.
-    `episodes` draws the rewards that `comms_evaluate` wrote, from their run or their file.
-    Without `force`, it replaces no file but a figure of Sparring's.
+    The file is `out`, or `KIND.png` in the first folder. Without `force`, only an earlier figure is replaced.
+    The best setting is chosen as in `results`, from the arguments that have the same names.
+
+    The `kind` `"curves"` draws each file's best curve of `y`, which is by default `metric`, against `x`,
+    which is `"steps"` or `"seconds"`. With `parameter`, it draws the best curve at each value of that key.
+    `"sensitivity"` draws the score against each swept key, or against `parameter`, and `slice` holds the
+    other keys at the best setting's values. `"waterfall"` draws every setting's score. `"episodes"` draws the
+    rewards that `comms_evaluate` wrote, from their run or their file.
     """
     from sparring.reporting.plots import curves, figures, sensitivity, waterfall
 
@@ -121,7 +132,10 @@ def plot(
 
 
 def merge(*folders: Folder | Sequence[Folder], out: Folder) -> dict[str, Any]:
-    """Add to `out`, which may be new, whatever these sweeps have and it lacks. They stay as they are."""
+    """Add to the sweep folder `out`, which may be new, whatever these folders have and it lacks.
+
+    They stay as they are. The result has the keys `out` and `added`, which counts the new finished runs.
+    """
     sources = [SweepFolder(path).require() for path in _paths(folders)]
     (target := SweepFolder(Path(out).expanduser())).create()
     return {"out": str(target.path), "added": sum(merging.merge(source, target) for source in sources)}
@@ -165,7 +179,7 @@ def _rankings(
 
 
 def _runs(paths: Iterable[Path]) -> dict[str, Run]:
-    """By their folders' names, or by their paths if two names are equal."""
+    """Open the runs, by their folders' names, or by their paths if two names are equal."""
     runs = [Run(path) for path in paths]
     named = {run.path.resolve().name: run for run in runs}
     return named if len(named) == len(runs) else {str(run.path): run for run in runs}

@@ -19,12 +19,15 @@ def load_run(run: str | os.PathLike[str]) -> Run:
 
 
 def status(run: str | os.PathLike[str]) -> DiagnosedStatus:
-    """A run at its last checkpoint, and what seems to be wrong with it."""
+    """Return the state of a run at its last checkpoint, with diagnoses of what seems to be wrong with it."""
     return diagnosed_status(Run(run))
 
 
 def stop(run: str | os.PathLike[str], *, timeout: float | None = 300.0) -> DiagnosedStatus:
-    """Ask a live run to save and exit, and wait until it has. It works from any host that sees the folder."""
+    """Ask a live run to save and exit, wait up to `timeout` seconds until it has, and return its status.
+
+    This works from any machine that sees the run's folder.
+    """
     path, deadline = Path(run).expanduser(), time.monotonic() + time_limit("timeout", timeout)
     layout.RunFolder(path).manifest()  # A run is stopped whatever has become of its checkpoints.
     while is_locked(path / layout.LOCK):
