@@ -8,7 +8,7 @@ import sparring
 
 project = "Sparring"
 release = sparring.__version__
-extensions = ["myst_parser", "sphinx.ext.autodoc"]
+extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
 exclude_patterns = ["README.md"]  # index.rst includes it.
 
 html_theme = "furo"
