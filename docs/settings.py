@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, Literal, get_args, get_origin
 
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
@@ -15,19 +15,23 @@ PAGE = Path(__file__).parent / "reference" / "settings.md"
 INTRODUCTION = """\
 # Settings
 
-This page lists every key of an [experiment file](../guides/experiments.md), with its default. A heading
-such as `ppo` names a section of the file. A heading such as `gate: steps` names a section and its `kind`,
-which you write as `gate: {kind: steps, every: 100k}`, or as `gate: steps` to take the defaults. Where a
-default is `auto`, Sparring decides it from the game, and `sparring check FILE` prints what it decided.
+This page lists every key of an [experiment file](../guides/experiments.md), with its default. A heading such
+as `ppo` names a section of the file. Some sections have several kinds. You write one as
+`gate: {kind: steps, every: 100k}`, or as `gate: steps` to take that kind's defaults. Where a default is
+`auto`, Sparring decides it from the game, and `sparring check FILE` prints what it decided.
 
-`make docs` generates this page from the settings models in the source.
-"""
+`make docs` generates this page from the settings models in the source."""
 
 
 def models_in(annotation: Any) -> list[type[BaseModel]]:
+    """Find the sections that a field can hold. A schedule counts as a plain value."""
     if isinstance(annotation, type) and issubclass(annotation, BaseModel):
         return [] if annotation is Schedule else [annotation]
     return [model for part in get_args(annotation) for model in models_in(part)]
+
+
+def one_line(*texts: str | None) -> str:
+    return " ".join(" ".join(filter(None, texts)).split())
 
 
 def default(field: FieldInfo) -> str:
@@ -39,28 +43,50 @@ def default(field: FieldInfo) -> str:
     return "`" + json.dumps(value).replace('"', "") + "`"
 
 
-def section(title: str, model: type[BaseModel], note: str = "", *, top: bool = False) -> Iterator[str]:
-    yield f"\n## {title}\n\n{' '.join(f'{model.__doc__} {note}'.split())}"
+def choices(field: FieldInfo) -> str | None:
+    """List the words that a field takes, unless its description names them all."""
+    words = [f"`{word}`" for word in get_args(field.annotation) if get_origin(field.annotation) is Literal]
+    if all(word in (field.description or "") for word in words):
+        return None
+    return f"The choices are {', '.join(words[:-1])} and {words[-1]}."
+
+
+def section(heading: str, model: type[BaseModel], note: str | None = None, prefix: str = "") -> Iterator[str]:
+    """Describe a model's plain keys in a table, and then the sections within it."""
+    yield f"\n{heading}\n\n{one_line(model.__doc__, note)}"
+    fields = {name: field for name, field in model.model_fields.items() if name != "kind"}
+    # A learner's or a stage's own matchmaker is a row, since the top level describes the kinds.
     nested = {
-        name: field for name, field in model.model_fields.items() if top and models_in(field.annotation)
+        name: field
+        for name, field in fields.items()
+        if models_in(field.annotation) and not (prefix and name in Experiment.model_fields)
     }
-    rows = {name: field for name, field in model.model_fields.items() if name not in (*nested, "kind")}
-    if rows:
+    if len(nested) < len(fields):
         yield "\n| Key | Default | Meaning |\n|---|---|---|"
-    for name, field in rows.items():
-        meaning = " ".join((field.description or "").split()).replace("|", "\\|")
-        yield f"| `{name}` | {default(field)} | {meaning} |"
+    for name, field in fields.items():
+        if name not in nested:
+            meaning = one_line(field.description, choices(field)).replace("|", "\\|")
+            yield f"| `{name}` | {default(field)} | {meaning} |"
     for name, field in nested.items():
-        for each in models_in(field.annotation):
-            kind = each.model_fields.get("kind")
-            is_default = kind and isinstance(field.get_default(call_default_factory=True), each)
-            heading = f"`{name}: {' | '.join(get_args(kind.annotation))}`" if kind else f"`{name}`"
-            yield from section(heading, each, "The default." if is_default else field.description or "")
+        yield from subsections(prefix + name, field)
+
+
+def subsections(key: str, field: FieldInfo) -> Iterator[str]:
+    """Describe the section under a key, or each of its kinds."""
+    models = models_in(field.annotation)
+    if len(models) == 1:
+        yield from section(f"## `{key}`", models[0], field.description, f"{key}.")
+        return
+    yield f"\n## `{key}`\n\n{one_line(field.description)}".rstrip()
+    for model in models:
+        kinds = " | ".join(get_args(model.model_fields["kind"].annotation))
+        is_default = isinstance(field.get_default(call_default_factory=True), model)
+        yield from section(f"### `{key}: {kinds}`", model, "This is the default." * is_default, f"{key}.")
 
 
 def page() -> str:
-    sections = [*section("Top level", Experiment, top=True), *section("Schedules", Schedule)]
-    return "\n".join([INTRODUCTION.rstrip(), *sections, ""])
+    sections = [*section("## Top level", Experiment), *section("## Schedules", Schedule)]
+    return "\n".join([INTRODUCTION, *sections, ""])
 
 
 if __name__ == "__main__":

@@ -14,39 +14,41 @@ Channels = End | dict[str, End] | None
 
 
 class GameSettings(Settings):
-    """Which game to play. A plain name stands for `{name: ...}`."""
+    """This section says which game to play. A plain name stands for `{name: ...}`."""
 
     name: str
-    """A built-in name, or `openspiel:`, `pettingzoo:`, `pgx:`, `jaxmarl:`, `race:` or `python:` and more."""
+    """This is a built-in name, or starts with `openspiel:`, `pettingzoo:`, `pgx:`, `jaxmarl:`, `race:` or
+    `python:`."""
     args: dict[str, Any] = Field(default_factory=dict)
-    """Arguments of the game's constructor."""
+    """These arguments go to the game's constructor."""
     text_args: tuple[str, ...] = ()
-    """The arguments of unknown type in which `true`, `no`, `off` and the like are meant as text."""
+    """In these arguments, words such as `true`, `no` and `off` are passed on as text."""
     teams: Teams | None = None
-    """For an adapted game: the agents of each team, `together` for one team, or `by_name` for the teams that
-    the agents' names suggest. By default they are known, or are tested in random games."""
+    """For another library's game, this lists the agents of each team. `together` makes one team, and
+    `by_name` accepts the teams that the agents' names suggest. By default they are known or tested."""
     roles: dict[str, tuple[str, ...]] | None = None
-    """For an adapted game, the agents of each role, in place of the inferred roles."""
+    """For another library's game, this lists the agents of each role. By default they are inferred."""
     same_as: tuple[str, ...] = ()
-    """Other names of this game of your own, such as its file's old one. Their policies may play it."""
+    """These are other names of your own game, such as its file's old one. Their policies may play it."""
     results: Results = "auto"
-    """Who wins a PettingZoo game: as its last infos have `declared`, or as its `rewards` add up. `consistent`
-    is `declared`, but a rank against zero-sum rewards is an error. `auto` chooses by random games."""
+    """This says whether a PettingZoo game is won as its last infos have `declared`, or by its `rewards`.
+    `consistent` is like `declared`, but a rank against zero-sum rewards is an error. `auto` tests the
+    game."""
     factory: Literal["auto", "env", "parallel_env"] = "auto"
-    """The function that is preferred in a PettingZoo module. `auto` takes `env` if the game has turns."""
+    """This function of a PettingZoo module is preferred. `auto` takes `env` if the game has turns."""
     channels: Channels = None
-    """Where a PettingZoo or Gymnasium image has its channels: `first`, `last`, or by shape, as in
-    `{12x8x8: first}`. By default, where its shape leaves no doubt."""
+    """This says whether a PettingZoo or Gymnasium image has its channels `first` or `last`, for all images or
+    by shape, as in `{12x8x8: first}`. By default the shape decides, if it leaves no doubt."""
     graph: bool = True
-    """Messages follow a hosted game's `graph` method, if it has one."""
+    """If this is true, messages follow a hosted game's `graph` method, where it has one."""
     tabulate: bool = True
-    """Train on a small OpenSpiel game through its enumerated tree, on the compiled path."""
+    """If this is true, a small OpenSpiel game is enumerated, and then trains as a compiled game."""
     workers: Whole | Literal["auto"] = "auto"
-    """Processes that step a hosted game; 0 steps it in this one, and `auto` decides by the game's speed."""
+    """This many processes step a hosted game. With 0 the run's own does, and `auto` goes by its speed."""
     timeout: Positive = 60.0
-    """Seconds that one step of a hosted game may take before it counts as hung."""
+    """A hosted game counts as hung if one step takes this many seconds."""
     max_steps: Count | None = None
-    """Steps after which a hosted game counts as endless: 10,000 for your own, and 100,000 for a library's."""
+    """A hosted game counts as endless after this many steps: 10,000 for yours, 100,000 for a library's."""
 
     def with_args(self, args: Mapping[str, Any]) -> Self:
         """A copy with these arguments on top of its own."""

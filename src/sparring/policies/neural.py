@@ -27,16 +27,16 @@ from sparring.policies.weights import from_tensors, to_tensors
 
 @dataclass(frozen=True, eq=False)
 class Policy:
-    """A network for each role that it can play, or a mixture of such, and the description of its game."""
+    """A policy has a network for each role that it can play, or is a mixture of such policies."""
 
     name: str
     header: Header
     members: tuple[Networks, ...]
-    """One, unless it is a mixture."""
+    """These are the networks of each policy in a mixture. Any other policy has one entry."""
 
     @property
     def networks(self) -> Networks:
-        """By role."""
+        """These are the policy's networks, by role. A mixture refuses to give them."""
         if self.header.mixture:
             raise InputError(f"{self.name} is a mixture. Name one of its policies, as RUN@N or RUN@LEARNER.")
         return self.members[0]
@@ -58,7 +58,11 @@ class Policy:
     def start(
         self, seat: int | str | None = None, *, seed: int | None = None, greedy: bool = False
     ) -> "Player":
-        """A player for one game. The seat, by number or name, may be left out where it changes nothing."""
+        """Start a game, and return the player that plays it.
+
+        `seat` is a number or a name, and can be left out where it changes nothing. `seed` fixes the player's
+        choices, and a `greedy` player always takes its most likely action.
+        """
         return Player(self, seat, seed, greedy)
 
     def act(
@@ -70,13 +74,13 @@ class Policy:
         seed: int | None = None,
         greedy: bool = False,
     ) -> Any:
-        """One action, for a policy without memory."""
+        """Return an action for one observation. A mixture or a policy with memory needs `start`."""
         return self._forgetful(seat, seed, greedy).act(observation, legal)
 
     def probabilities(
         self, observation: Any, legal: Any = None, *, seat: int | str | None = None
     ) -> np.ndarray:
-        """The probability of each discrete action, for a policy without memory."""
+        """Return the probability of each discrete action. A mixture or a policy with memory needs `start`."""
         return self._forgetful(seat, 0, False).probabilities(observation, legal)
 
     def _forgetful(self, seat: int | str | None, seed: int | None, greedy: bool) -> "Player":
@@ -100,7 +104,7 @@ def restore_policy(stored: StoredPolicy, name: str, *, trust: bool) -> Policy:
 
 
 class Player:
-    """A policy during one game. It keeps a memory for each seat, and the members that a mixture drew."""
+    """A player is a policy during one game. It keeps each seat's memory, and what a mixture drew."""
 
     def __init__(self, policy: Policy, seat: int | str | None, seed: int | None, greedy: bool) -> None:
         self._policy, self._greedy = policy, greedy
@@ -111,17 +115,17 @@ class Player:
         self._memory = np.zeros((policy.game.num_seats, 1, policy.header.network.memory), np.float32)
 
     def act(self, observation: Any, legal: Any = None, *, seat: int | str | None = None) -> Any:
-        """The action for a native observation. A game's mask is needed, here or in the observation."""
+        """Return an action for the game's own observation. Any mask goes in `legal` or in the observation."""
         index = self._seat_for(seat)
         return self.act_together({index: observation}, {index: legal})[index]
 
     def act_together(
         self, observations: Mapping[Any, Any], legal: Mapping[Any, Any] | None = None, *, graph: Any = None
     ) -> dict[Any, Any]:
-        """An action for each seat that is given an observation. These seats hear each other's messages.
+        """Return an action for each seat in `observations`. These seats hear each other's messages.
 
-        `graph` is true where the row's seat hears the column's. Without it team-mates do or, if the game has
-        a graph of its own, everyone.
+        `graph` is true where the row's seat hears the column's. Without it, team-mates hear each other or, if
+        the game has a graph of its own, everyone does.
         """
         seats = {key: self._number(key) for key in observations}
         inputs = {
@@ -134,7 +138,7 @@ class Player:
     def probabilities(
         self, observation: Any, legal: Any = None, *, seat: int | str | None = None
     ) -> np.ndarray:
-        """The probability that `act` would give each discrete action. The memory stays as it is."""
+        """Return the probability that `act` would give each discrete action, and keep the memory as it is."""
         index = self._seat_for(seat)
         role, network = self._part(index)
         encoded, mask = self._encode(index, observation, legal)

@@ -23,22 +23,22 @@ Kernel = tuple[Count, Count, Whole]
 
 
 class MessageSettings(Settings):
-    """Seats that act together talk along the game's graph. A plain number stands for `size`."""
+    """Seats that act together can send each other messages. A plain number stands for `size`."""
 
     size: Count | None = 32
-    """Width of a last layer of the trunk, whose output is the message. With null, there is none."""
+    """A last layer of this width makes the message. With null, the trunk's own output is the message."""
     private: Whole = 0
-    """More outputs of that layer, which only the seat itself reads. They let the message be narrow."""
+    """That layer has this many more outputs, which only the seat reads, so the message can be narrow."""
     taps: Annotated[Count, Field(ge=2, le=8)] = 2
     """The graph layer reads the seat's own message, and an aggregate from each of `taps` − 1 hops."""
     aggregation: Literal["mean", "symmetric", "median"] = "mean"
-    """Of the messages heard: their mean, their sum under D^-½ A D^-½, or each coordinate's median."""
+    """Messages are combined by their mean, their sum under D^-½ A D^-½, or each coordinate's median."""
     clip: Positive | None = None
     """A message that is heard is first scaled down to this norm."""
     links: Literal["teams", "everyone"] = "teams"
-    """Who hears whom in a game without a graph. With `everyone`, opponents hear what a seat knows."""
+    """This says who hears whom in a game without a graph. With `everyone`, opponents listen too."""
     hidden: Annotated[tuple[Count, ...], Field(min_length=1)] = (64, 64)
-    """Widths of the graph layer, and of the dense layers after it."""
+    """These are the widths of the graph layer, and of the dense layers after it."""
 
     @model_validator(mode="after")
     def _private_has_a_layer(self) -> Self:
@@ -56,35 +56,36 @@ def _from_size(value: Any) -> Any:
 
 
 class NetworkSettings(Settings):
-    """The network of each role: a trunk, optional messages and memory, then an actor and a critic."""
+    """Each role's network has a trunk, optional messages and memory, and then an actor and a critic."""
 
     trunk: str = "auto"
-    """`mlp`, `conv`, `residual`, `squares` (a per-square action head), or `python:FILE:FACTORY`.
-    `auto` is `conv` for images of 8 x 8 or more."""
+    """The trunk is `mlp`, `conv`, `residual`, `squares` (with an action head for each square), or your own
+    `python:FILE:FACTORY`. `auto` is `conv` for images of 8 x 8 or more, and otherwise `mlp`."""
     hidden: tuple[Count, ...] = (128, 128)
-    """Widths of the dense layers, which follow the convolutions if there are any."""
+    """These are the widths of the dense layers, which follow the convolutions if there are any."""
     channels: tuple[Count, ...] = (16, 32)
-    """Widths of the convolutions. In a residual trunk, each is followed by a block of two more."""
+    """These are the widths of the convolutions. In a residual trunk, a block of two more follows each."""
     kernels: tuple[Kernel, ...] | None = None
-    """`[side, stride, padding]` for each of them. By default 3 x 3, halving images over 20 pixels wide."""
+    """These give each convolution's `[side, stride, padding]`. By default a convolution is 3 x 3, and halves
+    an image that is over 20 pixels wide."""
     activation: Literal["relu", "tanh", "swish"] = "relu"
-    """What follows each hidden layer."""
+    """This function follows each hidden layer."""
     memory: Whole = 0
-    """Width of a GRU after the trunk; 0 for none."""
+    """A GRU of this width follows the trunk. With 0 the network has no memory."""
     messages: Annotated[MessageSettings | None, BeforeValidator(_from_size)] = None
     critic: Literal["auto", "shared", "separate", "central"] = "auto"
-    """The value comes from the actor's trunk, from one of its own, or from one that also sees the game's
-    global state. `auto` is `central` for simultaneous games that have one, and otherwise `shared`."""
+    """The critic shares the actor's trunk, has a separate one, or is central and also sees the game's global
+    state. `auto` is `central` in a simultaneous game that has such a state, and otherwise `shared`."""
     critic_hidden: tuple[Count, ...] | None = None
-    """In place of `hidden`, for a critic with a trunk of its own."""
+    """This replaces `hidden` in a critic that has a trunk of its own."""
     state_channels: tuple[Count, ...] | None = None
-    """In place of `channels` and `kernels`, for the images of the global state."""
+    """This replaces `channels` and `kernels` for the images of the global state."""
     state_kernels: tuple[Kernel, ...] | None = None
-    """As `kernels`, for `state_channels`."""
+    """These are the kernels of the convolutions in `state_channels`."""
     normalise: bool = False
-    """Standardise observations by their running mean and variance, and clip them to 5 deviations."""
+    """If this is true, observations are standardised by running statistics, and clipped to 5 deviations."""
     action_scale: Positive = 1.0
-    """Multiplies a Gaussian's mean and deviation. So it is the first deviation, where actions span ±1."""
+    """This multiplies a Gaussian's mean and deviation, so it is the first deviation if actions span ±1."""
 
     @field_validator("trunk")
     @classmethod
