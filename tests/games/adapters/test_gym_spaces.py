@@ -54,8 +54,8 @@ def test_actions():
         (observation_space, gym.Text(5), "fixed length"),
         (observation_space, gym.Dict(a=gym.Sequence(gym.Discrete(2))), "fixed length"),
         (observation_space, gym.Dict(), "fixed length"),
-        (action_space, gym.Tuple([gym.Discrete(2)]), "Use Discrete"),
-        (action_space, gym.MultiDiscrete([2], start=[1]), "count from zero"),
+        (action_space, gym.Tuple([gym.Discrete(2), gym.Text(5)]), "Text.* Use Box, Discrete"),
+        (action_space, gym.Dict(), "Use Box, Discrete"),
         (action_space, gym.Box(-1, 1, (2,), np.int32), "whole numbers"),
     ],
 )
