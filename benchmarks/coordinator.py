@@ -27,12 +27,14 @@ from sparring.executors.contract import Done, Ready, Report, WorkerSpec  # noqa:
 from sparring.playing.table import Results  # noqa: E402
 from sparring.runs import writer  # noqa: E402
 from sparring.runs.checkpoints import SHARED, Checkpoint  # noqa: E402
+from sparring.training import loop  # noqa: E402
 from sparring.training.callbacks import Callbacks  # noqa: E402
-from sparring.training.company import Company  # noqa: E402
 from sparring.training.config.setup import Setup  # noqa: E402
-from sparring.training.jobs.distributed import Distributed, Staffing  # noqa: E402
-from sparring.training.jobs.worker_state import Games  # noqa: E402
-from sparring.training.loop import Coordinator  # noqa: E402
+from sparring.training.jobs.distributed import Distributed, WorkerPlan  # noqa: E402
+from sparring.training.jobs.evaluation_games import EvaluationGames  # noqa: E402
+from sparring.training.jobs.tasks import Dispatcher  # noqa: E402
+from sparring.training.recorder import Recorder  # noqa: E402
+from sparring.training.state import TrainingState  # noqa: E402
 
 RANDOM = np.random.default_rng(0)
 
@@ -49,12 +51,12 @@ class StandIns:
 
     def answer(self, message: bytes) -> bytes:
         began, job = time.perf_counter(), pickle.loads(message)
-        if isinstance(job, Games):
+        if isinstance(job, EvaluationGames):
             count, chips = len(job.home), RANDOM.normal(size=(len(job.home), 1)) * [1, -1]
             nothing = np.zeros(count, int)
-            result: Any = Results(job.entrants, job.home, chips < 0, chips, chips, nothing, nothing > 0)
+            result: Any = Results(job.players, job.home, chips < 0, chips, chips, nothing, nothing > 0)
         else:
-            result = job.state, (Results.none(self.spec), {})
+            result = job.weights, None, None, (Results.none(self.spec), {})
         answer = pickle.dumps((result, 0.0))
         self.seconds, self.jobs = self.seconds + time.perf_counter() - began, self.jobs + 1
         return answer
@@ -71,14 +73,14 @@ class StandIn:
         """There is no process."""
 
 
-def made_up(setup: Setup, log: writer.Writer, policies: int) -> Checkpoint:
+def made_up(setup: Setup, log: writer.Writer, dispatcher: Dispatcher, policies: int) -> Checkpoint:
     """A checkpoint with this many members and a full table."""
-    company = Company(setup, log.folder, None)
-    names = list(company.trainees)
+    population = TrainingState(setup, log.folder, dispatcher).population
+    names = list(population.learners)
     for number in range(policies):
         name = names[max(0, number - 1) % len(names)]
-        company.population.freeze(log, name, 0, company.trainees[name].engine.weights())
-    state, size = company.population.state, len(company.population)
+        population.freeze(population.learners[name], log)
+    state, size = population.state, len(population)
     for place, record in enumerate(state.learners.values()):  # So that their refreshes are spread out.
         record.steps = place * setup.experiment.training.steps_per_update
     strength = np.roll(np.minimum(np.arange(size), policies), len(names)) / 100
@@ -86,8 +88,8 @@ def made_up(setup: Setup, log: writer.Writer, policies: int) -> Checkpoint:
     mean = np.tanh(strength[:, None] - strength[None]) + noise - noise.T
     table = {"mean": mean, "games": np.full(mean.shape, 1000), "standard_error": np.zeros(mean.shape)}
     tensors = Checkpoint.named(SHARED, {"payoffs": table})
-    for trainee in company.trainees.values():
-        tensors |= trainee.save()
+    for name, learner in population.learners.items():
+        tensors |= Checkpoint.named(name, learner.save())
     return Checkpoint(state, tensors)
 
 
@@ -100,10 +102,10 @@ def measure(folder: Path, policies: int, workers: int, seconds: float) -> tuple[
     with (
         writer.claim(folder) as run,
         closing(writer.Writer(run, None, 1)) as log,
-        closing(Distributed(setup, executor, Staffing(workers, workers, silence=3600))) as dispatcher,
+        closing(Distributed(setup, executor, WorkerPlan(workers, workers, silence=3600))) as dispatcher,
     ):
-        company = Company(setup, run, made_up(setup, log, policies), dispatcher=dispatcher)
-        position, marks = company.population.state.position, []
+        state = TrainingState(setup, run, dispatcher, made_up(setup, log, dispatcher, policies))
+        position, marks = state.population.position, []
 
         def enough() -> bool:
             if (
@@ -112,7 +114,7 @@ def measure(folder: Path, policies: int, workers: int, seconds: float) -> tuple[
                 marks.append((time.perf_counter() - executor.seconds, executor.jobs, position.updates))
             return len(marks) > 1 and marks[-1][0] - marks[0][0] > seconds and marks[-1][2] > marks[0][2]
 
-        Coordinator(setup, log, company, Callbacks([])).run(enough)
+        loop.run(state, Recorder(state, log, Callbacks([])), enough)
     spent, jobs, updates = np.subtract(marks[-1], marks[0])
     return spent / jobs, spent / updates
 

@@ -33,3 +33,6 @@ from .runs.run import Run as Run
 from .training.callbacks import Callback as Callback
 
 __version__: str
+from .algorithms.algorithm import Algorithm as Algorithm
+from .algorithms.ppo import PPO as PPO
+from .training.schemes.scheme import Scheme as Scheme

@@ -50,3 +50,9 @@ def suggest(word: str, choices: Iterable[str]) -> str:
     known = sorted(choices)
     near = difflib.get_close_matches(word.lower().replace("-", "_"), known, n=1)
     return f"Did you mean '{near[0]}'?" if near else f"Choose from: {', '.join(known)}."
+
+
+def require(holds: object, key: str, problem: str) -> None:
+    """Refuse a setting unless a condition holds."""
+    if not holds:
+        raise SettingError(key, problem)

@@ -6,6 +6,7 @@ import importlib.util
 import os
 import sys
 import sysconfig
+import textwrap
 import traceback
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -53,6 +54,26 @@ def describe_error(error: BaseException, *, in_libraries: bool = False) -> str:
             "Use jnp.where or jax.lax.cond in place of if, and jax.numpy in place of NumPy."
         )
     return f"raised {type(error).__name__}: {error}{place}"
+
+
+def name_of(code: Any) -> str:
+    """Name a function, a method or a class with its file, as in "Mine.opponents (mine.py)"."""
+    named = code if hasattr(code, "__qualname__") else type(code)
+    source = getattr(named, "__code__", None)
+    file = source.co_filename if source else getattr(sys.modules.get(named.__module__), "__file__", None)
+    return f"{named.__qualname__} ({file})" if file else named.__qualname__
+
+
+def call(function: Callable[..., Any], *arguments: Any) -> Any:
+    """Call a function that may be the user's, and report what it raises under its name."""
+    with user_code(name_of(function)):
+        return function(*arguments)
+
+
+def wrong_return(function: Any, wanted: str, returned: Any) -> InputError:
+    """Make the error for a user's function that has returned something that cannot be used."""
+    shown = textwrap.shorten(str(returned), 200, placeholder=" ...")
+    return InputError(f"{name_of(function)} should give {wanted}. It gave {shown}.")
 
 
 def is_users(file: Path) -> bool:

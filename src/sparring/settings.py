@@ -47,6 +47,13 @@ def _refuse_truth_value(value: Any) -> Any:
     return value
 
 
+def _require_code(value: Any) -> Any:
+    if not (isinstance(value, str) and value.startswith("python:")):
+        raise ValueError("should be python:FILE:NAME")
+    return value
+
+
+Code = Annotated[str, BeforeValidator(_require_code)]
 Whole = Annotated[int, BeforeValidator(parse_count), Field(ge=0)]
 Count = Annotated[int, BeforeValidator(parse_count), Field(ge=1)]
 Number = Annotated[float, BeforeValidator(_refuse_truth_value)]

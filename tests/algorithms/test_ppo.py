@@ -22,7 +22,7 @@ from toys.small_runs import lesson, train
 from toys.untrained_policies import make_policy
 
 SPEC = GameSpec.symmetric("coin", Discrete(1), Discrete(2), turn_based=True)
-PLAN = Plan(SPEC, 1, ppo.PPO(1, 4, True, ppo.Form()), ("player",), ("player",))
+PLAN = Plan(SPEC, PPOSettings(), ppo.STANDARD, ("player",), ("player",))
 shuffle = jax.jit(shuffled)
 
 
@@ -43,7 +43,7 @@ def loss_of(old_probability, advantage, old_value, target, counted, **numbers):
         Surroundings(None, None, None),
     )
     defaults = {"kl": None, "value_clip": None, "entropy": 0.1, "clip": 0.2, "value_weight": 0.5}
-    total, terms = eqx.filter_jit(ppo.loss)(PLAN, defaults | numbers, networks, batch, ppo.Form())
+    total, terms = eqx.filter_jit(ppo.loss)(ppo.STANDARD, PLAN, defaults | numbers, networks, batch)
     return total, terms["player"]
 
 
@@ -74,14 +74,20 @@ def terms_of(space, form, old_logits, action):
         lambda x: x[None, None], Samples(decisions, one, one, one > 0, one > 0, one, one > 0)
     )
     settings = {"kl": None, "value_clip": None, "entropy": 0.1, "clip": 0.2, "value_weight": 0.5}
-    plan, batch = dataclasses.replace(PLAN, spec=spec), Batch({"player": samples}, Surroundings(None))
-    return eqx.filter_jit(ppo.loss)(plan, settings, networks, batch, form)[1]["player"]
+    plan, batch = (
+        dataclasses.replace(PLAN, spec=spec, settings=form),
+        Batch({"player": samples}, Surroundings(None)),
+    )
+    return eqx.filter_jit(ppo.loss)(ppo.STANDARD, plan, settings, networks, batch)[1]["player"]
 
 
 def test_each_branchs_ratio_can_be_clipped_apart():
     """The ratios are 2 and 0.625, whose product is 1.25."""
     case = np.log([0.25, 0.75, 0.8, 0.2]), [0, 0]
-    joint, each = (terms_of(MultiDiscrete((2, 2)), ppo.Form(kind, True), *case) for kind in ("joint", "each"))
+    joint, each = (
+        terms_of(MultiDiscrete((2, 2)), PPOSettings(ratio=kind, mean_entropy=True), *case)
+        for kind in ("joint", "each")
+    )
     assert (joint.policy, each.policy) == pytest.approx((-1.2, -(1.2 + 0.625) / 2))
     assert each.entropy == pytest.approx(2 * np.log(2))
 
@@ -89,7 +95,10 @@ def test_each_branchs_ratio_can_be_clipped_apart():
 def test_a_gaussians_ratio_and_entropy_can_go_by_dimension():
     """At the mean, each ratio is the old deviation over the new, which is 1."""
     case = np.append(np.zeros(3), np.log([2, 1.1, 0.5])), [0.0, 0.0, 0.0]
-    joint, each = (terms_of(Box((3,)), form, *case) for form in (ppo.Form(), ppo.Form("each", True)))
+    joint, each = (
+        terms_of(Box((3,)), form, *case)
+        for form in (PPOSettings(), PPOSettings(ratio="each", mean_entropy=True))
+    )
     assert (joint.policy, each.policy) == pytest.approx((-1.1, -(1.2 + 1.1 + 0.5) / 3), abs=1e-6)
     assert (joint.entropy / 3, each.entropy) == pytest.approx([0.5 * np.log(2 * np.pi * np.e)] * 2)
 

@@ -12,7 +12,7 @@ from sparring.metagame.elo import ELO_PER_LOGIT
 from sparring.metagame.scoring import Scoring
 from sparring.playing.table import Results
 from sparring.runs.records import Position, RunState
-from sparring.training import scorekeeping
+from sparring.training.evaluation import scoring as run_scoring
 from sparring.training.schemes.gates import Spell, WinRate
 
 
@@ -84,7 +84,7 @@ def test_a_pot_above_the_stake_widens_it_and_a_runs_stored_ratings_follow():
     position, pairings = Position(budget=1, stage_name="main"), [("a", "b", 8, 8)]
     state = RunState(position=position, learners={}, scoring=Scoring(stake=1), pairings=pairings)
     results = Results.none(spec)._replace(home=np.zeros(2, int), utility=utility, rank=rank)
-    assert scorekeeping.scored(state, stage, results).score == pytest.approx([0.45, 1])
+    assert run_scoring.scored(state, stage, results).score == pytest.approx([0.45, 1])
     assert (state.scoring.stake, state.pairings) == (10, [("a", "b", 4.4, 8)])
 
 

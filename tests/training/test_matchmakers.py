@@ -11,14 +11,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sparring.api.train import set_up
-from sparring.runs.folder import RunFolder
 from sparring.runs.writer import Writer
 from sparring.training import ledger
-from sparring.training.company import Company
 from sparring.training.schemes import matchmakers as rules
 
 from toys.small_runs import lesson
+from toys.training_states import freeze, new_state, update, with_weights
 
 
 def history(count, score=0.5, quality=0.0):
@@ -94,33 +92,25 @@ def stalling(folder, matchmaker, **overrides):
         "ppo.epochs": 1,
     }
     experiment = {"game": lesson("Stall"), "matchmaker": matchmaker, "opponents": {"in_memory": 4}}
-    setup, _ = set_up(experiment, settings | overrides, trust=False)
-    company = Company(setup, RunFolder(folder), None)
-    engine = company.trainees["main"].engine
-
-    def update(seed):
-        return company.dispatcher.finish(engine.update(setup.stages[0], 0.0, np.random.default_rng(seed)))
-
-    return company.population, engine, update
+    state = new_state(folder, experiment, settings | overrides)
+    return state, state.population.learners["main"]
 
 
 def play(folder, matchmaker, updates=400, **overrides):
     """Against snapshots whose games last about 2 or 20 steps by turns."""
-    population, engine, update = stalling(folder, matchmaker, **overrides)
-    met, asked = Counter(), 0
+    state, learner = stalling(folder, matchmaker, **overrides)
+    population, met, asked = state.population, Counter(), 0
 
     def quitting(chance):
-        return engine.weights() | {"player.actor.bias": np.log(np.float32([1 - chance, chance]))}
+        return learner.weights() | {"player.actor.bias": np.log(np.float32([1 - chance, chance]))}
 
-    engine.start(quitting(0.05), np.random.default_rng(0))
-    with closing(Writer(population.folder, None, 2)) as writer:
-        for number in range(SNAPSHOTS):
-            population.freeze(writer, "main", 0, quitting(0.9 if number % 2 else 0.03))
+    learner.start(quitting(0.05), np.random.default_rng(0))
+    freeze(state, [with_weights(learner, quitting(0.9 if n % 2 else 0.03)) for n in range(SNAPSHOTS)])
     for seed in range(updates):
-        result = update(seed)
+        result = update(state, learner, seed)
         met.update(map(population.name, result.opponents[:, 0]))
-        asked += engine.matchmaking.shares[0] * len(result.opponents)
-    names = [*(f"@{number}" for number in range(SNAPSHOTS)), "@main", *population.guests]
+        asked += learner.shares[0] * len(result.opponents)
+    names = [*(f"@{number}" for number in range(SNAPSHOTS)), "@main", *population.fixed]
     order = [[population.name(each) for each in range(len(population))].index(name) for name in names]
     return np.array([met[name] for name in names]) / met.total(), asked[order] / met.total()
 
@@ -162,18 +152,20 @@ def test_a_bot_gets_its_fixed_share(tmp_path):
 
 def test_a_thousand_snapshots_come_and_go_and_leave_only_their_records_in_memory(tmp_path):
     """This network is smaller than a member's record, so each snapshot carries 32 KiB of ballast."""
-    population, engine, update = stalling(tmp_path, "mixed")
+    state, learner = stalling(tmp_path, "mixed")
     met = set()
 
     def grow(writer, updates):
         for seed in updates:
             for _ in range(10):
-                population.freeze(writer, "main", 0, engine.weights() | {"ballast": np.zeros(4096)})
-            met.update(update(seed).opponents[:, 0].tolist())
+                state.population.freeze(
+                    with_weights(learner, learner.weights() | {"ballast": np.zeros(4096)}), writer
+                )
+            met.update(update(state, learner, seed).opponents[:, 0].tolist())
         gc.collect()
         return sum(array.nbytes for array in jax.live_arrays())
 
-    with closing(Writer(population.folder, None, 2)) as writer:
+    with closing(Writer(state.population.folder, None, 2)) as writer:
         on_device = grow(writer, range(70))
         met.clear()
         tracemalloc.start()

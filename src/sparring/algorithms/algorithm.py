@@ -4,15 +4,22 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
 import equinox as eqx
+import jax
 import jax.numpy as jnp
 import optax
-from jaxtyping import Array, Bool, Float, PRNGKeyArray
+from jaxtyping import Array, Bool, Float, PRNGKeyArray, Shaped
 
 from sparring.algorithms.advantages import Estimates
+from sparring.algorithms.minibatches import Samples
+from sparring.compiling import jit
+from sparring.errors import InputError
+from sparring.games.actions import ActionLayout
 from sparring.games.spec import GameSpec
-from sparring.playing.lanes import to_lanes
+from sparring.playing.lanes import as_rows, lane_seats, to_lanes
+from sparring.playing.players import appraise
 from sparring.playing.rollout import Trajectory
-from sparring.policies.network import Networks
+from sparring.policies.distributions import Distribution, distribution
+from sparring.policies.network import Network, Networks
 
 Losses = dict[str, Float[Array, ""]]
 _ADAM = optax.scale_by_adam(eps=1e-5)
@@ -23,7 +30,8 @@ class Plan:
     """The shape of an update. Changing any of it recompiles."""
 
     spec: GameSpec
-    length: int
+    settings: Any
+    """The algorithm's section of the experiment, with None for each number that is in `Numbers`."""
     algorithm: "Algorithm"
     trained: tuple[str, ...]
     """The roles whose parameters change."""
@@ -46,7 +54,32 @@ class Numbers(NamedTuple):
     credit: Float[Any, "S S"] | None = None
     """Each row's seat is credited with this mix of the columns' advantages; by default with its own."""
     wiring: Bool[Any, "S S"] | None = None
-    """As for `Players`."""
+    """The row's seat can hear the column's only where this is true."""
+
+
+class Rows(NamedTuple):
+    """One role's decisions of an update, N in all. Only the `counted` ones mean anything."""
+
+    observation: Shaped[Array, "N D"]
+    legal: Bool[Array, "N A"]
+    action: Shaped[Array, "N ..."]
+    log_probability: Float[Array, "N"]
+    """The action's log-probability when it was played."""
+    advantage: Float[Array, "N"]
+    target: Float[Array, "N"]
+    """The return that the critic should predict."""
+    counted: Bool[Array, "N"]
+    layout: ActionLayout
+
+    def evaluate(self, network: Network) -> tuple[Distribution, Float[Array, "N"]]:
+        """Give a network's policy and value at these decisions."""
+        if network.memory_size or network.channel or network.reads_global_state:
+            raise InputError(
+                "Single decisions are not enough for a network with memory, messages or a central critic"
+            )
+        nothing = jnp.zeros((len(self.observation), 0))
+        logits, value = appraise(network, self.observation, nothing, nothing, None)
+        return distribution(self.layout, logits, self.legal), value
 
 
 class Experience(NamedTuple):
@@ -58,34 +91,75 @@ class Experience(NamedTuple):
     """By role, advantages of a second kind, which the policy follows and the critic does not."""
 
     def counted(self, plan: Plan, numbers: Numbers, role: str) -> Bool[Array, "T G L"]:
-        """A role's decisions that are in the loss."""
+        """Mark a role's decisions that are in the loss."""
         by_seat = self.estimates.closed & numbers.learning_seats[None, None] & (role in plan.counted)
         return to_lanes(plan.spec, role, self.trajectory.acting, by_seat)
+
+    def samples(self, plan: Plan, numbers: Numbers, role: str) -> Samples:
+        """Give a role's lanes, with the advantages that it is credited with and the targets of its critic."""
+        steps, credited = self.trajectory, self.estimates.advantage
+        if numbers.credit is not None:  # A seat that made no decision at a step has no advantage to share.
+            credited = mixed(jnp.where(self.estimates.closed, credited, 0.0), numbers.credit)
+        by_seat = (
+            self.estimates.advantage,
+            credited,
+            steps.own,
+            steps.first | (jnp.cumsum(steps.own, axis=0) == 1),
+        )
+        earned, advantage, own, restart = (to_lanes(plan.spec, role, steps.acting, x) for x in by_seat)
+        if self.bonus is not None and role in self.bonus:
+            advantage += self.bonus[role]
+        made, seat = steps.decisions[role], lane_seats(plan.spec, role, steps.acting)
+        return Samples(
+            made, advantage, earned + made.value, self.counted(plan, numbers, role), own, seat, restart
+        )
+
+    def rows(self, plan: Plan, numbers: Numbers, role: str) -> Rows:
+        """Give the same decisions along one axis, for an algorithm that needs no order among them."""
+        flat = jax.tree.map(lambda x: as_rows(as_rows(x)), self.samples(plan, numbers, role))
+        made = (
+            flat.decisions.observation,
+            flat.decisions.legal,
+            flat.decisions.action,
+            flat.decisions.log_probability,
+        )
+        return Rows(*made, flat.advantage, flat.target, flat.counted, plan.spec.role(role).layout)
 
 
 class Weights(NamedTuple):
     networks: Networks
-    """Those that play the training games."""
+    """The networks that play the training games, by role."""
     state: Any
     """The algorithm's own: optimiser moments, and any other networks or stored games."""
 
 
 class Algorithm(Protocol):
-    """Pure functions on a frozen dataclass, whose fields are whatever fixes a shape."""
+    """An algorithm turns experience into better weights. Its methods are pure, and JAX compiles them."""
 
     def start(self, spec: GameSpec, networks: Networks, key: PRNGKeyArray) -> Any:
-        """The first state."""
+        """Give the first state: any pytree of arrays, which the run saves with the networks."""
 
     def improve(
         self, plan: Plan, numbers: Numbers, weights: Weights, experience: Experience, key: PRNGKeyArray
-    ) -> tuple[Weights, Losses]: ...
+    ) -> tuple[Weights, Losses]:
+        """Give new weights of the same shapes, and numbers to log. Only `plan.trained` roles change."""
 
     def published(self, weights: Weights) -> Networks:
-        """The policy that is frozen, rated and delivered."""
+        """Give the policy that is frozen, rated and delivered. By default it is the one that plays."""
+        return weights.networks
+
+
+def first_weights(algorithm: Algorithm, spec: GameSpec, networks: Networks, key: PRNGKeyArray) -> Weights:
+    return Weights(networks, _first_state(algorithm, spec, networks, key))
+
+
+@jit
+def _first_state(algorithm: Algorithm, spec: GameSpec, networks: Networks, key: PRNGKeyArray) -> Any:
+    return algorithm.start(spec, networks, key)
 
 
 def mixed(by_seat: Float[Array, "... S"], shares: Float[Any, "S S"]) -> Float[Array, "... S"]:
-    """Each row's mix of the seats' numbers, at full precision, which is not a GPU's default."""
+    """Give each row's mix of the seats' numbers, at full precision, which is not a GPU's default."""
     return jnp.matmul(by_seat, shares.T, precision="highest")
 
 
@@ -94,7 +168,7 @@ def first_moments(parameters: Any) -> Any:
 
 
 def descend(parameters: Any, gradient: Any, moments: Any, rate: Any, max_norm: Any) -> tuple[Any, Any]:
-    """One step of Adam on a gradient that is scaled down to `max_norm`, unless that is None."""
+    """Take one step of Adam on a gradient that is scaled down to `max_norm`, unless that is None."""
     scale = 1.0 if max_norm is None else jnp.minimum(1.0, max_norm / (optax.tree.norm(gradient) + 1e-12))
     direction, moments = _ADAM.update(optax.tree.scale(scale, gradient), moments)
     return optax.tree.add_scale(parameters, -rate, direction), moments

@@ -1,14 +1,14 @@
-"""The one PPO (Schulman et al. 2017)."""
+"""PPO (Schulman et al. 2017)."""
 
-from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float, PRNGKeyArray
+from jaxtyping import Array, Float, PRNGKeyArray, Shaped
 
-from sparring.algorithms.advantages import Estimates
+from sparring import plugins
 from sparring.algorithms.algorithm import (
     Experience,
     Losses,
@@ -17,19 +17,16 @@ from sparring.algorithms.algorithm import (
     Weights,
     descend,
     first_moments,
-    mixed,
 )
 from sparring.algorithms.minibatches import Batch, Samples, Surroundings, shuffled
 from sparring.algorithms.reappraisal import as_decisions, reappraise
-from sparring.games.actions import ActionLayout
 from sparring.games.spec import GameSpec
-from sparring.playing.lanes import lane_seats, to_lanes
-from sparring.policies.distributions import distribution
+from sparring.policies.distributions import Distribution, distribution
 from sparring.policies.network import Networks
 
 
 class Terms(NamedTuple):
-    """Means over counted decisions."""
+    """The terms of the loss, each a mean over the counted decisions."""
 
     policy: Float[Array, ""]
     value: Float[Array, ""]
@@ -38,21 +35,38 @@ class Terms(NamedTuple):
     clipped: Float[Array, ""]
 
 
-class Form(NamedTuple):
-    """How the loss treats an action with several dimensions or branches. See `PPOSettings`."""
+class Minibatch(NamedTuple):
+    """The N decisions that a loss is taken over, as they were played and as the network judges them now."""
 
-    ratio: Literal["joint", "each"] = "joint"
-    mean_entropy: bool = False
+    ratio: Float[Array, "N ..."]
+    """π(a | s) / π_old(a | s). With `ppo.ratio: each` it has a second axis, over the action's parts."""
+    advantage: Float[Array, "N ..."]
+    """It has as many axes as the ratio."""
+    policy: Distribution
+    old_policy: Distribution
+    action: Shaped[Array, "N ..."]
+    value: Float[Array, "N"]
+    old_value: Float[Array, "N"]
+    target: Float[Array, "N"]
 
 
-@dataclass(frozen=True)
 class PPO:
-    """Its state is Adam's moments, by role."""
+    """Proximal policy optimisation. To change its loss, override `policy_loss` or `value_loss` in a subclass.
 
-    epochs: int
-    minibatch: int
-    normalise_advantages: bool
-    form: Form
+    Its state is Adam's moments, by role.
+    """
+
+    def policy_loss(self, batch: Minibatch, settings: dict[str, Any]) -> Float[Array, "N ..."]:
+        """Give each decision's loss, in the ratio's shape: −min(r A, clip(r) A)."""
+        return -jnp.minimum(batch.ratio * batch.advantage, _clipped(batch.ratio, settings) * batch.advantage)
+
+    def value_loss(self, batch: Minibatch, settings: dict[str, Any]) -> Float[Array, "N"]:
+        """Give each decision's squared error or, with `value_clip`, the clipped one if it is larger."""
+        error = (batch.value - batch.target) ** 2
+        if (reach := settings["value_clip"]) is None:
+            return error
+        held = batch.old_value + jnp.clip(batch.value - batch.old_value, -reach, reach)
+        return jnp.maximum(error, (held - batch.target) ** 2)
 
     def start(self, spec: GameSpec, networks: Networks, key: PRNGKeyArray) -> dict[str, Any]:
         return {role: first_moments(network) for role, network in networks.items()}
@@ -66,7 +80,9 @@ class PPO:
         """Roles are optimised apart, unless messages join them."""
         steps = experience.trajectory
         roles = sorted({*plan.trained, *plan.counted})
-        samples = {role: self._samples(plan, numbers, role, experience) for role in roles}
+        samples = {role: experience.samples(plan, numbers, role) for role in roles}
+        if plan.settings.normalise_advantages:
+            samples = {role: _standardised(each) for role, each in samples.items()}
         if any(network.channel for network in weights.networks.values()):
             batches = [Batch(samples, Surroundings(steps.global_state, steps.heard, steps.message))]
         else:
@@ -82,45 +98,26 @@ class PPO:
                 losses |= {plan.metric(f"ppo/{name}", role): term for name, term in terms._asdict().items()}
         return weights, losses
 
-    def _samples(self, plan: Plan, numbers: Numbers, role: str, experience: Experience) -> Samples:
-        steps, counted = experience.trajectory, experience.counted(plan, numbers, role)
-        by_seat = (
-            experience.estimates.advantage,
-            _credited(experience.estimates, numbers.credit),
-            steps.own,
-            steps.first | (jnp.cumsum(steps.own, axis=0) == 1),
-        )
-        earned, advantage, own, restart = (to_lanes(plan.spec, role, steps.acting, x) for x in by_seat)
-        target = earned + steps.decisions[role].value
-        if experience.bonus is not None and role in experience.bonus:
-            advantage += experience.bonus[role]
-        if self.normalise_advantages:
-            count = jnp.maximum(counted.sum(), 1)
-            advantage = jnp.where(counted, advantage - jnp.where(counted, advantage, 0.0).sum() / count, 0.0)
-            advantage /= jnp.sqrt((advantage**2).sum() / count) + 1e-8
-        seat = lane_seats(plan.spec, role, steps.acting)
-        return Samples(steps.decisions[role], advantage, target, counted, own, seat, restart)
-
     def _optimise(
         self, plan: Plan, settings: dict[str, Any], weights: Weights, batch: Batch, key: PRNGKeyArray
     ) -> tuple[Weights, dict[str, Terms]]:
         """The loop runs for as long as there are useful units, so the others cost nothing."""
         sequences = any(weights.networks[role].memory_size for role in batch.samples)
         batch = batch.into_units(sequences=sequences, joint=batch.surroundings.message is not None)
-        useful, size = batch.useful(), batch.units_for(self.minibatch)
-        orders = jax.vmap(lambda key: shuffled(useful, key))(jax.random.split(key, self.epochs))
-        units, steps = jnp.maximum(useful.sum(), 1), -(-self.epochs * useful.sum() // size)
+        epochs, useful, size = plan.settings.epochs, batch.useful(), batch.units_for(plan.settings.minibatch)
+        orders = jax.vmap(lambda key: shuffled(useful, key))(jax.random.split(key, epochs))
+        units, steps = jnp.maximum(useful.sum(), 1), -(-epochs * useful.sum() // size)
         trained = {role: weights.networks[role] for role in plan.trained if role in batch.samples}
         parameters, fixed = eqx.partition(trained, eqx.is_inexact_array)
 
         def objective(parameters: Networks, minibatch: Batch) -> tuple[Array, dict[str, Terms]]:
             networks = weights.networks | eqx.combine(parameters, fixed)
-            return loss(plan, settings, networks, minibatch, self.form)
+            return loss(self, plan, settings, networks, minibatch)
 
         def step(index: Array, carry: tuple[Any, ...]) -> tuple[Any, ...]:
             parameters, moments, sums = carry
             position = index * size + jnp.arange(size)
-            minibatch = batch.take(orders[position // units % self.epochs, position % units])
+            minibatch = batch.take(orders[position // units % epochs, position % units])
             gradients, terms = jax.grad(objective, has_aux=True)(parameters, minibatch)
             limits = settings["learning_rate"], settings["max_gradient_norm"]
             moved = {
@@ -136,10 +133,14 @@ class PPO:
         return weights, jax.tree.map(lambda total: total / jnp.maximum(steps, 1), sums)
 
 
+STANDARD = PPO()
+"""Compiled code is kept by the algorithm's identity, so runs in one process share it by sharing this."""
+
+
 def loss(
-    plan: Plan, settings: dict[str, Any], networks: Networks, batch: Batch, form: Form
+    ppo: PPO, plan: Plan, settings: dict[str, Any], networks: Networks, batch: Batch
 ) -> tuple[Array, dict[str, Terms]]:
-    """The sum over counted roles of: clipped surrogate + value error − entropy bonus + KL penalty.
+    """Sum over the counted roles: policy loss + value loss − entropy bonus + KL penalty.
 
     A frozen role's surrogate is weighted by its lanes, so that a sender's gradient counts every seat alike.
     """
@@ -149,7 +150,7 @@ def loss(
         samples = jax.tree.map(as_decisions, batch.samples[role])
         logits, value = outputs[role]
         value = value if role in plan.trained else samples.decisions.value  # Spares a frozen critic.
-        by_role[role] = terms = _terms(plan.spec.role(role).layout, form, settings, samples, logits, value)
+        by_role[role] = terms = _terms(ppo, plan, role, settings, samples, logits, value)
         total += terms.policy * (1 if role in plan.trained else plan.spec.lanes(role) / senders)
         if role in plan.trained:  # A frozen receiver's entropy and value are no business of the sender's.
             total += settings["value_weight"] * terms.value - settings["entropy"] * terms.entropy
@@ -157,43 +158,48 @@ def loss(
     return total, by_role
 
 
-def _credited(estimates: Estimates, credit: Float[Array, "S S"] | None) -> Float[Array, "T G S"]:
-    """A seat that made no decision at a step has no advantage to share."""
-    if credit is None:
-        return estimates.advantage
-    return mixed(jnp.where(estimates.closed, estimates.advantage, 0.0), credit)
-
-
 def _terms(
-    layout: ActionLayout, form: Form, settings: dict[str, Any], samples: Samples, logits: Array, value: Array
+    ppo: PPO, plan: Plan, role: str, settings: dict[str, Any], samples: Samples, logits: Array, value: Array
 ) -> Terms:
-    old = samples.decisions
-    policy = distribution(layout, logits, old.legal)
-    before = distribution(layout, old.logits, old.legal)
-    log_ratio = jnp.where(samples.counted, policy.log_probability(old.action) - old.log_probability, 0.0)
-    ratio = jnp.exp(log_ratio)
-    if form.ratio == "joint":
-        surrogate, clipped = _surrogate(ratio, samples.advantage, settings["clip"])
-    else:
+    old, layout, counted = samples.decisions, plan.spec.role(role).layout, samples.counted
+    policy, before = distribution(layout, logits, old.legal), distribution(layout, old.logits, old.legal)
+    log_ratio = jnp.where(counted, policy.log_probability(old.action) - old.log_probability, 0.0)
+    ratio, advantage = jnp.exp(log_ratio), samples.advantage
+    # Schulman's estimate is enough for the log. The exact divergence is worth its cost only in the loss.
+    kl = ratio - 1 - log_ratio if settings["kl"] is None else before.divergence(policy)
+    if plan.settings.ratio == "each":
         changes = policy.log_probabilities(old.action) - before.log_probabilities(old.action)
-        ratios = jnp.exp(jnp.where(samples.counted[:, None], changes, 0.0))
-        each = _surrogate(ratios, samples.advantage[:, None], settings["clip"])
-        surrogate, clipped = (term.mean(axis=1) for term in each)
-    entropy = policy.entropy(form.mean_entropy)
-    error = (value - samples.target) ** 2
-    if (reach := settings["value_clip"]) is not None:
-        error = jnp.maximum(
-            error, (old.value + jnp.clip(value - old.value, -reach, reach) - samples.target) ** 2
-        )
-    kl = ratio - 1 - log_ratio  # Schulman's estimate. The exact one is worth its cost only in the loss.
-    if settings["kl"] is not None:
-        kl = before.divergence(policy)
-    count = jnp.maximum(samples.counted.sum(), 1)
-    terms = (-surrogate, error, entropy, kl, clipped)
-    return Terms(*(jnp.where(samples.counted, term, 0.0).sum() / count for term in terms))
+        ratio, advantage = jnp.exp(jnp.where(counted[:, None], changes, 0.0)), advantage[:, None]
+    batch = Minibatch(ratio, advantage, policy, before, old.action, value, old.value, samples.target)
+    terms = (
+        _for_each_decision(ppo.policy_loss, batch, settings, ratio.shape),
+        _for_each_decision(ppo.value_loss, batch, settings, value.shape),
+        policy.entropy(plan.settings.mean_entropy),
+        kl,
+        ratio != _clipped(ratio, settings),
+    )
+    means = (term.mean(axis=1) if term.ndim > 1 else term for term in terms)
+    return Terms(*(jnp.where(counted, term, 0.0).sum() / jnp.maximum(counted.sum(), 1) for term in means))
 
 
-def _surrogate(ratio: Array, advantage: Array, reach: Any) -> tuple[Array, Array]:
-    """min(r A, clip(r) A), and whether r was clipped."""
-    clipped = jnp.clip(ratio, 1 - reach, 1 + reach)
-    return jnp.minimum(ratio * advantage, clipped * advantage), ratio != clipped
+def _for_each_decision(
+    method: Callable[..., Array], batch: Minibatch, settings: dict[str, Any], shape: tuple[int, ...]
+) -> Array:
+    """A loss that a subclass has already averaged would count the other players' decisions too."""
+    found = plugins.call(method, batch, settings)
+    if getattr(found, "shape", None) != shape:
+        given = f"the shape {found.shape}" if hasattr(found, "shape") else found
+        raise plugins.wrong_return(method, f"a loss for each decision, in the shape {shape}", given)
+    return found
+
+
+def _standardised(samples: Samples) -> Samples:
+    counted, count = samples.counted, jnp.maximum(samples.counted.sum(), 1)
+    centred = jnp.where(
+        counted, samples.advantage - jnp.where(counted, samples.advantage, 0.0).sum() / count, 0.0
+    )
+    return samples._replace(advantage=centred / (jnp.sqrt((centred**2).sum() / count) + 1e-8))
+
+
+def _clipped(ratio: Array, settings: dict[str, Any]) -> Array:
+    return jnp.clip(ratio, 1 - settings["clip"], 1 + settings["clip"])

@@ -1,12 +1,20 @@
-"""The sections of an experiment that say how a learner learns."""
+"""The sections of an experiment that say how a learner learns.
+
+They import an algorithm only to build it, so that an experiment file can be read without JAX.
+"""
 
 import math
-from typing import Annotated, Any, Literal, Self
+from abc import abstractmethod
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
 from sparring.games.spec import GameSpec
 from sparring.settings import Count, Fraction, NonNegative, Positive, Settings
+
+if TYPE_CHECKING:
+    from sparring.algorithms.algorithm import Algorithm
+    from sparring.policies.settings import NetworkSettings
 
 
 class Schedule(Settings):
@@ -37,7 +45,7 @@ class Schedule(Settings):
         return self
 
     def at(self, progress: float) -> float:
-        """The value after this fraction of the horizon."""
+        """Give the value after this fraction of the horizon."""
         progress = min(progress / self.over, 1.0)
         if self.shape == "exponential":
             return self.start * (self.end / self.start) ** progress
@@ -53,6 +61,9 @@ def _default(start: float, end: float) -> Any:
 class PlayingSettings(Settings):
     """What the algorithms that play games share."""
 
+    replays: ClassVar[bool] = False
+    """The algorithm stores single decisions and learns from them again."""
+
     games: Count | Literal["auto"] = "auto"
     """Games that run side by side. `auto` is 256 for a compiled game and 64 for a hosted one."""
     length: Annotated[Count, Field(ge=2)] = 32
@@ -65,16 +76,27 @@ class PlayingSettings(Settings):
     def steps_per_update(self) -> int:
         return int(self.games) * self.length
 
+    @abstractmethod
+    def build(self, network: "NetworkSettings") -> "Algorithm": ...
+
+    @abstractmethod
+    def footprint(self, step: int, activations: int, seats: int, learners: int) -> dict[str, int]:
+        """Estimate bytes by the setting that drives them, from those of a step and of a forward pass."""
+
+    def fixed(self) -> Self:
+        """Keep the settings that fix the shape of an update, so that other numbers compile nothing new."""
+        return self.replace(**dict(self) | dict.fromkeys([*self.at(0), "discount"]))
+
     def sized(self, hosted: bool) -> Self:
         return self.replace(games=64 if hosted else 256) if self.games == "auto" else self
 
     def resolved(self, spec: GameSpec, hosted: bool) -> Self:
-        """These settings with every default decided that the game's description decides."""
+        """Give these settings with every default decided that the game's description decides."""
         discount = 1.0 if self.discount == "auto" and not spec.truncates else self.discount
         return self.sized(hosted).replace(discount=discount)
 
     def at(self, progress: float) -> dict[str, float | None]:
-        """Every number that fixes no shape, with the schedules after this fraction of the horizon."""
+        """Give every number that fixes no shape, with the schedules after this fraction of the horizon."""
         values = {name: value.at(progress) if isinstance(value, Schedule) else value for name, value in self}
         return {name: value for name, value in values.items() if value is None or isinstance(value, float)}
 
@@ -115,6 +137,18 @@ class PPOSettings(PlayingSettings):
         entropy = Schedule(start=0.01, end=0) if continuous else Schedule(start=0.2, end=0.02)
         return super().resolved(spec, hosted).replace(entropy=self.entropy or entropy)
 
+    def build(self, network: "NetworkSettings") -> "Algorithm":
+        from sparring.algorithms.ppo import STANDARD
+
+        return STANDARD
+
+    def footprint(self, step: int, activations: int, seats: int, learners: int) -> dict[str, int]:
+        steps = self.steps_per_update
+        return {
+            "minibatch": 2 * activations * min(self.minibatch, steps * seats),
+            "epochs": 12 * self.epochs * steps,
+        }
+
     def at(self, progress: float) -> dict[str, float | None]:
         values = super().at(progress)
         return values | {"value_clip": values["clip"]} if self.value_clip == "clip" else values
@@ -134,6 +168,11 @@ class CuriositySettings(Settings):
     gradient_steps: Count = 16
     """In each update, of 256 decisions each."""
 
+    def wrap(self, algorithm: "Algorithm") -> "Algorithm":
+        from sparring.algorithms.curiosity import Curious
+
+        return Curious(algorithm, self.hidden, self.gradient_steps)
+
     def at(self, progress: float) -> dict[str, float | None]:
         return {
             "curiosity_strength": self.strength.at(progress),
@@ -144,6 +183,8 @@ class CuriositySettings(Settings):
 
 class ReplaySettings(PlayingSettings):
     """What the algorithms with a replay buffer share."""
+
+    replays: ClassVar[bool] = True
 
     length: Annotated[Count, Field(ge=2)] = 16
     """Steps of each game between updates. An update takes `games * length` steps."""
@@ -166,6 +207,12 @@ class ReplaySettings(PlayingSettings):
             raise ValueError(f"capacity: it should hold at least one update, which is {steps:,} steps")
         return self
 
+    def footprint(self, step: int, activations: int, seats: int, learners: int) -> dict[str, int]:
+        return {
+            "capacity": 3 * step * self.capacity * learners,
+            "minibatch": 4 * activations * self.minibatch,
+        }
+
 
 class DQNSettings(ReplaySettings):
     """Double deep Q-learning (van Hasselt et al. 2016)."""
@@ -185,6 +232,13 @@ class DQNSettings(ReplaySettings):
         unit = 1.0 if self.reward_unit == "auto" and self.temperature != "auto" else self.reward_unit
         return super().resolved(spec, hosted).replace(reward_unit=unit)
 
+    def build(self, network: "NetworkSettings") -> "Algorithm":
+        from sparring.algorithms.off_policy import DoubleDQN, OffPolicy
+
+        return OffPolicy(
+            DoubleDQN(self.relative_temperature), self.capacity, self.gradient_steps, self.minibatch
+        )
+
 
 class SACSettings(ReplaySettings):
     """Discrete soft actor-critic (Christodoulou 2019)."""
@@ -193,6 +247,13 @@ class SACSettings(ReplaySettings):
     """The entropy to aim for, as a fraction of a uniform choice's."""
     temperature: Positive = 1.0
     """The first weight of the entropy, in multiples of `reward_unit`. It is then tuned towards that aim."""
+
+    def build(self, network: "NetworkSettings") -> "Algorithm":
+        from sparring.algorithms.off_policy import OffPolicy, SoftActorCritic
+
+        return OffPolicy(
+            SoftActorCritic(network, self.temperature), self.capacity, self.gradient_steps, self.minibatch
+        )
 
 
 class OracleSettings(Settings):

@@ -5,17 +5,24 @@ from typing import Any, NamedTuple
 import equinox as eqx
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from sparring.algorithms import advantages
 from sparring.algorithms.algorithm import Experience, Losses, Numbers, Plan, Weights, mixed
 from sparring.algorithms.reappraisal import as_decisions
+from sparring.compiling import jit
 from sparring.errors import DivergenceError
+from sparring.games.contract import CompiledGame
 from sparring.games.spec import GameSpec
 from sparring.playing.lanes import as_rows, to_lanes, to_seats
-from sparring.playing.rollout import Arena, Rollout, Trajectory
+from sparring.playing.players import Players
+from sparring.playing.rollout import Arena, Draw, Rollout, Trajectory, roll_compiled
 from sparring.playing.table import Faults, Results
-from sparring.policies.network import Network
+from sparring.policies.network import Network, Networks
+
+Learned = tuple[Results, dict[str, float]]
+"""The games that ended in an update, and its losses."""
 
 
 class InProgress(NamedTuple):
@@ -34,11 +41,47 @@ class Summary(NamedTuple):
     losses: Losses
     finite: dict[str, Array]
 
+    def checked(self, game: str) -> Learned:
+        """Read it on the host, unless some number of the update is not finite."""
+        done, results, _, losses, finite = jax.tree.map(np.asarray, self)
+        for part in ("observations", "rewards"):
+            if not finite[part]:
+                raise DivergenceError(
+                    f"The loss is not finite, because the {part} of {game} are not. Run: sparring check GAME"
+                )
+        if not finite["utilities"]:
+            raise DivergenceError(f"{game} gave utilities that are not finite. Run: sparring check GAME")
+        if not finite["update"]:
+            raise DivergenceError(
+                "The loss or the weights are no longer finite, though the game's numbers are. The likely "
+                "cause is too high a learning_rate, or huge rewards or observations (see network.normalise)."
+            )
+        return results.where(np.nonzero(done)), jax.tree.map(float, losses)
+
+
+@jit
+def play_and_learn(
+    game: CompiledGame,
+    plan: Plan,
+    numbers: Numbers,
+    weights: Weights,
+    games: InProgress,
+    others: Players,
+    draw: Draw,
+    key: PRNGKeyArray,
+) -> tuple[Weights, InProgress, Summary]:
+    """Do a whole update of a compiled game, as one program."""
+    play_key, learn_key = jax.random.split(key)
+    players = with_learner(others, weights.networks, numbers)
+    arena, rollout = roll_compiled(game, players, draw, games.arena, plan.settings.length, play_key)
+    weights, unclosed, summary = learn(plan, numbers, weights, games.unclosed, rollout, learn_key)
+    return weights, InProgress(arena, unclosed), summary
+
 
 def learn(
     plan: Plan, numbers: Numbers, weights: Weights, unclosed: Trajectory, rollout: Rollout, key: PRNGKeyArray
 ) -> tuple[Weights, Trajectory, Summary]:
-    """Learn from every transition that has closed. Gives the steps that are still open too."""
+    """Learn from every transition that has closed, and give the steps that are still open too."""
     fresh = paid(plan.spec, numbers, rollout)
     steps = jax.tree.map(lambda old, new: jnp.concatenate([old, new]), unclosed, fresh)
     value = to_seats(plan.spec, {role: lanes.value for role, lanes in steps.decisions.items()}, 2)
@@ -59,8 +102,27 @@ def learn(
     return weights, advantages.still_open(steps, estimates), summary
 
 
+learn_jit = jit(learn)
+
+
+def with_learner(others: Players, networks: Networks, numbers: Numbers) -> Players:
+    """Add the learner to the players of a batch."""
+    return Players(
+        networks,
+        others.stacks,
+        others.bots,
+        exploration=numbers.settings.get("exploration"),
+        wiring=numbers.wiring,
+    )
+
+
+def nothing_open(spec: GameSpec, like: Trajectory) -> Trajectory:
+    """Give the steps left open before the first rollout, which hold no decision."""
+    return jax.tree.map(lambda x: np.zeros((spec.num_seats, *x.shape[1:]), x.dtype), like)
+
+
 def paid(spec: GameSpec, numbers: Numbers, rollout: Rollout) -> Trajectory:
-    """The rollout's steps, with the rewards that each seat learns from: w × reward + (1 − w) × result.
+    """Give the steps with the rewards that each seat learns from: w × reward + (1 − w) × result.
 
     What a seat is due before its first decision is paid with that decision. A truncated game has a result
     too, so only the rewards' share w of what was cut off is bootstrapped.
@@ -72,23 +134,8 @@ def paid(spec: GameSpec, numbers: Numbers, rollout: Rollout) -> Trajectory:
     return steps._replace(reward=jnp.where(steps.first, so_far, now), bootstrap=weight * steps.bootstrap)
 
 
-def require_finite(game: str, finite: dict[str, Array]) -> None:
-    for part in ("observations", "rewards"):
-        if not finite[part]:
-            raise DivergenceError(
-                f"The loss is not finite, because the {part} of {game} are not. Run: sparring check GAME"
-            )
-    if not finite["utilities"]:
-        raise DivergenceError(f"{game} gave utilities that are not finite. Run: sparring check GAME")
-    if not finite["update"]:
-        raise DivergenceError(
-            "The loss or the weights are no longer finite, though the game's numbers are. The likely "
-            "cause is too high a learning_rate, or huge rewards or observations (see network.normalise)."
-        )
-
-
 def _margins(rank: Int[Array, "... P"]) -> Float[Array, "... P"]:
-    """Each team's (teams behind it − teams ahead of it) / (teams − 1)."""
+    """Give each team's (teams behind it − teams ahead of it) / (teams − 1)."""
     return jnp.sign(rank[..., None, :] - rank[..., None]).sum(axis=-1) / max(1, rank.shape[-1] - 1)
 
 

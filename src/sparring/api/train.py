@@ -25,13 +25,13 @@ from sparring.runs.folder import RunFolder
 from sparring.runs.policies import read_policy
 from sparring.runs.run import Run
 from sparring.storage.lock import Lock
-from sparring.training import continuation
+from sparring.training import continuation, loop
 from sparring.training.callbacks import Callbacks
-from sparring.training.company import Company
 from sparring.training.config.setup import Setup, prepare_watched
 from sparring.training.interrupts import Interrupts
 from sparring.training.jobs.tasks import Dispatcher
-from sparring.training.loop import Coordinator
+from sparring.training.recorder import Recorder
+from sparring.training.state import TrainingState
 
 
 class Interrupted(KeyboardInterrupt):
@@ -181,11 +181,10 @@ def _run(
                 *callbacks,
                 stack.enter_context(ProgressDisplay(f"Training {setup.spec.name} in {folder.path}{start}")),
             ]
-        company = Company(setup, folder, checkpoint, budget, dispatcher)
-        company.population.state.manifest_sha256 = folder.manifest().sha256
-        coordinator = Coordinator(setup, log, company, Callbacks(callbacks))
-        deadline = time.monotonic() + seconds
-        coordinator.run(lambda: interrupts.received or time.monotonic() >= deadline)
+        training = TrainingState(setup, folder, dispatcher, checkpoint, budget)
+        training.population.state.manifest_sha256 = folder.manifest().sha256
+        recorder, deadline = Recorder(training, log, Callbacks(callbacks)), time.monotonic() + seconds
+        loop.run(training, recorder, lambda: interrupts.received or time.monotonic() >= deadline)
 
 
 def _finished(folder: RunFolder, interrupts: Interrupts) -> Run:

@@ -13,9 +13,9 @@ from sparring.errors import InputError
 from sparring.executors.backends import open_executor
 from sparring.executors.contract import Resources
 from sparring.training.config.setup import Setup
-from sparring.training.jobs.distributed import Distributed, Staffing
+from sparring.training.jobs.distributed import Distributed, WorkerPlan
 from sparring.training.jobs.tasks import Dispatcher, Inline
-from sparring.training.jobs.worker_state import Workshop
+from sparring.training.jobs.worker_state import WorkerState
 
 logger = logging.getLogger("sparring")
 _MOST_WORKERS = 4096
@@ -60,21 +60,21 @@ class WorkerOptions:
     @contextmanager
     def dispatcher(self, setup: Setup) -> Iterator[Dispatcher]:
         if self.inline:
-            with closing(Inline(Workshop(setup))) as inline:
+            with closing(Inline(WorkerState(setup))) as inline:
                 yield inline
             return
         with (
             open_executor(self.ray) as executor,
-            closing(Distributed(setup, executor, self._staffing(setup))) as workers,
+            closing(Distributed(setup, executor, self._plan(setup))) as workers,
         ):
             yield workers
 
-    def _staffing(self, setup: Setup) -> Staffing:
+    def _plan(self, setup: Setup) -> WorkerPlan:
         """A compiled game has no use for more workers than learners, unless they evaluate too."""
-        learners, evaluators = len(setup.cast.parts), 1 if self.evaluators is None else self.evaluators
+        learners, evaluators = len(setup.placements), 1 if self.evaluators is None else self.evaluators
         workers = self.workers or learners
         if workers > learners and evaluators and not setup.hosted:
             logger.warning("Starting %d of the %d workers, one for each learner.", learners, workers)
             workers = learners
         needs = Resources(self.cpus or 1, self.gpus or 0)
-        return Staffing(workers, evaluators, needs, self.silence or Staffing.silence, self.job_timeout)
+        return WorkerPlan(workers, evaluators, needs, self.silence or WorkerPlan.silence, self.job_timeout)

@@ -9,7 +9,6 @@ from sparring.runs.checkpoints import SHARED, Checkpoint
 from sparring.runs.folder import RunFolder
 from sparring.runs.records import LearnerRecord, Member, Position, RunState
 from sparring.training.config.experiment import Experiment
-from sparring.training.schemes.settings import PSROSettings
 
 logger = logging.getLogger("sparring")
 
@@ -86,7 +85,7 @@ def _stretch_schedules(position: Position, experiment: Experiment, total: int) -
         return
     position.horizon = total
     rate = getattr(experiment.training, "learning_rate", None)
-    if rate is None or rate.over == 1 or isinstance(experiment.scheme, PSROSettings):
+    if rate is None or rate.over == 1 or experiment.scheme.responds:
         return
     if rate.at(position.steps / total) < _RUN_OUT * rate.start:
         raise InputError(

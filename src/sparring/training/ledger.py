@@ -12,11 +12,11 @@ import numpy as np
 from sparring.training.schemes.matchmakers import Vector
 
 EMPTY = -1
-_LOYALTY = 4
+_GAMES_PER_RUNNING_GAME = 4
 
 
 def settle(owed: Vector, shares: Vector, started: Vector) -> Vector:
-    """What is owed after these games have started. Whoever has no share any more is owed nothing."""
+    """Give what is owed after these games have started. Whoever has no share any more is owed nothing."""
     owed = np.where(shares > 0, owed + shares * started.sum() - started, 0.0)
     return owed - shares * owed.sum()
 
@@ -29,32 +29,32 @@ def offer(
     slots: np.ndarray,
     running: np.ndarray,
 ) -> tuple[np.ndarray, list[Vector]]:
-    """The members to hold in the slots and, for each side, each contestant's odds in the next games.
+    """Choose the members to hold in the slots and, for each side, each policy's odds in the next games.
 
-    About `games` games will start. Contestants before `first_member` need no slot. A slot with games
+    About `games` games will start. Policies before `first_member` need no slot. A slot with games
     `running` keeps its member. Odds are all zero if nobody on offer has a share.
     """
     wants = [np.where(p > 0, debt + games * p, 0) for p, debt in zip(shares, owed, strict=True)]
     crowded = np.count_nonzero(np.sum(shares, axis=0)[first_member:]) > len(slots)
     # In a crowd, half of the slots take no new games, so that they come free in time.
     room = max(1, len(slots) // (2 * len(shares))) if crowded else len(slots)
-    chosen = [_neediest(p, want, first_member, room) for p, want in zip(shares, wants, strict=True)]
-    slots = _house(slots, running > 0, np.concatenate(chosen))
+    chosen = [_most_owed(p, want, first_member, room) for p, want in zip(shares, wants, strict=True)]
+    slots = _assign_slots(slots, running > 0, np.concatenate(chosen))
     odds = []
     for p, want, members in zip(shares, wants, chosen, strict=True):
         offered = members[np.isin(members, slots)]
         odds.append(
-            _odds(p, want, offered if len(offered) else _stopgap(p, want, slots, running), first_member)
+            _odds(p, want, offered if len(offered) else _already_held(p, want, slots, running), first_member)
         )
     return slots, odds
 
 
-def _neediest(shares: Vector, want: Vector, first_member: int, room: int) -> np.ndarray:
+def _most_owed(shares: Vector, want: Vector, first_member: int, room: int) -> np.ndarray:
     members = first_member + np.flatnonzero(shares[first_member:])
     return members[np.argsort(-want[members], kind="stable")[:room]]
 
 
-def _house(slots: np.ndarray, busy: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+def _assign_slots(slots: np.ndarray, busy: np.ndarray, chosen: np.ndarray) -> np.ndarray:
     slots, wanted, held = slots.copy(), set(chosen.tolist()), set(slots.tolist())
     free = [slot for slot, member in enumerate(slots) if not busy[slot] and member not in wanted]
     free.sort(key=lambda slot: slots[slot] != EMPTY)
@@ -63,13 +63,15 @@ def _house(slots: np.ndarray, busy: np.ndarray, chosen: np.ndarray) -> np.ndarra
     return slots
 
 
-def _stopgap(shares: Vector, want: Vector, slots: np.ndarray, running: np.ndarray) -> np.ndarray:
-    """One member that is already held, while the neediest wait for a slot.
+def _already_held(shares: Vector, want: Vector, slots: np.ndarray, running: np.ndarray) -> np.ndarray:
+    """Choose one member that is already held, while those owed most wait for a slot.
 
     It leans to the busiest slot, since taking turns would keep every slot busy for ever.
     """
     held = np.flatnonzero((slots != EMPTY) & (shares[slots] > 0))
-    return slots[held[np.argsort(-want[slots[held]] - _LOYALTY * running[held], kind="stable")[:1]]]
+    return slots[
+        held[np.argsort(-want[slots[held]] - _GAMES_PER_RUNNING_GAME * running[held], kind="stable")[:1]]
+    ]
 
 
 def _odds(shares: Vector, want: Vector, offered: np.ndarray, first_member: int) -> Vector:

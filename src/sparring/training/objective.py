@@ -6,7 +6,7 @@ time limit is ever reached. The games that the learner finishes show all three.
 
 import numpy as np
 
-from sparring.algorithms.settings import ReplaySettings, Schedule
+from sparring.algorithms.settings import Schedule
 from sparring.games.spec import GameSpec
 from sparring.games.zero_sum import team_means
 from sparring.playing.table import Results
@@ -21,7 +21,7 @@ _LARGEST_VALUE = 100  # In units of reward. It bounds the values of a game whose
 
 
 class Objective:
-    """Decides `shaping: auto`, `discount: auto` and `reward_unit: auto` from a learner's finished games."""
+    """It decides `shaping: auto`, `discount: auto` and `reward_unit: auto` from the finished games."""
 
     def __init__(self, experiment: Experiment, spec: GameSpec) -> None:
         self._experiment, self._spec = experiment, spec
@@ -52,7 +52,7 @@ class Objective:
         }
 
     def at(self, progress: float) -> dict[str, float]:
-        """The numbers that the settings leave open, after this fraction of the horizon."""
+        """Give the numbers that the settings leave open, after this fraction of the horizon."""
         shaping, settings = self._experiment.shaping, self._experiment.training
         fades = shaping == "auto" and bool(self.saved["declared"])
         by_rank = bool(self.saved["ranked"])
@@ -63,7 +63,7 @@ class Objective:
         if getattr(settings, "discount", None) == "auto":
             games_end = fades or 2 * self.saved["truncated"] < self.saved["games"]
             values["discount"] = 1.0 if games_end else _ENDLESS_DISCOUNT
-        if isinstance(settings, ReplaySettings) and settings.reward_unit == "auto":
+        if getattr(settings, "reward_unit", None) == "auto":
             result = 1.0 if by_rank else _size(*self.saved["utility"])
             values["reward_unit"] = weight * _size(*self.saved["returns"]) + (1 - weight) * result or 1.0
         return values

@@ -1,114 +1,176 @@
-"""The population while it trains: everyone that a learner can meet, under one numbering."""
+"""The population while it trains: every policy that a learner can meet, under one numbering."""
 
-from collections.abc import Callable, Iterable
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, NamedTuple, NewType
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from sparring.games.spec import GameSpec
+from sparring.exact.tree import Strategy, Tree
 from sparring.metagame import elo, skills
 from sparring.policies.files import StoredPolicy
 from sparring.policies.weights import Tensors
+from sparring.runs.checkpoints import SHARED, Checkpoint
 from sparring.runs.folder import RunFolder
-from sparring.runs.records import LearnerRecord, Member, RunState
+from sparring.runs.records import LearnerRecord, Member
 from sparring.runs.writer import Writer
 from sparring.storage.tensors import digest
+from sparring.training.config.setup import Setup
+from sparring.training.evaluation.payoffs import Payoffs
+from sparring.training.jobs.tasks import Dispatcher
+from sparring.training.schemes.matchmakers import Vector
+
+if TYPE_CHECKING:
+    from sparring.training.learner import Learner, Update
+
+PolicyId = NewType("PolicyId", int)
+"""A policy's place in the population: first the fixed opponents, then the learners, then the members."""
+
+_SKILL_GAMES = 16  # Of each update. OpenSkill takes as long over a game as learning from it does.
+
+
+class Candidates(NamedTuple):
+    """The ids of the policies that a learner may meet on one side."""
+
+    members: np.ndarray
+    """The frozen ones, oldest first."""
+    learners: np.ndarray
+    """The learners as they are now, which in self-play is the learner itself."""
 
 
 class Population:
-    """Contestants are numbered: the fixed opponents, then the learners, then the members as they join."""
+    """It holds the fixed opponents, the learners and the frozen members. Its length counts them all."""
 
-    def __init__(self, state: RunState, folder: RunFolder) -> None:
-        self.state, self.folder = state, folder
-        self.guests, self.learners = list(state.guest_elo), list(state.learners)
-        self.first_member = len(self.guests) + len(self.learners)
-        self._places = {name: place for place, name in enumerate(self.learners)}
-        self._owners = np.array([self._places[member.learner] for member in state.members], int)
-        self.live: dict[str, Callable[[], Tensors]] = {}
-        """Gives each learner's current weights."""
-        self.playing: dict[str, Callable[[], Tensors]] = {}
-        """Gives the weights with which each learner plays its own games. Under NFSP, that is its response."""
+    def __init__(self, setup: Setup, saved: Checkpoint, folder: RunFolder, dispatcher: Dispatcher) -> None:
+        self._setup, self.state, self.position, self.folder = setup, saved.state, saved.state.position, folder
+        self.fixed, self.sides = list(self.state.guest_elo), sorted(set(setup.sides))
+        self.ids = {name: PolicyId(place) for place, name in enumerate(self.state.learners, len(self.fixed))}
+        self.first_member = PolicyId(len(self.fixed) + len(self.ids))
+        self.learners: dict[str, Learner] = {}
+        self.payoffs = Payoffs(setup, self, saved.part(SHARED, "payoffs"), dispatcher)
+        self._names = list(self.ids)
+        self._owners = np.array([self.ids[member.learner] for member in self.state.members], int)
+        self._strategies: dict[PolicyId, dict[int, Strategy]] = {}
 
     def __len__(self) -> int:
-        return self.first_member + len(self.state.members)
+        return self.first_member + len(self._owners)
 
-    def current(self, learner: str) -> int:
-        """The number of a learner's current self."""
-        return len(self.guests) + self._places[learner]
+    @property
+    def members(self) -> np.ndarray:
+        """The ids of the frozen policies, oldest first."""
+        return np.arange(self.first_member, len(self))
 
-    def snapshots(self, learners: Iterable[str]) -> np.ndarray:
-        """The numbers of these learners' snapshots, oldest first."""
-        wanted = np.zeros(len(self.learners), bool)
-        wanted[[self._places[name] for name in learners]] = True
+    @property
+    def progress(self) -> float:
+        """The share of the run's horizon that has passed."""
+        return self.position.steps / (self.position.horizon or int(self._setup.experiment.steps))
+
+    def snapshots(self, learners: Iterable[Learner]) -> np.ndarray:
+        """Give the ids of the members that were frozen from these learners, oldest first."""
+        wanted = np.zeros(self.first_member, bool)
+        wanted[[learner.id for learner in learners]] = True
         return self.first_member + np.flatnonzero(wanted[self._owners])
 
-    def owner(self, contestant: int) -> str:
-        """The learner that it is, or is a snapshot of."""
-        is_member = contestant >= self.first_member
-        return self.learners[
-            self._owners[contestant - self.first_member] if is_member else contestant - len(self.guests)
-        ]
+    def learners_on(self, side: int) -> list[Learner]:
+        return [learner for learner in self.learners.values() if learner.side == side]
 
-    def name(self, contestant: int) -> str:
-        """A fixed opponent's name, or `@` and a learner's name or a member's number."""
-        if contestant < len(self.guests):
-            return self.guests[contestant]
-        if contestant < self.first_member:
-            return f"@{self.owner(contestant)}"
-        return f"@{contestant - self.first_member}"
+    def members_on(self, side: int) -> np.ndarray:
+        return self.snapshots(self.learners_on(side))
 
-    def freeze(self, writer: Writer, learner: str, side: int, weights: Tensors) -> Member:
-        """Add a member, which starts from its learner's Elo."""
-        record, number = self.state.learners[learner], len(self.state.members)
-        steps = self.state.position.steps
+    def owner(self, policy: PolicyId) -> Learner:
+        """Give the learner that a policy is, or was frozen from."""
+        current = policy if policy < self.first_member else self._owners[policy - self.first_member]
+        return self.learners[self._names[current - len(self.fixed)]]
+
+    def name(self, policy: PolicyId) -> str:
+        """Give a fixed opponent's name, or `@` and a learner's name or a member's number."""
+        if policy < len(self.fixed):
+            return self.fixed[policy]
+        return f"@{self.owner(policy).name if policy < self.first_member else policy - self.first_member}"
+
+    def mixture(self, policies: ArrayLike, weights: ArrayLike | None = None) -> Vector:
+        """Give every policy a share: these in proportion to the weights, or evenly, and the others none."""
+        shares = np.bincount(policies, weights, minlength=len(self))
+        return shares / (shares.sum() or 1)
+
+    def padded(self, shares: Vector) -> Vector:
+        """Extend a vector over the population with a zero for each member that has joined since."""
+        return np.pad(shares, (0, len(self) - len(shares)))
+
+    def by_team(self, shares: Vector) -> np.ndarray:
+        """Give for each team the shares of the members that learned to play it."""
+        rows = np.zeros((self._setup.spec.num_teams, len(self)))
+        for team, row in enumerate(rows):
+            able = self.snapshots(each for each in self.learners.values() if team in each.placement.teams)
+            row[able] = shares[able]
+        return rows
+
+    def freeze(self, learner: Learner, writer: Writer) -> Member:
+        """Store a copy of the learner as a new member, which starts from the learner's online ratings."""
+        record, weights = learner.record, learner.weights()
         member = Member(
-            number=number,
-            learner=learner,
-            side=side,
-            steps=steps,
+            number=len(self.state.members),
+            learner=learner.name,
+            side=learner.side,
+            steps=self.position.steps,
             sha256=digest(weights),
             elo=record.elo,
             skill=record.skill,
         )
         info = member.model_dump(include={"number", "learner", "steps", "elo"})
-        writer.add_member(number, StoredPolicy(record.header.model_copy(update={"info": info}), weights))
+        writer.add_member(
+            member.number, StoredPolicy(record.header.model_copy(update={"info": info}), weights)
+        )
         self.state.members.append(member)
-        self._owners = np.append(self._owners, self._places[learner])
+        self._owners = np.append(self._owners, learner.id)
         return member
 
-    def weights(self, contestant: int) -> Tensors:
-        """A learner's current weights, or a member's from disk."""
-        if contestant < self.first_member:
-            return self.live[self.owner(contestant)]()
-        return self.folder.member(self.state.members[contestant - self.first_member]).weights
+    def weights(self, policy: PolicyId) -> Tensors:
+        """Give a learner's current weights, or read a member's from disk."""
+        if policy < self.first_member:
+            return self.owner(policy).weights()
+        return self.folder.member(self.state.members[policy - self.first_member]).weights
 
-    def move_elo(self, learner: str, opponent: int, scores: Iterable[float], k: float) -> None:
-        """Update both online ratings, game by game."""
-        own = self.state.learners[learner]
-        if opponent < len(self.guests):
-            name, ratings = self.guests[opponent], self.state.guest_elo
-            own.elo, ratings[name] = elo.update(own.elo, ratings[name], scores, k)
-            return
-        other = self._record(opponent)
-        own.elo, other.elo = elo.update(own.elo, other.elo, scores, k)
+    def strategies(self, tree: Tree, policy: PolicyId, *, keep: bool = True) -> dict[int, Strategy]:
+        """Tabulate a policy in each seat that it can play. A member never changes, so its table is kept."""
+        found = self._strategies.get(policy) or self._setup.strategies(
+            tree, self.owner(policy).name, self.weights(policy)
+        )
+        if keep and policy >= self.first_member:
+            self._strategies[policy] = found
+        return found
 
-    def move_skills(self, spec: GameSpec, seating: np.ndarray, ranks: np.ndarray) -> None:
-        """Update the OpenSkill rating of every contestant in these games [N, P], once for each game."""
-        known = {each: self._skill(each) or skills.Skill() for each in np.unique(seating).tolist()}
-        sizes = np.bincount(spec.teams).tolist()
-        for teams, rank in zip(seating.tolist(), ranks.tolist(), strict=True):
-            skills.update(known, [[each] * size for each, size in zip(teams, sizes, strict=True)], rank)
-        for contestant, skill in known.items():
-            if contestant < len(self.guests):
-                self.state.guest_skill[self.guests[contestant]] = skill
+    def record(self, learner: Learner, update: Update) -> None:
+        """Move the online ratings of everyone who played in an update's games."""
+        spec, own = self._setup.spec, learner.record
+        for opponent, points in update.points_against(but=learner.id):
+            k = self._setup.experiment.evaluation.elo_k / (spec.num_teams - 1)  # A game's teams share it.
+            if opponent < len(self.fixed):
+                name, ratings = self.fixed[opponent], self.state.guest_elo
+                own.elo, ratings[name] = elo.update(own.elo, ratings[name], points.tolist(), k)
             else:
-                self._record(contestant).skill = skill
+                other = self._record(opponent)
+                own.elo, other.elo = elo.update(own.elo, other.elo, points.tolist(), k)
+        if spec.has_teams:
+            self._move_skills(update.seated[-_SKILL_GAMES:], update.scores.rank[-_SKILL_GAMES:])
 
-    def _skill(self, contestant: int) -> skills.Skill | None:
-        if contestant < len(self.guests):
-            return self.state.guest_skill.get(self.guests[contestant])
-        return self._record(contestant).skill
+    def _move_skills(self, seated: np.ndarray, ranks: np.ndarray) -> None:
+        known = {each: self._skill(each) or skills.Skill() for each in np.unique(seated).tolist()}
+        sizes = np.bincount(self._setup.spec.teams).tolist()
+        for teams, rank in zip(seated.tolist(), ranks.tolist(), strict=True):
+            skills.update(known, [[each] * size for each, size in zip(teams, sizes, strict=True)], rank)
+        for policy, skill in known.items():
+            if policy < len(self.fixed):
+                self.state.guest_skill[self.fixed[policy]] = skill
+            else:
+                self._record(policy).skill = skill
 
-    def _record(self, contestant: int) -> LearnerRecord | Member:
-        if contestant < self.first_member:
-            return self.state.learners[self.owner(contestant)]
-        return self.state.members[contestant - self.first_member]
+    def _skill(self, policy: PolicyId) -> skills.Skill | None:
+        is_fixed = policy < len(self.fixed)
+        return self.state.guest_skill.get(self.fixed[policy]) if is_fixed else self._record(policy).skill
+
+    def _record(self, policy: PolicyId) -> LearnerRecord | Member:
+        is_learner = policy < self.first_member
+        return self.owner(policy).record if is_learner else self.state.members[policy - self.first_member]

@@ -1,17 +1,17 @@
 """Schemes whose learners see only sampled games."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
 import sparring
-from sparring.api.train import set_up
-from sparring.runs.folder import RunFolder
-from sparring.runs.writer import Writer
-from sparring.training.company import Company
+from sparring.training.opponents import Opponents
 from sparring.training.schemes.gates import Spell
 from sparring.training.schemes.matchmakers import History
 
 from toys.small_runs import UPDATE, GameLog, StopAt, answer, assert_started_anew, last, lesson, outcome, train
+from toys.training_states import freeze, new_state
 
 REPLAY = {
     "games": 64,
@@ -115,31 +115,32 @@ def test_a_pipeline_level_meets_only_the_policies_below_it(tmp_path):
 
 
 def test_the_leagues_shares_gates_and_resets_follow_the_paper(tmp_path):
-    setup, _ = set_up({"game": "kuhn_poker", "scheme": "league", "gate": {"every": 100}}, None, trust=False)
-    company = Company(setup, RunFolder(tmp_path), None)
-    league, (main, main_exploiter, league_exploiter) = company.scheme, company.trainees
-    writer = Writer(company.population.folder, None, 2)
-    for owner in (main, main, main_exploiter):
-        company.population.freeze(writer, owner, 0, company.trainees[owner].engine.weights())
-    writer.close()
+    state = new_state(tmp_path, {"game": "kuhn_poker", "scheme": "league", "gate": {"every": 100}})
+    league, (main, main_exploiter, league_exploiter) = state.scheme, state.population.learners.values()
+    freeze(state, [main, main, main_exploiter])
+
+    def seen(learner, history, steps=0):
+        spell = Spell.starting(0).extended(steps, np.zeros((0, 3)), np.zeros(0))
+        return SimpleNamespace(name=learner.name, gate=learner.gate, history=history, spell=spell)
+
+    def shares(learner, history):
+        return league.opponents(seen(learner, history), *learner.candidates())
 
     def record(against_main, *against_members):
         return History(np.array([against_main, 0.5, 0.5, *against_members]), np.zeros(6))
 
     # The hard weights of the scores 1, 0.5 and 0 are 0, 0.2 and 0.8. The exploiter is also a weak spot.
-    assert league.shares(main, 0, record(0.5, 1, 0.5, 0)) == pytest.approx([0.35, 0, 0, 0, 0.1, 0.55])
+    assert shares(main, record(0.5, 1, 0.5, 0)) == pytest.approx([0.35, 0, 0, 0, 0.1, 0.55])
     # An even score against the newest snapshot is no weak spot, but against an older one it is.
-    assert league.shares(main, 0, record(0.5, 1, 0.5, 1)) == pytest.approx([0.5, 0, 0, 0, 0.5, 0])
-    assert league.shares(main, 0, record(0.5, 0.5, 1, 1)) == pytest.approx([0.35, 0, 0, 0.65, 0, 0])
-    assert league.shares(main, 0, record(0.5, 0.8, 0.8, 0.8))[0] == pytest.approx(0.5)
-    assert league.shares(league_exploiter, 0, record(0.5, 1, 0.5, 0)) == pytest.approx([0, 0, 0, 0, 0.2, 0.8])
-    assert league.shares(main_exploiter, 0, record(0.3, 1, 0.5, 0)) == pytest.approx([1, 0, 0, 0, 0, 0])
-    assert league.shares(main_exploiter, 0, record(0.1, 1, 0.5, 0)) == pytest.approx([0.5, 0, 0, 0, 0.5, 0])
+    assert shares(main, record(0.5, 1, 0.5, 1)) == pytest.approx([0.5, 0, 0, 0, 0.5, 0])
+    assert shares(main, record(0.5, 0.5, 1, 1)) == pytest.approx([0.35, 0, 0, 0.65, 0, 0])
+    assert shares(main, record(0.5, 0.8, 0.8, 0.8))[0] == pytest.approx(0.5)
+    assert shares(league_exploiter, record(0.5, 1, 0.5, 0)) == pytest.approx([0, 0, 0, 0, 0.2, 0.8])
+    assert shares(main_exploiter, record(0.3, 1, 0.5, 0)) == pytest.approx([1, 0, 0, 0, 0, 0])
+    assert shares(main_exploiter, record(0.1, 1, 0.5, 0)) == pytest.approx([0.5, 0, 0, 0, 0.5, 0])
 
     def opens(learner, steps, results):
-        return league.opens(
-            learner, Spell.starting(0).extended(steps, np.zeros((0, 3)), np.zeros(0)), results
-        )
+        return league.should_freeze(seen(learner, results, steps))
 
     strong, weak = record(0.8, 0.8, 0.6, 0.8), record(0.6, 0.8, 0.8, 0.8)
     assert [
@@ -148,7 +149,8 @@ def test_the_leagues_shares_gates_and_resets_follow_the_paper(tmp_path):
     assert [opens(league_exploiter, 100, each) for each in (strong, weak)] == [False, True]
     random = np.random.default_rng(0)
     resets = [
-        np.mean([league.after_freeze(name, random) == 3 for _ in range(2000)]) for name in company.trainees
+        np.mean([league.restart(each, random) == 3 for _ in range(2000)])
+        for each in (main, main_exploiter, league_exploiter)
     ]
     assert resets == pytest.approx([0, 1, 0.25], abs=0.03)
 
@@ -156,16 +158,14 @@ def test_the_leagues_shares_gates_and_resets_follow_the_paper(tmp_path):
 def test_two_nfsp_learners_meet_each_others_response_in_the_share_anticipation(tmp_path):
     learners = {"first": {"seat": 0}, "second": {"seat": 1}}
     experiment = {"game": "kuhn_poker", "scheme": NFSP | {"anticipation": 0.25}, "learners": learners}
-    company = Company(set_up(experiment, None, trust=False)[0], RunFolder(tmp_path), None)
-    first, second = (trainee.engine for trainee in company.trainees.values())
-    writer = Writer(company.population.folder, None, 2)
-    company.population.freeze(writer, "second", 1, second.weights())
-    writer.close()
-    response = {name: array + 1 for name, array in second.weights().items()}
-    company.population.playing["second"] = lambda: response
-    odds = first.matchmaking.draw(None).odds[1]
+    state = new_state(tmp_path, experiment)
+    first, second = state.population.learners.values()
+    freeze(state, [second])
+    second.playing_weights = lambda: {name: array + 1 for name, array in second.weights().items()}
+    opponents = Opponents(state.setup, state.population, "first")
+    odds = opponents.draw([state.scheme.opponents(first, *first.candidates())], (0,), None).odds[1]
     assert odds[odds > 0].tolist() == [0.25, 0.75]
-    biases = first._desk.bench.arrays["player.actor.bias"][np.flatnonzero(odds) - 1]
+    biases = opponents.cache.stack.networks["player"].actor.bias[np.flatnonzero(odds) - 1]
     assert biases.tolist() == [[1, 1], [0, 0]]
 
 

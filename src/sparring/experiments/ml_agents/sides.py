@@ -7,7 +7,7 @@ from sparring.experiments.documents import spelling
 from sparring.experiments.ml_agents.behaviors import Behavior
 from sparring.games.spec import GameSpec
 from sparring.settings import fold
-from sparring.training.config.cast import default_learners
+from sparring.training.config.placement import default_learners
 
 _FIRST_FORMAT = {"gamma", "use_curiosity", "use_elo_rating"}
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sparring.errors import SettingError, blaming
+from sparring.errors import blaming, require
 from sparring.exact.enumeration import LIMIT, SMALL, tree_of
 from sparring.games.abilities import abilities
 from sparring.games.catalog import Game
@@ -12,66 +12,86 @@ from sparring.policies.files import StoredPolicy
 from sparring.policies.settings import NetworkSettings
 from sparring.policies.tables import TableLayout, is_tabulable
 from sparring.runs.ratings import ANCHOR
-from sparring.training.config.cast import default_learners
-from sparring.training.config.experiment import ORACLES, Experiment, LearnerSettings, StageSettings
+from sparring.training.config.experiment import Experiment, StageSettings
+from sparring.training.config.placement import LearnerSettings, default_learners
 from sparring.training.config.stages import small_tree
 from sparring.training.schemes.gates import Plateau, Steps
-from sparring.training.schemes.resolution import with_scheme
-from sparring.training.schemes.settings import PSROSettings
 
 
 def resolved(
     experiment: Experiment, game: Game, outside: dict[str, StoredPolicy]
 ) -> tuple[Experiment, TableLayout | None]:
-    """The experiment and, if its learners are oracles, the layout of their tables."""
-    hosted = isinstance(game, Hosted)
-    network, layout = _network(experiment, game, outside)
+    """Give the experiment and, if its learners are oracles, the layout of their tables."""
+    hosted, name = isinstance(game, Hosted), experiment.algorithm
+    require(
+        experiment.section == "ppo" or not experiment.curiosity,
+        "curiosity",
+        f"it is for ppo, and not for {name}",
+    )
+    network, layout = (
+        _table(experiment, game)
+        if experiment.has_oracles
+        else (_network(experiment, game.spec, outside), None)
+    )
     stages = tuple(
         _with_rewards(stage, game.spec) for stage in experiment.stages or [StageSettings(name="main")]
     )
     lengths = [stage.steps or 0 for stage in stages]
     usual = 200 if layout else 500_000 if hosted else 3_000_000
-    experiment = experiment.replace(
-        steps=sum(lengths) + (0 if all(lengths) else usual)
-        if experiment.steps == "auto"
-        else experiment.steps,
-        network=network,
-        ppo=experiment.ppo.resolved(game.spec, hosted),
-        dqn=experiment.dqn.resolved(game.spec, hosted),
-        sac=experiment.sac.resolved(game.spec, hosted),
-        stages=stages,
-    )
-    experiment = _with_payoffs(with_scheme(experiment, game.spec), game)
+    steps = sum(lengths) + (0 if all(lengths) else usual) if experiment.steps == "auto" else experiment.steps
+    sections = {key: getattr(experiment, key).resolved(game.spec, hosted) for key in ("ppo", "dqn", "sac")}
+    experiment = experiment.replace(steps=steps, network=network, stages=stages, **sections)
+    experiment = _with_payoffs(experiment.scheme.resolved(experiment, game.spec), game)
     return _with_intervals(experiment, game), layout
 
 
 def tree_limit(experiment: Experiment) -> int:
     """A run spends a moment on a small tree unasked, and longer on one that it needs."""
-    needed = isinstance(experiment.scheme, PSROSettings) and experiment.scheme.payoffs == "exact"
-    return LIMIT if needed or experiment.algorithm in ORACLES else SMALL
+    return LIMIT if experiment.has_oracles or experiment.scheme.payoff_method[0] == "exact" else SMALL
 
 
-def _network(
-    experiment: Experiment, game: Game, outside: dict[str, StoredPolicy]
-) -> tuple[NetworkSettings, TableLayout | None]:
+def _table(experiment: Experiment, game: Game) -> tuple[NetworkSettings, TableLayout]:
+    name, spec = experiment.algorithm, game.spec
+    require(spec.num_seats == 2, "algorithm", f"{name} needs two seats, and {spec.name} has {spec.num_seats}")
+    require(
+        experiment.shaping in ("auto", None), "shaping", f"{name} reads the game's utilities, and no rewards"
+    )
+    require(
+        experiment.scheme.takes_oracles, "algorithm", f"{name} answers a mixture, so it needs a PSRO scheme"
+    )
+    require(
+        not experiment.opponents.fixed,
+        "opponents.fixed",
+        f"{name} plays no games, so it meets no fixed opponent",
+    )
+    with blaming("algorithm"):
+        layout = TableLayout(tree_of(game, LIMIT))
+    return NetworkSettings(trunk="table", hidden=(layout.size,), critic="shared"), layout
+
+
+def _network(experiment: Experiment, spec: GameSpec, outside: dict[str, StoredPolicy]) -> NetworkSettings:
     network, name = experiment.network, experiment.algorithm
-    if name in ORACLES:
-        if game.spec.num_seats != 2:
-            raise SettingError(
-                "algorithm", f"{name} needs two seats, and {game.spec.name} has {game.spec.num_seats}"
-            )
-        with blaming("algorithm"):
-            layout = TableLayout(tree_of(game, LIMIT))
-        return NetworkSettings(trunk="table", hidden=(layout.size,), critic="shared"), layout
     if experiment.start_from and network == NetworkSettings():
         network = outside[experiment.start_from].header.network
-    if network.trunk == "table":
-        raise SettingError(
-            "network.trunk", f"a table is for the oracles {' and '.join(ORACLES)}, and not for {name}"
-        )
-    if network.critic == "auto" and (name != "ppo" or experiment.scheme.kind == "nfsp"):
-        network = network.replace(critic="shared")
-    return network.resolved(game.spec), None
+    require(
+        network.trunk != "table",
+        "network.trunk",
+        f"a table is for the oracles exact and mixing, and not for {name}",
+    )
+    if not (experiment.playing.replays or experiment.scheme.replays):
+        return network.resolved(spec)
+    network = network.replace(critic="shared" if network.critic == "auto" else network.critic).resolved(spec)
+    key, who = ("algorithm", name) if experiment.playing.replays else ("scheme", experiment.scheme.kind)
+    require(
+        all(role.layout.single_choice for role in spec.roles),
+        key,
+        f"{who} needs Discrete actions, unlike {spec}",
+    )
+    is_plain = not (network.memory or network.messages or network.critic == "central")
+    require(
+        is_plain, key, f"{who} replays single decisions, so it takes no memory, messages or central critic"
+    )
+    return network
 
 
 def _with_rewards(stage: StageSettings, spec: GameSpec) -> StageSettings:
@@ -82,15 +102,12 @@ def _with_rewards(stage: StageSettings, spec: GameSpec) -> StageSettings:
 
 
 def _with_payoffs(experiment: Experiment, game: Game) -> Experiment:
-    scheme = experiment.scheme
-    if not isinstance(scheme, PSROSettings) or scheme.payoffs == "sampled":
+    scheme, (method, _) = experiment.scheme, experiment.scheme.payoff_method
+    if method == "sampled":
         return experiment
     possible = game.spec.num_seats == 2 and is_tabulable(experiment.network)
-    if scheme.payoffs == "exact":
-        if not possible:
-            raise SettingError(
-                "scheme.payoffs", "exact needs two seats, and networks without memory or messages"
-            )
+    if method == "exact":
+        require(possible, "scheme.payoffs", "exact needs two seats, and networks without memory or messages")
         with blaming("scheme.payoffs"):
             tree_of(game, LIMIT)
     exact = possible and small_tree(game, experiment.network, tree_limit(experiment)) is not None
@@ -98,7 +115,7 @@ def _with_payoffs(experiment: Experiment, game: Game) -> Experiment:
 
 
 def _with_intervals(experiment: Experiment, game: Game) -> Experiment:
-    """The learners, the pace of their gates, and the evaluation."""
+    """Decide the learners, the pace of their gates, and the evaluation."""
     learners = experiment.learners or default_learners(game.spec, talking=bool(experiment.network.messages))
     interval = max(1, int(experiment.steps) // (10 if isinstance(game, Hosted) else 20))
 
@@ -119,7 +136,7 @@ def _with_intervals(experiment: Experiment, game: Game) -> Experiment:
     evaluation = evaluation.replace(
         every=interval if evaluation.every == "auto" else evaluation.every,
         bots=tuple(dict.fromkeys((ANCHOR, *bots, *experiment.opponents.fixed))),
-        games=0 if evaluation.games == "auto" and experiment.algorithm in ORACLES else evaluation.games,
+        games=0 if evaluation.games == "auto" and experiment.has_oracles else evaluation.games,
     )
     learners = {name: completed(learner) for name, learner in learners.items()}
     return experiment.replace(

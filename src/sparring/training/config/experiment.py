@@ -1,14 +1,16 @@
 """An experiment: the settings of every component of a run, composed."""
 
 from collections.abc import Callable
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import Field, model_validator
 
+from sparring import plugins
 from sparring.algorithms.settings import (
     CuriositySettings,
     DQNSettings,
     OracleSettings,
+    PlayingSettings,
     PPOSettings,
     SACSettings,
     Schedule,
@@ -17,15 +19,25 @@ from sparring.games.settings import GameSettings
 from sparring.policies.names import is_bot_name
 from sparring.policies.settings import NetworkSettings
 from sparring.runs.policies import PolicyReference, SavedPolicy, parse_policy
-from sparring.settings import Count, Fraction, NonNegative, Number, Settings, Whole
+from sparring.settings import Code, Count, Fraction, NonNegative, Number, Settings, Whole
+from sparring.training.config.placement import RESERVED_NAMES, LearnerSettings
 from sparring.training.schemes.gates import GateSettings, Steps
+from sparring.training.schemes.league import LeagueSettings
 from sparring.training.schemes.matchmakers import MatchmakerSettings, Mixed
-from sparring.training.schemes.plugged import UsersRule
-from sparring.training.schemes.settings import SchemeSettings, SelfPlaySettings
+from sparring.training.schemes.nfsp import NFSPSettings
+from sparring.training.schemes.plugged import UsersRule, short_forms
+from sparring.training.schemes.psro.settings import PSROSettings
+from sparring.training.schemes.self_play import SelfPlaySettings
+from sparring.training.schemes.users import UsersSchemeSettings
 
 Name = Annotated[str, Field(pattern=r"^[A-Za-z][\w-]*$", max_length=64)]
-ORACLES = ("exact", "mixing")
-RESERVED_NAMES = frozenset(("best", "all"))
+_SECTIONS = {"dqn": "dqn", "sac": "sac", "exact": "mixing", "mixing": "mixing"}
+
+Schemes = Annotated[
+    SelfPlaySettings | PSROSettings | LeagueSettings | NFSPSettings | UsersSchemeSettings,
+    Field(discriminator="kind"),
+    short_forms("self_play"),
+]
 
 
 class Reference(NamedTuple):
@@ -58,22 +70,10 @@ class OpponentSettings(Settings):
             raise ValueError(f"fixed: the shares add up to {total:g}, and should add up to at most 1")
         return self
 
-
-class LearnerSettings(Settings):
-    """One learner. Its rules default to those at the top of the experiment."""
-
-    roles: tuple[str, ...] | None = None
-    """The roles that it has networks for; by default those of its seat's team, or else all."""
-    seat: Whole | None = None
-    """Pin it to this seat's team. Otherwise it rotates over the teams that it has the roles for."""
-    opponents: tuple[str, ...] | None = None
-    """The learners whose current selves and snapshots it meets; by default the others, or else itself."""
-    matchmaker: MatchmakerSettings | None = None
-    """Its own matchmaker."""
-    gate: GateSettings | None = None
-    """Its own gate."""
-    start_from: str | None = None
-    """Its own first weights."""
+    @property
+    def rest(self) -> float:
+        """The share of the games that the fixed opponents leave to the scheme."""
+        return rest if (rest := 1 - sum(self.fixed.values())) > 1e-9 else 0.0
 
 
 class StageSettings(Settings):
@@ -148,9 +148,12 @@ class Experiment(Settings):
     A run ends with the update that reaches it, and a resume with a larger total stretches the schedules."""
     start_from: str | None = None
     """A run, member or policy file to take the first weights from. Counters and ratings start afresh."""
-    algorithm: Literal["ppo", "dqn", "sac", "exact", "mixing"] = "ppo"
-    """How the learners learn. Each reads its own section. `exact` and `mixing` are oracles."""
-    scheme: SchemeSettings = Field(default_factory=SelfPlaySettings)
+    algorithm: Literal["ppo", "dqn", "sac", "exact", "mixing"] | Code = "ppo"
+    """How the learners learn. Each algorithm reads its own section, and one of your own reads `ppo`.
+    `exact` and `mixing` are oracles."""
+    algorithm_args: dict[str, Any] = Field(default_factory=dict)
+    """Arguments of the class or function that makes your own algorithm."""
+    scheme: Schemes = Field(default_factory=SelfPlaySettings)
     network: NetworkSettings = Field(default_factory=NetworkSettings)
     ppo: PPOSettings = Field(default_factory=PPOSettings)
     dqn: DQNSettings = Field(default_factory=DQNSettings)
@@ -184,28 +187,54 @@ class Experiment(Settings):
                 raise ValueError(f"stages.{index}: it would never end. Give it steps or a rating")
         for name in self.learners.keys() & RESERVED_NAMES:
             raise ValueError(f"learners.{name}: RUN@{name} already has a meaning. Choose another name")
+        if self.algorithm_args and not self.algorithm.startswith(plugins.PREFIX):
+            raise ValueError(
+                f"algorithm_args: they are for your own algorithm. Put {self.algorithm}'s in its section"
+            )
         return self
 
     @property
-    def training(self) -> PPOSettings | DQNSettings | SACSettings | OracleSettings:
-        """The section of the algorithm in use."""
-        return self.mixing if self.algorithm in ORACLES else getattr(self, self.algorithm)
+    def section(self) -> str:
+        """The name of the section that the algorithm reads."""
+        return _SECTIONS.get(self.algorithm, "ppo")
+
+    @property
+    def training(self) -> PlayingSettings | OracleSettings:
+        """The settings in that section."""
+        return getattr(self, self.section)
+
+    @property
+    def playing(self) -> PlayingSettings:
+        """The same settings, in an experiment whose learners play games."""
+        return getattr(self, self.section)
+
+    @property
+    def has_oracles(self) -> bool:
+        return self.section == "mixing"
+
+    def at(self, progress: float) -> dict[str, float | None]:
+        """Give every number of an update, with the schedules after this fraction of the horizon."""
+        curiosity = self.curiosity.at(progress) if self.curiosity else {}
+        return self.playing.at(progress) | self.scheme.at(progress) | curiosity
 
     def gate_of(self, learner: str) -> GateSettings:
-        """The gate that freezes a learner of a resolved experiment."""
+        """Give the gate that freezes a learner of a resolved experiment."""
         return self.learners[learner].gate or self.gate or Steps()
 
     def references(self) -> dict[str, Reference]:
-        """The game, code, bots and policies that the experiment names, by name."""
+        """Give the game, code, bots and policies that the experiment names, by name."""
         found = {self.game.name: Reference(self.game.name, "game")}
         self.with_references(lambda reference: found.setdefault(reference.name, reference).name)
         return found
 
     def with_references(self, change: Callable[[Reference], str]) -> "Experiment":
-        """A copy in which `change` has given a new name to every reference but the game."""
+        """Give a copy in which `change` has given a new name to every reference but the game."""
 
         def player(name: str, key: str) -> str:
             return change(Reference(name, key, stored=not is_bot_name(name)))
+
+        def code(name: str, key: str) -> str:
+            return change(Reference(name, key)) if name.startswith(plugins.PREFIX) else name
 
         def rules(holder: Settings, prefix: str) -> dict[str, object]:
             changed: dict[str, object] = {}
@@ -220,6 +249,8 @@ class Experiment(Settings):
         bots = self.evaluation.bots
         return self.replace(
             **rules(self, ""),
+            algorithm=code(self.algorithm, "algorithm"),
+            scheme=self.scheme.with_code(code),
             network=self.network.replace(trunk=change(Reference(self.network.trunk, "network.trunk"))),
             opponents=self.opponents.replace(fixed=fixed),
             evaluation=self.evaluation.replace(

@@ -7,26 +7,23 @@ from pathlib import Path
 import jax
 import psutil
 
-from sparring.algorithms.settings import PlayingSettings, ReplaySettings
 from sparring.errors import SettingError
 from sparring.games import spaces
 from sparring.games.spec import GameSpec
 from sparring.policies.network import outline_networks
 from sparring.policies.settings import image_shape, images
 from sparring.policies.weights import is_array_or_shape
-from sparring.training.config.cast import Cast
 from sparring.training.config.experiment import Experiment
-from sparring.training.schemes.settings import NFSPSettings
 
 _FLOAT = 4
 _COPIES = 8  # Weights, two moments and a gradient, before and after an update.
 _LIMITS = (Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"))
 
 
-def estimate(experiment: Experiment, spec: GameSpec, cast: Cast) -> dict[str, int]:
-    """Bytes, by the setting that drives them. It errs low: the games' own states are not counted."""
-    settings, network, section = experiment.training, experiment.network, experiment.algorithm
-    if not isinstance(settings, PlayingSettings):
+def estimate(experiment: Experiment, spec: GameSpec) -> dict[str, int]:
+    """Estimate bytes, by the setting that drives them. It errs low: the games' own states are not counted."""
+    settings, network = experiment.playing, experiment.network
+    if experiment.has_oracles:
         return {}  # An oracle's tables are no larger than the tree, which has its own limit.
     outline = outline_networks(spec, tuple(role.name for role in spec.roles), network)
     parameters = sum(math.prod(leaf.shape) for leaf in jax.tree.leaves(outline) if is_array_or_shape(leaf))
@@ -37,25 +34,19 @@ def estimate(experiment: Experiment, spec: GameSpec, cast: Cast) -> dict[str, in
         pixels = sum(min(400, math.prod(image_shape(image)[:2])) for image in images(role.observation))
         patches = 10 * pixels * sum(network.channels) if network.trunk in ("conv", "residual") else 0
         activations = max(activations, _FLOAT * (spec.input_size(role.name) + sum(network.hidden) + patches))
-    steps, scheme, learners = settings.steps_per_update, experiment.scheme, len(cast.parts)
-    parts = {
+    steps, learners = settings.steps_per_update, len(experiment.learners)
+    rollout = 2 * step * steps + activations * int(settings.games)
+    own = settings.footprint(step, activations, spec.num_seats, learners)
+    own["games" if int(settings.games) > settings.length else "length"] = rollout
+    return {
         "network": _FLOAT * parameters * learners * (_COPIES + experiment.opponents.in_memory),
-        f"{section}.{'games' if int(settings.games) > settings.length else 'length'}": 2 * step * steps
-        + activations * int(settings.games),
+        **{f"{experiment.section}.{key}": size for key, size in own.items()},
+        **{f"scheme.{key}": size * learners for key, size in experiment.scheme.footprint(step).items()},
     }
-    if isinstance(settings, ReplaySettings):
-        parts[f"{section}.capacity"] = 3 * step * settings.capacity * learners
-        parts[f"{section}.minibatch"] = 4 * activations * settings.minibatch
-    else:
-        parts["ppo.minibatch"] = 2 * activations * min(settings.minibatch, steps * spec.num_seats)
-        parts["ppo.epochs"] = 3 * _FLOAT * settings.epochs * steps
-    if isinstance(scheme, NFSPSettings):
-        parts["scheme.capacity"] = 2 * step * scheme.capacity * learners
-    return parts
 
 
 def available() -> int:
-    """The machine's memory, or the container's limit if that is lower."""
+    """Give the machine's memory, or the container's limit if that is lower."""
     limits = [psutil.virtual_memory().total]
     for file in _LIMITS:
         with contextlib.suppress(OSError, ValueError):
@@ -63,8 +54,8 @@ def available() -> int:
     return min(limits)
 
 
-def require_room(experiment: Experiment, spec: GameSpec, cast: Cast) -> None:
-    parts, room = estimate(experiment, spec, cast), available()
+def require_room(experiment: Experiment, spec: GameSpec) -> None:
+    parts, room = estimate(experiment, spec), available()
     if (total := sum(parts.values())) > room:
         key = max(parts, key=parts.__getitem__)
         raise SettingError(

@@ -1,64 +1,102 @@
 """From an experiment to all that a run needs, with every check made before anything is written."""
 
-import logging
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
+import numpy as np
+
 from sparring import plugins, provenance
+from sparring.algorithms.algorithm import Algorithm, Plan
+from sparring.algorithms.checked import CheckedAlgorithm
+from sparring.algorithms.settings import PlayingSettings
 from sparring.errors import SettingError, blaming
+from sparring.exact.tree import Strategy, Tree
 from sparring.games.abilities import abilities
 from sparring.games.catalog import BUILT_IN, Game
 from sparring.games.hosted.game import Hosted
 from sparring.games.masking import masked_roles
 from sparring.games.spec import GameSpec
 from sparring.games.variant import Variant, require_same_factory
+from sparring.policies import tables
 from sparring.policies.bots import Bot
 from sparring.policies.files import Header, StoredPolicy, require_playable
 from sparring.policies.names import is_bot_name
-from sparring.policies.network import outline_networks
+from sparring.policies.network import Networks, outline_networks
 from sparring.policies.neural import Policy, restore_policy
 from sparring.policies.tables import TableLayout
-from sparring.policies.weights import from_tensors
+from sparring.policies.weights import Tensors, from_tensors
 from sparring.runs.policies import BotReference
-from sparring.training.config.cast import Cast, make_cast
+from sparring.training.config.checks import check
 from sparring.training.config.defaults import resolved, tree_limit
 from sparring.training.config.experiment import Experiment
-from sparring.training.config.footprint import require_room
+from sparring.training.config.placement import Placement, place_learners, sides_of
 from sparring.training.config.stages import Stage, for_training, make_stage
 from sparring.training.schemes import plugged as rules
-from sparring.training.schemes.gates import Gate, WinRate
-from sparring.training.schemes.matchmakers import Latest, Matchmaker
-
-logger = logging.getLogger("sparring")
+from sparring.training.schemes.gates import Gate
+from sparring.training.schemes.matchmakers import Matchmaker
+from sparring.training.schemes.scheme import Scheme
+from sparring.training.seeds import Purpose, generator
 
 
 @dataclass(frozen=True)
 class Setup:
+    """All that stays the same while a run trains. Each worker builds its own from the experiment."""
+
     experiment: Experiment
-    """Resolved."""
+    """The experiment, with every default decided."""
     spec: GameSpec
     hosted: bool
-    cast: Cast
+    sides: tuple[int, ...]
+    """Each team's side. Ratings compare only within a side."""
+    placements: dict[str, Placement]
     stages: tuple[Stage, ...]
-    guests: dict[str, Bot | Policy]
+    baselines: dict[str, Bot | Policy]
     """The bots and outside policies, for training or evaluation."""
     outside: dict[str, StoredPolicy]
     """Every outside policy as it was read, first weights included."""
+    scheme: Scheme
+    algorithm: Algorithm
     matchmakers: tuple[dict[str, Matchmaker], ...]
-    """By stage and learner."""
+    """The matchmaker of each learner, by stage."""
     gates: dict[str, Gate]
     callbacks: tuple[Any, ...]
     layout: TableLayout | None
-    """If the learners are oracles, whose policies are tables."""
+    """The layout of the learners' tables, if they are oracles."""
     sources: provenance.Hashes = field(default_factory=provenance.Hashes)
     """The hashes of the user's code and data, if `prepare_watched` made it."""
 
     @property
     def games(self) -> int:
-        """How many run side by side."""
+        """How many games run side by side."""
         return int(getattr(self.experiment.training, "games", 256))
+
+    @cached_property
+    def outlines(self) -> dict[str, Networks]:
+        """The shapes of each learner's networks."""
+        by_roles = cache(lambda roles: outline_networks(self.spec, roles, self.experiment.network))
+        return {name: by_roles(placement.roles) for name, placement in self.placements.items()}
+
+    def networks(self, learner: str, weights: Tensors) -> Networks:
+        return from_tensors(self.outlines[learner], weights, "A policy")
+
+    def strategies(self, tree: Tree, learner: str, weights: Tensors) -> dict[int, Strategy]:
+        """Tabulate a learner's weights in each seat that they can play."""
+        return (
+            self.layout.strategies(weights)
+            if self.layout
+            else tables.strategies(tree, self.networks(learner, weights))
+        )
+
+    def plan(self, stage: int, learner: str) -> Plan:
+        return Plan(self.spec, self._fixed_settings, self.algorithm, *self.stages[stage].roles[learner])
+
+    def teams_on(self, side: int) -> tuple[int, ...]:
+        return tuple(team for team, each in enumerate(self.sides) if each == side)
+
+    def random(self, purpose: Purpose, *counters: int) -> np.random.Generator:
+        return generator(self.experiment.seed, purpose, *counters)
 
     def header(self, learner: str, stage: int = 0) -> Header:
         game, network = self.experiment.game, self.experiment.network
@@ -66,11 +104,15 @@ class Setup:
         return Header(
             game=self.spec,
             network=network,
-            roles=self.cast.parts[learner].roles,
+            roles=self.placements[learner].roles,
             variant=variant,
             masked=self._masked,
             own_graph=abilities(self.stages[stage].game).graph,
         )
+
+    @cached_property
+    def _fixed_settings(self) -> PlayingSettings:
+        return self.experiment.playing.fixed()
 
     @cached_property
     def _masked(self) -> tuple[str, ...]:
@@ -96,26 +138,32 @@ def prepare(experiment: Experiment, read_policy: Callable[[str], StoredPolicy], 
             elif name.startswith(plugins.PREFIX):
                 plugins.load_factory(name)
     experiment, layout = resolved(experiment, game, outside)
-    cast = make_cast(game.spec, experiment.learners, sum(experiment.opponents.fixed.values()))
-    require_room(experiment, game.spec, cast)
-    _mention_unreached_stages(experiment)
-    _mention_unheard_messages(experiment, game)
-    for name, learner in experiment.learners.items():
-        _require_someone_to_beat(experiment, name, cast)
-        if learner.start_from:
-            _require_fit(experiment, game.spec, cast.parts[name].roles, learner.start_from, outside)
+    sides = sides_of(game.spec, experiment.learners)
+    placements = place_learners(game.spec, experiment.learners, experiment.opponents.rest)
+    faced = {side for each in placements.values() for side in each.opponents}
+    away = game.spec.roles_of([team for team, side in enumerate(sides) if side in faced])
+    check(experiment, game, placements, outside)
     learners = experiment.learners.items()
     own = {name: rules.build(each.matchmaker or experiment.matchmaker, "shares") for name, each in learners}
+    with blaming("scheme"):
+        scheme = experiment.scheme.build()
+    with blaming("algorithm"):
+        algorithm = _algorithm(experiment)
     return Setup(
         experiment=experiment,
         spec=game.spec,
         hosted=isinstance(game, Hosted),
-        cast=cast,
+        sides=sides,
+        placements=placements,
+        scheme=scheme,
+        algorithm=algorithm,
         stages=tuple(
-            make_stage(experiment, index, game, cast, tree_limit(experiment))
+            make_stage(experiment, index, game, placements, tree_limit(experiment))
             for index in range(len(experiment.stages))
         ),
-        guests={name: _guest(experiment, name, game, cast, outside) for name in experiment.evaluation.bots},
+        baselines={
+            name: _baseline(experiment, name, game, away, outside) for name in experiment.evaluation.bots
+        },
         outside=outside,
         matchmakers=tuple(
             dict.fromkeys(own, rules.build(stage.matchmaker, "shares")) if stage.matchmaker else own
@@ -130,7 +178,7 @@ def prepare(experiment: Experiment, read_policy: Callable[[str], StoredPolicy], 
 def prepare_watched(
     experiment: Experiment, read_policy: Callable[[str], StoredPolicy], *, trust: bool
 ) -> Setup:
-    """`prepare`, with the hashes of what it loads. Callbacks decide no result, so they may be edited."""
+    """Call `prepare`, and hash what it loads. Callbacks decide no result, so they may be edited."""
     names = [name for name, key, _ in experiment.references().values() if key != "callbacks"]
     args = [experiment.game.args, *(stage.args for stage in experiment.stages)]
     with provenance.watching(names, None if experiment.game.name in BUILT_IN else args) as sources:
@@ -138,51 +186,18 @@ def prepare_watched(
     return replace(setup, sources=sources)
 
 
-def _mention_unreached_stages(experiment: Experiment) -> None:
-    update, start = experiment.training.steps_per_update, 0
-    for stage in experiment.stages:
-        if start >= int(experiment.steps):
-            logger.warning(
-                "The budget of %s steps is spent before the stage %s begins.",
-                f"{experiment.steps:,}",
-                stage.name,
-            )
-            return
-        start += update * (1 if stage.rating is not None else -(-(stage.steps or 0) // update))
-
-
-def _mention_unheard_messages(experiment: Experiment, game: Game) -> None:
-    messages, spec = experiment.network.messages, game.spec
-    if (
-        messages
-        and messages.links == "teams"
-        and spec.num_teams == spec.num_seats
-        and not abilities(game).graph
-    ):
-        logger.warning(
-            "No message will be heard, since %s has no team-mates and no graph. To link opponents, "
-            "set network.messages.links to everyone.",
-            spec.name,
+def _algorithm(experiment: Experiment) -> Algorithm:
+    if experiment.algorithm.startswith(plugins.PREFIX):
+        algorithm: Algorithm = CheckedAlgorithm(experiment.algorithm, experiment.algorithm_args)
+    else:  # An oracle needs none, and leaves this one unused.
+        algorithm = (experiment.ppo if experiment.has_oracles else experiment.playing).build(
+            experiment.network
         )
+    return experiment.scheme.wrap(experiment.curiosity.wrap(algorithm) if experiment.curiosity else algorithm)
 
 
-def _require_someone_to_beat(experiment: Experiment, name: str, cast: Cast) -> None:
-    learner = experiment.learners[name]
-    met = {other for names in cast.parts[name].opponents.values() for other in names}
-    mirror = met == {name} and isinstance(learner.matchmaker or experiment.matchmaker, Latest)
-    if (
-        isinstance(experiment.gate_of(name), WinRate)
-        and (mirror or not met)
-        and not experiment.opponents.fixed
-    ):
-        raise SettingError(
-            f"learners.{name}.gate" if learner.gate else "gate",
-            "the learner meets only its current self, so there is nobody else to win against",
-        )
-
-
-def _guest(
-    experiment: Experiment, name: str, game: Game, cast: Cast, outside: dict[str, StoredPolicy]
+def _baseline(
+    experiment: Experiment, name: str, game: Game, roles: frozenset[str], outside: dict[str, StoredPolicy]
 ) -> Bot | Policy:
     key = "opponents.fixed" if name in experiment.opponents.fixed else "evaluation.bots"
     if is_bot_name(name):
@@ -190,28 +205,6 @@ def _guest(
             return BotReference.parse(name).player(game)
     with blaming(key):
         require_same_factory(name, outside[name].header.variant, experiment.game)
-    away = [team for part in cast.parts.values() for side in part.opponents for team in cast.teams_on(side)]
-    if missing := game.spec.roles_of(away) - set(outside[name].header.roles):
+    if missing := roles - set(outside[name].header.roles):
         raise SettingError(key, f"{name} has no network for {', '.join(sorted(missing))}")
     return restore_policy(outside[name], name, trust=True)
-
-
-def _require_fit(
-    experiment: Experiment,
-    spec: GameSpec,
-    roles: tuple[str, ...],
-    source: str,
-    outside: dict[str, StoredPolicy],
-) -> None:
-    if outside[source].header.mixture:
-        raise SettingError("start_from", f"{source} is a mixture. Name one of its policies, as RUN@N.")
-    networks = outside[source].header.network, experiment.network
-    theirs, ours = (
-        each.model_dump(exclude={"messages": {"links"}}) for each in networks
-    )  # No weight has them.
-    if differences := [f"{key}: {theirs[key]}" for key in ours if ours[key] != theirs[key]]:
-        raise SettingError(
-            "start_from", f"{source} has another network. Give this one its {', '.join(differences)}"
-        )
-    with blaming("start_from"):
-        from_tensors(outline_networks(spec, roles, experiment.network), outside[source].weights, source)

@@ -18,8 +18,8 @@ from sparring.games.spec import GameSpec
 from sparring.policies.files import require_same_game
 from sparring.policies.settings import NetworkSettings
 from sparring.policies.tables import is_tabulable
-from sparring.training.config.cast import Cast, require_known
 from sparring.training.config.experiment import Experiment, StageSettings
+from sparring.training.config.placement import Placement, require_known
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Stage:
     settings: StageSettings
     game: Game
     tree: Tree | None
-    """If the game is small enough, and the networks simple enough, for exact figures."""
+    """The game's tree, if it is small enough, and the networks simple enough, for exact figures."""
     roles: dict[str, tuple[tuple[str, ...], tuple[str, ...]]]
     """For each learner that trains: the roles that are trained, and those that count in the loss."""
     routing: np.ndarray
@@ -39,11 +39,11 @@ class Stage:
 
     @property
     def learners(self) -> list[str]:
-        """In the order of their turns, which is not the file's, so that it changes no result."""
+        """The learners in the order of their turns, which is not the file's, so that it changes no result."""
         return sorted(self.roles)
 
     def numbers(self, values: dict[str, float | None], teams: tuple[int, ...]) -> Numbers:
-        """The numbers of an update, for a learner in these teams."""
+        """Give the numbers of an update, for a learner in these teams."""
         settings = {
             name: None if value is None else np.asarray(value, np.float32) for name, value in values.items()
         }
@@ -51,7 +51,7 @@ class Stage:
         return Numbers(settings, self.routing, seats, self.credit, self.wiring)
 
     def homes(self, learner: str, teams: tuple[int, ...]) -> tuple[int, ...]:
-        """Those of a learner's teams in which it has something to learn."""
+        """Give those of a learner's teams in which it has something to learn."""
         spec, (trained, _) = self.game.spec, self.roles[learner]
         return tuple(team for team in teams if spec.roles_of([team]) & set(trained)) or teams
 
@@ -64,7 +64,7 @@ def small_tree(game: Game, network: NetworkSettings, limit: int = SMALL) -> Tree
 
 
 def for_training(settings: GameSettings, **args: object) -> Game:
-    """The game, in its compiled form if it is one of OpenSpiel's small ones."""
+    """Open the game, in its compiled form if it is one of OpenSpiel's small ones."""
     game = make_game(settings, **args)
     if settings.tabulate and isinstance(game, Hosted):
         with suppress(NotEnumerableError):
@@ -72,27 +72,28 @@ def for_training(settings: GameSettings, **args: object) -> Game:
     return game
 
 
-def make_stage(experiment: Experiment, index: int, game: Game, cast: Cast, limit: int) -> Stage:
+def make_stage(
+    experiment: Experiment, index: int, game: Game, placements: dict[str, Placement], limit: int
+) -> Stage:
     """Check a stage of a resolved experiment against the game and the learners."""
     settings, key, spec = experiment.stages[index], f"stages.{index}", game.spec
     roles = [role.name for role in spec.roles]
     for field in ("train", "loss", "rewards", "advantages", "silent", "fresh"):
         given = getattr(settings, field)
-        named = (
-            (*given, *given.values())
-            if isinstance(given, dict)
-            else None
-            if isinstance(given, str)
-            else given
-        )
-        require_known(f"{key}.{field}", "role", named, roles)
+        if not isinstance(given, str):
+            require_known(
+                f"{key}.{field}",
+                "role",
+                (*given, *given.values()) if isinstance(given, dict) else given,
+                roles,
+            )
     _require_meaning(experiment, settings, key, spec)
-    require_known(f"{key}.learners", "learner", settings.learners, list(cast.parts))
+    require_known(f"{key}.learners", "learner", settings.learners, list(placements))
     if settings.rating is not None and spec.num_teams < 2:
         raise SettingError(f"{key}.rating", f"{spec.name} has one team, so nobody is rated")
     if settings.rating is not None and experiment.evaluation.games == 0:
         raise SettingError(f"{key}.rating", "with evaluation.games at 0, nobody is rated")
-    masks = {name: _masks(settings, cast.parts[name].roles) for name in settings.learners or cast.parts}
+    masks = {name: _masks(settings, placements[name].roles) for name in settings.learners or placements}
     masks = {name: (trained, counted) for name, (trained, counted) in masks.items() if trained}
     if not masks:
         raise SettingError(key, "none of its learners has a role in `train`, so nobody would learn")
@@ -118,22 +119,20 @@ def make_stage(experiment: Experiment, index: int, game: Game, cast: Cast, limit
 
 
 def wiring(spec: GameSpec, silent: Collection[str], deaf: Collection[str] = ()) -> np.ndarray:
-    """True where the row's seat may hear the column's, if these roles do not send and those do not hear."""
+    """Give a matrix that is true where the row's seat may hear the column's."""
     sends, hears = (np.array([seat.role not in cut for seat in spec.seats]) for cut in (silent, deaf))
     return hears[:, None] & sends[None]
 
 
 def _require_meaning(experiment: Experiment, settings: StageSettings, key: str, spec: GameSpec) -> None:
-    if settings.advantages != "own" and (spec.turn_based or experiment.algorithm != "ppo"):
+    if settings.advantages != "own" and (spec.turn_based or experiment.section != "ppo"):
         raise SettingError(f"{key}.advantages", "only seats that act together, under ppo, can share them")
     if settings.silent and not experiment.network.messages:
         raise SettingError(f"{key}.silent", "without network.messages, nobody sends any")
-    if settings.matchmaker and experiment.scheme.kind != "self_play":
-        raise SettingError(f"{key}.matchmaker", f"{experiment.scheme.kind} picks its own opponents")
 
 
 def reward_routing(spec: GameSpec, rewards: str | dict[str, str]) -> np.ndarray:
-    """The matrix whose row for a seat averages the rewards, or advantages, that the seat learns from."""
+    """Give the matrix whose row for a seat averages the rewards, or advantages, that the seat learns from."""
     sources = np.eye(spec.num_seats, dtype=bool)
     if rewards == "team":
         sources = spec.teams[:, None] == spec.teams[None]

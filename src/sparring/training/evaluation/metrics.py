@@ -6,18 +6,18 @@ from sparring.games.spec import GameSpec
 from sparring.metagame.scoring import Scores, mean_score
 from sparring.playing.table import Results
 from sparring.runs.records import Rating, Standing
-from sparring.training.engines import Update
+from sparring.training.learner import Learner, Update
 from sparring.training.population import Population
 
 Metrics = dict[str, float]
 
 
-def update_metrics(spec: GameSpec, population: Population, learner: str, update: Update) -> Metrics:
+def update_metrics(spec: GameSpec, population: Population, learner: Learner, update: Update) -> Metrics:
     row: Metrics = {
-        "elo": population.state.learners[learner].elo,
+        "elo": learner.record.elo,
         "population_size": len(population.state.members),
     }
-    if skill := population.state.learners[learner].skill:
+    if skill := learner.record.skill:
         row["skill/mu"], row["skill/sigma"] = skill
     row |= update.metrics
     results = update.results
@@ -66,13 +66,11 @@ def _by_team(scores: Scores) -> Metrics:
     return row
 
 
-def _by_opponent(population: Population, learner: str, update: Update) -> Metrics:
+def _by_opponent(population: Population, learner: Learner, update: Update) -> Metrics:
     row: Metrics = {}
     kinds = np.minimum(update.opponents, population.first_member)  # The snapshots are reported together.
     for kind in np.unique(kinds).tolist():
-        name = {population.first_member: "past", population.current(learner): "self"}.get(
-            kind
-        ) or population.name(kind)
+        name = {population.first_member: "past", learner.id: "self"}.get(kind) or population.name(kind)
         scores = update.scores.against(kinds == kind)
         row[f"games/{name}"], row[f"score/{name}"] = len(scores), mean_score(scores)
     return row

@@ -10,25 +10,27 @@ from sparring.runs.ratings import ANCHOR, Ratings, rating_name
 from sparring.runs.records import Member, Pairing, Standing
 from sparring.training.config.setup import Setup
 from sparring.training.config.stages import Stage
+from sparring.training.evaluation.scoring import scored
+from sparring.training.jobs.evaluation_games import EvaluationGames, Shape
 from sparring.training.jobs.tasks import Dispatcher, Request, Task, until
-from sparring.training.jobs.worker_state import Games
-from sparring.training.population import Population
-from sparring.training.scorekeeping import scored
-from sparring.training.seeds import Purpose, generator
+from sparring.training.population import PolicyId, Population
+from sparring.training.seeds import Purpose
 
-_CANDIDATE = -1  # As `Games.entrants` names the bench's slots.
+_CANDIDATE = -1  # As `EvaluationGames.players` names the first of a job's weights.
 _BUDGET = 0.05
 _MOST_GAMES = 256
 
 Scores = dict[str | int, tuple[float, float]]
-"""By guest or member: the score against it, and the number of games."""
+"""By baseline or member: the score against it, and the number of games."""
 
 
 class RatingGames:
     def __init__(self, setup: Setup, population: Population, dispatcher: Dispatcher) -> None:
         self._setup, self._population, self._state = setup, population, population.state
         self._settings, self._dispatcher = setup.experiment.evaluation, dispatcher
-        self._guests: dict[str | int, int] = {name: number for number, name in enumerate(setup.guests)}
+        self._baselines: dict[str | int, int] = {name: number for number, name in enumerate(setup.baselines)}
+        batch_size = min(setup.games, 32 if setup.hosted else 256)
+        self._shape = Shape(1 + self._settings.rivals, tuple(setup.baselines), batch_size)
         self._latest: dict[str, tuple[Member, Scores]] = {}
 
     def rate_new_members(self, stage: Stage) -> None:
@@ -38,55 +40,65 @@ class RatingGames:
 
     def evaluate(self, stage: Stage, learner: str, weights: Tensors) -> Task[Standing]:
         """Rate a learner's current weights. Its games join the fit for this once, and are not kept."""
-        steps, side = self._state.position.steps, self._setup.cast.side_of(learner)
+        steps, side = self._state.position.steps, self._setup.placements[learner].side
         member, scores = self._latest.pop(learner, (None, {}))
         player: str | int
         pairings: list[Pairing]
         if member is not None and member.steps == steps:  # Its snapshot has only just played.
             player, pairings = member.number, []
         else:
-            random = generator(self._setup.experiment.seed, Purpose.EVALUATION, steps, *learner.encode())
+            random = self._setup.random(Purpose.EVALUATION, steps, *learner.encode())
             player = f"@{learner}"
-            pairings, scores = yield from self._examine(stage, learner, player, weights, random)
+            pairings, scores = yield from self._play_rivals_and_baselines(
+                stage, learner, player, weights, random
+            )
         yield from until(lambda: self._state.members[0].rated)  # With it come the anchor's games.
         rating = Ratings([*self._state.pairings, *pairings], self._state.dispersion.ratio).of(player, side)
         assert rating is not None
         return Standing(
             steps=steps,
             rating=rating,
-            scores={name: scores[name][0] for name in self._setup.guests},
+            scores={name: scores[name][0] for name in self._setup.baselines},
             rivals={number: found for number, found in scores.items() if isinstance(number, int)},
             pairings=pairings,
         )
 
     def _rate(self, stage: Stage, member: Member) -> Task[None]:
         """Its games and the mark that it has played them join the run together, so neither can repeat."""
-        random = generator(self._setup.experiment.seed, Purpose.RATING, member.number)
-        weights = self._population.weights(self._population.first_member + member.number)
-        anchors = (yield from self._anchor_guests(stage)) if member.number == 0 else []
-        pairings, scores = yield from self._examine(stage, member.learner, member.number, weights, random)
+        random = self._setup.random(Purpose.RATING, member.number)
+        weights = self._weights(member)
+        anchors = (yield from self._anchor_baselines(stage)) if member.number == 0 else []
+        pairings, scores = yield from self._play_rivals_and_baselines(
+            stage, member.learner, member.number, weights, random
+        )
         self._state.pairings += anchors + pairings
         member.rated = True
         self._latest[member.learner] = member, scores
 
-    def _examine(
+    def _play_rivals_and_baselines(
         self, stage: Stage, learner: str, player: str | int, weights: Tensors, random: np.random.Generator
     ) -> Task[tuple[list[Pairing], Scores]]:
-        rivals, first = self._rivals(learner, random), self._population.first_member
-        opponents = self._guests | {member.number: _CANDIDATE - slot for slot, member in enumerate(rivals, 1)}
-        bench = [weights, *(self._population.weights(first + member.number) for member in rivals)]
-        side = self._setup.cast.side_of(learner)
-        return self._play(stage, (player, _CANDIDATE, side), opponents, bench, self._games(), random)
+        rivals = self._rivals(learner, random)
+        opponents = self._baselines | {
+            member.number: _CANDIDATE - slot for slot, member in enumerate(rivals, 1)
+        }
+        loaded = [weights, *map(self._weights, rivals)]
+        side = self._setup.placements[learner].side
+        return self._play(stage, (player, _CANDIDATE, side), opponents, loaded, self._games(), random)
+
+    def _weights(self, member: Member) -> Tensors:
+        return self._population.weights(PolicyId(self._population.first_member + member.number))
 
     def _rivals(self, learner: str, random: np.random.Generator) -> list[Member]:
-        """Rated members that can fill all the other teams: the newest, and others at random."""
-        cast, side = self._setup.cast, self._setup.cast.side_of(learner)
-        away = {each for each in cast.sides if each != side or cast.sides.count(side) > 1}
+        """Choose rated members that can fill all the other teams: the newest, and others at random."""
+        setup, side = self._setup, self._setup.placements[learner].side
+        away = {each for each in setup.sides if each != side or setup.sides.count(side) > 1}
         able = {
             name
-            for name, part in cast.parts.items()
+            for name, placement in setup.placements.items()
             if all(
-                set(cast.teams_on(each)) <= set(part.teams) or name in cast.parts[learner].opponents[each]
+                set(setup.teams_on(each)) <= set(placement.teams)
+                or name in setup.placements[learner].opponents[each]
                 for each in away
             )
         }
@@ -96,16 +108,16 @@ class RatingGames:
         others = random.choice(len(members) - 1, min(self._settings.rivals, len(members)) - 1, replace=False)
         return [members[-1], *(members[index] for index in others)]
 
-    def _anchor_guests(self, stage: Stage) -> Task[list[Pairing]]:
-        """The random bot plays every guest, once in a run. That also ties unequal sides together."""
-        random, cast = generator(self._setup.experiment.seed, Purpose.ANCHORS), self._setup.cast
-        guests = dict(self._guests)
+    def _anchor_baselines(self, stage: Stage) -> Task[list[Pairing]]:
+        """The random bot plays every baseline, once in a run. That also ties unequal sides together."""
+        random, setup = self._setup.random(Purpose.ANCHORS), self._setup
+        baselines = dict(self._baselines)
         pairings: list[Pairing] = []
-        anchor = guests[ANCHOR] if len(set(cast.sides)) > 1 else guests.pop(ANCHOR)
-        for side in sorted({cast.side_of(learner) for learner in cast.parts}) if guests else ():
+        anchor = baselines[ANCHOR] if len(set(setup.sides)) > 1 else baselines.pop(ANCHOR)
+        for side in sorted({each.side for each in setup.placements.values()}) if baselines else ():
             own = random.spawn(1)[0] if pairings else random  # A job on a worker draws from a copy.
             pairings += (
-                yield from self._play(stage, (ANCHOR, anchor, side), guests, [], 4 * self._games(), own)
+                yield from self._play(stage, (ANCHOR, anchor, side), baselines, [], 4 * self._games(), own)
             )[0]
         return pairings
 
@@ -114,19 +126,21 @@ class RatingGames:
         stage: Stage,
         candidate: tuple[str | int, int, int],
         opponents: dict[str | int, int],
-        bench: list[Tensors],
+        loaded: list[Tensors],
         games: int,
         random: np.random.Generator,
     ) -> Task[tuple[list[Pairing], Scores]]:
-        """`candidate` is its name, its entrant's number and its side."""
+        """`candidate` is its name, its number among the job's players and its side."""
         player, number, side = candidate
-        cast, counts = self._setup.cast, [self._games_against(opponent, games) for opponent in opponents]
-        home = np.concatenate([np.resize(cast.teams_on(side), count) for count in counts])
+        setup, counts = self._setup, [self._games_against(opponent, games) for opponent in opponents]
+        home = np.concatenate([np.resize(setup.teams_on(side), count) for count in counts])
         away = np.repeat(list(opponents.values()), counts)
-        job = Games("ratings", stage.index, bench, against(home, number, away, len(cast.sides)), home, random)
+        job = EvaluationGames(
+            self._shape, stage.index, loaded, against(home, number, away, len(setup.sides)), home, random
+        )
         (results,) = yield [Request(job, f"rate {rating_name(player, side).rpartition('/')[0]}")]
         scores = scored(self._state, stage, results)
-        sides = np.array(cast.sides)[scores.others]
+        sides = np.array(setup.sides)[scores.others]
         pairings: list[Pairing] = []
         for opponent, seated in opponents.items():
             met = away == seated
@@ -141,17 +155,17 @@ class RatingGames:
         return pairings, {opponent: (mean_score(each), len(each)) for opponent, each in played.items()}
 
     def _games(self) -> int:
-        """Against each opponent."""
+        """Give the number of games against each opponent."""
         if self._settings.games != "auto":
             return self._settings.games
         finished = sum(record.games for record in self._state.learners.values())
         per_interval = int(self._settings.every) * finished / max(1, self._state.position.steps)
-        opponents = len(self._state.learners) * (len(self._guests) + self._settings.rivals)
+        opponents = len(self._state.learners) * (len(self._baselines) + self._settings.rivals)
         return min(_MOST_GAMES, max(4 if self._setup.hosted else 64, int(_BUDGET * per_interval / opponents)))
 
     def _games_against(self, opponent: str | int, games: int) -> int:
-        """Fewer against a search, which is slow; and a multiple of the teams, so that seats rotate evenly."""
-        bot, teams = self._setup.guests.get(str(opponent)), self._setup.spec.num_teams
+        """A search is slow, so it gets fewer. A multiple of the teams lets the seats rotate evenly."""
+        bot, teams = self._setup.baselines.get(str(opponent)), self._setup.spec.num_teams
         if isinstance(bot, SearchBot) and self._settings.games == "auto":
             games = max(1, games // 4)
         return -(-games // teams) * teams

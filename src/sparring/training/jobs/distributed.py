@@ -1,7 +1,7 @@
 """Tasks whose jobs run on workers: spawned processes, or actors on a Ray cluster."""
 
 import time
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import partial
@@ -11,14 +11,14 @@ from typing import Any, NamedTuple
 from sparring.executors.contract import Executor, Resources
 from sparring.executors.pool import Pool, wait
 from sparring.training.config.setup import Setup
-from sparring.training.jobs.tasks import Request, Task
-from sparring.training.jobs.worker_state import open_workshop
+from sparring.training.jobs.tasks import Request, Task, advance
+from sparring.training.jobs.worker_state import WorkerState, start_worker
 
 _PENDING_SHOWN = 50
 
 
 @dataclass(frozen=True)
-class Staffing:
+class WorkerPlan:
     """The workers of one call of `train` or `resume`. They are no part of the experiment."""
 
     workers: int
@@ -46,30 +46,27 @@ class _Waiting:
 
 
 class Distributed:
-    def __init__(self, setup: Setup, executor: Executor, staffing: Staffing) -> None:
-        self.workers = staffing.workers
+    def __init__(self, setup: Setup, executor: Executor, plan: WorkerPlan) -> None:
+        self.workers, self.here = plan.workers, WorkerState(setup)
         self._tasks: dict[Hashable, _Waiting] = {}
         self._owners: dict[_Ticket, Hashable] = {}
         self._numbers = count()
         self._homes: dict[Hashable, Pool] = {}
         experiment = setup.experiment
-        factory = partial(open_workshop, experiment.model_dump(mode="json"), setup.outside)
+        factory = partial(start_worker, experiment.model_dump(mode="json"), setup.outside)
         names = [*experiment.references(), *(each.header.network.trunk for each in setup.outside.values())]
-        limits: dict[str, Any] = {"silence": staffing.silence, "job_timeout": staffing.job_timeout}
+        limits: dict[str, Any] = {"silence": plan.silence, "job_timeout": plan.job_timeout}
         with ExitStack() as stack:
 
             def pool(name: str, size: int, needs: Resources) -> Pool:
                 return stack.enter_context(Pool(executor, name, size, factory, needs, names, **limits))
 
             if setup.hosted:  # Its games stay where they are, so each worker needs a queue of its own.
-                self._learning = [
-                    pool(f"learner-{index}", 1, staffing.needs) for index in range(self.workers)
-                ]
+                self._learning = [pool(f"learner-{index}", 1, plan.needs) for index in range(self.workers)]
             else:
-                self._learning = [pool("learner", self.workers, staffing.needs)]
-            self._evaluating = (
-                [pool("evaluator", staffing.evaluators, Resources())] if staffing.evaluators else []
-            )
+                self._learning = [pool("learner", self.workers, plan.needs)]
+            self._evaluating = [pool("evaluator", plan.evaluators, Resources())] if plan.evaluators else []
+            stack.callback(self.here.close)
             self.close = stack.pop_all().close
         self._pools = self._learning + self._evaluating
 
@@ -117,9 +114,7 @@ class Distributed:
 
     def _resume(self, name: Hashable, results: list[Any] | None) -> None:
         waiting = self._tasks[name]
-        try:
-            requests: Sequence[Request] = waiting.task.send(results)
-        except StopIteration:
+        if (requests := advance(waiting.task, results)) is None:
             del self._tasks[name]
             return
         waiting.jobs, waiting.results = {}, {}
@@ -129,7 +124,7 @@ class Distributed:
             pool.submit(ticket, request.job, urgent=request.urgent)
 
     def _pool_for(self, request: Request, ticket: _Ticket) -> Pool:
-        if request.crew == "evaluator" and self._evaluating:
+        if request.worker == "evaluator" and self._evaluating:
             return self._evaluating[0]
         if request.home is None:
             return self._learning[ticket.number % len(self._learning)]

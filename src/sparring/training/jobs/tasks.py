@@ -1,6 +1,6 @@
 """A task is a generator that yields jobs and is sent their results.
 
-The coordinator's logic is written once, as tasks. Inline, a task runs to its end as soon as it is
+The loop's logic is written once, as tasks. Inline, a task runs to its end as soon as it is
 started, which makes a run deterministic. With workers, many are under way at once.
 """
 
@@ -13,16 +13,16 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, TypeVar
 from sparring.playing.stopping import GivenUpError, give_up_if_due
 
 if TYPE_CHECKING:
-    from sparring.training.jobs.worker_state import Workshop
+    from sparring.training.jobs.worker_state import WorkerState
 
 Result = TypeVar("Result")
 
 
 class Request(NamedTuple):
-    job: Callable[[Workshop], Any]
+    job: Callable[[WorkerState], Any]
     """It holds all its inputs and changes nothing of the run's, so it can be repeated anywhere."""
     label: str
-    crew: Literal["learner", "evaluator"] = "evaluator"
+    worker: Literal["learner", "evaluator"] = "evaluator"
     urgent: bool = False
     home: Hashable | None = None
     """Jobs with one home go to one worker for as long as it lives."""
@@ -33,11 +33,15 @@ Task = Generator[Sequence[Request], Any, Result]
 
 
 class Dispatcher(Protocol):
+    """It moves tasks on by having their jobs done."""
+
     workers: int
     """How many processes train. 0 means this one."""
+    here: WorkerState
+    """With this, a job that cannot wait for a worker is done in this process."""
 
     def start(self, name: Hashable, task: Task[None]) -> None:
-        """The name is its own until it ends."""
+        """Begin a task, which has this name until it ends."""
 
     def cancel(self, name: Hashable) -> None:
         """Drop a task, and whatever its jobs return."""
@@ -54,27 +58,23 @@ class Dispatcher(Protocol):
 
 
 class Inline:
+    """It does every job at once, in this process."""
+
     workers = 0
 
-    def __init__(self, workshop: Workshop) -> None:
-        self._workshop = workshop
-        self.close = workshop.close
+    def __init__(self, here: WorkerState) -> None:
+        self.here, self.close = here, here.close
 
     def start(self, name: Hashable, task: Task[None]) -> None:
+        results: list[Any] | None = None
         with suppress(GivenUpError):  # The run is then saved as it would be with the task on a worker.
-            self.finish(task)
-
-    def finish(self, task: Task[Result]) -> Result:
-        results = None
-        while True:
-            try:
-                requests = task.send(results)
-            except StopIteration as end:
-                return end.value
-            if not requests:
-                give_up_if_due()  # It waits for a task that has been given up.
-            assert requests, "no other task is under way, so there is nothing to wait for"
-            results = [request.job(self._workshop) for request in requests]
+            while (requests := advance(task, results)) is not None:
+                if not requests:
+                    give_up_if_due()  # It waits for a task that has been given up.
+                assert requests, "no other task is under way, so there is nothing to wait for"
+                results = []
+                for request in requests:
+                    results.append(request.job(self.here))
 
     def cancel(self, name: Hashable) -> None:
         """Every task has ended."""
@@ -86,6 +86,14 @@ class Inline:
         return 0.0
 
     def activity(self) -> None:
+        return None
+
+
+def advance(task: Task[None], results: list[Any] | None) -> Sequence[Request] | None:
+    """Send a task the results that it waits for. Give its next requests, or None if it has ended."""
+    try:
+        return task.send(results)
+    except StopIteration:
         return None
 
 

@@ -1,196 +1,273 @@
-"""A learner's update, done here or on workers.
+"""A learner's update as jobs, which are the same in the run's own process and on workers.
 
-A job carries the learner's whole state and returns the next, so every update is published. One that is
-lost is done again, on any worker, from the same state.
+A job carries the learner's whole state and returns the next. One that is lost is done again, on any worker.
 """
 
+import logging
 from dataclasses import dataclass
+from functools import partial
 from itertools import count
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol, Self
 
+import equinox as eqx
 import jax
 import numpy as np
 
-from sparring.algorithms.algorithm import Numbers
-from sparring.algorithms.learner import nothing_open
-from sparring.games.hosted.game import Hosted
-from sparring.playing.players import Players
+from sparring.algorithms import updating
+from sparring.algorithms.algorithm import Numbers, Weights
+from sparring.algorithms.updating import InProgress, Learned, nothing_open
+from sparring.compiling import shapes_of
+from sparring.errors import InputError
+from sparring.playing.players import Players, Stack
 from sparring.playing.referee import new_key
-from sparring.playing.rollout import Draw, HostedArena, Rollout, Running, Trajectory
+from sparring.playing.rollout import (
+    Draw,
+    HostedArena,
+    Rollout,
+    Running,
+    Trajectory,
+    open_arena,
+    open_arena_jit,
+    roll_compiled,
+)
 from sparring.playing.table import Results
-from sparring.policies.weights import Tensors, from_tensors, to_tensors
-from sparring.training.config.stages import Stage
-from sparring.training.desk import Desk
-from sparring.training.jobs.tasks import Request, Task, done
-from sparring.training.jobs.worker_state import Workshop
+from sparring.policies.network import Networks
+from sparring.policies.weights import Tensors
+from sparring.training.config.setup import Setup
+from sparring.training.jobs.portable import Portable
+from sparring.training.jobs.tasks import Request, Task
+from sparring.training.jobs.worker_state import WorkerState
+from sparring.training.opponent_cache import OpponentCache
 
-Learned = tuple[Results, dict[str, float]]
-"""The games that ended, and the losses."""
-
-
-class Practice(Protocol):
-    def update(
-        self, stage: Stage, numbers: Numbers, draw: Draw, random: np.random.Generator
-    ) -> Task[Learned]:
-        """Leaves the new state in the desk's learner."""
-
-    def running(self) -> Running: ...
-
-    def abandon_games(self) -> None: ...
+logger = logging.getLogger("sparring")
+_versions = count()
+_arena_shapes, _rollout_shapes = shapes_of(open_arena), shapes_of(roll_compiled)
 
 
-class Here:
-    def __init__(self, desk: Desk) -> None:
-        self._desk, self.running, self.abandon_games = desk, desk.learner.running, desk.learner.abandon_games
+class UpdateInputs(NamedTuple):
+    """What the jobs of an update need, beside the learner's weights and games."""
 
-    def update(
-        self, stage: Stage, numbers: Numbers, draw: Draw, random: np.random.Generator
-    ) -> Task[Learned]:
-        desk = self._desk
-        return done(desk.learner.update(stage.game, desk.plan(stage), numbers, desk.opposition(draw), random))
+    learner: str
+    stage: int
+    opponents: Portable[Stack]
+    draw: Draw
+    numbers: Numbers
 
+    @classmethod
+    def of(cls, learner: str, stage: int, cache: OpponentCache, draw: Draw, numbers: Numbers) -> Self:
+        return cls(learner, stage, Portable(cache.stack), draw, numbers)
 
-class OnWorker:
-    """A compiled game: one job plays and learns."""
-
-    def __init__(self, desk: Desk) -> None:
-        self._desk, self.running, self.abandon_games = desk, desk.learner.running, desk.learner.abandon_games
-
-    def update(
-        self, stage: Stage, numbers: Numbers, draw: Draw, random: np.random.Generator
-    ) -> Task[Learned]:
-        desk = self._desk
-        job = _Update(desk.name, stage.index, desk.learner.save(), desk.bench.arrays, numbers, draw, random)
-        ((state, learned),) = yield [Request(job, f"train {desk.name}", "learner")]
-        desk.learner.restore(state)
-        return learned
+    def others(self, worker: WorkerState) -> Players:
+        """Give the batch's players, all but the learner."""
+        cache = worker.keep(
+            ("cache", self.learner), partial(OpponentCache.for_learner, worker.setup, self.learner)
+        )
+        players = cache.roster.players
+        return Players({}, (self.opponents.tree(lambda: cache.stack), *players.stacks[1:]), players.bots)
 
 
-class OnRolloutWorkers:
-    """A hosted game: each worker steps a shard of the batch, and then one learns from them all.
+class TrainingGames(Protocol):
+    """A learner's games in progress, and the jobs that play them on and learn from them."""
 
-    Python games cannot travel, so a shard whose worker is lost starts new games.
+    running: Running
+
+    def play_and_learn(
+        self, weights: Weights, inputs: UpdateInputs, random: np.random.Generator
+    ) -> Task[tuple[Weights, Results, dict[str, float]]]:
+        """Give the new weights, the games that ended, and the losses."""
+
+    def reset(self) -> None:
+        """Start new games at the next update."""
+
+    def save(self) -> Tensors: ...
+
+    def restore(self, saved: Tensors) -> None: ...
+
+
+def training_games(setup: Setup, learner: str, workers: int) -> TrainingGames:
+    home = np.resize(np.roll(np.array(setup.placements[learner].teams, np.int32), 1), setup.games)
+    shards = min(max(1, workers // len(setup.placements)), setup.games)
+    return _HostedGames(setup, np.array_split(home, shards)) if setup.hosted else _CompiledGames(home)
+
+
+class _CompiledGames:
+    """The games are arrays, so they are saved and sent, and one compiled program plays and learns."""
+
+    def __init__(self, home: np.ndarray) -> None:
+        self._home = home
+        self.reset()
+
+    def reset(self) -> None:
+        self._games: Portable[InProgress] | None = None
+        self.running: Running = None
+
+    def play_and_learn(
+        self, weights: Weights, inputs: UpdateInputs, random: np.random.Generator
+    ) -> Task[tuple[Weights, Results, dict[str, float]]]:
+        job = PlayAndLearn(
+            inputs, Portable(weights), self._games, self._home, (new_key(random), new_key(random))
+        )
+        ((improved, self._games, self.running, learned),) = yield [
+            Request(job, f"train {inputs.learner}", "learner")
+        ]
+        return improved.tree(lambda: weights), *learned
+
+    def save(self) -> Tensors:
+        return {
+            f"games.{name}": array for name, array in (self._games.tensors() if self._games else {}).items()
+        }
+
+    def restore(self, saved: Tensors) -> None:
+        games = {name.removeprefix("games."): saved[name] for name in saved if name.startswith("games.")}
+        if "arena.table.seating" in games and "arena.table.home" in games:
+            self._games, self.running = (
+                Portable(None, games),
+                (games["arena.table.seating"], games["arena.table.home"]),
+            )
+
+
+class _HostedGames:
+    """The games are Python objects that cannot travel, so each worker steps a shard and one learns from all.
+
+    A shard whose worker is lost starts new games, and so does a run that is resumed.
     """
 
-    def __init__(self, desk: Desk, shards: int) -> None:
-        self._desk, self._marks = desk, count()
-        self._homes = np.array_split(desk.learner.home, min(shards, len(desk.learner.home)))
-        self.abandon_games()
+    def __init__(self, setup: Setup, homes: list[np.ndarray]) -> None:
+        self._spec, self._homes = setup.spec, homes
+        self.reset()
 
-    def abandon_games(self) -> None:
-        self._mark = next(self._marks)
-        self._running: Running = None
-        self._unclosed: Trajectory | None = None
+    def reset(self) -> None:
+        self._version, self._unclosed = next(_versions), None
+        self.running: Running = None
 
-    def running(self) -> Running:
-        return self._running
-
-    def update(
-        self, stage: Stage, numbers: Numbers, draw: Draw, random: np.random.Generator
-    ) -> Task[Learned]:
-        desk, marks = self._desk, (self._mark, next(self._marks))
-        shared = (
-            desk.name,
-            stage.index,
-            to_tensors(desk.learner.weights.networks),
-            desk.bench.arrays,
-            numbers,
-            draw,
+    def play_and_learn(
+        self, weights: Weights, inputs: UpdateInputs, random: np.random.Generator
+    ) -> Task[tuple[Weights, Results, dict[str, float]]]:
+        name, versions, networks = (
+            inputs.learner,
+            (self._version, next(_versions)),
+            Portable(weights.networks),
         )
-        rolled = yield [
-            Request(
-                _Roll(*shared, shard, home, marks, (new_key(random), new_key(random))),
-                f"play for {desk.name}, shard {shard}",
-                "learner",
-                home=(desk.name, shard),
-            )
+        jobs = [
+            Play(inputs, networks, shard, home, versions, (new_key(random), new_key(random)))
             for shard, home in enumerate(self._homes)
         ]
-        rollouts, running, continued = zip(*rolled, strict=True)
-        rollout = _joined(rollouts)
-        unclosed = self._unclosed or nothing_open(stage.game.spec, rollout.trajectory)
-        kept = np.repeat(continued, [len(home) for home in self._homes])
-        unclosed = unclosed._replace(own=unclosed.own & kept[None, :, None])
-        job = _Learn(desk.name, stage.index, desk.learner.save(), numbers, unclosed, rollout, new_key(random))
-        ((state, self._unclosed, learned),) = yield [
-            Request(job, f"train {desk.name}", "learner", home=(desk.name, 0))
+        played = yield [
+            Request(job, f"play for {name}, shard {job.shard}", "learner", home=(name, job.shard))
+            for job in jobs
         ]
-        desk.learner.restore(state)
-        self._mark, self._running = marks[1], jax.tree.map(lambda *each: np.concatenate(each), *running)
-        return learned
+        rollouts, running, continued = zip(*played, strict=True)
+        rollout, kept = _side_by_side(rollouts), np.repeat(continued, [len(home) for home in self._homes])
+        unclosed = self._unclosed or nothing_open(self._spec, rollout.trajectory)
+        unclosed = unclosed._replace(own=unclosed.own & kept[None, :, None])
+        job = Learn(name, inputs.stage, inputs.numbers, Portable(weights), unclosed, rollout, jobs[0].keys[1])
+        ((improved, self._unclosed, learned),) = yield [
+            Request(job, f"train {name}", "learner", home=(name, 0))
+        ]
+        self._version, self.running = versions[1], jax.tree.map(lambda *each: np.concatenate(each), *running)
+        return improved.tree(lambda: weights), *learned
+
+    def save(self) -> Tensors:
+        return {}
+
+    def restore(self, saved: Tensors) -> None:
+        """Nothing was saved."""
 
 
 @dataclass(frozen=True)
-class _Update:
-    learner: str
-    stage: int
-    state: Tensors
-    bench: Tensors
-    numbers: Numbers
-    draw: Draw
-    random: np.random.Generator
+class PlayAndLearn:
+    inputs: UpdateInputs
+    weights: Portable[Weights]
+    games: Portable[InProgress] | None
+    home: np.ndarray
+    keys: tuple[Any, Any]
+    """One for any new games, and one for the update."""
 
-    def __call__(self, workshop: Workshop) -> tuple[Tensors, Learned]:
-        desk, stage = workshop.desk(self.learner), workshop.setup.stages[self.stage]
-        desk.learner.restore(self.state)
-        desk.bench.fill(self.bench)
-        opposition = desk.opposition(self.draw)
-        learned = desk.learner.update(stage.game, desk.plan(stage), self.numbers, opposition, self.random)
-        return desk.learner.save(), learned
+    def __call__(
+        self, worker: WorkerState
+    ) -> tuple[Portable[Weights], Portable[InProgress], Running, Learned]:
+        name, stage, _, draw, numbers = self.inputs
+        game: Any = worker.setup.stages[stage].game
+        plan = worker.setup.plan(stage, name)
+        weights, others = self.weights.tree(partial(_outline, worker, name)), self.inputs.others(worker)
+        players = updating.with_learner(others, weights.networks, numbers)
+        games = self._games(worker, game, players)
+        weights, games, summary = updating.play_and_learn(
+            game, plan, numbers, weights, games, others, draw, self.keys[1]
+        )
+        summary.faults.check(plan.spec, players)
+        return Portable(weights), Portable(games), games.arena.running(), summary.checked(plan.spec.name)
+
+    def _games(self, worker: WorkerState, game: Any, players: Players) -> InProgress:
+        draw, key = self.inputs.draw, self.keys[0]
+
+        def shapes() -> InProgress:
+            arena = _arena_shapes(game, game.spec, players, draw, self.home, key)
+            _, rollout = _rollout_shapes(game, players, draw, arena, 1, key)
+            return InProgress(arena, nothing_open(game.spec, rollout.trajectory))
+
+        outline = partial(worker.keep, ("games", self.inputs.learner, self.inputs.stage), shapes)
+        if self.games is not None:
+            try:
+                return self.games.tree(outline, "The saved state of the games")
+            except InputError as error:
+                logger.warning("%s. The games in progress start again.", error)
+        return outline()._replace(arena=open_arena_jit(game, game.spec, players, draw, self.home, key))
 
 
 @dataclass(frozen=True)
-class _Roll:
-    learner: str
-    stage: int
-    networks: Tensors
-    bench: Tensors
-    numbers: Numbers
-    draw: Draw
+class Play:
+    inputs: UpdateInputs
+    networks: Portable[Networks]
     shard: int
     home: np.ndarray
-    marks: tuple[int, int]
-    """That of the games to go on with, and the one to leave on them."""
+    versions: tuple[int, int]
+    """That of the games to go on with, and the one that they have afterwards."""
     keys: tuple[Any, Any]
 
-    def __call__(self, workshop: Workshop) -> tuple[Rollout, Running, bool]:
-        desk, game = workshop.desk(self.learner), workshop.setup.stages[self.stage].game
-        assert isinstance(game, Hosted)
-        mark, arena = desk.shards.pop(self.shard, (None, None))
-        if arena is None or mark != self.marks[0]:
-            if arena is not None:
-                arena.close()
-            arena = HostedArena(game, self.home, self.keys[0])
-        desk.shards[self.shard] = self.marks[1], arena
-        rollout = arena.roll(self._players(desk), self.draw, desk.settings.length, self.keys[1])
-        return rollout, arena.running(), mark == self.marks[0]
-
-    def _players(self, desk: Desk) -> Players:
-        desk.bench.fill(self.bench)
-        networks = from_tensors(desk.learner.weights.networks, self.networks, "A job")
-        return desk.opposition(self.draw).players(networks, self.numbers)
+    def __call__(self, worker: WorkerState) -> tuple[Rollout, Running, bool]:
+        """It also says whether the games were those of the update before."""
+        name, stage, _, draw, numbers = self.inputs
+        game: Any = worker.setup.stages[stage].game
+        plan = worker.setup.plan(stage, name)
+        networks = self.networks.tree(lambda: _outline(worker, name).networks)
+        players = updating.with_learner(self.inputs.others(worker), networks, numbers)
+        arena = worker.keep_open(
+            (name, self.shard), self.versions, partial(HostedArena, game, self.home, self.keys[0])
+        )
+        continued = arena.running() is not None
+        return arena.roll(players, draw, plan.settings.length, self.keys[1]), arena.running(), continued
 
 
 @dataclass(frozen=True)
-class _Learn:
+class Learn:
     learner: str
     stage: int
-    state: Tensors
     numbers: Numbers
+    weights: Portable[Weights]
     unclosed: Trajectory
     rollout: Rollout
     key: Any
 
-    def __call__(self, workshop: Workshop) -> tuple[Tensors, Trajectory, Learned]:
-        desk = workshop.desk(self.learner)
-        desk.learner.restore(self.state)
-        plan = desk.plan(workshop.setup.stages[self.stage])
-        unclosed, learned = desk.learner.learn_from(plan, self.numbers, self.unclosed, self.rollout, self.key)
-        return desk.learner.save(), jax.device_get(unclosed), learned
+    def __call__(self, worker: WorkerState) -> tuple[Portable[Weights], Trajectory, Learned]:
+        plan, weights = (
+            worker.setup.plan(self.stage, self.learner),
+            self.weights.tree(partial(_outline, worker, self.learner)),
+        )
+        weights, unclosed, summary = updating.learn_jit(
+            plan, self.numbers, weights, self.unclosed, self.rollout, self.key
+        )
+        return Portable(weights), jax.device_get(unclosed), summary.checked(plan.spec.name)
 
 
-def _joined(rollouts: tuple[Rollout, ...]) -> Rollout:
-    """Side by side. Each shard has already checked its faults."""
+def _outline(worker: WorkerState, learner: str) -> Weights:
+    setup, networks, key = worker.setup, worker.setup.outlines[learner], np.zeros(2, np.uint32)
+    shapes = partial(eqx.filter_eval_shape, setup.algorithm.start, setup.spec, networks, key)
+    return worker.keep(("weights", learner), lambda: Weights(networks, shapes()))
+
+
+def _side_by_side(rollouts: tuple[Rollout, ...]) -> Rollout:
+    """Each shard has already checked its own faults."""
     parts = [(each.trajectory, each.results) for each in rollouts]
     trajectory, results = jax.tree.map(lambda *each: np.concatenate(each, axis=1), *parts)
     return Rollout(trajectory, results, rollouts[0].faults)

@@ -1,1 +1,4 @@
-"""Schemes: choices of the four rules (matchmaker, gate, restart, answer) for one or more learners."""
+"""The schemes, one to a file, with the matchmakers and gates that they use.
+
+Nothing here imports JAX at the top, so that an experiment file can be read without it.
+"""

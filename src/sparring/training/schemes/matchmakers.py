@@ -4,13 +4,16 @@ A matchmaker is a pure function of the `History`, so all its state is saved with
 """
 
 import math
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Annotated, Literal, Protocol
+from typing import Annotated, Any, Literal, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
+from sparring import plugins
 from sparring.settings import Count, Fraction, NonNegative, Positive, Settings
 from sparring.training.schemes.plugged import UsersRule, short_forms
 
@@ -19,7 +22,7 @@ Vector = NDArray[np.float64]
 
 @dataclass(frozen=True)
 class History:
-    """A learner's record against the M snapshots that it may meet, oldest first. M is at least 1."""
+    """A learner's results against M policies. A matchmaker gets those of the snapshots, oldest first."""
 
     score: Vector
     """Its recent score against each, in which every game weighs 0.99 of the next; 0.5 if unplayed."""
@@ -42,6 +45,17 @@ class Matchmaker(Protocol):
 
     def shares(self, history: History) -> Vector:
         """M + 1 weights: one for each snapshot, and last the current self's."""
+
+
+def checked_weights(returned: Any, count: int, function: Callable[..., Any], meaning: str) -> Vector:
+    """Read what a user's function returned as this many weights, or refuse it by the function's name."""
+    with suppress(TypeError, ValueError):
+        weights = np.array(returned, float)
+        if weights.shape == (count,) and (weights >= 0).all() and 0 < weights.sum() < np.inf:
+            return weights
+    raise plugins.wrong_return(
+        function, f"{count} weights, none negative and not all zero: {meaning}", returned
+    )
 
 
 def _split(latest: float, past: Vector) -> Vector:

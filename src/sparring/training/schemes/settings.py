@@ -1,95 +1,90 @@
-"""The `scheme` section of an experiment."""
+"""The hooks by which a scheme's settings shape a run, and the checks that several schemes share."""
 
-from typing import Annotated, Literal
+from __future__ import annotations
 
-from pydantic import Field
+from abc import abstractmethod
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
-from sparring.algorithms.settings import Schedule
-from sparring.settings import Count, Fraction, NonNegative, Positive, Settings, Whole
-from sparring.training.schemes.plugged import short_forms
+from sparring.errors import require
+from sparring.settings import Settings
+from sparring.training.schemes.matchmakers import Mixed
+from sparring.training.schemes.scheme import Scheme
 
-PARALLEL = ("pipeline", "naive", "dch", "rectified")
-Few = Annotated[Count, Field(le=256)]
-
-
-class SelfPlaySettings(Settings):
-    """Each learner follows its `matchmaker` and `gate`, goes on from itself, and is the answer."""
-
-    kind: Literal["self_play"] = "self_play"
-    turn: Count | None = None
-    """Steps that one learner trains before the next takes over. By default they learn together."""
+if TYPE_CHECKING:
+    from sparring.algorithms.algorithm import Algorithm
+    from sparring.games.spec import GameSpec
+    from sparring.training.config.experiment import Experiment
 
 
-class PSROSettings(Settings):
-    """Policy-space response oracles. Each response joins the population, and the answer is a mixture."""
+class SchemeSettings(Settings):
+    """The `scheme` section of an experiment. Each kind decides its own defaults, and builds its scheme."""
 
-    kind: Literal["pipeline", "sequential", "naive", "dch", "rectified", "fictitious_play", "anytime"]
-    workers: Few | Literal["auto"] = "auto"
-    """Learners for each population. `auto` is 3 in the parallel schemes, and 1 in the others."""
-    populations: Literal["auto", "shared", "per_seat"] = "auto"
-    """One with rotated seats, or one for each team. `auto` is `shared` unless the teams' roles differ."""
-    solver: Literal[
-        "auto", "nash", "max_entropy_nash", "fictitious_play", "uniform", "replicator", "alpha_rank"
-    ] = "auto"
-    """The meta-solver. `auto` is `nash` in a zero-sum game, and otherwise `replicator`."""
-    assume_zero_sum: bool = False
-    """Treat a game that does not declare itself zero-sum as one, by the difference of the payoffs."""
-    exploration: Fraction = 0.0
-    """The share of a learner's games that is spread evenly over all the policies that it could meet."""
-    restart: Literal["fresh", "itself", "member"] = "fresh"
-    """What a response starts from. `member` is drawn from the meta-strategy of its own side."""
-    payoffs: Literal["auto", "exact", "sampled"] = "auto"
-    """`auto` is exact where the game is small enough."""
-    games: Annotated[Count, Field(ge=2)] = 1000
-    """Games for a sampled entry of the payoff table."""
-    refresh: Count = 8
-    """Updates after which an active learner's entries in the table are measured again."""
-    eta: Positive = 0.5
-    """For `anytime`: the step size of the mixture's exponential weights, per unit of payoff and update."""
+    replays: ClassVar[bool] = False
+    """The scheme stores single decisions and learns from them again."""
+    responds: ClassVar[bool] = False
+    """Its learners' schedules start again with each response."""
+    takes_oracles: ClassVar[bool] = False
+    """Its learners may read the game's tree, in place of playing."""
 
-    @classmethod
-    def takes(cls, kind: str, key: str) -> bool:
-        """Some kinds decide their workers, solver or populations themselves."""
-        decided = {
-            "workers": kind not in PARALLEL,
-            "solver": kind in ("fictitious_play", "anytime"),
-            "populations": kind == "rectified",
-        }
-        return super().takes(kind, key) and not decided.get(key)
+    @abstractmethod
+    def build(self) -> Scheme: ...
 
+    def resolved(self, experiment: Experiment, spec: GameSpec) -> Experiment:
+        """Fill in the learners and rules that the scheme decides, and refuse what it cannot work with."""
+        return experiment
 
-class LeagueSettings(Settings):
-    """AlphaStar's league (Vinyals et al. 2019). The answer is the first main agent."""
+    def with_code(self, change: Callable[[str, str], str]) -> Self:
+        """Give a copy in which `change(reference, key)` has renamed each piece of the user's code."""
+        return self
 
-    kind: Literal["league"] = "league"
-    mains: Few = 1
-    """Main agents, which are never reset."""
-    main_exploiters: Annotated[Whole, Field(le=256)] = 1
-    """They play the current main agents, and are reset whenever they are frozen."""
-    league_exploiters: Annotated[Whole, Field(le=256)] = 1
-    """They play the whole league, and are reset a quarter of the times that they are frozen."""
+    def wrap(self, algorithm: Algorithm) -> Algorithm:
+        """Give the algorithm that the learners use, if the scheme adds to the experiment's."""
+        return algorithm
+
+    def at(self, progress: float) -> dict[str, float | None]:
+        """Give the numbers that the scheme adds to an update, after this fraction of the horizon."""
+        return {}
+
+    def footprint(self, step_bytes: int) -> dict[str, int]:
+        """Estimate the bytes that the scheme adds to each learner, by the setting that drives them."""
+        return {}
+
+    @property
+    def playing_share(self) -> float | None:
+        """If learners publish other weights than they play with, the share of games against the latter."""
+        return None
+
+    @property
+    def payoff_method(self) -> tuple[Literal["auto", "exact", "sampled"], int]:
+        """How an entry of the payoff table is found, and from how many games if it is sampled."""
+        return "sampled", 0
 
 
-class NFSPSettings(Settings):
-    """Neural fictitious self-play. A response plays the average of its own past, which is the answer."""
-
-    kind: Literal["nfsp"] = "nfsp"
-    anticipation: Fraction = 0.1
-    """The share of games in which the opponent is the response too."""
-    recency: NonNegative = 0.0
-    """The average weighs step t by t ^ recency. 0 is the even average; more forgets the start sooner."""
-    capacity: Count = 500_000
-    """Decisions in the reservoir."""
-    gradient_steps: Count = 8
-    """Of the average policy, in each update."""
-    minibatch: Count = 256
-    """Decisions in each."""
-    learning_rate: Schedule = Field(default_factory=lambda: Schedule(start=3e-3, end=1e-4))
-    """Of the average policy."""
+def require_no_matchmaker(experiment: Experiment, scheme: str) -> None:
+    """Refuse a matchmaker that a scheme with its own way to pick opponents would ignore."""
+    problem = f"{scheme} picks its own opponents. Leave this out."
+    require(experiment.matchmaker == Mixed(), "matchmaker", problem)
+    for index, stage in enumerate(experiment.stages):
+        require(not stage.matchmaker, f"stages.{index}.matchmaker", problem)
 
 
-SchemeSettings = Annotated[
-    SelfPlaySettings | PSROSettings | LeagueSettings | NFSPSettings,
-    Field(discriminator="kind"),
-    short_forms("self_play"),
-]
+def require_two_teams(experiment: Experiment, spec: GameSpec, scheme: str) -> None:
+    """Refuse what a scheme cannot do if it pits two populations against each other in a single stage."""
+    teams = spec.num_teams
+    require(teams == 2, "scheme", f"{scheme} needs two teams, and {spec.name} has {teams}")
+    require(len(experiment.stages) <= 1, "stages", f"{scheme} has a single stage")
+    require_no_matchmaker(experiment, scheme)
+
+
+def with_learners(experiment: Experiment, learners: dict[str, Any], scheme: str) -> Experiment:
+    """Give the experiment the learners that a scheme has made, unless it names others."""
+    agrees = experiment.learners.keys() in (set(), learners.keys())
+    require(agrees, "learners", f"{scheme} makes its own. Leave this out.")
+    return experiment.replace(learners=learners)
+
+
+def has_equal_teams(spec: GameSpec) -> bool:
+    """Say whether the two teams have the same roles, so that one policy can play either."""
+    first, second = (sorted(seat.role for seat in spec.seats if seat.team == team) for team in (0, 1))
+    return first == second

@@ -5,38 +5,60 @@ from dataclasses import dataclass
 
 from sparring.errors import SettingError, suggest
 from sparring.games.spec import GameSpec
-from sparring.training.config.experiment import RESERVED_NAMES, LearnerSettings
+from sparring.settings import Settings, Whole
+from sparring.training.schemes.gates import GateSettings
+from sparring.training.schemes.matchmakers import MatchmakerSettings
+
+RESERVED_NAMES = frozenset(("best", "all"))
+
+
+class LearnerSettings(Settings):
+    """One learner. Its rules default to those at the top of the experiment."""
+
+    roles: tuple[str, ...] | None = None
+    """The roles that it has networks for; by default those of its seat's team, or else all."""
+    seat: Whole | None = None
+    """Pin it to this seat's team. Otherwise it rotates over the teams that it has the roles for."""
+    opponents: tuple[str, ...] | None = None
+    """The learners whose current selves and snapshots it meets; by default the others, or else itself."""
+    matchmaker: MatchmakerSettings | None = None
+    """Its own matchmaker."""
+    gate: GateSettings | None = None
+    """Its own gate."""
+    start_from: str | None = None
+    """Its own first weights."""
 
 
 @dataclass(frozen=True)
-class Part:
+class Placement:
     """A learner's place in the game."""
 
     roles: tuple[str, ...]
     teams: tuple[int, ...]
-    """Those that it learns in."""
+    """The teams that it learns in."""
+    side: int
+    """The side on which it and its snapshots are rated."""
     opponents: dict[int, tuple[str, ...]]
     """For each side that it can face, the learners that fill it."""
 
+    @property
+    def meets(self) -> list[str]:
+        """The learners whose current selves and snapshots it meets, on any side."""
+        return list(dict.fromkeys(name for names in self.opponents.values() for name in names))
 
-@dataclass(frozen=True)
-class Cast:
-    """Teams that can swap their players are one side. Ratings compare only within a side."""
 
-    sides: tuple[int, ...]
-    """Each team's side."""
-    parts: dict[str, Part]
-
-    def side_of(self, learner: str) -> int:
-        """The side on which a learner and its snapshots are rated."""
-        return self.sides[self.parts[learner].teams[0]]
-
-    def teams_on(self, side: int) -> tuple[int, ...]:
-        return tuple(team for team, each in enumerate(self.sides) if each == side)
+def sides_of(spec: GameSpec, learners: dict[str, LearnerSettings]) -> tuple[int, ...]:
+    """Give each team's side. Teams that can swap their players are one side, unless a learner is pinned."""
+    if any(settings.seat is not None for settings in learners.values()):
+        return tuple(range(spec.num_teams))
+    makeups = [
+        Counter(seat.role for seat in spec.seats if seat.team == team) for team in range(spec.num_teams)
+    ]
+    return tuple(map(makeups.index, makeups))
 
 
 def default_learners(spec: GameSpec, talking: bool) -> dict[str, LearnerSettings]:
-    """One for each set of roles that a team has. Gradients along messages need one learner for all."""
+    """Make one for each set of roles that a team has. Gradients along messages need one learner for all."""
     role_sets = list(dict.fromkeys(tuple(sorted(spec.roles_of([team]))) for team in range(spec.num_teams)))
     if talking or len(role_sets) == 1:
         return {"main": LearnerSettings()}
@@ -49,31 +71,25 @@ def default_learners(spec: GameSpec, talking: bool) -> dict[str, LearnerSettings
     return {name[:64]: LearnerSettings(roles=roles) for name, roles in zip(names, role_sets, strict=True)}
 
 
-def make_cast(spec: GameSpec, learners: dict[str, LearnerSettings], fixed_share: float) -> Cast:
-    """Place the learners, or say which one has no team or no opponent."""
+def place_learners(spec: GameSpec, learners: dict[str, LearnerSettings], rest: float) -> dict[str, Placement]:
+    """Place the learners, or say which one has no team or no opponent for the `rest` of its games."""
     placed = {name: _place(spec, name, settings) for name, settings in learners.items()}
-    if any(settings.seat is not None for settings in learners.values()):
-        sides = tuple(range(spec.num_teams))
-    else:
-        makeups = [
-            Counter(seat.role for seat in spec.seats if seat.team == team) for team in range(spec.num_teams)
-        ]
-        sides = tuple(map(makeups.index, makeups))
-    parts = {}
+    sides = sides_of(spec, learners)
+    placements = {}
     for name, (roles, teams) in placed.items():
         away = {sides[team]: team for team in range(spec.num_teams) if teams != (team,)}
         opponents = {
             side: _opponents(spec, name, learners[name], team, placed) for side, team in away.items()
         }
         for side, found in opponents.items():
-            if not found and fixed_share < 1:
+            if not found and rest:
                 raise SettingError(
                     f"learners.{name}",
                     f"no learner that it may meet plays {', '.join(sorted(spec.roles_of([away[side]])))}. "
                     "Add one, or give opponents.fixed shares that add up to 1.",
                 )
-        parts[name] = Part(roles, teams, opponents)
-    return Cast(sides, parts)
+        placements[name] = Placement(roles, teams, sides[teams[0]], opponents)
+    return placements
 
 
 def require_known(key: str, what: str, given: tuple[str, ...] | None, known: list[str]) -> None:
@@ -82,10 +98,10 @@ def require_known(key: str, what: str, given: tuple[str, ...] | None, known: lis
             raise SettingError(key, f"there is no {what} '{name}'. {suggest(name, known)}")
 
 
-Placement = tuple[tuple[str, ...], tuple[int, ...]]
+_RolesAndTeams = tuple[tuple[str, ...], tuple[int, ...]]
 
 
-def _place(spec: GameSpec, name: str, settings: LearnerSettings) -> Placement:
+def _place(spec: GameSpec, name: str, settings: LearnerSettings) -> _RolesAndTeams:
     known = [role.name for role in spec.roles]
     require_known(f"learners.{name}.roles", "role", settings.roles, known)
     teams = range(spec.num_teams)
@@ -106,7 +122,7 @@ def _place(spec: GameSpec, name: str, settings: LearnerSettings) -> Placement:
 
 
 def _opponents(
-    spec: GameSpec, name: str, settings: LearnerSettings, team: int, placed: dict[str, Placement]
+    spec: GameSpec, name: str, settings: LearnerSettings, team: int, placed: dict[str, _RolesAndTeams]
 ) -> tuple[str, ...]:
     require_known(f"learners.{name}.opponents", "learner", settings.opponents, list(placed))
     able = [other for other, (roles, _) in placed.items() if spec.roles_of([team]) <= set(roles)]

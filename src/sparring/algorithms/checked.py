@@ -1,0 +1,78 @@
+"""An algorithm that the user has written, with a check of each thing that it returns."""
+
+from collections.abc import Callable
+from typing import Any
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+from jaxtyping import PRNGKeyArray
+
+from sparring import plugins
+from sparring.algorithms.algorithm import Experience, Losses, Numbers, Plan, Weights
+from sparring.errors import InputError
+from sparring.games.spec import GameSpec
+from sparring.policies.network import Networks
+
+
+class CheckedAlgorithm:
+    """The checks are of shapes, so they cost nothing once the update is compiled.
+
+    It equals only itself, so no run uses code that was compiled for an algorithm with other arguments.
+    """
+
+    def __init__(self, reference: str, args: dict[str, Any]) -> None:
+        self._algorithm = plugins.call_factory(reference, **args)
+        for method in ("start", "improve", "published"):
+            if not callable(getattr(self._algorithm, method, None)):
+                raise InputError(
+                    f"{reference} has no method `{method}`. Subclass sparring.PPO or sparring.Algorithm."
+                )
+
+    def start(self, spec: GameSpec, networks: Networks, key: PRNGKeyArray) -> Any:
+        state = plugins.call(self._algorithm.start, spec, networks, key)
+        # A Python number would be taken for a constant, and so be neither updated nor saved.
+        return jax.tree.map(lambda leaf: jnp.asarray(leaf) if isinstance(leaf, int | float) else leaf, state)
+
+    def improve(
+        self, plan: Plan, numbers: Numbers, weights: Weights, experience: Experience, key: PRNGKeyArray
+    ) -> tuple[Weights, Losses]:
+        method, own = (
+            self._algorithm.improve,
+            jax.tree.map(lambda leaf: leaf, weights),
+        )  # It may change its dicts.
+        returned = plugins.call(method, plan, numbers, own, experience, key)
+        match returned:
+            case (Weights() as improved, dict() as losses):
+                _require_like(weights, improved, method, "weights")
+            case _:
+                raise plugins.wrong_return(
+                    method, "`weights._replace(...)` and a dict of numbers", _outline(returned)
+                )
+        if not all(
+            isinstance(name, str) and eqx.is_array_like(each) and not jnp.shape(each)
+            for name, each in losses.items()
+        ):
+            raise plugins.wrong_return(method, "one number for each name in its dict", _outline(losses))
+        kept = {role: network for role, network in weights.networks.items() if role not in plan.trained}
+        return improved._replace(networks=improved.networks | kept), jax.tree.map(jnp.asarray, losses)
+
+    def published(self, weights: Weights) -> Networks:
+        networks = plugins.call(self._algorithm.published, weights)
+        _require_like(weights.networks, networks, self._algorithm.published, "networks")
+        return networks
+
+
+def _require_like(wanted: Any, given: Any, method: Callable[..., Any], what: str) -> None:
+    ours, theirs = (
+        {jax.tree_util.keystr(path): _outline(leaf) for path, leaf in jax.tree.leaves_with_path(tree)}
+        for tree in (wanted, given)
+    )
+    for path in ours | theirs:
+        if ours.get(path) != theirs.get(path):
+            found = f"{theirs.get(path, 'nothing')} as {what}{path}, in place of {ours.get(path, 'nothing')}"
+            raise plugins.wrong_return(method, f"{what} in the shapes and types that it got", found)
+
+
+def _outline(tree: Any) -> Any:
+    return jax.tree.map(lambda leaf: f"{leaf.dtype}{list(leaf.shape)}" if eqx.is_array(leaf) else leaf, tree)

@@ -1,0 +1,94 @@
+"""What is refused or mentioned once an experiment's defaults are decided, before anything is written."""
+
+import logging
+
+from sparring.errors import SettingError, blaming
+from sparring.games.abilities import abilities
+from sparring.games.catalog import Game
+from sparring.games.spec import GameSpec
+from sparring.policies.files import StoredPolicy
+from sparring.policies.network import outline_networks
+from sparring.policies.weights import from_tensors
+from sparring.training.config.experiment import Experiment
+from sparring.training.config.footprint import require_room
+from sparring.training.config.placement import Placement
+from sparring.training.schemes.gates import WinRate
+from sparring.training.schemes.matchmakers import Latest
+
+logger = logging.getLogger("sparring")
+
+
+def check(
+    experiment: Experiment, game: Game, placements: dict[str, Placement], outside: dict[str, StoredPolicy]
+) -> None:
+    require_room(experiment, game.spec)
+    _mention_unreached_stages(experiment)
+    _mention_unheard_messages(experiment, game)
+    for name, learner in experiment.learners.items():
+        _require_someone_to_beat(experiment, name, placements[name])
+        if learner.start_from:
+            _require_fit(experiment, game.spec, placements[name].roles, learner.start_from, outside)
+
+
+def _mention_unreached_stages(experiment: Experiment) -> None:
+    update, start = experiment.training.steps_per_update, 0
+    for stage in experiment.stages:
+        if start >= int(experiment.steps):
+            logger.warning(
+                "The budget of %s steps is spent before the stage %s begins.",
+                f"{experiment.steps:,}",
+                stage.name,
+            )
+            return
+        start += update * (1 if stage.rating is not None else -(-(stage.steps or 0) // update))
+
+
+def _mention_unheard_messages(experiment: Experiment, game: Game) -> None:
+    messages, spec = experiment.network.messages, game.spec
+    if (
+        messages
+        and messages.links == "teams"
+        and spec.num_teams == spec.num_seats
+        and not abilities(game).graph
+    ):
+        logger.warning(
+            "No message will be heard, since %s has no team-mates and no graph. To link opponents, "
+            "set network.messages.links to everyone.",
+            spec.name,
+        )
+
+
+def _require_someone_to_beat(experiment: Experiment, name: str, placement: Placement) -> None:
+    learner = experiment.learners[name]
+    met = set(placement.meets)
+    mirror = met == {name} and isinstance(learner.matchmaker or experiment.matchmaker, Latest)
+    if (
+        isinstance(experiment.gate_of(name), WinRate)
+        and (mirror or not met)
+        and not experiment.opponents.fixed
+    ):
+        raise SettingError(
+            f"learners.{name}.gate" if learner.gate else "gate",
+            "the learner meets only its current self, so there is nobody else to win against",
+        )
+
+
+def _require_fit(
+    experiment: Experiment,
+    spec: GameSpec,
+    roles: tuple[str, ...],
+    source: str,
+    outside: dict[str, StoredPolicy],
+) -> None:
+    if outside[source].header.mixture:
+        raise SettingError("start_from", f"{source} is a mixture. Name one of its policies, as RUN@N.")
+    networks = outside[source].header.network, experiment.network
+    theirs, ours = (
+        each.model_dump(exclude={"messages": {"links"}}) for each in networks
+    )  # No weight has them.
+    if differences := [f"{key}: {theirs[key]}" for key in ours if ours[key] != theirs[key]]:
+        raise SettingError(
+            "start_from", f"{source} has another network. Give this one its {', '.join(differences)}"
+        )
+    with blaming("start_from"):
+        from_tensors(outline_networks(spec, roles, experiment.network), outside[source].weights, source)

@@ -1,0 +1,146 @@
+"""Measuring a run as it goes: ratings where there are opponents, and exploitability where there is a tree."""
+
+from typing import Any
+
+import numpy as np
+
+from sparring.metagame.bradley_terry import Dispersion
+from sparring.runs.ratings import ANCHOR, Ratings, rating_name
+from sparring.runs.records import RunState, Standing
+from sparring.runs.writer import Writer
+from sparring.training.config.stages import Stage
+from sparring.training.evaluation import exploitability
+from sparring.training.evaluation.metrics import Metrics, rating_metrics, standing_metrics
+from sparring.training.evaluation.rating_games import RatingGames
+from sparring.training.jobs.tasks import Task, until
+from sparring.training.population import PolicyId
+from sparring.training.state import TrainingState
+
+Mixture = dict[int, list[float]]
+
+_TASK = ("evaluate",)
+
+
+class Evaluator:
+    def __init__(self, training: TrainingState, writer: Writer) -> None:
+        self._training, self._setup, self._dispatcher = training, training.setup, training.dispatcher
+        self._population, self._state, self._writer = training.population, training.population.state, writer
+        rated = self._setup.spec.num_teams > 1 and self._setup.experiment.evaluation.games != 0
+        self._games = RatingGames(self._setup, self._population, self._dispatcher) if rated else None
+        self._rows: dict[str, Metrics] = {}
+        self._random_play: dict[int, float | None] = {}
+        """By stage, the exploitability of random play."""
+        self._measured = 0
+        """How many members' exploitability has been sought. Some have none, and are not tried again."""
+
+    @property
+    def idle(self) -> bool:
+        """Whether every member is rated, and no evaluation is under way."""
+        rated = self._games is None or all(member.rated for member in self._state.members)
+        return rated and not self._dispatcher.running(_TASK)
+
+    def enter_stage(self) -> None:
+        """A stage with other arguments is another game, in which every member is measured anew."""
+        stage = self._training.stage
+        if stage.settings.args == self._setup.stages[stage.index - 1].settings.args:
+            return
+        for task in filter(
+            self._dispatcher.running, (_TASK, *(("rate", m.number) for m in self._state.members))
+        ):
+            self._dispatcher.cancel(task)
+        self._state.scoring, self._state.pairings, self._state.dispersion = None, [], Dispersion()
+        self._measured = 0
+        for member in self._state.members:
+            member.rated, member.exploitability = False, None
+        for record in self._state.learners.values():
+            record.standing = None
+
+    def rate_new_members(self) -> None:
+        stage, first = self._training.stage, self._population.first_member
+        new, self._measured = self._state.members[self._measured :], len(self._state.members)
+        for member in new:
+            if stage.tree is not None and member.exploitability is None:
+                member.exploitability = exploitability.of_member(
+                    stage.tree, self._population, PolicyId(first + member.number)
+                )
+        if self._games is not None:
+            self._games.rate_new_members(stage)
+
+    def begin(self) -> None:
+        """Start an evaluation beside the training, unless evaluators are still at the last one."""
+        if not self._dispatcher.running(_TASK):
+            self._dispatcher.start(_TASK, self.evaluate(self._training.stage))
+
+    def take_metrics(self) -> dict[str, Metrics]:
+        """Give by learner the metrics of an evaluation that has just ended. The answer's go to the first."""
+        rows, self._rows = self._rows, {}
+        return rows
+
+    def evaluate(self, stage: Stage) -> Task[None]:
+        """Rate the stage's learners, or the mixture that is the answer, and log the evaluation."""
+        state, checkpoint, tree = self._state, self._training.checkpoint(), stage.tree
+        found = None if tree is None else exploitability.of_answer(tree, self._population, checkpoint)
+        if stage.index not in self._random_play:
+            self._random_play[stage.index] = None if tree is None else exploitability.of_random_play(tree)
+        mixture, began = state.mixture, state.position.model_dump(include={"steps", "seconds"})
+        learners: dict[str, dict[str, Any]] = {
+            name: {"opponents": self._opponents(name)} for name in stage.learners
+        }
+        self.rate_new_members()
+        standings = yield from self._standings(stage, mixture)  # With workers, the run moves on meanwhile.
+        state.exploitability = found
+        self._rows = {name: standing_metrics(standing) for name, standing in standings.items()}
+        if found is not None:
+            self._rows.setdefault(next(iter(state.learners)), {})["exploitability"] = found
+        for name, standing in standings.items():
+            state.learners[name].standing = standing
+            figures = rating_metrics(standing.rating) | {"scores": standing.scores, "rivals": standing.rivals}
+            learners.setdefault(name, {"opponents": {}}).update(figures)
+        row = {
+            "stage": stage.settings.name,
+            "population_size": len(state.members),
+            "exploitability": found,
+            "random_exploitability": self._random_play[stage.index],
+        }
+        self._writer.log_evaluation(began | row | {"mixture": mixture, "learners": learners})
+
+    def _standings(self, stage: Stage, mixture: Mixture) -> Task[dict[str, Standing]]:
+        state, standings = self._state, {}
+        if self._games is not None and mixture:
+            yield from until(lambda: all(state.members[number].rated for number in mixture))
+            standings[next(iter(state.learners))] = _mixture_standing(
+                state, mixture, list(self._setup.baselines)
+            )
+        elif self._games is not None:
+            for name in stage.learners:
+                standings[name] = yield from self._games.evaluate(
+                    stage, name, self._population.learners[name].weights()
+                )
+        return standings
+
+    def _opponents(self, learner: str) -> dict[str, float]:
+        sides = self._population.learners[learner].shares
+        shares = np.mean(sides, axis=0) if sides else np.zeros(0)
+        return {
+            self._population.name(PolicyId(each)): round(float(shares[each]), 6)
+            for each in np.flatnonzero(shares).tolist()
+        }
+
+
+def _mixture_standing(state: RunState, mixture: Mixture, baselines: list[str]) -> Standing:
+    """A mixture's score is the mean of its members'. Its rating rests on that against the anchor alone."""
+    weights = {rating_name(n, state.members[n].side): sum(odds) / len(odds) for n, odds in mixture.items()}
+    scores, variance = dict.fromkeys(baselines, 0.0), 0.0
+    for member, opponent, points, games in state.pairings:
+        if member in weights and (baseline := opponent.rpartition("/")[0]) in scores:
+            scores[baseline] += weights[member] * points / games
+            variance += (baseline == ANCHOR) * weights[member] ** 2 / games
+    direct = (
+        rating_name("mixture", 0),
+        rating_name(ANCHOR, 0),
+        min(scores[ANCHOR], 1.0) / variance,
+        1 / variance,
+    )
+    rating = Ratings([direct], state.dispersion.ratio).of("mixture", 0)
+    assert rating is not None
+    return Standing(steps=state.position.steps, rating=rating, scores=scores)

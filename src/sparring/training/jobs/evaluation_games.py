@@ -1,0 +1,41 @@
+"""The job that plays games between frozen policies, for ratings or for the payoff table."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sparring.playing.referee import Referee
+from sparring.playing.table import Results
+from sparring.policies.weights import Tensors
+from sparring.training.jobs.worker_state import WorkerState
+from sparring.training.opponent_cache import OpponentCache
+
+
+@dataclass(frozen=True)
+class Shape:
+    """The sizes that stay the same from job to job, so that each use of the job compiles once."""
+
+    slots: int
+    baselines: tuple[str, ...]
+    batch_size: int
+
+
+@dataclass(frozen=True)
+class EvaluationGames:
+    shape: Shape
+    stage: int
+    weights: list[Tensors]
+    players: np.ndarray
+    """[N, P] For each team, a baseline's index, or −1 − i for the i-th weights."""
+    home: np.ndarray
+    random: np.random.Generator
+
+    def __call__(self, worker: WorkerState) -> Results:
+        setup, shape, roles = worker.setup, self.shape, [role.name for role in worker.setup.spec.roles]
+        cache = worker.keep(shape, lambda: OpponentCache(setup, roles, shape.slots, shape.baselines))
+        game, versions = setup.stages[self.stage].game, (self.stage, self.stage)
+        referee = worker.keep_open(shape, versions, lambda: Referee(game, shape.batch_size))
+        for index, weights in enumerate(self.weights):
+            cache.put(index, weights)
+        seating = cache.roster.seating(self.players, self.random)
+        return referee.play(cache.roster.players, seating, self.home, self.random).results

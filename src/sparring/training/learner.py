@@ -1,0 +1,248 @@
+"""A learner is a policy in training. It owns its weights, its games in progress, and its results."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from sparring import plugins
+from sparring.algorithms.algorithm import Weights, first_weights
+from sparring.metagame.scoring import Scores
+from sparring.playing.referee import new_key
+from sparring.playing.table import Results
+from sparring.policies.network import make_networks
+from sparring.policies.weights import Tensors, from_tensors, to_tensors
+from sparring.runs.checkpoints import Checkpoint
+from sparring.training.config.setup import Setup
+from sparring.training.config.stages import Stage
+from sparring.training.evaluation.scoring import scored
+from sparring.training.history import HeadToHead
+from sparring.training.jobs.tasks import Task
+from sparring.training.jobs.updates import UpdateInputs, training_games
+from sparring.training.objective import Objective
+from sparring.training.opponents import Opponents
+from sparring.training.population import Candidates, PolicyId, Population
+from sparring.training.schemes.gates import Spell
+from sparring.training.schemes.matchmakers import History, Matchmaker, Vector
+from sparring.training.seeds import Purpose
+
+Restart = Literal["itself", "fresh"] | PolicyId
+"""What a learner goes on from once it has been frozen."""
+
+
+class Update(NamedTuple):
+    """What one update did, and the N games that ended in it."""
+
+    results: Results
+    scores: Scores
+    seated: np.ndarray
+    """[N, P] The id of the policy that played each team."""
+    utility: np.ndarray
+    """The learner's utility in each game. An oracle has one number here, its exact expectation."""
+    metrics: dict[str, float]
+
+    @property
+    def opponents(self) -> np.ndarray:
+        """[N, P − 1] The ids in the teams other than the learner's."""
+        return self.scores.of_others(self.seated)
+
+    def points_against(self, but: PolicyId) -> Iterator[tuple[PolicyId, Vector]]:
+        """Give each opponent but one, with the learner's points against each team that it filled."""
+        opponents, points = self.opponents.ravel(), self.scores.points.ravel()
+        for opponent in np.unique(opponents[opponents != but]).tolist():
+            yield opponent, points[opponents == opponent]
+
+
+class Learner(ABC):
+    """This is what all learners share. A subclass says what its weights are, and how they improve."""
+
+    def __init__(self, setup: Setup, population: Population, name: str) -> None:
+        self._setup, self._population = setup, population
+        self.name, self.id, self.record = name, population.ids[name], population.state.learners[name]
+        self.placement, self.gate = setup.placements[name], setup.gates[name]
+        self.side, self.steps_per_update = self.placement.side, setup.experiment.training.steps_per_update
+        self.spell = Spell.starting(0)
+        self.shares: list[Vector] = []
+        """For each side that it faces, every policy's share of its latest update."""
+        self._results = HeadToHead()
+
+    @abstractmethod
+    def weights(self) -> Tensors:
+        """Give the policy that it publishes, which is what is frozen, rated and delivered."""
+
+    @abstractmethod
+    def start(self, weights: Tensors | None, random: np.random.Generator) -> None:
+        """Begin again from these weights, or from fresh ones."""
+
+    @abstractmethod
+    def _improve(
+        self, opponents: list[Vector], progress: float, random: np.random.Generator
+    ) -> Task[Update]: ...
+
+    def playing_weights(self) -> Tensors:
+        """Give the weights that play its own games. Under NFSP they are the response, and not the average."""
+        return self.weights()
+
+    @property
+    def updates(self) -> int:
+        return self.record.steps // self.steps_per_update
+
+    @property
+    def history(self) -> History:
+        """Its results against every policy of the population, by id."""
+        if len(self._results) < len(self._population):
+            met = [self._population.learners[name] for name in self.placement.meets]
+            self._results.grow(len(self._population), self._population.snapshots(met))
+        return self._results.history()
+
+    @property
+    def matchmaker(self) -> Matchmaker:
+        return self._setup.matchmakers[self._stage.index][self.name]
+
+    def candidates(self) -> list[Candidates]:
+        """Give those that it may meet on each side. There are none if fixed opponents take every game."""
+        population = self._population
+        sides = self.placement.opponents.values() if self._setup.experiment.opponents.rest else ()
+        groups = ([population.learners[name] for name in names] for names in sides)
+        return [Candidates(population.snapshots(each), np.array([one.id for one in each])) for each in groups]
+
+    def update(self, opponents: list[Vector], progress: float, random: np.random.Generator) -> Task[Update]:
+        """Improve against a mixture of opponents for each side, with its schedules this far along."""
+        update = yield from self._improve(opponents, progress, random)
+        self.record.steps += self.steps_per_update
+        self.record.games += len(update.seated)
+        tallies = update.scores.tallies(update.opponents != self.id)
+        self.spell = self.spell.extended(self.record.steps, tallies, update.utility)
+        return update
+
+    def start_spell(self) -> None:
+        self.spell = Spell.starting(self.record.steps)
+
+    def restart(self, source: Restart, random: np.random.Generator) -> None:
+        """Go on after being frozen."""
+        self.start_spell()
+        if source != "itself":
+            self.start(None if source == "fresh" else self._population.weights(source), random)
+
+    def enter_stage(self) -> None:
+        """Begin the run's current stage, with new weights for the roles that it names."""
+        self.record.header = self._setup.header(self.name, self._stage.index)
+        if renewed := tuple(
+            f"{role}." for role in self._stage.settings.fresh if role in self.placement.roles
+        ):
+            random, kept = (
+                self._setup.random(Purpose.STAGE, self._stage.index, *self.name.encode()),
+                self.weights(),
+            )
+            self.start(None, random)
+            self.start(
+                kept | {key: new for key, new in self.weights().items() if key.startswith(renewed)}, random
+            )
+
+    def begin(self, checkpoint: Checkpoint | None) -> None:
+        """Take up the checkpoint, or else the learner's first weights."""
+        random = self._setup.random(Purpose.WEIGHTS, *self.name.encode())  # The file's order changes nothing.
+        if checkpoint is None:
+            source = self._setup.experiment.learners[self.name].start_from
+            self.start(self._setup.outside[source].weights if source else None, random)
+            self.enter_stage()
+        else:
+            self.start(checkpoint.part(self.name, "policy"), random)
+            self._restore(checkpoint)
+
+    def save(self) -> dict[str, Tensors]:
+        """Give its parts of a checkpoint."""
+        spell = {key: np.asarray(getattr(self.spell, key)) for key in ("since", "tallies", "returns")}
+        return {"policy": self.weights(), "spell": spell}
+
+    def _restore(self, checkpoint: Checkpoint) -> None:
+        spell = checkpoint.part(self.name, "spell")
+        self.spell = Spell(int(spell["since"]), self.record.steps, spell["tallies"], spell["returns"])
+
+    @property
+    def _stage(self) -> Stage:
+        return self._setup.stages[self._population.position.stage]
+
+
+class NeuralLearner(Learner):
+    """It trains a network for each of its roles by playing games. A failed update changes no weight."""
+
+    _weights: Weights
+
+    def __init__(self, setup: Setup, population: Population, name: str, workers: int) -> None:
+        super().__init__(setup, population, name)
+        self._opponents = Opponents(setup, population, name)
+        self._objective = Objective(setup.experiment, setup.spec)
+        self._games = training_games(setup, name, workers)
+
+    def weights(self) -> Tensors:
+        return to_tensors(self._setup.algorithm.published(self._weights))
+
+    def playing_weights(self) -> Tensors:
+        return to_tensors(self._weights.networks)
+
+    def start(self, weights: Tensors | None, random: np.random.Generator) -> None:
+        setup = self._setup
+        if weights is None:
+            networks = make_networks(
+                setup.spec, self.placement.roles, setup.experiment.network, new_key(random)
+            )
+        else:
+            networks = setup.networks(self.name, weights)
+        self._weights = first_weights(setup.algorithm, setup.spec, networks, new_key(random))
+        for part in (self._games, self._opponents, self._results):
+            part.reset()
+
+    def enter_stage(self) -> None:
+        self._games.reset()
+        super().enter_stage()
+
+    def _improve(self, opponents: list[Vector], progress: float, random: np.random.Generator) -> Task[Update]:
+        stage, teams, before = self._stage, self.placement.teams, self._games.running
+        values = self._setup.experiment.at(progress) | self._objective.at(progress)
+        draw = self._opponents.draw(opponents, stage.homes(self.name, teams), before)
+        inputs = UpdateInputs.of(
+            self.name, stage.index, self._opponents.cache, draw, stage.numbers(values, teams)
+        )
+        self._weights, results, losses = yield from self._games.play_and_learn(self._weights, inputs, random)
+        update = Update(
+            results,
+            scored(self._population.state, stage, results),
+            self._opponents.ids()[results.seating],
+            results.home_mean(self._setup.spec, results.utility),
+            losses | {"learning_rate": float(inputs.numbers.settings["learning_rate"])},
+        )
+        self.shares = self._opponents.settle(results, before, self._games.running)
+        self._objective.note(results)
+        self._note_results(update)
+        return update
+
+    def _note_results(self, update: Update) -> None:
+        size = len(self.history)  # On a worker, others may have been frozen meanwhile.
+        for opponent, points in update.points_against(but=self.id):
+            self._results.add(opponent, points)
+        if requalify := getattr(self.matchmaker, "requalify", None):
+            wins = np.bincount(update.opponents.ravel(), update.scores.margins.ravel().clip(0), size)
+            for names in filter(None, dict.fromkeys(self.placement.opponents.values())):
+                past = self._population.snapshots(self._population.learners[name] for name in names)
+                shares = self._opponents.drawn_at[past]
+                self._results.quality[past] = plugins.call(
+                    requalify, self.history.of(past), wins[past], shares
+                )
+
+    def save(self) -> dict[str, Tensors]:
+        return super().save() | {
+            "learner": to_tensors(self._weights, "weights.") | self._games.save(),
+            "matchmaking": self._opponents.save() | self._results.save(),
+            "objective": self._objective.saved,
+        }
+
+    def _restore(self, checkpoint: Checkpoint) -> None:
+        super()._restore(checkpoint)
+        saved, matchmaking = checkpoint.part(self.name, "learner"), checkpoint.part(self.name, "matchmaking")
+        self._weights = from_tensors(self._weights, saved, "The checkpoint", "weights.")
+        self._games.restore(saved)
+        self._opponents.restore(matchmaking)
+        self._results.restore(matchmaking)
+        self._objective.saved |= checkpoint.part(self.name, "objective")

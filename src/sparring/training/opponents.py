@@ -1,0 +1,125 @@
+"""Drawing one learner's opponents: from the scheme's shares to loaded weights, and odds for each new game."""
+
+import numpy as np
+
+from sparring.playing.players import LEARNER, NOBODY
+from sparring.playing.rollout import Draw, Running
+from sparring.playing.table import Results
+from sparring.policies.weights import Tensors
+from sparring.training import ledger
+from sparring.training.config.setup import Setup
+from sparring.training.opponent_cache import OpponentCache, live_opponents
+from sparring.training.population import Population
+from sparring.training.schemes.matchmakers import Vector
+
+
+class Opponents:
+    """It translates between the population's ids, which are many, and the few slots of a batch's players.
+
+    A game keeps its opponent until it ends. The `Draw` that this gives seats each new game, in compiled code.
+    """
+
+    def __init__(self, setup: Setup, population: Population, name: str) -> None:
+        self._setup, self._population, self._id = setup, population, population.ids[name]
+        self._sides = setup.placements[name].opponents
+        self.cache, self._live = OpponentCache.for_learner(setup, name), live_opponents(setup, name)
+        self._held = np.full(setup.experiment.opponents.in_memory, ledger.EMPTY)
+        """The member that each of the members' slots is to hold."""
+        self._loaded = self._held.copy()
+        self._shares: list[Vector] = []
+        self._owed = np.zeros((len(self._sides), 0))
+        self._starts = float(setup.games)
+        """How many games started in the last update."""
+        self.drawn_at = np.zeros(0)
+        """For each member, its part of the members' share when it was last on offer."""
+        self._slot_odds = self.cache.roster.odds.copy()
+        if (playing := setup.experiment.scheme.playing_share) is not None:
+            self._slot_odds[:, : 1 + len(self._live)] = [playing, *(each.share for each in self._live)]
+
+    def draw(self, asked: list[Vector], homes: tuple[int, ...], running: Running) -> Draw:
+        """Load the opponents that are due, and give the odds by which new games are seated.
+
+        `asked` holds the scheme's shares for each side, and `homes` the teams that the learner plays in turn.
+        """
+        self._grow()
+        self._shares = self._with_fixed_opponents(asked)
+        odds: list[Vector] = []
+        if self._shares:
+            seated = np.bincount(running[0].ravel() if running else [LEARNER], minlength=len(self.ids()))
+            busy, first = seated[1 + len(self._live) :][: len(self._held)], self._population.first_member
+            self._held, odds = ledger.offer(
+                self._shares, list(self._owed), self._starts, first, self._held, busy
+            )
+        self._load()
+        teams, following = range(len(self._setup.sides)), dict(zip(homes, np.roll(homes, -1), strict=True))
+        next_home = np.array([following.get(team, homes[0]) for team in teams], np.int32)
+        return Draw(next_home, self._odds_by_slot(odds), np.array(self._setup.sides, np.int32))
+
+    def settle(self, results: Results, before: Running, after: Running) -> list[Vector]:
+        """Count the games that an update started against each opponent, and give the shares that it had."""
+        self._grow()
+        shares, starts = [self._population.padded(each) for each in self._shares], [1.0]
+        for index, side in enumerate(self._sides):
+            ended = self._seated(side, (results.seating, results.home))
+            started = ended + self._seated(side, after) - self._seated(side, before)
+            self._owed[index] = ledger.settle(self._owed[index], shares[index], started)
+            starts.append(started.sum())
+        self._starts = max(starts)
+        return shares
+
+    def ids(self) -> np.ndarray:
+        """Give the id of the policy in each slot of the batch's players."""
+        live, fixed = [self._population.ids[each.name] for each in self._live], self.cache.roster.entrant
+        return np.array([self._id, *live, *self._held, *fixed[fixed != NOBODY]], int)
+
+    def reset(self) -> None:
+        """Forget the games that are owed, since the learner has started again."""
+        self._owed = np.zeros_like(self._owed)
+
+    def save(self) -> Tensors:
+        starts = np.asarray(self._starts)
+        return {"slots": self._held, "owed": self._owed, "starts": starts, "drawn_at": self.drawn_at}
+
+    def restore(self, saved: Tensors) -> None:
+        self._held, self._owed, self.drawn_at = (saved[key].copy() for key in ("slots", "owed", "drawn_at"))
+        self._starts = float(saved["starts"])
+
+    def _with_fixed_opponents(self, asked: list[Vector]) -> list[Vector]:
+        settings = self._setup.experiment.opponents
+        fixed = self._population.padded(np.array(list(settings.fixed.values()), float))
+        shares = [fixed + settings.rest * each for each in asked] or [fixed] * len(self._sides)
+        return [each / each.sum() for each in shares]
+
+    def _load(self) -> None:
+        for index, live in enumerate(self._live):
+            learner = self._population.learners[live.name]
+            self.cache.put(index, learner.playing_weights() if live.as_it_plays else learner.weights())
+        for index in np.flatnonzero(self._held != self._loaded).tolist():
+            self.cache.put(len(self._live) + index, self._population.weights(self._held[index]))
+        self._loaded = self._held.copy()
+
+    def _odds_by_slot(self, by_side: list[Vector]) -> np.ndarray:
+        ids, first = self.ids(), self._population.first_member
+        by_team = np.zeros((len(self._setup.sides), len(ids)), np.float32)
+        for (side, learners), odds, shares in zip(self._sides.items(), by_side, self._shares, strict=True):
+            if not odds.any():  # Every slot is held by games against members that have lost their share.
+                odds[self._population.ids[learners[0]]] = 1
+            by_team[list(self._setup.teams_on(side))] = np.where(ids == ledger.EMPTY, 0, odds[ids])
+            offered = first + np.flatnonzero(odds[first:])
+            self.drawn_at[offered] = shares[offered] / shares[first:].sum()
+        return (by_team * self._slot_odds).astype(np.float32)
+
+    def _seated(self, side: int, games: Running) -> Vector:
+        """Count the teams of a side, other than the learner's own, that each policy fills in these games."""
+        if games is None:
+            return np.zeros(len(self._population))
+        seating, home = games
+        slots = np.concatenate([seating[home != team, team] for team in self._setup.teams_on(side)])
+        return np.bincount(self.ids()[slots], minlength=len(self._population)).astype(float)
+
+    def _grow(self) -> None:
+        if joined := len(self._population) - len(self.drawn_at):
+            self.drawn_at, self._owed = (
+                np.pad(self.drawn_at, (0, joined)),
+                np.pad(self._owed, ((0, 0), (0, joined))),
+            )

@@ -1,0 +1,86 @@
+"""What the loop tells the outside: the log, the user's callbacks, and checkpoints."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from sparring.runs.records import Member
+from sparring.runs.writer import Writer
+from sparring.training.callbacks import Callbacks, FinishedGames, Progress
+from sparring.training.evaluation.metrics import Metrics, update_metrics
+from sparring.training.learner import Learner, Update
+from sparring.training.state import TrainingState
+from sparring.training.stopwatch import Stopwatch
+
+_LONGEST_WAIT = 0.25
+"""The seconds that the loop waits for workers, before it looks for a request to stop."""
+_ACTIVITY_SECONDS = 1.0
+
+
+class Recorder:
+    """All that goes by the clock is here, and none of it changes a result."""
+
+    def __init__(self, state: TrainingState, writer: Writer, callbacks: Callbacks) -> None:
+        self.writer, self._state, self._callbacks = writer, state, callbacks
+        self._population, self._position = state.population, state.population.position
+        self._stopwatch = Stopwatch(self._position)
+        self._saved_at = self._shown_at = -float("inf")
+        self._updates_seen = self._position.updates
+
+    def announce_games(self, learner: Learner, update: Update) -> None:
+        if len(update.opponents) and self._callbacks.wants("on_games"):
+            name, steps = self._population.name, self._position.steps
+            names = [", ".join(map(name, dict.fromkeys(others))) for others in update.opponents.tolist()]
+            games = FinishedGames.of(learner.name, steps, names, update.results, update.scores.score)
+            self._callbacks.notify("on_games", games)
+
+    def announce_member(self, member: Member) -> None:
+        self._callbacks.notify(
+            "on_snapshot", member.model_copy(), self.writer.folder.member_path(member.number)
+        )
+
+    def log(self, learner: Learner, update: Update, evaluation: dict[str, Metrics]) -> None:
+        """Write a row for the learner's update, and one for each other learner that was just evaluated."""
+        position = self._position
+        if position.stage_over:
+            self._callbacks.notify("on_stage_end", position.stage_name, position.steps)
+        own = update_metrics(self._state.setup.spec, self._population, learner, update)
+        rows = evaluation | {
+            learner.name: own | self._callbacks.take_metrics() | evaluation.get(learner.name, {})
+        }
+        self._stopwatch.lap()
+        common: dict[str, Any] = {
+            "steps": position.steps,
+            "seconds": position.seconds,
+            "stage": position.stage_name,
+        }
+        lines = {name: common | {"learner": name} | row for name, row in rows.items()}
+        for line in lines.values():
+            self.writer.log(line)
+        self._callbacks.notify("on_update", Progress.of(self._population.state, lines[learner.name]))
+
+    @contextmanager
+    def saving(self) -> Iterator[None]:
+        """Time the block, and save a checkpoint before it and, unless it fails, after it."""
+        with self._stopwatch:
+            self._save(on_exit=False)
+            yield
+            self._save(on_exit=True)
+
+    def wait_and_save_if_due(self) -> None:
+        """Let the workers' results come in. There is no wait if an update has just been done here."""
+        position, dispatcher = self._position, self._state.dispatcher
+        self._stopwatch.deduct(dispatcher.wait(_LONGEST_WAIT * (position.updates == self._updates_seen)))
+        self._updates_seen, now = position.updates, time.monotonic()
+        due = position.stage_over or now - self._saved_at >= self._state.setup.experiment.checkpoint.seconds
+        if due and not position.finished:
+            self._save(on_exit=False)
+        if now - self._shown_at >= _ACTIVITY_SECONDS and (activity := dispatcher.activity()):
+            self.writer.show_activity(activity)
+            self._shown_at = now
+
+    def _save(self, *, on_exit: bool) -> None:
+        self._position.saved_on_exit = on_exit
+        self.writer.save(self._state.checkpoint(), ends_stage=self._position.stage_over)
+        self._saved_at = time.monotonic()

@@ -1,0 +1,67 @@
+"""Neural fictitious self-play (Heinrich and Silver 2016): a response plays the average of its own past.
+
+It is self-play against the current self, by a learner that publishes its average policy.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, ClassVar, Literal
+
+from pydantic import Field
+
+from sparring.algorithms.settings import Schedule
+from sparring.errors import require
+from sparring.settings import Count, Fraction, NonNegative
+from sparring.training.schemes.matchmakers import Latest, Mixed
+from sparring.training.schemes.scheme import Scheme
+from sparring.training.schemes.self_play import SelfPlay
+from sparring.training.schemes.settings import SchemeSettings, require_no_matchmaker
+
+if TYPE_CHECKING:
+    from sparring.algorithms.algorithm import Algorithm
+    from sparring.games.spec import GameSpec
+    from sparring.training.config.experiment import Experiment
+
+
+class NFSPSettings(SchemeSettings):
+    """Neural fictitious self-play. A response plays the average of its own past, which is the answer."""
+
+    replays: ClassVar[bool] = True
+
+    kind: Literal["nfsp"] = "nfsp"
+    anticipation: Fraction = 0.1
+    """The share of games in which the opponent is the response too."""
+    recency: NonNegative = 0.0
+    """The average weighs step t by t ^ recency. 0 is the even average; more forgets the start sooner."""
+    capacity: Count = 500_000
+    """Decisions in the reservoir."""
+    gradient_steps: Count = 8
+    """Gradient steps of the average policy in each update."""
+    minibatch: Count = 256
+    """Decisions in each of those steps."""
+    learning_rate: Schedule = Field(default_factory=lambda: Schedule(start=3e-3, end=1e-4))
+    """Adam's step size for the average policy."""
+
+    def build(self) -> Scheme:
+        return SelfPlay()
+
+    def resolved(self, experiment: Experiment, spec: GameSpec) -> Experiment:
+        is_default = experiment.matchmaker in (Mixed(), Latest())
+        require(is_default, "matchmaker", "NFSP plays its own average. Leave this out.")
+        require_no_matchmaker(experiment.replace(matchmaker=Mixed()), self.kind)
+        return experiment.replace(matchmaker=Latest())
+
+    def wrap(self, algorithm: Algorithm) -> Algorithm:
+        from sparring.algorithms.averaging import Averaging
+
+        return Averaging(algorithm, self.capacity, self.gradient_steps, self.minibatch)
+
+    def at(self, progress: float) -> dict[str, float | None]:
+        return {"average_rate": self.learning_rate.at(progress), "recency": self.recency}
+
+    def footprint(self, step_bytes: int) -> dict[str, int]:
+        return {"capacity": 2 * step_bytes * self.capacity}
+
+    @property
+    def playing_share(self) -> float:
+        return self.anticipation

@@ -1,0 +1,94 @@
+"""From the payoff table to a meta-strategy for each side, by a built-in solver or the user's own."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from sparring import plugins
+from sparring.metagame import solvers
+from sparring.training.schemes.matchmakers import Vector, checked_weights
+
+if TYPE_CHECKING:
+    from sparring.training.population import Population
+
+Policies = dict[int, np.ndarray]
+"""The ids of some policies on each side. If there is one side, they play each other."""
+Solver = Callable[[np.ndarray], Sequence[Any]]
+"""It takes payoffs [players, rows, columns], and gives each player a weight for each of its policies."""
+
+ZERO_SUM: dict[str, Solver] = {
+    "nash": solvers.nash,
+    "max_entropy_nash": partial(solvers.nash, max_entropy=True),
+    "fictitious_play": solvers.fictitious_play,
+}
+_GENERAL_SUM: dict[str, Callable[[np.ndarray], Any]] = {
+    "uniform": solvers.uniform,
+    "replicator": solvers.replicator,
+    "alpha_rank": solvers.alpha_rank,
+}
+_NEGLIGIBLE = 1e-9
+
+
+class PayoffsPendingError(Exception):
+    """Evaluators have yet to play some of the entries that are needed."""
+
+
+class MetaSolver:
+    """It keeps its latest solution, since both sides ask for the same one in turn."""
+
+    def __init__(self, name: str, *, shared: bool) -> None:
+        self._solver = _solver(name, shared)
+        self._latest: tuple[bytes, list[Vector]] = b"", []
+
+    def solve(self, population: Population, policies: Policies) -> dict[int, Vector]:
+        """Give each side's meta-strategy, having asked for any payoffs that are missing."""
+        if not population.payoffs.request(*_axes(policies)):
+            raise PayoffsPendingError
+        return self.solve_known(population, policies)
+
+    def solve_known(self, population: Population, policies: Policies) -> dict[int, Vector]:
+        """Give the meta-strategies of the oldest policies, as far as their payoffs are known."""
+        rows, columns = _axes(policies)
+        payoffs = population.payoffs.known(rows, columns)
+        if np.isnan(payoffs[0]).any():
+            row, column = np.nonzero(np.isnan(payoffs[0]))
+            first_gap = np.maximum(rows[row], columns[column]).min()
+            older = {side: ids[ids < first_gap] for side, ids in policies.items()}
+            if all(map(len, older.values())):
+                return self.solve_known(population, older)
+            return {side: population.mixture([ids.min()]) for side, ids in policies.items()}
+        if (key := payoffs.tobytes() + rows.tobytes()) != self._latest[0]:
+            self._latest = key, self._checked(payoffs, len(policies))
+        strategies = zip(policies.items(), self._latest[1], strict=True)
+        found = {side: np.zeros(len(population)) for side in policies}
+        for (side, ids), strategy in strategies:
+            kept = strategy * (strategy > _NEGLIGIBLE * strategy.sum())
+            found[side][ids] = kept / kept.sum()
+        return found
+
+    def _checked(self, payoffs: np.ndarray, sides: int) -> list[Vector]:
+        sizes, solver = payoffs.shape[1:], self._solver
+        found = plugins.call(solver, payoffs)
+        if not (hasattr(found, "__len__") and len(found) == 2 and all(np.iterable(each) for each in found)):
+            raise plugins.wrong_return(solver, "two vectors of weights, one for each player", found)
+        return [
+            checked_weights(found[player], sizes[player], solver, f"one for each policy of player {player}")
+            for player in range(sides)
+        ]
+
+
+def _axes(policies: Policies) -> tuple[np.ndarray, np.ndarray]:
+    sides = list(policies.values())
+    return sides[0], sides[-1]
+
+
+def _solver(name: str, shared: bool) -> Solver:
+    if name in ZERO_SUM:
+        return lambda payoffs: ZERO_SUM[name]((payoffs[0] - payoffs[1]) / 2)
+    if name in _GENERAL_SUM:  # One population has dynamics of its own, which are not those of two copies.
+        return (lambda payoffs: [_GENERAL_SUM[name](payoffs[0])] * 2) if shared else _GENERAL_SUM[name]
+    return plugins.load_factory(name)

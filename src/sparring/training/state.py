@@ -1,0 +1,75 @@
+"""All that changes as a run trains. A checkpoint is a copy of it."""
+
+import numpy as np
+
+from sparring.runs.checkpoints import SHARED, Checkpoint
+from sparring.runs.folder import RunFolder
+from sparring.runs.records import LearnerRecord, Position, RunState
+from sparring.training.config.setup import Setup
+from sparring.training.config.stages import Stage
+from sparring.training.jobs.tasks import Dispatcher
+from sparring.training.learner import NeuralLearner
+from sparring.training.oracle import Oracle
+from sparring.training.population import Population
+
+
+class TrainingState:
+    """It holds the population, with its learners, and the scheme.
+
+    They are restored from the checkpoint, or else are new. Only then does `budget` matter.
+    """
+
+    def __init__(
+        self,
+        setup: Setup,
+        folder: RunFolder,
+        dispatcher: Dispatcher,
+        checkpoint: Checkpoint | None = None,
+        budget: int | None = None,
+    ) -> None:
+        self.setup, self.dispatcher, self.scheme = setup, dispatcher, setup.scheme
+        saved = checkpoint or Checkpoint(_first_state(setup, budget), {})
+        self.population = population = Population(setup, saved, folder, dispatcher)
+        for name in saved.state.learners:
+            learner = (
+                Oracle(setup, population, name)
+                if setup.layout
+                else NeuralLearner(setup, population, name, dispatcher.workers)
+            )
+            population.learners[name] = learner
+            learner.begin(checkpoint)
+        self.scheme.attach(population, saved.part(SHARED, "scheme"))
+
+    @property
+    def stage(self) -> Stage:
+        return self.setup.stages[self.population.position.stage]
+
+    def checkpoint(self) -> Checkpoint:
+        """Its arrays are the live ones, so write it or read it before the next update."""
+        population, answer = self.population, self.scheme.answer()
+        population.state.mixture = {}
+        if answer is not None:
+            odds = population.by_team(answer)[:, population.first_member :]
+            odds /= odds.sum(axis=1, keepdims=True)
+            population.state.mixture = {
+                n: odds[:, n].tolist() for n in np.flatnonzero(odds.any(axis=0)).tolist()
+            }
+        tensors = Checkpoint.named(
+            SHARED, {"scheme": self.scheme.save(), "payoffs": population.payoffs.save()}
+        )
+        for name, learner in population.learners.items():
+            tensors |= Checkpoint.named(name, learner.save())
+        return Checkpoint(population.state, tensors)
+
+
+def _first_state(setup: Setup, budget: int | None) -> RunState:
+    experiment, elo = setup.experiment, setup.experiment.evaluation.initial_elo
+    learners = {
+        name: LearnerRecord(header=setup.header(name), teams=placement.teams, elo=elo)
+        for name, placement in setup.placements.items()
+    }
+    position = Position(budget=budget or int(experiment.steps), stage_name=experiment.stages[0].name)
+    position.horizon = max(position.budget, int(experiment.steps))
+    return RunState(
+        position=position, learners=learners, guest_elo=dict.fromkeys(experiment.opponents.fixed, elo)
+    )
