@@ -145,7 +145,7 @@ def measure_opening(folder: Path, policies: int, rows: int, repeats: int) -> Non
 
 def window(run: Path, trainer: int, seconds: float) -> tuple[float, float]:
     """Steps a second over this long, and the share of the core that everything but the run took."""
-    from sparring.reporting.sampling import sample_rows
+    from sparring.reporting.readings import sample_rows
 
     others = [each for each in psutil.Process().children(recursive=True) if each.pid != trainer]
 

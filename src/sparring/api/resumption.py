@@ -41,7 +41,7 @@ def set_up_again(folder: RunFolder, manifest: Manifest, experiment: Experiment, 
 def changes_since(
     folder: RunFolder, manifest: Manifest, checkpoint: Checkpoint | None, setup: Setup, *, into_copy: bool
 ) -> list[str]:
-    """What has changed since the run began. Results of two sets of rules never meet in one folder."""
+    """Say what has changed since the run began. Results of two sets of rules never meet in one folder."""
     for learner in checkpoint.state.learners.values() if checkpoint else ():
         require_same_game(folder.path, learner.header.game, setup.spec)  # A library's game can change too.
     changed = provenance.changed(manifest.sources, setup.sources)
@@ -67,7 +67,7 @@ def branch(source: RunFolder, checkpoint: Checkpoint, copy: RunFolder, changed: 
 
 
 def _imported(folder: RunFolder, reference: str) -> StoredPolicy:
-    """A run of format 1 that was killed before its first checkpoint may not have made its copy yet."""
+    """Read a run's copy of a policy, or the original if a run of format 1 was killed before copying it."""
     copy = folder.imported_path(reference)
     return StoredPolicy.read(copy) if copy.exists() else read_policy(reference)
 

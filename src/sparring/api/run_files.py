@@ -64,7 +64,7 @@ def stored_experiment(folder: RunFolder, manifest: Manifest) -> Experiment:
 
 
 def with_tables_inline(experiment: Experiment) -> Experiment:
-    """Workers get the experiment and may not see the run's folder, so its tables are read here."""
+    """Read the experiment's tables into it, since workers may not see the run's folder."""
     if (game := experiment.game).name != "matrix":
         return experiment
 
@@ -76,7 +76,7 @@ def with_tables_inline(experiment: Experiment) -> Experiment:
 
 
 def damage_to(folder: RunFolder, manifest: Manifest, checkpoint: Checkpoint | None) -> list[Damage]:
-    """All that is wrong with the files that a resume from this checkpoint would use."""
+    """Return all that is wrong with the files that a resume from this checkpoint would use."""
     found = find_damage(folder, manifest, checkpoint, thorough=True)
     if manifest.files or checkpoint is None:
         return found
@@ -87,7 +87,7 @@ def damage_to(folder: RunFolder, manifest: Manifest, checkpoint: Checkpoint | No
 
 
 def changed_sources(manifest: Manifest, experiment: Experiment) -> list[str]:
-    """A sentence for each of the user's files that is not as the run began with it. None is imported."""
+    """Return a sentence for each of the user's files that has changed since the run began. Import none."""
     now = provenance.hashes_of(map(Path, manifest.source_paths))
     gone = [file for file in plugins.files(experiment.references()) if not file.is_file()]
     return [

@@ -16,7 +16,7 @@ from sparring.training.config.experiment import Experiment, Reference
 
 
 def anchored(experiment: Experiment, origin: Origin) -> Experiment:
-    """Paths of code and policies become absolute, so that the run resumes from any folder."""
+    """Make the paths of code and policies absolute, so that the run resumes from any folder."""
     with blaming("game"):
         game = anchored_game(experiment.game, origin)
     stages = list(experiment.stages)
@@ -69,7 +69,7 @@ def _anchor(reference: Reference, origin: Origin) -> str:
 
 
 def _folders(reference: str, origin: Origin) -> tuple[Path, Path]:
-    """A name that the user typed is sought in the current folder first, and a file's beside the file."""
+    """Return where to seek a name: first the current folder if the user typed it, or else the file's."""
     return (Path(), origin.folder) if reference in origin.typed else (origin.folder, Path())
 
 

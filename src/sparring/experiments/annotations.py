@@ -11,7 +11,7 @@ from sparring.settings import fold
 
 
 def options_of(annotation: Any) -> list[Any]:
-    """The types that an annotation allows, without unions, aliases or metadata."""
+    """Return the types that an annotation allows, without unions, aliases or metadata."""
     annotation = getattr(annotation, "__value__", annotation)
     if get_origin(annotation) is Annotated:
         return options_of(get_args(annotation)[0])
@@ -49,7 +49,7 @@ def kinds_of(annotation: Any) -> list[Any]:
 
 
 def member_for(annotation: Any, value: Any) -> Any:
-    """The member of a union that a value is meant for: by its shape, then its kind, then its keys."""
+    """Find the member of a union that a value is meant for: by its shape, then its kind, then its keys."""
     options = options_of(annotation)
     if isinstance(value, list):
         return next((o for o in options if is_a(o, Sequence | set | frozenset) and o is not str), Any)
@@ -69,7 +69,7 @@ def member_for(annotation: Any, value: Any) -> Any:
 
 
 def child_of(option: Any, key: str | int) -> Any:
-    """The annotation of what a model or a container holds under a key."""
+    """Return the annotation of what a model or a container holds under a key."""
     if is_a(option, BaseModel):
         field = fields_of(option).get(str(key))
         return field.rebuild_annotation() if field else Any

@@ -18,14 +18,14 @@ MAX_BYTES = 256 * 1024
 
 @dataclass(frozen=True)
 class Document:
-    """A mapping of plain dicts, lists and scalars, whose keys are all text."""
+    """A document is a mapping of plain dicts, lists and scalars, whose keys are all text."""
 
     data: dict[str, Any]
     source: str
     _lines: Mapping[KeyPath, int] = field(default_factory=dict, repr=False)
     _origins: Mapping[KeyPath, str] = field(default_factory=dict, repr=False)
     of_other_kinds: Mapping[KeyPath, dict[str, Any]] = field(default_factory=dict, repr=False)
-    """By section, the file's keys from before its kind was changed. Validation keeps those that fit."""
+    """These are the file's keys from before a section's kind was changed. Validation keeps those that fit."""
 
     @classmethod
     def from_data(cls, data: Mapping[str, Any], source: str) -> "Document":
@@ -34,7 +34,7 @@ class Document:
         return cls(_plain(data), source)
 
     def where(self, key_path: Sequence[str | int]) -> str:
-        """Where a key was given, in any spelling; if it was not, where its nearest ancestor was."""
+        """Say where a key was given, in any spelling, or else where its nearest ancestor was."""
         path = self._as_written(key_path)
         for length in range(len(path), 0, -1):
             if path[:length] in self._origins:
@@ -44,14 +44,14 @@ class Document:
         return self.source
 
     def repetition(self, path: Sequence[str | int], first: Sequence[str | int]) -> InputError:
-        """The error for a key that was already given, in another spelling or place."""
+        """Return the error for a key that was already given, in another spelling or place."""
         return InputError(
             f"{self.where(path)}: '{path[-1]}' is the same setting as '{first[-1]}' "
             f"({self.where(first)}). Keep one."
         )
 
     def respelt(self, path: KeyPath, names: Collection[str]) -> "Document":
-        """A copy in which the keys of one section are spelt as in `names`, and keep their places."""
+        """Return a copy in which the keys of one section are spelt as in `names`, and keep their places."""
         data = section = _plain(self.data)
         for step in path:
             section = section[step]
@@ -70,7 +70,7 @@ class Document:
         return replace(self, data=data, _lines=moved(self._lines), _origins=moved(self._origins))
 
     def with_override(self, dotted_key: str, value: Any, origin: str) -> "Document":
-        """A copy with one value replaced. `origin`, such as `--set ppo.epochs=3`, is where it was given."""
+        """Return a copy with one value replaced. `origin`, such as `--set ppo.epochs=3`, gave the value."""
         keys = dotted_key.split(".")
         if not all(keys) or len(keys) > MAX_DEPTH:
             raise InputError(f"{origin}: '{dotted_key}' should be names joined by dots, such as ppo.epochs.")
@@ -89,7 +89,7 @@ class Document:
         return Document(data, self.source, lines, {**origins, (*path, key): origin}, others)
 
     def with_swept(self, dotted_key: str, value: Any, origin: str) -> "Document":
-        """Like `with_override`, but a bare name changes only the kind of a section, and keeps its keys."""
+        """Override as `with_override` does, but let a bare name change a section's kind and keep its keys."""
         path = self._as_written(dotted_key.split("."))
         section: Any = self.data
         for step in path:
@@ -131,7 +131,7 @@ def parse_assignment(assignment: str) -> tuple[str, Any]:
 
 
 def dump_yaml(data: Any) -> str:
-    """YAML in block style with the keys in their order, which reads back as the same data."""
+    """Return yAML in block style with the keys in their order, which reads back as the same data."""
     writer, stream = YAML(typ="safe", pure=True), io.StringIO()
     writer.default_flow_style, writer.width = False, MAX_BYTES
     representer = writer.representer
@@ -142,7 +142,7 @@ def dump_yaml(data: Any) -> str:
 
 
 def spelling(name: Any, known: Collection[Any]) -> Any:
-    """Like `fold`, but it also finds a name in camel case: `memPerCpu` for `mem-per-cpu`."""
+    """Find a name as `fold` does, and in camel case too: `memPerCpu` for `mem-per-cpu`."""
     if name in known:
         return name
     letters = fold(name).replace("_", "")
@@ -156,14 +156,14 @@ def _represent_text(representer: Any, text: str) -> Any:
 
 
 def _plain(value: Any) -> Any:
-    """A copy in dicts and lists that shares no part with itself, so that an override changes one place."""
+    """Copy into dicts and lists that share no part, so that an override changes only one place."""
     if isinstance(value, Mapping):
         return {key: _plain(item) for key, item in value.items()}
     return [_plain(item) for item in value] if isinstance(value, list | tuple) else value
 
 
 def _slot(section: Any, key: str, path: KeyPath, origin: str) -> Any:
-    """The key or index under which an override goes. A constructor's `args` are told apart by case."""
+    """Return the key or index for an override. A constructor's `args` are told apart by case."""
     if isinstance(section, dict):
         if key in section or "args" in map(fold, path):
             return key

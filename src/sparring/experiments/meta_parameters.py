@@ -57,24 +57,24 @@ _NEAR = 0.7
 _KEYS = (*_PLACES, "beta")
 _STILL_H = "There is no ratio or alpha_h, so the step size of h is 0."
 DRIVEN_BY_H = ("gtd2", "regularised_gtd2", "vtrace_gtd2")
-"""The rules that learn nothing while h stays at 0."""
+"""These rules learn nothing while h stays at 0."""
 
 
 @dataclass(frozen=True)
 class Translation:
-    """A file's settings, each made when it is asked for."""
+    """A translation has a file's settings, and makes each when it is asked for."""
 
     name: str
-    """The agent's."""
+    """The name is the agent's."""
     axes: dict[str, list[Any]]
-    """The swept keys in the file's order. The first varies fastest."""
+    """These are the swept keys, in the file's order. The first varies fastest."""
     notes: list[str]
-    """How the file was read, where that is not plain."""
+    """The notes say how the file was read, where that is not plain."""
     _document: Document = field(repr=False)
     _base: dict[str, Any] = field(repr=False)
-    """By dotted native key, what the names of the agent and the problem stand for."""
+    """The names of the agent and the problem stand for these values, by dotted native key."""
     _sources: dict[str, tuple[str, ...]] = field(repr=False)
-    """By dotted native key, where in the file its value is."""
+    """This says where in the file the value of each dotted native key is."""
 
     @property
     def problem(self) -> str:
@@ -85,15 +85,11 @@ class Translation:
         return math.prod(len(values) for values in self.axes.values())
 
     def parameters(self, index: int) -> dict[str, Any]:
-        """All the meta-parameters of one setting, under the file's names. Indices wrap round."""
-        chosen = dict(self._document.data[SECTION])
-        for key, values in self.axes.items():
-            index, position = divmod(index, len(values))
-            chosen[key] = values[position]
-        return chosen
+        """Return all the meta-parameters of one setting, under the file's names. Indices wrap round."""
+        return self._document.data[SECTION] | combination(self.axes, index)
 
     def setting(self, index: int) -> Prediction:
-        """Two indices give the same setting if they differ only in a key without effect."""
+        """Make a setting. Two indices give the same one if they differ only in a key without effect."""
         data = self._document.data | {SECTION: self.parameters(index)}
         given = {
             key: data[path[0]][path[1]] if path[1:] else data[path[0]] for key, path in self._sources.items()
@@ -105,12 +101,21 @@ class Translation:
             return validate(Prediction, self._located(native))
 
     def _located(self, native: Mapping[str, Any]) -> Document:
-        """The slower way to the same data, by which a message gets the file's own line and name."""
+        """Build the same data more slowly, so that a message gets the file's own line and name."""
         document = Document.from_data({}, self._document.source)
         for key, value in native.items():
             path = self._sources.get(key, ("problem" if key.startswith("problem") else "agent",))
             document = document.with_override(key, value, f"{self._document.where(path)} ({path[-1]})")
         return document
+
+
+def combination(axes: Mapping[str, list[Any]], index: int) -> dict[str, Any]:
+    """Return the combination of values that has this number, with the first key varying fastest."""
+    chosen = {}
+    for key, values in axes.items():
+        index, position = divmod(index, len(values))
+        chosen[key] = values[position]
+    return chosen
 
 
 def is_meta_parameters(document: Document) -> bool:
@@ -149,14 +154,14 @@ def translate(document: Document) -> Translation:
 
 
 def _number(value: Any) -> Any:
-    """Without quotes, since "0" would count as true and be sorted as text."""
+    """Take the quotes from numbers, since "0" would count as true and be sorted as text."""
     if isinstance(value, list):
         return [_number(item) for item in value]
     return number if type(number := unquoted(value)) in (int, float) else value
 
 
 def _tidied(document: Document) -> Document:
-    """An unknown key only gets a note, so a known one must not be missed for its spelling."""
+    """Respell the keys and check their values. A misspelt key would count as unknown, and only get a note."""
     document = document.respelt((), _TOP_NAMES)
     if not isinstance(document.data.get(SECTION), dict):
         raise InputError(
@@ -176,7 +181,7 @@ def _tidied(document: Document) -> Document:
 
 
 def slip_in(key: str, *, swept: bool) -> str | None:
-    """Why a meta-parameter is refused, if it is. A single value that resembles no known key is let pass."""
+    """Say why a meta-parameter is refused, if it is. A single value that resembles no known key passes."""
     if key in _KEYS:
         return None
     if near := difflib.get_close_matches(fold(key), _KEYS, n=1, cutoff=_NEAR):
@@ -185,7 +190,7 @@ def slip_in(key: str, *, swept: bool) -> str | None:
 
 
 def _refuse_slips(document: Document) -> None:
-    """Such files often hold keys for other programs, but a slip would silently change the result."""
+    """Refuse misspelt keys, which would change the result. Keys for other programs are common, and pass."""
     slips: dict[tuple[str, ...], str | None] = {
         (SECTION, key): slip_in(key, swept=isinstance(value, list) and len(value) > 1)
         for key, value in document.data[SECTION].items()
@@ -220,7 +225,7 @@ def _top_level(document: Document, base: Mapping[str, Any]) -> tuple[dict[str, t
 
 
 def _place(key: str, meta: Mapping[str, Any], base: Mapping[str, Any], agent: str) -> tuple[str, str]:
-    """The native key of a meta-parameter, if it has an effect, and a note, if one is needed."""
+    """Return the native key of a meta-parameter, if it has an effect, and a note, if one is needed."""
     if key == "beta":
         regularised = "beta" in RuleChoice.TAKES[base["rule.kind"]]
         alias, meaning = ("reg_h", "regulariser") if regularised else ("alpha_h", "step size")
@@ -250,7 +255,7 @@ def _unknown(key: str) -> str:
 def _remarks(
     sources: Mapping[str, tuple[str, ...]], meta: Mapping[str, Any], base: Mapping[str, Any]
 ) -> list[str]:
-    """Notes on keys that change what other keys mean."""
+    """Return notes on keys that change what other keys mean."""
     flags = meta["use_ideal_h"] if "rule.ideal_h" in sources else False
     flags = flags if isinstance(flags, list) else [flags]
     of_h = [sources[key][-1] for key in _OF_H if key in sources]
@@ -283,7 +288,7 @@ def _settle(native: dict[str, Any]) -> dict[str, Any]:
 
 
 def _batch_interval(steps: Any, interval: Any) -> Any:
-    """Batch mode thins a curve to about 300 points."""
+    """Return the interval at which batch mode thins a curve to about 300 points."""
     try:
         total = parse_count(steps)
         return total // _BATCH_POINTS if total // parse_count(interval) > _BATCH_POINTS else interval

@@ -11,7 +11,7 @@ from sparring.errors import InputError
 
 MAX_DEPTH = 32
 MAX_VALUES = 20_000
-"""Counted with every alias expanded. Text repeated by an alias counts once more for every 16 characters."""
+"""Values are counted with aliases expanded, and repeated text counts once more for every 16 characters."""
 
 NUMBER_ADVICE = "Write numbers with a decimal point, and no mark for thousands"
 
@@ -51,21 +51,21 @@ def parse_value(text: str, source: str) -> Any:
 
 
 def unquoted(value: Any) -> Any:
-    """The number, truth value or null that a text spells. Anything else stays as it is."""
+    """Return the number, truth value or null that a text spells. Anything else stays as it is."""
     if not isinstance(value, str):
         return value
     return next((convert(value) for pattern, convert in _SCALARS if re.fullmatch(pattern, value)), value)
 
 
 def _json_as_yaml(token: re.Match[str]) -> str:
-    """JSON is YAML once comments and tabs are gone and each colon touches its key. Lines stay as they are."""
+    """Make JSON into YAML, on the same lines: drop comments and tabs, and put each colon at its key."""
     if token["string"]:
         return "".join(c if c.isprintable() else f"\\U{ord(c):08x}" for c in token[0])
     return (": " if token[0].endswith(":") and not token["comment"] else " ") + "\n" * token[0].count("\n")
 
 
 class _Parser:
-    """Builds data from YAML's events, which lets it stop at a limit before the rest is even scanned."""
+    """The parser builds data from YAML's events, so it can stop at a limit before the rest is scanned."""
 
     def __init__(self, text: str, source: str, *, is_json: bool) -> None:
         self.lines: dict[KeyPath, int] = {}
@@ -184,5 +184,5 @@ class _Parser:
 
 
 def _text(event: Any) -> str:
-    """JSON escapes a rare character as two surrogates, which the scanner leaves apart."""
+    """Return a scalar's text, joining the two surrogates by which JSON escapes a rare character."""
     return event.value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

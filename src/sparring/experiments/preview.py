@@ -15,7 +15,7 @@ from sparring.training.config.experiment import Experiment
 
 
 def without_code(origin: Origin) -> dict[str, Any] | None:
-    """The settings, with the further key `code`. None if the file names no code, so that it can be opened."""
+    """Return the settings with the further key `code`, or None if the file names no code."""
     if is_prediction(origin.document):
         prediction = validate(Prediction, origin.document)
         if not (code := named_code(prediction.code(), origin)):
@@ -36,7 +36,7 @@ def without_code(origin: Origin) -> dict[str, Any] | None:
 
 
 def _as_far_as_known(experiment: Experiment, origin: Origin) -> Experiment:
-    """The defaults depend on the game alone, so they are decided unless the game is the file's code."""
+    """Decide the defaults, which depend on the game alone, unless the game is the file's code."""
     from sparring.training.config.defaults import resolved
     from sparring.training.config.stages import for_training
 

@@ -52,11 +52,11 @@ class _Problem(NamedTuple):
     path: KeyPath
     text: str
     remark: str = ""
-    """What follows the text, once the texts of a union's members are joined."""
+    """The remark follows the text, once the texts of a union's members are joined."""
 
 
 def validate(model: type[M], document: Document) -> M:
-    """The settings that a document describes, or one `InputError` with a line for each mistake.
+    """Return the settings that a document describes, or raise an `InputError` with a line for each mistake.
 
     Field names and `Literal` values may have any letter case, and hyphens for underscores. A validator's
     `ValueError` may start with `dotted.key: `, relative to its model, to point at that key's line.
@@ -79,7 +79,7 @@ def _known_spelling(word: Any, known: Sequence[Any]) -> Any:
 
 
 def _respell(annotation: Any, value: Any, path: KeyPath, document: Document) -> Any:
-    """The value with field names and literals spelt as the models spell them. Users' own names stay."""
+    """Spell field names and literals as the models spell them. Users' own names stay."""
     if path in document.of_other_kinds:
         value = _with_files_keys(annotation, value, document.of_other_kinds[path])
     option = member_for(annotation, value)
@@ -103,7 +103,7 @@ def _respell(annotation: Any, value: Any, path: KeyPath, document: Document) -> 
 
 
 def _with_files_keys(annotation: Any, value: Any, given: dict[str, Any]) -> Any:
-    """A section whose kind was changed, with the file's keys but for those that only other kinds take."""
+    """Give a section whose kind was changed the file's keys, but for those that only other kinds take."""
     section = value if isinstance(value, dict) else {"kind": value}
     kind = _known_spelling(
         next((section[key] for key in section if fold(key) == "kind"), ""), kinds_of(annotation)
@@ -171,7 +171,7 @@ def _explain(model: Any, data: Any, error: Mapping[str, Any]) -> _Problem:
 
 
 def _names_a_field(annotation: Any, dotted_key: str) -> bool:
-    """A message may start with a file's name and a colon, too."""
+    """Tell whether a message starts with a field, since it may start with a file's name and a colon too."""
     return any(dotted_key.split(".")[0] in fields_of(model) for model in models_of(annotation))
 
 
@@ -197,14 +197,14 @@ def _requirement(error: Mapping[str, Any], annotation: Any) -> str:
 
 
 def _bounds(annotation: Any) -> Iterator[tuple[str, float]]:
-    """The numeric constraints anywhere in an annotation."""
+    """Yield the numeric constraints anywhere in an annotation."""
     yield from ((name, getattr(annotation, name)) for name in _BOUNDS if hasattr(annotation, name))
     for part in annotation.metadata if isinstance(annotation, FieldInfo) else get_args(annotation):
         yield from _bounds(part)
 
 
 def _remark(annotation: Any, value: Any) -> str:
-    """What was given instead, and the literal or the slip that may be behind it."""
+    """Say what was given instead, and the literal or the slip that may be behind it."""
     for slip, advice in _SLIPS.items():
         if isinstance(value, str) and re.search(slip, value):
             return f", not {_show(value)}. {advice}"
@@ -222,7 +222,7 @@ def _show(value: Any) -> str:
 
 
 def _advise_on_key(model: Any, holder: Any, path: KeyPath) -> str:
-    """Where a misplaced key belongs, or else the nearest name, here or anywhere."""
+    """Say where a misplaced key belongs, or else the nearest name, here or anywhere."""
     key, homes = str(path[-1]), list(_homes(model, "", ()))
     section, dot, rest = key.partition(".")
     if dot and fold(section) in fields_of(holder):
@@ -243,7 +243,7 @@ def _advise_on_key(model: Any, holder: Any, path: KeyPath) -> str:
 
 
 def _homes(annotation: Any, prefix: str, visited: tuple[Any, ...]) -> Iterator[tuple[str, str]]:
-    """Every field's name, with words for the section that it belongs in."""
+    """Yield every field's name, with words for the section that it belongs in."""
     for option in options_of(annotation):
         if is_a(option, BaseModel) and option not in visited:
             kinds = kinds_of(option) if len(models_of(annotation)) > 1 else []
@@ -260,7 +260,7 @@ def _homes(annotation: Any, prefix: str, visited: tuple[Any, ...]) -> Iterator[t
 
 
 def _is_misspelt(problem: _Problem, problems: list[_Problem]) -> bool:
-    """Whether a missing key has already been suggested for an unknown one beside it."""
+    """Tell whether a missing key has already been suggested for an unknown one beside it."""
     return problem.text == _MISSING and any(
         other.path[:-1] == problem.path[:-1] and other.remark.endswith(f"mean '{problem.path[-1]}'?")
         for other in problems
@@ -268,7 +268,7 @@ def _is_misspelt(problem: _Problem, problems: list[_Problem]) -> bool:
 
 
 def _lines(problems: list[_Problem], document: Document) -> list[str]:
-    """One line for each key, leaving out the complaints that merely follow from another."""
+    """Write one line for each key, leaving out the complaints that merely follow from another."""
     explained = {problem.path[:length] for problem in problems for length in range(len(problem.path))}
     by_key: dict[KeyPath, list[_Problem]] = {}
     for problem in dict.fromkeys(problems):

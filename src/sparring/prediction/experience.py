@@ -29,7 +29,7 @@ def generator(seed: int, purpose: Purpose) -> np.random.Generator:
 
 
 class Trajectory:
-    """The behaviour's steps in order, each followed by `replay` draws from the last `capacity` of them."""
+    """A trajectory has the behaviour's steps, each followed by `replay` draws from the last `capacity`."""
 
     def __init__(self, problem: Problem, seed: int, replay: int = 0, capacity: int = 1) -> None:
         self._moves = _moves(problem)
@@ -58,7 +58,7 @@ class Trajectory:
 
 
 class Batches:
-    """Independent transitions from the behaviour's long-run distribution."""
+    """Batches are independent transitions from the behaviour's long-run distribution."""
 
     def __init__(self, problem: Problem, seed: int, size: int) -> None:
         self._thresholds = _thresholds(problem.outcomes.share)
@@ -82,7 +82,7 @@ def experience(setting: Prediction, problem: Problem, seed: int) -> Trajectory |
 
 @lru_cache(maxsize=1)
 def _moves(problem: Problem) -> tuple[list[list[float]], list[list[int]]]:
-    """After each outcome, and then at the start: a uniform draw's thresholds, and what they pick."""
+    """Return a uniform draw's thresholds and what they pick, after each outcome and then at the start."""
     outcomes, thresholds, choices = problem.outcomes, [], []
     for presence in (*np.eye(len(problem.start)), problem.start):
         chances = presence[outcomes.state] * outcomes.chance

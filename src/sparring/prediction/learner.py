@@ -23,12 +23,12 @@ from sparring.prediction.tables import Numbers, Tables
 
 
 class Weights(NamedTuple):
-    """w or h."""
+    """These are the weights w or h, with what their step size keeps."""
 
     values: Float[Array, "F 1 R S"]
     sums: Sums
     step_size: Float[Array, "1 1 R S"] | None = None
-    """That of the last update, averaged over features, if it is measured."""
+    """This is the step size of the last update, averaged over features, if it is measured."""
 
 
 class State(NamedTuple):
@@ -39,7 +39,7 @@ class State(NamedTuple):
 
 @dataclass(frozen=True)
 class Learner:
-    """The choices that shape the compiled code. Everything else about a setting is an argument of it."""
+    """A learner has the choices that shape the compiled code, which takes all the rest as arguments."""
 
     kind: str
     rule: Rule
@@ -68,7 +68,7 @@ class Learner:
     def directions(
         self, state: State, outcomes: Int[Array, "B R"], tables: Tables, numbers: Numbers
     ) -> tuple[Directions, Memory]:
-        """For each transition, or each pair of them. The second half of `outcomes` are the partners."""
+        """Return the directions of each transition or pair. The second half of `outcomes` are partners."""
         if self.paired:
             first, second = jnp.split(outcomes, 2)
             t = _transition(first, tables)._replace(partner=_transition(second, tables))
@@ -82,7 +82,7 @@ class Learner:
     def update(
         self, state: State, outcomes: Int[Array, "B R"], time: Array, tables: Tables, numbers: Numbers
     ) -> State:
-        """Both directions come from the old weights."""
+        """Move w and h, both in directions that come from the old weights."""
         directions, memory = self.directions(state, outcomes, tables, numbers)
         moved = []
         for name, weights, direction, step_size, alpha in zip(
@@ -96,7 +96,7 @@ class Learner:
         return State(moved[0], moved[1], memory)
 
     def start(self, outcomes: Int[Array, "B R"], tables: Tables, numbers: Numbers) -> State:
-        """The first weights, and zeros in the shape of whatever an update keeps beside them."""
+        """Return the first weights, and zeros in the shape of whatever an update keeps beside them."""
         h = tables.initial_h * numbers.initial_h
         w: Any = np.broadcast_to(tables.initial_w, h.shape)
         bare = State(Weights(w, {}), Weights(h, {}), {})
@@ -109,12 +109,12 @@ _update = jax.jit(Learner.update, static_argnums=0)  # Only for its shapes, whic
 
 
 def secondary(state: State, tables: Tables) -> Float[Array, "F 1 R S"]:
-    """The h that the rule sees: the learned one, or the model's."""
+    """Return the h that the rule sees: the learned one, or the model's."""
     return state.h.values if tables.ideal_h is None else stored(affine(tables.ideal_h, state.w.values))
 
 
 def affine(columns: Float[Array, "F+1 rows 1 R 1"], w: Array) -> Float[Array, "rows 1 R S"]:
-    """Mw + c, given the columns of [M | c]."""
+    """Compute Mw + c, given the columns of [M | c]."""
     return contract(columns[:-1], w[:, None])[0] + columns[-1]
 
 

@@ -18,7 +18,7 @@ Measured = dict[str, Float[Array, "points R S"]]
 
 @functools.cache
 def compiled_advance() -> Callable[..., tuple[State, Measured]]:
-    """Not `compiling.jit`, so that a short sweep does not wait for Equinox to load."""
+    """Compile `advance` without `compiling.jit`, so that a short sweep does not wait for Equinox to load."""
     return jax.jit(advance, static_argnums=0, compiler_options=compiling.options())
 
 
@@ -67,7 +67,7 @@ def measure(
 
 
 def _update_statistics(learner: Learner, state: State, tables: Tables, numbers: Numbers) -> dict[str, Array]:
-    """Each component's standard deviation and absolute mean over all transitions, averaged over features."""
+    """Measure each component's deviation and absolute mean over all transitions, averaged over features."""
     count, runs = tables.shares.shape
     outcomes, shares = jnp.arange(count), tables.shares
     if learner.paired:

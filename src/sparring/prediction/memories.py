@@ -21,7 +21,7 @@ def nothing(t: Transition, w: Array, memory: Memory) -> tuple[Transition, Memory
 
 
 def eligibility(t: Transition, w: Array, memory: Memory) -> tuple[Transition, Memory]:
-    """z ← ρ(γλz + x), where γ is that of the step before."""
+    """Keep the trace z ← ρ(γλz + x), where γ is that of the step before."""
     trace = t.rho * (memory.get("trace", 0.0) + t.x)
     behaviour_trace = memory.get("behaviour_trace", 0.0) + t.x
     decay = t.gamma * t.lambda_
@@ -30,7 +30,7 @@ def eligibility(t: Transition, w: Array, memory: Memory) -> tuple[Transition, Me
 
 
 def emphasis(t: Transition, w: Array, memory: Memory) -> tuple[Transition, Memory]:
-    """F ← ργF + 1 with the ρ and γ of the step before, and z ← ρ(γλz + (λ + (1 - λ)F)x)."""
+    """Keep F ← ργF + 1, with the ρ and γ of the step before, and z ← ρ(γλz + (λ + (1 - λ)F)x)."""
     follow_on = memory.get("follow_on", 0.0) + jnp.ones_like(t.rho)
     trace = t.rho * (memory.get("trace", 0.0) + (t.lambda_ + (1 - t.lambda_) * follow_on) * t.x)
     kept = {"follow_on": t.rho * t.gamma * follow_on, "trace": t.gamma * t.lambda_ * trace}
@@ -38,31 +38,31 @@ def emphasis(t: Transition, w: Array, memory: Memory) -> tuple[Transition, Memor
 
 
 def ema(t: Transition, w: Array, memory: Memory, span: int) -> tuple[Transition, Memory]:
-    """x times an exponential average of ρδ."""
+    """Use x times an exponential average of ρδ."""
     mean, kept = _exponential(t.rho * t.delta(w), memory, span)
     return t._replace(smoothed=mean * t.x), kept
 
 
 def ema_x(t: Transition, w: Array, memory: Memory, span: int) -> tuple[Transition, Memory]:
-    """An exponential average of ρδx."""
+    """Use an exponential average of ρδx."""
     mean, kept = _exponential(t.delta(w) * t.trace, memory, span)
     return t._replace(smoothed=mean), kept
 
 
 def buffer(t: Transition, w: Array, memory: Memory, span: int) -> tuple[Transition, Memory]:
-    """x times the mean of the last `span` values of ρδ."""
+    """Use x times the mean of the last `span` values of ρδ."""
     mean, kept = _sliding(t.rho * t.delta(w), memory, span)
     return t._replace(smoothed=mean * t.x), kept
 
 
 def window(t: Transition, w: Array, memory: Memory, span: int) -> tuple[Transition, Memory]:
-    """The same with each δ taken at the present w. δ is linear in w, so the mean of its terms will do."""
+    """Do as `buffer` does, with each δ at the present w. δ is linear in w, so its terms' mean will do."""
     mean, kept = _sliding(t.rho * jnp.concatenate([t.reward, t.change]), memory, span)
     return t._replace(smoothed=(mean[:1] - dot(w, mean[1:])) * t.x), kept
 
 
 def _exponential(sample: Array, memory: Memory, span: int) -> tuple[Array, Memory]:
-    """Dividing by the weight so far removes the bias towards 0 at the start."""
+    """Average exponentially. Dividing by the weight so far removes the bias towards 0 at the start."""
     total = (1 - 1 / span) * memory.get("total", 0.0) + sample
     weight = (1 - 1 / span) * memory.get("weight", jnp.zeros(())) + 1
     return total / weight, {"total": total, "weight": weight}

@@ -18,35 +18,35 @@ _SINGULAR = 1e12
 
 
 class Outcomes(NamedTuple):
-    """Each (state, action, next state) that the behaviour can bring about."""
+    """An outcome is a (state, action, next state) that the behaviour can bring about."""
 
     state: Int[np.ndarray, "O"]
     next_state: Int[np.ndarray, "O"]
-    """N where the episode ends."""
+    """The next state is N where the episode ends."""
     reward: Float[np.ndarray, "O"]
     rho: Float[np.ndarray, "O"]
     chance: Float[np.ndarray, "O"]
-    """Its probability, given the state."""
+    """This is its probability, given the state."""
     share: Float[np.ndarray, "O"]
-    """Its share of all steps in the long run."""
+    """This is its share of all steps in the long run."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Problem:
-    """A finite Markov decision process with two policies. Lists are accepted for arrays."""
+    """A problem is a finite Markov decision process with two policies. Lists are accepted for arrays."""
 
     features: Float[np.ndarray, "N F"]
     transitions: Float[np.ndarray, "N A N+1"]
-    """The probability of each next state. The last column ends the episode."""
+    """This has the probability of each next state. The last column ends the episode."""
     rewards: Float[np.ndarray, "N A N+1"]
     behaviour: Float[np.ndarray, "N A"]
     target: Float[np.ndarray, "N A"]
     start: Float[np.ndarray, "N"]
     gamma: float
     initial_weights: Float[np.ndarray, "F"] | None = None
-    """By default 0."""
+    """They are 0 by default."""
     state_weights: Float[np.ndarray, "N"] | None = None
-    """The weights of the states in the errors; by default the behaviour's shares of visits."""
+    """These weigh the states in the errors. By default they are the behaviour's shares of visits."""
 
     def __post_init__(self) -> None:
         for field in fields(self):
@@ -85,7 +85,7 @@ class Problem:
 
     @cached_property
     def visits(self) -> Float[np.ndarray, "N"]:
-        """The behaviour's long-run shares of steps, with a new episode after each end."""
+        """Return the behaviour's long-run shares of steps, with a new episode after each end."""
         moves = np.einsum("sa,sat->st", self.behaviour, self.transitions)
         chain = moves[:, :-1] + np.outer(moves[:, -1], self.start)
         # Squaring a lazy chain finds the limit from `start`, also if the chain is periodic or reducible.
@@ -101,7 +101,7 @@ class Problem:
 
     @cached_property
     def values(self) -> Float[np.ndarray, "N"]:
-        """v* = (I - γP)⁻¹ R, with P and R under the target."""
+        """Return v* = (I - γP)⁻¹ R, with P and R under the target."""
         return np.linalg.solve(self._discounted(1.0), self._expected_rewards())
 
     @cached_property
@@ -113,35 +113,35 @@ class Problem:
         return Outcomes(state, next_state, self.rewards[where], rho, chances[where], share)
 
     def system(self, lambda_: float = 0.0) -> tuple[Float[np.ndarray, "F F"], Float[np.ndarray, "F"]]:
-        """A = Xᵀ D (I - γλP)⁻¹ (I - γP) X and b = Xᵀ D (I - γλP)⁻¹ R. TD(λ) moves by b - Aw on average."""
+        """Return A = Xᵀ D (I - γλP)⁻¹ (I - γP) X and b = Xᵀ D (I - γλP)⁻¹ R. TD(λ)'s mean step is b - Aw."""
         traced = np.linalg.solve(self._discounted(lambda_).T, self.weights[:, None] * self.features).T
         return traced @ self._discounted(1.0) @ self.features, traced @ self._expected_rewards()
 
     def fixed_point(self) -> Float[np.ndarray, "F"]:
-        """LSTD's answer A⁺b."""
+        """Return LSTD's answer A⁺b."""
         a, b = self.system()
         return np.linalg.pinv(a, 1 / _SINGULAR) @ b
 
     # Each of the next three is a matrix [M | c], which stands for the function Mw + c of the weights.
 
     def ideal_h(self, lambda_: float = 0.0) -> Float[np.ndarray, "F F+1"]:
-        """h* = C⁺(b - Aw), with C = Xᵀ D X."""
+        """Return h* = C⁺(b - Aw), with C = Xᵀ D X."""
         a, b = self.system(lambda_)
         return self._whitening.T @ self._whitening @ np.column_stack([-a, b])
 
     def projected_error(self) -> Float[np.ndarray, "F F+1"]:
-        """Its norm is the RMSPBE, the root of (b - Aw)ᵀ C⁺ (b - Aw)."""
+        """Return the error whose norm is the RMSPBE, the root of (b - Aw)ᵀ C⁺ (b - Aw)."""
         a, b = self.system()
         return self._whitening @ np.column_stack([-a, b])
 
     def value_error(self) -> Float[np.ndarray, "rows F+1"]:
-        """Its norm is the RMSVE, the root of Σ d (x·w - v*)². QR leaves at most F + 1 rows of it."""
+        """Return the error whose norm is the RMSVE, the root of Σ d (x·w - v*)², in at most F + 1 rows."""
         errors = np.sqrt(self.weights)[:, None] * np.column_stack([self.features, -self.values])
         return np.linalg.qr(errors).R
 
     @cached_property
     def _whitening(self) -> Float[np.ndarray, "F F"]:
-        """L with LᵀL = C⁺. C is singular when there are more features than states, as in Baird's problem."""
+        """Return L with LᵀL = C⁺. C is singular if there are more features than states, as in Baird's."""
         spectrum, axes = np.linalg.eigh(self.features.T @ (self.weights[:, None] * self.features))
         return (axes / np.sqrt(np.where(spectrum > spectrum.max() / _SINGULAR, spectrum, np.inf))).T
 

@@ -60,7 +60,7 @@ _EXAMPLES = (
 
 
 def read_agent(name: str) -> dict[str, Any]:
-    """A rule's name with a step size's suffix, as in `TDCadagrad`."""
+    """Read a rule's name with a step size's suffix, as in `TDCadagrad`."""
     for known, (rule, step_size) in _AGENTS.items():
         if known.lower() == name.lower():
             return {"rule.kind": rule, "step_size.kind": step_size}
@@ -71,7 +71,7 @@ def read_agent(name: str) -> dict[str, Any]:
 
 
 def read_problem(name: str, representation: Any = None) -> dict[str, Any]:
-    """`representation` completes the older names that lack one, such as `Chain2575`."""
+    """Read a problem's name. `representation` completes older names that lack one, such as `Chain2575`."""
     lower = re.sub(r"^randomwalk_(\w+)$", r"smallchain\g<1>4060", name.lower())
     if lower in ("baird", "boyan", "collision"):
         return {"problem.kind": lower, "steps": USUAL_STEPS[lower]}

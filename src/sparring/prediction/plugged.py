@@ -16,20 +16,20 @@ _SCALARS = ("reward", "gamma", "rho", "lambda_")
 
 @dataclass(frozen=True)
 class Plugged:
-    """Maps the function over transitions, runs and settings."""
+    """This rule maps the user's function over transitions, runs and settings."""
 
     reference: str
     function: Rule
 
     def __call__(self, t: Transition, w: Array, h: Array, **numbers: Array) -> Directions:
-        lanes = jnp.broadcast_shapes(t.x.shape, w.shape)[1:]
+        batch = jnp.broadcast_shapes(t.x.shape, w.shape)[1:]
 
         def flatten(array: Any) -> Array:
-            return jnp.broadcast_to(array, (len(array), *lanes)).reshape(len(array), -1)
+            return jnp.broadcast_to(array, (len(array), *batch)).reshape(len(array), -1)
 
         t = t._replace(lambda_=t.lambda_ * jnp.ones_like(t.rho))
         primary, secondary = jax.vmap(self._one, 1, 1)(*jax.tree.map(flatten, (t, w, h, numbers)))
-        return primary.reshape(-1, *lanes), secondary.reshape(-1, *lanes)
+        return primary.reshape(-1, *batch), secondary.reshape(-1, *batch)
 
     def _one(self, t: Transition, w: Array, h: Array, numbers: dict[str, Array]) -> Directions:
         t = t._replace(**{name: getattr(t, name)[0] for name in _SCALARS})

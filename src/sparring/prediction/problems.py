@@ -21,7 +21,7 @@ _BOYAN_WEIGHTS = (
 
 
 def make_problems(choice: ProblemChoice, seeds: Sequence[int]) -> list[Problem]:
-    """One for each seed. A problem that draws nothing is made, and so solved, only once."""
+    """Make a problem for each seed. One that draws nothing is made, and so solved, only once."""
     rng = generator(seeds[0], Purpose.PROBLEM)
     untouched = rng.bit_generator.state
     first = _make(choice, rng)
@@ -64,7 +64,7 @@ def random_walk(states: int, left: float, left_reward: float, reward_scale: floa
 
 
 def baird() -> Problem:
-    """Baird's (1995) star, on which off-policy TD diverges. The target always jumps to the last state."""
+    """Make Baird's (1995) star, where off-policy TD diverges. The target always jumps to the last state."""
     transitions = np.zeros((7, 2, 8))
     transitions[:, 0, :6], transitions[:, 1, 6] = 1 / 6, 1
     return Problem(
@@ -80,7 +80,7 @@ def baird() -> Problem:
 
 
 def boyan() -> Problem:
-    """Boyan's (2002) on-policy chain, one state longer, with features that interpolate between four."""
+    """Make Boyan's (2002) on-policy chain, one state longer, with features that interpolate between four."""
     position = np.arange(13)
     transitions = np.eye(14)[np.column_stack([position + 1, position + 1 + (position < 11)])]
     rewards = np.full_like(transitions, -3)
@@ -98,7 +98,7 @@ def boyan() -> Problem:
 
 
 def collision(rng: np.random.Generator) -> Problem:
-    """Drive at a wall, which pays 1, or turn away. Each state has its own random three of six bits."""
+    """Make a drive at a wall, which pays 1 unless one turns away. Each state has three random bits of six."""
     codes = np.eye(6)[list(itertools.combinations(range(6), 3))].sum(1)
     transitions = np.eye(9)[np.column_stack([np.arange(1, 9), np.full(8, 8)])]
     rewards = np.zeros_like(transitions)
@@ -117,7 +117,7 @@ def collision(rng: np.random.Generator) -> Problem:
 def represent(
     choice: Features, values: Float[np.ndarray, "N"], rng: np.random.Generator
 ) -> Float[np.ndarray, "N F"]:
-    """A walk's features. All but tiles have rows of unit length."""
+    """Make a walk's features. All but tiles have rows of unit length."""
     states = len(values)
     if choice.tilings and choice.tiles:
         return _tiles(states, choice.tilings, choice.tiles)
@@ -141,7 +141,7 @@ def _clusters(values: np.ndarray, size: int, outer: bool, rng: np.random.Generat
 
 
 def _tiles(states: int, tilings: int, tiles: int) -> np.ndarray:
-    """Tiling j puts state s in tile floor(s × tiles / (N - 1) + j / tilings), wrapped round."""
+    """Tile the states: tiling j puts s in tile floor(s × tiles / (N - 1) + j / tilings), wrapped round."""
     state, tiling = np.ogrid[:states, :tilings]
     tile = (state * tiles * tilings + tiling * (states - 1)) // ((states - 1) * tilings) % tiles
     return np.eye(tiles)[tile].reshape(states, tilings * tiles)

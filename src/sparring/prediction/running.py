@@ -7,7 +7,7 @@ it that one compiled call advances, and a segment is the steps of that call.
 import math
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import jax
 import numpy as np
@@ -19,44 +19,44 @@ from sparring.prediction.experience import experience, transitions_per_update
 from sparring.prediction.learner import Learner
 from sparring.prediction.loop import compiled_advance
 from sparring.prediction.model import Problem
+from sparring.prediction.parts import even_parts
 from sparring.prediction.problems import make_problems
 from sparring.prediction.settings import ERRORS, Prediction
 from sparring.prediction.tables import tabulate_runs, tabulate_settings
 
-T = TypeVar("T")
 _MAX_WIDTH = 2**24
 _MAX_SEGMENT = 4096
 
 
 @dataclass(frozen=True)
 class Curves:
-    """Some runs of one setting."""
+    """These are the curves of some runs of one setting."""
 
     setting: int
-    """Its index among those that were given."""
+    """This is the setting's index among those that were given."""
     seeds: Int[np.ndarray, "R"]
     steps: Int[np.ndarray, "T"]
-    """How many had been taken at each point."""
+    """So many steps had been taken at each point."""
     metrics: dict[str, Float[np.ndarray, "R T"]]
     diverged: Bool[np.ndarray, "R"]
-    """Whether an error stopped being finite. From that point on, all the run's metrics are NaN."""
+    """A run diverged if an error stopped being finite. From that point on, all its metrics are NaN."""
 
 
 class Limits(NamedTuple):
-    """Sizes in numbers held. They change the speed and the memory, and no result beyond rounding."""
+    """Limits count the numbers held. They change the speed and the memory, and no result beyond rounding."""
 
     chunk: int = 2**24
     tile: int = 2**13
-    """Small enough for the weights to stay in a core's cache."""
+    """A tile is small enough for the weights to stay in a core's cache."""
     segment: int = 2**21
     settings: int = 128
-    """The most in a tile."""
+    """A tile has at most this many settings."""
 
 
 def run(
     settings: Sequence[Prediction], seeds: Sequence[int], limits: Limits | None = None
 ) -> Iterator[Curves]:
-    """Every setting with every seed, as chunks finish. One setting's runs may come in several parts."""
+    """Run every setting with every seed, and yield curves as chunks finish. A setting may have several."""
     if any(seed < 0 for seed in seeds):
         raise InputError(f"Seeds should be 0 or more, not {min(seeds)}.")
     limit_compiled_code()
@@ -82,9 +82,9 @@ def _chunks(
     (problem,) = make_problems(setting.problem, seeds[:1])
     curves = len(recorded_steps(setting)) * len(setting.measures)
     most = min(limits.settings, limits.chunk // curves, 16 * limits.tile // _width(setting, problem))
-    for indices in _split(group, most):
+    for indices in even_parts(group, most):
         per_run = len(indices) * curves + 2 * problem.transitions.size
-        for some_seeds in _split(seeds, limits.chunk // per_run):
+        for some_seeds in even_parts(seeds, limits.chunk // per_run):
             yield indices, some_seeds
 
 
@@ -97,7 +97,7 @@ def _run_chunk(
     metrics: dict[str, np.ndarray] = {name: np.empty(shape) for name in first.measures}
     tables = max(problems[0].features.size, problems[0].features.shape[1] ** 2)
     most = min(limits.tile // (_width(first, problems[0]) * len(settings)), limits.segment // tables)
-    tiles = _split(range(len(seeds)), most)
+    tiles = even_parts(range(len(seeds)), most)
     for tile in tiles:
         # The last tile repeats a run to fill the shape that has been compiled.
         runs = [*tile, *[tile[-1]] * (len(tiles[0]) - len(tile))]
@@ -140,7 +140,7 @@ def _curves(index: int, setting: Prediction, seeds: Sequence[int], metrics: dict
 
 
 def _width(setting: Prediction, problem: Problem) -> int:
-    """The size of the largest array that one run of one setting needs."""
+    """Return the size of the largest array that one run of one setting needs."""
     rows = setting.batch or (setting.rule.average in ("buffer", "window") and setting.rule.span) or 1
     if any(name.startswith("update_") for name in setting.measures):
         rows *= len(problem.outcomes.state) ** (2 if setting.rule.paired else 1)
@@ -153,9 +153,3 @@ def _segment_length(setting: Prediction, settings: int, runs: int, limits: Limit
     drawn = (1 + setting.replay) * transitions_per_update(setting)
     measured = settings * len(setting.measures) / setting.record_every
     return max(1, min(setting.steps, _MAX_SEGMENT, int(limits.segment / (runs * max(drawn, measured)))))
-
-
-def _split(items: Sequence[T], most: int) -> list[Sequence[T]]:
-    """As few parts as can be, all of one size but the last."""
-    size = math.ceil(len(items) / math.ceil(len(items) / max(1, most)))
-    return [items[start : start + size] for start in range(0, len(items), size)]

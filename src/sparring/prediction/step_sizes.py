@@ -30,24 +30,24 @@ def constant(direction: Array, sums: Sums, time: Array, numbers: Numbers) -> Ste
 
 
 def schedule(direction: Array, sums: Sums, time: Array, numbers: Numbers) -> Step:
-    """(n0 + 1) / (n0 + t)."""
+    """Use the gain (n0 + 1) / (n0 + t)."""
     return Step((numbers["n0"] + 1) / (numbers["n0"] + time), direction, sums)
 
 
 def adagrad(direction: Array, sums: Sums, time: Array, numbers: Numbers) -> Step:
-    """1 / sqrt(Σ G²) (Duchi, Hazan and Singer 2011)."""
+    """Use the gain 1 / sqrt(Σ G²) (Duchi, Hazan and Singer 2011)."""
     squares = sums.get("squares", 0.0) + direction**2
     return Step(1 / (jnp.sqrt(squares) + _EPSILON), direction, {"squares": squares})
 
 
 def p_norm(direction: Array, sums: Sums, time: Array, numbers: Numbers) -> Step:
-    """1 / (Σ |G|^p)^(1/p)."""
+    """Use the gain 1 / (Σ |G|^p)^(1/p)."""
     powers = sums.get("powers", 0.0) + jnp.abs(direction) ** numbers["p"]
     return Step(1 / (powers ** (1 / numbers["p"]) + _EPSILON), direction, {"powers": powers})
 
 
 def amsgrad(direction: Array, sums: Sums, time: Array, numbers: Numbers) -> Step:
-    """The average G over the root of the largest average G² so far (Reddi, Kale and Kumar 2018)."""
+    """Step by the average G over the root of the largest average G² so far (Reddi, Kale and Kumar 2018)."""
     momentum, curve = numbers["momentum"], numbers["curve"]
     mean = momentum * sums.get("mean", 0.0) + (1 - momentum) * direction
     square = curve * sums.get("square", 0.0) + (1 - curve) * direction**2

@@ -15,21 +15,21 @@ PerSetting = Float[Array, "1 1 1 S"]
 
 
 class Tables(NamedTuple):
-    """What differs between runs."""
+    """The tables hold what differs between runs."""
 
     outcomes: Float[Array, "2F+3 O R"]
-    """x, x', the reward, γ and ρ."""
+    """Each outcome has x, x', the reward, γ and ρ."""
     shares: Float[Array, "O R"]
     initial_w: Float[Array, "F 1 R 1"]
     initial_h: Float[Array, "F 1 R 1"]
-    """A standard normal draw."""
+    """This is a standard normal draw."""
     projected_error: Float[Array, "F+1 rows 1 R 1"]
     value_error: Float[Array, "F+1 rows 1 R 1"]
     ideal_h: Float[Array, "F+1 F 1 R 1"] | None
 
 
 class Numbers(NamedTuple):
-    """What differs between settings."""
+    """The numbers hold what differs between settings."""
 
     alphas: tuple[PerSetting, PerSetting]
     lambda_: PerSetting
@@ -44,7 +44,7 @@ def tabulate_runs(setting: Prediction, problems: Sequence[Problem], seeds: Seque
     def stack(table: Callable[[Problem], np.ndarray]) -> Any:
         return np.stack(list(map(cache(table), problems)), axis=-1)
 
-    def lanes(table: Callable[[Problem], np.ndarray]) -> Any:
+    def per_run(table: Callable[[Problem], np.ndarray]) -> Any:
         return stack(table)[..., None, :, None]
 
     rule, features = setting.rule, problems[0].features.shape[1]
@@ -52,11 +52,11 @@ def tabulate_runs(setting: Prediction, problems: Sequence[Problem], seeds: Seque
     return Tables(
         outcomes=stack(lambda problem: _padded(_outcomes(problem), count)),
         shares=stack(lambda problem: _padded(problem.outcomes.share, count)),
-        initial_w=lanes(Problem.fixed_point if rule.kind == "lstd" else _initial_weights),
+        initial_w=per_run(Problem.fixed_point if rule.kind == "lstd" else _initial_weights),
         initial_h=draws[:, None, :, None],
-        projected_error=lanes(lambda problem: problem.projected_error().T),
-        value_error=lanes(lambda problem: problem.value_error().T),
-        ideal_h=lanes(lambda problem: problem.ideal_h(rule.lambda_ or 0.0).T) if rule.ideal_h else None,
+        projected_error=per_run(lambda problem: problem.projected_error().T),
+        value_error=per_run(lambda problem: problem.value_error().T),
+        ideal_h=per_run(lambda problem: problem.ideal_h(rule.lambda_ or 0.0).T) if rule.ideal_h else None,
     )
 
 
@@ -91,5 +91,5 @@ def _initial_weights(problem: Problem) -> Float[np.ndarray, "F"]:
 
 
 def _padded(table: np.ndarray, count: int) -> np.ndarray:
-    """A user's problem may have more outcomes for one seed than for another. The added ones never occur."""
+    """Pad a table with outcomes that never occur, since a user's problem may have more for another seed."""
     return np.pad(table, [(0, 0)] * (table.ndim - 1) + [(0, count - table.shape[-1])])

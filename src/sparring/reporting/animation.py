@@ -15,7 +15,7 @@ from PIL import Image, ImageDraw, ImageFont
 from sparring.errors import GameError
 
 FASTEST = 50
-"""Frames a second. Browsers slow a faster GIF down."""
+"""Browsers slow down a GIF that has more frames a second than this."""
 
 _LARGEST, _NARROWEST, _BAND, _MARGIN = 640, 400, 26, 10
 _PAPER, _WORDS = "#141c2b", "#f4f7f2"
@@ -26,7 +26,7 @@ _COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")
 
 
 class _Still(NamedTuple):
-    """Compressed, since a long game's frames would fill the memory."""
+    """A still is one frame, kept compressed, since a long game's frames would fill the memory."""
 
     size: tuple[int, int]
     pixels: bytes
@@ -34,19 +34,19 @@ class _Still(NamedTuple):
 
 
 class Animation:
-    """`heading` has a line for each player."""
+    """An animation collects a game's frames under a `heading`, which has a line for each player."""
 
     def __init__(self, game: str, heading: Sequence[str]) -> None:
         self._game, self._heading = game, heading
         self._stills: list[_Still] = []
 
     def add(self, drawn: Any) -> None:
-        """What the game's `render` gave: a picture, or text."""
+        """Add a frame from what the game's `render` gave, which is a picture or text."""
         image = _typeset(drawn) if isinstance(drawn, str) else self._picture(drawn)
         self._stills.append(_Still(image.size, zlib.compress(image.tobytes(), 1), isinstance(drawn, str)))
 
     def gif(self, result: str, fps: float) -> bytes:
-        """It loops, and rests on the first frame and on the last, which states the result."""
+        """Return a GIF that loops, and rests on the first frame and on the last, which states the result."""
         count = len(self._stills)
         captions = [*(f"Step {step}" for step in range(count - 1)), result]
         samples = np.unique(np.linspace(0, count - 1, _PALETTE_SAMPLES).astype(int)).tolist()
@@ -92,7 +92,7 @@ class Animation:
 
 
 def pace(steps: int, turn_based: bool) -> float:
-    """Frames a second: a move to take in, or steps that flow, and faster if that would last over a minute."""
+    """Choose the frames a second: slow for turns, quick for steps, and faster if it would last a minute."""
     return min(max(2 if turn_based else 10, steps / _LONGEST_SECONDS), FASTEST)
 
 
@@ -102,7 +102,7 @@ def _font(family: str) -> ImageFont.FreeTypeFont:
 
 
 def _write(image: Image.Image, top: int, line: str) -> None:
-    """A line that is too long loses its middle, since a path says most at its end."""
+    """Write a line. One that is too long loses its middle, since a path says most at its end."""
     font, shown, kept = _font("DejaVuSans"), line, len(line) // 2
     while font.getlength(shown) > image.width - 2 * _MARGIN:
         kept = min(kept - 1, _LARGEST // 8)

@@ -17,12 +17,12 @@ _MOST_GROUPS = 32
 
 @dataclass(frozen=True)
 class Group:
-    """Members that follow one another in a lineage, as they play on one side."""
+    """A group has members that follow one another in a lineage, as they play on one side."""
 
     members: Sequence[Member]
     side: int
     lineage: str
-    """The learner that they were frozen from, or nothing where all learners extend one lineage."""
+    """They were frozen from this learner. It is empty where all learners extend one lineage."""
 
     @property
     def label(self) -> str:
@@ -48,7 +48,7 @@ class Crosstable:
 
 
 def grouped(members: Iterable[Member], side: int, *, by_learner: bool = True) -> list[Group]:
-    """The groups come lineage by lineage, oldest first. None mixes an agent with its exploiter."""
+    """Group the members lineage by lineage, oldest first. No group mixes an agent with its exploiter."""
     lineages = defaultdict(list)
     for member in members:
         lineages[member.learner if by_learner else ""].append(member)
@@ -62,7 +62,7 @@ def grouped(members: Iterable[Member], side: int, *, by_learner: bool = True) ->
 
 
 def by_side(run: Run) -> dict[int, list[Group]]:
-    """In PSRO the learners of a side extend one lineage, except in DCH, where each keeps its level."""
+    """Group each side's members. In PSRO a side's learners extend one lineage, except for DCH's levels."""
     scheme, sides = run.experiment["scheme"], defaultdict(list)
     by_learner = "solver" not in scheme or scheme["kind"] == "dch"
     for member in run.members:
@@ -71,7 +71,7 @@ def by_side(run: Run) -> dict[int, list[Group]]:
 
 
 def from_payoffs(run: Run) -> Crosstable:
-    """A PSRO run's mean utilities, for the first side against the last."""
+    """Return a PSRO run's mean utilities, for the first side against the last."""
     table, sides = run.payoffs(), list(by_side(run).values())
     rows, columns = (_membership(groups, len(run.members)) for groups in (sides[0], sides[-1]))
     known = table.games != 0
@@ -82,7 +82,7 @@ def from_payoffs(run: Run) -> Crosstable:
 
 
 def from_pairings(members: Sequence[Member], pairings: Sequence[Pairing]) -> Crosstable | None:
-    """The scores in the rating games of the first side, or None if it has played none."""
+    """Return the scores in the rating games of the first side, or None if it has played none."""
     home = min((member.side for member in members), default=0)
     rows = grouped([member for member in members if member.side == home and member.rated], home)
     own = {name for group in rows for name in group.rating_names}
@@ -104,7 +104,7 @@ def from_pairings(members: Sequence[Member], pairings: Sequence[Pairing]) -> Cro
 def tally(
     pairings: Iterable[Pairing], rows: Sequence[Sequence[str]], columns: Sequence[Sequence[str]]
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The points and the games of each row's players against each column's."""
+    """Return the points and the games of each row's players against each column's."""
     row_of, column_of = (
         {name: i for i, names in enumerate(axis) for name in names} for axis in (rows, columns)
     )
@@ -124,7 +124,7 @@ def _is_member(name: str) -> bool:
 
 
 def _membership(groups: Sequence[Group], population: int) -> np.ndarray:
-    """[groups, members], with a 1 where the member is in the group."""
+    """Return a [groups, members] matrix, with a 1 where the member is in the group."""
     matrix = np.zeros((len(groups), population))
     for row, group in zip(matrix, groups, strict=True):
         row[[member.number for member in group.members]] = 1

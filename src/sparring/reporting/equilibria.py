@@ -13,11 +13,11 @@ _ERRORS = 3.0
 """A table has about a hundred pairs that have met, so a lower bar would let chance through in most."""
 
 Weights = dict[str, float]
-"""Each group's weight, by its label."""
+"""Each group has a weight, under its label."""
 
 
 def history(results: Crosstable, fit: bradley_terry.Fit, spread: float) -> list[tuple[int, list[Weights]]]:
-    """At some of the steps at which a group became whole, it gives the rows' weights and the columns'.
+    """Return the rows' weights and the columns', at some of the steps at which a group became whole.
 
     `spread` is the standard deviation of one game's score.
     """
@@ -35,7 +35,7 @@ def history(results: Crosstable, fit: bradley_terry.Fit, spread: float) -> list[
 
 
 def _estimated_scores(results: Crosstable, fit: bradley_terry.Fit, spread: float) -> np.ndarray:
-    """A pair's score is what the ratings predict, unless its games refute that.
+    """Estimate each pair's score as what the ratings predict, unless its games refute that.
 
     Among equal players, the noise in the games makes rings, whose equilibrium would look like cycling.
     """
@@ -57,7 +57,7 @@ def _solved(scores: np.ndarray, axes: Sequence[list[Group]], present: list[np.nd
 
 
 def _nash(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A population that only improves has a saddle point, which needs no linear programme."""
+    """Solve the table. A population that only improves has a saddle point, and needs no linear programme."""
     floors, ceilings = scores.min(axis=1), scores.max(axis=0)
     if floors.max() < ceilings.min():
         return solvers.nash(scores)

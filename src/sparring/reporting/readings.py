@@ -1,28 +1,32 @@
 """What the views and the diagnoses read from a run: each part at most once, and the logs by sample."""
 
+import logging
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import ConfigDict, Field
 
 from sparring.games.spec import GameSpec
 from sparring.reporting import wording
-from sparring.reporting.sampling import Row, sample, sample_rows
 from sparring.runs import folder as layout
 from sparring.runs.folder import Damage
 from sparring.runs.policies import stored_policy
 from sparring.runs.records import Record
 from sparring.runs.run import Run
+from sparring.storage.journal import Row, parse_row, read_lines
 
+logger = logging.getLogger("sparring")
+_NAMES = ("learner", "stage")
 _RECENT, _FAR_BELOW_RANDOM = 0.1, 0.5
 SOLVED = 0.05
-"""An exploitability that is too small to worry about."""
+"""An exploitability up to this is too small to worry about."""
 
 
 class Evaluated(Record):
-    """One learner at an evaluation. Without rating games it has only its opponents."""
+    """This is one learner at an evaluation. Without rating games it has only its opponents."""
 
     model_config = ConfigDict(allow_inf_nan=False)
 
@@ -35,7 +39,7 @@ class Evaluated(Record):
 
 
 class Evaluation(Record):
-    """A line of the log of evaluations."""
+    """An evaluation is one line of the log of evaluations."""
 
     model_config = ConfigDict(allow_inf_nan=False)
 
@@ -47,7 +51,7 @@ class Evaluation(Record):
 
 
 class Readings:
-    """`verified` is what a thorough search found damaged, if one was made."""
+    """Readings hold what has been read of a run. `verified` is the damage that a thorough search found."""
 
     def __init__(self, run: Run, verified: Sequence[Damage] = ()) -> None:
         self.run, self.status, self._verified = run, run.status(), verified
@@ -56,18 +60,17 @@ class Readings:
 
     @cached_property
     def rows(self) -> list[Row]:
-        """Of the metrics. In a live run they go beyond the checkpoint."""
+        """Return a sample of the rows of metrics. In a live run they go beyond the checkpoint."""
         return sample_rows(self.run.path / layout.METRICS, self._damaged_lines.append)
 
     @cached_property
     def evaluations(self) -> list[Evaluation]:
-        return sample(
-            self.run.path / layout.EVALUATIONS, Evaluation.model_validate_json, self._damaged_lines.append
-        )
+        path, parse = self.run.path / layout.EVALUATIONS, Evaluation.model_validate_json
+        return list(read_lines(path, parse, sampled=True, on_damage=self._damaged_lines.append))
 
     @cached_property
     def damage(self) -> list[str]:
-        """Each sentence names a damaged file. A bad line is found only if it is in the log's sample."""
+        """Return a sentence for each damaged file. A bad line is found only if it is in the log's sample."""
         _ = self.rows, self.evaluations  # Reading them finds the lines.
         return [each.message for each in self._verified] or [*self.status.damage, *self._damaged_lines]
 
@@ -77,57 +80,57 @@ class Readings:
 
     @cached_property
     def recent(self) -> list[Row]:
-        """The rows from the last tenth of the steps so far."""
+        """Return the rows from the last tenth of the steps so far."""
         return [row for row in self.rows if row["steps"] >= (1 - _RECENT) * self.steps]
 
     @cached_property
     def spec(self) -> GameSpec | None:
-        """None until the first checkpoint."""
+        """Return the game's spec, which is None until the first checkpoint."""
         first = next(iter(self.status.learners), None)
         return None if first is None else stored_policy(self.run, first).header.game
 
     @cached_property
     def exploitabilities(self) -> list[tuple[int, float]]:
-        """With the steps at which they were measured."""
+        """Return each exploitability, with the step at which it was measured."""
         return [
             (each.steps, each.exploitability) for each in self.evaluations if each.exploitability is not None
         ]
 
     @property
     def exploitability(self) -> float | None:
-        """That at the latest evaluation. An earlier stage's would be of another game."""
+        """Return the exploitability at the latest evaluation. An earlier stage's would be of another game."""
         return self.evaluations[-1].exploitability if self.evaluations else None
 
     @cached_property
     def random_exploitability(self) -> float | None:
-        """That of uniformly random play, in the latest stage."""
+        """Return the exploitability of uniformly random play, in the latest stage."""
         return self.evaluations[-1].random_exploitability if self.evaluations else None
 
     @property
     def is_solved(self) -> bool:
-        """Exploitability has been tiny throughout the last quarter of the evaluations."""
+        """Tell whether exploitability has been tiny throughout the last quarter of the evaluations."""
         values = [value for _, value in self.exploitabilities]
         return bool(values) and max(values[-max(1, len(values) // 4) :]) <= SOLVED
 
     @property
     def good_enough(self) -> float:
-        """An exploitability up to this is small, in itself or beside that of random play."""
+        """Return the largest exploitability that is small, in itself or beside that of random play."""
         return max(SOLVED, _FAR_BELOW_RANDOM * (self.random_exploitability or 0.0))
 
     @property
     def score_counts(self) -> str:
-        """A sentence that says what a score counts in this run."""
+        """Return a sentence that says what a score counts in this run."""
         scoring = self.run.scoring
         return wording.scoring(scoring.measure, scoring.stake, self.spec.num_teams if self.spec else 2)
 
     @property
     def score_spread(self) -> float:
-        """The standard deviation of one game's score between equals: 0.5 for wins, and less for amounts."""
+        """Return the standard deviation of a score between equals: 0.5 for wins, and less for amounts."""
         return 0.5 * math.sqrt(self.run.dispersion)
 
     @property
     def sides_alternate(self) -> bool:
-        """Stages train some roles against others that stay as they are, which is a best response."""
+        """Tell whether stages train some roles against others that stay fixed, as a best response does."""
         return any(stage["train"] for stage in self.run.experiment["stages"])
 
     @property
@@ -140,13 +143,13 @@ class Readings:
 
     @property
     def protagonists(self) -> list[str]:
-        """The learners that should be good against everyone, unlike a best response or an exploiter."""
+        """Return the learners that should be good against everyone, unlike best responses or exploiters."""
         if self.scheme["kind"] == "league":
             return [name for name in self.status.learners if "exploiter" not in name]
         return [] if self.is_psro else list(self.status.learners)
 
     def evaluated(self, learner: str, key: str) -> list[tuple[int, Any]]:
-        """The steps and the value at each evaluation that has this entry for the learner."""
+        """Return the steps and the value at each evaluation that has this entry for the learner."""
         found = (
             (each.steps, each.learners[learner]) for each in self.evaluations if learner in each.learners
         )
@@ -154,7 +157,21 @@ class Readings:
 
 
 def mean_by_games(rows: Iterable[Row], key: str) -> tuple[float, int]:
-    """A metric's mean over the games that ended in these rows, and the number of those."""
+    """Return a metric's mean over the games that ended in these rows, and the number of those."""
     counted = [(row[key], row["games"]) for row in rows if key in row and row.get("games")]
     games = sum(count for _, count in counted)
     return sum(value * count for value, count in counted) / max(1, games), games
+
+
+def sample_rows(path: Path, on_damage: Callable[[str], object] = logger.warning) -> list[Row]:
+    """Read evenly spaced rows of a log of metrics, at a cost that does not grow with its length."""
+    return list(read_lines(path, _row, sampled=True, on_damage=on_damage))
+
+
+def _row(line: bytes) -> Row:
+    """Parse a row, and keep its `learner`, its `stage` and its finite numbers."""
+    return {
+        key: str(value) if key in _NAMES else value
+        for key, value in parse_row(line).items()
+        if key in _NAMES or (isinstance(value, int | float) and math.isfinite(value))
+    }

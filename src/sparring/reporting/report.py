@@ -25,7 +25,7 @@ def write_report(run: Run, out: Path | None = None, verified: Sequence[Damage] =
 
 
 def leave_report(run: Run) -> None:
-    """At the end of training. The run is saved by then, so no fault here may make it look failed."""
+    """Write the report as training ends. The run is saved, so no fault here may make it look failed."""
     try:
         write_report(run)
     except Exception as error:

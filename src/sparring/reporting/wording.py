@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 
 def amount(number: float) -> str:
-    """1234567 as 1.23M."""
+    """Write 1234567 as 1.23M."""
     for size, unit in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
         if number >= 0.9995 * size:
             return f"{number / size:.3g}{unit}"
@@ -17,7 +17,7 @@ def counted(count: int, noun: str) -> str:
 
 
 def first_few(sentences: Sequence[str], most: int = 10) -> list[str]:
-    """A long list of sentences ends with one that counts the rest."""
+    """Keep the first few sentences of a long list, and end with one that counts the rest."""
     rest = len(sentences) - most
     return [*sentences[:most], f"The list goes on for {rest:,} more."] if rest > 0 else list(sentences)
 
@@ -28,7 +28,7 @@ def duration(seconds: float) -> str:
 
 
 def short_name(name: str) -> str:
-    """A reference to code or to a policy, without its folders."""
+    """Return a reference to code or to a policy, without its folders."""
     return re.sub(r"^(python:)?.*[/\\]", r"\1", name)
 
 
@@ -37,7 +37,7 @@ def rating(value: float, low: float, high: float) -> str:
 
 
 def doubt(low: float, high: float) -> str:
-    """It is what a rating with this interval must be shown with, so as not to be read as progress."""
+    """Return the words that a rating with this interval needs beside it, so as not to pass for progress."""
     return "" if low > 0 else "not clearly above random" if high >= 0 else "below random"
 
 
@@ -46,7 +46,7 @@ def scores(by_opponent: Mapping[str, float]) -> str:
 
 
 def scoring(measure: str, stake: float | None, teams: int) -> str:
-    """A sentence that says what a score counts."""
+    """Return a sentence that says what a score counts."""
     if measure == "baselines":
         return (
             "The sides are paid on different scales, so a score compares each with random play on that side."

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Literal
 
 from sparring import plugins, provenance
 from sparring.errors import InputError, blaming
@@ -15,14 +15,13 @@ from sparring.experiments.sources import Origin
 from sparring.experiments.trust import require_allowed
 from sparring.experiments.validation import validate
 from sparring.prediction.choices import ProblemChoice
+from sparring.prediction.parts import even_parts
 from sparring.prediction.settings import MEASURES, Prediction
 from sparring.sweeps.curves import Chunk, Series
 from sparring.sweeps.defaults import with_defaults
 from sparring.sweeps.history import History
 from sparring.sweeps.setting import Setting, arguments_in, subject_of
 from sparring.sweeps.tasks import MissingRuns, ShouldStop, Task, Trainer
-
-T = TypeVar("T")
 
 _TASK_UPDATES = 2**26  # These take a few seconds, which is the most that a kill loses or a signal waits for.
 _CORE_UPDATES = 64 * _TASK_UPDATES  # These take some minutes, beside which starting a SLURM job is cheap.
@@ -142,13 +141,7 @@ def _cut(batch: list[MissingRuns], workers: int) -> Iterator[Task]:
     """Cut a batch into tasks, by seeds first, since settings that run together share their transitions."""
     seeds = batch[0].seeds
     most = min(_TASK_UPDATES // _updates(batch[0]), math.ceil(len(batch) * len(seeds) / workers))
-    parts = _evenly(seeds, max(_LEAST_SEEDS, most // len(batch)))
+    parts = even_parts(seeds, max(_LEAST_SEEDS, most // len(batch)))
     for some_seeds in parts:
-        for some in _evenly(batch, most // len(parts[0])):
+        for some in even_parts(batch, most // len(parts[0])):
             yield [runs.with_seeds(some_seeds) for runs in some]
-
-
-def _evenly(items: Sequence[T], most: int) -> list[Sequence[T]]:
-    """Cut items into parts of one size but for the last, so that few shapes are compiled."""
-    size = math.ceil(len(items) / math.ceil(len(items) / max(1, most)))
-    return [items[start : start + size] for start in range(0, len(items), size)]

@@ -11,7 +11,7 @@ from sparring.errors import InputError
 from sparring.experiments import loading
 from sparring.experiments.documents import Document
 from sparring.experiments.kinds import SECTION, is_prediction
-from sparring.experiments.meta_parameters import Translation, is_meta_parameters, translate
+from sparring.experiments.meta_parameters import Translation, combination, is_meta_parameters, translate
 from sparring.experiments.ml_agents.notes import summary
 from sparring.experiments.parsing import unquoted
 from sparring.experiments.preview import without_code
@@ -44,21 +44,14 @@ class Grid:
 
     def parameters(self, index: int) -> dict[str, Any]:
         """Return a setting's values without quotes, so that a table sorts and selects "0.5" as a number."""
-        return {key: _without_quotes(value) for key, value in self._as_written(index).items()}
+        return {key: _without_quotes(value) for key, value in combination(self.axes, index).items()}
 
     def document(self, base: Document, index: int) -> Document:
         """Put a setting's values into `base`. A section goes before its keys, or it would replace them."""
-        chosen = self._as_written(index)
+        chosen = combination(self.axes, index)
         for key in sorted(chosen, key=lambda key: key.count(".")):
             base = base.with_swept(key, chosen[key], self.places[key])
         return base
-
-    def _as_written(self, index: int) -> dict[str, Any]:
-        chosen = {}
-        for key, values in self.axes.items():
-            index, position = divmod(index, len(values))
-            chosen[key] = values[position]
-        return chosen
 
 
 @dataclass(frozen=True)

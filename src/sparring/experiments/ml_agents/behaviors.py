@@ -21,18 +21,18 @@ _DEFAULT = "default"
 
 @dataclass(frozen=True)
 class Behavior:
-    """A behaviour, with the defaults that it inherits."""
+    """A behaviour has its own keys, and the defaults that it inherits."""
 
     name: str
     path: KeyPath
     data: dict[str, Any]
     places: Mapping[KeyPath, KeyPath]
-    """Where each key of `data` is in the file."""
+    """This says where each key of `data` is in the file."""
     document: Document
 
     @cached_property
     def settings(self) -> BehaviorSettings:
-        """Checked on first use, so that a fault in a behaviour that does not play stops nothing."""
+        """Check its keys on first use, so that a fault in a behaviour that does not play stops nothing."""
         return validate(BehaviorSettings, relocated(self.data, self.document, self.places))
 
     @property
@@ -40,7 +40,7 @@ class Behavior:
         return fold(self.data.get("trainer") or "ppo")
 
     def at(self, *keys: str) -> list[KeyPath]:
-        """Where these dotted keys are in the file, or would be if they were given."""
+        """Return where these dotted keys are in the file, or would be if they were given."""
         paths = [tuple(key.split(".")) for key in keys]
         return [self.places.get(path, (*self.path, *path)) for path in paths]
 
@@ -49,7 +49,7 @@ class Behavior:
 
 
 def is_ml_agents(document: Document) -> bool:
-    """Whether it has ML-Agents' own sections or, with no game named, a section with a trainer's keys."""
+    """Tell whether it has ML-Agents' sections or, with no game named, a section with a trainer's keys."""
     sections = {fold(key): value for key, value in document.data.items()}
     known = {*BehaviorSettings.model_fields, *_WRAPPERS, *_RENAMED}
     return any(key in sections for key in _OWN_SECTIONS) or (
@@ -63,7 +63,7 @@ def is_ml_agents(document: Document) -> bool:
 
 
 def read_file(document: Document) -> tuple[FileSettings, dict[str, Behavior]]:
-    """The top level, and the behaviours by name. A file that has only defaults has them as its behaviour."""
+    """Read the top level, and the behaviours by name. A file with only defaults is one behaviour."""
     spelt = {fold(key): key for key in document.data}
     flat = not any(key in spelt for key in _OWN_SECTIONS)
     top = {
@@ -90,19 +90,19 @@ def read_file(document: Document) -> tuple[FileSettings, dict[str, Behavior]]:
 
 
 def line_of(document: Document, path: KeyPath) -> int | None:
-    """The line of a key, or else of its nearest ancestor. Data that was never a file has none."""
+    """Return the line of a key, or else of its nearest ancestor. Data that was never a file has none."""
     line = document.where(path).removeprefix(document.source).removeprefix(", line ")
     return int(line) if line.isdecimal() else None
 
 
 def relocated(data: dict[str, Any], original: Document, places: Mapping[KeyPath, KeyPath]) -> Document:
-    """A document of other data, whose errors point at the lines that each key came from."""
+    """Make a document of other data, whose errors point at the lines that each key came from."""
     lines = {key: line for key, place in places.items() if (line := line_of(original, place))}
     return Document(data, original.source, lines)
 
 
 def leaves(data: Any, path: KeyPath = ()) -> Iterator[tuple[KeyPath, Any]]:
-    """Every value with its path. Lists count as values, unless they hold sections."""
+    """Yield every value with its path. Lists count as values, unless they hold sections."""
     if isinstance(data, list) and data and all(isinstance(item, dict) for item in data):
         data = dict(enumerate(data))
     if isinstance(data, dict) and data:
@@ -131,7 +131,7 @@ def _entries(section: dict[str, Any], path: KeyPath) -> Iterator[tuple[str, KeyP
 
 
 def _unwrapped(document: Document, section: Any, path: KeyPath) -> Iterator[tuple[str, KeyPath, Any]]:
-    """A section's keys, with those of the current format's inner blocks among them."""
+    """Yield a section's keys, with those of the current format's inner blocks among them."""
     if not isinstance(section, dict | None):
         raise InputError(
             f"{document.where(path)}: {path[-1]} should be a section of keys and values, not {section!r}. "
@@ -147,7 +147,7 @@ def _unwrapped(document: Document, section: Any, path: KeyPath) -> Iterator[tupl
 
 
 def _inheriting(behavior: Behavior, defaults: Behavior, deep: bool) -> Behavior:
-    """A key replaces the same key of `default` whole, and is merged into that of `default_settings`."""
+    """Add the defaults. A key replaces that of `default` whole, and is merged into `default_settings`'s."""
 
     def merged(under: Any, over: Any) -> Any:
         if not (isinstance(under, dict) and isinstance(over, dict)):

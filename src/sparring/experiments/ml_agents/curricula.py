@@ -23,17 +23,17 @@ _STAGE_NAME = re.compile(r"[A-Za-z][\w-]{0,63}")
 
 @dataclass(frozen=True)
 class Course:
-    """A parameter whose lessons all end by one measure."""
+    """A course is a parameter whose lessons all end by one measure."""
 
     name: str
     measure: str
     lessons: tuple[Lesson, ...]
     values: list[float] | None
-    """None if they do not reach the game."""
+    """The values are None if they do not reach the game."""
 
     @property
     def ends(self) -> list[float]:
-        """A lesson cannot end before the one ahead of it."""
+        """Return where each lesson ends, which is never before the one ahead of it."""
         criteria = [lesson.completion_criteria for lesson in self.lessons[:-1]]
         return list(accumulate((each.threshold for each in criteria if each), max))
 
@@ -44,7 +44,7 @@ class Course:
 def read_parameters(
     draft: Draft, file: FileSettings, game: GameSettings
 ) -> tuple[dict[str, float], list[Course]]:
-    """The arguments that never change, and the courses that can be stages, which all have one measure."""
+    """Read the arguments that never change, and the courses that can be stages, which share one measure."""
     constants: dict[str, float] = {}
     courses: list[Course] = []
     for name, parameter in (file.environment_parameters or {}).items():
@@ -69,7 +69,7 @@ def read_parameters(
 
 
 def stages_of(draft: Draft, courses: list[Course], steps: int, initial_elo: float) -> list[dict[str, Any]]:
-    """A stage ends wherever a lesson of any course does."""
+    """Make the stages, of which one ends wherever a lesson of any course does."""
     ends = sorted({end for course in courses for end in course.ends})
     stages = []
     for index, name in enumerate(_stage_names(draft, courses, len(ends) + 1)):
@@ -90,7 +90,7 @@ def stages_of(draft: Draft, courses: list[Course], steps: int, initial_elo: floa
 
 
 def _stage_names(draft: Draft, courses: list[Course], count: int) -> list[str]:
-    """Those of a single course's lessons, if they can name checkpoints."""
+    """Name the stages after a single course's lessons, if those can name checkpoints."""
     if not courses:
         return ["main"]
     names = [lesson.name for lesson in courses[0].lessons]
@@ -107,7 +107,7 @@ def _stage_names(draft: Draft, courses: list[Course], count: int) -> list[str]:
 def _values(
     draft: Draft, name: str, lessons: tuple[Lesson, ...], places: list[KeyPath], game: GameSettings
 ) -> list[float] | None:
-    """Each lesson's value, or None if the game has no such argument or the user has set it."""
+    """Return each lesson's value, or None if the game has no such argument or the user has set it."""
     if fold(name) in map(fold, game.args):
         draft.no_effect(places, f"game.args sets {name}.")
         return None
@@ -131,7 +131,7 @@ def _values(
 
 
 def _mean(value: float | Sampler) -> float:
-    """The number itself, or the mean of its distribution."""
+    """Return the number itself, or the mean of its distribution."""
     if not isinstance(value, Sampler):
         return value
     lengths = np.ptp(value.intervals, axis=1)

@@ -11,7 +11,7 @@ from sparring.settings import fold
 
 
 class Draft:
-    """Every key of the original ends up either used, or in a note."""
+    """A draft is a translation under way, in which every key of the original is either used or in a note."""
 
     def __init__(self, original: Document) -> None:
         self.original = original
@@ -34,26 +34,26 @@ class Draft:
         self.use(written, approximately=approximately)
 
     def use(self, paths: Sequence[KeyPath], *, approximately: str = "") -> None:
-        """These keys have had their effect, exactly or as the remark says."""
+        """Record that these keys have had their effect, exactly or as the remark says."""
         self._used.update(map(_folded, paths))
         if approximately:
             self._add(self._given(paths), "approximated", approximately)
 
     def use_whole(self, section: KeyPath) -> None:
-        """This key and all that lies under it have had their effect."""
+        """Record that this key and all that lies under it have had their effect."""
         self._used.update(path for path in self._written if _folded(section) in _lineage(path))
 
     def no_effect(self, paths: Sequence[KeyPath], reason: str) -> None:
         self._add(self._given(paths), "no effect", reason)
 
     def unaccounted(self) -> Iterator[tuple[KeyPath, Any]]:
-        """The values of the original that nothing has used or remarked on so far."""
+        """Yield the values of the original that nothing has used or remarked on so far."""
         for path, value in leaves(self.original.data):
             if _folded(path) not in self._used and self._noted.isdisjoint(_lineage(path)):
                 yield path, value
 
     def finished(self) -> tuple[Document, tuple[Note, ...]]:
-        """The experiment, whose errors point at the original's lines, and the notes in the file's order."""
+        """Return the experiment, whose errors point at the original's lines, and the notes in their order."""
         data: dict[str, Any] = {}
         for key, value in self._values.items():
             *parents, name = key.split(".")

@@ -127,7 +127,7 @@ def _schedule(behavior: Behavior, key: str, decay: str) -> dict[str, float]:
 
 
 def _update_size(draft: Draft, side: Side) -> None:
-    """An update takes `games * length` steps, in which the learning team makes `buffer_size` decisions."""
+    """Size an update so that the learning team makes `buffer_size` decisions in `games * length` steps."""
     given, at = side.behavior.settings, side.behavior.at
     steps = side.steps(given.buffer_size or 10_240)
     cuts = {"time_horizon": given.time_horizon}
@@ -169,7 +169,7 @@ def _sac(draft: Draft, side: Side) -> None:
 
 
 def _extrinsic(draft: Draft, behavior: Behavior, algorithm: str) -> float:
-    """Gives the weight of the game's reward, which under ppo is always 1 here."""
+    """Return the weight of the game's reward, which under ppo is always 1 here."""
     given, at = behavior.settings, behavior.at
     if given.reward_signals is None:
         draft.put(f"{algorithm}.discount", given.gamma, at("gamma"))

@@ -10,14 +10,14 @@ Effect = Literal["approximated", "no effect"]
 @dataclass(frozen=True)
 class Note:
     key: str
-    """Dotted, as the original file spells it. A section stands for all its keys."""
+    """The key is dotted, and spelt as in the original file. A section stands for all its keys."""
     line: int | None
     effect: Effect
     reason: str
 
 
 def summary(notes: Iterable[Note]) -> list[str]:
-    """A sentence for each reason, with the keys that it applies to. The approximations come first."""
+    """Return a sentence for each reason, with the keys that it applies to. Approximations come first."""
     groups: dict[tuple[str, str], list[str]] = {}
     for note in sorted(notes, key=lambda note: note.effect):
         named = note.key if note.line is None else f"{note.key} (line {note.line})"

@@ -26,7 +26,7 @@ def translate_opponents(draft: Draft, sides: list[Side]) -> None:
 
 
 def translate_budget(draft: Draft, sides: list[Side]) -> int:
-    """Gives the run's steps, which are the sum of the sides'."""
+    """Return the run's steps, which are the sum of the sides'."""
     wanted = [side.behavior.settings.max_steps for side in sides]
     budgets = [n if side.counts_game_steps else side.steps(n) for side, n in zip(sides, wanted, strict=True)]
     total = sum(budgets)
@@ -72,7 +72,7 @@ def _ghost(draft: Draft, ghost: Behavior, prefix: str) -> None:
 
 
 def _turns(draft: Draft, sides: list[Side]) -> None:
-    """Unequal sides learn in turns. Equal teams have one learner, so there is nobody to hand over to."""
+    """Let unequal sides learn in turns. Equal teams have one learner, so there is nobody to hand over to."""
     blocks = [(side, block) for side in sides if (block := side.behavior.settings.self_play)]
     if len(sides) == 1 or not blocks:
         return

@@ -49,12 +49,12 @@ class SelfPlay(Settings):
     window: Count = 10
     play_against_latest_model_ratio: Number | None = None
     play_against_current_self_ratio: Number = 0.5
-    """Its earlier name."""
+    """This is the earlier name of the key above."""
     initial_elo: Number = 1200.0
 
 
 class BehaviorSettings(Settings):
-    """One behaviour of any format, laid out flat as the older ones are. None is the trainer's default."""
+    """These are one behaviour's keys, laid out flat as in older formats. None is the trainer's default."""
 
     trainer: str = "ppo"
     max_steps: Count = 500_000
@@ -136,7 +136,7 @@ class Sampler(Settings):
 
     @property
     def intervals(self) -> tuple[tuple[float, float], ...]:
-        """Where its values lie: evenly, or for a Gaussian, within one deviation of the mean."""
+        """Return where its values lie: evenly, or for a Gaussian, within one deviation of the mean."""
         given = self.sampler_parameters
         return {
             "constant": ((given.value, given.value),),
@@ -173,7 +173,7 @@ class Curriculum(Settings):
 
 
 class EnvSettings(Settings):
-    """Its other keys are about the Unity player."""
+    """These are the keys of `env_settings` that count. Its others are about the Unity player."""
 
     model_config = ConfigDict(extra="allow")
 
@@ -181,7 +181,7 @@ class EnvSettings(Settings):
 
 
 class FileSettings(Settings):
-    """The top level of a file, apart from the behaviours that the flat formats put there."""
+    """These are a file's top-level keys, apart from the behaviours that the flat formats put there."""
 
     behaviors: Block = None
     default_settings: Block = None

@@ -23,7 +23,7 @@ from sparring.games.settings import GameSettings
 def translate(
     original: Document, game: GameSettings, behavior: str | None
 ) -> tuple[Document, tuple[Note, ...]]:
-    """`behavior` is a name, or one for each side with commas between."""
+    """Translate an ML-Agents file. `behavior` is a name, or one for each side with commas between."""
     make_game(game)  # A fault in the game itself must not be put down to one of the file's parameters.
     draft = Draft(original)
     file, behaviors = read_file(original)

@@ -33,7 +33,7 @@ class NotFoundError(InputError):
 
 
 class Library:
-    """What is made from a run or a sweep is kept until one of its files changes."""
+    """The library makes the pages of a folder, and keeps each until one of its files changes."""
 
     def __init__(self, root: Path) -> None:
         if not root.is_dir():
@@ -48,7 +48,7 @@ class Library:
         self._sources: dict[Path, set[Path]] = {}
 
     def page(self, path: str = "", chosen: Sequence[str] | None = None) -> Page:
-        """For the run, sweep or folder at this relative path. `chosen` are the runs to compare."""
+        """Return the page of the run, sweep or folder at this relative path, comparing the `chosen` runs."""
         folder = self._locate(path)
         try:
             page = self._page(folder, chosen)
@@ -85,7 +85,7 @@ class Library:
     def _comparison(
         self, folder: Path, runs: Sequence[Path], chosen: Sequence[str] | None, sweep: Overview | None
     ) -> Comparison:
-        """It lists the newest runs, current ones first, and the chosen ones however old they are."""
+        """List the newest runs, current ones first, and the chosen ones however old they are."""
         outdated = {run for run in runs if sweep and run.parent not in sweep["folders"]}
         ordered = sorted(runs, key=lambda run: (run in outdated, -_created(run)))
         named = {self.root / path for path in chosen or ()}
@@ -102,7 +102,7 @@ class Library:
         return unreadable()
 
     def _overview(self, sweep: Path, found: Survey) -> Overview:
-        """An edit of the code or the data that a sweep names outdates it, so those files are watched too."""
+        """Return a sweep's overview. An edit of its code or data outdates it, so those are watched too."""
         self._require_inside(found.links)
         stamp = found.version, frozenset((file, _version(file)) for file in self._sources.get(sweep, ()))
         made = self._overviews(sweep, stamp)
@@ -115,7 +115,7 @@ class Library:
         return None
 
     def _stamp(self, run: Path) -> Hashable:
-        """It changes when a file that the page reads does, and when any file of the run is deleted."""
+        """Return a value that changes when a file that the page reads does, or any file is deleted."""
         self._require_inside(run / name for name in _READ)
         nested = [file for name in _READ_FOLDERS for file in (run / name).rglob("*")]
         self._require_inside(nested)
@@ -136,7 +136,7 @@ class Library:
 
 
 def _steadily(view: Callable[[Run], T], path: Path) -> T:
-    """A run that ends between the reading of its checkpoint and of its lock would look crashed."""
+    """View a run, and again if it ended meanwhile, since it would then seem to have crashed."""
     was_live = is_locked(path / layout.LOCK)
     made = view(Run(path))
     return view(Run(path)) if was_live and not is_locked(path / layout.LOCK) else made

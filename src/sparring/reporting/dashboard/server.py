@@ -80,7 +80,7 @@ def _application(library: Library, token: str) -> Starlette:
 
 
 def _for_hosts(app: ASGIApp, names: Collection[str]) -> ASGIApp:
-    """A site that points its own name at this machine (DNS rebinding) still has to send that name."""
+    """Answer only to these host names, which a site that rebinds its own name to here cannot send."""
 
     async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
         found = _HOST_HEADER.fullmatch(Headers(scope=scope).get("host", "").lower())
@@ -94,7 +94,7 @@ def _for_hosts(app: ASGIApp, names: Collection[str]) -> ASGIApp:
 
 
 def _listen(host: str, port: int | None) -> socket.socket:
-    """With no port given: the usual one, or any if that is taken."""
+    """Listen on the port or, if none is given, on the usual one or any that is free."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     if port is None:
         with suppress(InputError):

@@ -13,13 +13,13 @@ _DEEPEST = 6
 
 @dataclass
 class Survey:
-    """It enters no run and no sweep, except the folder that it starts from."""
+    """A survey lists what is below a folder, without entering the runs and sweeps that it finds."""
 
     runs: list[Path] = field(default_factory=list)
     sweeps: list[Path] = field(default_factory=list)
     links: list[Path] = field(default_factory=list)
     version: int = 0
-    """It changes when any of the files that were passed does."""
+    """This number changes when any of the files that were passed does."""
 
 
 def survey(folder: Path) -> Survey:

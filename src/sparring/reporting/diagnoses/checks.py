@@ -21,7 +21,7 @@ _CHECKS = (
 @dataclass(frozen=True)
 class DiagnosedStatus(Status):
     diagnoses: list[Diagnosis] = field(default_factory=list)
-    """At most one of each kind."""
+    """There is at most one diagnosis of each kind."""
 
 
 def diagnosed_status(run: Run) -> DiagnosedStatus:
@@ -31,7 +31,7 @@ def diagnosed_status(run: Run) -> DiagnosedStatus:
 
 
 def examine(readings: Readings) -> list[Diagnosis]:
-    """A check gives all that it finds, the clearest first. One of each is enough to act on."""
+    """Return the clearest finding of each check, since one of each is enough to act on."""
     if not (readings.status.learners and readings.rows):
         return []
     return [found for check in _CHECKS if (found := next(check(readings), None))]

@@ -10,7 +10,7 @@ Kind = Literal[
 
 @dataclass(frozen=True)
 class Diagnosis:
-    """Scripts can rely on `kind`. The other fields are sentences for a person."""
+    """A diagnosis names a fault. Scripts can rely on `kind`, and the other fields are for a person."""
 
     kind: Kind
     summary: str

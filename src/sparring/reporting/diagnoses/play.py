@@ -18,9 +18,9 @@ _LEAST_UPDATES = 10
 
 
 def entropy_collapse(readings: Readings) -> Iterator[Diagnosis]:
-    """A learner with opponents has all but stopped varying its play. A best response is meant to.
+    """Find a learner with opponents that has all but stopped varying its play. A best response may do so.
 
-    So is a policy at a pure equilibrium.
+    So may a policy at a pure equilibrium.
     """
     spec, algorithm = readings.spec, readings.run.experiment["algorithm"]
     responds = readings.scheme["kind"] == "nfsp" or readings.sides_alternate
@@ -44,7 +44,7 @@ def entropy_collapse(readings: Readings) -> Iterator[Diagnosis]:
 
 
 def seat_advantage(readings: Readings) -> Iterator[Diagnosis]:
-    """One team wins whoever plays it. Games against fixed or frozen opponents say nothing about that."""
+    """Find a team that wins whoever plays it. Games against fixed or frozen opponents do not show that."""
     spec, fixed = readings.spec, sum(readings.run.experiment["opponents"]["fixed"].values())
     if spec is None or spec.num_teams == 1 or fixed > 0.5 or readings.sides_alternate:
         return
@@ -62,7 +62,7 @@ def seat_advantage(readings: Readings) -> Iterator[Diagnosis]:
 
 
 def timeouts(readings: Readings) -> Iterator[Diagnosis]:
-    """Games are cut off. Not where that is the only way to end, and ends with a result."""
+    """Find that games are cut off, unless that is their only way to end and it gives a result."""
     share, games = mean_by_games(readings.recent, "truncated")
     if readings.spec is None or share < _NEARLY_ALL or not _has_played(readings, games):
         return
@@ -82,7 +82,7 @@ def timeouts(readings: Readings) -> Iterator[Diagnosis]:
 
 
 def gate_shut(readings: Readings) -> Iterator[Diagnosis]:
-    """No snapshot for half of the run so far and a quarter of its budget, and no deadline will bring one."""
+    """Find a learner that has had no snapshot for half of the run so far, and has no deadline for one."""
     experiment, stage = readings.run.experiment, readings.rows[-1].get("stage")
     starts = {
         row.get("learner"): row["steps"] for row in reversed(readings.rows) if row.get("stage") == stage
@@ -107,14 +107,14 @@ def gate_shut(readings: Readings) -> Iterator[Diagnosis]:
 
 
 def _has_collapsed(role: Role, peak: float, now: float) -> bool:
-    """A Gaussian's entropy is the sum of its log spreads plus a constant, so only differences count."""
+    """Compare two entropies. A Gaussian's is its log spreads plus a constant, so only differences count."""
     if continuous := role.layout.continuous:
         return now - peak < continuous * math.log(_COLLAPSED) - sum(map(math.log, role.layout.branches))
     return now < _COLLAPSED * peak
 
 
 def _gains_most(readings: Readings, team: int) -> bool:
-    """Where amounts count, a team may win most games and yet lose more in the rest."""
+    """Tell whether a team gains most. Where amounts count, it may win most games and yet lose more."""
     if readings.spec is None or readings.run.scoring.measure != "amounts":
         return True
     sizes = np.bincount(readings.spec.teams)

@@ -32,13 +32,13 @@ _LEAST_RELAPSES = 2
 
 
 def cycling(readings: Readings) -> Iterator[Diagnosis]:
-    """A wide cycle shows in the games. A narrow one may show only in the exact exploitability."""
+    """Find a cycle. A wide one shows in the games, and a narrow one perhaps only in the exploitability."""
     for evidence in chain(_ring(readings), _swings(readings)):
         yield Diagnosis("cycling", "The population is cycling.", evidence, _against_cycles(readings))
 
 
 def _ring(readings: Readings) -> Iterator[str]:
-    """Among the newest snapshots, each of a ring clearly beats the next."""
+    """Describe a ring among the newest snapshots, in which each clearly beats the next."""
     protagonists = set(readings.protagonists)
     members = [member for member in readings.run.members if member.learner in protagonists][-_NEWEST:]
     if len(members) < 3 or _is_converging(readings):
@@ -59,7 +59,7 @@ def _ring(readings: Readings) -> Iterator[str]:
 
 
 def _swings(readings: Readings) -> Iterator[str]:
-    """Exploitability falls and comes back, again and again, and gets nowhere."""
+    """Describe an exploitability that falls and comes back, again and again, and gets nowhere."""
     values = [value for _, value in readings.exploitabilities]
     if len(values) < _LEAST_EVALUATIONS or readings.is_psro or not readings.has_opponents:
         return
@@ -74,7 +74,7 @@ def _swings(readings: Readings) -> Iterator[str]:
 
 
 def forgetting(readings: Readings) -> Iterator[Diagnosis]:
-    """In its last three evaluations, a learner clearly lost to a snapshot that it once matched."""
+    """Find a learner that, in its last three evaluations, clearly lost to a snapshot it once matched."""
     if _is_converging(readings):
         return
     has_matchmaker = readings.scheme["kind"] == "self_play"
@@ -93,7 +93,7 @@ def forgetting(readings: Readings) -> Iterator[Diagnosis]:
 
 
 def no_progress(readings: Readings) -> Iterator[Diagnosis]:
-    """Against no bot is the last third of the evaluations above the first weights by more than chance."""
+    """Find a learner that, in the last third of its evaluations, has not clearly gained on any bot."""
     if readings.steps < readings.status.budget / 4 or _is_converging(readings):
         return
     if readings.is_psro and not any(member.steps for member in readings.run.members):
@@ -115,17 +115,17 @@ def no_progress(readings: Readings) -> Iterator[Diagnosis]:
 
 
 class _Change(NamedTuple):
-    """A learner's score against a bot, at the start and of late."""
+    """A change has a learner's score against a bot, at the start and of late."""
 
     bot: str
     start: float
     now: float
     chance: float
-    """The largest gain that chance would explain."""
+    """This is the largest gain that chance would explain."""
 
 
 def _changes(readings: Readings, learner: str) -> Iterator[_Change]:
-    """A score of p has the variance p (1 - p) times the dispersion. Later evaluations play no fewer games."""
+    """Yield the change against each bot. A score of p has the variance p (1 - p) times the dispersion."""
     history = [scores for _, scores in readings.evaluated(learner, "scores")]
     if len(history) < _LEAST_EVALUATIONS:
         return
@@ -133,6 +133,7 @@ def _changes(readings: Readings, learner: str) -> Iterator[_Change]:
     for bot, (start, games) in _first_scores(readings, learner).items():
         if all(bot in each for each in latest):
             now = fmean(each[bot] for each in latest)
+            # The first snapshot's games serve for both, since later evaluations play no fewer.
             variance = max(start * (1 - start) + now * (1 - now) / len(latest), 1 / games) / games
             yield _Change(
                 wording.short_name(bot),
@@ -143,7 +144,7 @@ def _changes(readings: Readings, learner: str) -> Iterator[_Change]:
 
 
 def _against_cycles(readings: Readings) -> str:
-    """The advice names only settings that this experiment would accept."""
+    """Give advice that names only settings which this experiment would accept."""
     experiment, remedies = readings.run.experiment, []
     if readings.spec and readings.spec.num_teams == 2 and len(experiment["stages"]) <= 1:
         remedies.append(
@@ -161,7 +162,7 @@ def _margin(games: Any, least: float, errors: float) -> Any:
 
 
 def _is_converging(readings: Readings) -> bool:
-    """The worst exploitability in the last quarter is small, or well below the worst in the first."""
+    """Tell whether the last quarter's worst exploitability is small, or well below the first quarter's."""
     values = [value for _, value in readings.exploitabilities]
     quarter = max(1, len(values) // 4)
     return bool(values) and max(values[-quarter:]) <= max(
@@ -170,7 +171,7 @@ def _is_converging(readings: Readings) -> bool:
 
 
 def _relapses(values: Sequence[float]) -> int:
-    """How often a clear fall from a peak is followed by a clear rise from the trough."""
+    """Count how often a clear fall from a peak is followed by a clear rise from the trough."""
     count, extreme, is_falling = 0, values[0], False
     for value in values:
         low, high = sorted((value, extreme))
@@ -186,7 +187,7 @@ def _subject(readings: Readings, learner: str) -> str:
 
 
 def _old_rivals(readings: Readings, learner: str) -> list[tuple[Member, int, float, float]]:
-    """Each rival's latest result, worst first. A snapshot is old once its learner has a newer one."""
+    """Return each old rival's latest result, worst first. A snapshot is old once there is a newer one."""
     members, protagonists = readings.run.members, readings.protagonists
     latest = {
         number: (steps, score, games)
@@ -204,7 +205,7 @@ def _old_rivals(readings: Readings, learner: str) -> list[tuple[Member, int, flo
 
 
 def _former_score(readings: Readings, learner: str, rival: Member) -> float:
-    """It was once level with a snapshot of itself. Against another's, its own snapshots' best result."""
+    """Return a half against the learner's own snapshot, and else the best score of its snapshots."""
     if rival.learner == learner:
         return 0.5
     own = [[rating_name(m.number, m.side)] for m in readings.run.members if m.learner == learner]
@@ -213,7 +214,7 @@ def _former_score(readings: Readings, learner: str, rival: Member) -> float:
 
 
 def _first_scores(readings: Readings, learner: str) -> dict[str, tuple[float, float]]:
-    """It gives the first snapshot's score and games against each bot that it met often and did not rout."""
+    """Return the first snapshot's score and games against each bot that it met often and did not rout."""
     founders = {
         rating_name(member.number, member.side)
         for member in readings.run.members

@@ -27,7 +27,7 @@ _ENDINGS = ("", "_low", "_high")
 def panels(
     rankings: Sequence[Ranking], runs: Mapping[str, Run], x: str, metric: str | None, parameter: str | None
 ) -> list[Panel]:
-    """One for each subject and metric, so that a run and a sweep of the same game share theirs.
+    """Return a panel for each subject and metric, so that a run and a sweep of one game share theirs.
 
     A file has its best setting's line or, with `parameter`, one for each value of that key. While no setting
     is best, each has its own.
@@ -88,7 +88,7 @@ def _line(ranking: Ranking, selection: Selection, metric: str, x: str) -> list[L
 
 
 def _curves_of(name: str, run: Run, metric: str | None) -> tuple[Chunk, list[str]]:
-    """The metrics to draw are by default exploitability and rating, or the return where neither is known."""
+    """Return a run's curves, and which to draw: by default exploitability and rating, or else the return."""
     wanted = [metric] if metric else TRAINING_MEASURES
     chunk = chunk_of(run, {each + ending for each in wanted for ending in _ENDINGS})
     if not (known := [each for each in wanted if each in chunk.series]):
@@ -99,7 +99,7 @@ def _curves_of(name: str, run: Run, metric: str | None) -> tuple[Chunk, list[str
 
 
 def _run_lines(name: str, learners: list[str], chunk: Chunk, metric: str, x: str) -> Iterator[Line]:
-    """A line for each learner that has the metric. A rating has its own interval as a band."""
+    """Yield a line for each learner that has the metric. A rating has its own interval as a band."""
     keys = {each: f"{each}/{metric}" for each in learners} | {learners[0]: metric}
     keys = {learner: key for learner, key in keys.items() if key in chunk.series}
     for learner, key in keys.items():

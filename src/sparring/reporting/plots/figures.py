@@ -23,7 +23,7 @@ _OPENINGS = {
     "svg": b'<?xml version="1.0" encoding="utf-8" standalone="no"?>\n<!DOCTYPE svg',
     "pdf": b"%PDF-1.4\n%\xac\xdc \xab\xba\n",
 }
-"""How Matplotlib begins a file. A paper that embeds a figure may hold its signature, but begins otherwise."""
+"""Matplotlib begins files so. A paper that embeds a figure may hold its signature, but begins otherwise."""
 _SIGNATURE = "Drawn by Sparring"
 _COLUMNS = 3
 _MOST_PANELS = 36
@@ -57,7 +57,7 @@ def format_of(file: Path) -> str:
 
 
 def is_figure(file: Path) -> bool:
-    """Whether Sparring drew it."""
+    """Tell whether Sparring drew this file."""
     with suppress(OSError):
         content = file.read_bytes()
         return content.startswith(_OPENINGS[format_of(file)]) and _SIGNATURE.encode() in content
@@ -76,7 +76,7 @@ def save(panels: Sequence[Panel], file: Path) -> None:
 
 @contextmanager
 def drawing(file: Path, inches: tuple[float, float]) -> Iterator[Figure]:
-    """Drawn without pyplot, so that it needs no display and leaves a notebook's figures alone."""
+    """Give a figure and save it. Without pyplot, it needs no display and leaves a notebook's alone."""
     image = io.BytesIO()
     with matplotlib.rc_context(_STYLE):
         yield (figure := Figure(figsize=inches, dpi=150, layout="constrained"))
@@ -95,7 +95,7 @@ def draw(axes: Axes, line: Line, colour: int, marker: str = "") -> Line2D:
 
 
 def mark_diverged(axes: Axes, x: np.ndarray, colour: int, *, on_top: bool) -> None:
-    """Crosses along the edge that is worst."""
+    """Draw crosses along the edge that is worst."""
     edge = np.full(len(x), 0.97 if on_top else 0.03)
     axes.plot(x, edge, color=f"C{colour}", linestyle="", marker="x", transform=axes.get_xaxis_transform())
 

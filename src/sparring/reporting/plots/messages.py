@@ -19,7 +19,7 @@ _MOST_AGENTS = 8
 
 
 def episode_panels(table: pd.DataFrame) -> list[figures.Panel]:
-    """One for each stage."""
+    """Return a panel for each stage."""
     groups = list(table["group"].unique())
     colours = {group: _COLOURS.get(group, f"C{index}") for index, group in enumerate(groups)}
     return [
@@ -28,7 +28,7 @@ def episode_panels(table: pd.DataFrame) -> list[figures.Panel]:
 
 
 def save_claims(claims: Sequence[Any], file: Path) -> None:
-    """Above, what each agent sees, and below, what its message says. Cells that do not count are black."""
+    """Draw what each agent sees, and below it what its message says. Cells that do not count are black."""
     claims = claims[:_MOST_AGENTS]
     with figures.drawing(file, (2.3 * len(claims) + 0.4, 4.8)) as figure:
         columns = figure.subplots(2, len(claims), squeeze=False).T

@@ -19,7 +19,7 @@ _HEADROOM = 10
 
 
 def panels(rankings: Sequence[Ranking], parameter: str | None, *, sliced: bool) -> list[Panel]:
-    """One for each subject and swept key. The other keys are chosen anew at each value, unless `sliced`."""
+    """Return a panel for each subject and swept key. Unless `sliced`, other keys are chosen at each value."""
     for ranking in rankings:
         ranking.require_decided()
     if not (keys := swept_keys(rankings, parameter)):
@@ -33,7 +33,7 @@ def panels(rankings: Sequence[Ranking], parameter: str | None, *, sliced: bool) 
 
 
 def scores_along(ranking: Ranking, key: str, *, sliced: bool) -> dict[str, tuple[float, float]]:
-    """For each value of the key, as it is spelt: the mean and its margin. NaN where all diverged."""
+    """Return the mean and its margin at each value of the key, as it is spelt. NaN where all diverged."""
     overall, scores = ranking.select(), {}
     for value, candidates in ranking.by_value(key).items():
         if sliced and overall:
@@ -77,7 +77,7 @@ def _panel(axes: Axes, rankings: Sequence[Ranking], key: str, sliced: bool) -> N
 
 
 def _places(axes: Axes, values: list[Any]) -> dict[str, float]:
-    """Where each value goes: numbers by size, on a logarithmic axis if they spread; others in a row."""
+    """Place the values: numbers by size, on a logarithmic axis if they spread, and others in a row."""
     if not all(type(value) in (int, float) for value in values):
         names = list(dict.fromkeys(map(spell, values)))
         axes.set_xticks(range(len(names)), names)

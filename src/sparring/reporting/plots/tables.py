@@ -22,7 +22,7 @@ _ESCAPES = str.maketrans(
 
 
 def as_text(results: Sequence[Result]) -> str:
-    """A table for each file and subject."""
+    """Write a table for each file and subject."""
     blocks = []
     for (name, subject), group in _groups(results).items():
         keys, first = _keys(group), group[0]
@@ -45,7 +45,7 @@ def as_text(results: Sequence[Result]) -> str:
 
 
 def as_csv(results: Sequence[Result]) -> str:
-    """Every metric, at full precision."""
+    """Write every metric, at full precision."""
     keys, text = _keys(results), io.StringIO()
     figures = list(
         dict.fromkeys(
@@ -68,7 +68,7 @@ def as_csv(results: Sequence[Result]) -> str:
 
 
 def as_latex(results: Sequence[Result], by: str) -> str:
-    """A row for each setting that is not outdated, with each file's best in bold."""
+    """Write a row for each setting that is not outdated, with each file's best in bold."""
     current = [each for each in results if each.current]
     keys = [key for key in _keys(current) if not key.startswith("files.")]
     rows = [
@@ -88,7 +88,7 @@ def as_latex(results: Sequence[Result], by: str) -> str:
 
 
 def as_latex_comparison(best: Sequence[Result], by: str) -> str:
-    """A row for each file and a column for each subject, with the best of each column in bold."""
+    """Write a row for each file and a column for each subject, with the best of each column in bold."""
     subjects = list(dict.fromkeys(each.subject for each in best))
     cells: dict[tuple[str, str], str] = {}
     for subject in subjects:
@@ -119,12 +119,12 @@ def runs_text(result: Result) -> str:
 
 
 def _inert(cell: str) -> str:
-    """A spreadsheet would run text that starts like a formula. After an apostrophe, it stays text."""
+    """Put an apostrophe before text that starts like a formula, which a spreadsheet would run."""
     return f"'{cell}" if _FORMULA.match(cell) and isinstance(unquoted(cell), str) else cell
 
 
 def verdict(group: Sequence[Result]) -> list[str]:
-    """What a reader must know before quoting the best of one file, if anything."""
+    """Say what a reader must know before quoting the best of one file, if anything."""
     if group[0].undecided:
         return [f"No setting is best, since {group[0].undecided}."]
     best = next((each for each in group if each.best), None)
@@ -144,7 +144,7 @@ def _groups(results: Iterable[Result]) -> dict[tuple[str, str], list[Result]]:
 
 
 def score_text(result: Result, by: str) -> str:
-    """The mean ± its standard error."""
+    """Write the mean ± its standard error."""
     figures = result.metrics.get(result.ranked_by, {})
     mean, stderr = figures.get(by), figures.get(f"{by}_stderr")
     return (

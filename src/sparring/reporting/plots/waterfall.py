@@ -1,4 +1,4 @@
-"""Waterfalls: every setting's score, in a lane for each file, which shows how hard a method is to tune."""
+"""Waterfalls: every setting's score, in a column for each file, which shows how hard a method is to tune."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -15,7 +15,7 @@ _JITTER = 0.25
 
 
 def panels(rankings: Sequence[Ranking]) -> list[Panel]:
-    """A lane chooses nothing, so it may be unfinished. Outdated results are refused."""
+    """Return a panel for each subject. It chooses nothing, so a sweep may be unfinished, but not outdated."""
     for ranking in rankings:
         if ranking.is_outdated:
             ranking.require_decided()
@@ -24,8 +24,8 @@ def panels(rankings: Sequence[Ranking]) -> list[Panel]:
     ]
 
 
-def lane(ranking: Ranking) -> np.ndarray:
-    """Each setting's score, or NaN if it diverged. An error that ends above its first value counts too."""
+def scores_of(ranking: Ranking) -> np.ndarray:
+    """Return each setting's score, or NaN if it diverged or its error ends above its first value."""
     means = [
         None if _grew(each, ranking) else estimate(ranking.reported(each))[0] for each in ranking.tried()
     ]
@@ -40,9 +40,13 @@ def _grew(candidate: Candidate, ranking: Ranking) -> bool:
 
 
 def _panel(axes: Axes, rankings: Sequence[Ranking]) -> None:
-    lanes, generator, first = [lane(ranking) for ranking in rankings], np.random.default_rng(0), rankings[0]
+    columns, generator, first = (
+        [scores_of(ranking) for ranking in rankings],
+        np.random.default_rng(0),
+        rankings[0],
+    )
     labels = []
-    for number, (ranking, scores) in enumerate(zip(rankings, lanes, strict=True)):
+    for number, (ranking, scores) in enumerate(zip(rankings, columns, strict=True)):
         x, lost = number + generator.uniform(-_JITTER, _JITTER, len(scores)), np.isnan(scores)
         axes.plot(x[~lost], scores[~lost], "o", color=f"C{number}", fillstyle="none", markersize=5)
         mark_diverged(axes, x[lost], number, on_top=first.lower)

@@ -25,20 +25,20 @@ _AXES: dict[str, dict[str, Any]] = {
 
 @dataclass(frozen=True)
 class RunSummary:
-    """All that a comparison needs of a run. It is small, so it can be kept until the run changes."""
+    """A summary has all that a comparison needs of a run, and is small enough to keep until it changes."""
 
     game: str
     cells: dict[str, Cell]
     curves: dict[str, Sequence[Sequence[float]]] = field(default_factory=dict)
-    """By the title of the chart."""
+    """Each curve is under the title of its chart."""
     score_counts: str = ""
-    """What its scores count, if it has any."""
+    """This says what its scores count, if it has any."""
 
 
 @dataclass(frozen=True)
 class Listed:
     path: str
-    """Within the dashboard's folder."""
+    """The path is within the dashboard's folder."""
     name: str
     summary: RunSummary
     is_outdated: bool
@@ -80,26 +80,26 @@ def summarise(run: Run) -> RunSummary:
 
 
 def unreadable() -> RunSummary:
-    """Its own page says why."""
+    """Return the summary of a run that cannot be read. Its own page says why."""
     return RunSummary("", {"State": {"state": "unreadable"}})
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """The runs that a page lists, newest first, and those that its address names."""
+    """A comparison has the runs that a page lists, newest first, and those that its address names."""
 
     runs: Sequence[Listed]
     total: int
-    """The number of runs in the folder, listed or not."""
+    """The folder holds this many runs, listed or not."""
     chosen: Sequence[str] | None
-    """Their paths. By default, the runs of the newest one's game are chosen, unless they are outdated."""
+    """These paths are chosen. By default they are the current runs of the newest one's game."""
 
     @cached_property
     def drawn(self) -> list[Listed]:
         return sorted(self._wanted[: curves.MOST_SERIES], key=lambda run: run.path)
 
     def notices(self) -> Iterator[Notice]:
-        """They name each chosen run that is not drawn, and the drawn ones whose scores do not compare."""
+        """Name each chosen run that is not drawn, and the drawn ones whose scores do not compare."""
         listed = {run.path for run in self.runs}
         if gone := [path for path in self.chosen or () if path and path not in listed]:
             text = f"The address names {', '.join(gone)}, which this folder does not hold."
@@ -114,7 +114,7 @@ class Comparison:
             yield notice("These runs' scores and ratings do not compare", "\n".join(kinds))
 
     def panels(self) -> dict[str, list[Panel | None]]:
-        """The panels are keyed by the titles of their sections."""
+        """Return the panels, by the titles of their sections."""
         found = dict.fromkeys(title for run in self.drawn for title in run.summary.curves)
         titles = sorted(found, key=lambda title: (title not in _FIRST, not title.startswith(_AGAINST)))
         counts = next(iter(self._by_scoring)) if len(self._by_scoring) == 1 else ""

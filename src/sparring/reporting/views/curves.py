@@ -9,8 +9,8 @@ import numpy as np
 
 from sparring.reporting import wording
 from sparring.reporting.readings import Readings
-from sparring.reporting.sampling import Row
 from sparring.reporting.views.panels import Panel, lines, series
+from sparring.storage.journal import Row
 
 MOST_SERIES = 8
 SCORE_AXIS: dict[str, Any] = {"range": (0, 1), "level": 0.5}
@@ -36,7 +36,7 @@ _CHARTS: dict[str, tuple[str, dict[str, Any]]] = {
     "skill/mu": ("Online skill, μ", {}),
     "skill/sigma": ("Its uncertainty, σ", {"range": (0, 0)}),
 }
-"""By a metric's name, or the start of it. Any other metric gets a chart under its own name."""
+"""A key is a metric's name, or the start of it. Any other metric gets a chart under its own name."""
 _OF_THE_GAME = ("wins", "length", "truncated")
 _SHOWN_ELSEWHERE = (
     *("steps", "seconds", "games", "population_size", "learning_rate", "utility", "score/team_"),
@@ -87,7 +87,7 @@ def exploitability_scale(readings: Readings) -> str:
 
 
 def ratings(readings: Readings, learner: str) -> list[tuple[int, float, float, float]]:
-    """At each evaluation: the steps, the rating, and the ends of its interval."""
+    """Return the steps, the rating and the ends of its interval, at each evaluation."""
     columns = (readings.evaluated(learner, key) for key in ("rating", "rating_low", "rating_high"))
     return [(steps, value, low, high) for (steps, value), (_, low), (_, high) in zip(*columns, strict=False)]
 
@@ -119,7 +119,7 @@ def training(readings: Readings) -> list[Panel | None]:
 
 
 def _metric_curves(readings: Readings) -> dict[str, dict[str, Points]]:
-    """By chart, and then by the name of the series."""
+    """Return the curves by chart, and then by the name of the series."""
     columns: dict[tuple[str, str], Points] = defaultdict(list)
     is_crowded = len(readings.status.learners) > 2  # Each against each would be more than a chart can hold.
     hidden = (*_SHOWN_ELSEWHERE, "score/@", "score/self") if is_crowded else _SHOWN_ELSEWHERE
@@ -137,7 +137,7 @@ def _metric_curves(readings: Readings) -> dict[str, dict[str, Points]]:
 
 
 def smoothed(points: Points) -> Sequence[Sequence[float]]:
-    """Means over neighbours, so that a long run has no more points than a short one."""
+    """Average neighbouring points, so that a long run has no more of them than a short one."""
     if len(points) <= _POINTS:
         return points
     starts = np.arange(0, len(points), -(-len(points) // _POINTS))
@@ -151,5 +151,5 @@ def _speeds(rows: Iterable[Row]) -> Points:
 
 
 def _label(*parts: str) -> str:
-    """A learner is often named after its role, which is then said once."""
+    """Join the parts of a label, each once, since a learner is often named after its role."""
     return ": ".join(dict.fromkeys(part for part in parts if part))

@@ -13,7 +13,7 @@ _SCRIPTS = ("elements.js", "charts.js", "heatmap.js", "page.js")
 
 
 def document(page: Page | None) -> str:
-    """With a page, it shows that page and asks for nothing. Without, it asks the dashboard for its pages."""
+    """Return HTML that shows this page and asks for nothing or, without one, asks the dashboard for pages."""
     style = _asset("style.css")
     script = "\n".join(map(_asset, (*_SCRIPTS, "live.js" if page is None else "report.js")))
     requests = "'self'" if page is None else "'none'"
@@ -36,5 +36,5 @@ def _asset(name: str) -> str:
 
 
 def _source(text: str) -> str:
-    """How a content security policy names this inline script or style, and so forbids any other."""
+    """Name an inline script or style as a content security policy does, which forbids any other."""
     return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"

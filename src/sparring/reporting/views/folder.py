@@ -10,7 +10,7 @@ from sparring.reporting.wording import counted
 
 
 def folder_page(title: str, runs: Comparison, sweeps: Sequence[tuple[str, str, Overview | None]]) -> Page:
-    """Each sweep comes with its path and its name, and has no overview if it cannot be read."""
+    """Return a folder's page. Each sweep comes with its path, its name and, if readable, its overview."""
     rows = [
         {"Sweep": {"text": name, "path": path}, **(sweep_cells(found) if found else unreadable().cells)}
         for path, name, found in sweeps

@@ -9,11 +9,11 @@ Page = dict[str, Any]
 Series = dict[str, Any]
 Notice = dict[str, Any]
 Cell = str | dict[str, Any]
-"""Text, or `text` with one of `path` (a link), `share` (a bar), `state`, or `choice` (a box to tick)."""
+"""A cell is text, or `text` with one of `path` (a link), `share` (a bar), `state` or `choice` (a box)."""
 
 
 class Tile(NamedTuple):
-    """One large figure. The unit stands beside it, and the note below."""
+    """A tile shows one large figure. The unit stands beside it, and the note below."""
 
     label: str
     figure: str
@@ -22,12 +22,12 @@ class Tile(NamedTuple):
 
 
 def numbers(values: Iterable[float | None]) -> list[float | None]:
-    """Four digits are all that a chart shows. JSON has no NaN, so what is not finite is null."""
+    """Round to the four digits that a chart shows. JSON has no NaN, so what is not finite is null."""
     return [float(f"{x:.4g}") if x is not None and math.isfinite(x) else None for x in values]
 
 
 def series(name: str, points: Sequence[Sequence[Any]], colour: int | None = None) -> Series | None:
-    """A point is (steps, value), or (steps, value, low, high) with an interval."""
+    """Make a curve. A point is (steps, value), or (steps, value, low, high) with an interval."""
     if not points:
         return None
     steps, *columns = zip(*points, strict=True)
@@ -36,7 +36,7 @@ def series(name: str, points: Sequence[Sequence[Any]], colour: int | None = None
 
 
 def lines(title: str, curves: Iterable[Series | None], note: str = "", **axis: Any) -> Panel | None:
-    """`axis` may hold a `range` that is always in view, a `level` to mark, `log`, and `named`.
+    """Make a chart. `axis` may hold a `range` that is always in view, a `level` to mark, `log` and `named`.
 
     `named` keeps the legend when there is only one curve.
     """
@@ -47,7 +47,7 @@ def lines(title: str, curves: Iterable[Series | None], note: str = "", **axis: A
 def stack(
     title: str, note: str, history: Sequence[tuple[int, Mapping[str, float]]], ages: Mapping[str, float]
 ) -> Panel | None:
-    """The shares at each step add up to 1, and hold until the next.
+    """Make a chart of shares, which add up to 1 at each step and hold until the next.
 
     Those named in `ages` are coloured from 0, the oldest, to 1.
     """
@@ -61,7 +61,7 @@ def stack(
 
 
 def table(title: str, rows: Sequence[Mapping[str, Cell]], note: str = "") -> Panel | None:
-    """Rows by column name. A column that is empty throughout is left out."""
+    """Make a table from rows by column name. A column that is empty throughout is left out."""
     columns = [
         name
         for name in dict.fromkeys(name for row in rows for name in row)
@@ -80,11 +80,11 @@ def facts(title: str, entries: Mapping[str, str], note: str = "") -> Panel | Non
 
 
 def sections(panels: Mapping[str, Iterable[Panel | None]]) -> list[dict[str, Any]]:
-    """By title. Whatever does not apply to a run is None, and is left out."""
+    """Make a section for each title. Whatever does not apply to a run is None, and is left out."""
     kept = {title: [panel for panel in each if panel] for title, each in panels.items()}
     return [{"title": title, "panels": each} for title, each in kept.items() if each]
 
 
 def notice(title: str, text: str, command: str = "", *, is_fault: bool = False) -> Notice:
-    """Each line of the text is a paragraph. A fault is red, whatever the state of the page."""
+    """Make a notice, in which each line is a paragraph. A fault is red, whatever the state of the page."""
     return {"title": title, "text": text, "command": command, "is_fault": is_fault}

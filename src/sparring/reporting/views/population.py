@@ -68,7 +68,7 @@ def _heat_map(results: Crosstable, readings: Readings) -> Panel | None:
 
 
 def _mixtures(readings: Readings) -> list[Panel | None]:
-    """The weights that a PSRO run chose, for each side."""
+    """Show the weights that a PSRO run chose, for each side."""
     scheme, sides = readings.scheme, crosstable.by_side(readings.run)
     is_nash = "nash" in scheme["solver"] and scheme["kind"] != "anytime"
     title, note = (
@@ -88,7 +88,7 @@ def _mixtures(readings: Readings) -> list[Panel | None]:
 
 
 def _equilibria(results: Crosstable, fit: bradley_terry.Fit, spread: float) -> list[Panel | None]:
-    """The panels show the Nash weights of the members that there were at each time."""
+    """Show the Nash weights of the members that there were at each time."""
     history, axes = equilibria.history(results, fit, spread), (results.rows, results.columns)
     sides = 1 if axes[0][0].side == axes[1][0].side else 2
     return [

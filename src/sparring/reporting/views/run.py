@@ -50,7 +50,7 @@ def run_page(run: Run, verified: Sequence[Damage] = ()) -> Page:
 
 
 def state(readings: Readings) -> str:
-    """It is as in `status`, but for `damaged`, and for `starting` until the first update."""
+    """Return the state that `status` gives, or else `damaged`, or `starting` until the first update."""
     if readings.damage:
         return "damaged"
     return "starting" if readings.status.state == "training" and not readings.steps else readings.status.state
@@ -69,7 +69,7 @@ def _progress(readings: Readings) -> str:
 
 
 def _notices(readings: Readings) -> Iterator[Notice]:
-    """A damaged run is told only of its damage, which may be why it seems to have crashed."""
+    """Yield a run's notices. A damaged run has only that one, since damage can look like a crash."""
     saved, resume = readings.status.steps, shlex.join(["sparring", "resume", readings.status.run])
     match state(readings):
         case "damaged":
@@ -92,7 +92,7 @@ def _damage(readings: Readings) -> Notice:
 
 
 def _stages(readings: Readings) -> list[tuple[int, str]]:
-    """Where each stage after the first begins."""
+    """Return where each stage after the first begins."""
     starts = {row["stage"]: row["steps"] for row in reversed(readings.rows) if "stage" in row}
     return sorted((steps, name) for name, steps in starts.items())[1:]
 

@@ -34,7 +34,7 @@ def sweep_page(title: str, overview: Overview, runs: Comparison) -> Page:
 
 
 def sweep_cells(overview: Overview) -> dict[str, Cell]:
-    """They make a sweep's row on its folder's page. Only one file on one subject has a single best."""
+    """Return a sweep's row on its folder's page. Only one file on one subject has a single best."""
     leaders = overview["tables"][0]["top"] if len(overview["tables"]) == 1 else []
     return {
         "State": {"state": _state(overview)},
@@ -90,7 +90,7 @@ def _failure(result: Result) -> str:
 
 
 def _leaders(ranked: Mapping[str, Any]) -> Panel | None:
-    """It lists the first settings of one file on one subject, and calls none best unless `results` does."""
+    """List the first settings of one file on one subject, and call none best unless `results` does."""
     rows: list[dict[str, Cell]] = [
         {
             "Index": str(each.index),
@@ -108,7 +108,7 @@ def _leaders(ranked: Mapping[str, Any]) -> Panel | None:
 
 
 def _briefly_named(runs: Sequence[Listed]) -> list[Listed]:
-    """The names lose the folders that they share, and their settings' ids unless they are outdated."""
+    """Take from the names the folders that they share, and their settings' ids unless they are outdated."""
     shared = re.escape(posixpath.commonpath([posixpath.dirname(run.name) for run in runs] or [""]))
     return [
         replace(run, name=re.sub(f"^{shared}/" + ("" if run.is_outdated else f"|{_ID}"), "", run.name))

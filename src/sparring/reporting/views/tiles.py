@@ -30,7 +30,7 @@ def tiles(readings: Readings) -> Iterator[Tile]:
 
 
 def _doubt(readings: Readings, learner: str, rating: Rating) -> str:
-    """It says so if the rating's interval does not show a gain on the random bot, or on the first weights."""
+    """Say so if the rating's interval shows no gain on the random bot, or on the first weights."""
     if doubt := wording.doubt(rating.low, rating.high):
         is_sound = readings.exploitability is not None and readings.exploitability <= readings.good_enough
         return (

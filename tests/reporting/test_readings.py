@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sparring.reporting.sampling import sample_rows
+from sparring.reporting.readings import sample_rows
 
 
 def log(count, start=0, width=100):
