@@ -77,7 +77,7 @@ def sweep(
         return launch.preview(workers or 1)
     if missing := launch.missing():
         with ProgressDisplay(f"Sweeping into {out}") if progress else nullcontext() as display:
-            run_now(missing, runner, display.on_runs if display else lambda *_: None, workers, ray, gpus)
+            run_now(missing, runner, display.show_runs if display else lambda *_: None, workers, ray, gpus)
     return launch.status(missing)
 
 

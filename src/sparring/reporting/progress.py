@@ -44,7 +44,7 @@ class ProgressDisplay:
         if position.finished or self._is_due():
             self._show(position.steps, position.budget, describe(progress))
 
-    def on_runs(self, ended: int, total: int) -> None:
+    def show_runs(self, ended: int, total: int) -> None:
         if ended == total or self._is_due():
             line = f"{ended:,} of {total:,} runs"
             if 0 < ended < total:
