@@ -44,7 +44,7 @@ def baseline() -> None:
     import numpy as np
 
     from sparring.comms import episodes
-    from sparring.playing.roster import gather
+    from sparring.playing.seating import gather
     from sparring.policies.bots import ScriptedBot
 
     game = sparring.make_game("coverage", **sparring.check("coverage_paper")["game"]["args"], presence=0)

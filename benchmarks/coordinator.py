@@ -24,7 +24,7 @@ import numpy as np  # noqa: E402
 from sparring import configure  # noqa: E402
 from sparring.api.train import set_up  # noqa: E402
 from sparring.executors.contract import Done, Ready, Report, WorkerSpec  # noqa: E402
-from sparring.playing.table import Results  # noqa: E402
+from sparring.playing.results import Results  # noqa: E402
 from sparring.runs import writer  # noqa: E402
 from sparring.runs.checkpoints import SHARED, Checkpoint  # noqa: E402
 from sparring.training import loop  # noqa: E402

@@ -12,10 +12,11 @@ from sparring.algorithms import advantages
 from sparring.algorithms.algorithm import Numbers
 from sparring.algorithms.updating import paid
 from sparring.games.catalog import make_game
-from sparring.games.hosted.game import Hosted
+from sparring.playing.batches import open_batch
 from sparring.playing.lanes import to_seats
+from sparring.playing.networks import NetworkActor
 from sparring.playing.players import Players
-from sparring.playing.rollout import Draw, HostedArena, open_arena, roll_compiled
+from sparring.playing.rollout import Draw, open_arena, roll
 from sparring.policies.network import make_networks
 from sparring.policies.settings import NetworkSettings
 
@@ -68,19 +69,16 @@ def close(spec, unclosed, fresh):
 def rollouts(game, seed, length):
     spec, seats = game.spec, game.spec.num_teams
     keys = np.random.default_rng(seed).integers(2**32, size=(60, 2), dtype=np.uint32)
-    players = Players(
-        make_networks(spec, ("player",), NetworkSettings(hidden=()).resolved(spec), keys[0]), (), ()
-    )
+    networks = make_networks(spec, ("player",), NetworkSettings(hidden=()).resolved(spec), keys[0])
+    players = Players(NetworkActor(networks))
     draw = Draw(np.zeros(seats, np.int32), np.ones((seats, 1), np.float32), np.zeros(seats, np.int32))
     home = np.zeros(4, np.int32)
-    if isinstance(game, Hosted):
-        with closing(HostedArena(game, home, keys[1])) as arena:
-            yield from (arena.roll(players, draw, length, key) for key in keys[2:20])
-        return
-    arena = eqx.filter_jit(open_arena)(game, spec, players, draw, home, keys[1])
-    for key in keys[2:]:
-        arena, rollout = eqx.filter_jit(roll_compiled)(game, players, draw, arena, length, key)
-        yield rollout
+    with closing(open_batch(game, len(home))) as batch:
+        arena = open_arena(batch, players, draw, home, keys[1])
+        play, keys = (eqx.filter_jit(roll), keys[2:]) if batch.traceable else (roll, keys[2:20])
+        for key in keys:
+            arena, rollout = play(batch, players, draw, arena, length, key)
+            yield rollout
 
 
 @pytest.mark.parametrize(

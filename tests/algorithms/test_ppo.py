@@ -13,7 +13,7 @@ from sparring.algorithms.minibatches import Batch, Samples, Surroundings, shuffl
 from sparring.algorithms.settings import PPOSettings, Schedule
 from sparring.games.spaces import Box, Discrete, MultiDiscrete
 from sparring.games.spec import GameSpec
-from sparring.playing.players import Decisions
+from sparring.policies.actors import Decisions
 from sparring.policies.distributions import distribution
 from sparring.policies.network import make_networks
 from sparring.policies.settings import NetworkSettings

@@ -8,8 +8,8 @@ from sparring.algorithms.algorithm import Numbers
 from sparring.algorithms.updating import paid
 from sparring.games.spaces import Discrete
 from sparring.games.spec import GameSpec, Role, Seat
+from sparring.playing.results import Results
 from sparring.playing.rollout import Rollout, Trajectory
-from sparring.playing.table import Results
 from sparring.training.config.stages import reward_routing
 
 from toys.precision import products

@@ -10,7 +10,7 @@ from sparring.games.spec import GameSpec, ranks_from_utilities
 from sparring.metagame import bradley_terry
 from sparring.metagame.elo import ELO_PER_LOGIT
 from sparring.metagame.scoring import Scoring
-from sparring.playing.table import Results
+from sparring.playing.results import Results
 from sparring.runs.records import Position, RunState
 from sparring.training.evaluation import scoring as run_scoring
 from sparring.training.schemes.gates import Spell, WinRate

@@ -15,10 +15,10 @@ from toys.small_runs import FOLDER, own
 
 @jax.jit
 def labelled(owner):
-    return over_tiles(lambda who, rows, real: 100 * who + rows, owner, 3, 4, -jax.numpy.ones(len(owner), int))
+    return over_tiles(lambda who, rows: 100 * who + rows, owner, 3, -jax.numpy.ones(len(owner), int))
 
 
-@given(st.lists(st.integers(-1, 4), min_size=23, max_size=23))
+@given(st.lists(st.sampled_from([-1, 0, 0, 0, 0, 1, 2, 3]), min_size=53, max_size=53))
 def test_tiles_give_each_row_to_its_owner_and_leave_the_rest(owners):
     expected = [100 * who + row if 0 <= who < 3 else -1 for row, who in enumerate(owners)]
     assert labelled(np.array(owners)).tolist() == expected

@@ -6,7 +6,7 @@ import pytest
 import sparring
 from sparring.games.spaces import Discrete
 from sparring.games.spec import GameSpec
-from sparring.playing.table import Results
+from sparring.playing.results import Results
 from sparring.training.config.experiment import Experiment
 from sparring.training.objective import Objective
 

@@ -12,7 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, Shaped
 
-from sparring.playing.players import Decisions
+from sparring.policies.actors import Decisions
 
 
 class Samples(NamedTuple):

@@ -13,7 +13,7 @@ from sparring.algorithms.reappraisal import as_decisions
 from sparring.games import spaces
 from sparring.games.spec import GameSpec
 from sparring.playing.lanes import to_lanes
-from sparring.playing.players import appraise
+from sparring.playing.networks import logits_and_value
 from sparring.playing.rollout import Trajectory
 from sparring.policies.network import Network
 
@@ -164,7 +164,7 @@ def outputs(
 ) -> tuple[Float[Array, "N A"], Float[Array, "N"]]:
     """The two heads of a network that has neither memory nor messages."""
     nothing = jnp.zeros((len(observation), 0))
-    return appraise(network, observation, nothing, nothing, None)
+    return logits_and_value(network, observation, nothing, nothing, None)
 
 
 def reading_like(networks: Any, source: Network) -> Any:

@@ -13,12 +13,14 @@ from sparring.algorithms.algorithm import Experience, Losses, Numbers, Plan, Wei
 from sparring.algorithms.reappraisal import as_decisions
 from sparring.compiling import jit
 from sparring.errors import DivergenceError
-from sparring.games.contract import CompiledGame
 from sparring.games.spec import GameSpec
+from sparring.playing.batches import Batch
+from sparring.playing.decisions import Faults
 from sparring.playing.lanes import as_rows, to_lanes, to_seats
+from sparring.playing.networks import NetworkActor
 from sparring.playing.players import Players
-from sparring.playing.rollout import Arena, Draw, Rollout, Trajectory, roll_compiled
-from sparring.playing.table import Faults, Results
+from sparring.playing.results import Results
+from sparring.playing.rollout import Arena, Draw, Rollout, Trajectory, roll
 from sparring.policies.network import Network, Networks
 
 Learned = tuple[Results, dict[str, float]]
@@ -61,7 +63,7 @@ class Summary(NamedTuple):
 
 @jit
 def play_and_learn(
-    game: CompiledGame,
+    batch: Batch,
     plan: Plan,
     numbers: Numbers,
     weights: Weights,
@@ -70,10 +72,10 @@ def play_and_learn(
     draw: Draw,
     key: PRNGKeyArray,
 ) -> tuple[Weights, InProgress, Summary]:
-    """Do a whole update of a compiled game, as one program."""
+    """Do a whole update of a traceable batch, as one program."""
     play_key, learn_key = jax.random.split(key)
     players = with_learner(others, weights.networks, numbers)
-    arena, rollout = roll_compiled(game, players, draw, games.arena, plan.settings.length, play_key)
+    arena, rollout = roll(batch, players, draw, games.arena, plan.settings.length, play_key)
     weights, unclosed, summary = learn(plan, numbers, weights, games.unclosed, rollout, learn_key)
     return weights, InProgress(arena, unclosed), summary
 
@@ -107,12 +109,9 @@ learn_jit = jit(learn)
 
 def with_learner(others: Players, networks: Networks, numbers: Numbers) -> Players:
     """Add the learner to the players of a batch."""
+    exploration, stacks = numbers.settings.get("exploration"), others.networks.stacks
     return Players(
-        networks,
-        others.stacks,
-        others.bots,
-        exploration=numbers.settings.get("exploration"),
-        wiring=numbers.wiring,
+        NetworkActor(networks, stacks, exploration=exploration, wiring=numbers.wiring), others.bots
     )
 
 

@@ -51,8 +51,8 @@ def tournament(
         )
     pairs = (len(named) + 1) * (len(named) + 2) // 2
     games, seed = whole_number("games", games, 1, MOST_GAMES // pairs), whole_number("seed", seed, 0)
-    opened, entrants, _ = open_contest(game, named, game_args, trust)
-    return contests.tournament(opened, entrants, games, seed, greedy)
+    opened, players, _ = open_contest(game, named, game_args, trust)
+    return contests.tournament(opened, players, games, seed, greedy)
 
 
 def _expanded(policy: PolicyLike) -> Sequence[Policy | PolicyReference]:

@@ -13,7 +13,7 @@ from sparring.experiments.sources import game_section
 from sparring.games.catalog import Game, anchored, is_game_name, make_game
 from sparring.games.settings import GameSettings
 from sparring.games.variant import as_trained, require_same_factory
-from sparring.playing.roster import Entrant
+from sparring.playing.seating import Player
 from sparring.policies.files import require_playable
 from sparring.policies.names import is_bot_name
 from sparring.policies.neural import Policy
@@ -39,7 +39,7 @@ class Contest(NamedTuple):
     """A game, and the policies and bots that are to play it."""
 
     game: Game
-    entrants: list[Entrant]
+    players: list[Player]
     settings: GameSettings | None
     """None for a game that was given already made."""
 

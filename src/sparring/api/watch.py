@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import closing
 from dataclasses import dataclass
 from itertools import cycle, islice
 from pathlib import Path
@@ -18,11 +19,10 @@ from sparring.games.contract import Outcome
 from sparring.games.drawing import drawable
 from sparring.games.spec import GameSpec
 from sparring.playing.contests import possible_homes, roles_of
-from sparring.playing.exhibition import Exhibition
-from sparring.playing.roster import Entrant
-from sparring.policies.bots import RandomBot
+from sparring.playing.seating import Player
+from sparring.playing.single import SingleGame
 from sparring.reporting.animation import FASTEST, Animation, pace
-from sparring.reporting.terminal import take_seat
+from sparring.reporting.terminal import Human
 from sparring.storage.atomic import write_atomic
 
 MOST_STEPS = 5000
@@ -81,20 +81,20 @@ def watch(
     if fps is not None and not 0.1 <= fps <= FASTEST:
         raise InputError(f"--fps {fps}: should be at least 0.1 and at most {FASTEST}")
     steps, seed = whole_number("steps", steps, 1, MOST_STEPS), whole_number("seed", seed, 0)
-    opened, entrants, _ = open_contest(game, [first, second or first], game_args, trust)
+    opened, players, _ = open_contest(game, [first, second or first], game_args, trust)
     opened, spec = drawable(opened), opened.spec
-    home = possible_homes(spec, *entrants)[0]
+    home = possible_homes(spec, *players)[0]
     teams = [int(team != home) for team in range(spec.num_teams)]
-    names = [entrants[index].name for index in teams]
+    names = [players[index].name for index in teams]
     heading = [
-        f"{_seats(spec, [team for team, each in enumerate(teams) if each == index])}: {entrants[index].name}"
+        f"{_seats(spec, [team for team, each in enumerate(teams) if each == index])}: {players[index].name}"
         for index in dict.fromkeys(teams)
     ]
     animation = Animation(spec.name, heading)
-    with Exhibition(opened, entrants, teams, np.random.default_rng(seed), greedy) as shown:
+    with closing(SingleGame(opened, players, teams, np.random.default_rng(seed), greedy)) as shown:
         animation.add(shown.render())
         while shown.ending is None and shown.steps < steps:
-            shown.play(shown.decide())
+            shown.step()
             animation.add(shown.render())
     ending = shown.ending
     result = (
@@ -123,14 +123,14 @@ def play(
     games = whole_number("games", games, 1)
     random = np.random.default_rng(None if seed is None else whole_number("seed", seed, 0))
     opened, (opponent,), _ = open_contest(game, [policy], game_args, trust)
-    spec, verdicts, utility = opened.spec, [], 0.0
+    spec, human, verdicts, utility = opened.spec, Human(), [], 0.0
     for number, own in enumerate(islice(cycle(_seats_on_offer(opened, opponent, seat)), games), 1):
         print(f"\nGame {number} of {games}. You are {spec.seats[own].name}, against {opponent.name}.")
         team = spec.seats[own].team
-        # A stand-in's moves are replaced by the person's. Any team-mates need the policy itself.
+        # The policy plays any team-mates, and need not have the role of a person who has none.
         teams = [int(each == team and (spec.teams == team).sum() == 1) for each in range(spec.num_teams)]
-        with Exhibition(opened, [opponent, RandomBot()], teams, random, greedy) as shown:
-            take_seat(shown, own)
+        with closing(SingleGame(opened, [opponent, human], teams, random, greedy, {own: 1})) as shown:
+            human.play(shown, own)
         if shown.ending is None:
             print("You left the game.")
             break
@@ -142,7 +142,7 @@ def play(
     return PlayResult(len(verdicts), wins, draws, losses, utility)
 
 
-def _seats_on_offer(game: Game, opponent: Entrant, asked: int | str | None) -> list[int]:
+def _seats_on_offer(game: Game, opponent: Player, asked: int | str | None) -> list[int]:
     """Those that a person can play, while the opponent fills the others."""
     spec, names = game.spec, [seat.name for seat in game.spec.seats]
     if asked is None:

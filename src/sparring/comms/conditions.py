@@ -9,15 +9,15 @@ from sparring.errors import InputError, suggest
 from sparring.games.abilities import abilities
 from sparring.games.catalog import Game, make_game
 from sparring.games.spec import SELF_INTERESTED
-from sparring.playing.players import Players
-from sparring.playing.roster import gather
+from sparring.playing.players import Players, Slot
+from sparring.playing.seating import gather
 from sparring.policies.bots import RandomBot, ScriptedBot
 from sparring.policies.neural import Policy
 from sparring.training.config.experiment import Experiment, StageSettings
 from sparring.training.config.stages import wiring
 
-POLICY, BASELINE = 1, 2
-"""Their numbers among a condition's players."""
+POLICY, BASELINE = Slot(1), Slot(2)
+"""These are their slots among a condition's players."""
 _ABSENT: dict[str, Any] = {"presence": 0}
 _NOBODY = "none"
 
@@ -32,7 +32,7 @@ class Condition(NamedTuple):
         """The policy and the baseline together, so that every condition runs one compiled program."""
         baseline = ScriptedBot() if abilities(self.game).scripted else RandomBot()
         players = gather([policy, baseline], self.game.spec.num_teams).players
-        return dataclasses.replace(players, wiring=self.wiring)
+        return Players(dataclasses.replace(players.networks, wiring=self.wiring), players.bots)
 
 
 def attackers(experiment: Experiment, game: Game, named: str | None = None) -> Roles:

@@ -11,7 +11,7 @@ from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
 from sparring.algorithms.algorithm import descend, first_moments
 from sparring.compiling import jit
-from sparring.playing.referee import new_key
+from sparring.playing.host import new_key
 from sparring.policies.layers import MLP, Dense
 
 _HIDDEN = (256, 256)

@@ -9,6 +9,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, PRNGKeyArray
 
 from sparring.games import spaces
+from sparring.games.abilities import abilities
 from sparring.games.contract import CompiledGame, Cutoff, Outcome, State, View
 from sparring.games.spec import GameSpec, Role, ranks_from_utilities
 
@@ -132,7 +133,7 @@ def _view(game: CompiledGame, state: State) -> View:
         observation,
         legal,
         _global_state(game, state),
-        game.graph(state) if hasattr(game, "graph") else None,
+        game.graph(state) if abilities(game).graph else None,
     )
 
 

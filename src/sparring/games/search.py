@@ -1,9 +1,9 @@
-"""Monte Carlo tree search in a compiled game: UCT (Kocsis and Szepesvári, 2006) with random rollouts.
+"""Monte Carlo tree search in a compiled game is UCT (Kocsis and Szepesvári, 2006) with random rollouts.
 
 The search is open-loop. A node stands for a sequence of moves and not for a state, and each simulation
 replays the moves from the root with fresh chance, so no plan can count on one lucky roll.
 
-Where `deals` promises that there is no chance, a move that ends the game has a known value: it gets no
+Where the game promises that there is no chance, a move that ends the game has a known value: it gets no
 exploration bonus, and is played if it wins. OpenSpiel's bot does the same, and the two are about even.
 """
 
@@ -15,6 +15,7 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, UInt32
 
 from sparring.errors import InputError
 from sparring.games import compiled
+from sparring.games.abilities import abilities
 from sparring.games.contract import CompiledGame, State
 from sparring.games.spec import GameSpec
 
@@ -142,5 +143,5 @@ def _back_up(game: CompiledGame, tree: _Tree, walk: _Walk, new: Int[Array, ""]) 
         tree.children.at[node, mover, action].set(added),
         tree.visits.at[path].add(weight),
         tree.total.at[path].add(jnp.outer(weight, utility)),
-        tree.known.at[new].set(ended & hasattr(game, "deals")),
+        tree.known.at[new].set(ended & bool(abilities(game).deterministic)),
     )

@@ -122,6 +122,11 @@ class GameSpec:
         """How many seats of a role can act in one step, and so how many a batch makes room for."""
         return 1 if self.turn_based else len(self.seats_of(role))
 
+    def place(self, seat: int) -> tuple[str, int]:
+        """Give a seat's role, and the lane that the seat has when it acts."""
+        role = self.seats[seat].role
+        return role, 0 if self.turn_based else self.seats_of(role).index(seat)
+
     def input_size(self, role: str) -> int:
         """The length of the vector that `encode` gives for this role."""
         return self.role(role).observation.size + self.append_seat * self.num_seats

@@ -1,1 +1,1 @@
-"""Games between policies: rollouts, matches and tournaments."""
+"""This package plays games between policies. Start at `step.py`, and then read `rollout` and `playout`."""

@@ -1,7 +1,8 @@
-"""Matches and tournaments between finished policies and bots."""
+"""Matches and tournaments compare finished policies and bots."""
 
 import logging
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from itertools import combinations, permutations
 
@@ -13,10 +14,11 @@ from sparring.games.spec import GameSpec
 from sparring.metagame import bradley_terry, cycles, elo, solvers
 from sparring.metagame.scoring import Measure, mean_score, variance
 from sparring.metagame.skills import Skill
+from sparring.playing.batches import batch_size, open_batch
 from sparring.playing.calibration import scoring_of
 from sparring.playing.lineups import rate_in_lineups
-from sparring.playing.referee import Played, Referee, width_for
-from sparring.playing.roster import Entrant, against, gather
+from sparring.playing.playout import Played, evaluate
+from sparring.playing.seating import Player, against, gather
 from sparring.policies.bots import RandomBot
 from sparring.policies.neural import Policy
 
@@ -25,26 +27,26 @@ logger = logging.getLogger("sparring")
 
 @dataclass(frozen=True)
 class MatchResult:
-    """The first policy's result in one team, with the second policy in each of the others."""
+    """This is the first policy's result in one team, with the second policy in each of the others."""
 
     policies: tuple[str, str]
     games: int
     wins: int
-    """The games in which it finished first alone."""
+    """A win is a game in which it finished first alone."""
     draws: int
-    """The games in which it shared first place."""
+    """A draw is a game in which it shared first place."""
     losses: int
     score: float
-    """Against all the other teams. Equal policies score 0.5."""
+    """The score is against all the other teams. Equal policies score 0.5."""
     score_interval: tuple[float, float]
     mean_return: float
-    """Its seats' mean utility, which no shaping touches."""
+    """This is its seats' mean utility, which no shaping touches."""
     score_by_team: dict[int, float]
     distinct_games: int
     teams: int
     scored_by: Measure
     stake: float | None
-    """For a score by amounts: the utility that is worth a score of 1."""
+    """In a score by amounts, the stake is the utility that is worth a score of 1."""
 
 
 @dataclass(frozen=True)
@@ -53,25 +55,25 @@ class TournamentResult:
 
     policies: list[str]
     games: int
-    """For each pair."""
+    """Each pair plays this many games."""
     ratings: list[float]
-    """Bradley-Terry, on the Elo scale, with the random bot at 0."""
+    """The ratings are a Bradley-Terry fit on the Elo scale, with the random bot at 0."""
     rating_intervals: list[tuple[float, float]]
     scores: list[list[float]]
     payoffs: list[list[float]]
-    """Mean utility."""
+    """A payoff is a mean utility."""
     nash: list[float]
-    """The maximum-entropy equilibrium of the zero-sum game of payoff differences."""
+    """This is the maximum-entropy equilibrium of the zero-sum game of payoff differences."""
     cycles: list[list[int]]
-    """Policies, by index, of which each clearly beats the next, and the last the first."""
+    """A cycle lists policies by index, of which each clearly beats the next, and the last the first."""
     skills: list[Skill]
-    """With more than two seats: OpenSkill's μ and σ, from further games in which each seat draws a policy."""
+    """With more than two seats, games in which each seat draws a policy give OpenSkill's μ and σ."""
     teams: int
     scored_by: Measure
     stake: float | None
 
 
-def match(game: Game, first: Entrant, second: Entrant, games: int, seed: int, greedy: bool) -> MatchResult:
+def match(game: Game, first: Player, second: Player, games: int, seed: int, greedy: bool) -> MatchResult:
     """The first policy rotates over the teams that it can play, and the second fills the others."""
     results, fingerprint = play_pairs(game, [first, second], [(0, 1)], games, seed, greedy)[0]
     scoring = scoring_of(game).covering(game.spec, results.utility)
@@ -95,13 +97,13 @@ def match(game: Game, first: Entrant, second: Entrant, games: int, seed: int, gr
 
 
 def tournament(
-    game: Game, entrants: Sequence[Entrant], games: int, seed: int, greedy: bool
+    game: Game, players: Sequence[Player], games: int, seed: int, greedy: bool
 ) -> TournamentResult:
     """Every pair plays a match. The random bot takes part even if it is not named, as the anchor."""
-    spec, count = game.spec, len(entrants)
-    for entrant in entrants:
-        require_every_role(spec, entrant)
-    everyone = [*entrants] if RandomBot() in entrants else [*entrants, RandomBot()]
+    spec, count = game.spec, len(players)
+    for player in players:
+        require_every_role(spec, player)
+    everyone = [*players] if RandomBot() in players else [*players, RandomBot()]
     # With more teams, one against many is another game than many against one.
     pairs = list((combinations if spec.num_teams == 2 else permutations)(range(len(everyone)), 2))
     if not (spec.zero_sum and spec.num_teams == 2):
@@ -126,7 +128,7 @@ def tournament(
     clear_lead = elo.Z_95 * 0.5 * np.sqrt(dispersion.ratio / games)
     scores, payoffs = scores[:count, :count], payoffs[:count, :count]
     return TournamentResult(
-        policies=[entrant.name for entrant in entrants],
+        policies=[player.name for player in players],
         games=games,
         ratings=[fit.rating(index) for index in range(count)],
         rating_intervals=[fit.interval(index) for index in range(count)],
@@ -134,9 +136,7 @@ def tournament(
         payoffs=payoffs.tolist(),
         nash=solvers.nash((payoffs - payoffs.T) / 2, max_entropy=True)[0].tolist(),
         cycles=[list(cycle) for cycle in cycles.find_cycles(scores, clear_lead)],
-        skills=rate_in_lineups(game, scoring, entrants, games * count, seed, greedy)
-        if spec.has_teams
-        else [],
+        skills=rate_in_lineups(game, scoring, players, games * count, seed, greedy) if spec.has_teams else [],
         teams=spec.num_teams,
         scored_by=scoring.measure,
         stake=scoring.stake,
@@ -148,32 +148,28 @@ def require_opponents(spec: GameSpec) -> None:
         raise InputError(f"{spec.name} has one team, so there is nobody to play against. Set game.teams.")
 
 
-def require_every_role(spec: GameSpec, entrant: Entrant) -> None:
-    if missing := spec.roles_of(range(spec.num_teams)) - roles_of(spec, entrant):
-        raise InputError(
-            f"{entrant.name} has to play every team here, and lacks {', '.join(sorted(missing))}"
-        )
+def require_every_role(spec: GameSpec, player: Player) -> None:
+    if missing := spec.roles_of(range(spec.num_teams)) - roles_of(spec, player):
+        raise InputError(f"{player.name} has to play every team here, and lacks {', '.join(sorted(missing))}")
 
 
 def play_pairs(
     game: Game,
-    entrants: Sequence[Entrant],
+    players: Sequence[Player],
     pairs: Sequence[tuple[int, int]],
     games: int,
     seed: int,
     greedy: bool = False,
 ) -> list[Played]:
-    """For each pair, games in which the first takes the home team by turns, and the second the others."""
+    """Play each pair's games, in which the first takes the home team by turns, and the second the others."""
     spec, random = game.spec, np.random.default_rng(seed)
     require_opponents(spec)
-    roster = gather(entrants, spec.num_teams, greedy=greedy)
-    home = np.concatenate(
-        [np.resize(possible_homes(spec, entrants[i], entrants[j]), games) for i, j in pairs]
-    )
+    seating = gather(players, spec.num_teams, greedy=greedy)
+    home = np.concatenate([np.resize(possible_homes(spec, players[i], players[j]), games) for i, j in pairs])
     first, second = np.repeat(pairs, games, axis=0).T
-    seating = roster.seating(against(home, first, second, spec.num_teams), random)
-    with Referee(game, width_for(game, len(home))) as referee:
-        results, fingerprint = referee.play(roster.players, seating, home, random)
+    slots = seating.draw(against(home, first, second, spec.num_teams), random)
+    with closing(open_batch(game, min(len(home), batch_size(game)))) as batch:
+        results, fingerprint = evaluate(batch, seating.players, slots, home, random)
     parts = [slice(start, start + games) for start in range(0, len(home), games)]
     played = [Played(results.where(part), fingerprint[part]) for part in parts]
     if (distinct := min(len(np.unique(each.fingerprint)) for each in played)) <= spec.num_teams < games:
@@ -183,8 +179,8 @@ def play_pairs(
     return played
 
 
-def possible_homes(spec: GameSpec, first: Entrant, second: Entrant) -> list[int]:
-    """The teams that the first can take while the second fills the others."""
+def possible_homes(spec: GameSpec, first: Player, second: Player) -> list[int]:
+    """List the teams that the first can take while the second fills the others."""
     teams = range(spec.num_teams)
     homes = [
         team
@@ -198,5 +194,5 @@ def possible_homes(spec: GameSpec, first: Entrant, second: Entrant) -> list[int]
     return homes
 
 
-def roles_of(spec: GameSpec, entrant: Entrant) -> set[str]:
-    return set(entrant.roles) if isinstance(entrant, Policy) else {role.name for role in spec.roles}
+def roles_of(spec: GameSpec, player: Player) -> set[str]:
+    return set(player.roles) if isinstance(player, Policy) else {role.name for role in spec.roles}

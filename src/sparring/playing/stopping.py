@@ -1,4 +1,4 @@
-"""Giving up very long evaluation games when the process has been asked to stop.
+"""Very long evaluation games are given up when the process has been asked to stop.
 
 Signals reach a whole process, so the request is kept for the whole process. Games of a usual length are
 always played out, which keeps a stopped and resumed run equal to an unbroken one.

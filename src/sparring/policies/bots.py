@@ -1,63 +1,45 @@
-"""Players that do not learn: random, the game's own script, tree search, and the user's Python."""
+"""These are the bots: random play, the game's own script, tree search, and the user's Python."""
 
 import inspect
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Protocol
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Bool, Int, PRNGKeyArray, Shaped
+from jaxtyping import Array, PRNGKeyArray
 
 from sparring import plugins
-from sparring.errors import InputError
+from sparring.errors import GameError, InputError
 from sparring.games import search, spaces
+from sparring.games.abilities import abilities
 from sparring.games.catalog import Game
 from sparring.games.contract import State
 from sparring.games.hosted.game import Hosted
 from sparring.games.spec import GameSpec, Role
+from sparring.policies.actors import Choice, Inputs
 from sparring.policies.distributions import random_actions
-
-
-class Turn(NamedTuple):
-    """Rows of decisions of one role that a bot has to make. Rows that are not `real` are padding."""
-
-    observation: Shaped[Array, "N D"]
-    legal: Bool[Array, "N A"]
-    seat: Int[Array, "N"]
-    real: Bool[Array, "N"]
-    state: State
-    """The true state of each row's game; None in a hosted game."""
-
-
-class Bot(Protocol):
-    """Hashable, since a compiled rollout is specialised to its bots."""
-
-    @property
-    def name(self) -> str: ...
-
-    def actions(self, game: Any, role: Role, turn: Turn, key: PRNGKeyArray) -> Array:
-        """One action a row, within a box's bounds or counted from zero."""
 
 
 @dataclass(frozen=True)
 class RandomBot:
-    """Uniform over the legal actions. A box's unbounded elements stay within [-1, 1]."""
+    """This bot is uniform over the legal actions."""
 
-    name: str = "random"
+    name, on_host, memory_size = "random", False, 0
 
-    def actions(self, game: Any, role: Role, turn: Turn, key: PRNGKeyArray) -> Array:
-        return random_actions(role.layout, turn.legal, key)
+    def act(self, game: Any, role: Role, inputs: Inputs, random: PRNGKeyArray) -> Choice:
+        return Choice(random_actions(role.layout, inputs.legal, random))
 
 
 @dataclass(frozen=True)
 class ScriptedBot:
-    """The game's own `scripted`."""
+    """This bot plays a compiled game's own `scripted`."""
 
-    name: str = "scripted"
+    name, on_host, memory_size = "scripted", False, 0
 
-    def actions(self, game: Any, role: Role, turn: Turn, key: PRNGKeyArray) -> Array:
+    def act(self, game: Any, role: Role, inputs: Inputs, random: PRNGKeyArray) -> Choice:
         seats = game.spec.seats_of(role.name)
 
         def scripted(state: State, seat: Any, key: PRNGKeyArray) -> Array:
@@ -69,67 +51,63 @@ class ScriptedBot:
             each = jnp.stack([scripted(state, number, key) for number in seats])
             return each[jnp.argmax(jnp.array(seats) == seat)]
 
-        keys = jax.random.split(key, len(turn.seat))
-        return role.layout.clip(jax.vmap(one)(turn.state, turn.seat, keys), jnp)
+        keys = jax.random.split(random, len(inputs.seat))
+        return Choice(role.layout.clip(jax.vmap(one)(inputs.state(), inputs.seat, keys), jnp))
 
 
 @dataclass(frozen=True)
 class SearchBot:
-    """Monte Carlo tree search with random rollouts. In a hosted game, the game itself searches."""
+    """This bot plays by Monte Carlo tree search with random rollouts. A hosted game searches by itself."""
 
     simulations: int
+    on_host: bool
+    memory_size = 0
 
     @property
     def name(self) -> str:
         return f"mcts:{self.simulations}"
 
-    def actions(self, game: Any, role: Role, turn: Turn, key: PRNGKeyArray) -> Array:
-        if turn.state is None:
-            return jnp.argmax(turn.legal, axis=1)  # The hosted batch replaces this move by its search.
-        keys = jax.random.split(key, len(turn.seat))
-        return jax.vmap(lambda state, key: search.mcts(game, state, key, self.simulations))(turn.state, keys)
+    def act(self, game: Any, role: Role, inputs: Inputs, random: Any) -> Choice:
+        if self.on_host:
+            found = game.search(inputs.game.tolist(), self.simulations)
+            return Choice(np.array([role.layout.from_native(move) for move in found]))
+        keys = jax.random.split(random, len(inputs.seat))
+        return Choice(
+            jax.vmap(partial(search.mcts, game, simulations=self.simulations))(inputs.state(), keys)
+        )
 
 
 @dataclass(frozen=True, eq=False)
 class PythonBot:
-    """The user's `act(observation, legal)`, called on the host for each decision."""
+    """This bot calls the user's `act(observation, legal)` for each decision."""
 
     name: str
     spec: GameSpec
-    act: Callable[..., Any]
-    failures: list[str] = field(default_factory=list)
-    """What `act` raised. Compiled code cannot pass it on, so the bot makes an impossible move instead."""
+    function: Callable[..., Any]
+    on_host, memory_size = True, 0
 
-    def actions(self, game: Any, role: Role, turn: Turn, key: PRNGKeyArray) -> Array:
-        shape, dtype = role.layout.shape, role.layout.dtype
-        result = jax.ShapeDtypeStruct((len(turn.seat), *shape), dtype)
-        seeds = jax.random.bits(key, turn.seat.shape, jnp.uint32)
-        return jax.pure_callback(
-            lambda *rows: self._rows(role, *rows), result, turn._replace(state=None), seeds
-        )
-
-    def _rows(self, role: Role, turn: Turn, seeds: Any) -> np.ndarray:
-        (observations, masks, seats, real, _), seeds = jax.tree.map(np.array, (turn, seeds))
-        shape, dtype = role.layout.shape, role.layout.dtype
-        actions = np.full((len(seats), *shape), np.nan if dtype.kind == "f" else -1, dtype)
-        wanted = inspect.signature(self.act).parameters
-        for row in np.flatnonzero(real):
-            observation = spaces.unflatten(role.observation, observations[row])
+    def act(self, game: Any, role: Role, inputs: Inputs, random: np.ndarray) -> Choice:
+        wanted, actions = inspect.signature(self.function).parameters, []
+        for encoded, legal, seat, seed in zip(
+            inputs.observation, inputs.legal, inputs.seat, random, strict=True
+        ):
+            observation = spaces.unflatten(role.observation, encoded)
             if role.mask_key:
-                observation[role.mask_key] = masks[row].astype(np.int8)
-            extras = {"seat": int(seats[row])} if "seat" in wanted else {}
-            generator = {"rng": np.random.default_rng(seeds[row])} if "rng" in wanted else {}
+                observation[role.mask_key] = legal.astype(np.int8)
+            extras = {"seat": int(seat)} if "seat" in wanted else {}
+            generator = {"rng": np.random.default_rng(seed)} if "rng" in wanted else {}
             try:
-                native = self.act(observation, masks[row], **extras, **generator)
-                actions[row] = role.layout.from_native(native)
+                actions.append(
+                    role.layout.from_native(self.function(observation, legal, **extras, **generator))
+                )
             except Exception as error:
-                self.failures.append(f"{type(error).__name__}: {error}")
-                break
-        return role.layout.clip(actions)
+                what = plugins.describe_error(error)
+                raise GameError(f"In {self.spec.name}, the bot {self.name} {what}") from error
+        return Choice(role.layout.clip(np.array(actions)))
 
 
 def scripted_bot(game: Game) -> ScriptedBot:
-    if not hasattr(game, "scripted"):
+    if not abilities(game).scripted:
         raise InputError(
             f"{game.spec.name} has no scripted bot. Use random, or your own: python:FILE:FACTORY."
         )
@@ -138,9 +116,9 @@ def scripted_bot(game: Game) -> ScriptedBot:
 
 def search_bot(simulations: int, game: Game) -> SearchBot:
     search.require_searchable(game.spec)
-    if isinstance(game, Hosted) and not game.searchable:
+    if (hosted := isinstance(game, Hosted)) and not abilities(game).search:
         raise InputError(f"mcts needs to copy the game's state, which {game.spec.name} does not offer")
-    return SearchBot(simulations)
+    return SearchBot(simulations, on_host=hosted)
 
 
 def python_bot(reference: str, spec: GameSpec) -> PythonBot:

@@ -1,43 +1,50 @@
-"""A person in one seat of a game, at the terminal."""
+"""A person takes one seat of a game, at the terminal."""
 
 import re
 import textwrap
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from sparring.games import spaces
-from sparring.games.spec import GameSpec
-from sparring.playing.exhibition import Exhibition
+from sparring.games.spec import Role
+from sparring.playing.single import SingleGame
+from sparring.policies.actors import Choice, Inputs
 
 _LEAVING = ("q", "quit", "exit")
 _WIDTH = 100
 
 
-def take_seat(game: Exhibition, seat: int) -> None:
-    """Play until the game ends, or the person leaves. Moves are announced only if nothing is hidden."""
-    spec = game.spec
-    while game.ending is None:
-        moves = game.decide()
-        if seat in moves:
-            print(f"\n{game.describe(seat) or _observed(spec, seat, game.observation(seat))}")
-            moves[seat] = _ask(
-                {action: game.action_name(seat, action) for action in game.legal_actions(seat)}
-            )
-            if moves[seat] is None:
-                return
-        for other in moves.keys() - {seat} if spec.perfect_information else ():
-            if np.ndim(moves[other]) == 0:
-                print(f"{spec.seats[other].name} plays {game.action_name(other, moves[other])}")
-        game.play(moves)
-    if view := game.describe(seat):
-        print(f"\n{view}")
+@dataclass(unsafe_hash=True)  # All are equal, so that a new one compiles nothing anew.
+class Human:
+    """A human is a bot on the host, whose moves are typed. Give it a seat in a game, and then call `play`."""
+
+    name, on_host, memory_size = "human", True, 0
+
+    def play(self, game: SingleGame, seat: int) -> None:
+        """Play until the game ends, or the person leaves. Moves are announced only if nothing is hidden."""
+        self._game, spec = game, game.spec
+        with suppress(EOFError):
+            while game.ending is None:
+                names = game.action_names(range(spec.num_seats) if spec.perfect_information else [])
+                for other, action in game.step().items():
+                    if other != seat and other in names:
+                        print(f"{spec.seats[other].name} plays {names[other][action]}")
+            if view := game.describe(seat):
+                print(f"\n{view}")
+
+    def act(self, game: Any, role: Role, inputs: Inputs, random: Any) -> Choice:
+        (seat,), (observation,) = inputs.seat.tolist(), inputs.observation
+        print(f"\n{self._game.describe(seat) or _observed(role.observation, observation)}")
+        return Choice(np.array([_ask(self._game.action_names([seat])[seat])]))
 
 
 def matching(typed: str, names: Mapping[int, str]) -> list[int]:
-    """The actions with this name, or else with it but for case and punctuation, or else that start so.
+    """List the actions with this name, or else with it but for case and punctuation, or else that start so.
 
     Only a word may be cut short: `1` for a full column must never be taken for `10`.
     """
@@ -51,8 +58,8 @@ def matching(typed: str, names: Mapping[int, str]) -> list[int]:
     return next(filter(None, found), [])
 
 
-def _ask(names: dict[int, str]) -> int | None:
-    """A legal action, or None if the person leaves."""
+def _ask(names: dict[int, str]) -> int:
+    """Ask for a legal action. If the person leaves, this raises `EOFError`, as the end of input does."""
     uses = Counter(names.values())
     names = {action: name if uses[name] == 1 else f"{name} #{action}" for action, name in names.items()}
     # No-break spaces keep each name on one line.
@@ -64,11 +71,11 @@ def _ask(names: dict[int, str]) -> int | None:
             typed = input("Your move (or quit): ").strip()
         except EOFError:
             print()
-            return None
+            raise
         except UnicodeDecodeError:
             typed = "?"
         if typed.lower() in _LEAVING and typed not in names.values():
-            return None
+            raise EOFError
         if len(found := matching(typed, names)) == 1:
             return found[0]
         if found:
@@ -82,9 +89,9 @@ def _bare(name: str) -> str:
     return " ".join(re.findall(r"(?<!\w)-\d+(?:\.\d+)?|\d+(?:\.\d+)?|[^\W\d_]+", name.lower()))
 
 
-def _observed(spec: GameSpec, seat: int, observation: Any) -> str:
-    """For a game with no text of its own: the numbers that a network would be given."""
-    space = spec.role(spec.seats[seat].role).observation
+def _observed(space: spaces.Space, encoded: np.ndarray) -> str:
+    """Show the numbers that a network would be given, for a game with no text of its own."""
+    observation = spaces.unflatten(space, encoded)
     parts = (line for leaf, value in spaces.leaf_values(space, observation) for line in _numbers(leaf, value))
     return "\n".join(["You observe:", *parts])
 

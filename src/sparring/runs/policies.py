@@ -26,7 +26,7 @@ from sparring.runs.run import Run
 from sparring.storage import tensors
 
 if TYPE_CHECKING:
-    from sparring.policies.bots import Bot
+    from sparring.policies.actors import Bot
     from sparring.policies.neural import Policy
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from sparring.errors import InputError, suggest
-from sparring.playing.table import Results
+from sparring.playing.results import Results
 from sparring.runs.records import Member, Position, RunState, Standing
 
 Metrics = Mapping[str, float] | None

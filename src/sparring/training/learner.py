@@ -9,8 +9,8 @@ import numpy as np
 from sparring import plugins
 from sparring.algorithms.algorithm import Weights, first_weights
 from sparring.metagame.scoring import Scores
-from sparring.playing.referee import new_key
-from sparring.playing.table import Results
+from sparring.playing.host import new_key
+from sparring.playing.results import Results
 from sparring.policies.network import make_networks
 from sparring.policies.weights import Tensors, from_tensors, to_tensors
 from sparring.runs.checkpoints import Checkpoint

@@ -9,7 +9,7 @@ import numpy as np
 from sparring.algorithms.settings import Schedule
 from sparring.games.spec import GameSpec
 from sparring.games.zero_sum import team_means
-from sparring.playing.table import Results
+from sparring.playing.results import Results
 from sparring.policies.weights import Tensors
 from sparring.training.config.experiment import Experiment
 

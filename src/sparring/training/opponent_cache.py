@@ -6,8 +6,8 @@ from typing import Any, NamedTuple, Self
 import jax
 import numpy as np
 
-from sparring.playing.players import Stack
-from sparring.playing.roster import gather
+from sparring.playing.networks import Stack
+from sparring.playing.seating import gather
 from sparring.policies.network import outline_networks
 from sparring.policies.weights import Tensors, is_array_or_shape, to_tensors
 from sparring.training.config.setup import Setup
@@ -46,7 +46,7 @@ class OpponentCache:
 
         outline = outline_networks(setup.spec, tuple(roles), setup.experiment.network)
         self.stack = Stack(jax.tree.map(room, outline), slots)
-        self.roster = gather([setup.baselines[name] for name in baselines], setup.spec.num_teams, self.stack)
+        self.seating = gather([setup.baselines[name] for name in baselines], setup.spec.num_teams, self.stack)
         self._arrays = to_tensors(self.stack.networks)
 
     @classmethod

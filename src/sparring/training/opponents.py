@@ -3,8 +3,8 @@
 import numpy as np
 
 from sparring.playing.players import LEARNER, NOBODY
+from sparring.playing.results import Results
 from sparring.playing.rollout import Draw, Running
-from sparring.playing.table import Results
 from sparring.policies.weights import Tensors
 from sparring.training import ledger
 from sparring.training.config.setup import Setup
@@ -32,7 +32,7 @@ class Opponents:
         """How many games started in the last update."""
         self.drawn_at = np.zeros(0)
         """For each member, its part of the members' share when it was last on offer."""
-        self._slot_odds = self.cache.roster.odds.copy()
+        self._slot_odds = self.cache.seating.odds.copy()
         if (playing := setup.experiment.scheme.playing_share) is not None:
             self._slot_odds[:, : 1 + len(self._live)] = [playing, *(each.share for each in self._live)]
 
@@ -69,7 +69,7 @@ class Opponents:
 
     def ids(self) -> np.ndarray:
         """Give the id of the policy in each slot of the batch's players."""
-        live, fixed = [self._population.ids[each.name] for each in self._live], self.cache.roster.entrant
+        live, fixed = [self._population.ids[each.name] for each in self._live], self.cache.seating.owner
         return np.array([self._id, *live, *self._held, *fixed[fixed != NOBODY]], int)
 
     def reset(self) -> None:

@@ -4,7 +4,7 @@ import numpy as np
 
 from sparring.exact import values
 from sparring.metagame.scoring import Scoring
-from sparring.playing.table import Results
+from sparring.playing.results import Results
 from sparring.policies.weights import Tensors
 from sparring.training.config.setup import Setup
 from sparring.training.jobs.tasks import Task, done

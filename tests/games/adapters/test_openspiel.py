@@ -11,6 +11,7 @@ from sparring.games.hosted.moves import random_actions
 from sparring.games.settings import GameSettings
 from sparring.games.spaces import Box, Discrete
 from sparring.games.spec import GameSpec
+from sparring.policies.bots import search_bot
 
 from toys.hosted_games import play
 
@@ -96,7 +97,9 @@ def test_search_is_repeatable_and_beats_random_play():
         batch, generator, found = hosted("tic_tac_toe").batch(8), np.random.default_rng(0), []
         view = batch.reset(0)
         for _ in range(25):
-            outcome, view = batch.step(random_actions(batch.spec, view, generator), 200 * view.acting[:, 0])
+            actions, first = random_actions(batch.spec, view, generator), np.flatnonzero(view.acting[:, 0])
+            actions["player"][first, 0] = batch.search(first.tolist(), 200)
+            outcome, view = batch.step(actions)
             found += outcome.rank[outcome.done].tolist()
         return found
 
@@ -115,10 +118,8 @@ def test_one_simulation_gives_a_move():
 def test_search_is_refused_where_something_is_hidden(name):
     game = hosted(name)
     assert not hasattr(game.instance, "search")
-    batch = game.batch(1)
-    actions = random_actions(game.spec, batch.reset(0), np.random.default_rng(0))
-    with pytest.raises(InputError, match="perfect information"):
-        batch.step(actions, search=np.array([10]))
+    with pytest.raises(InputError, match="mcts cannot play"):
+        search_bot(10, game)
 
 
 @pytest.mark.parametrize(

@@ -90,14 +90,22 @@ def test_inactive_games_keep_their_view_even_if_the_caller_spoils_its_copy():
     assert not outcome.done.any()
 
 
-def test_search_replaces_the_given_action():
+def test_the_games_that_are_asked_search_for_a_move_and_do_not_play_it():
     batch = host(Pile).batch(12)
     piles = batch.reset(0).observation["player"][:, 0, 0]
-    search = np.arange(12) % 2
-    _, view = batch.step({"player": np.zeros((12, 1), int)}, search=search)
-    taken = piles - view.observation["player"][:, 0, 0]
-    assert taken.tolist() == np.where((search > 0) & (piles % 3 == 2), 2, 1).tolist()
-    assert 2 in taken
+    found = batch.search(range(1, 12, 2), 1)
+    assert found == np.where(piles[1::2] % 3 == 2, 2, 1).tolist()
+    assert 2 in found
+    _, view = batch.step({"player": np.zeros((12, 1), int)})
+    assert (piles - view.observation["player"][:, 0, 0]).tolist() == [1] * 12
+
+
+def test_a_failed_search_names_its_arguments_and_the_moves(monkeypatch):
+    monkeypatch.setattr(Pile, "search", lambda *_: 1 / 0)
+    take_ones(batch := host(Pile).batch(3))
+    asked = rf"search\(7, {derive_seed(UNLUCKY, 3)}\)"
+    with pytest.raises(GameError, match=f"(?s)ZeroDivisionError.*{asked}.*{THREE_MOVES}"):
+        batch.search([2], 7)
 
 
 @pytest.mark.parametrize(
@@ -145,14 +153,14 @@ def test_the_moves_in_a_message_repeat_the_failure():
     batch = game.batch(3)
     batch.reset(0)
     with pytest.raises(GameError) as first:
-        [batch.step(TAKE_ONE, search=np.ones(3, int)) for _ in range(30)]
+        [batch.step(TAKE_ONE) for _ in range(30)]
     message = str(first.value)
     game.reset(int(re.search(r"seed (\d+)", message)[1]))
-    for seat, action in re.findall(r"\{(\d): (\d)\}", message):
-        game.step({int(seat): int(action)})
-    assert message.endswith(")]")  # The last move was still an order to search.
+    *earlier, last = ({int(seat): int(action)} for seat, action in re.findall(r"\{(\d): (\d)\}", message))
+    for move in earlier:
+        game.step(move)
     with pytest.raises(GameError, match="ZeroDivisionError"):
-        game.step({0: 1})
+        game.step(last)
 
 
 @pytest.mark.parametrize(

@@ -11,9 +11,8 @@ from sparring.errors import InputError
 from sparring.games.contract import HostedGame, Outcome, View
 from sparring.games.hosted import arrays
 from sparring.games.hosted.moves import native_actions
-from sparring.games.hosted.record import FaultError, Record, Search, derive_seed
+from sparring.games.hosted.record import FaultError, Move, Record, derive_seed
 from sparring.games.hosted.runners import InProcess, InWorkers, ShardRunner
-from sparring.games.hosted.shard import Order
 from sparring.games.spec import GameSpec
 
 
@@ -34,20 +33,15 @@ class HostedBatch:
         timeout: float,
         workers: int = 0,
         workers_optional: bool = False,
-        searchable: bool = False,
         has_graph: bool = False,
     ) -> None:
         if count < 1:
             raise InputError(f"A batch needs at least one game, not {count}")
         self.spec, self.count, self.workers = spec, count, min(workers, count)
         self._make, self._timeout = make, timeout
-        self._workers_optional, self._searchable = workers_optional, searchable
-        self._has_graph = has_graph
+        self._workers_optional, self._has_graph = workers_optional, has_graph
         self._runner: ShardRunner | None = None
-        self._places = [
-            (spec.role(seat.role), 0 if spec.turn_based else spec.seats_of(seat.role).index(index))
-            for index, seat in enumerate(spec.seats)
-        ]
+        self._places = [spec.place(seat) for seat in range(spec.num_seats)]
 
     def reset(self, seed: int) -> View:
         """Start every game anew. Episode e of game g is played from `derive_seed(seed, g, e)`."""
@@ -59,30 +53,28 @@ class HostedBatch:
             view = arrays.join(self._runner.call("reset", self._next_seeds))
             return self._advance(list(range(self.count)), view)
 
-    def step(
-        self, actions: Mapping[str, Any], search: Any = None, active: Any = None
-    ) -> tuple[Outcome, View]:
+    def step(self, actions: Mapping[str, Any], active: Any = None) -> tuple[Outcome, View]:
         """Step the games with the actions [G, L, ...] of each role.
 
-        Where `search[g]` is positive, the game's own search chooses the move, with that many simulations.
         Where `active[g]` is false, the game stands still: it keeps its view, and has no reward.
         """
         if self._runner is None:
             raise InputError("This batch has no games in progress. Call reset first.")
         with self._reporting():
-            orders = self._orders(actions, self._per_game(search, 0), self._per_game(active, True))
-            outcomes, views, moves = zip(*self._runner.call("step", orders, self._next_seeds), strict=True)
-            if search is not None:
-                self._note_found_moves(chain(*moves))
+            moves = self._moves(actions, np.ones(self.count, bool) if active is None else np.asarray(active))
+            outcomes, views = zip(*self._runner.call("step", moves, self._next_seeds), strict=True)
             outcome = arrays.join(list(outcomes))
             arrays.check(self.spec, outcome)
             return outcome, self._advance(np.flatnonzero(outcome.done).tolist(), arrays.join(list(views)))
 
     def ask(self, method: str) -> list[Any]:
-        """What each game in progress returns from one of its methods, which takes no argument."""
-        assert self._runner is not None
-        with self._reporting():
-            return list(chain(*self._runner.call("ask", [method] * self.count)))
+        """Give what each game in progress returns from one of its methods, which takes no argument."""
+        return self._call(method, dict.fromkeys(range(self.count), ()))
+
+    def search(self, games: Iterable[int], simulations: int) -> list[Any]:
+        """Give the native move that each of these games, in rising order, finds by its own `search`."""
+        seeds = {game: derive_seed(self._records[game].seed, self._records[game].length) for game in games}
+        return self._call("search", {game: (simulations, seed) for game, seed in seeds.items()})
 
     def with_graph(self, view: View) -> View:
         """The current view with the games' graphs. Only players who talk need them, so they come apart."""
@@ -114,59 +106,43 @@ class HostedBatch:
                 self.workers = 0
         return InProcess(self._make, self.spec, self.count, self._timeout)
 
+    def _call(self, method: str, arguments: Mapping[int, tuple[Any, ...]]) -> list[Any]:
+        assert self._runner is not None
+        calls = [(method, arguments[game]) if game in arguments else None for game in range(self.count)]
+        with self._reporting(lambda game: f"\nIt had been asked for {method}{arguments[game]}."):
+            return list(chain(*self._runner.call("ask", calls)))
+
     @contextmanager
-    def _reporting(self) -> Iterator[None]:
+    def _reporting(self, doing: Callable[[int], str] = lambda _: "") -> Iterator[None]:
         """Give a fault its seed and moves. Any error leaves the games half stepped, so it ends them."""
         try:
             yield
         except FaultError as fault:
             self.close()
             record = Record(self._next_seeds[fault.game]) if fault.resetting else self._records[fault.game]
-            raise record.error(self.spec.name, fault.what) from fault.__cause__
+            raise record.error(self.spec.name, fault.what + doing(fault.game)) from fault.__cause__
         except BaseException:
             self.close()
             raise
 
-    def _per_game(self, values: Any, default: int) -> list[int]:
-        if values is None:
-            return [default] * self.count
-        if np.shape(values) != (self.count,):
-            raise InputError(f"`search` and `active` need the shape ({self.count},), not {np.shape(values)}")
-        return np.asarray(values, int).tolist()
-
-    def _orders(self, actions: Mapping[str, Any], search: list[int], active: list[int]) -> list[Order]:
-        """What each game is to do, checked and put on record."""
+    def _moves(self, actions: Mapping[str, Any], active: np.ndarray) -> list[Move | None]:
+        """Give each active game's move, checked and put on record."""
         native = {role.name: native_actions(self.spec, role, actions, self.count) for role in self.spec.roles}
         allowed = {
             role.name: role.layout.contains(np.asarray(actions[role.name]), self._legal[role.name]).tolist()
             for role in self.spec.roles
         }
-        orders: list[Any] = [None] * self.count
-        for game, record in enumerate(self._records):
-            if active[game]:
-                orders[game] = self._search(record, search[game]) if search[game] > 0 else {}
-                record.add(orders[game])
-        for game, seat in zip(*self._acting, strict=True):
-            if isinstance(move := orders[game], dict):
-                role, lane = self._places[seat]
-                move[seat] = action = native[role.name][game][lane]
-                if not allowed[role.name][game][lane]:
-                    raise FaultError(game, f"was given the illegal action {action} for seat {seat}.")
-        return orders
-
-    def _search(self, record: Record, simulations: int) -> Search:
-        if not self._searchable:
-            raise InputError(
-                f"{self.spec.name} has no tree search, which needs an OpenSpiel game or a `search` method, "
-                "turns, perfect information, and rewards only at the end. Choose another opponent."
-            )
-        return Search(simulations, derive_seed(record.seed, record.length))
-
-    def _note_found_moves(self, moves: Iterable[Order]) -> None:
-        """Replace each order to search with the move that it found."""
+        moves: list[Any] = [{} if each else None for each in active.tolist()]
         for record, move in zip(self._records, moves, strict=True):
             if move is not None:
-                record.moves[-1] = move
+                record.add(move)
+        for game, seat in zip(*self._acting, strict=True):
+            if (move := moves[game]) is not None:
+                role, lane = self._places[seat]
+                move[seat] = action = native[role][game][lane]
+                if not allowed[role][game][lane]:
+                    raise FaultError(game, f"was given the illegal action {action} for seat {seat}.")
+        return moves
 
     def _advance(self, restarted: list[int], view: Any) -> View:
         """Open a record for each new game, and keep what the next step needs of the view."""

@@ -41,11 +41,6 @@ class Hosted:
         self._record: Record | None = None
 
     @property
-    def searchable(self) -> bool:
-        """Whether a batch can let tree search choose moves."""
-        return self.abilities.search and self.spec.turn_based and bool(self.spec.perfect_information)
-
-    @property
     def max_steps(self) -> int:
         """The length beyond which a game counts as endless."""
         is_own = plugins.names_code(self.settings.name)
@@ -89,6 +84,11 @@ class Hosted:
         """A batch of one game for a short trial, which is in a worker only if the settings insist."""
         return self._batch(1, 0 if self.settings.workers == "auto" else self.settings.workers)
 
+    def shown(self) -> tuple[HostedBatch, HostedGame]:
+        """Give a batch of one game that keeps its last position, and the copy that it plays on."""
+        copy, timeout, graph = self.make(), self.settings.timeout, self.abilities.graph
+        return HostedBatch(lambda: _Once(copy), self.spec, 1, timeout=timeout, has_graph=graph), copy
+
     def _batch(self, count: int, workers: int) -> HostedBatch:
         self.require_playable()
         return HostedBatch(
@@ -98,7 +98,6 @@ class Hosted:
             timeout=self.settings.timeout,
             workers=workers,
             workers_optional=self.settings.workers == "auto",
-            searchable=self.searchable,
             has_graph=self.abilities.graph,
         )
 
@@ -138,6 +137,21 @@ class Hosted:
         except GameError:
             return 0.0  # Whether a run fails must not depend on whether there were cores to try.
         return statistics.median(times) / _TRIAL_GAMES
+
+
+class _Once:
+    """A batch restarts a game that has ended. This wrapper only repeats the game's first frame."""
+
+    def __init__(self, game: HostedGame) -> None:
+        self._game = game
+        self._opening: Frame | None = None
+
+    def reset(self, seed: int) -> Frame:
+        self._opening = self._opening or self._game.reset(seed)
+        return self._opening
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._game, name)
 
 
 def best_workers(step_seconds: float, count: int, cores: int) -> int:

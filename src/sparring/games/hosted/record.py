@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections import deque
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -12,13 +12,6 @@ from sparring.errors import GameError
 from sparring.plugins import describe_error
 
 _MOVES_KEPT = 5000  # A game that never ends must not fill the memory.
-
-
-class Search(NamedTuple):
-    """An order to play the move that the game's own search finds."""
-
-    simulations: int
-    seed: int
 
 
 Move = Mapping[int, Any]
@@ -39,9 +32,9 @@ class Record:
     def __init__(self, seed: int) -> None:
         self.seed = seed
         self.length = 0
-        self.moves: deque[Move | Search] = deque(maxlen=_MOVES_KEPT)
+        self.moves: deque[Move] = deque(maxlen=_MOVES_KEPT)
 
-    def add(self, move: Move | Search) -> None:
+    def add(self, move: Move) -> None:
         self.length += 1
         self.moves.append(move)
 
@@ -69,8 +62,6 @@ def describe(error: BaseException) -> str:
     return describe_error(error, in_libraries=True)
 
 
-def _show(move: Move | Search) -> str:
-    if isinstance(move, Search):
-        return str(move)
+def _show(move: Move) -> str:
     plain = json.dumps(list(move.values()), default=lambda array: np.asarray(array).tolist())
     return str(dict(zip(move, json.loads(plain), strict=True)))

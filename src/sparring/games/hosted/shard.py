@@ -9,12 +9,9 @@ import numpy as np
 from sparring.errors import GameError
 from sparring.games.contract import Frame, HostedGame, Outcome, View
 from sparring.games.hosted.arrays import Sheet
-from sparring.games.hosted.record import Move, Search
+from sparring.games.hosted.record import Move
 from sparring.games.hosted.watchdog import Heartbeat
 from sparring.games.spec import GameSpec, ranks_from_utilities
-
-Order = Move | Search | None
-"""What a game is to do in a step. None leaves it as it is."""
 
 
 class Shard:
@@ -29,7 +26,6 @@ class Shard:
         self._cutoff = Sheet(spec, count, every_seat=True) if spec.truncates else None
         self._returns = np.zeros((count, spec.num_seats))
         self._opening_rewards: dict[int, Sequence[float]] = {}
-        self._movers = [0] * count
         self._num_teams = spec.num_teams
         # Most games have few distinct endings, and ranking one costs as much as a quick game's step.
         self._rank = lru_cache(256)(lambda *utility: ranks_from_utilities(spec, np.array(utility)))
@@ -45,33 +41,33 @@ class Shard:
         self._opening_rewards.clear()
         self._returns[:] = 0
         for index, seed in enumerate(seeds):
-            self._show(index, self._restart(index, seed))
+            self._sheet.write(index, self._restart(index, seed))
         return self._sheet.view()
 
-    def step(self, orders: Sequence[Order], seeds: Sequence[int]) -> tuple[Outcome, View, list[Order]]:
-        """The outcome, the next view, and the moves played. A game that ends restarts from its seed."""
-        active = [index for index, order in enumerate(orders) if order is not None]
-        self._sheet.clear(slice(None) if len(active) == len(orders) else active)
+    def step(self, moves: Sequence[Move | None], seeds: Sequence[int]) -> tuple[Outcome, View]:
+        """Step the games that have a move. A game that ends restarts from its seed."""
+        active = {index: move for index, move in enumerate(moves) if move is not None}
+        self._sheet.clear(slice(None) if len(active) == len(moves) else list(active))
         reward = np.zeros(self._returns.shape)
-        moves = list(orders)
         endings = {}
-        for index in active:
-            moves[index], frame = self._play(index, orders[index])
+        for index, move in active.items():
+            frame = self._play(index, move)
             reward[index] = frame.reward
             if index in self._opening_rewards:
                 reward[index] += self._opening_rewards.pop(index)
             if frame.terminated or frame.truncated:
                 endings[index] = self._finish(index, frame, self._returns[index] + reward[index])
                 frame = self._restart(index, seeds[index])
-            self._show(index, frame)
-        return self._outcome(reward, endings), self._sheet.view(), moves
+            self._sheet.write(index, frame)
+        return self._outcome(reward, endings), self._sheet.view()
 
-    def ask(self, methods: Sequence[str]) -> list[Any]:
-        """What each game returns from the method, which takes no argument."""
+    def ask(self, calls: Sequence[tuple[str, tuple[Any, ...]] | None]) -> list[Any]:
+        """Give what the games return from their calls, each of which is a method and its arguments."""
         answers = []
-        for index, method in enumerate(methods):
-            self._heartbeat.beat(index)
-            answers.append(getattr(self._games[index], method)())
+        for index, call in enumerate(calls):
+            if call is not None:
+                self._heartbeat.beat(index)
+                answers.append(getattr(self._games[index], call[0])(*call[1]))
         return answers
 
     def close(self) -> None:
@@ -89,18 +85,12 @@ class Shard:
             self._opening_rewards[index] = list(frame.reward)
         return frame
 
-    def _play(self, index: int, order: Any) -> tuple[Move, Frame]:
+    def _play(self, index: int, move: Move) -> Frame:
         self._heartbeat.beat(index)
-        game = self._games[index]
-        move = {self._movers[index]: game.search(*order)} if isinstance(order, Search) else order
-        frame = game.step(move)
+        frame: Frame = self._games[index].step(move)
         if len(frame.reward) != self._returns.shape[1]:
             raise GameError(f"it has {self._spec.num_seats} seats, but gave the rewards {frame.reward}.")
-        return move, frame
-
-    def _show(self, index: int, frame: Frame) -> None:
-        self._sheet.write(index, frame)
-        self._movers[index] = next(iter(frame.observations), 0)
+        return frame
 
     def _finish(self, index: int, frame: Frame, returns: np.ndarray) -> tuple[bool, np.ndarray, np.ndarray]:
         """Whether the game was cut off, its utilities and its ranks."""

@@ -20,7 +20,7 @@ from sparring.games.masking import masked_roles
 from sparring.games.spec import GameSpec
 from sparring.games.variant import Variant, require_same_factory
 from sparring.policies import tables
-from sparring.policies.bots import Bot
+from sparring.policies.actors import Bot
 from sparring.policies.files import Header, StoredPolicy, require_playable
 from sparring.policies.names import is_bot_name
 from sparring.policies.network import Networks, outline_networks

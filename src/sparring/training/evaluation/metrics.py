@@ -4,7 +4,7 @@ import numpy as np
 
 from sparring.games.spec import GameSpec
 from sparring.metagame.scoring import Scores, mean_score
-from sparring.playing.table import Results
+from sparring.playing.results import Results
 from sparring.runs.records import Rating, Standing
 from sparring.training.learner import Learner, Update
 from sparring.training.population import Population

@@ -12,9 +12,9 @@ from sparring.errors import InputError
 from sparring.exact import values
 from sparring.exact.tree import Tree
 from sparring.metagame.payoffs import PayoffTable
-from sparring.playing.roster import against
+from sparring.playing.results import Results
+from sparring.playing.seating import against
 from sparring.playing.stopping import GivenUpError
-from sparring.playing.table import Results
 from sparring.policies.weights import Tensors
 from sparring.training.config.setup import Setup
 from sparring.training.jobs.evaluation_games import EvaluationGames, Shape

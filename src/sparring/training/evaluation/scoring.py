@@ -2,7 +2,7 @@
 
 from sparring.metagame.scoring import Scores, Scoring
 from sparring.playing.calibration import scoring_of
-from sparring.playing.table import Results
+from sparring.playing.results import Results
 from sparring.runs.records import Pairing, RunState
 from sparring.training.config.stages import Stage
 

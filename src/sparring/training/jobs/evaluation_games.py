@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sparring.playing.referee import Referee
-from sparring.playing.table import Results
+from sparring.playing.batches import open_batch
+from sparring.playing.playout import evaluate
+from sparring.playing.results import Results
 from sparring.policies.weights import Tensors
 from sparring.training.jobs.worker_state import WorkerState
 from sparring.training.opponent_cache import OpponentCache
@@ -34,8 +35,8 @@ class EvaluationGames:
         setup, shape, roles = worker.setup, self.shape, [role.name for role in worker.setup.spec.roles]
         cache = worker.keep(shape, lambda: OpponentCache(setup, roles, shape.slots, shape.baselines))
         game, versions = setup.stages[self.stage].game, (self.stage, self.stage)
-        referee = worker.keep_open(shape, versions, lambda: Referee(game, shape.batch_size))
+        batch = worker.keep_open(shape, versions, lambda: open_batch(game, shape.batch_size))
         for index, weights in enumerate(self.weights):
             cache.put(index, weights)
-        seating = cache.roster.seating(self.players, self.random)
-        return referee.play(cache.roster.players, seating, self.home, self.random).results
+        seating = cache.seating.draw(self.players, self.random)
+        return evaluate(batch, cache.seating.players, seating, self.home, self.random).results

@@ -18,19 +18,12 @@ from sparring.algorithms.algorithm import Numbers, Weights
 from sparring.algorithms.updating import InProgress, Learned, nothing_open
 from sparring.compiling import shapes_of
 from sparring.errors import InputError
-from sparring.playing.players import Players, Stack
-from sparring.playing.referee import new_key
-from sparring.playing.rollout import (
-    Draw,
-    HostedArena,
-    Rollout,
-    Running,
-    Trajectory,
-    open_arena,
-    open_arena_jit,
-    roll_compiled,
-)
-from sparring.playing.table import Results
+from sparring.playing.batches import Batch, open_batch
+from sparring.playing.host import new_key
+from sparring.playing.networks import NetworkActor, Stack
+from sparring.playing.players import Players
+from sparring.playing.results import Results
+from sparring.playing.rollout import Arena, Draw, Rollout, Running, Trajectory, open_arena, roll
 from sparring.policies.network import Networks
 from sparring.policies.weights import Tensors
 from sparring.training.config.setup import Setup
@@ -41,7 +34,7 @@ from sparring.training.opponent_cache import OpponentCache
 
 logger = logging.getLogger("sparring")
 _versions = count()
-_arena_shapes, _rollout_shapes = shapes_of(open_arena), shapes_of(roll_compiled)
+_arena_shapes, _rollout_shapes = shapes_of(open_arena), shapes_of(roll)
 
 
 class UpdateInputs(NamedTuple):
@@ -62,8 +55,9 @@ class UpdateInputs(NamedTuple):
         cache = worker.keep(
             ("cache", self.learner), partial(OpponentCache.for_learner, worker.setup, self.learner)
         )
-        players = cache.roster.players
-        return Players({}, (self.opponents.tree(lambda: cache.stack), *players.stacks[1:]), players.bots)
+        players = cache.seating.players
+        stacks = self.opponents.tree(lambda: cache.stack), *players.networks.stacks[1:]
+        return Players(NetworkActor({}, stacks), players.bots)
 
 
 class TrainingGames(Protocol):
@@ -187,24 +181,24 @@ class PlayAndLearn:
         self, worker: WorkerState
     ) -> tuple[Portable[Weights], Portable[InProgress], Running, Learned]:
         name, stage, _, draw, numbers = self.inputs
-        game: Any = worker.setup.stages[stage].game
+        batch = open_batch(worker.setup.stages[stage].game, len(self.home))
         plan = worker.setup.plan(stage, name)
         weights, others = self.weights.tree(partial(_outline, worker, name)), self.inputs.others(worker)
         players = updating.with_learner(others, weights.networks, numbers)
-        games = self._games(worker, game, players)
+        games = self._games(worker, batch, players)
         weights, games, summary = updating.play_and_learn(
-            game, plan, numbers, weights, games, others, draw, self.keys[1]
+            batch, plan, numbers, weights, games, others, draw, self.keys[1]
         )
         summary.faults.check(plan.spec, players)
         return Portable(weights), Portable(games), games.arena.running(), summary.checked(plan.spec.name)
 
-    def _games(self, worker: WorkerState, game: Any, players: Players) -> InProgress:
+    def _games(self, worker: WorkerState, batch: Batch, players: Players) -> InProgress:
         draw, key = self.inputs.draw, self.keys[0]
 
         def shapes() -> InProgress:
-            arena = _arena_shapes(game, game.spec, players, draw, self.home, key)
-            _, rollout = _rollout_shapes(game, players, draw, arena, 1, key)
-            return InProgress(arena, nothing_open(game.spec, rollout.trajectory))
+            arena = _arena_shapes(batch, players, draw, self.home, key)
+            _, rollout = _rollout_shapes(batch, players, draw, arena, 1, key)
+            return InProgress(arena, nothing_open(batch.game.spec, rollout.trajectory))
 
         outline = partial(worker.keep, ("games", self.inputs.learner, self.inputs.stage), shapes)
         if self.games is not None:
@@ -212,7 +206,7 @@ class PlayAndLearn:
                 return self.games.tree(outline, "The saved state of the games")
             except InputError as error:
                 logger.warning("%s. The games in progress start again.", error)
-        return outline()._replace(arena=open_arena_jit(game, game.spec, players, draw, self.home, key))
+        return outline()._replace(arena=open_arena(batch, players, draw, self.home, key))
 
 
 @dataclass(frozen=True)
@@ -228,15 +222,27 @@ class Play:
     def __call__(self, worker: WorkerState) -> tuple[Rollout, Running, bool]:
         """It also says whether the games were those of the update before."""
         name, stage, _, draw, numbers = self.inputs
-        game: Any = worker.setup.stages[stage].game
-        plan = worker.setup.plan(stage, name)
+        game, length = worker.setup.stages[stage].game, worker.setup.plan(stage, name).settings.length
         networks = self.networks.tree(lambda: _outline(worker, name).networks)
         players = updating.with_learner(self.inputs.others(worker), networks, numbers)
-        arena = worker.keep_open(
-            (name, self.shard), self.versions, partial(HostedArena, game, self.home, self.keys[0])
+        shard = worker.keep_open(
+            (name, self.shard), self.versions, lambda: _Shard(open_batch(game, len(self.home)))
         )
-        continued = arena.running() is not None
-        return arena.roll(players, draw, plan.settings.length, self.keys[1]), arena.running(), continued
+        continued = shard.arena is not None
+        arena = shard.arena or open_arena(shard.batch, players, draw, self.home, self.keys[0])
+        shard.arena, rollout = roll(shard.batch, players, draw, arena, length, self.keys[1])
+        return rollout, shard.arena.running(), continued
+
+
+@dataclass
+class _Shard:
+    """A shard is the part of a learner's hosted games that one worker keeps between updates."""
+
+    batch: Batch
+    arena: Arena | None = None
+
+    def close(self) -> None:
+        self.batch.close()
 
 
 @dataclass(frozen=True)

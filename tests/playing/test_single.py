@@ -1,10 +1,11 @@
+from contextlib import closing
+
 import numpy as np
 import pytest
 
 from sparring.games.catalog import make_game
-from sparring.playing.exhibition import Exhibition
-from sparring.policies.bots import RandomBot
-from sparring.runs.policies import parse_policy
+from sparring.playing.single import SingleGame
+from sparring.policies.bots import RandomBot, search_bot
 
 from toys import library_games
 from toys.untrained_policies import make_policy
@@ -14,25 +15,24 @@ def test_a_policy_with_memory_plays_as_it_does_alone():
     game = make_game("tic_tac_toe")
     policy, random, remembered = make_policy(game.spec, memory=8), np.random.default_rng(0), 0
     for _ in range(8):
-        player = policy.start(0, greedy=True)
-        with Exhibition(game, [policy, RandomBot()], [0, 1], random, greedy=True) as shown:
+        player, board = policy.start(0, greedy=True), np.zeros((9, 2), np.int8)
+        with closing(SingleGame(game, [policy, RandomBot()], [0, 1], random, greedy=True)) as shown:
             while shown.ending is None:
-                if 0 in (moves := shown.decide()):
-                    seen = shown.observation(0), np.isin(range(9), shown.legal_actions(0))
-                    assert moves[0] == player.act(*seen)
-                    remembered += moves[0] != policy.start(0, greedy=True).act(*seen)
-                shown.play(moves)
+                ((seat, move),) = shown.step().items()
+                if seat == 0:
+                    seen = board.reshape(3, 3, 2), ~board.any(axis=1)
+                    assert move == player.act(*seen)
+                    remembered += move != policy.start(0, greedy=True).act(*seen)
+                board[move, seat] = 1
     assert remembered, "memory never mattered, so this showed nothing"
 
 
 def test_a_hosted_game_searches_for_its_bot():
     game, random = make_game("openspiel:tic_tac_toe"), np.random.default_rng(0)
     for _ in range(10):
-        with Exhibition(
-            game, [RandomBot(), parse_policy("mcts:2000").player(game)], [0, 1], random, False
-        ) as shown:
+        with closing(SingleGame(game, [RandomBot(), search_bot(2000, game)], [0, 1], random, False)) as shown:
             while shown.ending is None:
-                shown.play(shown.decide())
+                shown.step()
             assert shown.ending.rank[1] == 0
             assert shown.render().count(".") == 9 - shown.steps
 

@@ -1,5 +1,6 @@
 import os
 import signal
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -9,8 +10,9 @@ from sparring.errors import GameError
 from sparring.games.catalog import make_game
 from sparring.games.settings import GameSettings
 from sparring.playing import stopping
-from sparring.playing.referee import Referee
-from sparring.playing.roster import gather
+from sparring.playing.batches import open_batch
+from sparring.playing.playout import evaluate
+from sparring.playing.seating import gather
 from sparring.policies.bots import RandomBot
 
 from toys import small_runs
@@ -18,10 +20,9 @@ from toys.long_games import Walk
 
 
 def play(game):
-    roster = gather([RandomBot()], 2)
-    with Referee(game, 2) as referee:
-        seating = np.full((2, 2), roster.players.first_bot)
-        return referee.play(roster.players, seating, np.zeros(2, int), np.random.default_rng(0)).results
+    players, seating = gather([RandomBot()], 2).players, np.ones((2, 2), int)
+    with closing(open_batch(game, 2)) as batch:
+        return evaluate(batch, players, seating, np.zeros(2, int), np.random.default_rng(0)).results
 
 
 def walk(length, prize=1.0, view=0.0):

@@ -1,0 +1,131 @@
+"""One actor plays for the learner and for all frozen networks, so that their moves are sampled together."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
+
+from sparring.games.compiled import select
+from sparring.games.spec import Role
+from sparring.playing.lanes import padded
+from sparring.playing.players import LEARNER
+from sparring.playing.tiles import over_tiles
+from sparring.policies.actors import Choice, Decisions, Inputs
+from sparring.policies.distributions import distribution, logits_size, random_actions
+from sparring.policies.network import Network, Networks
+
+
+class Stack(eqx.Module):
+    """A stack holds frozen policies of one architecture. Every array has a first axis of `size`."""
+
+    networks: Networks
+    size: int = eqx.field(static=True)
+
+    @classmethod
+    def of(cls, policies: Sequence[Networks]) -> "Stack":
+        def stacked(*leaves: Any) -> Any:
+            return np.stack(leaves) if eqx.is_array(leaves[0]) else leaves[0]
+
+        return cls(jax.tree.map(stacked, *policies), len(policies))
+
+    def network(self, role: str, index: Int[Array, ""]) -> Network:
+        return jax.tree.map(lambda leaf: leaf[index] if eqx.is_array(leaf) else leaf, self.networks[role])
+
+
+class NetworkActor(eqx.Module):
+    """This actor samples each row's action from the network in the row's slot."""
+
+    learner: Networks
+    """There is no learner outside training."""
+    stacks: tuple[Stack, ...] = ()
+    greedy: bool = eqx.field(static=True, default=False)
+    exploration: Float[Array, ""] | None = None
+    """This is the chance that the learner makes a random move in place of its own."""
+    wiring: Bool[Any, "S S"] | None = None
+    """The wiring cuts the game's graph: the row's seat can hear the column's only where it is true."""
+
+    @property
+    def slots(self) -> int:
+        return 1 + sum(stack.size for stack in self.stacks)
+
+    @property
+    def memory_size(self) -> int:
+        return max((each.memory_size for _, group in self.groups() for each in group.values()), default=0)
+
+    @property
+    def message_size(self) -> int:
+        return max((each.message_size for _, group in self.groups() for each in group.values()), default=0)
+
+    def groups(self) -> Iterator[tuple[range, Networks]]:
+        """Give the slots and the networks of the learner, and then of each stack."""
+        first = 0
+        for networks, size in ((self.learner, 1), *((stack.networks, stack.size) for stack in self.stacks)):
+            yield range(first, first + size), networks
+            first += size
+
+    def act(self, game: Any, role: Role, inputs: Inputs, random: PRNGKeyArray) -> Choice:
+        logits, memory, value = self._outputs(role, inputs)
+        policy = distribution(role.layout, logits, inputs.legal)
+        action = policy.mode() if self.greedy else policy.sample(random)
+        if self.exploration is not None:
+            coin_key, move_key = jax.random.split(jax.random.fold_in(random, 1))
+            explores = (inputs.slot == LEARNER) & jax.random.bernoulli(
+                coin_key, self.exploration, value.shape
+            )
+            action = select(explores, random_actions(role.layout, inputs.legal, move_key), action)
+        seen = inputs.observation, inputs.legal, inputs.memory
+        decisions = Decisions(*seen, action, logits, policy.log_probability(action), value)
+        return Choice(
+            role.layout.scale(action, jnp), memory, decisions if role.name in self.learner else None
+        )
+
+    def over_stacks(
+        self, role: str, slot: Int[Array, "N"], function: Callable[[Network, Array], Any], results: Any
+    ) -> Any:
+        """Overwrite the results of each frozen network's rows with `function(network, rows)`."""
+        for (slots, _), stack in zip(list(self.groups())[1:], self.stacks, strict=True):
+
+            def on_tile(index: Array, rows: Array, stack: Stack = stack) -> Any:
+                return function(stack.network(role, index), rows)
+
+            if role in stack.networks:
+                results = over_tiles(on_tile, slot - slots.start, stack.size, results)
+        return results
+
+    def _outputs(self, role: Role, inputs: Inputs) -> tuple[Array, Array, Array]:
+        """Give the logits, the next memory and the learner's value."""
+        count, width = inputs.memory.shape
+        logits, memory, value = jnp.zeros((count, logits_size(role.layout))), inputs.memory, jnp.zeros(count)
+
+        def run(network: Network, rows: Inputs) -> tuple[Array, Array]:
+            # A network that talks has run its trunk already, to make its message.
+            said = rows.message[:, : network.message_size]
+            perceived = said if network.channel else network.perceive(rows.observation)
+            return features(network, perceived, rows.memory, rows.inbox)
+
+        if learner := self.learner.get(role.name):  # Most rows are its own, so it takes all in one product.
+            found, memory = run(learner, inputs)
+            logits, value = learner.heads(found, memory, inputs.observation, inputs.global_state)
+
+        def frozen(network: Network, rows: Array) -> tuple[Array, Array]:
+            found, remembered = run(network, inputs.rows(rows))
+            return network.logits(found, remembered), padded(remembered, width)
+
+        return *self.over_stacks(role.name, inputs.slot, frozen, (logits, padded(memory, width))), value
+
+
+def features(network: Network, perceived: Array, memory: Array, inbox: Array) -> tuple[Array, Array]:
+    """Give the features and the next memory. Memories and inboxes may be wider than the network's own."""
+    found = network.listen(perceived, inbox[:, : network.inbox_size])
+    return found, network.remember(found, memory[:, : network.memory_size])
+
+
+def logits_and_value(
+    network: Network, observation: Array, memory: Array, inbox: Array, global_state: Array | None
+) -> tuple[Float[Array, "N _"], Float[Array, "N"]]:
+    found, remembered = features(network, network.perceive(observation), memory, inbox)
+    return network.heads(found, remembered, observation, global_state)

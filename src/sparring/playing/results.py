@@ -1,0 +1,49 @@
+"""Results are what is reported about games that have ended."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from jaxtyping import Bool, Float, Int
+
+from sparring.games.spec import GameSpec
+from sparring.metagame.scoring import Scores, Scoring
+
+
+class Results(NamedTuple):
+    """Results hold finished games along any leading axes. The seating holds each team's slot."""
+
+    seating: Int[Any, "... P"]
+    home: Int[Any, "..."]
+    rank: Int[Any, "... P"]
+    utility: Float[Any, "... S"]
+    returns: Float[Any, "... S"]
+    """The returns are the summed rewards, shaping included."""
+    length: Int[Any, "..."]
+    truncated: Bool[Any, "..."]
+
+    @classmethod
+    def blank(cls, spec: GameSpec, seating: Any, home: Any) -> "Results":
+        """Give zeros as the results of these games."""
+        seats, games = np.zeros((len(home), spec.num_seats), np.float32), np.zeros(len(home), np.int32)
+        return cls(
+            seating, home, np.zeros((len(home), spec.num_teams), np.int32), seats, seats, games, games > 0
+        )
+
+    @classmethod
+    def none(cls, spec: GameSpec) -> "Results":
+        return cls.blank(spec, np.zeros((0, spec.num_teams), int), np.zeros(0, int))
+
+    def reversed(self) -> "Results":
+        """Give the same games of two teams from the other one's side."""
+        return self._replace(home=1 - self.home)
+
+    def where(self, chosen: Any) -> "Results":
+        return Results(*(np.asarray(column)[chosen] for column in self))
+
+    def scored(self, spec: GameSpec, scoring: Scoring) -> Scores:
+        return scoring.scores(spec, self.home, self.utility, self.rank)
+
+    def home_mean(self, spec: GameSpec, by_seat: np.ndarray) -> np.ndarray:
+        """Take the mean of a quantity over the home team's seats."""
+        members = spec.teams[None] == self.home[:, None]
+        return (by_seat * members).sum(axis=1, dtype=float) / members.sum(axis=1)

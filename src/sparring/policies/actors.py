@@ -1,0 +1,80 @@
+"""This is the protocol for whoever acts in a batch of games: networks, bots, search and people."""
+
+from typing import Any, NamedTuple, Protocol
+
+import jax
+from jaxtyping import Array, Bool, Float, Int, Shaped
+
+from sparring.games.contract import State
+from sparring.games.spec import Role
+
+
+class Inputs(NamedTuple):
+    """Inputs are the decisions that one role has to make at one step, with a row for each."""
+
+    slot: Int[Array, "N"]
+    """The slot says which of the batch's players is to decide."""
+    game: Int[Array, "N"]
+    seat: Int[Array, "N"]
+    observation: Shaped[Array, "N D"]
+    legal: Bool[Array, "N A"]
+    memory: Float[Array, "N M"]
+    """A seat's memory starts each game as zeros. It begins with what the seat's actor last left there."""
+    message: Float[Array, "N _"]
+    inbox: Float[Array, "N _"]
+    states: State = None
+    """The true states are indexed by `game`. Only compiled code in a compiled game has them."""
+    global_state: Shaped[Array, "G _"] | None = None
+
+    def rows(self, index: Any) -> "Inputs":
+        *by_row, states, global_state = self
+        return Inputs._make((*(column[index] for column in by_row), states, global_state))
+
+    def state(self) -> State:
+        """Give the true state of each row's game."""
+        return jax.tree.map(lambda column: column[self.game], self.states)
+
+
+class Decisions(NamedTuple):
+    """Decisions are what a learner saw and did, for training. Other players' rows mean nothing."""
+
+    observation: Shaped[Array, "... D"]
+    legal: Bool[Array, "... A"]
+    memory: Float[Array, "... M"]
+    """The memory is as it was before the decision."""
+    action: Shaped[Array, "..."]
+    logits: Float[Array, "... _"]
+    log_probability: Float[Array, "..."]
+    value: Float[Array, "..."]
+
+
+class Choice(NamedTuple):
+    """A choice is an actor's answer to its inputs. An actor leaves out the parts that it does not have."""
+
+    action: Shaped[Any, "N *action"]
+    memory: Float[Any, "N _"] | None = None
+    decisions: Decisions | None = None
+
+
+class Actor(Protocol):
+    """An actor turns inputs into actions. It keeps `memory_size` numbers for each seat of each game."""
+
+    @property
+    def memory_size(self) -> int: ...
+
+    def act(self, game: Any, role: Role, inputs: Inputs, random: Any) -> Choice:
+        """Choose for every row. `game` is the compiled game, if it is one, and `random` is a JAX key."""
+
+
+class Bot(Actor, Protocol):
+    """A bot is an actor without weights. It is hashable, since compiled code is specialised to its bots."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def on_host(self) -> bool:
+        """A bot on the host is plain Python, which is called once for each decision and may raise.
+
+        It gets NumPy rows, a seed for each as `random`, and as `game` a hosted game's `HostedBatch`.
+        """
