@@ -1,8 +1,11 @@
 import pytest
 
+import sparring
 from sparring.reporting.progress import describe
 from sparring.runs.records import Position, Rating, Standing
 from sparring.training.callbacks import Progress
+
+from toys.sweeps import BAIRD, PSRO
 
 
 @pytest.mark.parametrize(
@@ -14,3 +17,11 @@ def test_a_rating_that_may_be_chance_is_not_shown_as_progress(value, shown):
     standings = {"main": Standing(steps=1, rating=rating, scores={"random": 0.6})}
     progress = Progress(Position(budget=2, stage_name="main"), 1, standings, None, {})
     assert describe(progress)[1] == f"rating {shown} score against random 0.60"
+
+
+def test_the_display_shows_a_run_and_a_sweep_as_plain_lines(tmp_path, capsys):
+    sparring.train(PSRO, out=tmp_path / "run")
+    assert capsys.readouterr().err.splitlines()[-1].startswith("12 of 12 steps, ")
+    sparring.sweep(BAIRD, out=tmp_path / "sweep", runs=2)
+    shown = capsys.readouterr().err.splitlines()
+    assert shown == [f"Sweeping into {tmp_path / 'sweep'}", "0 of 2 runs", "2 of 2 runs"]
