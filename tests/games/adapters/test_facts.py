@@ -1,5 +1,6 @@
 import importlib
 
+import pyspiel
 import pytest
 
 from sparring.errors import InputError
@@ -98,3 +99,24 @@ def test_ataris_doubles_pair_the_first_with_the_third():
 def test_a_jaxmarl_game_that_the_table_lacks_is_tested_in_random_games(monkeypatch):
     monkeypatch.setattr(jaxmarl, "known_facts", lambda library, game: None)
     assert make_game("jaxmarl:coin_game", num_outer_steps=1, shared_rewards=True).spec.num_teams == 1
+
+
+@pytest.mark.parametrize(
+    ("reference", "others"),
+    [
+        ("tic_tac_toe", ["tic_tac_toe", "pgx:tic_tac_toe", "pettingzoo:tictactoe_v3"]),
+        ("kuhn_poker", ["kuhn_poker", "pgx:kuhn_poker"]),
+        ("leduc_poker", ["leduc_poker", "pgx:leduc_holdem", "pettingzoo:leduc_holdem_v4"]),
+        ("matrix_rps", ["rock_paper_scissors", "pettingzoo:rps_v2"]),
+        pytest.param("backgammon", ["pgx:backgammon"], marks=pytest.mark.slow),
+        pytest.param("chess", ["pgx:chess", "pettingzoo:chess_v6"], marks=pytest.mark.slow),
+        pytest.param("hanabi", ["pettingzoo:hanabi_v5", "jaxmarl:hanabi"], marks=pytest.mark.slow),
+    ],
+)
+def test_every_library_says_of_a_game_what_openspiel_says(reference, others):
+    kind = pyspiel.load_game(reference).get_type()
+    for name in others:
+        spec = make_game(name).spec
+        assert spec.perfect_information is (kind.information == kind.Information.PERFECT_INFORMATION), name
+        assert spec.zero_sum is (kind.utility == kind.Utility.ZERO_SUM), name
+        assert spec.deterministic in (None, kind.chance_mode == kind.ChanceMode.DETERMINISTIC), name

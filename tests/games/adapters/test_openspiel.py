@@ -32,8 +32,9 @@ def frames(game, seed):
 @pytest.mark.parametrize(("name", "width", "actions"), [("kuhn_poker", 11, 2), ("leduc_poker", 30, 3)])
 def test_two_player_poker_takes_the_built_in_spec(name, width, actions):
     seen = Box((width,), 0, 1, "int8")
-    expected = GameSpec.symmetric(name, seen, Discrete(actions), turn_based=True, zero_sum=True)
-    assert hosted(name).spec == hosted(f"{name}(players=2)").spec == expected
+    facts = {"turn_based": True, "perfect_information": False, "zero_sum": True}
+    expected = GameSpec.symmetric(name, seen, Discrete(actions), **facts)
+    assert hosted(name).spec == hosted(f"{name}(players=2)").spec == make_game(name).spec == expected
     assert hosted(name, players=3).spec.name == f"openspiel:{name}(players=3)"
 
 

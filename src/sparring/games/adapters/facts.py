@@ -1,24 +1,31 @@
-"""What the libraries' documentation says about their games, and their code does not."""
+"""The table of facts holds what other libraries' pages say about their games, and their code does not."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from typing import Any
 
+from sparring.errors import InputError
 from sparring.games.settings import GameSettings, Teams
 from sparring.settings import fold
 
 
 @dataclass(frozen=True)
 class Facts:
-    """A game without any is one whose agents' names give its teams."""
+    """What is known about one game. By default, its agents' names give its teams."""
 
     allies: tuple[str, ...] | None = None
     """The agents whose names start with one of these form a team, and any others a second one."""
     allied_by: str | None = None
     """The argument that makes all the agents one team."""
     spec: Mapping[str, Any] = field(default_factory=dict)
-    """Values for the fields of `GameSpec`."""
+    """These values go to the fields of `GameSpec`. What they leave out stays unknown."""
+    refusal: str | None = None
+    """This clause says why the game cannot be played."""
+    history: int = 0
+    """The observation leaves out the moves so far, of which there are at most this many."""
+    built_in: bool = False
+    """With default parameters, this is the built-in game of the same name, and shares its policies."""
 
     def teams(self, names: Sequence[str], settings: GameSettings) -> Teams:
         if self.allied_by and fold(settings.args.get(self.allied_by)) in ("true", "1"):
@@ -33,15 +40,17 @@ class Facts:
 _EVERYONE = ("",)
 NAMED, COOPERATIVE = Facts(), Facts(_EVERYONE)
 _CRYPTO, _WORLD_COMM = Facts(("alice", "bob")), Facts(("leadadversary", "adversary"))
-_BOARD = {"zero_sum": True, "perfect_information": True, "truncates": False, "append_seat": False, "stake": 1}
-_HIDDEN = {"perfect_information": False, "append_seat": True}
+_OPEN = {"perfect_information": True, "zero_sum": True, "truncates": False, "append_seat": False}
+_BOARD = Facts(spec=_OPEN | {"deterministic": True, "stake": 1})
+_CARDS = {"perfect_information": False, "truncates": False}
+_PGX_CARDS = _CARDS | {"append_seat": True}
 
 _TABLE: dict[str, dict[str, Facts]] = {
     "pettingzoo.classic": {
-        "chess connect_four go tictactoe": Facts(spec=_BOARD),
-        "leduc_holdem texas_holdem*": Facts(spec={"zero_sum": True, "truncates": False}),
-        "hanabi": Facts(_EVERYONE, spec={"truncates": False}),
-        "rps": Facts(spec={"zero_sum": True}),
+        "chess connect_four go tictactoe": _BOARD,
+        "leduc_holdem texas_holdem*": Facts(spec=_CARDS | {"zero_sum": True}),
+        "hanabi": Facts(_EVERYONE, spec=_CARDS),
+        "rps": Facts(spec={"perfect_information": False, "zero_sum": True}),
     },
     "pettingzoo.butterfly": {"cooperative_pong knights_archers_zombies pistonball": COOPERATIVE},
     "pettingzoo.sisl": {"multiwalker pursuit waterworld": COOPERATIVE},
@@ -61,12 +70,16 @@ _TABLE: dict[str, dict[str, Facts]] = {
         "ant_* halfcheetah_* hopper_* humanoid_* walker2d_*": COOPERATIVE,
         "MPE_simple_crypto": _CRYPTO,
         "MPE_simple_world_comm": _WORLD_COMM,
-        "hanabi": Facts(_EVERYONE, spec={"turn_based": True}),
+        "hanabi": Facts(_EVERYONE, spec={"perfect_information": False, "turn_based": True}),
         # Its deadline is a rule, and its prisoners need to know who they are.
         "switch_riddle": Facts(_EVERYONE, spec={"truncates": False, "append_seat": True}),
         "coin_game": Facts(allied_by="shared_rewards"),
+        "storm*": Facts(refusal="it does not key observations and rewards by agent, as JaxMARL asks"),
+        "MPE_simple_facmac*": Facts(refusal="its prey is scripted; MPE_simple_tag_v3 lets both sides play"),
+        "LearnedPolicyEnemySMAX": Facts(refusal="its enemy needs a Flax policy; SMAX lets both sides play"),
     },
     "openspiel": {
+        "kuhn_poker leduc_poker": Facts(built_in=True),
         "bridge euchre spades tiny_bridge_4p python_team_dominoes": Facts(("player_0", "player_2")),
         "lewis_signaling trade_comm": COOPERATIVE,
         # Each player is out for itself, though interests may overlap or alliances change with the deal.
@@ -74,14 +87,15 @@ _TABLE: dict[str, dict[str, Facts]] = {
         "crazy_eights dou_dizhu hearts *_poker oh_hell skat": NAMED,
     },
     "pgx": {
-        "kuhn_poker": Facts(spec=_HIDDEN | {"stake": 2}),
-        "leduc_holdem": Facts(spec=_HIDDEN | {"stake": 13}),
-        "sparrow_mahjong": Facts(spec=_HIDDEN),
-        "backgammon": Facts(spec={"stake": 3}),
-        "*chess *shogi connect_four go_* hex othello tic_tac_toe": Facts(spec={"stake": 1}),
+        "*chess *shogi connect_four go_* hex othello tic_tac_toe": _BOARD,
+        "backgammon": Facts(spec=_OPEN | {"deterministic": False, "stake": 3}),
+        "kuhn_poker": Facts(spec=_PGX_CARDS | {"stake": 2}, history=3),
+        "leduc_holdem": Facts(spec=_PGX_CARDS | {"stake": 13}, history=8),
+        "sparrow_mahjong": Facts(spec=_PGX_CARDS),
+        "bridge_bidding": Facts(refusal="pgx needs downloaded tables of deals for it"),
     },
 }
-"""By library, and then by patterns for the games' names without their versions. The first match holds."""
+"""The keys are libraries, and then patterns for games' names without versions. The first match holds."""
 
 
 def known_facts(library: str, game: str) -> Facts | None:
@@ -91,6 +105,12 @@ def known_facts(library: str, game: str) -> Facts | None:
     games = next((games for package, games in _TABLE.items() if f"{library}.".startswith(f"{package}.")), {})
     matches = (facts for keys, facts in games.items() if any(fnmatchcase(name, key) for key in keys.split()))
     return next(matches, None)
+
+
+def require_supported(library: str, game: str) -> None:
+    """Refuse a game that is known not to work, with the reason."""
+    if (facts := known_facts(library, game)) and facts.refusal:
+        raise InputError(f"{library}:{game} cannot be played: {facts.refusal}.")
 
 
 def with_known_teams(settings: GameSettings, names: Sequence[str], facts: Facts | None) -> GameSettings:

@@ -16,7 +16,7 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 from sparring.errors import InputError, suggest
 from sparring.games import spaces
 from sparring.games.actions import ActionLayout
-from sparring.games.adapters.facts import known_facts, with_known_teams
+from sparring.games.adapters.facts import known_facts, require_supported, with_known_teams
 from sparring.games.adapters.seating import infer_seats
 from sparring.games.adapters.settling import random_teams
 from sparring.games.arguments import UnknownArgumentError, check_arguments, with_truth_values
@@ -28,11 +28,6 @@ from sparring.games.spec import GameSpec
 from sparring.plugins import import_extra, user_code
 
 _WORLD_STATE = "world_state"
-_REFUSED = {
-    "storm": "it does not key observations and rewards by agent, as JaxMARL's own interface asks",
-    "MPE_simple_facmac": "its prey is scripted and cannot learn; MPE_simple_tag_v3 lets both sides play",
-    "LearnedPolicyEnemySMAX": "it needs a Flax policy for the enemy; SMAX lets both sides play",
-}
 
 
 @contextlib.contextmanager
@@ -116,9 +111,7 @@ def open_game(game_id: str, settings: GameSettings) -> CompiledGame:
     if _plain(game_id) not in known:
         raise InputError(f"JaxMARL has no environment '{game_id}'. {suggest(game_id, known)}")
     game_id = known[_plain(game_id)]
-    for prefix, reason in _REFUSED.items():
-        if game_id.startswith(prefix):
-            raise InputError(f"jaxmarl:{game_id} cannot be played: {reason}.")
+    require_supported("jaxmarl", game_id)
     with user_code(f"jaxmarl:{game_id} cannot be opened: it"):
         env = _make(library, game_id, settings)
         game = JaxMarlGame(env, _describe(env, game_id, settings))

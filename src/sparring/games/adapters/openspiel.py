@@ -19,7 +19,6 @@ from sparring.games.settings import GameSettings
 from sparring.games.spec import GameSpec
 from sparring.plugins import import_extra, user_code
 
-_BUILT_IN = {"kuhn_poker()": "kuhn_poker", "leduc_poker()": "leduc_poker"}
 _SEED_PARAMETER = "rng_seed"
 _MOST_DEALS = 1000
 _PROBE_DECISIONS = 64
@@ -218,19 +217,21 @@ def _facts(game: Any) -> Facts | None:
 
 def _describe(game: Any, settings: GameSettings) -> GameSpec:
     kind, players, canonical = game.get_type(), game.num_players(), _canonical(game)
-    shape = _tensor_shape(game)
-    if canonical in _BUILT_IN:
-        observation = spaces.Box(shape, 0, 1, "int8")
+    shape, facts = _tensor_shape(game), known_facts("openspiel", kind.short_name)
+    if facts and facts.built_in and canonical == f"{kind.short_name}()":
+        name, observation = kind.short_name, spaces.Box(shape, 0, 1, "int8")
     else:
-        observation = spaces.Box(shape, channels_first=len(shape) == 3)
+        name, observation = f"openspiel:{canonical}", spaces.Box(shape, channels_first=len(shape) == 3)
     names, action = _names(game), spaces.Discrete(game.num_distinct_actions())
     turn_based, zero_sum = kind.dynamics == kind.Dynamics.SEQUENTIAL, kind.utility == kind.Utility.ZERO_SUM
     return GameSpec(
-        _BUILT_IN.get(canonical, f"openspiel:{canonical}"),
+        name,
         *infer_seats(names, [observation] * players, [action] * players, settings),
         turn_based=turn_based,
         perfect_information=turn_based and kind.information == kind.Information.PERFECT_INFORMATION,
         zero_sum=zero_sum,
+        # OpenSpiel does not say whether chance events come only in the deal.
+        deterministic=kind.chance_mode == kind.ChanceMode.DETERMINISTIC or None,
         stake=max(game.max_utility(), -game.min_utility()) if zero_sum else None,
         append_seat=not _shows_seat(game) and players > 1,
     )

@@ -36,7 +36,7 @@ _PACKAGES = (*(f"pettingzoo.{family}" for family in _FAMILIES), "mpe2", "magent2
 _VERSION = re.compile(r"_v\d+$")
 _STATED = {
     "stake": float,
-    **dict.fromkeys(("zero_sum", "perfect_information", "truncates", "append_seat"), bool),
+    **dict.fromkeys(("zero_sum", "perfect_information", "deterministic", "truncates", "append_seat"), bool),
 }
 
 
@@ -74,7 +74,7 @@ def adapt(env: Any, settings: GameSettings) -> AECGame | ParallelGame:
     """An AEC or parallel environment as a hosted game.
 
     Its `metadata` may state `teams`, `channels_first`, and the spec's `zero_sum`, `stake`,
-    `perfect_information`, `truncates` and `append_seat`.
+    `perfect_information`, `deterministic`, `truncates` and `append_seat`.
     """
     if not is_environment(env):
         raise InputError(f"{settings.name} gave a {type(env).__name__}, not an AECEnv or a ParallelEnv")

@@ -13,14 +13,12 @@ from jaxtyping import Array, Bool, Float, Int, Int8, PRNGKeyArray
 
 from sparring.errors import InputError, suggest
 from sparring.games import spaces
-from sparring.games.adapters.facts import Facts, known_facts
+from sparring.games.adapters.facts import Facts, known_facts, require_supported
 from sparring.games.arguments import check_arguments
 from sparring.games.contract import CompiledGame, Status
 from sparring.games.settings import GameSettings
 from sparring.games.spec import GameSpec
 from sparring.plugins import import_extra, user_code
-
-_LONGEST_BETTING = {"kuhn_poker": 3, "leduc_holdem": 8}
 
 
 class Table(NamedTuple):
@@ -42,7 +40,7 @@ class PgxGame(eqx.Module):
         inner, seats = self.env.init(key), self.spec.num_seats
         # Sparrow mahjong shuffles the whole order of play, and not only who starts.
         players = getattr(inner, "_shuffled_players", (inner.current_player + jnp.arange(seats)) % seats)
-        history = jnp.zeros((_LONGEST_BETTING.get(self.env.id, 0), len(inner.legal_action_mask)), jnp.int8)
+        history = jnp.zeros((_facts(self.env).history, len(inner.legal_action_mask)), jnp.int8)
         return Table(inner, players, jnp.zeros(seats, jnp.float32), history)
 
     @jax.numpy_rank_promotion("allow")
@@ -87,8 +85,7 @@ def _make(game_id: str, args: dict[str, Any]) -> Any:
     pgx = import_extra("pgx", "pgx")
     known = {each.replace("-", "_"): each for each in pgx.available_envs()}
     name, plain = f"pgx:{game_id}", game_id.replace("-", "_")
-    if plain == "bridge_bidding":
-        raise InputError(f"{name} cannot be opened by name: pgx needs downloaded tables of deals for it.")
+    require_supported("pgx", plain)
     if plain not in known:
         raise InputError(f"pgx has no game '{game_id}'. {suggest(game_id, known.values())}")
     env = pgx.make(known[plain])
@@ -109,21 +106,17 @@ def _describe(env: Any) -> GameSpec:
     first = jax.eval_shape(env.init, jax.random.key(0))
     low, high = (0, 1) if first.observation.dtype == bool else (None, None)
     observation: spaces.Space = spaces.Box(first.observation.shape, low, high, first.observation.dtype)
-    actions = len(first.legal_action_mask)
-    if env.id in _LONGEST_BETTING:
-        history = spaces.MultiBinary((_LONGEST_BETTING[env.id], actions))
+    actions, facts = len(first.legal_action_mask), _facts(env)
+    if facts.history:
+        history = spaces.MultiBinary((facts.history, actions))
         observation = spaces.Dict({"observation": observation, "history": history})
-    known = known_facts("pgx", env.id) or Facts()
-    return GameSpec.symmetric(
-        f"pgx:{env.id}",
-        observation,
-        spaces.Discrete(actions),
-        players=env.num_players,
-        turn_based=True,
-        zero_sum=True,
-        version=int(env.version.lstrip("v")),
-        **{"perfect_information": True, **known.spec},
-    )
+    stated = {"turn_based": True, "zero_sum": True, "version": int(env.version.lstrip("v")), **facts.spec}
+    action = spaces.Discrete(actions)
+    return GameSpec.symmetric(f"pgx:{env.id}", observation, action, players=env.num_players, **stated)
+
+
+def _facts(env: Any) -> Facts:
+    return known_facts("pgx", env.id) or Facts()
 
 
 def _to_move(state: Table) -> Bool[Array, "S"]:

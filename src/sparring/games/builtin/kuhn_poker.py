@@ -12,9 +12,8 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int, Int8, PRNGKeyArray
 
-from sparring.games.builtin import poker_display
+from sparring.games.builtin import poker
 from sparring.games.contract import Status
-from sparring.games.spaces import Box, Discrete
 from sparring.games.spec import GameSpec
 
 PASS, BET = 0, 1
@@ -29,9 +28,7 @@ class Hand(NamedTuple):
 
 
 class KuhnPoker(eqx.Module):
-    spec: ClassVar[GameSpec] = GameSpec.symmetric(
-        "kuhn_poker", Box((11,), 0, 1, "int8"), Discrete(2), turn_based=True, zero_sum=True, stake=2
-    )
+    spec: ClassVar[GameSpec] = poker.spec("kuhn_poker", size=11, actions=2, stake=2)
 
     def reset(self, key: PRNGKeyArray) -> Hand:
         return _deal(jax.random.choice(key, _DEALS))
@@ -64,10 +61,10 @@ class KuhnPoker(eqx.Module):
         return jnp.ones(2, bool)
 
     def render(self, state: Hand) -> np.ndarray:
-        return poker_display.render(_scene(state))
+        return poker.render(_scene(state))
 
     def describe(self, state: Hand, seat: int) -> str:
-        return poker_display.describe(_scene(state), seat)
+        return poker.describe(_scene(state), seat)
 
     def action_name(self, state: Hand, seat: int, action: int) -> str:
         return _name(state.betting.tolist(), action)
@@ -77,11 +74,11 @@ def _name(earlier: list[int], action: int) -> str:
     return (("fold", "call") if BET in earlier else ("check", "bet"))[action]
 
 
-def _scene(state: Hand) -> poker_display.Scene:
+def _scene(state: Hand) -> poker.Scene:
     actions = state.betting.tolist()[: int(state.moves)]
     moves = [_name(actions[:turn], action) for turn, action in enumerate(actions)]
     stakes = [1 + (BET in actions[seat::2]) for seat in range(2)]
-    return poker_display.Scene(state.cards.tolist(), stakes, [moves], len(moves) > 1 and moves[-1] != "bet")
+    return poker.Scene(state.cards.tolist(), stakes, [moves], len(moves) > 1 and moves[-1] != "bet")
 
 
 def _deal(cards: Int[Array, "2"]) -> Hand:

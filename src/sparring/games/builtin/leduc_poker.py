@@ -14,9 +14,8 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int, Int8, PRNGKeyArray
 
-from sparring.games.builtin import poker_display
+from sparring.games.builtin import poker
 from sparring.games.contract import Status
-from sparring.games.spaces import Box, Discrete
 from sparring.games.spec import GameSpec
 
 FOLD, CALL, RAISE = 0, 1, 2
@@ -38,9 +37,7 @@ class Hand(NamedTuple):
 
 
 class LeducPoker(eqx.Module):
-    spec: ClassVar[GameSpec] = GameSpec.symmetric(
-        "leduc_poker", Box((30,), 0, 1, "int8"), Discrete(3), turn_based=True, zero_sum=True, stake=13
-    )
+    spec: ClassVar[GameSpec] = poker.spec("leduc_poker", size=30, actions=3, stake=13)
 
     def reset(self, key: PRNGKeyArray) -> Hand:
         return _deal(jax.random.choice(key, _DEALS))
@@ -78,10 +75,10 @@ class LeducPoker(eqx.Module):
         return jnp.stack([state.stakes[0] != state.stakes[1], jnp.bool_(True), state.raises < 2])
 
     def render(self, state: Hand) -> np.ndarray:
-        return poker_display.render(_scene(state))
+        return poker.render(_scene(state))
 
     def describe(self, state: Hand, seat: int) -> str:
-        return poker_display.describe(_scene(state), seat)
+        return poker.describe(_scene(state), seat)
 
     def action_name(self, state: Hand, seat: int, action: int) -> str:
         return _name(bool(state.raises), action)
@@ -91,11 +88,11 @@ def _name(raised: bool, action: int) -> str:
     return ("fold", "call" if raised else "check", "raise")[action]
 
 
-def _scene(state: Hand) -> poker_display.Scene:
+def _scene(state: Hand) -> poker.Scene:
     *past, last = state.betting.reshape(2, _SLOTS).tolist()[: int(state.round) + 1]
     rounds = [*([action for action in each if action != FOLD] for each in past), last[: int(state.turn)]]
     moves = [[_name(RAISE in each[:turn], action) for turn, action in enumerate(each)] for each in rounds]
-    return poker_display.Scene((state.cards // 2).tolist(), state.stakes.tolist(), moves, bool(state.over))
+    return poker.Scene((state.cards // 2).tolist(), state.stakes.tolist(), moves, bool(state.over))
 
 
 def _deal(cards: Int[Array, "3"]) -> Hand:

@@ -138,6 +138,7 @@ def _game(
             Role(role, _CONSTANT, Discrete(n)) for role, n in dict(zip(names, row.shape, strict=True)).items()
         ),
         turn_based=False,
+        perfect_information=False,
         zero_sum=zero_sum,
         stake=(stake or largest) if zero_sum and largest else None,
         append_seat=rows == columns and not np.array_equal(payoffs[0], payoffs[1].T),

@@ -82,6 +82,7 @@ class Crew(eqx.Module):
             ),
             tuple(Role(role, seen, grid.ACTION) for role in roles),
             turn_based=False,
+            perfect_information=False,
             global_state=spaces.Dict({"map": whole, "time": spaces.Box((1,), 0, 255, "uint8")}),
         )
 

@@ -39,9 +39,8 @@ class Stratego(eqx.Module):
             )
         self.max_moves = int(cap)
         observation, action = observations.space(self.variant), Discrete(self.variant.actions)
-        self.spec = GameSpec.symmetric(
-            f"stratego_{name}", observation, action, turn_based=True, zero_sum=True, stake=1
-        )
+        facts: dict[str, Any] = {"turn_based": True, "perfect_information": False, "zero_sum": True}
+        self.spec = GameSpec.symmetric(f"stratego_{name}", observation, action, stake=1, **facts)
 
     def reset(self, key: PRNGKeyArray) -> Position:
         first, second = set_up(self.variant, key)

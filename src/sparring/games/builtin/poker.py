@@ -1,13 +1,20 @@
-"""The pokers for a person, on the host: as text from one seat, or as a picture with every card face up."""
+"""The pokers share the form of their spec, and how a hand is shown: as text from one seat, or face up."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from sparring.games.builtin.canvas import CHALK, INK, SHADOW, TEAM_COLOURS, Canvas, Point
+from sparring.games.spaces import Box, Discrete
+from sparring.games.spec import GameSpec
 
 _RANKS = "JQK"
 _FELT, _RAIL, _BACK, _GOLD = "#24583a", "#5b3a24", "#8c2f39", "#f0c95c"
+
+
+def spec(name: str, size: int, actions: int, stake: int) -> GameSpec:
+    facts: dict[str, Any] = {"turn_based": True, "perfect_information": False, "zero_sum": True}
+    return GameSpec.symmetric(name, Box((size,), 0, 1, "int8"), Discrete(actions), stake=stake, **facts)
 
 
 class Scene(NamedTuple):

@@ -1,0 +1,33 @@
+import pytest
+
+from sparring.games.abilities import Abilities, abilities
+from sparring.games.catalog import make_game
+from sparring.games.settings import GameSettings
+
+SHOWN = {"render": True, "describe": True, "action_name": True}
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("tic_tac_toe", Abilities(**SHOWN, scripted=True, deals=True, deterministic=True, tree_size=549_946)),
+        ("kuhn_poker", Abilities(**SHOWN, deals=True, deterministic=True)),
+        ("coverage", Abilities(graph=True, private_map=True, render=True, action_name=True, scripted=True)),
+        ("openspiel:tic_tac_toe", Abilities(**SHOWN, search=True, deterministic=True)),
+        ("openspiel:liars_dice", Abilities(**SHOWN)),
+        ("pgx:tic_tac_toe", Abilities(render=True, deterministic=True)),
+    ],
+)
+def test_each_kind_of_game_has_the_abilities_of_its_methods_and_facts(name, expected):
+    assert abilities(make_game(name)) == expected
+
+
+@pytest.mark.parametrize("graph", [True, False])
+def test_a_hosted_games_graph_can_be_turned_off(graph):
+    settings = GameSettings(name="python:toys.self_describing_games:Relay", teams="by_name", graph=graph)
+    assert abilities(make_game(settings)).graph is graph
+
+
+def test_what_a_game_does_not_state_is_unknown():
+    game = make_game(GameSettings(name="python:toys.self_describing_games:Rounds", teams="by_name"))
+    assert (game.spec.perfect_information, abilities(game).deterministic) == (None, None)
