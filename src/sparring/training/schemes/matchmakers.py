@@ -19,6 +19,8 @@ from sparring.training.schemes.plugged import UsersRule, short_forms
 
 Vector = NDArray[np.float64]
 
+_ROUNDING = 1e-9  # A linear programme's zeros may be this far below zero.
+
 
 @dataclass(frozen=True)
 class History:
@@ -51,8 +53,12 @@ def checked_weights(returned: Any, count: int, function: Callable[..., Any], mea
     """Read what a user's function returned as this many weights, or refuse it by the function's name."""
     with suppress(TypeError, ValueError):
         weights = np.array(returned, float)
-        if weights.shape == (count,) and (weights >= 0).all() and 0 < weights.sum() < np.inf:
-            return weights
+        if (
+            weights.shape == (count,)
+            and 0 < weights.sum() < np.inf
+            and weights.min() >= -_ROUNDING * weights.sum()
+        ):
+            return weights.clip(0)
     raise plugins.wrong_return(
         function, f"{count} weights, none negative and not all zero: {meaning}", returned
     )
