@@ -1,11 +1,12 @@
 """This module imports the user's code by name, and reports the errors that it raises."""
 
+import copy
 import hashlib
 import importlib
 import importlib.util
+import inspect
 import os
 import sys
-import sysconfig
 import textwrap
 import traceback
 from collections.abc import Callable, Iterable, Iterator
@@ -17,12 +18,11 @@ from types import ModuleType
 from typing import Any
 
 from sparring.errors import InputError, SparringError, suggest
+from sparring.objects import registry
+from sparring.user_files import is_users
 
 PREFIX = "python:"
 _PETTINGZOO_PACKAGES = ("pettingzoo", "mpe2", "magent2")
-SPARRING = Path(__file__).resolve().parent
-_SYSTEM = (sysconfig.get_path("stdlib"), "/dev", "/etc", "/proc", "/sys", "/usr/lib", "/usr/share")
-_NOT_THE_USERS = (SPARRING, *(Path(folder).resolve() for folder in _SYSTEM))
 _TYPED_AT_A_PROMPT = ("<ipython-input", "<python-input", "<stdin")
 _TRACING_ERRORS = {"ConcretizationTypeError", "TracerArrayConversionError", "TracerIntegerConversionError"}
 
@@ -76,12 +76,6 @@ def wrong_return(function: Any, wanted: str, returned: Any) -> InputError:
     return InputError(f"{name_of(function)} should give {wanted}. It gave {shown}.")
 
 
-def is_users(file: Path) -> bool:
-    """Say whether a file lies outside the system, Python, Sparring and the installed libraries."""
-    installed = "site-packages" in file.parts or "dist-packages" in file.parts
-    return not (installed or any(map(file.is_relative_to, _NOT_THE_USERS)))
-
-
 def _users_frames(error: BaseException) -> list[traceback.FrameSummary]:
     return [
         frame
@@ -93,10 +87,11 @@ def _users_frames(error: BaseException) -> list[traceback.FrameSummary]:
 
 @dataclass(frozen=True)
 class Sources:
-    """The user's code as a worker gets it. As a finder, it imports modules from these texts."""
+    """This is the user's code as a worker gets it. As a finder, it imports modules from these texts."""
 
     texts: dict[Path, bytes] = field(default_factory=dict)  # By their paths on the user's machine.
     modules: dict[str, Path] = field(default_factory=dict)
+    objects: dict[str, bytes] = field(default_factory=dict)  # These are pickles, by their references.
 
     def find_spec(self, name: str, *_: object, **__: object) -> ModuleSpec | None:
         path = self.modules.get(name)
@@ -104,7 +99,7 @@ class Sources:
 
 
 class _TextLoader(SourceFileLoader):
-    """Runs a text in place of the file, which need not exist. `__file__` is still the file's path."""
+    """This loader runs a text in place of the file, which need not exist but is still its `__file__`."""
 
     def __init__(self, name: str, path: Path, text: bytes) -> None:
         super().__init__(name, str(path))
@@ -122,6 +117,7 @@ shipped = Sources()
 
 def use_sources(sources: Sources) -> None:
     """From now on, import these in place of whatever this machine has at their paths."""
+    registry.receive(sources.objects)
     shipped.texts.update(sources.texts)
     shipped.modules.update(sources.modules)
     # A pickle names the user's classes by the module that `import_file` made on the other side.
@@ -139,7 +135,10 @@ def import_extra(module: str, requirement: str) -> ModuleType:
 
 
 def load_factory(reference: str) -> Callable[..., Any]:
-    """The callable named by `python:FILE_OR_MODULE:FACTORY`."""
+    """Give the callable that a reference names. An instance that is not callable comes as a factory."""
+    if registry.names_object(reference):
+        given = registry.copy_of(reference)
+        return given if callable(given) else lambda: copy.deepcopy(given)
     source, name = _split(reference)
     with user_code(f"Importing {source}"):
         module = import_file(Path(source)) if _is_file(source) else importlib.import_module(source)
@@ -151,8 +150,18 @@ def load_factory(reference: str) -> Callable[..., Any]:
 
 
 def call_factory(reference: str, *args: Any, **kwargs: Any) -> Any:
-    """Call the user's factory, reporting what it raises as bad input."""
+    """Make what a reference stands for, by calling its class or factory.
+
+    An object that was given directly may be the thing itself. That is so of an instance, and of a function
+    that a factory's arguments do not fit, such as `act(observation, legal)`.
+    """
     factory = load_factory(reference)
+    if registry.names_object(reference):
+        kind = registry.kind_of(given := registry.copy_of(reference))
+        if kind == "instance" and kwargs:
+            raise InputError(f"{reference} is an instance, so it takes no args. Give its class instead.")
+        if kind == "instance" or (kind == "function" and not kwargs and not _accepts(given, args)):
+            return given
     with user_code(reference):
         return factory(*args, **kwargs)
 
@@ -176,13 +185,13 @@ def portable_name(reference: str) -> str:
 
 
 def files(references: Iterable[str]) -> list[Path]:
-    """The Python files that these references name."""
+    """List the Python files that these references name."""
     sources = (each.removeprefix(PREFIX).rpartition(":")[0] for each in references if each.startswith(PREFIX))
     return sorted({Path(source) for source in sources if _is_file(source)})
 
 
 def names_code(reference: str) -> bool:
-    """Whether opening this game, bot or component imports code that the reference chooses."""
+    """Say whether opening this game, bot or component imports code that the reference chooses."""
     prefix, _, module = reference.partition(":")
     library = prefix.strip().lower()  # As the catalog of games reads it.
     if library == "pettingzoo":
@@ -193,13 +202,26 @@ def names_code(reference: str) -> bool:
 
 
 def require_trust(references: Iterable[str], holder: object, trust: bool) -> None:
-    """Refuse to go on if a stored run or policy names code and the user has not agreed to run it."""
-    code = sorted({reference for reference in references if names_code(reference)})
+    """Refuse to go on if a stored run or policy names code and the user has not agreed to run it.
+
+    An object needs no trust, since only the user can have given it to this process.
+    """
+    named = set(filter(names_code, references))
+    registry.require(sorted(named), holder)
+    code = sorted(reference for reference in named if not registry.names_object(reference))
     if code and not trust:
         raise InputError(
             f"{holder} would import and run {', '.join(code)}. "
             "If you trust that code, pass --trust (in Python, trust=True)."
         )
+
+
+def _accepts(function: Callable[..., Any], args: tuple[Any, ...]) -> bool:
+    try:
+        inspect.signature(function).bind(*args)
+    except TypeError:
+        return False
+    return True
 
 
 def _split(reference: str) -> tuple[str, str]:
@@ -237,7 +259,7 @@ def import_file(path: Path) -> ModuleType:
 
 
 def module_name(path: Path, text: bytes) -> str:
-    """It covers the content, so that a notebook sees edits and equal file names do not collide."""
+    """Name a module by its content too, so that a notebook sees edits and equal file names do not collide."""
     return f"sparring_user_{hashlib.sha256(bytes(path) + text).hexdigest()[:12]}"
 
 

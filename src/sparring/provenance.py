@@ -14,7 +14,7 @@ import tempfile
 import time
 import traceback
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cache
@@ -27,7 +27,8 @@ import platformdirs
 import psutil
 
 from sparring import user_modules
-from sparring.plugins import is_users
+from sparring.objects import registry
+from sparring.user_files import is_users
 from sparring.user_modules import Module
 
 
@@ -58,7 +59,7 @@ _imported_at: WeakKeyDictionary[ModuleType, float] = WeakKeyDictionary()
 
 
 @contextmanager
-def watching(references: Iterable[str], args: object = None) -> Iterator[Hashes]:
+def watching(references: Collection[str], args: object = None) -> Iterator[Hashes]:
     """Give a dict that, once the block has opened these references, holds the hashes of all that they use.
 
     That is the user's modules that they import, the files that those read in the block, and the files that
@@ -75,7 +76,7 @@ def watching(references: Iterable[str], args: object = None) -> Iterator[Hashes]
     for module in _in_memory(used):
         _imported_at.setdefault(sys.modules[module.name], began)
     hashes.files = tuple(sorted(filter(_exists, {_file(each) for each in used} - watch.written)))
-    hashes.update(hashes_of(hashes.files))
+    hashes.update(hashes_of(hashes.files) | registry.digests(references))
 
 
 def hashes_of(files: Iterable[Path]) -> dict[str, str]:
@@ -99,9 +100,10 @@ def changed(before: Mapping[str, str], now: Mapping[str, str]) -> list[str]:
     return sorted(name for name in before.keys() & now.keys() if before[name] != now[name])
 
 
-def modules_of(references: Iterable[str]) -> set[Module]:
+def modules_of(references: Collection[str]) -> set[Module]:
     """The user's modules that these references import, or have been seen to load."""
-    return _users_modules(_reached(_roots(references), _loaded))
+    of_objects = (f"python:{name}:_" for name in registry.modules_of(references))
+    return _users_modules(_reached(_roots([*references, *of_objects]), _loaded))
 
 
 def _roots(references: Iterable[str]) -> set[Module]:

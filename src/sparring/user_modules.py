@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sparring import plugins
+from sparring.user_files import SPARRING, is_users
 
 
 class Module(NamedTuple):
@@ -41,7 +42,7 @@ def named_by(reference: str) -> Module | None:
         exists = is_shipped(file) or file.is_file()
         return Module(plugins.module_name(file, content(file)), file) if exists else None
     found = [module for module in _along(source, []) if module.name == source]
-    return found[0] if found and not found[0].file.is_relative_to(plugins.SPARRING) else None
+    return found[0] if found and not found[0].file.is_relative_to(SPARRING) else None
 
 
 def load(module: Module) -> None:
@@ -57,9 +58,7 @@ def imported_by(module: Module) -> set[Module]:
     package = module.name if module.file.stem == "__init__" else module.name.rpartition(".")[0]
     names = _imported_names(content(module.file), package) if module.file.suffix == ".py" else ()
     beside = [] if package else [str(module.file.parent)]
-    return {
-        each for name in (package, *names) for each in _along(name, beside) if plugins.is_users(each.file)
-    }
+    return {each for name in (package, *names) for each in _along(name, beside) if is_users(each.file)}
 
 
 @lru_cache(maxsize=1024)

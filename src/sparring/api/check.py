@@ -14,7 +14,7 @@ from sparring.compiling import limit_compiled_code
 from sparring.errors import InputError
 from sparring.experiments.loading import experiment_of, located, read_experiment
 from sparring.experiments.preview import without_code
-from sparring.experiments.sources import Origin, game_section, presets
+from sparring.experiments.sources import Origin, game_section, presets, with_references
 from sparring.games.checker import GameReport, check_game
 from sparring.runs.checkpoints import policy_sha256
 from sparring.runs.folder import RunFolder
@@ -28,7 +28,7 @@ from sparring.training.config.setup import prepare
 def check(
     target: GameLike | Mapping[str, Any],
     *,
-    game: str | None = None,
+    game: GameLike | None = None,
     behavior: str | None = None,
     overrides: Mapping[str, Any] | None = None,
     games: int | str = 1000,
@@ -44,22 +44,22 @@ def check(
     For a sweep it gives the settings by index, and for a cluster file the flags of `sbatch`.
     A run or a policy is described if it is whole. Otherwise the error names every damaged file.
     """
+    game_name, overrides = with_references(game), with_references(overrides)
     if isinstance(target, str | os.PathLike) and _is_stored(name := os.fspath(target)):
         if game or behavior or overrides or game_args:
             raise InputError(f"{name} is a run or a policy, which takes no --set, --arg or --game.")
         folder = RunFolder(Path(name).expanduser())
         return _check_run(folder) if folder.exists else _check_policy(name)
     if not game_args and is_sweep(target, overrides):
-        return check_sweep(target, overrides or {}, game, behavior, trust)
-    named = isinstance(target, str | os.PathLike)
-    is_experiment = game_section(os.fspath(target)) is None if named else isinstance(target, Mapping)  # type: ignore[arg-type]
-    if is_experiment or game or behavior or overrides:
-        if game_args or not (named or is_experiment):
+        return check_sweep(target, overrides or {}, game_name, behavior, trust)
+    is_file = isinstance(target, str | os.PathLike) and game_section(os.fspath(target)) is None
+    if is_file or isinstance(target, Mapping) or game or behavior or overrides:
+        if game_args:
             raise InputError("Give an experiment's game its arguments with --set game.args.KEY=VALUE.")
         limit_compiled_code()
-        return _check_experiment(read_experiment(target, overrides, game=game, behavior=behavior), trust)  # type: ignore[arg-type]
+        return _check_experiment(read_experiment(target, overrides, game=game_name, behavior=behavior), trust)
     games, seed = whole_number("games", games, 1), whole_number("seed", seed, 0)
-    return check_game(open_game(target, game_args, trust), games, seed)  # type: ignore[arg-type]
+    return check_game(open_game(target, game_args, trust), games, seed)
 
 
 def _check_experiment(origin: Origin, trust: bool) -> dict[str, Any]:

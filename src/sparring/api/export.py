@@ -4,14 +4,14 @@ import os
 from pathlib import Path
 from typing import Any
 
-from sparring.api.inputs import PolicyLike, load_policy
+from sparring.api.inputs import load_policy
 from sparring.errors import InputError
 from sparring.policies.export.onnx_file import export_onnx
 from sparring.policies.neural import Policy
 
 
 def export(
-    policy: PolicyLike,
+    policy: str | os.PathLike[str] | Policy,
     out: str | os.PathLike[str] = "policy.onnx",
     *,
     role: str | None = None,

@@ -1,18 +1,19 @@
-"""What GAME and POLICY can be."""
+"""This module opens whatever a verb is given as its GAME and its POLICY arguments."""
 
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from sparring import plugins
 from sparring.compiling import limit_compiled_code
 from sparring.errors import InputError
 from sparring.experiments.loading import load_experiment
 from sparring.experiments.sources import game_section
-from sparring.games.catalog import Game, anchored, is_game_name, make_game
+from sparring.games.catalog import Game, anchored, is_game_name, is_open, make_game, settings_of
 from sparring.games.settings import GameSettings
 from sparring.games.variant import as_trained, require_same_factory
+from sparring.objects.registry import Objects
 from sparring.playing.seating import Player
 from sparring.policies.files import require_playable
 from sparring.policies.names import is_bot_name
@@ -20,19 +21,22 @@ from sparring.policies.neural import Policy
 from sparring.runs.policies import PolicyReference, SavedPolicy, parse_policy
 from sparring.runs.run import Run
 
-GameLike = str | os.PathLike[str] | Game
-PolicyLike = str | os.PathLike[str] | Policy
+GameLike = str | os.PathLike[str] | Game | object
+"""It is a name, a file or a run, or else a game's class, its factory or an instance."""
+PolicyLike = str | os.PathLike[str] | Policy | object
+"""It is a name, a file, a run or an open policy, or else a bot's class, function or instance."""
 
 
-def load_policy(policy: str | os.PathLike[str], *, trust: bool = False) -> Policy:
+def load_policy(policy: str | os.PathLike[str], *, trust: bool = False, objects: Objects = ()) -> Policy:
     """Open a policy file, a run's answer, `RUN@N`, `RUN@best` or `RUN@LEARNER`.
 
-    `trust` allows a policy whose network is the user's own to import that code.
+    `trust` allows a policy whose network is the user's own to import that code. If that trunk was given
+    directly, as a Python object, a new process must give it again in `objects`.
     """
     reference = os.fspath(policy)
     if is_bot_name(reference) and not Path(reference).exists():
         raise InputError(f"{reference} is a bot, which has no weights. Pass its name to match or tournament.")
-    return SavedPolicy.parse(reference).load(trust)
+    return SavedPolicy.parse(reference).load(trust, objects)
 
 
 class Contest(NamedTuple):
@@ -41,12 +45,12 @@ class Contest(NamedTuple):
     game: Game
     players: list[Player]
     settings: GameSettings | None
-    """None for a game that was given already made."""
+    """It is None for a game that was already open."""
 
 
 def open_contest(
     game: GameLike,
-    policies: Sequence[PolicyLike | PolicyReference],
+    policies: Sequence[PolicyLike],
     args: Mapping[str, Any] | None,
     trust: bool,
 ) -> Contest:
@@ -57,20 +61,20 @@ def open_contest(
     trained = [each for each in loaded if each is not None]
     variants = {each.name: each.header.variant for each in trained if each.header.variant}
     settings = None
-    if args or isinstance(game, str | os.PathLike):
+    if args or not is_open(game):
         settings = game_settings(game, args, trust)
-        if isinstance(game, str) and is_game_name(game):
+        if not isinstance(game, str | os.PathLike) or (isinstance(game, str) and is_game_name(game)):
             settings = as_trained(anchored(settings, Path()), variants)
-        game = make_game(settings)
+    opened = cast(Game, game) if settings is None else make_game(settings)
     for policy in trained:
-        require_playable(policy.name, policy.header, game.spec)
+        require_playable(policy.name, policy.header, opened.spec)
         if settings is not None:
             require_same_factory(policy.name, policy.header.variant, settings)
     players = [
-        each if isinstance(each, Policy) else each.player(game, policy)
+        each if isinstance(each, Policy) else each.player(opened, policy)
         for each, policy in zip(named, loaded, strict=True)
     ]
-    return Contest(game, players, settings)
+    return Contest(opened, players, settings)
 
 
 def open_game(game: GameLike, args: Mapping[str, Any] | None, trust: bool) -> Game:
@@ -78,12 +82,12 @@ def open_game(game: GameLike, args: Mapping[str, Any] | None, trust: bool) -> Ga
 
 
 def game_settings(game: GameLike, args: Mapping[str, Any] | None, trust: bool) -> GameSettings:
-    """Of a game by name, or of the one that a payoff table, an experiment file or a run describes.
+    """Give the settings of a game, or of the one that a payoff table, an experiment file or a run describes.
 
     Of an experiment's stages the last one counts, and of a run's the last that it has reached.
     """
     if not isinstance(game, str | os.PathLike):
-        raise InputError("This needs the game's name, and not a game that is already made.")
+        return settings_of(game).with_args(args or {})
     text = os.fspath(game)
     if (section := game_section(text)) is not None:
         settings = GameSettings(**section)

@@ -17,7 +17,7 @@ from sparring.executors.slurm import require_folder, require_slurm
 from sparring.executors.slurm_cluster import Cluster
 from sparring.experiments.documents import Document, read_document
 from sparring.experiments.kinds import is_cluster_file, is_sweep_file
-from sparring.experiments.sources import Source, open_source
+from sparring.experiments.sources import Source, open_source, with_references
 from sparring.experiments.validation import validate
 from sparring.reporting.progress import ProgressDisplay
 from sparring.runs.folder import STOP, RunFolder
@@ -40,13 +40,13 @@ def sweep(
     runs: int | str = 1,
     seed: int | None = None,
     index: int | None = None,
-    game: str | None = None,
+    game: str | object | None = None,
     behavior: str | None = None,
     overrides: Mapping[str, Any] | None = None,
     workers: int | None = None,
     gpus: float = 0,
     ray: str | None = None,
-    slurm: Source | None = None,
+    slurm: str | os.PathLike[str] | Mapping[str, Any] | None = None,
     wait: bool = False,
     dry_run: bool = False,
     progress: bool = True,
@@ -62,8 +62,9 @@ def sweep(
     workers = None if workers is None else whole_number("workers", workers, 1)
     _require_one_launcher(workers, gpus, ray, slurm, wait)
     cluster = None if slurm is None else _cluster(slurm, folder.path, dry_run)
+    changes, game_name = with_references(overrides or {}), with_references(game)
     opened = [
-        open_sweep(file, overrides or {}, game=game, behavior=behavior, trust=trust)
+        open_sweep(file, changes, game=game_name, behavior=behavior, trust=trust)
         for file in several(files, "experiment file")
     ]
     launch = Launch(opened, folder, runs, seed, index, dry_run=dry_run)
@@ -167,7 +168,7 @@ def _require_one_launcher(
         raise InputError("--gpus is each worker's share. Add --workers or --ray.")
 
 
-def _cluster(source: Source, out: Path, dry_run: bool) -> Cluster:
+def _cluster(source: str | os.PathLike[str] | Mapping[str, Any], out: Path, dry_run: bool) -> Cluster:
     document = (
         Document.from_data(source, "The cluster")
         if isinstance(source, Mapping)

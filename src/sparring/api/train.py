@@ -16,13 +16,14 @@ from sparring.api.workers import WorkerOptions
 from sparring.compiling import limit_compiled_code
 from sparring.experiments.loading import load_experiment, located
 from sparring.experiments.sources import Origin, Source
+from sparring.objects.registry import Objects, give_again
 from sparring.reporting.progress import ProgressDisplay
 from sparring.reporting.report import leave_report
 from sparring.runs import branching, writer
 from sparring.runs import folder as layout
 from sparring.runs.checkpoints import Checkpoint
 from sparring.runs.folder import RunFolder
-from sparring.runs.policies import read_policy
+from sparring.runs.policies import imported_policies, read_policy
 from sparring.runs.run import Run
 from sparring.storage.lock import Lock
 from sparring.training import continuation, loop
@@ -49,7 +50,7 @@ def train(
     seed: int | None = None,
     steps: int | str | None = None,
     seconds: float | None = None,
-    game: str | None = None,
+    game: str | object | None = None,
     behavior: str | None = None,
     overrides: Mapping[str, Any] | None = None,
     workers: int | None = None,
@@ -105,12 +106,14 @@ def resume(
     callbacks: Iterable[Any] = (),
     progress: bool = True,
     trust: bool = False,
+    objects: Objects = (),
 ) -> Run:
     """Go on from the last checkpoint, or from the end of a `stage`, to a total of `steps`.
 
     A larger total stretches the schedules. With `out`, a copy goes on and the run itself stays as it is;
     once the user's code or data has changed, only a copy can. The workers are as for `train`, and need
-    not be those that the run had before.
+    not be those that the run had before. `objects` gives again the classes, functions and instances that
+    `train` was given directly, which a new process does not have.
     """
     where = WorkerOptions(workers, evaluators, ray, cpus, gpus, silence, job_timeout)
     limit, total = time_limit("seconds", seconds), None if steps is None else whole_number("steps", steps, 1)
@@ -129,6 +132,8 @@ def resume(
         resumption.require_whole(folder, manifest, checkpoint)
         setup, changes = None, []
         if has_work:
+            trunks = (each.header.network.trunk for each in imported_policies(folder))
+            give_again(objects, [*experiment.references(), *trunks], folder.path)
             plugins.require_trust(experiment.references(), folder.path, trust)
             with writer.reopening(folder, checkpoint) if checkpoint and total and not copy else nullcontext():
                 setup = resumption.set_up_again(folder, manifest, experiment, trust)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from sparring import plugins, provenance
 from sparring.errors import InputError
+from sparring.objects import registry
 from sparring.plugins import Sources
 from sparring.user_modules import Module
 
@@ -13,6 +14,7 @@ def gather_sources(references: Collection[str]) -> Sources:
     """The user's modules that these references use. A package goes whole, since it may import by name."""
     used = [module for module in provenance.modules_of(references) if module.file.suffix == ".py"]
     sources = Sources({file: _read(file) for file in plugins.files(references)}, dict(used))
+    sources.objects.update(registry.pickled(references))
     sources.texts.update({module.file: _read(module.file) for module in used})
     for package in {package for module in used if (package := _package_of(module))}:
         for file in package.rglob("*.py"):

@@ -13,7 +13,7 @@ from sparring.experiments.kinds import is_cluster_file, is_sweep_file
 from sparring.experiments.ml_agents.behaviors import is_ml_agents
 from sparring.experiments.ml_agents.notes import summary
 from sparring.experiments.ml_agents.translation import translate
-from sparring.experiments.sources import Origin, Source, game_section, open_source
+from sparring.experiments.sources import Origin, Source, game_section, open_source, with_references
 from sparring.experiments.trust import require_allowed
 from sparring.experiments.validation import validate
 from sparring.runs.folder import EXPERIMENT
@@ -43,7 +43,7 @@ def read_experiment(
     source: Source,
     overrides: Mapping[str, Any] | None = None,
     *,
-    game: str | None = None,
+    game: str | object | None = None,
     behavior: str | None = None,
     seed: Any = None,
     steps: Any = None,
@@ -60,7 +60,7 @@ def read_experiment(
         )
     if is_cluster_file(origin.document):
         raise InputError(f"{origin.document.source} is a cluster file. Give it to `sparring sweep --slurm`.")
-    origin = compose(origin, overrides or {}, game, behavior)
+    origin = compose(origin, with_references(overrides or {}), with_references(game), behavior)
     document = origin.document
     for key, value in (("seed", seed), ("steps", steps)):
         if value is not None:
@@ -111,11 +111,11 @@ def _mention_changed_copy(origin: Origin) -> None:
             logger.warning("%s is not as its run wrote it.", origin.document.source)
 
 
-def _with_game(origin: Origin, game: str) -> Origin:
+def _with_game(origin: Origin, game: str | dict[str, Any]) -> Origin:
     document = origin.document
     if origin.is_preset:  # Its bots may be its own game's.
         document = document.with_override("evaluation.bots", "auto", f"--game {game}")
-    section = game_section(game) or {"name": game}
+    section = game if isinstance(game, dict) else game_section(game) or {"name": game}
     return replace(origin, document=document.with_override("game", section, f"--game {game}"))
 
 

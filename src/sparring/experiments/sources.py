@@ -10,10 +10,13 @@ from sparring.errors import InputError, suggest
 from sparring.experiments.documents import Document, read_document
 from sparring.experiments.ml_agents.notes import Note
 from sparring.games.catalog import BUILT_IN, is_game_name
+from sparring.games.hosted.game import Hosted
+from sparring.objects import registry
 from sparring.runs.folder import EXPERIMENT, RunFolder
 from sparring.settings import fold
 
-Source = str | os.PathLike[str] | Mapping[str, Any]
+Source = str | os.PathLike[str] | Mapping[str, Any] | object
+"""It is a file, a preset, a dict, or a game by its name or as an object."""
 
 _PRESETS = Path(__file__).parent / "presets"
 _TABLES = (".csv", ".tsv")
@@ -65,8 +68,9 @@ def game_section(game: str) -> dict[str, Any] | None:
 
 def open_source(source: Source) -> Origin:
     """A preset's name wins over the game's, and a file with exactly that name wins over both."""
-    if isinstance(source, Mapping):
-        return Origin(Document.from_data(source, "The experiment"), "experiment", Path())
+    if not isinstance(source, str | os.PathLike):
+        data = with_references(source if isinstance(source, Mapping) else {"game": source})
+        return Origin(Document.from_data(data, "The experiment"), "experiment", Path())
     text = os.fspath(source)
     path, game = Path(text).expanduser(), game_section(text)
     if _is_file(path) and path.suffix.lower() not in _TABLES:
@@ -97,6 +101,20 @@ def open_source(source: Source) -> Origin:
     raise InputError(
         f"'{text}' is no file, preset or game. {suggest(text, {*presets(), *BUILT_IN})} See `sparring list`."
     )
+
+
+def with_references(value: Any) -> Any:
+    """Put a reference in place of each object in an experiment or its overrides, but not under `args`."""
+    if isinstance(value, Hosted):
+        return value.settings.model_dump(exclude_defaults=True)
+    if registry.is_object(value):
+        return registry.refer(value)
+    if isinstance(value, Mapping):
+        return {
+            with_references(key): item if "args" in map(fold, str(key).split(".")) else with_references(item)
+            for key, item in value.items()
+        }
+    return [with_references(item) for item in value] if isinstance(value, list | tuple) else value
 
 
 def _texts(value: Any) -> Iterator[str]:

@@ -3,7 +3,7 @@
 import importlib.util
 import inspect
 import sys
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -13,6 +13,8 @@ from sparring import plugins, provenance, user_modules
 from sparring.errors import InputError
 from sparring.experiments.anchoring import anchored_code
 from sparring.experiments.sources import Origin
+from sparring.objects import registry
+from sparring.user_files import is_users
 
 
 class NamedCode(NamedTuple):
@@ -28,16 +30,18 @@ def named_code(references: Iterable[str], origin: Origin) -> list[NamedCode]:
     chosen = (each for each in references if origin.file and each not in origin.typed)
     anchored = (anchored_code(each, origin) for each in chosen if plugins.names_code(each))
     names = [name for name in dict.fromkeys(anchored) if plugins.names_code(name)]
+    names = [name for name in names if not registry.names_object(name)]
     if names and origin.run:
         return [NamedCode(name, needs_trust=True) for name in names]
     return [NamedCode(name, _leads_elsewhere(name, origin)) for name in names]
 
 
-def require_allowed(references: Iterable[str], origin: Origin, trust: bool) -> None:
+def require_allowed(references: Collection[str], origin: Origin, trust: bool) -> None:
     """Refuse a file that names other code than the user's own, unless the user trusts it.
 
     The user's own code is imported, since only that shows where a factory was defined.
     """
+    registry.require(set(references) - origin.typed if origin.file else (), origin.document.source)
     code = [] if trust else named_code(references, origin)
     require_no_stored_code(code, origin)
     _refuse([each.name for each in code if each.needs_trust], origin)
@@ -86,7 +90,7 @@ def _class_of(thing: Any) -> type:
 
 def _is_own(file: Path | None, origin: Origin) -> bool:
     """Whether code lies under the experiment's folder or the current one, and is no installed package."""
-    if file is None or not plugins.is_users(file):
+    if file is None or not is_users(file):
         return False
     roots = [root for root in (origin.folder.resolve(), Path.cwd().resolve()) if file.is_relative_to(root)]
     below = [folder for folder in file.parents if all(root in folder.parents for root in roots)]

@@ -13,6 +13,7 @@ from sparring.games.builtin.payoffs import read_payoffs
 from sparring.games.contract import CompiledGame, HostedGame
 from sparring.games.hosted.game import Hosted
 from sparring.games.settings import GameSettings
+from sparring.objects import registry
 from sparring.settings import fold
 
 Game: TypeAlias = CompiledGame | Hosted
@@ -60,9 +61,9 @@ _CONSTRUCTORS = {
 _COMPILED_LIBRARIES = ("pgx", "jaxmarl")
 
 
-def make_game(game: str | GameSettings, /, **args: Any) -> Game:
-    """Open a game. `args` go to its constructor, on top of those in the settings."""
-    settings = GameSettings(name=game) if isinstance(game, str) else game
+def make_game(game: str | GameSettings | object, /, **args: Any) -> Game:
+    """Open a game from its name, class, factory or an instance. `args` go to its constructor."""
+    settings = settings_of(game)
     settings = settings.model_copy(update={"name": _canonical(settings.name), "args": settings.args | args})
     library, _, rest = settings.name.partition(":")
     if library in BUILT_IN:
@@ -72,6 +73,18 @@ def make_game(game: str | GameSettings, /, **args: Any) -> Game:
     if library == "python":
         return _users_game(anchored(settings, Path()))
     return _host(settings)
+
+
+def settings_of(game: str | GameSettings | object) -> GameSettings:
+    """Give the settings that open a game again, however it was given."""
+    if isinstance(game, GameSettings | Hosted):
+        return game.settings if isinstance(game, Hosted) else game
+    return GameSettings.model_validate(registry.refer(game) if registry.is_object(game) else game)
+
+
+def is_open(game: object) -> bool:
+    """Say whether this can be played as it is, like a game that `make_game` has returned."""
+    return isinstance(game, Hosted) or (not isinstance(game, type) and _offers(game, "status", "observe"))
 
 
 def is_game_name(text: str) -> bool:
@@ -172,10 +185,11 @@ def _prepare(game: CompiledGame, settings: GameSettings) -> CompiledGame:
 
 
 def _host(settings: GameSettings) -> Hosted:
-    return settled(lambda each: Hosted(functools.partial(_open_hosted, each), each), settings)
+    shipment = registry.Shipment(settings.name)  # It takes a game that was given directly to the workers.
+    return settled(lambda each: Hosted(functools.partial(_open_hosted, each, shipment), each), settings)
 
 
-def _open_hosted(settings: GameSettings) -> HostedGame:
+def _open_hosted(settings: GameSettings, shipment: object) -> HostedGame:
     library, _, rest = settings.name.partition(":")
     if library == "python":
         return _as_hosted(_call_factory(settings), settings)

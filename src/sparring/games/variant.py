@@ -1,5 +1,6 @@
 """Which game a policy was trained on, beyond what its spaces say: the factory and its arguments."""
 
+import re
 from collections.abc import Mapping
 from pathlib import PurePath
 from typing import Any
@@ -9,6 +10,7 @@ from pydantic import BaseModel, Field
 from sparring import plugins
 from sparring.errors import InputError
 from sparring.games.settings import GameSettings
+from sparring.objects import registry
 from sparring.settings import fold
 
 _NOT_THE_GAMES = {"name", "same_as", "tabulate", "workers", "timeout"}
@@ -55,16 +57,23 @@ def require_same_factory(policy: object, trained_on: Variant | None, settings: G
     accepted = [_factory(name) for name in (settings.name, *settings.same_as)]
     if trained_on is None or trained_on.factory in accepted:
         return
-    if trained_on.factory.startswith(plugins.PREFIX) and accepted[0].startswith(plugins.PREFIX):
+    # A class, its instances and its file are one game under several names, so only files are compared.
+    if all(_is_from_file(factory) for factory in (trained_on.factory, accepted[0])):
         raise InputError(
             f"{policy} was trained on {trained_on.factory}, and this game is {accepted[0]}. If they are one "
             f"game, give an experiment file as the game, with `same_as: [{trained_on.factory}]` under `game`."
         )
 
 
+def _is_from_file(factory: str) -> bool:
+    return factory.startswith(plugins.PREFIX) and factory.split(":")[1] not in registry.KINDS
+
+
 def _factory(name: str) -> str:
     """The user's code as `python:MODULE:FACTORY`, however it was reached. Other names stay as they are."""
     library, _, rest = name.partition(":")
+    if registry.names_object(name):
+        return re.sub(r"-\w+", "", name)  # Without its fingerprint, since an edited file is one game too.
     if library == "pettingzoo" and plugins.names_code(name):
         rest = f"{rest}:env"
     elif library != "python":

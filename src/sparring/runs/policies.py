@@ -17,9 +17,11 @@ from sparring import plugins
 from sparring.errors import InputError, suggest
 from sparring.games.catalog import Game
 from sparring.games.variant import Variant
+from sparring.objects import registry
 from sparring.policies.files import StoredPolicy
 from sparring.policies.names import BOTS, MAX_SIMULATIONS, is_bot_name
 from sparring.runs.best import best_member
+from sparring.runs.folder import RunFolder
 from sparring.runs.migration import with_logged_exploitability
 from sparring.runs.records import Member
 from sparring.runs.run import Run
@@ -122,11 +124,13 @@ class SavedPolicy:
             )
         return StoredPolicy.read(self.path)
 
-    def load(self, trust: bool) -> "Policy":
-        """Build the networks. A trunk that is the user's own code needs `trust`."""
+    def load(self, trust: bool, objects: registry.Objects = ()) -> "Policy":
+        """Build the networks. A trunk of the user's needs `trust` or, if it was an object, that object."""
         from sparring.policies.neural import restore_policy
 
-        return restore_policy(self.read(), self.name, trust=trust)
+        stored = self.read()
+        registry.give_again(objects, [stored.header.network.trunk], self.name)
+        return restore_policy(stored, self.name, trust=trust)
 
     def player(self, game: Game, loaded: "Policy | None") -> "Policy":
         assert loaded is not None
@@ -136,8 +140,12 @@ class SavedPolicy:
 PolicyReference = BotReference | SavedPolicy
 
 
-def parse_policy(policy: str | os.PathLike[str]) -> PolicyReference:
-    """A bot's name means the bot. A folder of that name can be given as `./random`, or as a `Path`."""
+def parse_policy(policy: object) -> PolicyReference:
+    """An object is a bot, and so is a bot's name. A folder of that name can be given as `./random`."""
+    if registry.is_object(policy):
+        return BotReference.parse(registry.refer(policy))
+    if not isinstance(policy, str | os.PathLike):
+        raise InputError(f"{policy!r} is no policy. Give a run, a file, a bot's name or a bot of your own.")
     if isinstance(policy, str) and is_bot_name(policy):
         return BotReference.parse(policy)
     return SavedPolicy.parse(os.fspath(policy))
@@ -158,7 +166,7 @@ def stored_policy(run: Run, selector: str | None = None) -> StoredPolicy:
     return StoredPolicy(stored.header.model_copy(update={"variant": variant}), stored.weights)
 
 
-def imported_policies(run: Run) -> list[StoredPolicy]:
+def imported_policies(run: Run | RunFolder) -> list[StoredPolicy]:
     """Read the run's copies of the outside policies that its experiment names."""
     return [StoredPolicy.read(file) for file in sorted(run.path.glob("imported/*.safetensors"))]
 

@@ -23,6 +23,7 @@ from sparring.settings import fold, parse_count
 from sparring.sweeps.curves import CHUNKS
 from sparring.sweeps.defaults import Outline, sections_of
 from sparring.sweeps.setting import Plan, Setting, canonical, digest, portable_name, renamed
+from sparring.user_files import is_users
 
 
 def upgraded(plan: Plan, folder: Path) -> Plan:
@@ -84,7 +85,7 @@ def has_same_files(stored: Setting, setting: Setting, launched: float, folder: P
 def _hashed_files(reference: str, fingerprint: str) -> set[Path] | None:
     """Return the files that give this fingerprint: the named one with its neighbours, or alone."""
     module = user_modules.named_by(reference)
-    if module is None or not plugins.is_users(module.file):
+    if module is None or not is_users(module.file):
         return set() if module is None else {module.file}
     texts = gather_sources([reference]).texts
     for files in ({file for file in texts if file.is_relative_to(module.file.parent)}, {module.file}):

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from sparring.errors import InputError, SparringError, StorageError
 from sparring.executors.slurm_cluster import Cluster
+from sparring.objects.registry import names_object
 from sparring.storage.atomic import writing
 from sparring.sweeps import merging
 from sparring.sweeps.curves import peek_summary
@@ -112,6 +113,12 @@ class Launch:
         return self.status(missing, jobs=[Job(*_summary(task)) for task in tasks_of(missing, workers)])
 
     def submit(self, cluster: Cluster, runner: TaskRunner, *, wait: bool) -> SweepStatus:
+        for name in (name for runs in self._asked.values() for name in runs.setting.portable_names):
+            if names_object(name):
+                raise InputError(
+                    f"{name} was given as a Python object, which a queued job would not have. "
+                    "Put it in a file and name it as python:FILE:NAME, or use workers or Ray."
+                )
         queue, jobs = Queue(self._folder, cluster, self._dry_run), []
         with nullcontext() if self._dry_run else queue.lock():
             missing = self.missing(

@@ -1,5 +1,6 @@
 """What matchmakers and gates share: how a file names one, and how a user supplies their own."""
 
+from types import SimpleNamespace
 from typing import Any, Literal
 
 from pydantic import BeforeValidator, Field
@@ -37,6 +38,8 @@ def build(settings: Settings, method: str) -> Any:
     if not isinstance(settings, UsersRule):
         return settings
     rule = plugins.call_factory(settings.factory, **settings.args)
+    if callable(rule) and not hasattr(rule, method):  # A function stands for the rule's one method.
+        return SimpleNamespace(**{method: rule})
     if not callable(getattr(rule, method, None)):
         raise InputError(f"{settings.factory} should return an object with a method `{method}`")
     return rule
