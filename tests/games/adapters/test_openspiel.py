@@ -6,6 +6,7 @@ import pytest
 
 from sparring.errors import InputError
 from sparring.games.adapters.openspiel import open_game
+from sparring.games.catalog import make_game
 from sparring.games.hosted.game import Hosted
 from sparring.games.hosted.moves import random_actions
 from sparring.games.settings import GameSettings
