@@ -36,8 +36,8 @@ def test_a_long_compiled_game_is_played_to_its_end():
 @pytest.mark.parametrize(
     ("game", "message"),
     [
-        (walk(3, prize=np.nan), "utilities that are not finite"),
-        (walk(3, view=np.inf), "observations that are not finite"),
+        (walk(3, prize=np.nan), "a utility that is not finite"),
+        (walk(3, view=np.inf), "an observation that is not finite"),
         (walk(np.inf), "not ended after 100,000 steps"),
     ],
 )

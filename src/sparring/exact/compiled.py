@@ -10,9 +10,8 @@ import numpy as np
 from jaxtyping import Bool, Float, Int, Shaped
 
 from sparring.exact.histories import NONE, Histories, NotEnumerableError, check_length, check_size
-from sparring.games import compiled
+from sparring.games import compiled, rules
 from sparring.games.contract import CompiledGame, State
-from sparring.games.finite import require_finite
 from sparring.games.spec import GameSpec, Role
 
 _BATCH = 2048  # Every call is padded to this many states, so the step compiles once.
@@ -136,7 +135,8 @@ def _view(game: CompiledGame, role: Role, state: State, seat: Any) -> tuple[Any,
 
 def _assemble(spec: GameSpec, generations: list[Any], probabilities: np.ndarray) -> Histories:
     parents, actions, sight = _join(generations)
-    require_finite(spec.name, utilities=sight.utility[sight.over])
+    if not np.isfinite(sight.utility[sight.over]).all():
+        raise rules.FINITE_UTILITY.error(spec.name)
     sizes = [len(generation[0]) for generation in generations]
     depths = np.repeat(np.arange(len(sizes)), sizes)
     parents = np.where(depths == 0, NONE, parents + np.cumsum([0, *sizes])[depths - 1])

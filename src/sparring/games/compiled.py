@@ -120,7 +120,7 @@ def _global_state(game: Any, state: State) -> Array | None:
     )
 
 
-def _view(game: CompiledGame, state: State) -> View:
+def _view(game: Any, state: State) -> View:
     acting = game.status(state).acting
 
     def lanes(function: Any, role: Role) -> Array:

@@ -53,7 +53,7 @@ def _final_utilities(spec: GameSpec, outcome: Outcome, xp: Any) -> Iterable[Any]
 RULES = (
     Rule("observation_not_finite", "gave an observation that is not finite", View, _observations),
     Rule("observation_not_finite", "gave a global state that is not finite", View, _global_state),
-    Rule(
+    LEGAL_ACTION := Rule(
         "no_legal_action",
         "left a seat with no legal action, where it should end or offer a pass",
         View,

@@ -10,6 +10,7 @@ from jax.experimental import io_callback
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, Shaped, UInt32
 
 from sparring.errors import DivergenceError, GameError
+from sparring.games import rules
 from sparring.games.compiled import select
 from sparring.games.contract import State, View
 from sparring.games.spec import GameSpec, Role
@@ -37,9 +38,7 @@ class Faults(NamedTuple):
 
     def check(self, spec: GameSpec, players: Players) -> None:
         if np.any(self.stuck):
-            raise GameError(
-                f"{spec.name} asked a seat to act that had no legal action. Run: sparring check GAME"
-            )
+            raise rules.LEGAL_ACTION.error(spec.name)
         if (culprit := Slot(int(np.asarray(self.culprit).max()))) == NOBODY:
             return
         if bot := players.bots_by_slot().get(culprit):
@@ -125,10 +124,8 @@ def _choose(
 
     def chosen(bot: Bot, _: Array, rows: Array) -> tuple[Array, Array]:
         own = inputs.rows(rows)
-        choice = bot.act(game, role, own, jax.random.fold_in(bot_key, rows[0]))
-        return choice.action, own.memory if choice.memory is None else padded(
-            choice.memory, players.memory_size
-        )
+        action, memory, _ = bot.act(game, role, own, jax.random.fold_in(bot_key, rows[0]))
+        return action, own.memory if memory is None else padded(memory, players.memory_size)
 
     for slot, bot in players.bots_by_slot().items():
         if bot.on_host:

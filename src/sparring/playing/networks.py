@@ -115,7 +115,8 @@ class NetworkActor(eqx.Module):
             found, remembered = run(network, inputs.rows(rows))
             return network.logits(found, remembered), padded(remembered, width)
 
-        return *self.over_stacks(role.name, inputs.slot, frozen, (logits, padded(memory, width))), value
+        logits, memory = self.over_stacks(role.name, inputs.slot, frozen, (logits, padded(memory, width)))
+        return logits, memory, value
 
 
 def features(network: Network, perceived: Array, memory: Array, inbox: Array) -> tuple[Array, Array]:

@@ -10,10 +10,11 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Bool, Float, Int, UInt32
+from jaxtyping import Array, Bool, Int, UInt32
 
+from sparring.games import rules
 from sparring.games.compiled import select
-from sparring.games.finite import require_finite
+from sparring.games.spec import GameSpec
 from sparring.playing.batches import Batch, Carry
 from sparring.playing.decisions import Faults
 from sparring.playing.host import on_device, staged
@@ -38,8 +39,8 @@ class Progress(NamedTuple):
     """A fault stops every game."""
     played: Played
     faults: Faults
-    observations: Float[Any, ""]
-    """This is zero until an observation is not finite, and NaN from then on."""
+    broken: Bool[Any, "R"]
+    """These flags say which of `rules.RULES` the latest step broke."""
 
 
 def play_out(
@@ -49,19 +50,15 @@ def play_out(
     spec = batch.game.spec
     ongoing = Ongoing.new(spec, players, seating.astype(np.int32), home.astype(np.int32))
     played = Played(Results.blank(spec, ongoing.seating, ongoing.home), home.astype(np.uint32))
-    start = Progress(
-        ongoing, seating[:, 0] != NOBODY, played, Faults(np.int32(NOBODY), np.False_), np.float32(0)
-    )
+    faults, broken = Faults(np.int32(NOBODY), np.False_), np.zeros(len(rules.RULES), bool)
+    start = Progress(ongoing, seating[:, 0] != NOBODY, played, faults, broken)
     for carry in batch.loop(_advance, on_device(players), start, random):
         if not np.asarray(carry.progress.running).any():
             break
         yield carry
     progress = jax.device_get(carry.progress)
-    require_finite(spec.name, observations=progress.observations)
+    rules.require_kept(spec.name, progress.broken)
     progress.faults.check(spec, players)
-    require_finite(
-        spec.name, rewards=progress.played.results.returns, utilities=progress.played.results.utility
-    )
     yield carry._replace(progress=progress)
 
 
@@ -74,10 +71,8 @@ def evaluate(
 ) -> Played:
     """Play any number of games to their ends, one batch after another."""
     games, padding = len(home), -len(home) % batch.size
-    seating, home = (
-        np.pad(seating, ((0, padding), (0, 0)), constant_values=NOBODY),
-        np.pad(home, (0, padding)),
-    )
+    seating = np.pad(seating, ((0, padding), (0, 0)), constant_values=NOBODY)
+    home = np.pad(home, (0, padding))
     parts = [slice(first, first + batch.size) for first in range(0, games, batch.size)]
     ends = [deque(play_out(batch, players, seating[part], home[part], random), 1).pop() for part in parts]
     return jax.tree.map(lambda *each: np.concatenate(each)[:games], *(end.progress.played for end in ends))
@@ -86,27 +81,24 @@ def evaluate(
 def _advance(batch: Batch, players: Players, carry: Carry, keys: Any) -> Carry:
     states, progress, _ = carry
     states, step = take_step(batch, players, states, progress.ongoing, keys, progress.running)
-    return Carry(states, _noted(progress, step), step)
+    return Carry(states, _noted(batch.game.spec, progress, step), step)
 
 
 @staged
-def _noted(progress: Progress, step: Step) -> Progress:
+def _noted(spec: GameSpec, progress: Progress, step: Step) -> Progress:
     (ongoing, results), (view, moves, outcome), running = progress.ongoing.after(step), step, progress.running
     fingerprint = progress.played.fingerprint
     for part in (*view.observation.values(), *moves.actions.values()):
         fingerprint = _hashed(fingerprint, part)
-    finite = jnp.stack([jnp.isfinite(seen).all(axis=(1, 2)) for seen in view.observation.values()]).all(
-        axis=0
-    )
+    # Checking the global state would have it computed where no network reads it.
+    broken = rules.broken(spec, view._replace(global_state=None), outcome, jnp) & running[:, None]
+    ended = select(running & outcome.done, results, progress.played.results)
     return Progress(
         ongoing._replace(seating=jnp.where(outcome.done[:, None], NOBODY, ongoing.seating)),
-        running & ~outcome.done & (moves.faults.culprit == NOBODY) & ~moves.faults.stuck,
-        Played(
-            select(running & outcome.done, results, progress.played.results),
-            jnp.where(running, fingerprint, progress.played.fingerprint),
-        ),
+        running & ~outcome.done & (moves.faults.culprit == NOBODY) & ~broken.any(),
+        Played(ended, jnp.where(running, fingerprint, progress.played.fingerprint)),
         moves.faults,
-        jnp.where((finite | ~running).all(), progress.observations, jnp.nan),
+        broken.any(axis=0),
     )
 
 
