@@ -1,1 +1,1 @@
-"""What messages are worth and what they say: paired evaluation, fair controls, and a decoder."""
+"""Paired evaluation and fair controls measure what messages are worth, and a decoder reads what they say."""

@@ -1,4 +1,4 @@
-"""Who can hear whom in an evaluation, and what each stage of a run is about."""
+"""A condition says who can hear whom in an evaluation. Each stage of a run is scored in several."""
 
 import dataclasses
 from typing import Any, NamedTuple
@@ -17,7 +17,7 @@ from sparring.training.config.experiment import Experiment, StageSettings
 from sparring.training.config.stages import wiring
 
 POLICY, BASELINE = Slot(1), Slot(2)
-"""These are their slots among a condition's players."""
+"""The slots that they have among a condition's players."""
 _ABSENT: dict[str, Any] = {"presence": 0}
 _NOBODY = "none"
 
@@ -29,14 +29,14 @@ class Condition(NamedTuple):
     wiring: np.ndarray
 
     def players(self, policy: Policy) -> Players:
-        """The policy and the baseline together, so that every condition runs one compiled program."""
+        """Load the policy and the baseline together, so that every condition runs one compiled program."""
         baseline = ScriptedBot() if abilities(self.game).scripted else RandomBot()
         players = gather([policy, baseline], self.game.spec.num_teams).players
         return Players(dataclasses.replace(players.networks, wiring=self.wiring), players.bots)
 
 
 def attackers(experiment: Experiment, game: Game, named: str | None = None) -> Roles:
-    """The self-interested roles: the one that is named, or else those that the game or the stages show."""
+    """Find the self-interested roles: the one named, or else those that the game or the stages show."""
     spec, roles = game.spec, [role.name for role in game.spec.roles]
     if named is not None:
         if named not in (*roles, _NOBODY):
@@ -68,7 +68,7 @@ def defends(stage: StageSettings, rivals: Roles) -> bool:
 
 
 def conditions(experiment: Experiment, stage: StageSettings, rivals: Roles) -> dict[str, Condition]:
-    """Those that a stage is scored in, on the experiment's own game: a stage's `args` are aids to training.
+    """List a stage's conditions, on the experiment's own game: a stage's `args` are aids to training.
 
     `off` cuts the `rivals` both ways or, where there are none, everybody.
     """

@@ -1,4 +1,4 @@
-"""Experiments that make a comparison fair. Each is one stage of a run, trained again with one change.
+"""A control makes a comparison fair. It is one stage of a run, trained again with one change.
 
 Cutting the links of a team that has learned to rely on them overstates what messages are worth, and beating
 the liar that a team has met says little about the next one.
@@ -18,7 +18,7 @@ class Control(NamedTuple):
     source: str | None
     """The stage whose last policy it starts from."""
     condition: str | None = None
-    """The one in which it is trained and so evaluated, if it is not for all."""
+    """The condition that it is trained and evaluated in. None stands for all of them."""
 
     def experiment(self, original: Experiment, run: Run) -> Experiment:
         learners, start = original.learners, original.start_from
@@ -33,7 +33,7 @@ class Control(NamedTuple):
 def silent_controls(
     experiment: Experiment, spec: GameSpec, ends: dict[str, int], rivals: Roles
 ) -> dict[str, Control]:
-    """The first stage with nobody heard, and the first attack, if there was one, with the attacker mute."""
+    """Repeat the first stage with nobody heard, and the first attack, if any, with the attacker mute."""
     stages = _as_trained(experiment, ends)
     everyone = tuple(role.name for role in spec.roles)
     found = {"control": Control(stages[0].replace(silent=everyone), None, "off")}
@@ -44,7 +44,7 @@ def silent_controls(
 
 
 def fresh_attack(experiment: Experiment, ends: dict[str, int], rivals: Roles) -> dict[str, Control]:
-    """A new attacker on the latest cooperators, for as long as any attack of the run was meant to last."""
+    """Train a new attacker on the latest cooperators, for as long as any attack was meant to last."""
     stages = _as_trained(experiment, ends)
     planned = [stage for stage in (*experiment.stages, *stages) if attacks(stage, rivals)]
     defended = [stage.name for stage in stages if defends(stage, rivals)]
@@ -59,7 +59,7 @@ def fresh_attack(experiment: Experiment, ends: dict[str, int], rivals: Roles) ->
 
 
 def _as_trained(experiment: Experiment, ends: dict[str, int]) -> list[StageSettings]:
-    """The stages so far, each with the steps that it really took."""
+    """List the stages so far, each with the steps that it really took."""
     starts = [0, *ends.values()]
     return [
         stage.replace(steps=ends[stage.name] - start, rating=None)

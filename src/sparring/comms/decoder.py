@@ -1,4 +1,4 @@
-"""A network that turns a message back into the map that its sender saw, and the score of such a reading."""
+"""A decoder turns a message back into the map that its sender saw, and is scored by average precision."""
 
 from typing import Any, NamedTuple
 
@@ -20,7 +20,7 @@ _RATE = 3e-3
 
 
 class Samples(NamedTuple):
-    """Decisions: what was said, what was true, and which cells count."""
+    """Each sample is one decision: what was said, what was true, and which cells count."""
 
     message: Float[Any, "N W"]
     truth: Bool[Any, "N H V"]
@@ -45,7 +45,7 @@ class Decoder(eqx.Module):
 
 
 def fit(training: Samples, validation: Samples, epochs: int, random: np.random.Generator) -> Decoder:
-    """By masked cross-entropy. It gives the weights of the epoch that did best in validation."""
+    """Train by masked cross-entropy, and give the weights of the epoch that did best in validation."""
     decoder, moments = _start(training.message, training.truth[0].size, new_key(random))
     count, on_device, tried = len(training.message), jax.device_put(training), []
     for epoch in range(epochs):
@@ -57,7 +57,7 @@ def fit(training: Samples, validation: Samples, epochs: int, random: np.random.G
 
 
 def average_precision(truth: Bool[np.ndarray, "N"], score: Float[np.ndarray, "N"]) -> float:
-    """Σ (recall gained) × precision, over falling thresholds. Equal scores are one threshold."""
+    """Sum (recall gained) × precision over falling thresholds. Equal scores are one threshold."""
     order = np.argsort(-score, kind="stable")
     last = np.flatnonzero(np.append(np.diff(score[order]) != 0, True))
     hits = np.cumsum(truth[order])[last]

@@ -1,4 +1,4 @@
-"""Reading everyone's messages with a decoder that has learned only from the cooperators'."""
+"""Everyone's messages are read with a decoder that has learned only from the cooperators'."""
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -15,14 +15,14 @@ from sparring.games.spec import COOPERATIVE
 from sparring.playing.players import Players
 
 TRAINING, VALIDATION, TEST = range(1, 4)
-"""Each has episodes of its own seeds, which are also apart from those of an evaluation."""
+"""Each split has episodes of its own seeds, which are also apart from those of an evaluation."""
 _STEPS_KEPT = 32
-"""Of an episode, on average. Neighbouring steps of a long one add little."""
+"""An episode gives this many steps on average. Neighbouring steps of a long one add little."""
 
 
 @dataclass(frozen=True)
 class Reading:
-    """Of one group's messages in the test episodes, over all the cells that count."""
+    """A reading scores one group's messages in the test episodes, over all the cells that count."""
 
     average_precision: float
     chance: float
@@ -34,7 +34,7 @@ class Reading:
 
 
 class Claim(NamedTuple):
-    """One agent at one step."""
+    """A claim is what one agent said at one step, beside the truth."""
 
     seat: str
     truth: np.ndarray
@@ -46,7 +46,7 @@ class Claim(NamedTuple):
 def interpret(
     game: Any, players: Players, rivals: conditions.Roles, trials: int, epochs: int, seed: int
 ) -> tuple[dict[str, Reading], list[Claim]]:
-    """Each group's reading, and what everyone claims two thirds of the way through a test episode."""
+    """Give each group's reading, and everyone's claim two thirds of the way through a test episode."""
     honest = [role.name for role in game.spec.roles if role.name not in rivals]
     if not abilities(game).private_map:
         raise InputError(
@@ -72,7 +72,7 @@ def interpret(
 
 
 def _mapper(game: Any) -> Any:
-    """The object that may have `private_map`."""
+    """Give the object that may have `private_map`."""
     return game.instance if isinstance(game, Hosted) else game
 
 

@@ -1,4 +1,4 @@
-"""The table of every agent's reward at every step, its Parquet file, and its summary. It needs no JAX."""
+"""One table holds every agent's reward at every step. Storing and summarising it needs no JAX."""
 
 import io
 import json
@@ -24,7 +24,7 @@ KEYS = ["stage", "condition", "group"]
 
 @dataclass(frozen=True)
 class Score:
-    """A group's return for each of its agents, over the trials."""
+    """A score is a group's return for each of its agents, over the trials."""
 
     mean: float
     stderr: float
@@ -32,11 +32,11 @@ class Score:
 
 
 Scores = dict[str, dict[str, dict[str, Score]]]
-"""By stage, condition and group."""
+"""Scores are keyed by stage, condition and group."""
 
 
 def tabulate(spec: GameSpec, stage: str, condition: str, batches: Iterable[Any]) -> pd.DataFrame:
-    """A row for each step at which an agent acted or was paid. Steps count from 1."""
+    """Make a row for each step at which an agent acted or was paid. Steps count from 1."""
     roles, parts, first = np.array([seat.role for seat in spec.seats]), [], 0
     for reward, acting, *_ in batches:
         where = trial, step, agent = np.nonzero(acting | (reward != 0))
@@ -48,13 +48,13 @@ def tabulate(spec: GameSpec, stage: str, condition: str, batches: Iterable[Any])
 
 
 def joined(tables: Iterable[pd.DataFrame]) -> pd.DataFrame:
-    """One table, whose names are categories in the order in which they first appear."""
+    """Join tables. Their names become categories, in the order in which they first appear."""
     table = pd.concat(tables, ignore_index=True)
     return table.assign(**{key: pd.Categorical(table[key], table[key].unique()) for key in KEYS})
 
 
 def returns(table: pd.DataFrame, until: int | None = None) -> pd.Series:
-    """The mean over a group's agents of their rewards up to that step, by `KEYS` and trial."""
+    """Average over a group's agents their rewards up to that step, by `KEYS` and trial."""
     reward = table["reward"].astype(float).where(table["step"] <= (until or np.inf), 0.0)
     by_agent = reward.groupby([table[key] for key in (*KEYS, "trial", "agent")], observed=True).sum()
     return by_agent.groupby([*KEYS, "trial"], observed=True).mean()
@@ -78,7 +78,7 @@ def write(table: pd.DataFrame, path: Path, about: Mapping[str, Any]) -> None:
 
 
 def read(path: Path) -> pd.DataFrame:
-    """From the file, or from the run that it was written in."""
+    """Read the table from its file, or from the run that it was written in."""
     file = path / FOLDER / FILE if path.is_dir() else path
     if not file.is_file():
         raise InputError(f"There is no {file}. Write it with: sparring comms evaluate RUN")

@@ -1,4 +1,4 @@
-"""A batch of compiled games, in which each finished game is replaced at once."""
+"""These pure functions step many compiled games together, and replace each finished game at once."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -27,13 +27,13 @@ class NestedActions(eqx.Module):
 
 
 def reset(game: CompiledGame, key: PRNGKeyArray, count: int) -> State:
-    """`count` new games."""
+    """Start `count` new games."""
     # A Python scalar in the state would be weakly typed here and not after a step, and so recompile.
     return jax.tree.map(lambda x: x.astype(x.dtype), jax.vmap(game.reset)(jax.random.split(key, count)))
 
 
 def view(game: CompiledGame, states: State) -> View:
-    """What the players see in each game."""
+    """Give what the players see in each game."""
     return jax.vmap(lambda state: _view(game, state))(states)
 
 
@@ -47,22 +47,22 @@ def step(
     def replaced() -> State:
         return select(outcome.done, reset(game, reset_key, len(outcome.done)), stepped)
 
+    if game.spec.turn_based:
+        return replaced(), outcome
     # Where games last equally long, as timed ones do, few steps need a reset.
-    return replaced() if game.spec.turn_based else jax.lax.cond(
-        outcome.done.any(), replaced, lambda: stepped
-    ), outcome
+    return jax.lax.cond(outcome.done.any(), replaced, lambda: stepped), outcome
 
 
 def step_in_place(
     game: CompiledGame, states: State, actions: dict[str, Array], key: PRNGKeyArray
 ) -> tuple[State, Outcome]:
-    """The same, but a game that ends keeps its last state."""
+    """Step every game as `step` does, but a game that ends keeps its last state."""
     keys = jax.random.split(key, len(next(iter(actions.values()))))
     return jax.vmap(lambda *each: _step(game, *each))(states, actions, keys)
 
 
 def select(condition: Bool[Array, "..."], chosen: Any, otherwise: Any) -> Any:
-    """`where` over two pytrees whose leading axes are the condition's."""
+    """Apply `where` to two pytrees whose leading axes are the condition's."""
 
     def pick(new: Array, old: Array) -> Array:
         return jnp.where(jnp.expand_dims(condition, tuple(range(condition.ndim, old.ndim))), new, old)
@@ -71,7 +71,7 @@ def select(condition: Bool[Array, "..."], chosen: Any, otherwise: Any) -> Any:
 
 
 def seat_actions(spec: GameSpec, actions: dict[str, Array]) -> Any:
-    """One game's actions [L, ...] by role, in the form that `CompiledGame.step` takes."""
+    """Convert one game's actions [L, ...] by role to the form that `CompiledGame.step` takes."""
     by_role = {}
     for role in spec.roles:
         lanes = actions[role.name]
@@ -101,7 +101,7 @@ def over_lanes(spec: GameSpec, role: str, acting: Bool[Array, "S"], function: An
 
 
 def legal_actions(game: CompiledGame, role: Role, state: State, seat: Any) -> Bool[Array, "A"]:
-    """A seat's mask, which is empty if its action has no discrete part."""
+    """Give a seat's mask, which is empty if its action has no discrete part."""
     if not role.layout.branches:
         return jnp.zeros(0, bool)
     return jnp.asarray(game.legal_actions(state, seat)).astype(bool)

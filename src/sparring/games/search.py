@@ -32,7 +32,7 @@ _OUTSIDE, _ROOT = 0, 1
 
 class _Tree(NamedTuple):
     children: Int[Array, "N S A"]
-    """By mover as well as by action, since chance may decide who moves."""
+    """Edges go by mover as well as by action, since chance may decide who moves."""
     visits: Float[Array, "N"]
     total: Float[Array, "N S"]
     """Each seat's summed utility."""
@@ -63,7 +63,7 @@ def require_searchable(spec: GameSpec) -> None:
 
 
 def mcts(game: CompiledGame, state: State, key: PRNGKeyArray, simulations: int) -> Int[Array, ""]:
-    """The most visited move of the seat to act, counted from zero. Ties go to the higher value."""
+    """Give the most visited move of the seat to act, counted from zero. Ties go to the higher value."""
     spec = game.spec
     require_searchable(spec)
     nodes, seats = simulations + 2, spec.num_seats
@@ -98,7 +98,7 @@ def _best(values: Float[Array, "A"], among: Bool[Array, "A"]) -> Bool[Array, "A"
 def _select(
     tree: _Tree, node: Int[Array, ""], mover: Int[Array, ""], legal: Bool[Array, "A"], draw: UInt32[Array, ""]
 ) -> Int[Array, ""]:
-    """An untried move, or else the best by mean + c sqrt(ln(1 + visits of all legal moves) / visits)."""
+    """Pick an untried move, or else the best by mean + c sqrt(ln(1 + all legal moves' visits) / visits)."""
     moves = tree.children[node, mover]
     visits = tree.visits[moves]
     bonus = EXPLORATION * jnp.sqrt(jnp.log(jnp.sum(visits * legal) + 1) / jnp.maximum(visits, 1))

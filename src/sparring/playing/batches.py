@@ -36,9 +36,9 @@ class Carry(NamedTuple):
 
     states: State
     progress: Any
-    """The progress is the driver's own, and has a flag `running` for each game."""
+    """The driver's own state, which has a flag `running` for each game."""
     last: Any = None
-    """This is the latest step, where the host sees every one."""
+    """The latest step, where the host sees every one."""
 
 
 Advance = Callable[["Batch", Players, Carry, Any], Carry]
@@ -56,11 +56,11 @@ class Batch(Protocol):
 
     @property
     def rules(self) -> CompiledGame | None:
-        """The rules are what actors in compiled code may consult."""
+        """Actors in compiled code may consult the game's rules, if they are compiled too."""
 
     @property
     def copies(self) -> HostedBatch | None:
-        """The copies are what bots on the host may consult."""
+        """Bots on the host may consult the games in progress, if they are on the host too."""
 
     @property
     def traceable(self) -> bool:

@@ -27,7 +27,7 @@ logger = logging.getLogger("sparring")
 
 @dataclass(frozen=True)
 class MatchResult:
-    """This is the first policy's result in one team, with the second policy in each of the others."""
+    """A match gives the first policy's result in one team, with the second policy in each of the others."""
 
     policies: tuple[str, str]
     games: int
@@ -40,7 +40,7 @@ class MatchResult:
     """The score is against all the other teams. Equal policies score 0.5."""
     score_interval: tuple[float, float]
     mean_return: float
-    """This is its seats' mean utility, which no shaping touches."""
+    """Its seats' mean utility, which no shaping touches."""
     score_by_team: dict[int, float]
     distinct_games: int
     teams: int
@@ -63,7 +63,7 @@ class TournamentResult:
     payoffs: list[list[float]]
     """A payoff is a mean utility."""
     nash: list[float]
-    """This is the maximum-entropy equilibrium of the zero-sum game of payoff differences."""
+    """The maximum-entropy equilibrium of the zero-sum game of payoff differences."""
     cycles: list[list[int]]
     """A cycle lists policies by index, of which each clearly beats the next, and the last the first."""
     skills: list[Skill]

@@ -32,7 +32,7 @@ class Faults(NamedTuple):
     """Faults are how compiled code, which cannot raise, tells the host what went wrong."""
 
     culprit: Int[Any, "..."]
-    """The culprit is the slot of a player that raised an error or made an impossible move."""
+    """The slot of a player that raised an error or made an impossible move."""
     stuck: Bool[Any, "..."]
     """A seat had to act, and had no legal action."""
 

@@ -40,11 +40,11 @@ class NetworkActor(eqx.Module):
     """This actor samples each row's action from the network in the row's slot."""
 
     learner: Networks
-    """There is no learner outside training."""
+    """The learner's weights, which are empty outside training."""
     stacks: tuple[Stack, ...] = ()
     greedy: bool = eqx.field(static=True, default=False)
     exploration: Float[Array, ""] | None = None
-    """This is the chance that the learner makes a random move in place of its own."""
+    """The chance that the learner makes a random move in place of its own."""
     wiring: Bool[Any, "S S"] | None = None
     """The wiring cuts the game's graph: the row's seat can hear the column's only where it is true."""
 

@@ -24,15 +24,15 @@ from sparring.playing.step import Ongoing, Step, take_step
 
 
 class Played(NamedTuple):
-    """These are finished games, in the order in which they were seated."""
+    """Played games are listed in the order in which they were seated."""
 
     results: Results
     fingerprint: UInt32[Any, "N"]
-    """The fingerprint is a hash of all that the players saw and did, equal for games that went alike."""
+    """A hash of all that the players saw and did, equal for games that went alike."""
 
 
 class Progress(NamedTuple):
-    """The progress says how far a batch has come. Nobody is seated in a game that has ended."""
+    """Progress says how far a batch has come. Nobody is seated in a game that has ended."""
 
     ongoing: Ongoing
     running: Bool[Any, "G"]
@@ -40,7 +40,7 @@ class Progress(NamedTuple):
     played: Played
     faults: Faults
     broken: Bool[Any, "R"]
-    """These flags say which of `rules.RULES` the latest step broke."""
+    """A flag for each of `rules.RULES`, true if the latest step broke it."""
 
 
 def play_out(

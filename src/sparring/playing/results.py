@@ -17,7 +17,7 @@ class Results(NamedTuple):
     rank: Int[Any, "... P"]
     utility: Float[Any, "... S"]
     returns: Float[Any, "... S"]
-    """The returns are the summed rewards, shaping included."""
+    """The summed rewards, shaping included."""
     length: Int[Any, "..."]
     truncated: Bool[Any, "..."]
 

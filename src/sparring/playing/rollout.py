@@ -22,7 +22,7 @@ from sparring.policies.actors import Decisions
 from sparring.policies.network import Networks
 
 Running = tuple[Int[np.ndarray, "G P"], Int[np.ndarray, "G"]] | None
-"""These are the seating and the home team of the games in progress, if there are any."""
+"""The seating and the home team of the games in progress, if there are any."""
 
 
 class Draw(NamedTuple):
@@ -31,7 +31,7 @@ class Draw(NamedTuple):
     next_home: Int[Any, "P"]
     """Each home team is followed by another, which rotates the learner over the teams that it plays."""
     odds: Float[Any, "P slots"]
-    """The odds are each slot's chance of filling each team."""
+    """Each slot's chance of filling each team."""
     side: Int[Any, "P"]
     """Teams of one side share a draw."""
 
@@ -55,11 +55,11 @@ class Trajectory(NamedTuple):
     reward: Float[Array, "T G S"]
     done: Bool[Array, "T G"]
     bootstrap: Float[Array, "T G S"]
-    """The bootstrap is the value of what a truncation cut off, and otherwise zero."""
+    """The value of what a truncation cut off, and otherwise zero."""
     message: Float[Array, "T G S _"]
     global_state: Shaped[Array, "T G _"] | None
     heard: Bool[Array, "T G S S"] | None
-    """This says whose message each seat heard, if any player talks."""
+    """Whose message each seat heard, if any player talks."""
 
 
 class Arena(NamedTuple):

@@ -20,9 +20,9 @@ class Seating(NamedTuple):
 
     players: Players
     owner: Int[np.ndarray, "slots"]
-    """A slot's owner is its player's index. The learner's slot and the caller's own stack have none."""
+    """The index of each slot's player. The learner's slot and the caller's own stack have none."""
     odds: Float[np.ndarray, "P slots"]
-    """The odds are the chance of each slot, given its owner and the team."""
+    """The chance of each slot, given its owner and the team."""
 
     def draw(self, lineups: Int[np.ndarray, "N P"], random: np.random.Generator) -> Int[np.ndarray, "N P"]:
         """Draw a slot for each team's player. A negative entry, −n, stands for the slot n itself."""

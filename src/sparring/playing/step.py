@@ -1,4 +1,4 @@
-"""This is the one step of play. `rollout` repeats it a fixed number of times, and `playout` to the end."""
+"""All play is made of one step. `rollout` repeats it a fixed number of times, and `playout` to the end."""
 
 from typing import Any, NamedTuple
 
@@ -25,10 +25,10 @@ class Step(NamedTuple):
 
 
 class Ongoing(NamedTuple):
-    """This is what is kept about each game while it runs. A game keeps its players until it ends."""
+    """Each game in progress has these totals and memories, and keeps its players until it ends."""
 
     seating: Int[Any, "G P"]
-    """The seating holds the slot of each team's player."""
+    """The slot of each team's player."""
     home: Int[Any, "G"]
     """A game is reported from the side of its home team."""
     memory: Float[Any, "G S M"]

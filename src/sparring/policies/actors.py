@@ -1,4 +1,4 @@
-"""This is the protocol for whoever acts in a batch of games: networks, bots, search and people."""
+"""Whoever acts in a batch of games meets one protocol: networks, bots, search and people."""
 
 from typing import Any, NamedTuple, Protocol
 
@@ -13,7 +13,7 @@ class Inputs(NamedTuple):
     """Inputs are the decisions that one role has to make at one step, with a row for each."""
 
     slot: Int[Array, "N"]
-    """The slot says which of the batch's players is to decide."""
+    """The player that is to decide."""
     game: Int[Array, "N"]
     seat: Int[Array, "N"]
     observation: Shaped[Array, "N D"]
@@ -41,7 +41,7 @@ class Decisions(NamedTuple):
     observation: Shaped[Array, "... D"]
     legal: Bool[Array, "... A"]
     memory: Float[Array, "... M"]
-    """The memory is as it was before the decision."""
+    """The memory before the decision."""
     action: Shaped[Array, "..."]
     logits: Float[Array, "... _"]
     log_probability: Float[Array, "..."]

@@ -1,4 +1,4 @@
-"""These are the bots: random play, the game's own script, tree search, and the user's Python."""
+"""A bot plays at random, by the game's own script, by tree search, or by the user's Python."""
 
 import inspect
 from collections.abc import Callable
@@ -71,10 +71,8 @@ class SearchBot:
         if self.on_host:
             found = game.search(inputs.game.tolist(), self.simulations)
             return Choice(np.array([role.layout.from_native(move) for move in found]))
-        keys = jax.random.split(random, len(inputs.seat))
-        return Choice(
-            jax.vmap(partial(search.mcts, game, simulations=self.simulations))(inputs.state(), keys)
-        )
+        move = partial(search.mcts, game, simulations=self.simulations)
+        return Choice(jax.vmap(move)(inputs.state(), jax.random.split(random, len(inputs.seat))))
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,18 +86,15 @@ class PythonBot:
 
     def act(self, game: Any, role: Role, inputs: Inputs, random: np.ndarray) -> Choice:
         wanted, actions = inspect.signature(self.function).parameters, []
-        for encoded, legal, seat, seed in zip(
-            inputs.observation, inputs.legal, inputs.seat, random, strict=True
-        ):
-            observation = spaces.unflatten(role.observation, encoded)
+        for row, legal in enumerate(inputs.legal):
+            observation = spaces.unflatten(role.observation, inputs.observation[row])
             if role.mask_key:
                 observation[role.mask_key] = legal.astype(np.int8)
-            extras = {"seat": int(seat)} if "seat" in wanted else {}
-            generator = {"rng": np.random.default_rng(seed)} if "rng" in wanted else {}
+            extras = {"seat": int(inputs.seat[row])} if "seat" in wanted else {}
+            generator = {"rng": np.random.default_rng(random[row])} if "rng" in wanted else {}
             try:
-                actions.append(
-                    role.layout.from_native(self.function(observation, legal, **extras, **generator))
-                )
+                native = self.function(observation, legal, **extras, **generator)
+                actions.append(role.layout.from_native(native))
             except Exception as error:
                 what = plugins.describe_error(error)
                 raise GameError(f"In {self.spec.name}, the bot {self.name} {what}") from error

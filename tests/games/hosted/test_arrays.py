@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from sparring.games.adapters.gym_spaces import observation_space
 from sparring.games.contract import Frame
-from sparring.games.hosted.arrays import Sheet
+from sparring.games.hosted.arrays import FrameBuffer
 from sparring.games.spaces import Discrete
 from sparring.games.spec import GameSpec
 
@@ -34,9 +34,9 @@ def test_a_sheet_encodes_as_the_spec_does(native, append_seat):
     spec = GameSpec.symmetric(
         "g", space, Discrete(2), turn_based=False, append_seat=append_seat, global_state=space
     )
-    sheet, expected = Sheet(spec, 3), spec.encode("player", 1, value)
-    sheet.write(2, Frame({1: value}, {}, [0, 0], [True, True], global_state=value))
-    view = sheet.view()
+    frames, expected = FrameBuffer(spec, 3), spec.encode("player", 1, value)
+    frames.write(2, Frame({1: value}, {}, [0, 0], [True, True], global_state=value))
+    view = frames.view()
     np.testing.assert_array_equal(view.observation["player"][2, 1], expected, strict=True)
     np.testing.assert_array_equal(view.global_state[2], expected[: space.size], strict=True)
     assert np.count_nonzero(view.observation["player"]) == np.count_nonzero(expected)

@@ -1,4 +1,4 @@
-"""Frames written into the arrays that a batch hands on, and the checks on those arrays."""
+"""Frames are written into the arrays that a batch hands on, and those arrays are checked."""
 
 from typing import Any, NamedTuple
 
@@ -13,7 +13,7 @@ from sparring.games.spec import GameSpec
 
 
 class _Encoder:
-    """Writes a space's values into rows as `spaces.flatten` would, with the walk over the space done once."""
+    """An encoder writes values into rows as `spaces.flatten` would, but walks the space only once."""
 
     def __init__(self, space: Space, rows: np.ndarray) -> None:
         self._space = space
@@ -39,15 +39,15 @@ class _Encoder:
 
 
 class _Lane(NamedTuple):
-    """Where one seat's values go: views of its role's arrays, with a row per game."""
+    """One seat's values go into these views of its role's arrays, with a row per game."""
 
     encoder: _Encoder
     seat_flag: np.ndarray | None
     legal: np.ndarray | None
 
 
-class Sheet:
-    """What the seats of `count` games see. With `every_seat`, no two seats share a lane."""
+class FrameBuffer:
+    """The buffer holds what the seats of `count` games see. With `every_seat`, no two share a lane."""
 
     def __init__(self, spec: GameSpec, count: int, every_seat: bool = False) -> None:
         self._spec = spec
@@ -92,12 +92,12 @@ class Sheet:
             self._whole_encoder.write(game, frame.global_state)
 
     def view(self) -> View:
-        """A copy of the sheet as what the acting seats see."""
+        """Copy the buffer as what the acting seats see."""
         present, observation, whole = self.cutoff()
         return View(present, observation, _copy(self._legal), whole)
 
     def cutoff(self) -> Cutoff:
-        """A copy of the sheet as the last sight of the living seats."""
+        """Copy the buffer as the last observations of the living seats."""
         whole = None if self._whole is None else self._whole.copy()
         return Cutoff._make((self._present.copy(), _copy(self._observation), whole))
 
@@ -110,7 +110,7 @@ class Sheet:
 
 
 def join(parts: list[Any]) -> Any:
-    """The views, or outcomes, of several batches as those of one."""
+    """Join the views, or the outcomes, of several batches into those of one."""
     first = parts[0]
     if first is None or len(parts) == 1:
         return first
@@ -122,7 +122,7 @@ def join(parts: list[Any]) -> Any:
 
 
 def stacked_graphs(spec: GameSpec, graphs: list[Any]) -> Any:
-    """Each game's graph as booleans [G, S, S], or a `FaultError` if one is something else."""
+    """Stack the games' graphs as booleans [G, S, S], or raise a `FaultError` if one is something else."""
     seats = spec.num_seats
     for game, graph in enumerate(graphs):
         array = np.asarray(graph, object if isinstance(graph, list | tuple) else None)

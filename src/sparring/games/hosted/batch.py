@@ -1,4 +1,4 @@
-"""A batch of hosted games, in which each finished game is replaced at once."""
+"""Many copies of a hosted game are stepped together, and each finished game is replaced at once."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -17,7 +17,7 @@ from sparring.games.spec import GameSpec
 
 
 class HostedBatch:
-    """`count` games, as NumPy arrays laid out like those of a compiled batch.
+    """The batch shows `count` games as NumPy arrays laid out like those of a compiled batch.
 
     Seeds and the record of moves stay in this process. So the games are the same with any number of
     workers, and a worker that hangs or dies takes nothing with it that its error message needs.
@@ -77,7 +77,7 @@ class HostedBatch:
         return self._call("search", {game: (simulations, seed) for game, seed in seeds.items()})
 
     def with_graph(self, view: View) -> View:
-        """The current view with the games' graphs. Only players who talk need them, so they come apart."""
+        """Add the games' graphs to the view. Only players who talk need them, so they come apart."""
         if not self._has_graph:
             return view
         graphs = self.ask("graph")

@@ -1,4 +1,4 @@
-"""A hosted game as Sparring holds it: a way to make copies, and one copy to play on."""
+"""Sparring holds a hosted game as a way to make copies, and one copy to play on."""
 
 import os
 import statistics
@@ -42,12 +42,12 @@ class Hosted:
 
     @property
     def max_steps(self) -> int:
-        """The length beyond which a game counts as endless."""
+        """A game that is longer than this counts as endless."""
         is_own = plugins.names_code(self.settings.name)
         return self.settings.max_steps or (_LONGEST_OWN_GAME if is_own else LONGEST_GAME)
 
     def endless(self) -> GameError:
-        """The error for a game that has passed `max_steps`."""
+        """Make the error for a game that has passed `max_steps`."""
         return GameError(
             f"A game of {self.spec.name} had not ended after {self.max_steps:,} steps. "
             "Give it a step limit or, if it is only long, raise game.max_steps."
@@ -75,13 +75,13 @@ class Hosted:
         return self._call(self._record, self._checked_step, actions)
 
     def batch(self, count: int) -> HostedBatch:
-        """`count` copies of the game, in as many workers as the settings ask for."""
+        """Open `count` copies of the game, in as many workers as the settings ask for."""
         asked = self.settings.workers
         workers = self._workers_that_pay(count) if asked == "auto" else asked
         return self._batch(count, workers)
 
     def single(self) -> HostedBatch:
-        """A batch of one game for a short trial, which is in a worker only if the settings insist."""
+        """Open one game for a short trial, which is in a worker only if the settings insist."""
         return self._batch(1, 0 if self.settings.workers == "auto" else self.settings.workers)
 
     def shown(self) -> tuple[HostedBatch, HostedGame]:
@@ -124,7 +124,7 @@ class Hosted:
 
     @cached_property
     def _step_seconds(self) -> float:
-        """The time of one game's step, from a short trial of random play."""
+        """Time one game's step in a short trial of random play."""
         generator = np.random.default_rng(0)
         times: list[float] = []
         try:
@@ -155,7 +155,7 @@ class _Once:
 
 
 def best_workers(step_seconds: float, count: int, cores: int) -> int:
-    """The number of workers w that minimises ceil(G / w) step + G transfer + w round trip, or 0."""
+    """Find the number of workers w that minimises ceil(G / w) step + G transfer + w round trip, or 0."""
 
     def seconds(workers: int) -> float:
         longest_shard = -(-count // workers)

@@ -1,4 +1,4 @@
-"""Actions on the host: a batch's arrays as the native moves that games take, and random legal ones."""
+"""These functions turn a batch's arrays into the native moves that games take, and draw random ones."""
 
 from collections.abc import Mapping
 from typing import Any

@@ -1,4 +1,4 @@
-"""What led up to a game's failure, so that it can be played again."""
+"""A record keeps what led up to a game's failure, so that it can be played again."""
 
 import hashlib
 import json
@@ -15,7 +15,7 @@ _MOVES_KEPT = 5000  # A game that never ends must not fill the memory.
 
 
 Move = Mapping[int, Any]
-"""Native actions by seat."""
+"""A move is the native actions of one step, by seat."""
 
 
 class FaultError(Exception):
@@ -27,7 +27,7 @@ class FaultError(Exception):
 
 
 class Record:
-    """The seed and the moves of one game in progress."""
+    """A record holds the seed and the moves of one game in progress."""
 
     def __init__(self, seed: int) -> None:
         self.seed = seed
@@ -39,7 +39,7 @@ class Record:
         self.moves.append(move)
 
     def error(self, name: str, what: str) -> GameError:
-        """The error to raise, given what the game called `name` did."""
+        """Make the error to raise, given what the game called `name` did."""
         if not self.moves:
             return GameError(f"{name} {what}\nThat was on a reset with seed {self.seed}, before any moves.")
         which = "these" if self.length == len(self.moves) else f"{self.length} moves, ending with these"
@@ -50,13 +50,13 @@ class Record:
 
 
 def derive_seed(*numbers: int) -> int:
-    """A seed that depends on all the numbers, in 31 bits because C++ games take an `int`."""
+    """Derive a seed from all the numbers, in 31 bits because C++ games take an `int`."""
     digest = hashlib.blake2b(" ".join(map(str, numbers)).encode(), digest_size=4).digest()
     return int.from_bytes(digest) >> 1
 
 
 def describe(error: BaseException) -> str:
-    """What a game did, in words that follow its name."""
+    """Say what a game did, in words that follow its name."""
     if isinstance(error, GameError):
         return f"broke the contract: {error}"
     return describe_error(error, in_libraries=True)

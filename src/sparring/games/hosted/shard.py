@@ -1,4 +1,4 @@
-"""The games of a batch that live in one process."""
+"""A shard holds the games of a batch that live in one process."""
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache
@@ -8,22 +8,22 @@ import numpy as np
 
 from sparring.errors import GameError
 from sparring.games.contract import Frame, HostedGame, Outcome, View
-from sparring.games.hosted.arrays import Sheet
+from sparring.games.hosted.arrays import FrameBuffer
 from sparring.games.hosted.record import Move
 from sparring.games.hosted.watchdog import Heartbeat
 from sparring.games.spec import GameSpec, ranks_from_utilities
 
 
 class Shard:
-    """Steps its games in turn. What they raise passes through, and the heartbeat says whose it was."""
+    """A shard steps its games in turn. An error passes through, and the heartbeat says whose it was."""
 
     def __init__(
         self, make: Callable[[], HostedGame], spec: GameSpec, count: int, heartbeat: Heartbeat
     ) -> None:
         self._make, self._spec, self._heartbeat = make, spec, heartbeat
         self._games: list[Any] = []
-        self._sheet = Sheet(spec, count)
-        self._cutoff = Sheet(spec, count, every_seat=True) if spec.truncates else None
+        self._frames = FrameBuffer(spec, count)
+        self._cutoff = FrameBuffer(spec, count, every_seat=True) if spec.truncates else None
         self._returns = np.zeros((count, spec.num_seats))
         self._opening_rewards: dict[int, Sequence[float]] = {}
         self._num_teams = spec.num_teams
@@ -37,17 +37,17 @@ class Shard:
             self._games.append(self._make())
 
     def reset(self, seeds: Sequence[int]) -> View:
-        self._sheet.clear(slice(None))
+        self._frames.clear(slice(None))
         self._opening_rewards.clear()
         self._returns[:] = 0
         for index, seed in enumerate(seeds):
-            self._sheet.write(index, self._restart(index, seed))
-        return self._sheet.view()
+            self._frames.write(index, self._restart(index, seed))
+        return self._frames.view()
 
     def step(self, moves: Sequence[Move | None], seeds: Sequence[int]) -> tuple[Outcome, View]:
         """Step the games that have a move. A game that ends restarts from its seed."""
         active = {index: move for index, move in enumerate(moves) if move is not None}
-        self._sheet.clear(slice(None) if len(active) == len(moves) else list(active))
+        self._frames.clear(slice(None) if len(active) == len(moves) else list(active))
         reward = np.zeros(self._returns.shape)
         endings = {}
         for index, move in active.items():
@@ -58,8 +58,8 @@ class Shard:
             if frame.terminated or frame.truncated:
                 endings[index] = self._finish(index, frame, self._returns[index] + reward[index])
                 frame = self._restart(index, seeds[index])
-            self._sheet.write(index, frame)
-        return self._outcome(reward, endings), self._sheet.view()
+            self._frames.write(index, frame)
+        return self._outcome(reward, endings), self._frames.view()
 
     def ask(self, calls: Sequence[tuple[str, tuple[Any, ...]] | None]) -> list[Any]:
         """Give what the games return from their calls, each of which is a method and its arguments."""
@@ -93,7 +93,7 @@ class Shard:
         return frame
 
     def _finish(self, index: int, frame: Frame, returns: np.ndarray) -> tuple[bool, np.ndarray, np.ndarray]:
-        """Whether the game was cut off, its utilities and its ranks."""
+        """Say whether the game was cut off, and give its utilities and its ranks."""
         truncated = frame.truncated and not frame.terminated
         if truncated or frame.cut_off:
             if self._cutoff is None:
