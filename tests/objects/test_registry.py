@@ -8,6 +8,7 @@ import jax
 import pytest
 
 import sparring
+from sparring import plugins
 from sparring.errors import InputError
 from sparring.objects import registry
 
@@ -17,6 +18,7 @@ from toys.small_runs import FOLDER, QUICK_START, USERS_ENVIRONMENT, run_command
 
 NOTEBOOK = (FOLDER / "notebook.py").read_text() + "import sparring\n"
 IN_FILE = f"python:{FOLDER / 'notebook.py'}:"
+PSRO = {"scheme": {"kind": "sequential"}, "gate": {"kind": "steps", "every": 1024}}
 
 
 def train(out, settings=None, **options):
@@ -62,6 +64,13 @@ def test_objects_train_exactly_as_the_same_code_named_by_its_file(run, tmp_path)
     assert [member.steps for member in run.members] == [0, 1024, 2048]
 
 
+def test_each_use_gets_the_instance_as_it_was_given():
+    reference = registry.refer(gate := EveryOther())
+    gate.asked = 1
+    assert [plugins.call_factory(reference).opens(None) for _ in range(2)] == [False, False]
+
+
+@pytest.mark.slow
 def test_an_instance_carries_no_state_into_the_next_run(tmp_path):
     gate = EveryOther()
     runs = [train(tmp_path / name, overrides={"gate": gate}, game=Nim, steps=3 * 512) for name in "ab"]
@@ -89,6 +98,14 @@ def test_every_form_of_game_and_bot_plays(game, bot):
     assert sparring.match(game, bot, take_one, games=4).wins == 4
 
 
+@pytest.mark.slow  # It makes JAX forget the programs that other tests have compiled.
+@pytest.mark.parametrize("game", [Nim, Nim()])
+def test_a_new_value_of_a_global_reaches_a_game_that_was_already_compiled(game, monkeypatch):
+    assert sparring.match(game, "scripted", "random", games=8).wins >= 7
+    monkeypatch.setattr(notebook, "PRIZE", -1.0)
+    assert sparring.match(game, "scripted", "random", games=8).wins <= 1
+
+
 def test_the_other_verbs_take_objects(run, tmp_path):
     assert not sparring.check(HostedNim, games=20).errors
     assert sparring.check(Nim, overrides={"gate": EveryOther})["gate"]["factory"].endswith(":EveryOther")
@@ -96,6 +113,16 @@ def test_the_other_verbs_take_objects(run, tmp_path):
     assert sparring.match(HostedNim, perfect, perfect, games=2, game_args={"stones": 8}).wins == 1
     assert len(sparring.tournament(Nim, [perfect, take_one, f"{run.path}@0"], games=4).ratings) >= 3
     assert sparring.export(run, tmp_path / "nim.onnx")["path"] == str(tmp_path / "nim.onnx")
+
+
+def test_objects_that_have_not_changed_keep_their_compiled_programs(monkeypatch):
+    cleared = []
+    monkeypatch.setattr(jax, "clear_caches", lambda: cleared.append(True))
+    monkeypatch.setattr(registry, "_last_seen", {})
+    trunk = Trunk(notebook.SPEC.roles[0].observation, jax.random.key(0))
+    for value in (Nim, Nim(5), Nim().step, lambda: Nim(7), Trunk, trunk, Perfect().act, Perfect, experiment):
+        registry.refer(value)
+    assert not cleared
 
 
 def test_a_trunk_may_be_an_instance_whose_weights_the_learner_starts_from():
@@ -128,12 +155,14 @@ def test_another_object_of_the_same_name_is_refused_although_the_first_is_at_han
         sparring.resume(run, steps=5 * 512, out=tmp_path / "more", objects=[EveryOther(asked=1)])
 
 
+@pytest.mark.slow  # It makes JAX forget the programs that other tests have compiled.
 def test_an_object_whose_global_value_has_changed_is_refused(run, monkeypatch):
     monkeypatch.setattr(notebook, "WIDTH", 32)
     with pytest.raises(InputError, match="Trunk is not as it was"):
         sparring.load_policy(run)
 
 
+@pytest.mark.slow
 def test_a_substitute_goes_on_only_in_a_copy(run, new_process, tmp_path):
     for each in notebook.OBJECTS:
         registry.refer(each)
@@ -187,6 +216,42 @@ def test_a_sweep_knows_each_object_again(tmp_path):
 def test_slurm_is_refused_since_its_jobs_would_not_have_the_objects(tmp_path):
     with pytest.raises(InputError, match="queued job would not have"):
         sparring.sweep(experiment(), out=tmp_path / "sweep", slurm={"time": "1:00:00"}, dry_run=True)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("example", "key", "name", "made", "base"),
+    [
+        ("champion", "scheme", "Champion", "Champion()", {"gate": {"kind": "steps", "every": 1024}}),
+        ("dual_clip", "algorithm", "DualClipPPO", "DualClipPPO()", {}),
+        ("regret_matching", "scheme.solver", "regret_matching", "regret_matching", PSRO),
+    ],
+)
+def test_a_scripts_scheme_algorithm_or_solver_trains_and_resumes_as_its_file_does(
+    example, key, name, made, base, tmp_path
+):
+    file = FOLDER.parents[1] / "examples" / f"{example}.py"
+    settings = {
+        "game": "kuhn_poker",
+        "steps": 4 * 512,
+        "ppo": experiment()["ppo"],
+        "evaluation": {"games": 0},
+    }
+    settings |= base
+    code = file.read_text().partition("if __name__")[0]
+    options = "workers=1, evaluators=0, progress=False"
+    script(
+        tmp_path, code + f"sparring.train({settings}, overrides={{{key!r}: {made}}}, out='given', {options})"
+    )
+    script(tmp_path, code + f"sparring.resume('given', steps=6 * 512, objects=[{made}], progress=False)")
+    script(
+        tmp_path,
+        f"sparring.train({settings}, overrides={{{key!r}: 'python:{file}:{name}'}}, out='named', {options})\n"
+        "sparring.resume('named', steps=6 * 512, trust=True, progress=False)",
+    )
+    given, named = (sparring.load_run(tmp_path / each) for each in ("given", "named"))
+    assert given.status().steps == 6 * 512
+    assert (weights(given), given.mixture) == (weights(named), named.mixture)
 
 
 @pytest.mark.slow

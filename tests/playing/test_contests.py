@@ -32,7 +32,7 @@ def thrower(chances):
     shapes = {"actor.weight": (3, inputs), "value_head.weight": (1, inputs), "value_head.bias": (1,)}
     weights = {f"player.{name}": np.zeros(shape, np.float32) for name, shape in shapes.items()}
     weights["player.actor.bias"] = np.log(np.float32(chances) + 1e-30)
-    return restore_policy(StoredPolicy(header, weights), str(chances), trust=False)
+    return restore_policy(StoredPolicy(header, weights), str(chances))
 
 
 def test_random_tic_tac_toe_has_its_known_odds():

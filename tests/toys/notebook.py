@@ -18,6 +18,7 @@ SPEC = GameSpec.symmetric(
     "nim", Discrete(22), Discrete(3), turn_based=True, perfect_information=True, zero_sum=True
 )
 WIDTH = 16
+PRIZE = 1.0
 
 
 class State(NamedTuple):
@@ -40,13 +41,16 @@ class Nim(eqx.Module):
 
     def status(self, state):
         to_move, over = jnp.arange(2) == state.mover, state.stones == 0
-        return Status(acting=to_move, terminated=over, utility=over * jnp.where(to_move, -1.0, 1.0))
+        return Status(acting=to_move, terminated=over, utility=over * jnp.where(to_move, -PRIZE, PRIZE))
 
     def observe(self, state, seat):
         return state.stones
 
     def legal_actions(self, state, seat):
         return jnp.arange(3) < state.stones
+
+    def scripted(self, state, seat, key):
+        return jnp.maximum(state.stones % 4, 1) - 1
 
 
 class HostedNim:

@@ -1,7 +1,9 @@
-"""Checks on the verbs' own arguments."""
+"""These functions check the arguments that several verbs share."""
 
 import math
+import os
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from sparring.errors import InputError
@@ -28,6 +30,16 @@ def several(given: Sequence[Any], what: str) -> list[Any]:
     if not items:
         raise InputError(f"Give at least one {what}.")
     return items
+
+
+def output_file(out: str | os.PathLike[str], *suffixes: str, force: bool) -> Path:
+    """Check where a verb is to write, before it does any work."""
+    path = Path(out).expanduser()
+    if path.suffix.lower() not in suffixes or not path.parent.is_dir():
+        raise InputError(f"--out {path}: should end in {' or '.join(suffixes)}, in a folder that exists")
+    if path.exists() and not force:
+        raise InputError(f"{path} exists. Choose another --out, or replace it with --force.")
+    return path
 
 
 def time_limit(name: str, seconds: float | None) -> float:

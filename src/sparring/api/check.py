@@ -8,17 +8,17 @@ from typing import Any
 
 from sparring.api import run_files
 from sparring.api.arguments import whole_number
-from sparring.api.inputs import GameLike, open_game
+from sparring.api.inputs import GameLike, open_contest
 from sparring.api.sweep import check_sweep, is_sweep
 from sparring.compiling import limit_compiled_code
 from sparring.errors import InputError
 from sparring.experiments.loading import experiment_of, located, read_experiment
 from sparring.experiments.preview import without_code
-from sparring.experiments.sources import Origin, game_section, presets, with_references
+from sparring.experiments.sources import Origin, game_section, presets
 from sparring.games.checker import GameReport, check_game
 from sparring.runs.checkpoints import policy_sha256
 from sparring.runs.folder import RunFolder
-from sparring.runs.policies import SavedPolicy, imported_policies, read_policy
+from sparring.runs.policies import SavedPolicy, imported_trunks, read_policy
 from sparring.runs.run import Run
 from sparring.runs.verification import damage_error
 from sparring.settings import fold
@@ -44,22 +44,21 @@ def check(
     For a sweep it gives the settings by index, and for a cluster file the flags of `sbatch`.
     A run or a policy is described if it is whole. Otherwise the error names every damaged file.
     """
-    game_name, overrides = with_references(game), with_references(overrides)
     if isinstance(target, str | os.PathLike) and _is_stored(name := os.fspath(target)):
         if game or behavior or overrides or game_args:
             raise InputError(f"{name} is a run or a policy, which takes no --set, --arg or --game.")
         folder = RunFolder(Path(name).expanduser())
         return _check_run(folder) if folder.exists else _check_policy(name)
     if not game_args and is_sweep(target, overrides):
-        return check_sweep(target, overrides or {}, game_name, behavior, trust)
+        return check_sweep(target, overrides or {}, game, behavior, trust)
     is_file = isinstance(target, str | os.PathLike) and game_section(os.fspath(target)) is None
     if is_file or isinstance(target, Mapping) or game or behavior or overrides:
         if game_args:
             raise InputError("Give an experiment's game its arguments with --set game.args.KEY=VALUE.")
         limit_compiled_code()
-        return _check_experiment(read_experiment(target, overrides, game=game_name, behavior=behavior), trust)
+        return _check_experiment(read_experiment(target, overrides, game=game, behavior=behavior), trust)
     games, seed = whole_number("games", games, 1), whole_number("seed", seed, 0)
-    return check_game(open_game(target, game_args, trust), games, seed)
+    return check_game(open_contest(target, [], game_args, trust).game, games, seed)
 
 
 def _check_experiment(origin: Origin, trust: bool) -> dict[str, Any]:
@@ -98,7 +97,7 @@ def _check_run(folder: RunFolder) -> dict[str, Any]:
         "steps": status.steps,
         "population_size": status.population_size,
         "policy_sha256": status.policy_sha256,
-        "imported": len(imported_policies(run)),
+        "imported": len(imported_trunks(run)),
         "experiment": run.experiment,
     }
 

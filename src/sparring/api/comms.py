@@ -154,7 +154,7 @@ def _open(run: str | os.PathLike[str], trust: bool) -> tuple[Run, Experiment]:
 
 
 def _policy(run: Run, stage: str) -> Policy:
-    return restore_policy(stored_policy(run, stage), f"{run.path}@{stage}", trust=True)
+    return restore_policy(stored_policy(run, stage), f"{run.path}@{stage}")
 
 
 def _trained(

@@ -7,7 +7,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
-from sparring.api.arguments import whole_number
+from sparring.api.arguments import output_file, whole_number
 from sparring.errors import InputError
 from sparring.plugins import import_extra
 from sparring.reporting.report import is_report, write_report
@@ -46,9 +46,7 @@ def report(run: str | os.PathLike[str], out: str | os.PathLike[str] | None = Non
     The file is `out`, or `report.html` in the run. Every file of the run is verified, and those that are
     damaged are named in the report and in a warning.
     """
-    path = None if out is None else Path(out).expanduser()
-    if path and (path.suffix.lower() not in (".html", ".htm") or not path.parent.is_dir()):
-        raise InputError(f"--out {path}: should end in .html, in a folder that exists")
+    path = None if out is None else output_file(out, ".html", ".htm", force=True)
     if path and path.exists() and not is_report(path):
         raise InputError(f"{path} exists, and is not an earlier report. Choose another --out.")
     stored = Run(run)

@@ -1,9 +1,9 @@
 """`export`."""
 
 import os
-from pathlib import Path
 from typing import Any
 
+from sparring.api.arguments import output_file
 from sparring.api.inputs import load_policy
 from sparring.errors import InputError
 from sparring.policies.export.onnx_file import export_onnx
@@ -25,11 +25,7 @@ def export(
     of ML-Agents. Only `force` replaces a file. The result has the file's `path` and, for ONNX, its `inputs`
     and `outputs`. `trust` is as for `load_policy`.
     """
-    path = Path(out).expanduser()
-    if path.suffix.lower() not in (".onnx", ".safetensors") or not path.parent.is_dir():
-        raise InputError(f"--out {path}: should end in .onnx or .safetensors, in a folder that exists")
-    if path.exists() and not force:
-        raise InputError(f"{path} exists. Choose another --out, or replace it with --force.")
+    path = output_file(out, ".onnx", ".safetensors", force=force)
     opened = policy if isinstance(policy, Policy) else load_policy(policy, trust=trust)
     if path.suffix.lower() == ".onnx":
         return export_onnx(opened, path, role=role, unity=unity)

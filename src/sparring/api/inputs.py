@@ -11,9 +11,10 @@ from sparring.errors import InputError
 from sparring.experiments.loading import load_experiment
 from sparring.experiments.sources import game_section
 from sparring.games.catalog import Game, anchored, is_game_name, is_open, make_game, settings_of
+from sparring.games.hosted.game import Hosted
 from sparring.games.settings import GameSettings
 from sparring.games.variant import as_trained, require_same_factory
-from sparring.objects.registry import Objects
+from sparring.objects.registry import Objects, drop_stale_programs
 from sparring.playing.seating import Player
 from sparring.policies.files import require_playable
 from sparring.policies.names import is_bot_name
@@ -65,6 +66,8 @@ def open_contest(
         settings = game_settings(game, args, trust)
         if not isinstance(game, str | os.PathLike) or (isinstance(game, str) and is_game_name(game)):
             settings = as_trained(anchored(settings, Path()), variants)
+    elif not isinstance(game, Hosted):
+        drop_stale_programs(game)
     opened = cast(Game, game) if settings is None else make_game(settings)
     for policy in trained:
         require_playable(policy.name, policy.header, opened.spec)
@@ -75,10 +78,6 @@ def open_contest(
         for each, policy in zip(named, loaded, strict=True)
     ]
     return Contest(opened, players, settings)
-
-
-def open_game(game: GameLike, args: Mapping[str, Any] | None, trust: bool) -> Game:
-    return open_contest(game, [], args, trust).game
 
 
 def game_settings(game: GameLike, args: Mapping[str, Any] | None, trust: bool) -> GameSettings:

@@ -17,11 +17,11 @@ from sparring.executors.slurm import require_folder, require_slurm
 from sparring.executors.slurm_cluster import Cluster
 from sparring.experiments.documents import Document, read_document
 from sparring.experiments.kinds import is_cluster_file, is_sweep_file
-from sparring.experiments.sources import Source, open_source, with_references
+from sparring.experiments.sources import Source, open_source
 from sparring.experiments.validation import validate
 from sparring.reporting.progress import ProgressDisplay
 from sparring.runs.folder import STOP, RunFolder
-from sparring.runs.policies import imported_policies
+from sparring.runs.policies import imported_trunks
 from sparring.runs.run import Run
 from sparring.sweeps.folder import SweepFolder
 from sparring.sweeps.history import History
@@ -62,9 +62,8 @@ def sweep(
     workers = None if workers is None else whole_number("workers", workers, 1)
     _require_one_launcher(workers, gpus, ray, slurm, wait)
     cluster = None if slurm is None else _cluster(slurm, folder.path, dry_run)
-    changes, game_name = with_references(overrides or {}), with_references(game)
     opened = [
-        open_sweep(file, changes, game=game_name, behavior=behavior, trust=trust)
+        open_sweep(file, overrides or {}, game=game, behavior=behavior, trust=trust)
         for file in several(files, "experiment file")
     ]
     launch = Launch(opened, folder, runs, seed, index, dry_run=dry_run)
@@ -94,7 +93,7 @@ def is_sweep(target: Any, overrides: Mapping[str, Any] | None) -> TypeGuard[Sour
 
 
 def check_sweep(
-    target: Source, overrides: Mapping[str, Any], game: str | None, behavior: str | None, trust: bool
+    target: Source, overrides: Mapping[str, Any], game: object, behavior: str | None, trust: bool
 ) -> dict[str, Any]:
     """A sweep's settings by index, and how its file was read; or what a cluster file asks of SLURM.
 
@@ -148,8 +147,7 @@ def _train_or_resume(
     ours, stored = (Experiment.model_validate(each).references() for each in (experiment, begun.experiment))
     if foreign := stored.keys() - ours.keys():
         raise InputError(f"{folder} was begun elsewhere, with {min(foreign)}. Finish it there, or delete it.")
-    trunks = {policy.header.network.trunk for policy in imported_policies(begun)}
-    plugins.require_trust(trunks - ours.keys(), folder, trust)
+    plugins.require_trust(imported_trunks(begun) - ours.keys(), folder, trust)
     resume(folder, callbacks=[stopper], progress=False, trust=True)
 
 

@@ -23,7 +23,7 @@ from sparring.runs import branching, writer
 from sparring.runs import folder as layout
 from sparring.runs.checkpoints import Checkpoint
 from sparring.runs.folder import RunFolder
-from sparring.runs.policies import imported_policies, read_policy
+from sparring.runs.policies import imported_trunks, read_policy
 from sparring.runs.run import Run
 from sparring.storage.lock import Lock
 from sparring.training import continuation, loop
@@ -132,8 +132,7 @@ def resume(
         resumption.require_whole(folder, manifest, checkpoint)
         setup, changes = None, []
         if has_work:
-            trunks = (each.header.network.trunk for each in imported_policies(folder))
-            give_again(objects, [*experiment.references(), *trunks], folder.path)
+            give_again(objects, [*experiment.references(), *imported_trunks(folder)], folder.path)
             plugins.require_trust(experiment.references(), folder.path, trust)
             with writer.reopening(folder, checkpoint) if checkpoint and total and not copy else nullcontext():
                 setup = resumption.set_up_again(folder, manifest, experiment, trust)
@@ -182,10 +181,8 @@ def _run(
                 policy.write(folder.imported_path(reference))
         if progress:
             start = f" from step {state.position.steps:,}" if state else ""
-            callbacks = [
-                *callbacks,
-                stack.enter_context(ProgressDisplay(f"Training {setup.spec.name} in {folder.path}{start}")),
-            ]
+            display = ProgressDisplay(f"Training {setup.spec.name} in {folder.path}{start}")
+            callbacks = [*callbacks, stack.enter_context(display)]
         training = TrainingState(setup, folder, dispatcher, checkpoint, budget)
         training.population.state.manifest_sha256 = folder.manifest().sha256
         recorder, deadline = Recorder(training, log, Callbacks(callbacks)), time.monotonic() + seconds

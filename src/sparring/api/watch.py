@@ -5,12 +5,11 @@ from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import dataclass
 from itertools import cycle, islice
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from sparring.api.arguments import whole_number
+from sparring.api.arguments import output_file, whole_number
 from sparring.api.inputs import GameLike, PolicyLike, open_contest
 from sparring.errors import InputError
 from sparring.games.abilities import abilities
@@ -73,11 +72,7 @@ def watch(
 
     Without a second, the first plays them all.
     """
-    path = Path(out).expanduser()
-    if path.suffix.lower() != ".gif" or not path.parent.is_dir():
-        raise InputError(f"--out {path}: should end in .gif, in a folder that exists")
-    if path.exists() and not force:
-        raise InputError(f"{path} exists. Choose another --out, or replace it with --force.")
+    path = output_file(out, ".gif", force=force)
     if fps is not None and not 0.1 <= fps <= FASTEST:
         raise InputError(f"--fps {fps}: should be at least 0.1 and at most {FASTEST}")
     steps, seed = whole_number("steps", steps, 1, MOST_STEPS), whole_number("seed", seed, 0)

@@ -195,16 +195,13 @@ def _print_activity(activity: dict[str, Any]) -> None:
 
 
 def _next_commands(run: Status) -> Iterator[list[str]]:
-    from sparring.runs.policies import imported_policies
+    from sparring.runs.policies import imported_trunks
     from sparring.runs.run import Run
     from sparring.training.config.experiment import Experiment
 
     stored = Run(run.run)
     experiment = Experiment.model_validate(stored.experiment)
-    references = [
-        *experiment.references(),
-        *(policy.header.network.trunk for policy in imported_policies(stored)),
-    ]
+    references = [*experiment.references(), *imported_trunks(stored)]
     trust = ["--trust"] if any(map(plugins.names_code, references)) else []
     more = ["--steps", str(2 * max(run.steps, run.budget))] if run.state == "finished" else []
     yield ["sparring", "resume", run.run, *more, *trust]

@@ -35,12 +35,8 @@ def fields_of(model: Any) -> dict[str, FieldInfo]:
 
 
 def literals_of(annotation: Any) -> list[Any]:
-    return [
-        value
-        for option in options_of(annotation)
-        if get_origin(option) is Literal
-        for value in get_args(option)
-    ]
+    literals = (option for option in options_of(annotation) if get_origin(option) is Literal)
+    return [value for option in literals for value in get_args(option)]
 
 
 def kinds_of(annotation: Any) -> list[Any]:
@@ -57,15 +53,11 @@ def member_for(annotation: Any, value: Any) -> Any:
 
     def fitness(model: Any) -> tuple[bool, bool, int]:
         kinds = [fold(kind) for kind in kinds_of(model)]
-        return (
-            "kind" in given and fold(given["kind"]) in kinds,
-            not kinds,
-            len(given.keys() & fields_of(model)),
-        )
+        is_named = "kind" in given and fold(given["kind"]) in kinds
+        return is_named, not kinds, len(given.keys() & fields_of(model))
 
-    return max(
-        models_of(annotation), key=fitness, default=next((o for o in options if is_a(o, Mapping)), Any)
-    )
+    mapping = next((option for option in options if is_a(option, Mapping)), Any)
+    return max(models_of(annotation), key=fitness, default=mapping)
 
 
 def child_of(option: Any, key: str | int) -> Any:

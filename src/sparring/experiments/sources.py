@@ -77,21 +77,11 @@ def open_source(source: Source) -> Origin:
         return Origin(read_document(path), path.stem, path.parent, file=path)
     if fold(text) in presets():
         preset = read_document(_PRESETS / f"{fold(text)}.yaml")
-        return Origin(
-            Document.from_data(preset.data, f"The preset {fold(text)}"), fold(text), Path(), is_preset=True
-        )
+        document = Document.from_data(preset.data, f"The preset {fold(text)}")
+        return Origin(document, fold(text), Path(), is_preset=True)
     if game is not None:
-        parts = text.split(":")
-        name = (
-            Path(parts[-2]).stem
-            if fold(parts[0]) == "python" and len(parts) > 2
-            else parts[-1].partition("(")[0]
-        )
-        return Origin(
-            Document.from_data({"game": game}, text),
-            path.stem if "args" in game else name.split(".")[-1],
-            Path(),
-        )
+        name = path.stem if "args" in game else _short_name(text)
+        return Origin(Document.from_data({"game": game}, text), name, Path())
     if (path / "manifest.json").is_file():
         raise InputError(
             f"{path} is a run. Continue it with `sparring resume`, or repeat it from its experiment.yaml."
@@ -115,6 +105,13 @@ def with_references(value: Any) -> Any:
             for key, item in value.items()
         }
     return [with_references(item) for item in value] if isinstance(value, list | tuple) else value
+
+
+def _short_name(game: str) -> str:
+    """Name a game by its file, or else by the last part of its name."""
+    parts = game.split(":")
+    is_file = fold(parts[0]) == "python" and len(parts) > 2
+    return (Path(parts[-2]).stem if is_file else parts[-1].partition("(")[0]).split(".")[-1]
 
 
 def _texts(value: Any) -> Iterator[str]:

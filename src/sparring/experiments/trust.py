@@ -28,12 +28,9 @@ class NamedCode(NamedTuple):
 def named_code(references: Iterable[str], origin: Origin) -> list[NamedCode]:
     """The code among these references, as the file spells them. None of it is imported."""
     chosen = (each for each in references if origin.file and each not in origin.typed)
-    anchored = (anchored_code(each, origin) for each in chosen if plugins.names_code(each))
-    names = [name for name in dict.fromkeys(anchored) if plugins.names_code(name)]
-    names = [name for name in names if not registry.names_object(name)]
-    if names and origin.run:
-        return [NamedCode(name, needs_trust=True) for name in names]
-    return [NamedCode(name, _leads_elsewhere(name, origin)) for name in names]
+    anchored = dict.fromkeys(anchored_code(each, origin) for each in chosen if plugins.names_code(each))
+    names = (name for name in anchored if plugins.names_code(name) and not registry.names_object(name))
+    return [NamedCode(name, origin.run is not None or _leads_elsewhere(name, origin)) for name in names]
 
 
 def require_allowed(references: Collection[str], origin: Origin, trust: bool) -> None:
@@ -79,13 +76,10 @@ def _home(factory: Any) -> Path | None:
     """The file that defines a function, a class or an object's class."""
     while isinstance(factory := inspect.unwrap(factory), partial):
         factory = factory.func
+    defined = factory if inspect.isroutine(factory) or inspect.isclass(factory) else type(factory)
     with suppress(TypeError, OSError):  # It is built in.
-        return Path(inspect.getfile(factory if inspect.isroutine(factory) else _class_of(factory))).resolve()
+        return Path(inspect.getfile(defined)).resolve()
     return None
-
-
-def _class_of(thing: Any) -> type:
-    return thing if inspect.isclass(thing) else type(thing)
 
 
 def _is_own(file: Path | None, origin: Origin) -> bool:

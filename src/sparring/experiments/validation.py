@@ -105,19 +105,15 @@ def _respell(annotation: Any, value: Any, path: KeyPath, document: Document) -> 
 def _with_files_keys(annotation: Any, value: Any, given: dict[str, Any]) -> Any:
     """Give a section whose kind was changed the file's keys, but for those that only other kinds take."""
     section = value if isinstance(value, dict) else {"kind": value}
-    kind = _known_spelling(
-        next((section[key] for key in section if fold(key) == "kind"), ""), kinds_of(annotation)
-    )
+    written = next((section[key] for key in section if fold(key) == "kind"), "")
+    kind = _known_spelling(written, kinds_of(annotation))
     if kind not in kinds_of(annotation):
         return value if value is not section else given | value
-    option, known = (
-        member_for(annotation, section),
-        [key for each in models_of(annotation) for key in fields_of(each)],
-    )
+    option = member_for(annotation, section)
+    known = [key for each in models_of(annotation) for key in fields_of(each)]
     names = {key: spelling(key, known) for key in given if fold(key) not in map(fold, section)}
-    return {
-        key: given[key] for key, name in names.items() if name not in known or option.takes(kind, name)
-    } | section
+    kept = {key: given[key] for key, name in names.items() if name not in known or option.takes(kind, name)}
+    return kept | section
 
 
 def _locate(model: Any, data: Any, location: Sequence[str | int]) -> tuple[KeyPath, Any, Any]:
@@ -152,13 +148,12 @@ def _explain(model: Any, data: Any, error: Mapping[str, Any]) -> _Problem:
         return _Problem(path, "unknown key", f". {_advise_on_key(model, holder, path)}")
     if kind == "missing":
         return _Problem(path, _MISSING)
+    at_kind, kinds = (*path, "kind"), list(map(str, kinds_of(annotation)))
     if kind == "union_tag_not_found" and isinstance(value, dict):
-        return _Problem((*path, "kind"), "is required", f". {suggest('', map(str, kinds_of(annotation)))}")
+        return _Problem(at_kind, "is required", f". {suggest('', kinds)}")
     if kind == "union_tag_invalid":
-        tag, at = error["ctx"]["tag"], (*path, "kind")
-        return _Problem(
-            at, f"there is no kind {_show(tag)}", f". {suggest(tag, map(str, kinds_of(annotation)))}"
-        )
+        tag = error["ctx"]["tag"]
+        return _Problem(at_kind, f"there is no kind {_show(tag)}", f". {suggest(tag, kinds)}")
     if kind in ("value_error", "assertion_error"):
         message = str(error["ctx"]["error"]).rstrip(".")
         if (found := _KEY_PREFIX.fullmatch(message)) and _names_a_field(annotation, found[1]):
@@ -248,15 +243,13 @@ def _homes(annotation: Any, prefix: str, visited: tuple[Any, ...]) -> Iterator[t
         if is_a(option, BaseModel) and option not in visited:
             kinds = kinds_of(option) if len(models_of(annotation)) > 1 else []
             place = f"in {prefix[:-1]}" if prefix else "at the top level"
-            yield from (
-                (name, place + (f" with kind {kinds[0]}" if kinds else "")) for name in fields_of(option)
-            )
+            place += f" with kind {kinds[0]}" if kinds else ""
+            yield from ((name, place) for name in fields_of(option))
             for name, field in fields_of(option).items():
                 yield from _homes(field.annotation, f"{prefix}{name}.", (*visited, option))
         elif get_args(option) and is_a(option, Mapping | Sequence):
-            yield from _homes(
-                child_of(option, 0), prefix + ("NAME." if is_a(option, Mapping) else "N."), visited
-            )
+            placeholder = "NAME" if is_a(option, Mapping) else "N"
+            yield from _homes(child_of(option, 0), f"{prefix}{placeholder}.", visited)
 
 
 def _is_misspelt(problem: _Problem, problems: list[_Problem]) -> bool:

@@ -27,6 +27,10 @@ class Fingerprint:
         """The names of the user's modules that the object uses."""
         self._seen: dict[int, tuple[Any, str]] = {}  # It keeps each value, so that no id is used twice.
         self.digest = self._digest(value)[:12]
+        self.code = {
+            part: known for part, known in self._seen.values() if isinstance(part, type | FunctionType)
+        }
+        """The digest of each class and function that the object uses."""
 
     def _digest(self, value: Any) -> str:
         if value is None or isinstance(value, str | bytes | int | float | complex):

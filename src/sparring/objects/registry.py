@@ -12,10 +12,11 @@ import os
 import pickle
 import re
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 from datetime import date
 from pathlib import Path
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import cloudpickle
 import psutil
@@ -30,7 +31,7 @@ Objects = Iterable[Any] | Mapping[str, Any]
 
 KINDS = ("class", "function", "instance")
 _REFERENCE = re.compile(rf"python:({'|'.join(KINDS)})-[0-9a-f]{{12}}:\w+")
-_DATA = (str, bytes, numbers.Number, type(None), os.PathLike, Mapping, list, set, range, date, Settings)
+_DATA = (str, bytes, numbers.Number, type(None), os.PathLike, Mapping, list, Set, range, date, Settings)
 
 
 class _Given(NamedTuple):
@@ -41,6 +42,7 @@ class _Given(NamedTuple):
 
 _given: dict[str, _Given] = {}
 _received: dict[str, bytes] = {}
+_last_seen: WeakKeyDictionary[Any, str] = WeakKeyDictionary()
 
 
 def is_object(value: Any) -> bool:
@@ -92,8 +94,21 @@ def require(references: Iterable[str], holder: object) -> None:
     """Refuse to go on unless this process has these objects, and they still do what they did."""
     for reference in filter(names_object, references):
         entry = _find(reference, holder)
-        if reference in _given and Fingerprint(entry.value).digest != entry.digest:
+        if reference in _given and drop_stale_programs(entry.value).digest != entry.digest:
             raise _changed(reference, holder)
+
+
+def drop_stale_programs(value: Any) -> Fingerprint:
+    """Make JAX compile again if a class or function that the value uses has changed since it was last seen.
+
+    JAX knows them by identity, and would go on running a program with the old value of a global in it.
+    """
+    found = Fingerprint(value)
+    changed = any(_last_seen.get(part, digest) != digest for part, digest in found.code.items())
+    _last_seen.update(found.code)
+    if changed and (jax := sys.modules.get("jax")):
+        jax.clear_caches()
+    return found
 
 
 def digests(references: Iterable[str]) -> dict[str, str]:
@@ -134,15 +149,12 @@ def _entry(value: Any) -> _Given:
             f"Every use of an instance gets a copy of its own, and {_name(value)} cannot be copied: {error}. "
             "Give its class, or a function that makes it."
         ) from error
-    found = Fingerprint(kept)
+    found = drop_stale_programs(kept)
+    started = psutil.Process().create_time()
     for module in filter(None, map(sys.modules.get, found.modules)):
-        if (file := Path(str(module.__file__))).is_file() and file.stat().st_ctime > _started():
+        if (file := Path(str(module.__file__))).is_file() and file.stat().st_ctime > started:
             cloudpickle.register_pickle_by_value(module)  # A worker would import other code from the file.
     return _Given(kept, found.digest, found.modules)
-
-
-def _started() -> float:
-    return psutil.Process().create_time()
 
 
 def _find(reference: str, holder: object) -> _Given:

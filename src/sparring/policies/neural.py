@@ -11,7 +11,6 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
 
-from sparring import plugins
 from sparring.errors import InputError
 from sparring.games import spaces
 from sparring.games.actions import ActionLayout
@@ -90,9 +89,9 @@ class Policy:
         return self.start(seat, seed=seed, greedy=greedy)
 
 
-def restore_policy(stored: StoredPolicy, name: str, *, trust: bool) -> Policy:
+def restore_policy(stored: StoredPolicy, name: str) -> Policy:
+    """Build a stored policy's networks. That runs the code of its trunk, which the caller must trust."""
     header = stored.header
-    plugins.require_trust([header.network.trunk], name, trust)
     roles = [each.roles for each in header.mixture] or [header.roles]
     outlines = {each: outline_networks(header.game, each, header.network) for each in set(roles)}
     prefixes = [f"{index}." for index in range(len(header.mixture))] or [""]

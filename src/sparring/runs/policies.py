@@ -130,7 +130,8 @@ class SavedPolicy:
 
         stored = self.read()
         registry.give_again(objects, [stored.header.network.trunk], self.name)
-        return restore_policy(stored, self.name, trust=trust)
+        plugins.require_trust([stored.header.network.trunk], self.name, trust)
+        return restore_policy(stored, self.name)
 
     def player(self, game: Game, loaded: "Policy | None") -> "Policy":
         assert loaded is not None
@@ -166,9 +167,10 @@ def stored_policy(run: Run, selector: str | None = None) -> StoredPolicy:
     return StoredPolicy(stored.header.model_copy(update={"variant": variant}), stored.weights)
 
 
-def imported_policies(run: Run | RunFolder) -> list[StoredPolicy]:
-    """Read the run's copies of the outside policies that its experiment names."""
-    return [StoredPolicy.read(file) for file in sorted(run.path.glob("imported/*.safetensors"))]
+def imported_trunks(run: Run | RunFolder) -> list[str]:
+    """Name the trunk of each outside policy that the run has copied, since a trunk may be code."""
+    files = sorted(run.path.glob("imported/*.safetensors"))
+    return [StoredPolicy.read(file).header.network.trunk for file in files]
 
 
 def _selected(run: Run, selector: str | None) -> StoredPolicy:

@@ -15,7 +15,7 @@ from sparring.experiments.meta_parameters import Translation, combination, is_me
 from sparring.experiments.ml_agents.notes import summary
 from sparring.experiments.parsing import unquoted
 from sparring.experiments.preview import without_code
-from sparring.experiments.sources import Origin, Source, open_source
+from sparring.experiments.sources import Origin, Source, open_source, with_references
 from sparring.settings import Settings, fold
 from sparring.sweeps import prediction
 from sparring.sweeps.defaults import defaults_of
@@ -103,10 +103,11 @@ def open_sweep(
     source: Source,
     overrides: Mapping[str, Any],
     *,
-    game: str | None = None,
+    game: Any = None,
     behavior: str | None = None,
     trust: bool = False,
 ) -> SweepFile:
+    overrides, game = with_references(overrides), with_references(game)
     origin = open_source(source).with_typed(overrides, game)
     fixed = {key: value for key, value in overrides.items() if not is_about_sweep(key)}
     if not is_prediction(origin.document):

@@ -207,4 +207,4 @@ def _baseline(
         require_same_factory(name, outside[name].header.variant, experiment.game)
     if missing := roles - set(outside[name].header.roles):
         raise SettingError(key, f"{name} has no network for {', '.join(sorted(missing))}")
-    return restore_policy(outside[name], name, trust=True)
+    return restore_policy(outside[name], name)
