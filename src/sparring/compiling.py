@@ -6,7 +6,7 @@ import inspect
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, ParamSpec, Self, TypeVar
 
 import jax
 
@@ -69,3 +69,29 @@ def _known(name: str, value: Any) -> bool:
     except jax.errors.JaxRuntimeError:
         return False
     return True
+
+
+class Compilations:
+    """While it is open, it times JAX's tracing and compiling."""
+
+    def __init__(self) -> None:
+        self._spans: list[tuple[float, float]] = []
+
+    def __enter__(self) -> Self:
+        jax.monitoring.register_event_time_span_listener(self._on_span)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        jax.monitoring.unregister_event_time_span_listener(self._on_span)
+
+    def take(self) -> float:
+        """Give the seconds since the last call."""
+        seconds, reached = 0.0, 0.0
+        for start, end in sorted(self._spans):  # Traces nest, so take their union.
+            seconds, reached = seconds + max(0.0, end - max(start, reached)), max(reached, end)
+        self._spans = []
+        return seconds
+
+    def _on_span(self, event: str, start_time: float, end_time: float, **_: Any) -> None:
+        if event.startswith("/jax/core/compile/"):
+            self._spans.append((start_time, end_time))

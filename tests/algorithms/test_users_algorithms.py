@@ -30,7 +30,7 @@ def test_a_whole_algorithm_learns_and_its_state_is_resumed(tmp_path):
     whole = own(tmp_path / "whole", "ActorCritic", 8)
     own(tmp_path / "half", "ActorCritic", 4)
     resumed = sparring.resume(tmp_path / "half", steps=8 * UPDATE, trust=True, progress=False)
-    assert last(resumed, "updates") == 8
+    assert last(resumed, "user/updates") == 8
     assert outcome(resumed) == outcome(whole)
     assert whole.status().exploitability < 0.25  # Uniform play's is 0.5.
 

@@ -25,9 +25,7 @@ class CheckedAlgorithm:
         self._algorithm = plugins.call_factory(reference, **args)
         for method in ("start", "improve", "published"):
             if not callable(getattr(self._algorithm, method, None)):
-                raise InputError(
-                    f"{reference} has no method `{method}`. Subclass sparring.PPO or sparring.Algorithm."
-                )
+                raise InputError(f"{reference} has no method `{method}`. Subclass sparring.PPO or Algorithm.")
 
     def start(self, spec: GameSpec, networks: Networks, key: PRNGKeyArray) -> Any:
         state = plugins.call(self._algorithm.start, spec, networks, key)
@@ -37,25 +35,19 @@ class CheckedAlgorithm:
     def improve(
         self, plan: Plan, numbers: Numbers, weights: Weights, experience: Experience, key: PRNGKeyArray
     ) -> tuple[Weights, Losses]:
-        method, own = (
-            self._algorithm.improve,
-            jax.tree.map(lambda leaf: leaf, weights),
-        )  # It may change its dicts.
-        returned = plugins.call(method, plan, numbers, own, experience, key)
-        match returned:
+        method, copy = self._algorithm.improve, jax.tree.map(lambda leaf: leaf, weights)  # It may edit dicts.
+        match returned := plugins.call(method, plan, numbers, copy, experience, key):
             case (Weights() as improved, dict() as losses):
                 _require_like(weights, improved, method, "weights")
             case _:
-                raise plugins.wrong_return(
-                    method, "`weights._replace(...)` and a dict of numbers", _outline(returned)
-                )
-        if not all(
-            isinstance(name, str) and eqx.is_array_like(each) and not jnp.shape(each)
-            for name, each in losses.items()
-        ):
-            raise plugins.wrong_return(method, "one number for each name in its dict", _outline(losses))
+                wanted = "`weights._replace(...)` and a dict of numbers"
+                raise plugins.wrong_return(method, wanted, _outline(returned))
+        for name, each in losses.items():
+            if not (isinstance(name, str) and eqx.is_array_like(each) and not jnp.shape(each)):
+                raise plugins.wrong_return(method, "one number for each name in its dict", _outline(losses))
         kept = {role: network for role, network in weights.networks.items() if role not in plan.trained}
-        return improved._replace(networks=improved.networks | kept), jax.tree.map(jnp.asarray, losses)
+        named = {name if "/" in name else f"user/{name}": jnp.asarray(each) for name, each in losses.items()}
+        return improved._replace(networks=improved.networks | kept), named
 
     def published(self, weights: Weights) -> Networks:
         networks = plugins.call(self._algorithm.published, weights)

@@ -86,14 +86,12 @@ class PPO:
         if any(network.channel for network in weights.networks.values()):
             batches = [Batch(samples, Surroundings(steps.global_state, steps.heard, steps.message))]
         else:
-            batches = [
-                Batch({role: samples[role]}, Surroundings(steps.global_state)) for role in plan.trained
-            ]
+            apart = Surroundings(steps.global_state)
+            batches = [Batch({role: samples[role]}, apart) for role in plan.trained]
         losses: Losses = {}
         for index, batch in enumerate(batches):
-            weights, by_role = self._optimise(
-                plan, numbers.settings, weights, batch, jax.random.fold_in(key, index)
-            )
+            own_key = jax.random.fold_in(key, index)
+            weights, by_role = self._optimise(plan, numbers.settings, weights, batch, own_key)
             for role, terms in by_role.items():
                 losses |= {plan.metric(f"ppo/{name}", role): term for name, term in terms._asdict().items()}
         return weights, losses
@@ -115,15 +113,14 @@ class PPO:
             return loss(self, plan, settings, networks, minibatch)
 
         def step(index: Array, carry: tuple[Any, ...]) -> tuple[Any, ...]:
-            parameters, moments, sums = carry
+            parameters, moments, sums = map(dict, carry)
             position = index * size + jnp.arange(size)
             minibatch = batch.take(orders[position // units % epochs, position % units])
             gradients, terms = jax.grad(objective, has_aux=True)(parameters, minibatch)
             limits = settings["learning_rate"], settings["max_gradient_norm"]
-            moved = {
-                role: descend(parameters[role], gradients[role], moments[role], *limits) for role in trained
-            }
-            parameters, moments = ({role: pair[i] for role, pair in moved.items()} for i in (0, 1))
+            for role in trained:
+                before = parameters[role], gradients[role], moments[role]
+                parameters[role], moments[role] = descend(*before, *limits)
             return parameters, moments, jax.tree.map(jnp.add, sums, terms)
 
         sums = {role: Terms(*jnp.zeros(len(Terms._fields))) for role in batch.samples if role in plan.counted}
@@ -195,9 +192,8 @@ def _for_each_decision(
 
 def _standardised(samples: Samples) -> Samples:
     counted, count = samples.counted, jnp.maximum(samples.counted.sum(), 1)
-    centred = jnp.where(
-        counted, samples.advantage - jnp.where(counted, samples.advantage, 0.0).sum() / count, 0.0
-    )
+    mean = jnp.where(counted, samples.advantage, 0.0).sum() / count
+    centred = jnp.where(counted, samples.advantage - mean, 0.0)
     return samples._replace(advantage=centred / (jnp.sqrt((centred**2).sum() / count) + 1e-8))
 
 

@@ -17,11 +17,10 @@ from sparring.games.spec import GameSpec
 from sparring.playing.batches import Batch
 from sparring.playing.decisions import Faults
 from sparring.playing.lanes import as_rows, to_lanes, to_seats
-from sparring.playing.networks import NetworkActor
 from sparring.playing.players import Players
 from sparring.playing.results import Results
 from sparring.playing.rollout import Arena, Draw, Rollout, Trajectory, roll
-from sparring.policies.network import Network, Networks
+from sparring.policies.network import Network
 
 Learned = tuple[Results, dict[str, float]]
 """The games that ended in an update, and its losses."""
@@ -68,13 +67,12 @@ def play_and_learn(
     numbers: Numbers,
     weights: Weights,
     games: InProgress,
-    others: Players,
+    players: Players,
     draw: Draw,
     key: PRNGKeyArray,
 ) -> tuple[Weights, InProgress, Summary]:
     """Do a whole update of a traceable batch, as one program."""
     play_key, learn_key = jax.random.split(key)
-    players = with_learner(others, weights.networks, numbers)
     arena, rollout = roll(batch, players, draw, games.arena, plan.settings.length, play_key)
     weights, unclosed, summary = learn(plan, numbers, weights, games.unclosed, rollout, learn_key)
     return weights, InProgress(arena, unclosed), summary
@@ -102,17 +100,6 @@ def learn(
     }
     summary = Summary(fresh.done, rollout.results, rollout.faults, losses, finite)
     return weights, advantages.still_open(steps, estimates), summary
-
-
-learn_jit = jit(learn)
-
-
-def with_learner(others: Players, networks: Networks, numbers: Numbers) -> Players:
-    """Add the learner to the players of a batch."""
-    exploration, stacks = numbers.settings.get("exploration"), others.networks.stacks
-    return Players(
-        NetworkActor(networks, stacks, exploration=exploration, wiring=numbers.wiring), others.bots
-    )
 
 
 def nothing_open(spec: GameSpec, like: Trajectory) -> Trajectory:

@@ -8,10 +8,12 @@ import numpy as np
 
 from sparring import plugins
 from sparring.algorithms.algorithm import Weights, first_weights
+from sparring.exact.tree import Strategy, Tree
 from sparring.metagame.scoring import Scores
 from sparring.playing.host import new_key
 from sparring.playing.results import Results
-from sparring.policies.network import make_networks
+from sparring.policies import tables
+from sparring.policies.network import Networks, make_networks
 from sparring.policies.weights import Tensors, from_tensors, to_tensors
 from sparring.runs.checkpoints import Checkpoint
 from sparring.training.config.setup import Setup
@@ -20,6 +22,7 @@ from sparring.training.evaluation.scoring import scored
 from sparring.training.history import HeadToHead
 from sparring.training.jobs.tasks import Task
 from sparring.training.jobs.updates import UpdateInputs, training_games
+from sparring.training.jobs.worker_state import Portable
 from sparring.training.objective import Objective
 from sparring.training.opponents import Opponents
 from sparring.training.population import Candidates, PolicyId, Population
@@ -55,7 +58,7 @@ class Update(NamedTuple):
 
 
 class Learner(ABC):
-    """This is what all learners share. A subclass says what its weights are, and how they improve."""
+    """A learner trains in spells, and is frozen after each. A subclass says how its weights improve."""
 
     def __init__(self, setup: Setup, population: Population, name: str) -> None:
         self._setup, self._population = setup, population
@@ -74,6 +77,10 @@ class Learner(ABC):
     @abstractmethod
     def start(self, weights: Tensors | None, random: np.random.Generator) -> None:
         """Begin again from these weights, or from fresh ones."""
+
+    @abstractmethod
+    def tabulate(self, tree: Tree, weights: Tensors) -> dict[int, Strategy]:
+        """Give the strategy that such weights play, in each seat that they have the role for."""
 
     @abstractmethod
     def _improve(
@@ -127,18 +134,13 @@ class Learner(ABC):
 
     def enter_stage(self) -> None:
         """Begin the run's current stage, with new weights for the roles that it names."""
-        self.record.header = self._setup.header(self.name, self._stage.index)
-        if renewed := tuple(
-            f"{role}." for role in self._stage.settings.fresh if role in self.placement.roles
-        ):
-            random, kept = (
-                self._setup.random(Purpose.STAGE, self._stage.index, *self.name.encode()),
-                self.weights(),
-            )
+        stage, kept = self._stage, self.weights()
+        self.record.header = self._setup.header(self.name, stage.index)
+        if renewed := tuple(f"{role}." for role in stage.settings.fresh if role in self.placement.roles):
+            random = self._setup.random(Purpose.STAGE, stage.index, *self.name.encode())
             self.start(None, random)
-            self.start(
-                kept | {key: new for key, new in self.weights().items() if key.startswith(renewed)}, random
-            )
+            fresh = {key: array for key, array in self.weights().items() if key.startswith(renewed)}
+            self.start(kept | fresh, random)
 
     def begin(self, checkpoint: Checkpoint | None) -> None:
         """Take up the checkpoint, or else the learner's first weights."""
@@ -170,11 +172,11 @@ class NeuralLearner(Learner):
 
     _weights: Weights
 
-    def __init__(self, setup: Setup, population: Population, name: str, workers: int) -> None:
+    def __init__(self, setup: Setup, population: Population, name: str) -> None:
         super().__init__(setup, population, name)
         self._opponents = Opponents(setup, population, name)
         self._objective = Objective(setup.experiment, setup.spec)
-        self._games = training_games(setup, name, workers)
+        self._games = training_games(setup, name, population.dispatcher.workers)
 
     def weights(self) -> Tensors:
         return to_tensors(self._setup.algorithm.published(self._weights))
@@ -183,16 +185,17 @@ class NeuralLearner(Learner):
         return to_tensors(self._weights.networks)
 
     def start(self, weights: Tensors | None, random: np.random.Generator) -> None:
-        setup = self._setup
-        if weights is None:
-            networks = make_networks(
-                setup.spec, self.placement.roles, setup.experiment.network, new_key(random)
-            )
-        else:
-            networks = setup.networks(self.name, weights)
+        setup, shape = self._setup, (self._setup.spec, self.placement.roles, self._setup.experiment.network)
+        networks = make_networks(*shape, new_key(random)) if weights is None else self._networks(weights)
         self._weights = first_weights(setup.algorithm, setup.spec, networks, new_key(random))
         for part in (self._games, self._opponents, self._results):
             part.reset()
+
+    def tabulate(self, tree: Tree, weights: Tensors) -> dict[int, Strategy]:
+        return tables.strategies(tree, self._networks(weights))
+
+    def _networks(self, weights: Tensors) -> Networks:
+        return from_tensors(self._setup.outlines[self.name], weights, "A policy")
 
     def enter_stage(self) -> None:
         self._games.reset()
@@ -200,18 +203,16 @@ class NeuralLearner(Learner):
 
     def _improve(self, opponents: list[Vector], progress: float, random: np.random.Generator) -> Task[Update]:
         stage, teams, before = self._stage, self.placement.teams, self._games.running
-        values = self._setup.experiment.at(progress) | self._objective.at(progress)
+        numbers = stage.numbers(self._setup.experiment.at(progress) | self._objective.at(progress), teams)
         draw = self._opponents.draw(opponents, stage.homes(self.name, teams), before)
-        inputs = UpdateInputs.of(
-            self.name, stage.index, self._opponents.cache, draw, stage.numbers(values, teams)
-        )
+        inputs = UpdateInputs(self.name, stage.index, Portable(self._opponents.cache.stack), draw, numbers)
         self._weights, results, losses = yield from self._games.play_and_learn(self._weights, inputs, random)
         update = Update(
             results,
             scored(self._population.state, stage, results),
             self._opponents.ids()[results.seating],
             results.home_mean(self._setup.spec, results.utility),
-            losses | {"learning_rate": float(inputs.numbers.settings["learning_rate"])},
+            losses | {"learning_rate": float(numbers.settings["learning_rate"])},
         )
         self.shares = self._opponents.settle(results, before, self._games.running)
         self._objective.note(results)

@@ -5,7 +5,7 @@ whatever the games' lengths. The ledger covers the rest: it counts the games tha
 owed, and offers those who are owed most.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -23,7 +23,7 @@ def settle(owed: Vector, shares: Vector, started: Vector) -> Vector:
 
 def offer(
     shares: Sequence[Vector],
-    owed: Sequence[Vector],
+    owed: Iterable[Vector],
     games: float,
     first_member: int,
     slots: np.ndarray,

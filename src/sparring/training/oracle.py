@@ -3,6 +3,7 @@
 import numpy as np
 
 from sparring.exact import values
+from sparring.exact.tree import Strategy, Tree
 from sparring.metagame.scoring import Scoring
 from sparring.playing.results import Results
 from sparring.policies.weights import Tensors
@@ -32,6 +33,9 @@ class Oracle(Learner):
 
     def weights(self) -> Tensors:
         return self._weights
+
+    def tabulate(self, tree: Tree, weights: Tensors) -> dict[int, Strategy]:
+        return self._layout.strategies(weights)
 
     def start(self, weights: Tensors | None, random: np.random.Generator) -> None:
         """A fresh mixing oracle is random, as in the paper, and a fresh exact one is uniform."""

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 PolicyId = NewType("PolicyId", int)
 """A policy's place in the population: first the fixed opponents, then the learners, then the members."""
 
+_IN_A_MEMBERS_FILE = {"number", "learner", "steps", "elo"}
 _SKILL_GAMES = 16  # Of each update. OpenSkill takes as long over a game as learning from it does.
 
 
@@ -49,7 +50,8 @@ class Population:
         self.ids = {name: PolicyId(place) for place, name in enumerate(self.state.learners, len(self.fixed))}
         self.first_member = PolicyId(len(self.fixed) + len(self.ids))
         self.learners: dict[str, Learner] = {}
-        self.payoffs = Payoffs(setup, self, saved.part(SHARED, "payoffs"), dispatcher)
+        self.dispatcher = dispatcher
+        self.payoffs = Payoffs(setup, self, saved.part(SHARED, "payoffs"))
         self._names = list(self.ids)
         self._owners = np.array([self.ids[member.learner] for member in self.state.members], int)
         self._strategies: dict[PolicyId, dict[int, Strategy]] = {}
@@ -79,6 +81,9 @@ class Population:
     def members_on(self, side: int) -> np.ndarray:
         return self.snapshots(self.learners_on(side))
 
+    def id_of(self, member_number: int) -> PolicyId:
+        return PolicyId(self.first_member + member_number)
+
     def owner(self, policy: PolicyId) -> Learner:
         """Give the learner that a policy is, or was frozen from."""
         current = policy if policy < self.first_member else self._owners[policy - self.first_member]
@@ -93,7 +98,7 @@ class Population:
     def mixture(self, policies: ArrayLike, weights: ArrayLike | None = None) -> Vector:
         """Give every policy a share: these in proportion to the weights, or evenly, and the others none."""
         shares = np.bincount(policies, weights, minlength=len(self))
-        return shares / (shares.sum() or 1)
+        return shares / (np.abs(shares).sum() or 1)
 
     def padded(self, shares: Vector) -> Vector:
         """Extend a vector over the population with a zero for each member that has joined since."""
@@ -119,10 +124,8 @@ class Population:
             elo=record.elo,
             skill=record.skill,
         )
-        info = member.model_dump(include={"number", "learner", "steps", "elo"})
-        writer.add_member(
-            member.number, StoredPolicy(record.header.model_copy(update={"info": info}), weights)
-        )
+        header = record.header.model_copy(update={"info": member.model_dump(include=_IN_A_MEMBERS_FILE)})
+        writer.add_member(member.number, StoredPolicy(header, weights))
         self.state.members.append(member)
         self._owners = np.append(self._owners, learner.id)
         return member
@@ -135,9 +138,9 @@ class Population:
 
     def strategies(self, tree: Tree, policy: PolicyId, *, keep: bool = True) -> dict[int, Strategy]:
         """Tabulate a policy in each seat that it can play. A member never changes, so its table is kept."""
-        found = self._strategies.get(policy) or self._setup.strategies(
-            tree, self.owner(policy).name, self.weights(policy)
-        )
+        if policy in self._strategies:
+            return self._strategies[policy]
+        found = self.owner(policy).tabulate(tree, self.weights(policy))
         if keep and policy >= self.first_member:
             self._strategies[policy] = found
         return found

@@ -3,15 +3,14 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
+from sparring.compiling import Compilations
 from sparring.runs.records import Member
 from sparring.runs.writer import Writer
 from sparring.training.callbacks import Callbacks, FinishedGames, Progress
 from sparring.training.evaluation.metrics import Metrics, update_metrics
 from sparring.training.learner import Learner, Update
 from sparring.training.state import TrainingState
-from sparring.training.stopwatch import Stopwatch
 
 _LONGEST_WAIT = 0.25
 """The seconds that the loop waits for workers, before it looks for a request to stop."""
@@ -24,8 +23,8 @@ class Recorder:
     def __init__(self, state: TrainingState, writer: Writer, callbacks: Callbacks) -> None:
         self.writer, self._state, self._callbacks = writer, state, callbacks
         self._population, self._position = state.population, state.population.position
-        self._stopwatch = Stopwatch(self._position)
-        self._saved_at = self._shown_at = -float("inf")
+        self._compilations, self._compiled_elsewhere = Compilations(), 0.0
+        self._timed_at = self._saved_at = self._shown_at = -float("inf")
         self._updates_seen = self._position.updates
 
     def announce_games(self, learner: Learner, update: Update) -> None:
@@ -36,9 +35,8 @@ class Recorder:
             self._callbacks.notify("on_games", games)
 
     def announce_member(self, member: Member) -> None:
-        self._callbacks.notify(
-            "on_snapshot", member.model_copy(), self.writer.folder.member_path(member.number)
-        )
+        path = self.writer.folder.member_path(member.number)
+        self._callbacks.notify("on_snapshot", member.model_copy(), path)
 
     def log(self, learner: Learner, update: Update, evaluation: dict[str, Metrics]) -> None:
         """Write a row for the learner's update, and one for each other learner that was just evaluated."""
@@ -46,15 +44,10 @@ class Recorder:
         if position.stage_over:
             self._callbacks.notify("on_stage_end", position.stage_name, position.steps)
         own = update_metrics(self._state.setup.spec, self._population, learner, update)
-        rows = evaluation | {
-            learner.name: own | self._callbacks.take_metrics() | evaluation.get(learner.name, {})
-        }
-        self._stopwatch.lap()
-        common: dict[str, Any] = {
-            "steps": position.steps,
-            "seconds": position.seconds,
-            "stage": position.stage_name,
-        }
+        own |= self._callbacks.take_metrics() | evaluation.get(learner.name, {})
+        rows = evaluation | {learner.name: own}
+        self._add_time()
+        common = position.model_dump(include={"steps", "seconds"}) | {"stage": position.stage_name}
         lines = {name: common | {"learner": name} | row for name, row in rows.items()}
         for line in lines.values():
             self.writer.log(line)
@@ -63,7 +56,8 @@ class Recorder:
     @contextmanager
     def saving(self) -> Iterator[None]:
         """Time the block, and save a checkpoint before it and, unless it fails, after it."""
-        with self._stopwatch:
+        with self._compilations:
+            self._timed_at = time.perf_counter()
             self._save(on_exit=False)
             yield
             self._save(on_exit=True)
@@ -71,7 +65,7 @@ class Recorder:
     def wait_and_save_if_due(self) -> None:
         """Let the workers' results come in. There is no wait if an update has just been done here."""
         position, dispatcher = self._position, self._state.dispatcher
-        self._stopwatch.deduct(dispatcher.wait(_LONGEST_WAIT * (position.updates == self._updates_seen)))
+        self._compiled_elsewhere += dispatcher.wait(_LONGEST_WAIT * (position.updates == self._updates_seen))
         self._updates_seen, now = position.updates, time.monotonic()
         due = position.stage_over or now - self._saved_at >= self._state.setup.experiment.checkpoint.seconds
         if due and not position.finished:
@@ -79,6 +73,14 @@ class Recorder:
         if now - self._shown_at >= _ACTIVITY_SECONDS and (activity := dispatcher.activity()):
             self.writer.show_activity(activity)
             self._shown_at = now
+
+    def _add_time(self) -> None:
+        """Add the time since the last update to the run's, and tell apart what was spent compiling."""
+        position, now = self._position, time.perf_counter()
+        position.seconds += now - self._timed_at
+        compiling = position.compile_seconds + max(self._compilations.take(), self._compiled_elsewhere)
+        position.compile_seconds = min(compiling, 0.999 * position.seconds)
+        self._compiled_elsewhere, self._timed_at = 0.0, now
 
     def _save(self, *, on_exit: bool) -> None:
         self._position.saved_on_exit = on_exit

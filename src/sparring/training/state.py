@@ -30,13 +30,9 @@ class TrainingState:
         self.setup, self.dispatcher, self.scheme = setup, dispatcher, setup.scheme
         saved = checkpoint or Checkpoint(_first_state(setup, budget), {})
         self.population = population = Population(setup, saved, folder, dispatcher)
+        kind = Oracle if setup.layout else NeuralLearner
         for name in saved.state.learners:
-            learner = (
-                Oracle(setup, population, name)
-                if setup.layout
-                else NeuralLearner(setup, population, name, dispatcher.workers)
-            )
-            population.learners[name] = learner
+            population.learners[name] = learner = kind(setup, population, name)
             learner.begin(checkpoint)
         self.scheme.attach(population, saved.part(SHARED, "scheme"))
 
@@ -51,12 +47,10 @@ class TrainingState:
         if answer is not None:
             odds = population.by_team(answer)[:, population.first_member :]
             odds /= odds.sum(axis=1, keepdims=True)
-            population.state.mixture = {
-                n: odds[:, n].tolist() for n in np.flatnonzero(odds.any(axis=0)).tolist()
-            }
-        tensors = Checkpoint.named(
-            SHARED, {"scheme": self.scheme.save(), "payoffs": population.payoffs.save()}
-        )
+            drawn = np.flatnonzero(odds.any(axis=0))
+            population.state.mixture = dict(zip(drawn.tolist(), odds.T[drawn].tolist(), strict=True))
+        shared = {"scheme": self.scheme.save(), "payoffs": population.payoffs.save()}
+        tensors = Checkpoint.named(SHARED, shared)
         for name, learner in population.learners.items():
             tensors |= Checkpoint.named(name, learner.save())
         return Checkpoint(population.state, tensors)

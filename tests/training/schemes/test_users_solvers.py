@@ -38,7 +38,7 @@ def test_each_player_gets_its_own_payoffs_with_the_first_along_the_rows(tmp_path
 def test_a_resume_needs_trust_and_goes_on_with_the_solver(tmp_path):
     whole = train(tmp_path / "whole", "best_on_average")
     train(tmp_path / "half", "best_on_average", steps=3)
-    with pytest.raises(sparring.InputError, match="best_on_average.*--trust"):
+    with pytest.raises(sparring.InputError, match=r"best_on_average.*--trust"):
         sparring.resume(tmp_path / "half", steps=6)
     resumed = sparring.resume(tmp_path / "half", steps=6, trust=True, progress=False)
     assert resumed.status().policy_sha256 == whole.status().policy_sha256

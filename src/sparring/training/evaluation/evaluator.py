@@ -26,7 +26,7 @@ class Evaluator:
         self._training, self._setup, self._dispatcher = training, training.setup, training.dispatcher
         self._population, self._state, self._writer = training.population, training.population.state, writer
         rated = self._setup.spec.num_teams > 1 and self._setup.experiment.evaluation.games != 0
-        self._games = RatingGames(self._setup, self._population, self._dispatcher) if rated else None
+        self._games = RatingGames(self._setup, self._population) if rated else None
         self._rows: dict[str, Metrics] = {}
         self._random_play: dict[int, float | None] = {}
         """By stage, the exploitability of random play."""
@@ -44,10 +44,9 @@ class Evaluator:
         stage = self._training.stage
         if stage.settings.args == self._setup.stages[stage.index - 1].settings.args:
             return
-        for task in filter(
-            self._dispatcher.running, (_TASK, *(("rate", m.number) for m in self._state.members))
-        ):
-            self._dispatcher.cancel(task)
+        for task in (_TASK, *(("rate", member.number) for member in self._state.members)):
+            if self._dispatcher.running(task):
+                self._dispatcher.cancel(task)
         self._state.scoring, self._state.pairings, self._state.dispersion = None, [], Dispersion()
         self._measured = 0
         for member in self._state.members:
@@ -56,13 +55,12 @@ class Evaluator:
             record.standing = None
 
     def rate_new_members(self) -> None:
-        stage, first = self._training.stage, self._population.first_member
+        stage, population = self._training.stage, self._population
         new, self._measured = self._state.members[self._measured :], len(self._state.members)
         for member in new:
+            policy = population.id_of(member.number)
             if stage.tree is not None and member.exploitability is None:
-                member.exploitability = exploitability.of_member(
-                    stage.tree, self._population, PolicyId(first + member.number)
-                )
+                member.exploitability = exploitability.of_member(stage.tree, population, policy)
         if self._games is not None:
             self._games.rate_new_members(stage)
 
@@ -83,9 +81,7 @@ class Evaluator:
         if stage.index not in self._random_play:
             self._random_play[stage.index] = None if tree is None else exploitability.of_random_play(tree)
         mixture, began = state.mixture, state.position.model_dump(include={"steps", "seconds"})
-        learners: dict[str, dict[str, Any]] = {
-            name: {"opponents": self._opponents(name)} for name in stage.learners
-        }
+        learners = {name: self._opponents(name) for name in stage.learners}
         self.rate_new_members()
         standings = yield from self._standings(stage, mixture)  # With workers, the run moves on meanwhile.
         state.exploitability = found
@@ -105,26 +101,19 @@ class Evaluator:
         self._writer.log_evaluation(began | row | {"mixture": mixture, "learners": learners})
 
     def _standings(self, stage: Stage, mixture: Mixture) -> Task[dict[str, Standing]]:
-        state, standings = self._state, {}
+        state, standings, baselines = self._state, {}, list(self._setup.baselines)
         if self._games is not None and mixture:
             yield from until(lambda: all(state.members[number].rated for number in mixture))
-            standings[next(iter(state.learners))] = _mixture_standing(
-                state, mixture, list(self._setup.baselines)
-            )
+            standings[next(iter(state.learners))] = _mixture_standing(state, mixture, baselines)
         elif self._games is not None:
             for name in stage.learners:
-                standings[name] = yield from self._games.evaluate(
-                    stage, name, self._population.learners[name].weights()
-                )
+                standings[name] = yield from self._games.evaluate(stage, self._population.learners[name])
         return standings
 
-    def _opponents(self, learner: str) -> dict[str, float]:
-        sides = self._population.learners[learner].shares
-        shares = np.mean(sides, axis=0) if sides else np.zeros(0)
-        return {
-            self._population.name(PolicyId(each)): round(float(shares[each]), 6)
-            for each in np.flatnonzero(shares).tolist()
-        }
+    def _opponents(self, learner: str) -> dict[str, Any]:
+        sides, name = self._population.learners[learner].shares, self._population.name
+        shares = enumerate(np.mean(sides, axis=0).tolist() if sides else ())
+        return {"opponents": {name(PolicyId(each)): round(share, 6) for each, share in shares if share}}
 
 
 def _mixture_standing(state: RunState, mixture: Mixture, baselines: list[str]) -> Standing:
@@ -135,12 +124,7 @@ def _mixture_standing(state: RunState, mixture: Mixture, baselines: list[str]) -
         if member in weights and (baseline := opponent.rpartition("/")[0]) in scores:
             scores[baseline] += weights[member] * points / games
             variance += (baseline == ANCHOR) * weights[member] ** 2 / games
-    direct = (
-        rating_name("mixture", 0),
-        rating_name(ANCHOR, 0),
-        min(scores[ANCHOR], 1.0) / variance,
-        1 / variance,
-    )
-    rating = Ratings([direct], state.dispersion.ratio).of("mixture", 0)
+    names, points = (rating_name("mixture", 0), rating_name(ANCHOR, 0)), min(scores[ANCHOR], 1.0) / variance
+    rating = Ratings([(*names, points, 1 / variance)], state.dispersion.ratio).of("mixture", 0)
     assert rating is not None
     return Standing(steps=state.position.steps, rating=rating, scores=scores)

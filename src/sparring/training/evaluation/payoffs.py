@@ -18,7 +18,7 @@ from sparring.playing.stopping import GivenUpError
 from sparring.policies.weights import Tensors
 from sparring.training.config.setup import Setup
 from sparring.training.jobs.evaluation_games import EvaluationGames, Shape
-from sparring.training.jobs.tasks import Dispatcher, Request, Task
+from sparring.training.jobs.tasks import Request, Task
 from sparring.training.seeds import Purpose
 
 if TYPE_CHECKING:
@@ -33,11 +33,10 @@ _OPPONENTS_AT_ONCE = 8
 class Payoffs:
     """The table runs over the population's ids, so a learner has entries too."""
 
-    def __init__(self, setup: Setup, population: Population, saved: Tensors, dispatcher: Dispatcher) -> None:
-        self._setup, self._population, self._dispatcher = setup, population, dispatcher
-        self.table = (
-            PayoffTable(**{key: saved[key].copy() for key in saved}) if saved else PayoffTable.empty()
-        )
+    def __init__(self, setup: Setup, population: Population, saved: Tensors) -> None:
+        self._setup, self._population, self._dispatcher = setup, population, population.dispatcher
+        copied = {key: array.copy() for key, array in saved.items()}
+        self.table = PayoffTable(**copied) if saved else PayoffTable.empty()
         method, self._games = setup.experiment.scheme.payoff_method
         self.tree = setup.stages[0].tree if method == "exact" else None
         self._under_way: set[Group] = set()
@@ -59,9 +58,7 @@ class Payoffs:
         for group in self._compute_or_list(rows, columns):
             try:
                 self._enter(group, self._job(group)(self._dispatcher.here))
-            except (
-                GivenUpError
-            ):  # The scheme is in the middle of an answer, so the last checkpoint must stand.
+            except GivenUpError:  # The scheme is half-way through an answer, so nothing may be saved.
                 raise KeyboardInterrupt from None
         return self.known(rows, columns)[0]
 
@@ -105,17 +102,15 @@ class Payoffs:
             if self.tree is not None:
                 self._compute(self.tree, policy, opponents)
             else:
-                groups += _groups(
-                    policy, [each for each in opponents.tolist() if frozenset((policy, each)) not in pairs]
-                )
+                free = [each for each in opponents.tolist() if frozenset((policy, each)) not in pairs]
+                groups += _groups(policy, free)
         return groups
 
     def _compute(self, tree: Tree, policy: PolicyId, opponents: np.ndarray) -> None:
         own, *others = (self._population.strategies(tree, each) for each in (policy, *opponents.tolist()))
         by_seat = []
-        for seat in map(
-            self._setup.spec.teams.tolist().index, self._population.owner(policy).placement.teams
-        ):
+        for team in self._population.owner(policy).placement.teams:
+            seat = self._setup.spec.teams.tolist().index(team)
             ours, theirs = [own[seat]], [each[1 - seat] for each in others]
             payoffs = values.payoff_matrix(tree, *((ours, theirs) if seat == 0 else (theirs, ours)))
             by_seat.append(payoffs.reshape(2, -1)[[seat, 1 - seat]])
@@ -135,19 +130,16 @@ class Payoffs:
     def _job(self, group: Group) -> EvaluationGames:
         setup, population, (policy, *opponents) = self._setup, self._population, group
         home = np.tile(np.resize(population.owner(policy).placement.teams, self._games), len(opponents))
-        players = against(
-            home, -1, np.repeat(-2 - np.arange(len(opponents)), self._games), setup.spec.num_teams
-        )
+        players = against(home, -1, np.repeat(-2 - np.arange(len(opponents)), self._games), teams=2)
         random = setup.random(Purpose.PAYOFFS, population.position.updates, policy, opponents[0])
         shape = Shape(1 + _OPPONENTS_AT_ONCE, (), min(self._games, 64 if setup.hosted else 1024))
         return EvaluationGames(shape, 0, list(map(population.weights, group)), players, home, random)
 
     def _enter(self, group: Group, results: Results) -> None:
-        both = (each.home_mean(self._setup.spec, results.utility) for each in (results, results.reversed()))
-        for opponent, own, theirs in zip(
-            group[1:], *(each.reshape(-1, self._games) for each in both), strict=True
-        ):
-            self.table.set_sampled(group[0], opponent, own, theirs)
+        spec, sides = self._setup.spec, (results, results.reversed())
+        own, theirs = (side.home_mean(spec, results.utility).reshape(-1, self._games) for side in sides)
+        for index, opponent in enumerate(group[1:]):
+            self.table.set_sampled(group[0], opponent, own[index], theirs[index])
 
     def _is_live(self, group: Group) -> bool:
         return min(group) < self._population.first_member

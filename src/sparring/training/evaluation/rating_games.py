@@ -12,8 +12,9 @@ from sparring.training.config.setup import Setup
 from sparring.training.config.stages import Stage
 from sparring.training.evaluation.scoring import scored
 from sparring.training.jobs.evaluation_games import EvaluationGames, Shape
-from sparring.training.jobs.tasks import Dispatcher, Request, Task, until
-from sparring.training.population import PolicyId, Population
+from sparring.training.jobs.tasks import Request, Task, until
+from sparring.training.learner import Learner
+from sparring.training.population import Population
 from sparring.training.seeds import Purpose
 
 _CANDIDATE = -1  # As `EvaluationGames.players` names the first of a job's weights.
@@ -25,9 +26,9 @@ Scores = dict[str | int, tuple[float, float]]
 
 
 class RatingGames:
-    def __init__(self, setup: Setup, population: Population, dispatcher: Dispatcher) -> None:
+    def __init__(self, setup: Setup, population: Population) -> None:
         self._setup, self._population, self._state = setup, population, population.state
-        self._settings, self._dispatcher = setup.experiment.evaluation, dispatcher
+        self._settings, self._dispatcher = setup.experiment.evaluation, population.dispatcher
         self._baselines: dict[str | int, int] = {name: number for number, name in enumerate(setup.baselines)}
         batch_size = min(setup.games, 32 if setup.hosted else 256)
         self._shape = Shape(1 + self._settings.rivals, tuple(setup.baselines), batch_size)
@@ -38,20 +39,18 @@ class RatingGames:
             if not (member.rated or self._dispatcher.running(("rate", member.number))):
                 self._dispatcher.start(("rate", member.number), self._rate(stage, member))
 
-    def evaluate(self, stage: Stage, learner: str, weights: Tensors) -> Task[Standing]:
+    def evaluate(self, stage: Stage, learner: Learner) -> Task[Standing]:
         """Rate a learner's current weights. Its games join the fit for this once, and are not kept."""
-        steps, side = self._state.position.steps, self._setup.placements[learner].side
-        member, scores = self._latest.pop(learner, (None, {}))
+        steps, name, side = self._state.position.steps, learner.name, learner.side
+        member, scores = self._latest.pop(name, (None, {}))
         player: str | int
         pairings: list[Pairing]
         if member is not None and member.steps == steps:  # Its snapshot has only just played.
             player, pairings = member.number, []
         else:
-            random = self._setup.random(Purpose.EVALUATION, steps, *learner.encode())
-            player = f"@{learner}"
-            pairings, scores = yield from self._play_rivals_and_baselines(
-                stage, learner, player, weights, random
-            )
+            random = self._setup.random(Purpose.EVALUATION, steps, *name.encode())
+            player = f"@{name}"
+            pairings, scores = yield from self._play_all(stage, name, player, learner.weights(), random)
         yield from until(lambda: self._state.members[0].rated)  # With it come the anchor's games.
         rating = Ratings([*self._state.pairings, *pairings], self._state.dispersion.ratio).of(player, side)
         assert rating is not None
@@ -68,26 +67,21 @@ class RatingGames:
         random = self._setup.random(Purpose.RATING, member.number)
         weights = self._weights(member)
         anchors = (yield from self._anchor_baselines(stage)) if member.number == 0 else []
-        pairings, scores = yield from self._play_rivals_and_baselines(
-            stage, member.learner, member.number, weights, random
-        )
+        pairings, scores = yield from self._play_all(stage, member.learner, member.number, weights, random)
         self._state.pairings += anchors + pairings
         member.rated = True
         self._latest[member.learner] = member, scores
 
-    def _play_rivals_and_baselines(
+    def _play_all(
         self, stage: Stage, learner: str, player: str | int, weights: Tensors, random: np.random.Generator
     ) -> Task[tuple[list[Pairing], Scores]]:
         rivals = self._rivals(learner, random)
-        opponents = self._baselines | {
-            member.number: _CANDIDATE - slot for slot, member in enumerate(rivals, 1)
-        }
-        loaded = [weights, *map(self._weights, rivals)]
-        side = self._setup.placements[learner].side
+        opponents = self._baselines | {each.number: _CANDIDATE - slot for slot, each in enumerate(rivals, 1)}
+        loaded, side = [weights, *map(self._weights, rivals)], self._setup.placements[learner].side
         return self._play(stage, (player, _CANDIDATE, side), opponents, loaded, self._games(), random)
 
     def _weights(self, member: Member) -> Tensors:
-        return self._population.weights(PolicyId(self._population.first_member + member.number))
+        return self._population.weights(self._population.id_of(member.number))
 
     def _rivals(self, learner: str, random: np.random.Generator) -> list[Member]:
         """Choose rated members that can fill all the other teams: the newest, and others at random."""
@@ -111,14 +105,13 @@ class RatingGames:
     def _anchor_baselines(self, stage: Stage) -> Task[list[Pairing]]:
         """The random bot plays every baseline, once in a run. That also ties unequal sides together."""
         random, setup = self._setup.random(Purpose.ANCHORS), self._setup
-        baselines = dict(self._baselines)
+        baselines, games = dict(self._baselines), 4 * self._games()
         pairings: list[Pairing] = []
         anchor = baselines[ANCHOR] if len(set(setup.sides)) > 1 else baselines.pop(ANCHOR)
         for side in sorted({each.side for each in setup.placements.values()}) if baselines else ():
             own = random.spawn(1)[0] if pairings else random  # A job on a worker draws from a copy.
-            pairings += (
-                yield from self._play(stage, (ANCHOR, anchor, side), baselines, [], 4 * self._games(), own)
-            )[0]
+            new, _ = yield from self._play(stage, (ANCHOR, anchor, side), baselines, [], games, own)
+            pairings += new
         return pairings
 
     def _play(
@@ -135,9 +128,8 @@ class RatingGames:
         setup, counts = self._setup, [self._games_against(opponent, games) for opponent in opponents]
         home = np.concatenate([np.resize(setup.teams_on(side), count) for count in counts])
         away = np.repeat(list(opponents.values()), counts)
-        job = EvaluationGames(
-            self._shape, stage.index, loaded, against(home, number, away, len(setup.sides)), home, random
-        )
+        players = against(home, number, away, len(setup.sides))
+        job = EvaluationGames(self._shape, stage.index, loaded, players, home, random)
         (results,) = yield [Request(job, f"rate {rating_name(player, side).rpartition('/')[0]}")]
         scores = scored(self._state, stage, results)
         sides = np.array(setup.sides)[scores.others]

@@ -9,7 +9,7 @@ from sparring.playing.playout import evaluate
 from sparring.playing.results import Results
 from sparring.policies.weights import Tensors
 from sparring.training.jobs.worker_state import WorkerState
-from sparring.training.opponent_cache import OpponentCache
+from sparring.training.opponents import OpponentCache
 
 
 @dataclass(frozen=True)

@@ -7,16 +7,16 @@ import logging
 from dataclasses import dataclass
 from functools import partial
 from itertools import count
-from typing import Any, NamedTuple, Protocol, Self
+from typing import Any, NamedTuple, Protocol
 
 import equinox as eqx
 import jax
 import numpy as np
+from numpy.random import Generator
 
-from sparring.algorithms import updating
 from sparring.algorithms.algorithm import Numbers, Weights
-from sparring.algorithms.updating import InProgress, Learned, nothing_open
-from sparring.compiling import shapes_of
+from sparring.algorithms.updating import InProgress, Learned, learn, nothing_open, play_and_learn
+from sparring.compiling import jit, shapes_of
 from sparring.errors import InputError
 from sparring.playing.batches import Batch, open_batch
 from sparring.playing.host import new_key
@@ -27,14 +27,13 @@ from sparring.playing.rollout import Arena, Draw, Rollout, Running, Trajectory, 
 from sparring.policies.network import Networks
 from sparring.policies.weights import Tensors
 from sparring.training.config.setup import Setup
-from sparring.training.jobs.portable import Portable
 from sparring.training.jobs.tasks import Request, Task
-from sparring.training.jobs.worker_state import WorkerState
-from sparring.training.opponent_cache import OpponentCache
+from sparring.training.jobs.worker_state import Portable, WorkerState
+from sparring.training.opponents import OpponentCache
 
 logger = logging.getLogger("sparring")
 _versions = count()
-_arena_shapes, _rollout_shapes = shapes_of(open_arena), shapes_of(roll)
+_learn, _arena_shapes, _rollout_shapes = jit(learn), shapes_of(open_arena), shapes_of(roll)
 
 
 class UpdateInputs(NamedTuple):
@@ -46,18 +45,18 @@ class UpdateInputs(NamedTuple):
     draw: Draw
     numbers: Numbers
 
-    @classmethod
-    def of(cls, learner: str, stage: int, cache: OpponentCache, draw: Draw, numbers: Numbers) -> Self:
-        return cls(learner, stage, Portable(cache.stack), draw, numbers)
+    def players(self, worker: WorkerState, networks: Networks) -> Players:
+        """Give the batch's players, with these networks as the learner."""
+        make = partial(OpponentCache.for_learner, worker.setup, self.learner)
+        cache = worker.keep(("cache", self.learner), make)
+        others, exploration = cache.seating.players, self.numbers.settings.get("exploration")
+        stacks = self.opponents.tree(lambda: cache.stack), *others.networks.stacks[1:]
+        actor = NetworkActor(networks, stacks, exploration=exploration, wiring=self.numbers.wiring)
+        return Players(actor, others.bots)
 
-    def others(self, worker: WorkerState) -> Players:
-        """Give the batch's players, all but the learner."""
-        cache = worker.keep(
-            ("cache", self.learner), partial(OpponentCache.for_learner, worker.setup, self.learner)
-        )
-        players = cache.seating.players
-        stacks = self.opponents.tree(lambda: cache.stack), *players.networks.stacks[1:]
-        return Players(NetworkActor({}, stacks), players.bots)
+
+Improved = tuple[Weights, Results, dict[str, float]]
+"""The new weights, the games that ended, and the losses."""
 
 
 class TrainingGames(Protocol):
@@ -65,27 +64,27 @@ class TrainingGames(Protocol):
 
     running: Running
 
-    def play_and_learn(
-        self, weights: Weights, inputs: UpdateInputs, random: np.random.Generator
-    ) -> Task[tuple[Weights, Results, dict[str, float]]]:
-        """Give the new weights, the games that ended, and the losses."""
+    def play_and_learn(self, weights: Weights, inputs: UpdateInputs, random: Generator) -> Task[Improved]: ...
 
     def reset(self) -> None:
         """Start new games at the next update."""
 
-    def save(self) -> Tensors: ...
+    def save(self) -> Tensors:
+        return {}
 
-    def restore(self, saved: Tensors) -> None: ...
+    def restore(self, saved: Tensors) -> None:
+        """Take up the games that `save` gave."""
+        return
 
 
 def training_games(setup: Setup, learner: str, workers: int) -> TrainingGames:
     home = np.resize(np.roll(np.array(setup.placements[learner].teams, np.int32), 1), setup.games)
     shards = min(max(1, workers // len(setup.placements)), setup.games)
-    return _HostedGames(setup, np.array_split(home, shards)) if setup.hosted else _CompiledGames(home)
+    return _ShardedGames(setup, np.array_split(home, shards)) if setup.hosted else _SavedGames(home)
 
 
-class _CompiledGames:
-    """The games are arrays, so they are saved and sent, and one compiled program plays and learns."""
+class _SavedGames(TrainingGames):
+    """Compiled games are arrays, so they are saved and sent, and one compiled program plays and learns."""
 
     def __init__(self, home: np.ndarray) -> None:
         self._home = home
@@ -95,33 +94,25 @@ class _CompiledGames:
         self._games: Portable[InProgress] | None = None
         self.running: Running = None
 
-    def play_and_learn(
-        self, weights: Weights, inputs: UpdateInputs, random: np.random.Generator
-    ) -> Task[tuple[Weights, Results, dict[str, float]]]:
-        job = PlayAndLearn(
-            inputs, Portable(weights), self._games, self._home, (new_key(random), new_key(random))
-        )
-        ((improved, self._games, self.running, learned),) = yield [
-            Request(job, f"train {inputs.learner}", "learner")
-        ]
+    def play_and_learn(self, weights: Weights, inputs: UpdateInputs, random: Generator) -> Task[Improved]:
+        job = PlayAndLearn(inputs, Portable(weights), self._games, self._home, _keys(random))
+        (done,) = yield [Request(job, f"train {inputs.learner}", "learner")]
+        improved, self._games, self.running, learned = done
         return improved.tree(lambda: weights), *learned
 
     def save(self) -> Tensors:
-        return {
-            f"games.{name}": array for name, array in (self._games.tensors() if self._games else {}).items()
-        }
+        games = self._games.tensors() if self._games else {}
+        return {f"games.{name}": array for name, array in games.items()}
 
     def restore(self, saved: Tensors) -> None:
         games = {name.removeprefix("games."): saved[name] for name in saved if name.startswith("games.")}
         if "arena.table.seating" in games and "arena.table.home" in games:
-            self._games, self.running = (
-                Portable(None, games),
-                (games["arena.table.seating"], games["arena.table.home"]),
-            )
+            self._games = Portable(None, games)
+            self.running = games["arena.table.seating"], games["arena.table.home"]
 
 
-class _HostedGames:
-    """The games are Python objects that cannot travel, so each worker steps a shard and one learns from all.
+class _ShardedGames(TrainingGames):
+    """Hosted games cannot travel, so each worker steps a shard of them, and one learns from all.
 
     A shard whose worker is lost starts new games, and so does a run that is resumed.
     """
@@ -134,38 +125,21 @@ class _HostedGames:
         self._version, self._unclosed = next(_versions), None
         self.running: Running = None
 
-    def play_and_learn(
-        self, weights: Weights, inputs: UpdateInputs, random: np.random.Generator
-    ) -> Task[tuple[Weights, Results, dict[str, float]]]:
-        name, versions, networks = (
-            inputs.learner,
-            (self._version, next(_versions)),
-            Portable(weights.networks),
-        )
-        jobs = [
-            Play(inputs, networks, shard, home, versions, (new_key(random), new_key(random)))
-            for shard, home in enumerate(self._homes)
-        ]
-        played = yield [
-            Request(job, f"play for {name}, shard {job.shard}", "learner", home=(name, job.shard))
-            for job in jobs
-        ]
-        rollouts, running, continued = zip(*played, strict=True)
+    def play_and_learn(self, weights: Weights, inputs: UpdateInputs, random: Generator) -> Task[Improved]:
+        name, versions, requests = inputs.learner, (self._version, next(_versions)), []
+        keys = [_keys(random) for _ in self._homes]
+        for shard, home in enumerate(self._homes):
+            play = Play(inputs, Portable(weights.networks), shard, home, versions, keys[shard])
+            requests.append(Request(play, f"play for {name}, shard {shard}", "learner", home=(name, shard)))
+        rollouts, running, continued = zip(*(yield requests), strict=True)
         rollout, kept = _side_by_side(rollouts), np.repeat(continued, [len(home) for home in self._homes])
         unclosed = self._unclosed or nothing_open(self._spec, rollout.trajectory)
         unclosed = unclosed._replace(own=unclosed.own & kept[None, :, None])
-        job = Learn(name, inputs.stage, inputs.numbers, Portable(weights), unclosed, rollout, jobs[0].keys[1])
-        ((improved, self._unclosed, learned),) = yield [
-            Request(job, f"train {name}", "learner", home=(name, 0))
-        ]
+        job = Learn(name, inputs.stage, inputs.numbers, Portable(weights), unclosed, rollout, keys[0][1])
+        (done,) = yield [Request(job, f"train {name}", "learner", home=(name, 0))]
+        improved, self._unclosed, learned = done
         self._version, self.running = versions[1], jax.tree.map(lambda *each: np.concatenate(each), *running)
         return improved.tree(lambda: weights), *learned
-
-    def save(self) -> Tensors:
-        return {}
-
-    def restore(self, saved: Tensors) -> None:
-        """Nothing was saved."""
 
 
 @dataclass(frozen=True)
@@ -175,20 +149,14 @@ class PlayAndLearn:
     games: Portable[InProgress] | None
     home: np.ndarray
     keys: tuple[Any, Any]
-    """One for any new games, and one for the update."""
 
-    def __call__(
-        self, worker: WorkerState
-    ) -> tuple[Portable[Weights], Portable[InProgress], Running, Learned]:
-        name, stage, _, draw, numbers = self.inputs
-        batch = open_batch(worker.setup.stages[stage].game, len(self.home))
-        plan = worker.setup.plan(stage, name)
-        weights, others = self.weights.tree(partial(_outline, worker, name)), self.inputs.others(worker)
-        players = updating.with_learner(others, weights.networks, numbers)
-        games = self._games(worker, batch, players)
-        weights, games, summary = updating.play_and_learn(
-            batch, plan, numbers, weights, games, others, draw, self.keys[1]
-        )
+    def __call__(self, worker: WorkerState) -> tuple[Portable[Weights], Portable[Any], Running, Learned]:
+        (name, stage, _, draw, numbers), setup = self.inputs, worker.setup
+        batch, plan = open_batch(setup.stages[stage].game, len(self.home)), setup.plan(stage, name)
+        weights = self.weights.tree(partial(_outline, worker, name))
+        players = self.inputs.players(worker, weights.networks)
+        games, key = self._games(worker, batch, players), self.keys[1]
+        weights, games, summary = play_and_learn(batch, plan, numbers, weights, games, players, draw, key)
         summary.faults.check(plan.spec, players)
         return Portable(weights), Portable(games), games.arena.running(), summary.checked(plan.spec.name)
 
@@ -221,13 +189,11 @@ class Play:
 
     def __call__(self, worker: WorkerState) -> tuple[Rollout, Running, bool]:
         """It also says whether the games were those of the update before."""
-        name, stage, _, draw, numbers = self.inputs
-        game, length = worker.setup.stages[stage].game, worker.setup.plan(stage, name).settings.length
-        networks = self.networks.tree(lambda: _outline(worker, name).networks)
-        players = updating.with_learner(self.inputs.others(worker), networks, numbers)
-        shard = worker.keep_open(
-            (name, self.shard), self.versions, lambda: _Shard(open_batch(game, len(self.home)))
-        )
+        name, stage, _, draw, _ = self.inputs
+        game, length = worker.setup.stages[stage].game, worker.setup.experiment.playing.length
+        players = self.inputs.players(worker, self.networks.tree(lambda: _outline(worker, name).networks))
+        place, size = (name, self.shard), len(self.home)
+        shard = worker.keep_open(place, self.versions, lambda: _Shard(open_batch(game, size)))
         continued = shard.arena is not None
         arena = shard.arena or open_arena(shard.batch, players, draw, self.home, self.keys[0])
         shard.arena, rollout = roll(shard.batch, players, draw, arena, length, self.keys[1])
@@ -256,14 +222,16 @@ class Learn:
     key: Any
 
     def __call__(self, worker: WorkerState) -> tuple[Portable[Weights], Trajectory, Learned]:
-        plan, weights = (
-            worker.setup.plan(self.stage, self.learner),
-            self.weights.tree(partial(_outline, worker, self.learner)),
-        )
-        weights, unclosed, summary = updating.learn_jit(
-            plan, self.numbers, weights, self.unclosed, self.rollout, self.key
-        )
+        plan = worker.setup.plan(self.stage, self.learner)
+        weights = self.weights.tree(partial(_outline, worker, self.learner))
+        experience = self.unclosed, self.rollout
+        weights, unclosed, summary = _learn(plan, self.numbers, weights, *experience, self.key)
         return Portable(weights), jax.device_get(unclosed), summary.checked(plan.spec.name)
+
+
+def _keys(random: Generator) -> tuple[Any, Any]:
+    """Draw a key for any new games, and one for the update."""
+    return new_key(random), new_key(random)
 
 
 def _outline(worker: WorkerState, learner: str) -> Weights:

@@ -44,10 +44,8 @@ class CheckedScheme(Scheme):
         return self._scheme.save()
 
     def opponents(self, learner: Learner, candidates: Candidates) -> Vector:
-        method = self._scheme.opponents
-        shares = checked_weights(
-            plugins.call(method, learner, candidates), len(self.population), method, _EACH_POLICY
-        )
+        returned = plugins.call(method := self._scheme.opponents, learner, candidates)
+        shares = checked_weights(returned, len(self.population), method, _EACH_POLICY)
         if np.delete(shares, np.concatenate(candidates)).any():
             raise plugins.wrong_return(method, "weights for the candidates alone", shares)
         return shares / shares.sum()
@@ -64,11 +62,8 @@ class CheckedScheme(Scheme):
 
     def restart(self, learner: Learner, random: np.random.Generator) -> Restart:
         source, population = plugins.call(method := self._scheme.restart, learner, random), self.population
-        peers = [
-            each
-            for each in population.learners.values()
-            if set(learner.placement.roles) <= set(each.placement.roles)
-        ]
+        roles = set(learner.placement.roles)
+        peers = [each for each in population.learners.values() if roles <= set(each.placement.roles)]
         allowed = ["itself", "fresh", *(each.id for each in peers), *population.snapshots(peers)]
         if not isinstance(source, str | Integral) or isinstance(source, bool) or source not in allowed:
             wanted = "'itself', 'fresh', or the id of a policy with the learner's roles"
@@ -113,9 +108,9 @@ def _copied(value: Any) -> Any:
 
 
 def _same(first: Any, second: Any) -> bool:
-    ours, theirs = (
-        {path: np.asarray(leaf) for path, leaf in jax.tree.leaves_with_path(x)} for x in (first, second)
-    )
-    return ours.keys() == theirs.keys() and all(
-        np.array_equal(array, theirs[path], equal_nan=array.dtype.kind == "f") for path, array in ours.items()
-    )
+    ours, theirs = dict(jax.tree.leaves_with_path(first)), dict(jax.tree.leaves_with_path(second))
+    return ours.keys() == theirs.keys() and all(_equal(ours[path], theirs[path]) for path in ours)
+
+
+def _equal(a: Any, b: Any) -> bool:
+    return a is b or np.array_equal(a, b, equal_nan=np.asarray(a).dtype.kind == "f")

@@ -75,10 +75,8 @@ class MetaSolver:
         found = plugins.call(solver, payoffs)
         if not (hasattr(found, "__len__") and len(found) == 2 and all(np.iterable(each) for each in found)):
             raise plugins.wrong_return(solver, "two vectors of weights, one for each player", found)
-        return [
-            checked_weights(found[player], sizes[player], solver, f"one for each policy of player {player}")
-            for player in range(sides)
-        ]
+        meaning = "one for each policy of player {}"
+        return [checked_weights(found[p], sizes[p], solver, meaning.format(p)) for p in range(sides)]
 
 
 def _axes(policies: Policies) -> tuple[np.ndarray, np.ndarray]:

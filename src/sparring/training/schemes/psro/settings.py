@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, Self
 
 from pydantic import Field
 
-from sparring.errors import require
+from sparring.errors import SettingError, require
 from sparring.settings import Code, Count, Fraction, Positive
 from sparring.training.config.placement import LearnerSettings
 from sparring.training.schemes.gates import GateSettings, Plateau
@@ -96,9 +96,8 @@ class PSROSettings(SchemeSettings):
 
     def resolved(self, experiment: Experiment, spec: GameSpec) -> Experiment:
         require_two_teams(experiment, spec, self.kind)
-        scheme = self.replace(
-            workers=self._workers(), populations=self._populations(spec), solver=self._solver(spec)
-        )
+        workers, populations = self._workers(), self._populations(spec)
+        scheme = self.replace(workers=workers, populations=populations, solver=self._solver(spec))
         learners = scheme._learners(spec)
         gate = self._gate(experiment, len(learners))
         return with_learners(experiment.replace(scheme=scheme, gate=gate), learners, self.kind)
@@ -106,11 +105,8 @@ class PSROSettings(SchemeSettings):
     def _workers(self) -> int:
         parallel = VARIANTS[self.kind].parallel
         workers = (3 if parallel else 1) if self.workers == "auto" else self.workers
-        require(
-            parallel or workers == 1,
-            "scheme.workers",
-            f"{self.kind} has one learner. For more, use pipeline.",
-        )
+        if workers > 1 and not parallel:
+            raise SettingError("scheme.workers", f"{self.kind} has one learner. For more, use pipeline.")
         return workers
 
     def _populations(self, spec: GameSpec) -> str:
