@@ -193,3 +193,15 @@ def test_ctrl_c_at_the_prompt_leaves_without_a_traceback():
         assert any(line.startswith("Moves:") for line in process.stdout)
         process.send_signal(signal.SIGINT)
         assert (process.wait(120), process.stderr.read()) == (130, "Interrupted.\n")
+
+
+def test_a_person_is_asked_for_each_element_of_a_mixed_action(play):
+    game = f"python:{FOLDER / 'mixed_actions.py'}:Archery"
+    first, second, *switches = re.findall(
+        r"\d", play(["quit"], game, "scripted", seed=0)[1].split("observe:")[1]
+    )[:4]
+    aim, bow = str(3.2 + 2 * int(second)), str(1 + int(first))
+    result, shown = play(["6.5", "nan", "far", aim, "3", bow, *switches], game, "scripted", seed=0)
+    assert re.findall(r"'([\w.]+)' is not", shown) == ["6.5", "nan", "far", "3"]
+    assert re.findall(r"action\.(\S+)", shown) == ["shot.0", "shot.1", "switches[0]", "switches[1]"]
+    assert (result.draws, result.utility) == (1, 1)

@@ -148,8 +148,6 @@ def _seats_on_offer(game: Game, opponent: Player, asked: int | str | None) -> li
         raise InputError(
             f"{spec.name} is not played in turns, and has no text to show. `sparring watch` can film it."
         )
-    if not (seats := [s for s in seats if spec.role(spec.seats[s].role).layout.single_choice]):
-        raise InputError(f"A person chooses one move from a list, which does not fit {spec}")
     roles = roles_of(spec, opponent)
     filled = [s for s in seats if all(each.role in roles for n, each in enumerate(spec.seats) if n != s)]
     if not filled:

@@ -22,7 +22,7 @@ from sparring.games.spaces import Box, Discrete, Leaf, MultiDiscrete, Path, Spac
 
 
 class Part(NamedTuple):
-    """A leaf of an action space. It is a `Box` only if it is continuous."""
+    """A part is a leaf of an action space. It is a `Box` only if it is continuous."""
 
     path: Path
     leaf: Leaf
@@ -32,7 +32,7 @@ class Part(NamedTuple):
 
 @dataclass(frozen=True)
 class ActionLayout:
-    """How the actions of a space are stored, checked, drawn and converted. A role has one as `layout`."""
+    """A layout stores, checks, draws and converts the actions of a space. Each role has one."""
 
     space: Space
     parts: tuple[Part, ...]

@@ -25,21 +25,21 @@ _STOP_AT_ONCE = ("never_ends", "game_failed")  # Another such game could take as
 
 @dataclass(frozen=True)
 class GameReport:
-    """What `check_game` found. `dataclasses.asdict` makes it ready for JSON."""
+    """The report holds what `check_game` found. `dataclasses.asdict` makes it ready for JSON."""
 
     name: str
     description: str
     spec: dict[str, Any]
     kind: Literal["compiled", "hosted"]
     games: int
-    """Random games that were played to their end."""
+    """The number of random games that were played to their end."""
     mean_length: float | None
     steps_per_second: float | None
-    """Of the game alone: a batch of 256 if it is compiled, and one copy if it is hosted."""
+    """The speed of the game alone: a batch of 256 if it is compiled, and one copy if it is hosted."""
     scores: tuple[float, ...]
-    """Each team's mean score. Empty if there is one team, or no game ended."""
+    """Each team's mean score. It is empty if there is one team, or no game ended."""
     findings: tuple[Finding, ...]
-    """Errors first, and one for each code."""
+    """One finding for each code, with the errors first."""
 
     @property
     def errors(self) -> tuple[Finding, ...]:
@@ -58,7 +58,7 @@ def check_game(game: Game, games: int = 1000, seed: int = 0, *, seconds: float =
         spent = sum(playout.seconds for playout in playouts)
         return _report(game.spec, "hosted", playouts, findings, steps / spent if steps and spent else None)
     conformance.validate(game, type(game).__name__)
-    playouts, findings = _play(compiled.SingleGame(game), games, seed, seconds)
+    playouts, findings = _play(compiled.AsHosted(game), games, seed, seconds)
     findings += compiled.inspect_chance(game, seed)
     return _report(game.spec, "compiled", playouts, findings, compiled.steps_per_second(game, seed))
 

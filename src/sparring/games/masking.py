@@ -13,7 +13,7 @@ _STEPS = 100
 
 
 def masked_roles(game: Game) -> tuple[str, ...]:
-    """Of a hosted game, those that are given masks. Of a compiled one, those whose masks can change."""
+    """Return the roles that a hosted game gives masks to, or whose masks a compiled one can change."""
     discrete = [role.name for role in game.spec.roles if role.layout.branches]
     if not isinstance(game, Hosted):
         return tuple(role for role in discrete if not _allows_everything(game, game.spec.seats_of(role)))
@@ -39,7 +39,7 @@ def _allows_everything(game: Any, seats: tuple[int, ...]) -> bool:
 
 
 def _seen_masked(game: Hosted) -> set[str]:
-    """The roles that start with a mask, or meet an illegal action in some random play."""
+    """Return the roles that start with a mask, or meet an illegal action in some random play."""
     spec, generator = game.spec, np.random.default_rng(0)
     with game.single() as batch:
         view, masked = batch.reset(0), set()

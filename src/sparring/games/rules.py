@@ -14,7 +14,7 @@ from sparring.games.spec import GameSpec
 
 
 class Rule(NamedTuple):
-    """A condition on every `View`, or on every `Outcome`."""
+    """A rule is a condition on every `View`, or on every `Outcome`."""
 
     code: str
     """The code of its finding in `sparring check`."""
@@ -22,7 +22,7 @@ class Rule(NamedTuple):
     """What a game did in breaking it, in words that follow the game's name."""
     source: type
     read: Callable[[GameSpec, Any, Any], Iterable[Any]]
-    """Gives arrays [G, ...] from the spec, the source and `xp`. Floats must be finite, and booleans true."""
+    """A function of the spec, the source and `xp`. In its arrays, floats must be finite and booleans true."""
 
     def error(self, game: str) -> GameError:
         return GameError(f"{game} {self.breach}. Run: sparring check GAME")

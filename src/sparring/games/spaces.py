@@ -8,8 +8,11 @@ Actions have their own layout, in `actions`.
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import reduce
+from itertools import starmap
+from operator import getitem
 from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
@@ -22,7 +25,7 @@ Path = tuple[str | int, ...]
 
 @dataclass(frozen=True)
 class Box:
-    """An array of numbers. A bound is one number, one per element in C order, or None for no bound.
+    """A box is an array of numbers. A bound is one number, one per element in C order, or None for none.
 
     A box with three axes is an image or a board: (height, width, channels) unless `channels_first`.
     If that is None, nobody knows which axis holds the channels, and no convolution reads the box.
@@ -62,7 +65,7 @@ class Box:
 
 @dataclass(frozen=True)
 class Discrete:
-    """One of the `n` integers from `start` on."""
+    """A value is one of the `n` integers from `start` on."""
 
     n: int
     start: int = 0
@@ -88,7 +91,7 @@ class Discrete:
 
 @dataclass(frozen=True)
 class MultiDiscrete:
-    """An integer for each branch. By default they count from zero, and lie along one axis."""
+    """A value has an integer for each branch. By default they count from zero, and lie along one axis."""
 
     branches: tuple[int, ...]
     kind: Literal["multi_discrete"] = "multi_discrete"
@@ -112,7 +115,7 @@ class MultiDiscrete:
 
 @dataclass(frozen=True)
 class Dict:
-    """Named parts, flattened in the order given."""
+    """A value has named parts, which are flattened in the order given."""
 
     parts: dict[str, Space]
     kind: Literal["dict"] = "dict"
@@ -130,7 +133,7 @@ class Dict:
 
 @dataclass(frozen=True)
 class Tuple:
-    """Parts in order."""
+    """A value has parts in a fixed order."""
 
     parts: tuple[Space, ...]
     kind: Literal["tuple"] = "tuple"
@@ -153,14 +156,14 @@ _HUGE = float(np.finfo(np.float32).max)  # Stands for infinity, which JSON lacks
 
 
 def MultiBinary(shape: int | Sequence[int]) -> Box:  # noqa: N802
-    """An array of zeros and ones."""
+    """Return the space of arrays of zeros and ones. In an action, each element is a branch of two choices."""
     return Box(tuple(np.atleast_1d(shape)), 0, 1, "int8")
 
 
 def paths(space: Space, path: Path = ()) -> Iterator[tuple[Path, Leaf]]:
     """Yield the space's arrays and integers with their paths, in the order of the flat vector."""
     if isinstance(space, Dict | Tuple):
-        for key, part in keyed(space):
+        for key, part in space.parts.items() if isinstance(space, Dict) else enumerate(space.parts):
             yield from paths(part, (*path, key))
     else:
         yield path, space
@@ -171,12 +174,12 @@ def leaves(space: Space) -> Iterator[Leaf]:
 
 
 def volumes(space: Space) -> list[Box]:
-    """The space's boxes with three axes."""
+    """Return the space's boxes with three axes."""
     return [leaf for leaf in leaves(space) if isinstance(leaf, Box) and len(leaf.shape) == 3]
 
 
 def without_channels(space: Space) -> Space:
-    """The space without its channel axes, which matter to a network and leave the values as they are."""
+    """Return the space without its channel axes, which matter to a network but change no value."""
     if isinstance(space, Dict):
         return Dict({name: without_channels(part) for name, part in space.parts.items()})
     if isinstance(space, Tuple):
@@ -185,17 +188,13 @@ def without_channels(space: Space) -> Space:
 
 
 def shape_name(shape: Sequence[int]) -> str:
-    """A shape as the settings spell it, such as `12x8x8`."""
+    """Write a shape as the settings spell it, such as `12x8x8`."""
     return "x".join(map(str, shape))
 
 
 def leaf_values(space: Space, value: Any) -> Iterator[tuple[Leaf, Any]]:
-    """Each leaf of the space with its part of a native value."""
-    if isinstance(space, Dict | Tuple):
-        for key, part in keyed(space):
-            yield from leaf_values(part, value[key])
-    else:
-        yield space, value
+    """Yield each leaf of the space with its part of a native value."""
+    return ((leaf, reduce(getitem, path, value)) for path, leaf in paths(space))
 
 
 def fits(leaf: Leaf, shape: tuple[int, ...]) -> bool:
@@ -212,7 +211,7 @@ def assemble(space: Space, values: Iterator[Any]) -> Any:
 
 
 def flat_dtype(space: Space) -> np.dtype:
-    """The type of the flat vector: one byte an element where that loses nothing."""
+    """Return the type of the flat vector, which has one byte an element where that loses nothing."""
     types = {leaf.dtype if isinstance(leaf, Box) else "bool" for leaf in leaves(space)} - {"bool"}
     if types <= {"int8"}:
         return np.dtype("int8")
@@ -220,7 +219,7 @@ def flat_dtype(space: Space) -> np.dtype:
 
 
 def flatten(space: Space, value: Any, dtype: np.dtype, xp: Any = np) -> Any:
-    """One native value as a vector. `xp` is `numpy` or `jax.numpy`."""
+    """Turn one native value into a vector. `xp` is `numpy` or `jax.numpy`."""
     pieces = []
     for leaf, part in leaf_values(space, value):
         array = xp.asarray(part).reshape(-1)
@@ -234,24 +233,26 @@ def flatten(space: Space, value: Any, dtype: np.dtype, xp: Any = np) -> Any:
     return pieces[0] if len(pieces) == 1 else xp.concatenate(pieces)
 
 
+def split(space: Space, flat: Any) -> Iterator[tuple[Leaf, Any]]:
+    """Yield each leaf with its part of the vectors that `flatten` made, along any leading axes."""
+    offset = 0
+    for leaf in leaves(space):
+        yield leaf, flat[..., offset : offset + leaf.size]
+        offset += leaf.size
+
+
 def unflatten(space: Space, flat: np.ndarray) -> Any:
-    """The native value that `flatten` turned into the start of this vector."""
-    if isinstance(space, Box):
-        return flat[: space.size].reshape(space.shape).astype(space.dtype)
-    if isinstance(space, Discrete):
-        return space.start + int(flat[: space.n].argmax())
-    if isinstance(space, MultiDiscrete):
-        chosen = [part.argmax() for part in np.split(flat, np.cumsum(space.branches))[:-1]]
-        return np.add(chosen, space.starts).reshape(space.shape)
-    values, offset = {}, 0
-    for key, part in keyed(space):
-        values[key] = unflatten(part, flat[offset:])
-        offset += part.size
-    return values if isinstance(space, Dict) else tuple(values.values())
+    """Return the native value that `flatten` turned into the start of this vector."""
+    return assemble(space, starmap(_leaf_value, split(space, flat)))
 
 
-def keyed(space: Dict | Tuple) -> Iterator[tuple[Any, Space]]:
-    return iter(space.parts.items()) if isinstance(space.parts, Mapping) else enumerate(space.parts)
+def _leaf_value(leaf: Leaf, flat: np.ndarray) -> Any:
+    if isinstance(leaf, Box):
+        return flat.reshape(leaf.shape).astype(leaf.dtype)
+    if isinstance(leaf, Discrete):
+        return leaf.start + int(flat.argmax())
+    chosen = [part.argmax() for part in np.split(flat, np.cumsum(leaf.branches))[:-1]]
+    return np.add(chosen, leaf.starts).reshape(leaf.shape)
 
 
 def _compact(bound: Any, shape: tuple[int, ...]) -> Bound:

@@ -12,7 +12,7 @@ from sparring.games.actions import ActionLayout
 
 
 class Branch(NamedTuple):
-    """A softmax over the legal choices. The others have probability exactly 0 and a meaningless log."""
+    """A branch is a softmax over the legal choices. The others have probability 0 and a meaningless log."""
 
     probability: Float[Array, "N n"]
     log_probability: Float[Array, "N n"]
@@ -42,7 +42,7 @@ class Branch(NamedTuple):
 
 
 class Gaussian(NamedTuple):
-    """Independent normal values. They are not clipped, and a bounded value spans [-1, 1] in their units."""
+    """The continuous values are independent and normal, in units in which a bounded one spans [-1, 1]."""
 
     mean: Float[Array, "N C"]
     log_deviation: Float[Array, "N C"]
@@ -65,7 +65,7 @@ class Gaussian(NamedTuple):
 
 
 class Distribution(NamedTuple):
-    """Independent branches and a Gaussian, either of which may be empty.
+    """A distribution is the product of branches and a Gaussian, either of which may be empty.
 
     Its actions are in the Gaussian's units, and `ActionLayout.scale` converts them to the game's.
     """

@@ -17,7 +17,7 @@ _LONGEST_ROW = 160  # Of outputs, for which a convolution by rows has been seen 
 
 
 class Dense(eqx.Module):
-    """x W + b, with W drawn at a standard deviation of gain / sqrt(inputs)."""
+    """A dense layer is x W + b, with W drawn at a standard deviation of gain / sqrt(inputs)."""
 
     weight: Float[Array, "inputs outputs"]
     bias: Float[Array, "outputs"]
@@ -31,7 +31,7 @@ class Dense(eqx.Module):
 
 
 class Head(eqx.Module):
-    """A dense layer with few outputs. Stored this way round, its gradient is six times faster on a CPU."""
+    """A head is a dense layer with few outputs. Transposed, its gradient is six times faster on a CPU."""
 
     weight: Float[Array, "outputs inputs"]
     bias: Float[Array, "outputs"]
@@ -45,7 +45,7 @@ class Head(eqx.Module):
 
 
 class SquareHead(eqx.Module):
-    """One linear map for all squares, from a square's features to the logits of the actions that start there.
+    """All squares share a linear map from their features to the logits of the actions that start there.
 
     Its input is each square's features in turn, and then features of the whole, which every square sees.
     """
@@ -68,7 +68,7 @@ class SquareHead(eqx.Module):
 
 
 class MLP(eqx.Module):
-    """Dense layers, each followed by the activation."""
+    """Each dense layer is followed by the activation."""
 
     layers: tuple[Dense, ...]
     activation: str = eqx.field(static=True)
@@ -85,7 +85,7 @@ class MLP(eqx.Module):
         return x
 
     def beside(self, shared: Float[Array, "G _"], x: Float[Array, "G*L _"]) -> Float[Array, "G*L outputs"]:
-        """As for each row of `x` after its game's `shared`, which is multiplied once for all lanes."""
+        """Apply the layers to each row of `x` after its game's `shared`, which is multiplied only once."""
         lanes, split = len(x) // len(shared), shared.shape[1]
         if lanes == 1 or not self.layers:
             return self(jnp.concatenate([jnp.repeat(shared, lanes, axis=0), x], axis=1))
@@ -98,7 +98,7 @@ class MLP(eqx.Module):
 
 
 class Conv(eqx.Module):
-    """A convolution with zero padding, as shifted slices and one matrix product.
+    """A convolution with zero padding is computed as shifted slices and one matrix product.
 
     On a CPU, the gradient of `lax.conv` takes a slow path inside a loop, where all of ours are.
     """
@@ -137,7 +137,7 @@ class Conv(eqx.Module):
         return self.dense(patches.reshape(-1, patches.shape[-1])).reshape(*patches.shape[:3], -1)
 
     def _by_rows(self, x: Float[Array, "N height width inputs"]) -> Float[Array, "N height width outputs"]:
-        """Three whole rows times a banded matrix: more arithmetic, but less copying and a wider product."""
+        """Multiply three whole rows by a banded matrix, which is more arithmetic but less copying."""
         count, height, width, inputs = x.shape
         kernel = self.dense.weight.reshape(3, 3, 1, inputs, 1, -1)
         band = sum(
@@ -151,7 +151,7 @@ class Conv(eqx.Module):
 
 
 class GRU(eqx.Module):
-    """A gated recurrent unit (Cho et al. 2014), split so that the inputs' half can run outside the loop."""
+    """The gated recurrent unit (Cho et al. 2014) is split so that its inputs' half can run outside a loop."""
 
     inputs: Dense
     recurrent: Dense
@@ -162,7 +162,7 @@ class GRU(eqx.Module):
         self.recurrent = Dense(width, 3 * width, second, gain=1.0)
 
     def advance(self, drive: Float[Array, "N 3*M"], memory: Float[Array, "N M"]) -> Float[Array, "N M"]:
-        """The next memory, given `self.inputs(x)`."""
+        """Return the next memory, given `self.inputs(x)`."""
         reset_x, keep_x, new_x = jnp.split(drive, 3, axis=-1)
         reset_h, keep_h, new_h = jnp.split(self.recurrent(memory), 3, axis=-1)
         keep = jax.nn.sigmoid(keep_x + keep_h)
@@ -170,7 +170,7 @@ class GRU(eqx.Module):
 
 
 class Normaliser(eqx.Module):
-    """Running mean and variance of the inputs. Saved with the weights, but out of the gradient's reach."""
+    """The inputs' running mean and variance are saved with the weights, but get no gradient."""
 
     mean: Float[Array, "D"]
     variance: Float[Array, "D"]
@@ -185,7 +185,7 @@ class Normaliser(eqx.Module):
         return jnp.clip((x - mean[None]) * jax.lax.rsqrt(variance + 1e-8)[None], -5.0, 5.0)
 
     def including(self, x: Float[Array, "N D"], counted: Bool[Array, "N"]) -> "Normaliser":
-        """The statistics of everything seen so far and the counted rows (Chan et al. 1979)."""
+        """Return the statistics of everything seen so far and the counted rows (Chan et al. 1979)."""
         added = counted.sum()
         weight = counted[:, None] / jnp.maximum(added, 1)
         x = jnp.where(counted[:, None], x, 0.0)

@@ -15,13 +15,13 @@ from sparring.policies.settings import MessageSettings
 
 
 def hearing(sending: Bool[Any, "G S"], graph: Bool[Any, "G S S"] | None) -> Bool[Array, "G S S"]:
-    """True where the row's seat hears the column's. Nobody hears itself."""
+    """Return where the row's seat hears the column's. Nobody hears itself."""
     heard = sending[:, None, :] & ~jnp.eye(sending.shape[1], dtype=bool)[None]
     return heard if graph is None else heard & graph
 
 
 def default_graph(teams: Int[Any, "S"], channels: Iterable[MessageSettings | None]) -> Bool[Any, "1 S S"]:
-    """For a game without a graph. A message crosses to another team only if all who talk allow that."""
+    """Without a graph of the game's, a message crosses to another team only if all who talk allow that."""
     crosses = all(channel.links == "everyone" for channel in channels if channel)
     return (teams[:, None] == teams[None])[None] | crosses
 
@@ -33,7 +33,7 @@ def sent(channel: MessageSettings, message: Float[Any, "... W"]) -> Float[Any, "
 def deliver(
     channel: MessageSettings, heard: Bool[Array, "G S S"], message: Float[Array, "G S W"]
 ) -> Float[Array, "G S _"]:
-    """Each seat's inbox: one aggregate for each hop, end to end. One that hears nobody gets zeros."""
+    """Return each seat's inbox: an aggregate for each hop, end to end, or zeros if it hears nobody."""
     said = sent(channel, message)
     hops = [said if channel.clip is None else _clipped(said, channel.clip)]
     for _ in range(channel.taps - 1):
@@ -46,14 +46,14 @@ def deliver(
 
 
 def shift(heard: Bool[Array, "G S S"], aggregation: str) -> Float[Array, "G S S"]:
-    """D⁻¹ A for `mean`. For `symmetric`, D^-½ A D^-½, where a sender's degree counts those who hear it."""
+    """Return D⁻¹ A for `mean`, and else D^-½ A D^-½, where a sender's degree counts those who hear it."""
     edges = heard.astype(jnp.float32)
     senders, receivers = (jnp.maximum(edges.sum(axis=axis, keepdims=True), 1) for axis in (2, 1))
     return edges / (senders if aggregation == "mean" else jnp.sqrt(senders * receivers))
 
 
 def _weighted(weights: Float[Array, "G S S"], message: Float[Array, "G S W"]) -> Float[Array, "G S W"]:
-    """`weights @ message`. On a CPU, so many small products are several times slower than one fused sum."""
+    """Return `weights @ message` as one fused sum, which on a CPU is several times faster than products."""
     return sum(
         (weights[:, :, sender, None] * message[:, None, sender] for sender in range(message.shape[1])),
         jnp.zeros(message.shape),
@@ -66,19 +66,12 @@ def _clipped(message: Float[Array, "G S W"], limit: float) -> Float[Array, "G S 
 
 
 def _median(heard: Bool[Array, "G S S"], message: Float[Array, "G S W"]) -> Float[Array, "G S W"]:
-    """Of each coordinate, and of an even number the mean of the middle two. It ranks, as sorting is slow."""
-    count, said, median = (
-        heard.sum(axis=2, keepdims=True),
-        jnp.unstack(message, axis=1),
-        jnp.zeros(message.shape),
-    )
+    """Return each coordinate's median over those heard. It is found by ranking, as sorting is slow."""
+    count, said = heard.sum(axis=2, keepdims=True), jnp.unstack(message, axis=1)
+    median = jnp.zeros(message.shape)
     for sender, value in enumerate(said):
-        rank = sum(
-            (
-                heard[:, :, other, None] & (rival <= value if other < sender else rival < value)[:, None]
-            ).astype(jnp.int32)
-            for other, rival in enumerate(said)
-        )
+        ahead = (rival <= value if other < sender else rival < value for other, rival in enumerate(said))
+        rank = sum((heard[:, :, i, None] & each[:, None]).astype(jnp.int32) for i, each in enumerate(ahead))
         share = 0.5 * (rank == (count - 1) // 2) + 0.5 * (rank == count // 2)
         median += jnp.where(heard[:, :, sender, None], share, 0.0) * value[:, None]
     return median

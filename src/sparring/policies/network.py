@@ -24,7 +24,7 @@ from sparring.policies.trunks import Lookup, Towers, Trunk, make_actor, make_tru
 
 
 class Intake(eqx.Module):
-    """Turns encoded values into floats of a useful scale: pixels into [0, 1], or anything standardised."""
+    """The intake turns encoded values into floats. It scales pixels to [0, 1], and may standardise."""
 
     normaliser: Normaliser | None
     space: spaces.Space = eqx.field(static=True)
@@ -50,7 +50,7 @@ class Intake(eqx.Module):
 
 
 class CentralCritic(eqx.Module):
-    """Value features of the game's global state and a seat's observation."""
+    """A central critic makes value features from the game's global state and a seat's observation."""
 
     state_intake: Intake
     state_towers: Towers
@@ -68,16 +68,15 @@ class CentralCritic(eqx.Module):
 
     @property
     def width(self) -> int:
-        return (
-            len(self.mlp.layers[-1].bias) if self.mlp.layers else self.state_towers.width + self.towers.width
-        )
+        layers = self.mlp.layers
+        return len(layers[-1].bias) if layers else self.state_towers.width + self.towers.width
 
     def __call__(self, x: Float[Array, "N D"], global_state: Shaped[Array, "G _"]) -> Float[Array, "N F"]:
         return self.mlp.beside(self.state_towers(self.state_intake(global_state)), self.towers(x))
 
 
 class Network(eqx.Module):
-    """See the module's diagram. Build one with `make_networks`."""
+    """A network has the layers of the module's diagram. `make_networks` builds one for each role."""
 
     intake: Intake
     trunk: Trunk
@@ -90,7 +89,7 @@ class Network(eqx.Module):
     value_head: Head
     memory_size: int = eqx.field(static=True)
     message_size: int = eqx.field(static=True)
-    """With its private part, which delivery leaves behind."""
+    """The size includes the private part, which is not delivered."""
     action_scale: float = eqx.field(static=True)
     channel: MessageSettings | None = eqx.field(static=True)
 
@@ -110,9 +109,9 @@ class Network(eqx.Module):
         self.gru = GRU(width, memory, keys[3]) if memory else None
         self.actor = make_actor(self.trunk, width + memory, layout.size, keys[4])
         self.log_deviation = jnp.zeros(layout.continuous) if layout.continuous else None
-        self.critic, width = (
-            (None, width) if settings.critic == "shared" else _critic(spec, role, settings, keys[5])
-        )
+        self.critic = None
+        if settings.critic != "shared":
+            self.critic, width = _critic(spec, role, settings, keys[5])
         self.value_head = Head(width + memory, 1, keys[6], gain=0.1)
 
     @property
@@ -124,14 +123,12 @@ class Network(eqx.Module):
         return (self.channel.taps - 1) * (self.message_size - self.channel.private) if self.channel else 0
 
     def perceive(self, observation: Shaped[Array, "N D"]) -> Float[Array, "N F"]:
-        """The seat's features. If it talks, they are its message too, but for the private ones at the end."""
+        """Return the seat's features. If it talks, all but the private ones at the end are its message."""
         features = self.trunk(self.intake(observation))
         return features if self.speaker is None else self.speaker(features)
 
     def listen(self, features: Float[Array, "N F"], inbox: Float[Array, "N _"]) -> Float[Array, "N F"]:
-        return (
-            features if self.listener is None else self.listener(jnp.concatenate([features, inbox], axis=1))
-        )
+        return features if self.listener is None else self.listener(jnp.hstack([features, inbox]))
 
     def remember(self, features: Float[Array, "N F"], memory: Float[Array, "N M"]) -> Float[Array, "N M"]:
         return memory if self.gru is None else self.gru.advance(self.gru.inputs(features), memory)
@@ -154,7 +151,7 @@ class Network(eqx.Module):
         observation: Shaped[Array, "N D"],
         global_state: Shaped[Array, "G _"] | None,
     ) -> tuple[Float[Array, "N _"], Float[Array, "N"]]:
-        """Logits and value."""
+        """Return the logits and the value."""
         if isinstance(self.critic, CentralCritic):
             assert global_state is not None
             judged = self.critic(self.intake(observation), global_state)
@@ -165,7 +162,7 @@ class Network(eqx.Module):
     def __call__(
         self, observation: Shaped[Array, "N D"], memory: Float[Array, "N M"], inbox: Float[Array, "N _"]
     ) -> tuple[Float[Array, "N _"], Float[Array, "N M"]]:
-        """The actor alone: logits and the next memory."""
+        """Run the actor alone, and return the logits and the next memory."""
         features = self.listen(self.perceive(observation), inbox)
         memory = self.remember(features, memory)
         return self.logits(features, memory), memory
@@ -176,7 +173,7 @@ class Network(eqx.Module):
         global_state: Shaped[Array, "G _"] | None,
         counted: Bool[Array, "N"],
     ) -> "Network":
-        """This network with the counted rows added to its normalisers."""
+        """Return this network with the counted rows added to its normalisers."""
         network = eqx.tree_at(lambda n: n.intake, self, self.intake.including(observation, counted))
         if not isinstance(self.critic, CentralCritic) or global_state is None:
             return network
@@ -193,7 +190,7 @@ Networks = dict[str, Network]
 def make_networks(
     spec: GameSpec, roles: tuple[str, ...], settings: NetworkSettings, key: PRNGKeyArray
 ) -> Networks:
-    """Fresh weights for each of the roles, from resolved settings."""
+    """Make fresh weights for each of the roles, from resolved settings."""
     return {
         role: Network(spec, role, settings, jax.random.fold_in(key, i))
         for i, role in enumerate(sorted(roles))
@@ -201,7 +198,7 @@ def make_networks(
 
 
 def outline_networks(spec: GameSpec, roles: tuple[str, ...], settings: NetworkSettings) -> Networks:
-    """What `make_networks` would give, with shapes in place of arrays. Allocates and compiles nothing."""
+    """Return the shapes of what `make_networks` would give, without allocating or compiling anything."""
     return _network_shapes(spec, roles, settings, np.zeros(2, np.uint32))
 
 
@@ -209,14 +206,14 @@ _network_shapes = shapes_of(make_networks)
 
 
 def holds_pixels(leaf: spaces.Leaf) -> bool:
-    """Whether a part of an observation runs from 0 to 255, and so is scaled to [0, 1]."""
+    """Return whether a part of an observation runs from 0 to 255, and so is scaled to [0, 1]."""
     return isinstance(leaf, spaces.Box) and (leaf.low, leaf.high) == (0, 255)
 
 
 def _critic(
     spec: GameSpec, role: str, settings: NetworkSettings, key: PRNGKeyArray
 ) -> tuple[CentralCritic | Trunk, int]:
-    """A critic's own layers, and their output's width."""
+    """Return a critic's own layers, and their output's width."""
     if settings.critic_hidden is not None:
         settings = settings.replace(hidden=settings.critic_hidden)
     if settings.critic == "separate":

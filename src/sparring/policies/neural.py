@@ -50,9 +50,8 @@ class Policy:
 
     def save(self, path: str | Path) -> None:
         """Write a policy file, which needs nothing else in order to load."""
-        StoredPolicy(self.header, to_tensors(self.members if self.header.mixture else self.networks)).write(
-            Path(path)
-        )
+        weights = to_tensors(self.members if self.header.mixture else self.networks)
+        StoredPolicy(self.header, weights).write(Path(path))
 
     def start(
         self, seat: int | str | None = None, *, seed: int | None = None, greedy: bool = False
@@ -74,15 +73,15 @@ class Policy:
         greedy: bool = False,
     ) -> Any:
         """Return an action for one observation. A mixture or a policy with memory needs `start`."""
-        return self._forgetful(seat, seed, greedy).act(observation, legal)
+        return self._for_one_decision(seat, seed, greedy).act(observation, legal)
 
     def probabilities(
         self, observation: Any, legal: Any = None, *, seat: int | str | None = None
     ) -> np.ndarray:
-        """Return the probability of each discrete action. A mixture or a policy with memory needs `start`."""
-        return self._forgetful(seat, 0, False).probabilities(observation, legal)
+        """Return the probability of each discrete choice. A mixture or a policy with memory needs `start`."""
+        return self._for_one_decision(seat, 0, False).probabilities(observation, legal)
 
-    def _forgetful(self, seat: int | str | None, seed: int | None, greedy: bool) -> "Player":
+    def _for_one_decision(self, seat: int | str | None, seed: int | None, greedy: bool) -> "Player":
         if self.header.network.memory or self.header.mixture:
             kept = "has memory" if self.header.network.memory else "keeps one member for a whole game"
             raise InputError(f"{self.name} {kept}. Call policy.start() for each game, then player.act().")
@@ -139,7 +138,7 @@ class Player:
     ) -> np.ndarray:
         """Return the probability that `act` would give each discrete action, and keep the memory as it is."""
         index = self._seat_for(seat)
-        role, network = self._part(index)
+        role, network = self._role_and_network(index)
         encoded, mask = self._encode(index, observation, legal)
         logits, _ = _forward(network, encoded, self._memory[index], self._inbox({}, None)[index])
         if not (branches := distribution(role.layout, logits, jnp.asarray(mask)).branches):
@@ -147,7 +146,7 @@ class Player:
         return np.concatenate([branch.probability[0] for branch in branches])
 
     def _decide(self, seat: int, encoded: np.ndarray, mask: np.ndarray, inbox: np.ndarray) -> Any:
-        role, network = self._part(seat)
+        role, network = self._role_and_network(seat)
         logits, self._memory[seat] = _forward(network, encoded, self._memory[seat], inbox)
         key = self._random.integers(2**32, size=2, dtype=np.uint32)
         action = np.array(_choose(role.layout, logits, mask, key, self._greedy))
@@ -163,7 +162,7 @@ class Player:
             )
         messages = np.zeros((1, seats, network.message_size), np.float32)
         for seat, row in encoded.items():
-            messages[0, seat] = _speak(self._part(seat)[1], row)[0]
+            messages[0, seat] = _speak(self._role_and_network(seat)[1], row)[0]
         sending = np.isin(np.arange(seats), list(encoded))
         if graph is None and not self._policy.header.own_graph:
             graph = default_graph(self._policy.game.teams, [network.channel])[0]
@@ -171,15 +170,11 @@ class Player:
         return np.asarray(_deliver(network.channel, heard, jnp.asarray(messages)))[0, :, None]
 
     def _encode(self, seat: int, observation: Any, legal: Any) -> tuple[np.ndarray, np.ndarray]:
-        role, _ = self._part(seat)
+        role, _ = self._role_and_network(seat)
         space = role.observation
-        if (
-            role.mask_key
-            and isinstance(space, spaces.Dict)
-            and len(space.parts) == 1
-            and not isinstance(observation, Mapping)
-        ):
-            observation = {next(iter(space.parts)): observation}  # The caller took the dict apart.
+        keys = list(space.parts) if isinstance(space, spaces.Dict) else []
+        if role.mask_key and len(keys) == 1 and not isinstance(observation, Mapping):
+            observation = {keys[0]: observation}  # The caller took the dict apart.
         if legal is None and role.mask_key and isinstance(observation, Mapping):
             legal = observation.get(role.mask_key)
         try:
@@ -193,13 +188,11 @@ class Player:
             )
         return encoded[None], _mask(role.layout, legal)[None]
 
-    def _part(self, seat: int) -> tuple[Role, Network]:
-        role = self._policy.game.role(self._policy.game.seats[seat].role)
-        if role.name not in self._policy.roles:
-            raise InputError(
-                f"{self._policy.name} plays {', '.join(self._policy.roles)}, and not {role.name}"
-            )
-        return role, self._members[self._policy.game.seats[seat].team][role.name]
+    def _role_and_network(self, seat: int) -> tuple[Role, Network]:
+        policy, place = self._policy, self._policy.game.seats[seat]
+        if place.role not in policy.roles:
+            raise InputError(f"{policy.name} plays {', '.join(policy.roles)}, and not {place.role}")
+        return policy.game.role(place.role), self._members[place.team][place.role]
 
     def _seat_for(self, seat: int | str | None) -> int:
         if seat is not None:
@@ -245,16 +238,8 @@ def _on_device(leaf: Any) -> Any:
     return jax.device_put(leaf) if eqx.is_array(leaf) else leaf
 
 
-@eqx.filter_jit
-def _forward(network: Network, observation: Any, memory: Any, inbox: Any) -> tuple[Array, Array]:
-    return network(observation, memory, inbox)
-
-
-@eqx.filter_jit
-def _speak(network: Network, observation: Any) -> Array:
-    return network.perceive(observation)
-
-
+_forward = eqx.filter_jit(Network.__call__)
+_speak = eqx.filter_jit(Network.perceive)
 _deliver = eqx.filter_jit(deliver)
 
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from sparring import plugins
-from sparring.errors import SettingError, suggest
+from sparring.errors import SettingError, require, suggest
 from sparring.games import spaces
 from sparring.games.spec import GameSpec, Role
 from sparring.settings import Count, Positive, Settings, Whole
@@ -97,7 +97,7 @@ class NetworkSettings(Settings):
         return trunk.lower()
 
     def resolved(self, spec: GameSpec) -> "NetworkSettings":
-        """These settings with every `auto` decided, after checking that they suit the game."""
+        """Return these settings with every `auto` decided, after checking that they suit the game."""
         critic = self.critic
         if critic == "auto":
             critic = "shared" if spec.global_state is None or spec.turn_based else "central"
@@ -114,26 +114,23 @@ class NetworkSettings(Settings):
             )
         if critic == "central" and spec.global_state is None:
             raise SettingError("network.critic", f"{spec.name} has no global state. Use shared or separate.")
-        if self.messages and spec.turn_based:
-            raise SettingError(
-                "network.messages", f"seats talk as they act together, and {spec.name} has turns"
-            )
-        if self.messages and trunk == "squares":
-            raise SettingError("network.messages", "the squares trunk keeps the board to itself. Use conv.")
-        if self.messages and not self.messages.size and len({role.observation for role in spec.roles}) > 1:
-            raise SettingError("network.messages.size", "roles that see different things need one")
+        if self.messages:
+            key, alike = "network.messages", len({role.observation for role in spec.roles}) == 1
+            require(not spec.turn_based, key, f"seats talk as they act together, and {spec.name} has turns")
+            require(trunk != "squares", key, "the squares trunk keeps the board to itself. Use conv.")
+            require(self.messages.size or alike, f"{key}.size", "roles that see different things need one")
         resolved = self.replace(trunk=trunk, critic=critic)
         resolved._require_kernels_fit(spec)
         return resolved
 
     def for_state(self) -> "NetworkSettings":
-        """As the convolutions over the global state read them."""
+        """Return these settings as the convolutions over the global state read them."""
         if self.state_channels is None:
             return self
         return self.replace(channels=self.state_channels, kernels=self.state_kernels)
 
     def convolutions(self, image: spaces.Box) -> list[tuple[Kernel, tuple[int, int, int]]]:
-        """Each convolution over this image, with the height, width and channels that it gives."""
+        """Return each convolution over this image, with the height, width and channels that it gives."""
         (height, width, _), found = image_shape(image), []
         for index, channels in enumerate(self.channels):
             usual = (3, 2 if max(height, width) > _LARGEST_BOARD else 1, 1)
@@ -183,10 +180,10 @@ def _acts_by_square(role: Role) -> bool:
 
 
 def images(space: spaces.Space) -> list[spaces.Box]:
-    """The parts of an observation that convolutions can read, since their channel axis is known."""
+    """Return the parts of an observation that convolutions can read, since their channel axis is known."""
     return [box for box in spaces.volumes(space) if box.channels_first is not None]
 
 
 def image_shape(image: spaces.Box) -> tuple[int, ...]:
-    """Height, width and channels."""
+    """Return the height, the width and the channels."""
     return (*image.shape[1:], image.shape[0]) if image.channels_first else image.shape

@@ -1,4 +1,4 @@
-"""Between policies and the strategy tables of a game's tree."""
+"""The conversion between policies and the strategy tables of a game's tree."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -23,18 +23,17 @@ _LEAST_PROBABILITY = 1e-30
 
 
 def is_tabulable(settings: NetworkSettings) -> bool:
-    """Whether a decision depends on the seat's observation alone."""
+    """Return whether a decision depends on the seat's observation alone."""
     return not (settings.memory or settings.messages)
 
 
 def strategies(tree: Tree, networks: Networks, *, greedy: bool = False) -> dict[int, Strategy]:
-    """The strategy in each seat that the networks have the role for."""
+    """Return the strategy in each seat that the networks have the role for."""
     found = {}
     for index, seat in enumerate(tree.spec.seats):
         if seat.role in networks and len(tree.legal[index]):
-            table = np.asarray(
-                _probabilities(networks[seat.role], tree.observations[index], tree.legal[index]), float
-            )
+            network, legal = networks[seat.role], tree.legal[index]
+            table = np.asarray(_probabilities(network, tree.observations[index], legal), float)
             found[index] = np.eye(table.shape[1])[table.argmax(axis=1)] if greedy else table
         elif seat.role in networks:
             found[index] = np.zeros(tree.legal[index].shape)
@@ -42,11 +41,9 @@ def strategies(tree: Tree, networks: Networks, *, greedy: bool = False) -> dict[
 
 
 def profile(tree: Tree, policy: Policy, *, greedy: bool = False) -> list[Strategy]:
-    """The policy in every seat. A mixture becomes the strategy that plays as its members do by reach."""
-    tables, weights = (
-        [strategies(tree, networks, greedy=greedy) for networks in policy.members],
-        policy.header.odds(tree.spec.num_teams),
-    )
+    """Return the policy's strategy in every seat. A mixture's members are weighted by their reach."""
+    tables = [strategies(tree, networks, greedy=greedy) for networks in policy.members]
+    weights = policy.header.odds(tree.spec.num_teams)
 
     def mixed(seat: int, team: int) -> Strategy:
         drawn = np.flatnonzero(weights[team])
@@ -61,7 +58,7 @@ def profile(tree: Tree, policy: Policy, *, greedy: bool = False) -> list[Strateg
 
 
 class TableLayout:
-    """Strategies as the weights of a `table` network, which has a row for each distinct observation."""
+    """A `table` network holds strategies as its weights, with a row for each distinct observation."""
 
     def __init__(self, tree: Tree) -> None:
         self._tree = tree
@@ -71,9 +68,8 @@ class TableLayout:
             seats = tree.spec.seats_of(role.name)
             seen = [tree.observations[seat] for seat in seats]
             self._keys[role.name], rows = np.unique(np.concatenate(seen), axis=0, return_inverse=True)
-            self._rows |= dict(
-                zip(seats, np.split(rows.ravel(), np.cumsum(list(map(len, seen)))[:-1]), strict=True)
-            )
+            ends = np.cumsum(list(map(len, seen)))
+            self._rows.update(zip(seats, np.split(rows.ravel(), ends[:-1]), strict=True))
         if any(len(np.unique(rows)) < len(rows) for rows in self._rows.values()):
             raise InputError(
                 f"the observations of {tree.spec.name} merge information states, which a table keeps apart"
@@ -81,11 +77,11 @@ class TableLayout:
         self.size = max(map(len, self._keys.values()))
 
     def weights(self, by_seat: Mapping[int, Strategy]) -> Tensors:
-        """For the roles of these seats. A role's other seats play uniformly."""
+        """Return the weights for the roles of these seats. A role's other seats play uniformly."""
         spec = self._tree.spec
         tensors: Tensors = {}
         for role in {spec.seats[seat].role for seat in by_seat}:
-            keys, actions = self._keys[role], spec.role(role).action.size
+            keys, actions = self._keys[role], spec.role(role).layout.size
             logits = np.zeros((actions, self.size))
             for seat in by_seat.keys() & spec.seats_of(role):
                 logits[:, self._rows[seat]] = np.log(by_seat[seat].clip(_LEAST_PROBABILITY)).T
@@ -100,7 +96,7 @@ class TableLayout:
         return tensors
 
     def strategies(self, weights: Tensors) -> dict[int, Strategy]:
-        """The reverse, without compiling anything."""
+        """Undo `weights`, without compiling anything."""
         found = {}
         for index, seat in enumerate(self._tree.spec.seats):
             if (logits := weights.get(f"{seat.role}.actor.weight")) is not None:

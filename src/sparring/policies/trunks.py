@@ -1,7 +1,6 @@
-"""Trunks: from rows of encoded observations to rows of features."""
+"""A trunk turns rows of encoded observations into rows of features."""
 
 import math
-from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
 
@@ -17,7 +16,7 @@ from sparring.policies.settings import NetworkSettings, image_shape, images
 
 
 class Tower(eqx.Module):
-    """The convolutions over one image. In a residual tower, each leads into a block of two more."""
+    """A tower is the convolutions over one image. In a residual one, each leads into a block of two more."""
 
     stages: tuple[tuple[Conv, ...], ...]
     image: spaces.Box = eqx.field(static=True)
@@ -38,9 +37,7 @@ class Tower(eqx.Module):
 
     def __call__(self, flat: Float[Array, "N _"]) -> Float[Array, "N width"]:
         activation = ACTIVATIONS[self.activation]
-        x = flat.reshape(-1, *self.image.shape)
-        if self.image.channels_first:
-            x = x.transpose(0, 2, 3, 1)
+        x = _channels_last(self.image, flat)
         for entry, *block in self.stages:
             x = activation(entry(x))
             if block:
@@ -49,7 +46,7 @@ class Tower(eqx.Module):
 
 
 class Towers(eqx.Module):
-    """A tower for each image, if the trunk has convolutions. The rest of the input passes as it is."""
+    """Each image goes through a tower, if the trunk has convolutions. The rest passes as it is."""
 
     towers: tuple[Tower, ...]
     space: spaces.Space = eqx.field(static=True)
@@ -68,12 +65,12 @@ class Towers(eqx.Module):
         if not self.towers:
             return x
         towers = iter(self.towers)
-        parts = [next(towers)(part) if images(leaf) else part for leaf, part in _split(self.space, x)]
+        parts = [next(towers)(part) if images(leaf) else part for leaf, part in spaces.split(self.space, x)]
         return jnp.concatenate([*parts, x[:, self.space.size :]], axis=1)
 
 
 class ImageTrunk(eqx.Module):
-    """Dense layers over the towers' features and the rest of the observation."""
+    """Dense layers read the towers' features and the rest of the observation."""
 
     towers: Towers
     mlp: MLP
@@ -90,7 +87,7 @@ class ImageTrunk(eqx.Module):
 
 
 class SquareTrunk(eqx.Module):
-    """Convolutions that keep a board's size, for a `SquareHead`.
+    """The convolutions of this trunk keep a board's size, for a `SquareHead`.
 
     The rest of the observation is added to every square after the first convolution. The features are each
     square's, and then those of dense layers over the squares' mean and the rest.
@@ -109,10 +106,8 @@ class SquareTrunk(eqx.Module):
         keys = jax.random.split(key, len(widths) + 1)
         self.convolutions = tuple(Conv(pair[0], pair[1], keys[i]) for i, pair in enumerate(pairwise(widths)))
         self.context = Dense(rest, widths[1], keys[-2], gain=0.5) if rest else None
-        self.mlp, self.space = (
-            MLP((widths[-1] + rest, *settings.hidden), settings.activation, keys[-1]),
-            space,
-        )
+        self.mlp = MLP((widths[-1] + rest, *settings.hidden), settings.activation, keys[-1])
+        self.space = space
 
     def __call__(self, x: Float[Array, "N D"]) -> Float[Array, "N F"]:
         activation, (first, *others) = ACTIVATIONS[self.mlp.activation], self.convolutions
@@ -125,14 +120,14 @@ class SquareTrunk(eqx.Module):
         return jnp.concatenate([board.reshape(len(x), -1), whole], axis=1)
 
     def _parts(self, x: Float[Array, "N D"]) -> tuple[Float[Array, "N rows columns _"], Float[Array, "N _"]]:
-        (image,), parts = images(self.space), list(_split(self.space, x))
-        board = next(part for leaf, part in parts if images(leaf)).reshape(-1, *image.shape)
+        (image,), parts = images(self.space), list(spaces.split(self.space, x))
+        board = next(part for leaf, part in parts if images(leaf))
         rest = [*(part for leaf, part in parts if not images(leaf)), x[:, self.space.size :]]
-        return board.transpose(0, 2, 3, 1) if image.channels_first else board, jnp.concatenate(rest, axis=1)
+        return _channels_last(image, board), jnp.concatenate(rest, axis=1)
 
 
 class UserTrunk(eqx.Module):
-    """The user's module, which maps one observation to features. The seat, if appended, goes round it."""
+    """The user's module maps one observation to features. The seat, if appended, goes round it."""
 
     module: Any
     space: spaces.Space = eqx.field(static=True)
@@ -140,14 +135,14 @@ class UserTrunk(eqx.Module):
     def __call__(self, x: Float[Array, "N D"]) -> Float[Array, "N F"]:
         parts = (
             part.reshape(-1, *leaf.shape) if isinstance(leaf, spaces.Box) else part
-            for leaf, part in _split(self.space, x)
+            for leaf, part in spaces.split(self.space, x)
         )
-        features = jax.vmap(self.module)(_nest(self.space, parts))
+        features = jax.vmap(self.module)(spaces.assemble(self.space, parts))
         return jnp.concatenate([features.reshape(len(x), -1), x[:, self.space.size :]], axis=1)
 
 
 class Lookup(eqx.Module):
-    """One-hot over the known observations, which makes the actor's head a table. The oracles write these."""
+    """A lookup is one-hot over the known observations, so the actor's head is a table that oracles write."""
 
     keys: Float[Array, "F D"]
 
@@ -163,7 +158,7 @@ Trunk = MLP | ImageTrunk | SquareTrunk | UserTrunk | Lookup
 def make_trunk(
     space: spaces.Space, inputs: int, settings: NetworkSettings, key: PRNGKeyArray
 ) -> tuple[Trunk, int]:
-    """A trunk for vectors of length `inputs` that start with a value of `space`, and its output's width."""
+    """Return a trunk for vectors of length `inputs` that start with a value of `space`, and its width."""
     trunk: Trunk
     if settings.trunk == "table":
         return Lookup(jnp.zeros((settings.hidden[0], inputs))), settings.hidden[0]
@@ -181,23 +176,13 @@ def make_trunk(
 
 
 def make_actor(trunk: Trunk, inputs: int, outputs: int, key: PRNGKeyArray) -> Head | SquareHead:
-    """The layer that gives the logits. It starts small, so that the first policy is nearly uniform."""
+    """Make the layer that gives the logits. It starts small, so that the first policy is nearly uniform."""
     if not isinstance(trunk, SquareTrunk):
         return Head(inputs, outputs, key, gain=0.01)
     rows, columns, _ = image_shape(images(trunk.space)[0])
     return SquareHead(inputs, outputs, rows * columns, len(trunk.convolutions[-1].dense.bias), key, gain=0.01)
 
 
-def _split(space: spaces.Space, x: Float[Array, "N D"]) -> Iterator[tuple[spaces.Leaf, Float[Array, "N _"]]]:
-    offset = 0
-    for leaf in spaces.leaves(space):
-        yield leaf, x[:, offset : offset + leaf.size]
-        offset += leaf.size
-
-
-def _nest(space: spaces.Space, parts: Iterator[Array]) -> Any:
-    if isinstance(space, spaces.Dict):
-        return {name: _nest(part, parts) for name, part in space.parts.items()}
-    if isinstance(space, spaces.Tuple):
-        return tuple(_nest(part, parts) for part in space.parts)
-    return next(parts)
+def _channels_last(image: spaces.Box, flat: Float[Array, "N _"]) -> Float[Array, "N height width channels"]:
+    x = flat.reshape(-1, *image.shape)
+    return x.transpose(0, 2, 3, 1) if image.channels_first else x

@@ -14,13 +14,13 @@ Tensors = dict[str, np.ndarray]
 
 
 def to_tensors(tree: Any, prefix: str = "") -> Tensors:
-    """Each array of the tree under its dotted path. On a CPU these are views, not copies."""
+    """Return each array of the tree under its dotted path. On a CPU these are views, not copies."""
     leaves = jax.tree.leaves_with_path(tree)
     return {prefix + _name(path): np.asarray(leaf) for path, leaf in leaves if eqx.is_array(leaf)}
 
 
 def from_tensors(outline: Tree, tensors: Mapping[str, np.ndarray], source: object, prefix: str = "") -> Tree:
-    """A tree like `outline`, whose arrays or shapes are replaced by the tensors of their names."""
+    """Return a tree like `outline`, whose arrays or shapes are replaced by the tensors of their names."""
 
     def fill(path: Any, leaf: Any) -> Any:
         if not is_array_or_shape(leaf):

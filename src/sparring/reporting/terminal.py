@@ -3,7 +3,7 @@
 import re
 import textwrap
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from sparring.games import spaces
+from sparring.games.actions import ActionLayout
 from sparring.games.spec import Role
 from sparring.playing.single import SingleGame
 from sparring.policies.actors import Choice, Inputs
@@ -40,7 +41,9 @@ class Human:
     def act(self, game: Any, role: Role, inputs: Inputs, random: Any) -> Choice:
         (seat,), (observation,) = inputs.seat.tolist(), inputs.observation
         print(f"\n{self._game.describe(seat) or _observed(role.observation, observation)}")
-        return Choice(np.array([_ask(self._game.action_names([seat])[seat])]))
+        if role.layout.single_choice:
+            return Choice(np.array([_ask(self._game.action_names([seat])[seat])]))
+        return Choice(_ask_each_element(role.layout, inputs.legal[0])[None])
 
 
 def matching(typed: str, names: Mapping[int, str]) -> list[int]:
@@ -58,8 +61,44 @@ def matching(typed: str, names: Mapping[int, str]) -> list[int]:
     return next(filter(None, found), [])
 
 
+def _ask_each_element(layout: ActionLayout, legal: np.ndarray) -> np.ndarray:
+    """Ask for an action that is more than one choice, in the order and the units of its space."""
+    action, masks, bounds = np.zeros(layout.width, layout.dtype), layout.by_branch(legal), layout.bounds.T
+    for path, leaf, columns in layout.parts:
+        for index, column in enumerate(columns):
+            print(f"{'.'.join(map(str, ('action', *path)))}{f'[{index}]' * (len(columns) > 1)}")
+            if isinstance(leaf, spaces.Box):
+                action[column] = _ask_number(*bounds[column - len(masks)])
+            else:
+                action[column] = _ask({n: str(n + leaf.starts[index]) for n in np.flatnonzero(masks[column])})
+    return action.reshape(layout.shape)
+
+
+def _ask_number(low: float, high: float) -> float:
+    while True:
+        typed = _typed(f"A number from {low:g} to {high:g}")
+        with suppress(ValueError), np.errstate(over="ignore"):
+            if np.isfinite(number := np.float32(typed)) and low <= number <= high:
+                return float(number)
+        print(f"{typed!r} is not such a number.")
+
+
+def _typed(prompt: str, moves: Container[str] = ()) -> str:
+    """Read a line. If the person leaves, this raises `EOFError`, as the end of input does."""
+    try:
+        typed = input(f"{prompt} (or quit): ").strip()
+    except EOFError:
+        print()
+        raise
+    except UnicodeDecodeError:
+        return "?"
+    if typed.lower() in _LEAVING and typed not in moves:
+        raise EOFError
+    return typed
+
+
 def _ask(names: dict[int, str]) -> int:
-    """Ask for a legal action. If the person leaves, this raises `EOFError`, as the end of input does."""
+    """Ask for one of these choices by its name."""
     uses = Counter(names.values())
     names = {action: name if uses[name] == 1 else f"{name} #{action}" for action, name in names.items()}
     # No-break spaces keep each name on one line.
@@ -67,15 +106,7 @@ def _ask(names: dict[int, str]) -> int:
     offer = textwrap.fill(f"Moves: {listed}", _WIDTH, break_on_hyphens=False).replace("\xa0", " ")
     print(offer)
     while True:
-        try:
-            typed = input("Your move (or quit): ").strip()
-        except EOFError:
-            print()
-            raise
-        except UnicodeDecodeError:
-            typed = "?"
-        if typed.lower() in _LEAVING and typed not in names.values():
-            raise EOFError
+        typed = _typed("Your move", names.values())
         if len(found := matching(typed, names)) == 1:
             return found[0]
         if found:

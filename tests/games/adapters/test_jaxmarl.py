@@ -8,7 +8,7 @@ import pytest
 
 from sparring.errors import InputError
 from sparring.games.catalog import make_game
-from sparring.games.checks.compiled import SingleGame
+from sparring.games.checks.compiled import AsHosted
 from sparring.games.checks.playouts import play_out
 from sparring.games.settings import GameSettings
 
@@ -135,7 +135,7 @@ def test_an_environment_with_nested_actions_gets_members_of_its_space(monkeypatc
             return seen, state, {name: space.contains(each) for name, each in actions.items()}, dones, infos
 
     monkeypatch.setattr(library, "make", lambda name: Calling())
-    game = SingleGame(make_game("jaxmarl:MPE_simple_tag_v3"))
+    game = AsHosted(make_game("jaxmarl:MPE_simple_tag_v3"))
     assert [(role.layout.branches, role.layout.continuous) for role in game.spec.roles] == [((5,), 2)] * 2
     playout = play_out(game, 0, float("inf"))
     assert playout.returns.tolist() == [playout.steps] * 4

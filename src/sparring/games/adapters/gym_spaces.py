@@ -17,7 +17,7 @@ _PLAIN_FOR_COLOURS, _PLAIN_FOR_PLANES = 2, 5
 
 
 def observation_space(space: Any, channels: Channels = None) -> Space:
-    """The space whose `flatten` takes this Gymnasium space's values as they are."""
+    """Return the space whose `flatten` takes this Gymnasium space's values as they are."""
     gym = import_extra("gymnasium.spaces", "gymnasium")
     if isinstance(space, gym.Box):
         return spaces.Box(
@@ -68,7 +68,7 @@ def action_space(space: Any) -> Space:
 
 
 def stated_channels(metadata: Mapping[str, Any]) -> Channels:
-    """Where an environment's `metadata` says that its images have their channels."""
+    """Return where an environment's `metadata` says that its images have their channels."""
     if "channels_first" not in metadata:
         return None
     return "first" if metadata["channels_first"] else "last"
@@ -86,7 +86,7 @@ def channels_first(shape: tuple[int, ...], channels: Channels) -> bool | None:
 
 
 def _are_channels(end: int, middle: int, far: int) -> bool:
-    """Whether `end` is plainly no side of the image, as in 3 x 84 x 84 and unlike 12 x 8 x 8."""
+    """Return whether `end` is plainly no side of the image, as in 3 x 84 x 84 and unlike 12 x 8 x 8."""
     as_side, as_channels = (max(side, middle) / max(min(side, middle), 1) for side in (end, far))
     if end <= _MOST_COLOURS and end < middle:
         return as_side >= _PLAIN_FOR_COLOURS * as_channels

@@ -20,7 +20,7 @@ from sparring.games.adapters.facts import known_facts, require_supported, with_k
 from sparring.games.adapters.seating import infer_seats
 from sparring.games.adapters.settling import random_teams
 from sparring.games.arguments import UnknownArgumentError, check_arguments, with_truth_values
-from sparring.games.checks.compiled import SingleGame
+from sparring.games.checks.compiled import AsHosted
 from sparring.games.contract import CompiledGame, Status
 from sparring.games.hosted.game import Hosted
 from sparring.games.settings import GameSettings
@@ -117,7 +117,7 @@ def open_game(game_id: str, settings: GameSettings) -> CompiledGame:
         game = JaxMarlGame(env, _describe(env, game_id, settings))
     if settings.teams is not None or known_facts("jaxmarl", game_id):
         return game
-    teams = random_teams(Hosted(lambda: SingleGame(game), settings.replace(workers=0)))
+    teams = random_teams(Hosted(lambda: AsHosted(game), settings.replace(workers=0)))
     return JaxMarlGame(env, _describe(env, game_id, settings.replace(teams=teams)))
 
 

@@ -1,7 +1,7 @@
 """What only a compiled game needs: stepping it from Python, its promises about chance, and its speed."""
 
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -23,8 +23,8 @@ _DEAL_SAMPLES = 4096
 _DEAL_SIGMAS = 6
 
 
-class SingleGame:
-    """A compiled game behind the hosted interface, so that one inspection serves both kinds."""
+class AsHosted:
+    """This gives a compiled game the hosted interface, so that one inspection serves both kinds."""
 
     def __init__(self, game: CompiledGame) -> None:
         self.game, self.spec = game, game.spec
@@ -41,33 +41,30 @@ class SingleGame:
         return self._frame(*self._step(self._state, self._key, self._joint(actions)))
 
     def _joint(self, actions: Mapping[int, Any]) -> dict[str, np.ndarray]:
-        """Native actions by seat as each role's lanes."""
-        joint = {}
-        for role in self.spec.roles:
-            layout = role.layout
-            joint[role.name] = lanes = np.zeros((self.spec.lanes(role.name), *layout.shape), layout.dtype)
-            for lane, seat in enumerate(self.spec.seats_of(role.name)):
-                if seat in actions:
-                    lanes[lane % len(lanes)] = layout.from_native(actions[seat])
+        """Lay the seats' native actions out as each role's lanes."""
+        spec = self.spec
+        joint = {r.name: np.zeros((spec.lanes(r.name), *r.layout.shape), r.layout.dtype) for r in spec.roles}
+        for seat, action in actions.items():
+            role, lane = spec.place(seat)
+            joint[role][lane] = spec.role(role).layout.from_native(action)
         return joint
 
     def _pure_reset(self, seed: Array) -> tuple[Any, ...]:
         key, reset_key = jax.random.split(jax.random.key(seed))
         state = jax.tree.map(lambda x: x[0], compiled.reset(self.game, reset_key, 1))
-        return state, key, jnp.zeros(self.spec.num_seats), *_sight(self.game, state)
+        return state, key, jnp.zeros(self.spec.num_seats), *_output(self.game, state)
 
     def _pure_step(self, state: State, key: PRNGKeyArray, joint: dict[str, Array]) -> tuple[Any, ...]:
         key, step_key = jax.random.split(key)
         state, reward = self.game.step(state, compiled.seat_actions(self.spec, joint), step_key)
-        return _strong(state), key, reward, *_sight(self.game, state)
+        return _strong(state), key, reward, *_output(self.game, state)
 
     def _frame(self, state: State, key: PRNGKeyArray, *arrays: Any) -> Frame:
         self._state, self._key = state, key
         reward, status, observations, masks, whole = jax.tree.map(np.asarray, arrays)
         alive = np.ones(self.spec.num_seats, bool) if status.alive is None else status.alive
-        seen = (
-            [] if status.terminated else np.flatnonzero(alive if status.truncated else status.acting).tolist()
-        )
+        shown = alive if status.truncated else status.acting
+        seen = [] if status.terminated else np.flatnonzero(shown).tolist()
         return Frame(
             {seat: observations[seat] for seat in seen},
             {seat: masks[seat] for seat in seen},
@@ -82,7 +79,7 @@ class SingleGame:
 
 
 def inspect_chance(game: Any, seed: int) -> Iterator[Finding]:
-    """Randomness must come from the keys, and `deals` must tell the truth."""
+    """Check that all chance comes from the keys, and that `deals` and `deterministic` are true."""
     if _program(game) != _program(game):
         yield error(
             "ignored_seed",
@@ -102,7 +99,7 @@ def inspect_chance(game: Any, seed: int) -> Iterator[Finding]:
 
 
 def steps_per_second(game: CompiledGame, seed: int) -> float:
-    """The rate of a batch under random play, observations included, once compiled."""
+    """Measure the rate of a batch under random play, observations included, once compiled."""
     key = jax.random.key(seed)
     run = eqx.filter_jit(_random_play)
     start = eqx.filter_jit(_start)(game, key)
@@ -118,7 +115,7 @@ def _strong(state: State) -> State:
     return jax.tree.map(lambda x: jnp.asarray(x).astype(jnp.asarray(x).dtype), state)
 
 
-def _sight(game: Any, state: State) -> tuple[Any, ...]:
+def _output(game: Any, state: State) -> tuple[Any, ...]:
     spec = game.spec
     seats = [jnp.int32(seat) if spec.roles_are_alike else seat for seat in range(spec.num_seats)]
     roles = [spec.role(seat.role) for seat in spec.seats]
@@ -165,9 +162,8 @@ def _random_play(
 
 def _rows(states: State) -> list[bytes]:
     leaves = [jax.random.key_data(x) if _is_key(x) else x for x in jax.tree.leaves(states)]
-    return [
-        row.tobytes() for row in np.column_stack([np.asarray(x, float).reshape(len(x), -1) for x in leaves])
-    ]
+    table = np.column_stack([np.asarray(x, float).reshape(len(x), -1) for x in leaves])
+    return [row.tobytes() for row in table]
 
 
 def _is_key(leaf: Any) -> bool:
@@ -176,13 +172,11 @@ def _is_key(leaf: Any) -> bool:
 
 def _false_deals(game: Any, key: PRNGKeyArray) -> str | None:
     states, probabilities = game.deals()
-    chances: dict[bytes, float] = {}
+    chances: defaultdict[bytes, float] = defaultdict(float)
     for row, chance in zip(_rows(states), np.asarray(probabilities).tolist(), strict=True):
-        chances[row] = chances.get(row, 0.0) + chance
-    if min(chances.values()) < 0 or not np.isclose(sum(chances.values()), 1, atol=1e-4):
-        return (
-            f"The probabilities of `deals` must be positive and add up to 1, not {sum(chances.values()):g}."
-        )
+        chances[row] += chance
+    if not np.isclose(total := sum(chances.values()), 1, atol=1e-4) or min(chances.values()) < 0:
+        return f"The probabilities of `deals` must be positive and add up to 1, not {total:g}."
     counts = Counter(_rows(eqx.filter_jit(compiled.reset)(game, key, _DEAL_SAMPLES)))
     if unlisted := sum(count for row, count in counts.items() if row not in chances):
         return f"{unlisted} of {_DEAL_SAMPLES} resets gave a state that `deals` does not list."
@@ -199,17 +193,12 @@ def _chance_in_step(game: CompiledGame, key: PRNGKeyArray, promise: str) -> str 
     def move(states: State, inputs: Any) -> tuple[State, Any]:
         noise, key = inputs
         actions = _random_actions(game.spec, compiled.view(game, states), noise)
-        step = jax.vmap(
-            lambda state, joint, key: game.step(state, compiled.seat_actions(game.spec, joint), key)
-        )
-        twice = [step(states, actions, keys) for keys in jax.random.split(key, (2, BATCH))]
+        twice = [compiled.step_in_place(game, states, actions, each) for each in jax.random.split(key)]
         same = jax.tree.leaves(jax.tree.map(lambda a, b: ((a == b) | (a != a)).all(), *twice))
         return compiled.step(game, states, actions, key)[0], jnp.stack(same).all()
 
     inputs = _noise(game.spec, 0, 4 * _SCAN_STEPS), jax.random.split(key, 4 * _SCAN_STEPS)
     same = jax.jit(lambda inputs: jax.lax.scan(move, compiled.reset(game, key, BATCH), inputs)[1])(inputs)
-    return (
-        None
-        if same.all()
-        else f"{promise} promises that `step` ignores its key, but two keys gave two results."
-    )
+    if same.all():
+        return None
+    return f"{promise} promises that `step` ignores its key, but two keys gave two results."

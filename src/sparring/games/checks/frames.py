@@ -48,6 +48,8 @@ def _malformed(spec: GameSpec, frame: Frame) -> str | None:
         values, count = getattr(frame, name), spec.num_teams if name == "rank" else spec.num_seats
         if not (values is None and name in ("utility", "rank")) and np.shape(values) != (count,):
             return f"The {name} should have {count} entries, but is {values}."
+    if frame.rank is not None and not np.isfinite(frame.rank).all():
+        return f"The rank should be finite, but is {frame.rank}."
     if strangers := [seat for seat in frame.observations if seat not in range(spec.num_seats)]:
         return (
             f"Observations should be keyed by seat, from 0 to {spec.num_seats - 1}, and not by {strangers}."
@@ -103,7 +105,7 @@ def _misfit(leaf: spaces.Leaf, array: np.ndarray) -> str | None:
 
 
 def _limits(leaf: spaces.Leaf) -> tuple[np.ndarray, np.ndarray, bool]:
-    """Each element's bounds, and whether it must be whole. Values beyond an integer type would wrap."""
+    """Return each element's bounds, which an integer type narrows, and whether it must be whole."""
     if not isinstance(leaf, spaces.Box):
         low = np.array(leaf.starts)
         return low, low + leaf.branches - 1, True

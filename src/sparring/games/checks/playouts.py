@@ -21,7 +21,7 @@ MAX_STEPS = 10_000
 
 @dataclass
 class Playout:
-    """One random game. It has a rank only if it reached its end."""
+    """A playout is one random game. It has a rank only if it reached its end."""
 
     seed: int
     returns: np.ndarray
@@ -29,11 +29,11 @@ class Playout:
     rank: np.ndarray | None = None
     steps: int = 0
     seconds: float = 0.0
-    """Spent inside the game."""
+    """The time spent inside the game."""
     digests: list[bytes] = field(default_factory=list)
-    """One for each frame."""
+    """A digest of each frame."""
     findings: dict[str, Finding] = field(default_factory=dict)
-    """The first of each code."""
+    """The first finding of each code."""
 
     def note(self, finding: Finding) -> None:
         where = f" (seed {self.seed}, after {self.steps} steps)"
@@ -48,9 +48,8 @@ def play_out(game: HostedGame, seed: int, deadline: float) -> Playout:
     frame = _advance(spec, playout, game.reset, seed)
     while frame is not None and not (frame.terminated or frame.truncated):
         if playout.steps == limit:
-            playout.note(
-                error("never_ends", "A random game did not end. Add a time limit that truncates it.")
-            )
+            advice = "Add a time limit that truncates it."
+            playout.note(error("never_ends", f"A random game did not end. {advice}"))
         if playout.steps == limit or time.monotonic() > deadline:
             return playout
         actions = {seat: random_move(spec, frame, seat, generator) for seat in frame.observations}
@@ -62,7 +61,7 @@ def play_out(game: HostedGame, seed: int, deadline: float) -> Playout:
 
 
 def _advance(spec: GameSpec, playout: Playout, method: Callable[[Any], Frame], argument: Any) -> Frame | None:
-    """The next frame, or None if play cannot go on."""
+    """Return the next frame, or None if play cannot go on."""
     try:
         start = time.perf_counter()
         frame = method(argument)
@@ -83,10 +82,9 @@ def _finish(spec: GameSpec, playout: Playout, frame: Frame) -> None:
     playout.utility = playout.returns if frame.utility is None else np.asarray(frame.utility, float)
     if playout.steps == 0:
         playout.note(error("over_at_reset", "A game was over before its first move."))
-    if "reward_not_finite" not in playout.findings:
-        playout.rank = (
-            ranks_from_utilities(spec, playout.utility) if frame.rank is None else np.array(frame.rank)
-        )
+    if "reward_not_finite" in playout.findings:
+        return
+    playout.rank = ranks_from_utilities(spec, playout.utility) if frame.rank is None else np.array(frame.rank)
 
 
 def _digest(frame: Frame) -> bytes:

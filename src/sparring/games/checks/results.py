@@ -14,7 +14,7 @@ _ENOUGH_GAMES = 20
 
 
 def scores(playouts: Sequence[Playout]) -> np.ndarray:
-    """[G, P]: the share of the other teams that a team beat, a draw counting half."""
+    """Return [G, P], the share of the other teams that a team beat, a draw counting half."""
     ranks = np.array([playout.rank for playout in playouts], float)
     return 0.5 + np.sign(ranks[:, None, :] - ranks[:, :, None]).sum(axis=2) / (2 * (ranks.shape[1] - 1))
 

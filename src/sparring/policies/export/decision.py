@@ -21,7 +21,7 @@ _SMALLEST_UNIFORM = 1e-20
 
 
 class Inputs(NamedTuple):
-    """What a decision depends on. Whatever the policy does not need is None."""
+    """A decision depends on these inputs. Whatever the policy does not need is None."""
 
     parts: list[Any]
     """A value for each leaf of the observation space."""

@@ -40,7 +40,7 @@ PRIMITIVES = frozenset({*_OPERATORS, *_FORMULAS, "integer_pow"})
 
 
 def supports(equation: Any) -> bool:
-    """Whether floats can stand in for the operands of this use of one of `PRIMITIVES`."""
+    """Return whether floats can stand in for the operands of this use of one of `PRIMITIVES`."""
     name, first = equation.primitive.name, equation.invars[0].aval.dtype
     if name in ("and", "or", "not", "select_n"):
         return first == np.bool_

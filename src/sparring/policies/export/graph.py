@@ -22,7 +22,7 @@ _IR_VERSION = 4  # The one released with that opset.
 
 @dataclass(frozen=True)
 class Tensor:
-    """A value that depends on the inputs. Reshaping is put off until an operator needs it."""
+    """A tensor is a value that depends on the inputs. Reshaping is put off until an operator needs it."""
 
     name: str
     shape: Shape
@@ -42,7 +42,7 @@ Value = Tensor | np.ndarray
 
 
 class Graph:
-    """Collects ports, constants and nodes."""
+    """A graph collects ports, constants and nodes."""
 
     def __init__(self) -> None:
         self._onnx = plugins.import_extra("onnx", "onnx>=1.17")
@@ -68,7 +68,7 @@ class Graph:
         self._add("Identity", [self._name(tensor)], name)
 
     def constant_output(self, name: str, value: np.ndarray) -> None:
-        """An output without a batch axis."""
+        """Add an output without a batch axis."""
         self.outputs.append({"name": name, "shape": list(value.shape), "type": "float32"})
         self._add("Identity", [self._name(value)], name)
 
@@ -81,7 +81,7 @@ class Graph:
         return replace(tensor, name=name)
 
     def take(self, tensor: Tensor, indices: np.ndarray) -> Tensor:
-        """The elements at these indices of the flattened row, by the cheapest operator that will do."""
+        """Pick the elements at these indices of the flattened row, by the cheapest operator that will do."""
         flat, size = tensor.reshape([tensor.size]), indices.size
         start = int(indices.flat[0])
         if not np.array_equal(indices.ravel(), start + np.arange(size)):
@@ -92,7 +92,7 @@ class Graph:
         return flat.reshape(indices.shape)
 
     def rows(self, value: Value) -> Tensor:
-        """The value with a batch axis, which a constant gets by the addition of a column of zeros."""
+        """Give a value the batch axis. A constant gets it by the addition of a column of zeros."""
         if isinstance(value, Tensor):
             return value
         assert self._first_input is not None
@@ -101,7 +101,7 @@ class Graph:
         return self.apply("Add", [zeros, value.ravel()], (value.size,)).reshape(value.shape)
 
     def serialised(self, title: str, description: str) -> bytes:
-        """The bytes of the file, after ONNX's own check of every type and shape."""
+        """Return the bytes of the file, after ONNX's own check of every type and shape."""
         helper = self._onnx.helper
         inputs, outputs = (
             [helper.make_tensor_value_info(p["name"], self._type(p["type"]), p["shape"]) for p in ports]
@@ -121,7 +121,7 @@ class Graph:
         return model.SerializeToString()
 
     def _live(self) -> tuple[list[Any], set[str]]:
-        """The nodes that some output depends on, and the names that they read."""
+        """Return the nodes that some output depends on, and the names that they read."""
         nodes, used = [], {port["name"] for port in self.outputs}
         for node in reversed(self._nodes):
             if node.output[0] in used:

@@ -6,7 +6,7 @@ from sparring.games import spaces
 from sparring.games.actions import ActionLayout
 from sparring.games.spec import GameSpec, Role
 from sparring.policies.export.decision import Inputs, decide
-from sparring.policies.export.graph import Graph, Shape, Tensor
+from sparring.policies.export.graph import Graph, Tensor
 from sparring.policies.export.tracing import trace
 from sparring.policies.network import Network, holds_pixels
 
@@ -20,7 +20,10 @@ _PUNCTUATION_FIRST = str.maketrans(" _-.", "\1\2\3\4")
 def build_plain(graph: Graph, spec: GameSpec, role: Role, network: Network) -> None:
     """Build a graph that takes native observations and gives native actions, with a port for each part."""
     named = zip(_part_names(role), spaces.leaves(role.observation), strict=True)
-    parts = [graph.input(name, *_native_layout(leaf)) for name, leaf in named]
+    parts = [
+        graph.input(name, leaf.shape, leaf.dtype if isinstance(leaf, spaces.Box) else "int64")
+        for name, leaf in named
+    ]
     masks, width = role.layout.mask_size, network.memory_size
     legal = graph.input("legal", (masks,), "bool") if masks else None
     seat = graph.input("seat", (), "int64") if spec.append_seat else None
@@ -53,7 +56,7 @@ def build_unity(graph: Graph, spec: GameSpec, role: Role, network: Network) -> N
 
 
 def unity_sensors(spec: GameSpec, role: Role) -> dict[str, str]:
-    """The sensor that feeds each input. Sensors have the names of a plain export's inputs.
+    """Return the sensor that feeds each input. Sensors have the names of a plain export's inputs.
 
     Unity numbers an agent's sensors in the order of their names, and checks only their shapes.
     """
@@ -62,7 +65,7 @@ def unity_sensors(spec: GameSpec, role: Role) -> dict[str, str]:
 
 
 def _collated(name: str) -> tuple[str, str]:
-    """.NET's invariant order: punctuation, digits and then letters, in which case only breaks ties."""
+    """Sort as .NET's invariant culture does: punctuation, digits and letters, whose case only breaks ties."""
     return name.lower().translate(_PUNCTUATION_FIRST), name.swapcase()
 
 
@@ -88,8 +91,8 @@ def _unity_actions(graph: Graph, layout: ActionLayout, sampled: Tensor, greedy: 
 
 
 def _sensor(graph: Graph, name: str, leaf: spaces.Leaf) -> Tensor:
-    """An input as Unity fills it. Its images are channel-first, and a camera's pixels run from 0 to 1."""
-    shape, _ = _native_layout(leaf)
+    """Add an input as Unity fills it: images are channel-first, and a camera's pixels run from 0 to 1."""
+    shape = leaf.shape
     if not isinstance(leaf, spaces.Box) or len(shape) != 3:
         return graph.input(name, shape if 1 <= len(shape) <= 3 else (int(np.prod(shape)),), "float32")
     if leaf.channels_first is not False:
@@ -98,10 +101,6 @@ def _sensor(graph: Graph, name: str, leaf: spaces.Leaf) -> Tensor:
         planes = graph.input(name, (shape[2], *shape[:2]), "float32")
         image = trace(graph, lambda each: each.transpose(1, 2, 0), planes)
     return trace(graph, lambda pixels: pixels * 255, image) if holds_pixels(leaf) else image
-
-
-def _native_layout(leaf: spaces.Leaf) -> tuple[Shape, str]:
-    return leaf.shape, leaf.dtype if isinstance(leaf, spaces.Box) else "int64"
 
 
 def _part_names(role: Role) -> list[str]:

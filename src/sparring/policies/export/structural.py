@@ -39,7 +39,7 @@ def _transpose(graph: Graph, equation: Any, x: Tensor) -> Value:
 
 
 def _move(graph: Graph, equation: Any, x: Value, *indices: Value) -> list[Value]:
-    """Any primitive that only picks elements: run it on their numbers to see which."""
+    """Translate a primitive that only picks elements, by running it on their numbers to see which."""
     if not isinstance(x, Tensor) or any(isinstance(index, Tensor) for index in indices):
         raise UnsupportedError(f"{equation.primitive.name} at indices that depend on the observation")
     params = equation.params | ({"fill_value": -1} if "fill_value" in equation.params else {})
@@ -110,7 +110,7 @@ def _product(graph: Graph, left: Value, right: Value, summed: Any, stacked: Any)
 
 
 def _matrices(graph: Graph, x: Value, stacked: Sequence[int], summed: Sequence[int]) -> Value:
-    """[stacked, free, summed]."""
+    """Arrange the axes as [stacked, free, summed]."""
     groups = (stacked, [axis for axis in range(len(x.shape)) if axis not in (*stacked, *summed)], summed)
     lengths = [math.prod(x.shape[axis] for axis in group) for group in groups]
     return _permuted(graph, x, [axis for group in groups for axis in group]).reshape(lengths)

@@ -1,4 +1,4 @@
-"""From a JAX function of one row to ONNX nodes for a batch, by walking its jaxpr."""
+"""A JAX function of one row becomes ONNX nodes for a batch, by a walk over its jaxpr."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
