@@ -12,7 +12,7 @@ import sparring
 from sparring.executors import backends
 from sparring.prediction import running
 from sparring.prediction.settings import Prediction
-from sparring.reporting.views.overview import overview
+from sparring.reporting.views.sweep import overview
 
 from toys.pool_handlers import until
 from toys.small_runs import run_command, start_command

@@ -9,7 +9,7 @@ import pytest
 from scipy import stats
 
 import sparring
-from sparring.reporting.views.overview import overview
+from sparring.reporting.views.sweep import overview
 from sparring.sweeps.candidates import read_candidates
 from sparring.sweeps.curves import mean_curve
 from sparring.sweeps.folder import Failure, SettingFolder

@@ -58,15 +58,12 @@ def _print_game(found: GameReport) -> None:
     if found.steps_per_second is not None:
         rows.append(("speed", f"{wording.amount(found.steps_per_second)} steps/s, the game alone"))
     if found.scores:
-        rows.append(
-            ("score by team", ", ".join(f"{team}: {score:.2f}" for team, score in enumerate(found.scores)))
-        )
+        scores = (f"{team}: {score:.2f}" for team, score in enumerate(found.scores))
+        rows.append(("score by team", ", ".join(scores)))
     print_table(rows)
     print()
-    print(
-        "\n".join(f"{finding.severity}: {finding.message}" for finding in found.findings)
-        or "No faults found."
-    )
+    findings = (f"{finding.severity}: {finding.message}" for finding in found.findings)
+    print("\n".join(findings) or "No faults found.")
 
 
 def _print_experiment(found: dict[str, Any]) -> None:

@@ -83,17 +83,14 @@ def _print_match(result: MatchResult) -> None:
         outcomes = ("ahead by the baselines", "level", "behind")
     record = zip((result.wins, result.draws, result.losses), outcomes, strict=True)
     print(f"{result.policies[0]} against {copies}{result.policies[1]}, {result.games:,} games")
-    print_table(
-        [
-            ("score", f"{result.score:.3f} (95%: {low:.3f} to {high:.3f})"),
-            ("record", ", ".join(f"{count:,} {outcome}" for count, outcome in record)),
-            ("mean return", f"{result.mean_return:+.3f}"),
-            (
-                "score by team",
-                ", ".join(f"{team}: {score:.3f}" for team, score in result.score_by_team.items()),
-            ),
-        ]
-    )
+    by_team = (f"{team}: {score:.3f}" for team, score in result.score_by_team.items())
+    rows = {
+        "score": f"{result.score:.3f} (95%: {low:.3f} to {high:.3f})",
+        "record": ", ".join(f"{count:,} {outcome}" for count, outcome in record),
+        "mean return": f"{result.mean_return:+.3f}",
+        "score by team": ", ".join(by_team),
+    }
+    print_table(rows.items())
     print(wording.scoring(result.scored_by, result.stake, result.teams))
 
 
@@ -118,10 +115,6 @@ def _print_tournament(result: TournamentResult) -> None:
 def _print_exploitability(result: Exploitability) -> None:
     bound = "" if result.exact else "at least "
     error = "" if result.exact else f" (standard error {result.standard_error:.4f})"
-    print_table(
-        [
-            ("exploitability", f"{bound}{result.exploitability:.6f}{error}"),
-            ("NashConv", f"{bound}{result.nash_conv:.6f}"),
-        ]
-    )
+    figure = f"{bound}{result.exploitability:.6f}{error}"
+    print_table([("exploitability", figure), ("NashConv", f"{bound}{result.nash_conv:.6f}")])
     print("Exact." if result.exact else f"A lower bound from a trained exploiter, because {result.reason}.")

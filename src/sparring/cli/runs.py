@@ -156,10 +156,8 @@ def _print_ending(run: DiagnosedStatus) -> None:
 def _status_rows(run: Status) -> Iterator[tuple[str, str]]:
     yield "run", f"{run.run} ({run.state})"
     yield "game", run.game
-    yield (
-        "steps",
-        f"{run.steps:,} of {run.budget:,}" + ("" if run.stage in (None, "main") else f", stage {run.stage}"),
-    )
+    stage = "" if run.stage in (None, "main") else f", stage {run.stage}"
+    yield "steps", f"{run.steps:,} of {run.budget:,}{stage}"
     if run.steps_per_second is not None:
         yield "time", f"{wording.duration(run.seconds)}, at {wording.amount(run.steps_per_second)} steps/s"
     yield "population", str(run.population_size)
@@ -181,10 +179,8 @@ def _status_rows(run: Status) -> Iterator[tuple[str, str]]:
 
 
 def _print_activity(activity: dict[str, Any]) -> None:
-    age, rows = (
-        max(0.0, time.time() - activity["written"]),
-        [("worker", "where", "last heard", "done", "job")],
-    )
+    age = max(0.0, time.time() - activity["written"])
+    rows = [("worker", "where", "last heard", "done", "job")]
     for worker in activity["workers"]:
         where = f"{worker['host']}, pid {worker['pid']}" if worker["pid"] else "not placed yet"
         heard = f"{worker['silent_seconds'] + age:.0f} s ago"

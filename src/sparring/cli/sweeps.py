@@ -182,7 +182,6 @@ def _print_results(found: list[Result], style: str, by: str, best: bool) -> None
 
 def _spans(indices: list[int]) -> str:
     """Write 0, 1, 2, 5 as 0-2,5."""
-    groups = (
-        [index for _, index in run] for _, run in groupby(enumerate(indices), lambda pair: pair[1] - pair[0])
-    )
+    consecutive = groupby(enumerate(indices), lambda pair: pair[1] - pair[0])
+    groups = ([index for _, index in run] for _, run in consecutive)
     return ",".join(f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in groups)

@@ -61,6 +61,5 @@ def play(
 
 def _print_tally(result: Any) -> None:
     if result.games > 1:
-        print(
-            f"\nIn all: {result.wins} won, {result.draws} drawn, {result.losses} lost ({result.utility:+g})."
-        )
+        record = f"{result.wins} won, {result.draws} drawn, {result.losses} lost"
+        print(f"\nIn all: {record} ({result.utility:+g}).")

@@ -1,7 +1,7 @@
 """The plain data of a file and its overrides, which remembers where each key came from."""
 
 import io
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -139,6 +139,34 @@ def dump_yaml(data: Any) -> str:
     representer.yaml_representers = {**representer.yaml_representers, str: _represent_text}
     writer.dump(_plain(data), stream)
     return stream.getvalue()
+
+
+def leaves(section: Mapping[Any, Any], *, in_lists: bool = False) -> Iterator[tuple[KeyPath, Any]]:
+    """Yield every value of nested sections with its path. `in_lists` also enters lists of sections."""
+    for key, value in section.items():
+        if in_lists and isinstance(value, list) and value and all(isinstance(item, dict) for item in value):
+            value = dict(enumerate(value))
+        if isinstance(value, Mapping) and value:
+            yield from (((key, *path), leaf) for path, leaf in leaves(value, in_lists=in_lists))
+        else:
+            yield (key,), value
+
+
+def dotted(section: Mapping[Any, Any], *, in_lists: bool = False) -> dict[str, Any]:
+    """Write nested sections as dotted keys, in their order."""
+    return {".".join(map(str, path)): value for path, value in leaves(section, in_lists=in_lists)}
+
+
+def nested(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Write dotted keys as nested sections."""
+    data: dict[str, Any] = {}
+    for key, value in values.items():
+        *sections, name = key.split(".")
+        section = data
+        for part in sections:
+            section = section.setdefault(part, {})
+        section[name] = value
+    return data
 
 
 def spelling(name: Any, known: Collection[Any]) -> Any:

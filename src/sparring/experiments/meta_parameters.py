@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from sparring.errors import InputError, suggest
-from sparring.experiments.documents import Document, spelling
+from sparring.experiments.documents import Document, nested, spelling
 from sparring.experiments.parsing import unquoted
 from sparring.experiments.validation import validate
 from sparring.prediction.choices import Choice, Features, ProblemChoice, RuleChoice, StepSizeChoice
@@ -96,7 +96,7 @@ class Translation:
         }
         native = _settle(self._base | given)
         try:
-            return Prediction.model_validate(_nested(native))
+            return Prediction.model_validate(nested(native))
         except ValidationError:
             return validate(Prediction, self._located(native))
 
@@ -294,14 +294,3 @@ def _batch_interval(steps: Any, interval: Any) -> Any:
         return total // _BATCH_POINTS if total // parse_count(interval) > _BATCH_POINTS else interval
     except (ValueError, ZeroDivisionError):
         return interval  # Validation says which of the two is at fault.
-
-
-def _nested(native: Mapping[str, Any]) -> dict[str, Any]:
-    data: dict[str, Any] = {}
-    for key, value in native.items():
-        *sections, name = key.split(".")
-        section = data
-        for part in sections:
-            section = section.setdefault(part, {})
-        section[name] = value
-    return data

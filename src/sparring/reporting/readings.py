@@ -10,6 +10,7 @@ from typing import Annotated, Any
 from pydantic import ConfigDict, Field
 
 from sparring.games.spec import GameSpec
+from sparring.plugins import PREFIX
 from sparring.reporting import wording
 from sparring.runs import folder as layout
 from sparring.runs.folder import Damage
@@ -136,6 +137,17 @@ class Readings:
     @property
     def has_opponents(self) -> bool:
         return self.spec is not None and self.spec.num_teams > 1
+
+    @property
+    def algorithm(self) -> str:
+        """Return the algorithm as its settings and metrics name it. A user's own reads the `ppo` section."""
+        name = self.run.experiment["algorithm"]
+        return "ppo" if name.startswith(PREFIX) else name
+
+    @cached_property
+    def delivers_mixture(self) -> bool:
+        """Tell whether the run's answer, which is what it rates, is a mixture and not a learner."""
+        return self.is_psro or any(each.mixture for each in self.evaluations)
 
     @property
     def is_psro(self) -> bool:

@@ -4,7 +4,7 @@ import logging
 import operator
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from sparring.errors import InputError, suggest
-from sparring.experiments.documents import parse_assignment
+from sparring.experiments.documents import dotted, parse_assignment
 from sparring.sweeps.curves import Chunk, read_chunk, read_summary, read_summary_once
 from sparring.sweeps.folder import SettingFolder, StoredRuns, SweepFolder, setting_folders
 from sparring.sweeps.setting import Plan, Setting
@@ -55,11 +55,8 @@ class Candidate:
     @property
     def missing(self) -> int:
         """Count the runs that were asked for, and have neither finished nor failed."""
-        return (
-            self.plan.runs - self.planned(self.stored.finished | self.stored.failed.keys())
-            if self.asked
-            else 0
-        )
+        ended = self.stored.finished | self.stored.failed.keys()
+        return self.plan.runs - self.planned(ended) if self.asked else 0
 
     @property
     def group(self) -> tuple[str, str]:
@@ -171,7 +168,7 @@ def _told_apart(candidates: list[Candidate]) -> list[Candidate]:
     """Add the keys that are fixed in the file now, and had another value in an earlier version of it."""
     if all(each.asked for each in candidates):
         return candidates
-    flat = [_flatten(each.setting.identity()) for each in candidates]
+    flat = [dotted(each.setting.identity()) for each in candidates]
     now = [each for each, candidate in zip(flat, candidates, strict=True) if candidate.asked]
     keys = dict.fromkeys(key for each in flat for key in each)
     changed = [key for key in keys if _varies(key, flat) and not _varies(key, now)]
@@ -194,18 +191,6 @@ def _among(seeds: np.ndarray, wanted: Seeds) -> np.ndarray:
 
 
 def _values_of(candidate: Candidate) -> dict[str, Any]:
-    own = {
-        "experiment": candidate.plan.name,
-        "subject": candidate.setting.subject,
-        "index": candidate.setting.index,
-    }
-    return own | _flatten(candidate.setting.experiment) | candidate.parameters
-
-
-def _flatten(section: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    """Return nested sections as dotted keys, in their order."""
-    flat: dict[str, Any] = {}
-    for key, value in section.items():
-        nested = isinstance(value, Mapping) and value
-        flat |= _flatten(value, f"{prefix}{key}.") if nested else {f"{prefix}{key}": value}
-    return flat
+    setting = candidate.setting
+    own = {"experiment": candidate.plan.name, "subject": setting.subject, "index": setting.index}
+    return own | dotted(setting.experiment) | candidate.parameters

@@ -85,11 +85,8 @@ def chunk_of(run: Run, metrics: Container[str] | None = None, *, diverged: bool 
     for row in run.iter_metrics():
         prefix = "" if row["learner"] == first else f"{row['learner']}/"
         for name, value in row.items():
-            wanted = (
-                name not in ("steps", "seconds")
-                if metrics is None
-                else name in metrics or prefix + name in metrics
-            )
+            is_named = metrics is not None and (name in metrics or prefix + name in metrics)
+            wanted = name not in ("steps", "seconds") if metrics is None else is_named
             if wanted and isinstance(value, int | float):
                 points[prefix + name].extend((row["steps"], value, row["seconds"]))
     series = {}
@@ -142,10 +139,9 @@ def mean_curve(chunks: Iterable[Chunk], metric: str) -> MeanCurve | None:
     steps = min(found, key=lambda series: series.steps[-1]).steps
     values = np.concatenate([_interpolated(steps, each.steps, each.values) for each in found]).astype(float)
     times = [_interpolated(steps, each.steps, each.seconds) for each in found if each.seconds is not None]
+    seconds = np.concatenate(times).mean(axis=0) if times else None
     with np.errstate(all="ignore"):
-        return MeanCurve(
-            steps, np.concatenate(times).mean(axis=0) if times else None, values.mean(axis=0), margin(values)
-        )
+        return MeanCurve(steps, seconds, values.mean(axis=0), margin(values))
 
 
 def margin(values: np.ndarray) -> np.ndarray:

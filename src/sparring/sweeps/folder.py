@@ -172,11 +172,10 @@ class SweepFolder:
 
     def plans(self) -> list[Plan]:
         """Return the plans, oldest first."""
-        stored = (read_record(file, "plan", Plan) for file in sorted((self.path / PLANS).glob("[!.]*.json")))
-        plans = (
-            each if "defaults" in each.model_fields_set else format_1.upgraded(each, self.path)
-            for each in stored
-        )
+        plans = []
+        for file in sorted((self.path / PLANS).glob("[!.]*.json")):
+            plan = read_record(file, "plan", Plan)
+            plans.append(plan if "defaults" in plan.model_fields_set else format_1.upgraded(plan, self.path))
         return sorted(plans, key=lambda plan: plan.launched)
 
     def add_plan(self, plan: Plan, earlier: Sequence[Plan]) -> None:

@@ -55,15 +55,11 @@ def with_todays_policy_names(setting: Setting, folder: Path) -> Setting:
     """Name a setting's policies by their weights, read from the runs' copies. Format 1 hashed more."""
     names = {}
     for reference in (each for each in setting.portable_names if not plugins.names_code(each)):
-        copies = (
-            RunFolder(run).imported_path(reference) for run in folder.glob(f"*/*/*-{setting.id}/seed-*")
-        )
+        runs = map(RunFolder, folder.glob(f"*/*/*-{setting.id}/seed-*"))
+        copies = (run.imported_path(reference) for run in runs)
         if copy := next((each for each in copies if each.is_file()), None):
             names[setting.portable_names[reference]] = portable_name(str(copy))
-    changes = {
-        "portable_names": renamed(setting.portable_names, names),
-        "given": renamed(setting.given, names),
-    }
+    changes = {key: renamed(getattr(setting, key), names) for key in ("portable_names", "given")}
     return setting.model_copy(update=changes) if names else setting
 
 
@@ -110,11 +106,8 @@ def _recorded_game(setting: Setting, folder: Path) -> GameSpec | None:
 
 def _with_keys_given(setting: Setting, defaults: Mapping[str, Any]) -> Setting:
     """Infer which keys were given, and take from each name of code the hash that follows its `@`."""
-    code = {
-        name: known.rpartition("@")
-        for name, known in setting.portable_names.items()
-        if plugins.names_code(name)
-    }
+    named = setting.portable_names
+    code = {name: known.rpartition("@") for name, known in named.items() if plugins.names_code(name)}
     names = setting.portable_names | {name: parts[0] for name, parts in code.items()}
     changes = {
         "portable_names": names,
@@ -190,16 +183,11 @@ def _differ(written: Any, run: Any) -> bool:
 def _ignored_key(setting: Setting, plan: Plan) -> str | None:
     """Name a key of a `metaParameters` file that the release showed in its table, and never used."""
     for key, value in setting.parameters.items():
-        swept = value != plan.settings[0].parameters.get(key) or value != plan.settings[-1].parameters.get(
-            key
-        )
+        swept = any(value != end.parameters.get(key) for end in (plan.settings[0], plan.settings[-1]))
         if fold(key).partition(".")[0] not in Prediction.model_fields and meta_parameters.slip_in(
             key, swept=swept
         ):
             return f"it was run without the unknown key {key}"
     still = setting.experiment.get("ratio") == 0 and "ratio" not in setting.parameters
-    return (
-        "h had no step size"
-        if still and setting.experiment["rule"]["kind"] in meta_parameters.DRIVEN_BY_H
-        else None
-    )
+    driven = setting.experiment["rule"]["kind"] in meta_parameters.DRIVEN_BY_H
+    return "h had no step size" if still and driven else None

@@ -30,9 +30,8 @@ class History:
         self._defaults: dict[str, dict[str, Any]] = defaultdict(dict)
         for plan in reversed(self.plans):
             for subject, defaults in plan.defaults.items():
-                self._defaults[subject] |= {
-                    key: value for key, value in defaults.items() if not _code_in(value)
-                }
+                plain = {key: value for key, value in defaults.items() if not _code_in(value)}
+                self._defaults[subject] |= plain
 
     def defaults(self, subject: str) -> Mapping[str, Any]:
         """Return, for each key, the default of the first launch on this game or problem that had one."""
@@ -42,9 +41,8 @@ class History:
         """Give a setting the id and the experiment that the folder has for it, or else an id of its own."""
         ours = {name: reference for reference, name in setting.portable_names.items()}
         for stored in self._agreeing(setting):
-            places = {
-                reference: ours.get(name, reference) for reference, name in stored.portable_names.items()
-            }
+            theirs = stored.portable_names.items()
+            places = {reference: ours.get(name, reference) for reference, name in theirs}
             experiment = renamed(stored.experiment, places)
             if _code_in(experiment) <= _code_in(setting.experiment) and self._has_same_files(stored, setting):
                 saving = {key: value for key, value in setting.experiment.items() if key == "checkpoint"}

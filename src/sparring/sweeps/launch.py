@@ -79,9 +79,7 @@ class Launch:
         folder.require_usable()
         history, folders = History(folder), setting_folders(folder)
         plans: list[Plan] = []
-        self._asked: dict[
-            str, MissingRuns
-        ] = {}  # A setting that comes twice, even from two files, runs once.
+        self._asked: dict[str, MissingRuns] = {}  # Equal settings run once, even if they are of two files.
         for file in files:
             plans.append(plan := _named_apart(file.plan(runs, seed, history), history.plans, plans))
             for setting in plan.chosen(index):
@@ -121,18 +119,13 @@ class Launch:
                 )
         queue, jobs = Queue(self._folder, cluster, self._dry_run), []
         with nullcontext() if self._dry_run else queue.lock():
-            missing = self.missing(
-                queue.claimed()
-            )  # The queue is read first, so a job that ends is in either.
+            claimed = queue.claimed()  # Before the results, so that a job that ends now is in one of the two.
+            missing = self.missing(claimed)
             for number, array in enumerate(queue.arrays(missing)):
-                sbatch, submitted = (
-                    queue.command(array),
-                    None if self._dry_run else queue.submit(array, runner),
-                )
+                submitted = None if self._dry_run else queue.submit(array, runner)
                 for job in array.jobs:
-                    jobs.append(
-                        Job(*_summary([unit for core in job for unit in core]), number, sbatch, submitted)
-                    )
+                    units = [unit for share in job for unit in share]
+                    jobs.append(Job(*_summary(units), number, queue.command(array), submitted))
         if wait and not self._dry_run:
             queue.wait()
         return self.status(missing, queue.claimed(), jobs)
@@ -176,9 +169,8 @@ def run_now(
     gpus: float,
 ) -> None:
     """Do the runs here, in workers or on Ray. After each task, `report` how many have ended, of how many."""
-    tasks = (
-        _run_in_pool(missing, runner, workers, ray, gpus) if workers or ray else _run_here(missing, runner)
-    )
+    in_pool = workers or ray
+    tasks = _run_in_pool(missing, runner, workers, ray, gpus) if in_pool else _run_here(missing, runner)
     total = _count_runs(missing)
     with closing(tasks):
         for ended in accumulate(map(_count_runs, tasks), initial=0):

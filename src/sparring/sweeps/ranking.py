@@ -88,9 +88,8 @@ class Ranking:
 
     def require_decided(self) -> None:
         if self.undecided:
-            lacking = (
-                each for each in self.candidates if each.asked and (each.missing or each.stored.failed)
-            )
+            asked = (each for each in self.candidates if each.asked)
+            lacking = (each for each in asked if each.missing or each.stored.failed)
             index = next(lacking, self.candidates[0]).setting.index
             leave_out = f"leave settings out, as in --where 'index!={index}'"
             way = "read it --as-launched" if self.is_outdated else leave_out

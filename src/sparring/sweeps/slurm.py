@@ -64,18 +64,16 @@ class Queue:
         limit = slurm.USUAL_ARRAY_LIMIT
         with self._asking_slurm():
             limit = slurm.array_limit(self.cluster)
-        shares = [
-            share for units in units_of(missing) for share in _shares(units, self.cluster.tasks_per_node)
-        ]
+        size = self.cluster.tasks_per_node
+        shares = [share for units in units_of(missing) for share in _shares(units, size)]
         return slurm.arrays_of(shares, self.cluster.nodes, limit)
 
     def command(self, array: Array[Share]) -> str:
         """Return the `sbatch` command that asks for what the array needs."""
         size = {"array": f"0-{len(array.jobs) - 1}"} if len(array.jobs) > 1 else {}
         flags = (size | self.cluster.flags(array.cores)).items()
-        return shlex.join(
-            ["sbatch", *(f"--{name}" if on is True else f"--{name}={on}" for name, on in flags)]
-        )
+        words = (f"--{name}" if value is True else f"--{name}={value}" for name, value in flags)
+        return shlex.join(["sbatch", *words])
 
     def submit(self, array: Array[Share], runner: TaskRunner) -> str:
         jobs = [

@@ -9,7 +9,7 @@ from typing import Any
 
 from sparring.errors import InputError
 from sparring.experiments import loading
-from sparring.experiments.documents import Document
+from sparring.experiments.documents import Document, leaves
 from sparring.experiments.kinds import SECTION, is_prediction
 from sparring.experiments.meta_parameters import Translation, combination, is_meta_parameters, translate
 from sparring.experiments.ml_agents.notes import summary
@@ -140,8 +140,8 @@ def read_grid(document: Document, overrides: Mapping[str, Any]) -> tuple[Documen
             f"{document.where([name])}: sweep should map keys to lists, as in ppo.epochs: [2, 4]."
         )
     lists: dict[str, tuple[str, Any, str]] = {}
-    for path, values in _leaves(section or {}, ()):
-        key, place = ".".join(path), document.where([name, *path])
+    for path, values in leaves(section or {}):
+        key, place = ".".join(map(str, path)), document.where([name, *path])
         if fold(key) in lists:
             raise InputError(f"{place}: sweep: {key} is swept twice. Keep one list.")
         lists[fold(key)] = key, values, place
@@ -186,14 +186,6 @@ def _mention_kept(subject: str, today: Mapping[str, Any], kept: Mapping[str, Any
 
 def _without_quotes(value: Any) -> Any:
     return [_without_quotes(item) for item in value] if isinstance(value, list) else unquoted(value)
-
-
-def _leaves(section: dict[str, Any], path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Any]]:
-    for key, value in section.items():
-        if isinstance(value, dict) and value:
-            yield from _leaves(value, (*path, str(key)))
-        else:
-            yield (*path, str(key)), value
 
 
 def _fault(key: str, values: Any) -> str | None:

@@ -114,9 +114,8 @@ def tasks_of(missing: Iterable[MissingRuns], workers: int = 1) -> list[Task]:
     by_family = defaultdict(list)
     for unit in usual:
         by_family[unit.family.name].append(unit)
-    groups = [(by_family[name], workers) for name in sorted(by_family)] + [
-        ([unit], 1) for unit in interrupted
-    ]
+    groups = [(by_family[name], workers) for name in sorted(by_family)]
+    groups += [([unit], 1) for unit in interrupted]
     return [task for units, count in groups for task in units[0].family.tasks(units, count)]
 
 

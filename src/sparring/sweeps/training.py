@@ -41,15 +41,10 @@ class TrainingFamily:
             ):
                 resolved = _resolved(asked, history.defaults(subject), trust)
             files = [*used.files, *(file for file in called.files if file.suffix == ".py")]  # Not their logs.
-            named = [
-                name
-                for name, _, stored in resolved.references().values()
-                if stored or plugins.names_code(name)
-            ]
-            yield (
-                Setting.of(subject, asked, resolved.model_dump(mode="json", exclude={"seed"}), named, files),
-                resolved,
-            )
+            after = resolved.references().values()
+            named = [name for name, _, stored in after if stored or plugins.names_code(name)]
+            experiment = resolved.model_dump(mode="json", exclude={"seed"})
+            yield Setting.of(subject, asked, experiment, named, files), resolved
 
     def units(self, runs: MissingRuns) -> list[MissingRuns]:
         return [runs.with_seeds([seed]) for seed in runs.seeds]

@@ -131,6 +131,19 @@ def test_a_psro_run_shows_its_own_table_and_mixtures(tmp_path):
     assert shown["Exploitability"]["series"][0]["y"] == [0.5, 0.25]
 
 
+def test_a_run_with_the_users_scheme_and_algorithm_shows_its_mixture_settings_and_faults(tmp_path):
+    own = {"scheme": "python:/far/own.py:Champion", "algorithm": "python:/far/own.py:DualClip"}
+    history = [evaluation(0, mixture={0: [1, 1]}), evaluation(1, mixture={2: [1, 1]})]
+    metrics = synthetic_runs.rows(**{"ppo/entropy": lambda index: 0.5**index})
+    page = run_page(write_run(tmp_path, evaluations=history, metrics=metrics, **own))
+    shown = panels(page)
+    assert page["subtitle"][1:3] == ["python:own.py:Champion", "python:own.py:DualClip"]
+    assert latest_shares(shown["Meta-strategy"]) == {"@2": 1}
+    assert shown["Rating"]["series"][0]["name"] == "mixture"
+    assert "ppo.epochs" in dict(shown["Settings"]["entries"])
+    assert "Raise ppo.entropy" in next(each["advice"] for each in page["diagnoses"])
+
+
 @pytest.mark.parametrize(
     ("ending", "notice"),
     [("finished", None), ("stopped", "This run was stopped"), ("crashed", "This run ended without saving")],

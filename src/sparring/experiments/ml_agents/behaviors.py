@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from sparring.errors import InputError
-from sparring.experiments.documents import Document
+from sparring.experiments.documents import Document, leaves
 from sparring.experiments.ml_agents.settings import BehaviorSettings, FileSettings
 from sparring.experiments.parsing import KeyPath
 from sparring.experiments.validation import validate
@@ -101,17 +101,6 @@ def relocated(data: dict[str, Any], original: Document, places: Mapping[KeyPath,
     return Document(data, original.source, lines)
 
 
-def leaves(data: Any, path: KeyPath = ()) -> Iterator[tuple[KeyPath, Any]]:
-    """Yield every value with its path. Lists count as values, unless they hold sections."""
-    if isinstance(data, list) and data and all(isinstance(item, dict) for item in data):
-        data = dict(enumerate(data))
-    if isinstance(data, dict) and data:
-        for key, value in data.items():
-            yield from leaves(value, (*path, key))
-    else:
-        yield path, data
-
-
 def _flattened(document: Document, name: str, path: KeyPath, section: Any) -> Behavior:
     places: dict[KeyPath, KeyPath] = {}
 
@@ -155,6 +144,6 @@ def _inheriting(behavior: Behavior, defaults: Behavior, deep: bool) -> Behavior:
         return under | {key: merged(under.get(key), each) if deep else each for key, each in over.items()}
 
     data = merged(defaults.data, behavior.data)
-    kept = {path[:length] for path, _ in leaves(data) for length in range(1, len(path) + 1)}
+    kept = {path[:length] for path, _ in leaves(data, in_lists=True) for length in range(1, len(path) + 1)}
     places = {key: place for key, place in {**defaults.places, **behavior.places}.items() if key in kept}
     return replace(behavior, data=data, places=places)

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from sparring.experiments.documents import Document
-from sparring.experiments.ml_agents.behaviors import leaves, line_of, relocated
+from sparring.experiments.documents import Document, leaves, nested
+from sparring.experiments.ml_agents.behaviors import line_of, relocated
 from sparring.experiments.ml_agents.notes import Effect, Note
 from sparring.experiments.parsing import KeyPath
 from sparring.settings import fold
@@ -20,7 +20,8 @@ class Draft:
         self._notes: list[Note] = []
         self._used: set[KeyPath] = set()
         self._noted: set[KeyPath] = set()
-        self._written = {each for path, _ in leaves(original.data) for each in _lineage(path)}
+        self._leaves = list(leaves(original.data, in_lists=True))
+        self._written = {each for path, _ in self._leaves for each in _prefixes(path)}
 
     def put(self, key: str, value: Any, sources: Sequence[KeyPath] = (), *, approximately: str = "") -> None:
         """Set a dotted key from these keys of the original. If it is set already, the first value stands."""
@@ -41,29 +42,22 @@ class Draft:
 
     def use_whole(self, section: KeyPath) -> None:
         """Record that this key and all that lies under it have had their effect."""
-        self._used.update(path for path in self._written if _folded(section) in _lineage(path))
+        self._used.update(path for path in self._written if _folded(section) in _prefixes(path))
 
     def no_effect(self, paths: Sequence[KeyPath], reason: str) -> None:
         self._add(self._given(paths), "no effect", reason)
 
     def unaccounted(self) -> Iterator[tuple[KeyPath, Any]]:
         """Yield the values of the original that nothing has used or remarked on so far."""
-        for path, value in leaves(self.original.data):
-            if _folded(path) not in self._used and self._noted.isdisjoint(_lineage(path)):
+        for path, value in self._leaves:
+            if _folded(path) not in self._used and self._noted.isdisjoint(_prefixes(path)):
                 yield path, value
 
     def finished(self) -> tuple[Document, tuple[Note, ...]]:
         """Return the experiment, whose errors point at the original's lines, and the notes in their order."""
-        data: dict[str, Any] = {}
-        for key, value in self._values.items():
-            *parents, name = key.split(".")
-            holder = data
-            for section in parents:
-                holder = holder.setdefault(section, {})
-            holder[name] = value
         sections = {key[:1]: place[:-1] for key, place in reversed(self._places.items())}
         notes = sorted(dict.fromkeys(self._notes), key=lambda note: note.line or 0)
-        return relocated(data, self.original, sections | self._places), tuple(notes)
+        return relocated(nested(self._values), self.original, sections | self._places), tuple(notes)
 
     def _given(self, paths: Sequence[KeyPath]) -> list[KeyPath]:
         return [path for path in paths if _folded(path) in self._written]
@@ -78,5 +72,5 @@ def _folded(path: KeyPath) -> KeyPath:
     return tuple(map(fold, path))
 
 
-def _lineage(path: KeyPath) -> list[KeyPath]:
+def _prefixes(path: KeyPath) -> list[KeyPath]:
     return [_folded(path[:length]) for length in range(1, len(path) + 1)]

@@ -104,9 +104,8 @@ def _critic(draft: Draft, behavior: Behavior, spec: GameSpec) -> None:
     central = spec.global_state is not None
     which = "the central critic" if central else f"a separate critic, as {spec.name} has no global state,"
     remark = f"poca becomes PPO with {which} and the team's mean reward. It has no counterfactual baseline."
-    draft.put(
-        "network.critic", "central" if central else "separate", behavior.at("trainer"), approximately=remark
-    )
+    critic = "central" if central else "separate"
+    draft.put("network.critic", critic, behavior.at("trainer"), approximately=remark)
 
 
 def _ppo(draft: Draft, behavior: Behavior) -> None:

@@ -61,10 +61,8 @@ def _ghost(draft: Draft, ghost: Behavior, prefix: str) -> None:
     remark = "The ghosts are snapshots, which the gate takes in place of --save-freq: see gate.every."
     draft.put(f"{prefix}matchmaker.kind", "ghost", at("trainer"), approximately=remark)
     draft.use(at("ghost_master_brain"))
-    draft.put(
-        f"{prefix}matchmaker.p", given.ghost_prob_sample_only_recent, at("ghost_prob_sample_only_recent")
-    )
-    draft.put(f"{prefix}matchmaker.k", given.ghost_recent_ckpts_threshold, at("ghost_recent_ckpts_threshold"))
+    for ours, theirs in (("p", "ghost_prob_sample_only_recent"), ("k", "ghost_recent_ckpts_threshold")):
+        draft.put(f"{prefix}matchmaker.{ours}", getattr(given, theirs), at(theirs))
     if (asked := given.ghost_num_policies) is not None:
         count = min(max(asked, _IN_MEMORY[0]), _IN_MEMORY[-1])
         remark = "" if count == asked else f"{count} snapshots are held in memory, which is the limit."

@@ -24,7 +24,7 @@ class Side:
 
     @property
     def decisions(self) -> float:
-        """Agent steps in a step of the game. Under self-play, ML-Agents counts only the learning team's."""
+        """Count the agent steps in a step of the game. Under self-play only the learning team's count."""
         spec = self.spec
         teams = [t for t in range(spec.num_teams) if not self.roles or spec.roles_of([t]) == set(self.roles)]
         counted = teams[:1] if self.ghost or self.behavior.settings.self_play else teams
@@ -33,7 +33,7 @@ class Side:
 
     @property
     def counts_game_steps(self) -> bool:
-        """In the first format, `max_steps` counted steps of the whole scene."""
+        """Tell whether `max_steps` counts steps of the whole scene, as it did in the first format."""
         given = self.behavior.data.keys()
         return "self_play" not in given and bool(self.ghost or given & _FIRST_FORMAT)
 
@@ -41,7 +41,7 @@ class Side:
         return max(1, round(agent_steps / self.decisions))
 
     def conversion(self, agent_steps: int) -> str:
-        """In words, or nothing if the two counts are the same."""
+        """Say how agent steps become steps of the game, or nothing if the two counts are the same."""
         if self.decisions == 1:
             return ""
         return (
@@ -53,7 +53,7 @@ class Side:
 def choose_sides(
     behaviors: dict[str, Behavior], spec: GameSpec, asked: str | None, source: str
 ) -> list[Side]:
-    """The first side's behaviour decides the settings that learners share."""
+    """Give each side a behaviour. That of the first decides the settings that learners share."""
     ghosts = _ghosts(behaviors)
     offered = {name: each for name, each in behaviors.items() if each.trainer != "ghost"}
     if not offered:
@@ -68,33 +68,33 @@ def choose_sides(
     competing = [
         name for name, each in offered.items() if name in ghosts or each.data.get("self_play") is not None
     ]
-    cast = _assign(roles, named, list(offered), competing or list(offered))
-    if cast is None:
+    assigned = _assign(roles, named, list(offered), competing or list(offered))
+    if assigned is None:
         raise _ambiguous(source, spec, list(roles), competing, list(offered))
     order = list(dict.fromkeys([*named, *offered]))
     return [
         Side(learner, roles[learner], offered[name], ghosts.get(name), spec)
-        for learner, name in sorted(cast.items(), key=lambda pair: order.index(pair[1]))
+        for learner, name in sorted(assigned.items(), key=lambda pair: order.index(pair[1]))
     ]
 
 
 def _assign(
     roles: dict[str, tuple[str, ...] | None], named: list[str], offered: list[str], likely: list[str]
 ) -> dict[str, str] | None:
-    """Each learner's behaviour: the namesake of one of its roles, or else the one that is left."""
+    """Give each learner the behaviour that is named like one of its roles, or else the one that is left."""
     pool = named if len(named) > 1 else offered
-    cast = {}
+    assigned = {}
     for learner, own in roles.items():
         namesakes = [name for name in pool if any(_alike(name, role) for role in own or ())]
         if len(namesakes) == 1 or (namesakes := [name for name in namesakes if name in named]):
-            cast[learner] = namesakes[0]
-    if len(named) == 1 and named[0] not in cast.values():
+            assigned[learner] = namesakes[0]
+    if len(named) == 1 and named[0] not in assigned.values():
         return dict.fromkeys(roles, named[0])
-    vacant = [learner for learner in roles if learner not in cast]
-    spare = [name for name in named or likely if name not in cast.values()] or named or likely
+    vacant = [learner for learner in roles if learner not in assigned]
+    spare = [name for name in named or likely if name not in assigned.values()] or named or likely
     if not vacant or len(spare) == 1:
-        return cast | dict.fromkeys(vacant, spare[0])
-    return cast | dict(zip(vacant, spare, strict=True)) if named and len(spare) == len(vacant) else None
+        return assigned | dict.fromkeys(vacant, spare[0])
+    return assigned | dict(zip(vacant, spare, strict=True)) if named and len(spare) == len(vacant) else None
 
 
 def _alike(name: str, role: str) -> bool:
@@ -102,7 +102,7 @@ def _alike(name: str, role: str) -> bool:
 
 
 def _find(name: str, behaviors: dict[str, Behavior], source: str) -> str:
-    """A ghost's name stands for its master's."""
+    """Find a behaviour by its name. A ghost's name stands for its master's."""
     found = [name] if name in behaviors else [known for known in behaviors if fold(known) == fold(name)]
     if not found:
         raise InputError(f"--behavior {name}: {source} has no such behaviour. It has {', '.join(behaviors)}.")
@@ -115,7 +115,7 @@ def _master(ghost: Behavior, behaviors: dict[str, Behavior]) -> str:
 
 
 def _ghosts(behaviors: dict[str, Behavior]) -> dict[str, Behavior]:
-    """By the name of their master. If a master has several, the first plays."""
+    """Return the ghosts by the names of their masters. If a master has several, the first plays."""
     masters = [name for name, each in behaviors.items() if each.trainer != "ghost"]
     ghosts: dict[str, Behavior] = {}
     for ghost in (each for each in behaviors.values() if each.trainer == "ghost"):

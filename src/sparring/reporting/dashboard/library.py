@@ -11,13 +11,13 @@ from sparring.errors import InputError, SparringError
 from sparring.reporting.dashboard.survey import Survey, survey
 from sparring.reporting.views.comparison import Comparison, Listed, RunSummary, summarise, unreadable
 from sparring.reporting.views.folder import error_page, folder_page
-from sparring.reporting.views.overview import is_sweep_folder, overview
 from sparring.reporting.views.panels import Page
 from sparring.reporting.views.run import run_page
-from sparring.reporting.views.sweep import Overview, sweep_page
+from sparring.reporting.views.sweep import Overview, overview, sweep_page
 from sparring.runs import folder as layout
 from sparring.runs.run import Run
 from sparring.storage.lock import is_locked
+from sparring.sweeps.folder import SweepFolder
 
 T = TypeVar("T")
 
@@ -70,10 +70,10 @@ class Library:
         if os.path.lexists(folder / layout.MANIFEST):
             return self._pages(folder, self._stamp(folder))
         found = survey(folder)
-        if is_sweep_folder(folder):
+        if SweepFolder(folder).exists:
             own = self._overview(folder, found)
             return sweep_page(folder.name, own, self._comparison(folder, found.runs, chosen, own))
-        around = next(filter(is_sweep_folder, self._above(folder)), None)
+        around = next((each for each in self._above(folder) if SweepFolder(each).exists), None)
         enclosing = self._overview(around, survey(around)) if around else None
         runs = self._comparison(folder, found.runs, chosen, enclosing)
         sweeps = [
@@ -119,9 +119,8 @@ class Library:
         self._require_inside(run / name for name in _READ)
         nested = [file for name in _READ_FOLDERS for file in (run / name).rglob("*")]
         self._require_inside(nested)
-        return is_locked(run / layout.LOCK), frozenset(
-            (file, _version(file)) for file in (*run.iterdir(), *nested)
-        )
+        versions = frozenset((file, _version(file)) for file in (*run.iterdir(), *nested))
+        return is_locked(run / layout.LOCK), versions
 
     def _require_inside(self, files: Iterable[Path]) -> None:
         for file in files:

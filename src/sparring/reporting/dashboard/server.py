@@ -46,9 +46,8 @@ def serving(folder: Path, host: str, port: int | None, allowed_hosts: Collection
         if not ipaddress.ip_address(address).is_loopback:
             names.add(socket.gethostname())
         app = _for_hosts(_application(library, token), {name.lower() for name in names})
-        server = uvicorn.Server(
-            uvicorn.Config(app, log_config=None, access_log=False, lifespan="off", ws="none")
-        )
+        config = uvicorn.Config(app, log_config=None, access_log=False, lifespan="off", ws="none")
+        server = uvicorn.Server(config)
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
         thread.start()
         try:
@@ -74,9 +73,8 @@ def _application(library: Library, token: str) -> Starlette:
         work = {"Work-Milliseconds": f"{1000 * (time.thread_time() - start):.1f}"}
         return Response(body, status, _HEADERS | work, "application/json")
 
-    return Starlette(
-        routes=[Route("/", lambda _: HTMLResponse(shell, headers=_HEADERS)), Route("/page", page)]
-    )
+    routes = [Route("/", lambda _: HTMLResponse(shell, headers=_HEADERS)), Route("/page", page)]
+    return Starlette(routes=routes)
 
 
 def _for_hosts(app: ASGIApp, names: Collection[str]) -> ASGIApp:

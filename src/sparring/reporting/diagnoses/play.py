@@ -22,7 +22,7 @@ def entropy_collapse(readings: Readings) -> Iterator[Diagnosis]:
 
     So may a policy at a pure equilibrium.
     """
-    spec, algorithm = readings.spec, readings.run.experiment["algorithm"]
+    spec, algorithm = readings.spec, readings.algorithm
     responds = readings.scheme["kind"] == "nfsp" or readings.sides_alternate
     if spec is None or spec.num_teams == 1 or responds or readings.is_solved:
         return
@@ -90,9 +90,8 @@ def gate_shut(readings: Readings) -> Iterator[Diagnosis]:
     for learner in (name for name in readings.status.learners if name in starts):
         settings = experiment["learners"][learner]
         gate = settings["gate"] or experiment["gate"]
-        frozen = max(
-            (m.steps for m in readings.run.members if readings.is_psro or m.learner == learner), default=0
-        )
+        members = (each for each in readings.run.members if readings.is_psro or each.learner == learner)
+        frozen = max((each.steps for each in members), default=0)
         waited = readings.status.steps - max(frozen, starts[learner])
         is_long = waited >= max(readings.status.steps / 2, readings.status.budget / 4)
         if is_long and len(readings.rows) >= _LEAST_UPDATES and _longest_wait(gate) > readings.status.budget:
@@ -134,9 +133,8 @@ def _demand(gate: dict[str, Any]) -> str:
     if "rate" in gate:
         return f"Its gate asks for a win rate of {gate['rate']:.0%} over {gate['games']:,} games."
     if "every" in gate:
-        return (
-            f"Its gate may wait {wording.amount(_longest_wait(gate))} steps, which is more than the budget."
-        )
+        wait = wording.amount(_longest_wait(gate))
+        return f"Its gate may wait {wait} steps, which is more than the budget."
     return f"Its gate is {wording.short_name(gate['factory'])}."
 
 

@@ -135,12 +135,8 @@ def _changes(readings: Readings, learner: str) -> Iterator[_Change]:
             now = fmean(each[bot] for each in latest)
             # The first snapshot's games serve for both, since later evaluations play no fewer.
             variance = max(start * (1 - start) + now * (1 - now) / len(latest), 1 / games) / games
-            yield _Change(
-                wording.short_name(bot),
-                start,
-                now,
-                _GAIN_ERRORS * math.sqrt(readings.run.dispersion * variance),
-            )
+            chance = _GAIN_ERRORS * math.sqrt(readings.run.dispersion * variance)
+            yield _Change(wording.short_name(bot), start, now, chance)
 
 
 def _against_cycles(readings: Readings) -> str:
@@ -152,7 +148,7 @@ def _against_cycles(readings: Readings) -> str:
         )
     elif readings.scheme["kind"] == "self_play":
         remedies.append("Give the past more of the games, as with matchmaker=pfsp.")
-    if experiment["algorithm"] == "ppo":
+    if readings.algorithm == "ppo":
         remedies.append("A larger ppo.entropy and ppo.kl damp a cycle.")
     return " ".join(["Ratings mean little in a cycle.", *remedies])
 
@@ -165,9 +161,8 @@ def _is_converging(readings: Readings) -> bool:
     """Tell whether the last quarter's worst exploitability is small, or well below the first quarter's."""
     values = [value for _, value in readings.exploitabilities]
     quarter = max(1, len(values) // 4)
-    return bool(values) and max(values[-quarter:]) <= max(
-        readings.good_enough, _FALLEN * max(values[:quarter])
-    )
+    bar = max(readings.good_enough, _FALLEN * max(values[:quarter], default=0.0))
+    return bool(values) and max(values[-quarter:]) <= bar
 
 
 def _relapses(values: Sequence[float]) -> int:
@@ -224,9 +219,8 @@ def _first_scores(readings: Readings, learner: str) -> dict[str, tuple[float, fl
     for first, second, points, games in readings.run.pairings:
         if first in founders:
             totals[second.rpartition("/")[0]] += points, games
-    scores = {
-        bot: (points / games, games) for bot, (points, games) in totals.items() if games >= _LEAST_GAMES
-    }
+    enough = {bot: total for bot, total in totals.items() if total[1] >= _LEAST_GAMES}
+    scores = {bot: (points / games, games) for bot, (points, games) in enough.items()}
     if readings.random_exploitability is not None and readings.random_exploitability <= SOLVED:
         scores.pop(ANCHOR, None)  # Random play is an equilibrium, as in rock-paper-scissors.
     return {bot: (score, games) for bot, (score, games) in scores.items() if score < _CEILING}

@@ -37,16 +37,13 @@ def panels(
     titles: dict[tuple[str, str], str] = {}
     for ranking in rankings:
         key = ranking.subject, metric or ranking.metric
-        lines[key] += [
-            line for each in _selections(ranking, parameter) for line in _line(ranking, each, key[1], x)
-        ]
+        for selection in _selections(ranking, parameter):
+            lines[key] += _line(ranking, selection, key[1], x)
         if ranking.undecided:
             titles[key] = f"{titles.get(key, key[0])}\n{ranking.name}: {ranking.undecided}"
     for name, run in runs.items():
-        (chunk, metrics), game = (
-            _curves_of(name, run, metric),
-            wording.short_name(run.experiment["game"]["name"]),
-        )
+        chunk, metrics = _curves_of(name, run, metric)
+        game = wording.short_name(run.experiment["game"]["name"])
         for shown in metrics:
             lines[game, shown] += _run_lines(name, list(run.experiment["learners"]), chunk, shown, x)
     return [
@@ -82,9 +79,8 @@ def _line(ranking: Ranking, selection: Selection, metric: str, x: str) -> list[L
     lacking = best.missing + len(best.stored.failed)
     count = f"n={runs}" + f" of {runs + lacking}" * bool(lacking) + ", cross-validated" * selection.is_mixed
     text = f"{best.plan.name} {label({key: best.parameters[key] for key in ranking.swept()})}".strip()
-    return [
-        Line(f"{text} ({count})", along, curve.mean, (curve.mean - curve.margin, curve.mean + curve.margin))
-    ]
+    band = curve.mean - curve.margin, curve.mean + curve.margin
+    return [Line(f"{text} ({count})", along, curve.mean, band)]
 
 
 def _curves_of(name: str, run: Run, metric: str | None) -> tuple[Chunk, list[str]]:

@@ -33,14 +33,12 @@ def save_claims(claims: Sequence[Any], file: Path) -> None:
     with figures.drawing(file, (2.3 * len(claims) + 0.4, 4.8)) as figure:
         columns = figure.subplots(2, len(claims), squeeze=False).T
         for column, (seat, truth, counted, claimed) in zip(columns, claims, strict=True):
-            colours = colormaps["Reds" if seat.startswith(SELF_INTERESTED) else "Blues"].with_extremes(
-                bad="0.15"
-            )
+            hue = "Reds" if seat.startswith(SELF_INTERESTED) else "Blues"
+            colours = colormaps[hue].with_extremes(bad="0.15")
             for axes, cells in zip(column, (truth, claimed), strict=True):
                 axes.imshow(np.where(counted, cells, np.nan), cmap=colours, vmin=0, vmax=1.3)
-                axes.plot(
-                    *((np.array(cells.shape[::-1]) - 1) / 2), "o", color="white", markeredgecolor="black"
-                )
+                centre = (np.array(cells.shape[::-1]) - 1) / 2
+                axes.plot(*centre, "o", color="white", markeredgecolor="black")
                 axes.set(xticks=[], yticks=[])
             column[0].set_title(seat)
         for axes, label in zip(columns[0], ("sees", "claims"), strict=True):

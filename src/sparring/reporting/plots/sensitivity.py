@@ -39,11 +39,8 @@ def scores_along(ranking: Ranking, key: str, *, sliced: bool) -> dict[str, tuple
         if sliced and overall:
             candidates = [each for each in candidates if _others(each, key) == _others(overall.best, key)]
         if candidates:
-            runs = (
-                chosen.scores(ranking.metric, ranking.by)
-                if (chosen := ranking.select(candidates))
-                else np.empty(0)
-            )
+            chosen = ranking.select(candidates)
+            runs = chosen.scores(ranking.metric, ranking.by) if chosen else np.empty(0)
             scores[value] = (float(runs.mean()), float(margin(runs))) if len(runs) else (np.nan, np.nan)
     return scores
 

@@ -26,18 +26,10 @@ def as_text(results: Sequence[Result]) -> str:
     blocks = []
     for (name, subject), group in _groups(results).items():
         keys, first = _keys(group), group[0]
-        rows = [["index", *keys, "runs", "auc", "final", ""]]
-        rows += [
-            [
-                str(each.index),
-                *_values(each, keys),
-                runs_text(each),
-                score_text(each, "auc"),
-                score_text(each, "final"),
-                remarks_text(each),
-            ]
-            for each in group
-        ]
+        rows = [["index", *keys, "runs", *SCORES, ""]]
+        for each in group:
+            scores = (score_text(each, by) for by in SCORES)
+            rows.append([str(each.index), *_values(each, keys), runs_text(each), *scores, remarks_text(each)])
         better = "lower" if first.lower_is_better else "higher"
         title = f"{name} on {subject}: {first.ranked_by}, {better} is better"
         blocks.append("\n".join([title, *aligned(rows), *verdict(group)]))
@@ -47,23 +39,15 @@ def as_text(results: Sequence[Result]) -> str:
 def as_csv(results: Sequence[Result]) -> str:
     """Write every metric, at full precision."""
     keys, text = _keys(results), io.StringIO()
-    figures = list(
-        dict.fromkeys(
-            (name, part) for each in results for name, parts in each.metrics.items() for part in parts
-        )
-    )
+    metrics = (metric for each in results for metric in each.metrics.items())
+    figures = list(dict.fromkeys((name, part) for name, parts in metrics for part in parts))
     counts = ("runs", "diverged", "failed", "best", "current", "missing")
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(map(_inert, ["experiment", "subject", "index", *keys, *counts, *map(".".join, figures)]))
     for each in results:
         numbers = (each.metrics.get(name, {}).get(part) for name, part in figures)
-        writer.writerow(
-            [
-                *map(_inert, [each.experiment, each.subject, str(each.index), *_values(each, keys)]),
-                *(spell(getattr(each, name)) for name in counts),
-                *numbers,
-            ]
-        )
+        cells = [each.experiment, each.subject, str(each.index), *_values(each, keys)]
+        writer.writerow([*map(_inert, cells), *(spell(getattr(each, name)) for name in counts), *numbers])
     return text.getvalue()
 
 
@@ -147,9 +131,8 @@ def score_text(result: Result, by: str) -> str:
     """Write the mean ± its standard error."""
     figures = result.metrics.get(result.ranked_by, {})
     mean, stderr = figures.get(by), figures.get(f"{by}_stderr")
-    return (
-        "-" if mean is None else f"{mean:.4g}" + ("" if stderr is None else f" ± {float(f'{stderr:.2g}'):g}")
-    )
+    error = "" if stderr is None else f" ± {float(f'{stderr:.2g}'):g}"
+    return "-" if mean is None else f"{mean:.4g}{error}"
 
 
 def _badness(result: Result, by: str) -> float:

@@ -40,13 +40,10 @@ def _grew(candidate: Candidate, ranking: Ranking) -> bool:
 
 
 def _panel(axes: Axes, rankings: Sequence[Ranking]) -> None:
-    columns, generator, first = (
-        [scores_of(ranking) for ranking in rankings],
-        np.random.default_rng(0),
-        rankings[0],
-    )
+    generator, first = np.random.default_rng(0), rankings[0]
     labels = []
-    for number, (ranking, scores) in enumerate(zip(rankings, columns, strict=True)):
+    for number, ranking in enumerate(rankings):
+        scores = scores_of(ranking)
         x, lost = number + generator.uniform(-_JITTER, _JITTER, len(scores)), np.isnan(scores)
         axes.plot(x[~lost], scores[~lost], "o", color=f"C{number}", fillstyle="none", markersize=5)
         mark_diverged(axes, x[lost], number, on_top=first.lower)
@@ -54,8 +51,4 @@ def _panel(axes: Axes, rankings: Sequence[Ranking]) -> None:
         labels.append("\n".join(filter(None, lines)))
     axes.margins(y=0.12)
     axes.set_xticks(range(len(labels)), labels, fontsize="small", rotation=45 if len(labels) > 3 else 0)
-    axes.set(
-        title=first.subject,
-        ylabel=f"{first.metric} ({first.by})",
-        xlim=(-0.5, len(labels) - 0.5),
-    )
+    axes.set(title=first.subject, ylabel=f"{first.metric} ({first.by})", xlim=(-0.5, len(labels) - 0.5))

@@ -63,7 +63,7 @@ def summarise(run: Run) -> RunSummary:
         "Diagnoses": ", ".join(found.kind.replace("_", " ") for found in examine(readings)),
     }
     own = [row for row in readings.rows if row.get("learner") == learner]
-    metrics = {"Return": "return", "Entropy": f"{run.experiment['algorithm']}/entropy"}
+    metrics = {"Return": "return", "Entropy": f"{readings.algorithm}/entropy"}
     drawn: dict[str, Sequence[Sequence[float]]] = {
         "Exploitability": readings.exploitabilities,
         "Rating": rating,

@@ -48,7 +48,7 @@ Points = list[tuple[float, float]]
 
 def strength(readings: Readings) -> list[Panel | None]:
     learners = [name for name in readings.status.learners if readings.evaluated(name, "rating")]
-    named = {name: "mixture" if readings.is_psro else name for name in learners[:MOST_SERIES]}
+    named = {name: "mixture" if readings.delivers_mixture else name for name in learners[:MOST_SERIES]}
     scores = (
         series(_label(label if len(named) > 1 else "", wording.short_name(bot)), points)
         for name, label in named.items()
@@ -81,9 +81,8 @@ def strength(readings: Readings) -> list[Panel | None]:
 
 def exploitability_scale(readings: Readings) -> str:
     random = readings.random_exploitability
-    return "An equilibrium has 0" + (
-        "." if random is None else f", and random play {abs(round(random, 6)):.3g}."
-    )
+    also = "" if random is None else f", and random play {abs(round(random, 6)):.3g}"
+    return f"An equilibrium has 0{also}."
 
 
 def ratings(readings: Readings, learner: str) -> list[tuple[int, float, float, float]]:
@@ -108,11 +107,8 @@ def training(readings: Readings) -> list[Panel | None]:
         title, axis = _CHARTS.get(chart, (chart, {}))
         curves = dict(islice(charts[chart].items(), MOST_SERIES))
         if chart != "truncated" or any(value for points in curves.values() for _, value in points):
-            note = (
-                f"The first {len(curves)} of {len(charts[chart])}."
-                if len(charts[chart]) > len(curves)
-                else ""
-            )
+            total = len(charts[chart])
+            note = f"The first {len(curves)} of {total}." if total > len(curves) else ""
             drawn = (series(name, smoothed(each)) for name, each in curves.items())
             panels.append(lines(title, drawn, note, **axis))
     return panels

@@ -41,7 +41,7 @@ def lines(title: str, curves: Iterable[Series | None], note: str = "", **axis: A
     `named` keeps the legend when there is only one curve.
     """
     drawn = [curve for curve in curves if curve and any(y is not None for y in curve["y"])]
-    return {"kind": "lines", "title": title, "note": note, "series": drawn, **axis} if drawn else None
+    return _panel("lines", title, note, series=drawn, **axis) if drawn else None
 
 
 def stack(
@@ -57,26 +57,19 @@ def stack(
         for name in sorted(names, key=lambda name: ages.get(name, 2))
     ]
     steps = [steps for steps, _ in history]
-    return {"kind": "stack", "title": title, "note": note, "x": steps, "bands": bands} if bands else None
+    return _panel("stack", title, note, x=steps, bands=bands) if bands else None
 
 
 def table(title: str, rows: Sequence[Mapping[str, Cell]], note: str = "") -> Panel | None:
     """Make a table from rows by column name. A column that is empty throughout is left out."""
-    columns = [
-        name
-        for name in dict.fromkeys(name for row in rows for name in row)
-        if any(row.get(name) for row in rows)
-    ]
+    names = dict.fromkeys(name for row in rows for name in row)
+    columns = [name for name in names if any(row.get(name) for row in rows)]
     cells = [[row.get(name, "") for name in columns] for row in rows]
-    return (
-        {"kind": "table", "title": title, "note": note, "columns": columns, "rows": cells} if rows else None
-    )
+    return _panel("table", title, note, columns=columns, rows=cells) if rows else None
 
 
 def facts(title: str, entries: Mapping[str, str], note: str = "") -> Panel | None:
-    return (
-        {"kind": "facts", "title": title, "note": note, "entries": list(entries.items())} if entries else None
-    )
+    return _panel("facts", title, note, entries=list(entries.items())) if entries else None
 
 
 def sections(panels: Mapping[str, Iterable[Panel | None]]) -> list[dict[str, Any]]:
@@ -88,3 +81,7 @@ def sections(panels: Mapping[str, Iterable[Panel | None]]) -> list[dict[str, Any
 def notice(title: str, text: str, command: str = "", *, is_fault: bool = False) -> Notice:
     """Make a notice, in which each line is a paragraph. A fault is red, whatever the state of the page."""
     return {"title": title, "text": text, "command": command, "is_fault": is_fault}
+
+
+def _panel(kind: str, title: str, note: str, **content: Any) -> Panel:
+    return {"kind": kind, "title": title, "note": note, **content}

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
 
 import numpy as np
 
@@ -28,9 +27,11 @@ def population(readings: Readings) -> list[Panel | None]:
     }
     if readings.is_psro:
         results = crosstable.from_payoffs(run) if run.members else None
-        weights = _mixtures(readings)
     else:
         results = crosstable.from_pairings(run.members, run.pairings)
+    if readings.delivers_mixture:
+        weights = _mixtures(readings)
+    else:
         is_duel = readings.spec is not None and readings.spec.num_teams == 2
         weights = _equilibria(results, fits[sides[0]], readings.score_spread) if results and is_duel else []
     return [
@@ -68,13 +69,11 @@ def _heat_map(results: Crosstable, readings: Readings) -> Panel | None:
 
 
 def _mixtures(readings: Readings) -> list[Panel | None]:
-    """Show the weights that a PSRO run chose, for each side."""
+    """Show the weights that the scheme chose, for each side."""
     scheme, sides = readings.scheme, crosstable.by_side(readings.run)
-    is_nash = "nash" in scheme["solver"] and scheme["kind"] != "anytime"
-    title, note = (
-        "Meta-Nash weights" if is_nash else "Meta-strategy",
-        "Each member's share of the run's answer.",
-    )
+    is_nash = "nash" in scheme.get("solver", "") and scheme["kind"] != "anytime"
+    title = "Meta-Nash weights" if is_nash else "Meta-strategy"
+    note = "Each member's share of the run's answer."
     panels = []
     for side, groups in sides.items():
         labels = {member.number: group.label for group in groups for member in group.members}
@@ -112,34 +111,26 @@ def _opponents(readings: Readings) -> list[Panel | None]:
         f"@{member.number}": group.label for groups in sides for group in groups for member in group.members
     }
     ages = {label: age for groups in sides for label, age in _ages(groups).items()}
-    return [
-        stack(
-            f"Whom {name if len(readings.status.learners) > 1 else 'the learner'} is playing",
-            "Each opponent's share of its training games, as it stood at each evaluation.",
-            [
-                (
-                    steps,
-                    _pooled(
-                        (labels.get(who) or _opponent(who, name), share) for who, share in shares.items()
-                    ),
-                )
-                for steps, shares in readings.evaluated(name, "opponents")
-                if steps <= readings.status.steps
-            ],
-            ages,
-        )
-        for name in learners[:_MOST_SIDES]
-    ]
+    panels = []
+    for name in learners[:_MOST_SIDES]:
+        history: Shares = [
+            (steps, _pooled((labels.get(who) or _opponent(who, name), part) for who, part in shares.items()))
+            for steps, shares in readings.evaluated(name, "opponents")
+            if steps <= readings.status.steps
+        ]
+        title = f"Whom {name if len(readings.status.learners) > 1 else 'the learner'} is playing"
+        note = "Each opponent's share of its training games, as it stood at each evaluation."
+        panels.append(stack(title, note, history, ages))
+    return panels
 
 
 def _active(readings: Readings) -> Panel | None:
     rows: list[dict[str, Cell]] = []
     for name, learner in readings.status.learners.items():
-        latest: dict[str, Any] = next(
-            (shares for _, shares in readings.evaluated(name, "opponents")[-1:]), {}
-        )
+        history = readings.evaluated(name, "opponents")
+        latest = history[-1][1] if history else {}
         most = sorted(latest, key=lambda who: -latest[who])[:3]
-        ratings = [] if readings.is_psro else curves.ratings(readings, name)  # PSRO rates only its mixture.
+        ratings = [] if readings.delivers_mixture else curves.ratings(readings, name)
         rows.append(
             {
                 "Learner": name,
@@ -169,9 +160,8 @@ def _frozen(readings: Readings, fits: Mapping[int, bradley_terry.Fit]) -> Panel 
             "Weight": {"text": f"{weight:.1%}", "share": weight} if weight else "",
         }
 
-    shown = sorted(members, key=lambda m: (weights.get(m.number, 0.0), m.number), reverse=True)[
-        :_MOST_MEMBERS
-    ]
+    ordered = sorted(members, key=lambda each: (weights.get(each.number, 0.0), each.number), reverse=True)
+    shown = ordered[:_MOST_MEMBERS]
     order = "heaviest" if weights else "newest"
     part = f"The {len(shown)} {order} of {len(members):,}. " if len(shown) < len(members) else ""
     apart = "Each side has its own ratings and weights." if has_sides else ""

@@ -1,40 +1,39 @@
 """The page for one run."""
 
+import math
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
+from sparring.experiments.documents import dotted
 from sparring.reporting import wording
 from sparring.reporting.diagnoses.checks import examine
 from sparring.reporting.readings import Readings
 from sparring.reporting.views import curves
-from sparring.reporting.views.panels import Cell, Notice, Page, Panel, facts, notice, sections, table
+from sparring.reporting.views.panels import Cell, Notice, Page, Panel, Tile, facts, notice, sections, table
 from sparring.reporting.views.population import population
-from sparring.reporting.views.tiles import tiles
 from sparring.runs.folder import Damage
+from sparring.runs.records import Rating
 from sparring.runs.run import Run
 from sparring.sweeps.setting import spell
 
+_MOST_BOTS = 3
 _ALGORITHMS = {"ppo", "dqn", "sac", "mixing"}
 
 
 def run_page(run: Run, verified: Sequence[Damage] = ()) -> Page:
     readings = Readings(run, verified)
     status, experiment, has_data = readings.status, run.experiment, bool(readings.rows)
-    scheme = readings.scheme["kind"].replace("_", "-")
+    scheme = readings.scheme.get("factory") or readings.scheme["kind"].replace("_", "-")
+    names = map(wording.short_name, (status.game, scheme, experiment["algorithm"]))
     return {
         "title": run.path.resolve().name,
-        "subtitle": [
-            wording.short_name(status.game),
-            scheme,
-            experiment["algorithm"],
-            f"seed {experiment['seed']}",
-        ],
+        "subtitle": [*names, f"seed {experiment['seed']}"],
         "state": state(readings),
         "progress": {"share": readings.steps / status.budget, "text": _progress(readings)},
         "notices": list(_notices(readings)),
-        "tiles": list(tiles(readings)) if has_data else [],
+        "tiles": list(_tiles(readings)) if has_data else [],
         "diagnoses": [asdict(diagnosis) for diagnosis in examine(readings)],
         "axis": {"end": readings.steps, "stages": _stages(readings)},
         "sections": sections(
@@ -43,7 +42,7 @@ def run_page(run: Run, verified: Sequence[Damage] = ()) -> Page:
                 "Population": population(readings) if has_data else [],
                 "Workers": _workers(run.activity()),
                 "Training": curves.training(readings),
-                "Setup": _setup(run),
+                "Setup": _setup(run, readings.algorithm),
             }
         ),
     }
@@ -62,9 +61,8 @@ def _progress(readings: Readings) -> str:
     if len(readings.run.experiment["stages"]) > 1 and status.stage:
         parts.append(f"stage {status.stage}")
     if status.state == "training" and status.steps_per_second:
-        parts.append(
-            f"{wording.duration(max(0, status.budget - readings.steps) / status.steps_per_second)} left"
-        )
+        seconds = max(0, status.budget - readings.steps) / status.steps_per_second
+        parts.append(f"{wording.duration(seconds)} left")
     return ", ".join(parts)
 
 
@@ -86,9 +84,8 @@ def _notices(readings: Readings) -> Iterator[Notice]:
 def _damage(readings: Readings) -> Notice:
     lines = wording.first_few(readings.damage)
     lines.append("This page shows what could be read. This command verifies every file:")
-    return notice(
-        "This run is damaged", "\n".join(lines), shlex.join(["sparring", "check", readings.status.run])
-    )
+    command = shlex.join(["sparring", "check", readings.status.run])
+    return notice("This run is damaged", "\n".join(lines), command)
 
 
 def _stages(readings: Readings) -> list[tuple[int, str]]:
@@ -118,22 +115,49 @@ def _workers(activity: Mapping[str, Any] | None) -> list[Panel | None]:
     ]
 
 
-def _setup(run: Run) -> list[Panel | None]:
-    manifest, algorithm = run.manifest, run.experiment["algorithm"]
+def _setup(run: Run, algorithm: str) -> list[Panel | None]:
+    manifest = run.manifest
     settings = {key: value for key, value in run.experiment.items() if key not in _ALGORITHMS - {algorithm}}
+    flat = dotted(settings, in_lists=True)
+    shown = {key: spell(value) for key, value in flat.items() if value not in (None, [], {})}
     created = manifest.created.replace("T", " ")
     origin = {"seed": run.experiment["seed"], "created": created, "threads": manifest.threads}
     return [
-        facts("Settings", dict(_flattened(settings)), "Resolved, with the keys that --set takes."),
+        facts("Settings", shown, "Resolved, with the keys that --set takes."),
         facts("Seed and versions", {key: str(value) for key, value in (origin | manifest.versions).items()}),
     ]
 
 
-def _flattened(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
-    for key, value in settings.items():
-        if isinstance(value, list) and any(isinstance(each, dict) for each in value):
-            value = dict(enumerate(value))
-        if isinstance(value, dict):
-            yield from _flattened(value, f"{prefix}{key}.")
-        elif value is not None and value != []:
-            yield f"{prefix}{key}", spell(value)
+def _tiles(readings: Readings) -> Iterator[Tile]:
+    """Yield the figures at the top of the page, the surest first."""
+    status, learner = readings.status, next(iter(readings.status.learners), "")
+    if (exploitability := readings.exploitability) is not None:
+        yield Tile("Exploitability", f"{exploitability:.3g}", note=curves.exploitability_scale(readings))
+    for _, value, low, high in curves.ratings(readings, learner)[-1:]:
+        whose = (
+            f" of {learner}" if len(readings.status.learners) > 1 and not readings.delivers_mixture else ""
+        )
+        doubt = _doubt(readings, learner, Rating(value=value, low=low, high=high))
+        yield Tile(f"Rating{whose}", str(round(value)), f"± {(high - low) / 2:.0f}", doubt)
+    for index, (bot, points) in enumerate(list(curves.bot_scores(readings, learner).items())[-_MOST_BOTS:]):
+        note = "" if index else readings.score_counts
+        yield Tile(f"Against {wording.short_name(bot)}", f"{points[-1][1]:.2f}", note=note)
+    yield Tile("Population", f"{status.population_size:,}", "frozen")
+    if status.steps_per_second:
+        yield Tile("Speed", wording.amount(status.steps_per_second), "steps/s")
+    yield Tile("Time", wording.duration(max(status.seconds, readings.rows[-1].get("seconds", 0))))
+
+
+def _doubt(readings: Readings, learner: str, rating: Rating) -> str:
+    """Say so if the rating's interval shows no gain on the random bot, or on the first weights."""
+    if doubt := wording.doubt(rating.low, rating.high):
+        is_sound = readings.exploitability is not None and readings.exploitability <= readings.good_enough
+        excuse = ", which an equilibrium need not be" if is_sound and rating.high >= 0 else ""
+        return f"{doubt.capitalize()}{excuse}."
+    founders = (each for each in readings.run.members if each.learner == learner and not each.steps)
+    founder = next((each for each in founders if each.rated), None)
+    if founder is None or readings.delivers_mixture or not (first := readings.run.rating(founder.number)):
+        return ""
+    chance = math.hypot(rating.high - rating.value, first.high - first.value)
+    shown = wording.rating(first.value, first.low, first.high)
+    return f"Not clearly above its first weights, at {shown}." if rating.value - first.value <= chance else ""

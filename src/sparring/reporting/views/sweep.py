@@ -1,22 +1,52 @@
-"""The page for one sweep. Its figures and its verdicts are those of `results`."""
+"""The page for one sweep. Its figures and its verdicts are those of `results`, and it needs no JAX."""
 
 import posixpath
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from sparring.reporting.plots import tables
 from sparring.reporting.views.comparison import Comparison, Listed
 from sparring.reporting.views.panels import Cell, Notice, Page, Panel, Tile, notice, sections, table
 from sparring.reporting.wording import counted, first_few
+from sparring.sweeps.candidates import read_candidates
+from sparring.sweeps.ranking import Criterion, Ranking, rank
 from sparring.sweeps.setting import ID_LENGTH, label, spell
-from sparring.sweeps.tables import Result
+from sparring.sweeps.tables import Result, results_of
 
 Overview = Mapping[str, Any]
-"""An overview is what `overview.overview` returns."""
 
 _ID = f"-[0-9a-f]{{{ID_LENGTH}}}(?=/)"
+
+
+def overview(path: Path, top: int = 5) -> dict[str, Any]:
+    """Sum up what the latest launch of each file asked for: its progress, and its `top` settings by area.
+
+    `runs`, `finished`, `diverged` and `failed` count the runs that were asked for, and the finished include
+    the diverged. `further` counts other finished seeds of those settings, which the figures include.
+    `folders` are the current settings' folders, and every run outside them is outdated. `outdated` counts the
+    settings that were asked for and are not current, as after an edit of `sources`.
+    """
+    candidates = [each for each in read_candidates([path], repeatedly=True) if each.asked]
+    rankings = rank(candidates, Criterion())
+    results = [results_of(ranking) for ranking in rankings]
+    finished = sum(each.planned(each.stored.finished) for each in candidates)
+    return {
+        "settings": len(candidates),
+        "runs": sum(each.plan.runs for each in candidates),
+        "finished": finished,
+        "further": sum(len(each.stored.finished) for each in candidates) - finished,
+        "diverged": sum(each.planned(each.stored.diverged) for each in candidates),
+        "failed": sum(each.planned(each.stored.failed) for each in candidates),
+        "tables": [_table(ranking, rows, top) for ranking, rows in zip(rankings, results, strict=True)],
+        "failures": [each for rows in results for each in rows if each.failed],
+        "folders": {path for each in candidates if each.current for path in each.folder.paths},
+        "outdated": sum(each.fault is not None for each in candidates),
+        "sources": {Path(name) for each in candidates for name in each.setting.files or ()},
+        "damaged": sorted({file for each in candidates for file in each.stored.damaged}),
+    }
 
 
 def sweep_page(title: str, overview: Overview, runs: Comparison) -> Page:
@@ -114,3 +144,14 @@ def _briefly_named(runs: Sequence[Listed]) -> list[Listed]:
         replace(run, name=re.sub(f"^{shared}/" + ("" if run.is_outdated else f"|{_ID}"), "", run.name))
         for run in runs
     ]
+
+
+def _table(ranking: Ranking, results: list[Result], top: int) -> dict[str, Any]:
+    by_index = {each.index: each for each in results}
+    return {
+        "title": ranking.title,
+        "metric": ranking.metric,
+        "lower_is_better": ranking.lower,
+        "undecided": ranking.undecided,
+        "top": [by_index[each.setting.index] for each in ranking.ordered()[:top]],
+    }
