@@ -36,12 +36,17 @@ def check(
     game_args: Mapping[str, Any] | None = None,
     trust: bool = False,
 ) -> GameReport | dict[str, Any]:
-    """Play a game at random and report its faults, or resolve an experiment without training it.
+    """Look for faults in a game, a run or a policy, or show how a file is read. Nothing is trained.
 
-    A name that is both a game and a preset means the game, unless `game` or `overrides` is given.
-    For an ML-Agents file, the experiment has the further key `notes`.
-    Code that a file names is not imported without `trust`. It is listed under the further key `code`.
-    For a sweep it gives the settings by index, and for a cluster file the flags of `sbatch`.
+    A game is opened with `game_args` and played at random, at most `games` times from `seed`, and the result
+    is a report of its faults. A name that is both a game and a preset means the game, unless `game` or
+    `overrides` is given.
+
+    An experiment is returned with every default decided, after `game`, `behavior` and `overrides` have been
+    applied as by `train`. Code that a file names is imported only with `trust`, and is otherwise listed under
+    the further key `code`. An ML-Agents file has the further key `notes`. For a sweep the result lists the
+    settings by index, and for a cluster file it has the flags of `sbatch`.
+
     A run or a policy is described if it is whole. Otherwise the error names every damaged file.
     """
     if isinstance(target, str | os.PathLike) and _is_stored(name := os.fspath(target)):

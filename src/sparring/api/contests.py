@@ -26,7 +26,14 @@ def match(
     game_args: Mapping[str, Any] | None = None,
     trust: bool = False,
 ) -> MatchResult:
-    """Play two policies against each other, with seats rotated. The result is the first one's."""
+    """Play `games` games between two policies with their seats rotated, and return the first one's result.
+
+    `game` is a game, or a run or an experiment file that describes one, and `game_args` changes the arguments
+    of its constructor. Each policy is a run, a member such as `"RUN@best"`, a policy file, an open `Policy`
+    or a bot, which may be a Python object. `seed` seeds the games and the players. With `greedy`, networks
+    take their likeliest action and do not sample. `trust` lets a run or a policy import the code that it
+    names.
+    """
     games, seed = whole_number("games", games, 1, MOST_GAMES), whole_number("seed", seed, 0)
     opened, (one, other), _ = open_contest(game, [first, second], game_args, trust)
     return contests.match(opened, one, other, games, seed, greedy)
@@ -42,7 +49,10 @@ def tournament(
     game_args: Mapping[str, Any] | None = None,
     trust: bool = False,
 ) -> TournamentResult:
-    """Play `games` games between every two policies, and rate them. `RUN@all` stands for all its members."""
+    """Play `games` games between every two policies, and return their ratings and their table of scores.
+
+    `"RUN@all"` stands for all the members of a run. The other arguments are as for `match`.
+    """
     given = [policies] if isinstance(policies, str) else policies
     named = [each for policy in given for each in _expanded(policy)]
     if len(named) < 2:

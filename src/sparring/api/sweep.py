@@ -52,9 +52,16 @@ def sweep(
     progress: bool = True,
     trust: bool = False,
 ) -> SweepStatus:
-    """Run what `out` lacks of every setting with `runs` seeds: here, in `workers`, on Ray or on SLURM.
+    """Run every setting of these experiment files with `runs` seeds, leaving out what `out` already has.
 
-    With a cluster file it returns once the jobs are queued, unless `wait` is given.
+    The seeds start at `seed`, or at the file's own. `index` runs only that setting. `game`, `behavior`,
+    `overrides`, `progress` and `trust` are as for `train`.
+
+    The runs are done in this process, or in `workers` processes, or on the Ray cluster at `ray`, and each
+    worker has the share `gpus` of a GPU. With `slurm`, which is a cluster file or its keys, they are
+    submitted as job arrays, and the call returns once those are queued, or with `wait` once they have ended.
+    `dry_run` lists the jobs and writes nothing. The result counts the runs that are finished, failed and
+    queued.
     """
     runs, folder = whole_number("runs", runs, 1), SweepFolder(Path(out).expanduser().absolute())
     seed = None if seed is None else whole_number("seed", seed, 0, 2**63 - MAX_RUNS)
@@ -82,7 +89,7 @@ def sweep(
 
 
 def is_sweep(target: Any, overrides: Mapping[str, Any] | None) -> TypeGuard[Source]:
-    """Whether `check_sweep` is the one to read it: a sweep, a prediction experiment or a cluster file."""
+    """Tell whether this is for `check_sweep`: a sweep, a prediction experiment or a cluster file."""
     if not isinstance(target, str | os.PathLike | Mapping):
         return False
     try:
@@ -95,7 +102,7 @@ def is_sweep(target: Any, overrides: Mapping[str, Any] | None) -> TypeGuard[Sour
 def check_sweep(
     target: Source, overrides: Mapping[str, Any], game: object, behavior: str | None, trust: bool
 ) -> dict[str, Any]:
-    """A sweep's settings by index, and how its file was read; or what a cluster file asks of SLURM.
+    """Describe a sweep's settings and how its file was read, or what a cluster file asks of SLURM.
 
     Without `trust`, code that the file names is listed under `code` and not run, and the settings have no id.
     """
@@ -136,7 +143,7 @@ def check_sweep(
 def _train_or_resume(
     experiment: dict[str, Any], folder: Path, should_stop: ShouldStop, *, trust: bool
 ) -> None:
-    """The launch has checked the code that the experiment names. A copied run may name other code."""
+    """Train one run. The launch has checked its code, but a run that was copied here may name other code."""
     from sparring.api.train import resume, train
 
     stopper = SimpleNamespace(on_update=lambda _: (folder / STOP).touch() if should_stop() else None)

@@ -64,11 +64,20 @@ def train(
     progress: bool = True,
     trust: bool = False,
 ) -> Run:
-    """Start a run from a file, a preset, a game's name or a dict, in a folder that is new or empty.
+    """Train an experiment, which is a file, a preset, a game's name or a dict, and return its `Run`.
 
-    `overrides` maps dotted keys to values. `seconds` stops the run early and changes no schedule.
-    With `workers` or `ray`, learners and `evaluators` run at once, each learner's worker with `cpus` and
-    `gpus`. One is replaced after `silence` seconds without a sign of life, or `job_timeout` on one job.
+    The run goes into `out`, which must be new or empty, or else into a new folder under `runs`. `seed`,
+    `steps` and `game` replace the experiment's own, and `overrides` maps any dotted keys to values. Wherever
+    `python:FILE:NAME` goes, a class, a function or an instance may be given directly. `behavior` chooses one
+    behaviour of an ML-Agents file. `seconds` saves and stops the run early, and changes no schedule.
+    `callbacks` are told what happens, as `Callback` describes, and `progress` shows it on standard error.
+    `trust` lets the file import any code that it names.
+
+    With `workers` processes, or on the Ray cluster at `ray`, learners and `evaluators` run at once. Each
+    worker that trains has `cpus` and `gpus`. A worker is replaced after `silence` seconds without a sign of
+    life, or after `job_timeout` seconds on one job.
+
+    After Ctrl-C or SIGTERM the run is saved, and `Interrupted` is raised.
     """
     where = WorkerOptions(workers, evaluators, ray, cpus, gpus, silence, job_timeout)
     limit = time_limit("seconds", seconds)
@@ -108,12 +117,13 @@ def resume(
     trust: bool = False,
     objects: Objects = (),
 ) -> Run:
-    """Go on from the last checkpoint, or from the end of a `stage`, to a total of `steps`.
+    """Go on training from a run's last checkpoint, or from the end of a `stage`, and return the `Run`.
 
-    A larger total stretches the schedules. With `out`, a copy goes on and the run itself stays as it is;
-    once the user's code or data has changed, only a copy can. The workers are as for `train`, and need
-    not be those that the run had before. `objects` gives again the classes, functions and instances that
-    `train` was given directly, which a new process does not have.
+    `steps` is a new budget, counted from the run's start, and a larger one stretches the schedules. With
+    `out`, a copy goes on and the run itself stays as it is. Once the user's code or data has changed, only a
+    copy can go on. `objects` gives again the classes, functions and instances that `train` was given
+    directly, which a new process does not have. The other arguments are as for `train`, and the workers need
+    not be those that the run had before.
     """
     where = WorkerOptions(workers, evaluators, ray, cpus, gpus, silence, job_timeout)
     limit, total = time_limit("seconds", seconds), None if steps is None else whole_number("steps", steps, 1)

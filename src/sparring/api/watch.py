@@ -32,26 +32,26 @@ MOST_STEPS = 5000
 class WatchResult:
     path: str
     policies: list[str]
-    """By team."""
+    """The name of each team's policy."""
     steps: int
     result: str
-    """As the last frame states it."""
+    """The result as the last frame states it."""
     rank: list[int] | None
-    """By team, with 0 the best. None if the film stops before the game does."""
+    """Each team's rank, with 0 the best. It is None if the game was stopped before its end."""
     utility: list[float] | None
-    """By seat."""
+    """Each seat's utility."""
 
 
 @dataclass(frozen=True)
 class PlayResult:
-    """The person's, over the games that were finished."""
+    """This is the person's record over the games that were finished."""
 
     games: int
     wins: int
     draws: int
     losses: int
     utility: float
-    """Summed, such as the chips won."""
+    """The sum of the utilities, such as the chips won."""
 
 
 def watch(
@@ -68,9 +68,10 @@ def watch(
     game_args: Mapping[str, Any] | None = None,
     trust: bool = False,
 ) -> WatchResult:
-    """Save one game as a GIF. The first policy takes the first team that it can, and the second the rest.
+    """Play one game, and save it to `out` as a GIF with `fps` steps a second. Only `force` replaces a file.
 
-    Without a second, the first plays them all.
+    The first policy takes the first team that it can play, and the second takes the rest. Without a second,
+    the first plays them all. A game is stopped after `steps` steps. The other arguments are as for `match`.
     """
     path = output_file(out, ".gif", force=force)
     if fps is not None and not 0.1 <= fps <= FASTEST:
@@ -111,9 +112,10 @@ def play(
     game_args: Mapping[str, Any] | None = None,
     trust: bool = False,
 ) -> PlayResult:
-    """Let a person play at the terminal, with the policy in every other seat.
+    """Let a person play `games` games at the terminal, with the policy in every other seat.
 
-    Without `seat`, the person moves on a seat after each game. Without `seed`, every deal is new.
+    `seat` is the person's, by name or by number from 0. Without it, the person moves on a seat after each
+    game. Without `seed`, every deal is new. The other arguments are as for `match`.
     """
     games = whole_number("games", games, 1)
     random = np.random.default_rng(None if seed is None else whole_number("seed", seed, 0))
@@ -138,7 +140,7 @@ def play(
 
 
 def _seats_on_offer(game: Game, opponent: Player, asked: int | str | None) -> list[int]:
-    """Those that a person can play, while the opponent fills the others."""
+    """Return the seats that a person can play while the opponent fills the others."""
     spec, names = game.spec, [seat.name for seat in game.spec.seats]
     if asked is None:
         seats = list(range(len(names)))
