@@ -19,6 +19,7 @@ from sparring.executors.contract import Resources, WorkerError
 from sparring.executors.pool import Pool, wait
 from sparring.plugins import call_factory, load_factory
 
+from toys.hosted_games import host
 from toys.pool_handlers import drain, gone, hang_once, obedient, ready_pids, run, signal_once, until
 
 
@@ -149,6 +150,19 @@ def test_files_and_their_neighbours_are_shipped(executor, tmp_path):
         assert run(pool, call_factory, reference).result == (7, str(folder / "game.py"))
     with pytest.raises(InputError, match=r"game\.py cannot be sent"):
         Pool(executor, "missing", 1, obedient, code=[reference])
+
+
+def test_a_worker_hands_the_shipped_code_on_to_a_hosted_games_workers(executor, tmp_path):
+    def start_game(reference):
+        with host(call_factory, reference, workers=1).batch(1) as batch:
+            return batch.workers, batch.reset(0).acting.shape
+
+    (file := tmp_path / "game.py").write_text("from toys.hosted_games import Pile")
+    reference = f"python:{file}:Pile"
+    with Pool(executor, "nested", 1, obedient, code=[reference]) as pool:
+        file.unlink()
+        finished = run(pool, start_game, reference)
+    assert (finished.error, finished.result) == (None, (1, (1, 2)))
 
 
 def test_gpus_are_divided_and_handed_on(monkeypatch, tmp_path):

@@ -1,4 +1,4 @@
-"""From `--workers`, `--ray` and their companions to the place where a run's jobs are done."""
+"""`--workers`, `--ray` and the options that go with them choose where a run's jobs are done."""
 
 import logging
 import math
@@ -23,7 +23,7 @@ _MOST_WORKERS = 4096
 
 @dataclass(frozen=True)
 class WorkerOptions:
-    """The arguments of `train` and `resume` that say where, checked before any work."""
+    """These arguments of `train` and `resume` say where jobs run. They are checked before any work."""
 
     workers: int | None = None
     evaluators: int | None = None

@@ -1,1 +1,1 @@
-"""Ratings and meta-strategies from results alone. NumPy and SciPy only."""
+"""This package computes ratings and meta-strategies from results alone, with NumPy and SciPy."""

@@ -1,4 +1,4 @@
-"""Ratings fitted to all results at once: i scores 1 / (1 + exp(r_j - r_i)) against j, on average.
+"""Ratings are fitted to all results at once: i scores 1 / (1 + exp(r_j - r_i)) against j, on average.
 
 **The prior** is flat wherever the games bound a rating, and one virtual draw wherever they do not.
 
@@ -26,7 +26,7 @@ from sparring.metagame.elo import ELO_PER_LOGIT, Z_95
 from sparring.metagame.scoring import mean_score, variance
 
 Result = tuple[Hashable, Hashable, float, float]
-"""The first player, the second, the first's points (a draw is a half), and the number of games."""
+"""A result has two players, the first one's points (a draw is a half), and the number of games."""
 
 _ANCHOR = 0
 _NEWTON_STEPS = 100
@@ -34,7 +34,7 @@ _TOLERANCE = 1e-5  # In logits, for a Newton step; the error that remains after 
 
 
 class _Matches(NamedTuple):
-    """One entry for each pair that has played, with the better scorer first."""
+    """The arrays have one entry for each pair that has played, with the better scorer first."""
 
     first: np.ndarray
     second: np.ndarray
@@ -48,17 +48,17 @@ class _Matches(NamedTuple):
         return logits[self.first] - logits[self.second]
 
     def loss(self, logits: np.ndarray) -> float:
-        """The negative log-likelihood."""
+        """Return the negative log-likelihood."""
         gaps = self.gaps(logits)
         return float(np.sum(self.games * np.logaddexp(0, gaps) - self.points * gaps))
 
     def surplus(self, logits: np.ndarray) -> np.ndarray:
-        """Each player's points less those expected: the gradient of the log-likelihood."""
+        """Return each player's points less those expected, which is the gradient of the log-likelihood."""
         excess = self.points - self.games * (1 + np.tanh(self.gaps(logits) / 2)) / 2
         return np.bincount(self.first, excess, len(logits)) - np.bincount(self.second, excess, len(logits))
 
     def information(self, logits: np.ndarray, pinned: np.ndarray) -> Any:
-        """The sparse Fisher information, a graph Laplacian. Pinned players get rows of the identity."""
+        """Return the Fisher information, a sparse graph Laplacian. Pinned players get identity rows."""
         from scipy.sparse import csr_array
 
         odds = np.exp(-np.abs(self.gaps(logits)))
@@ -73,7 +73,7 @@ class _Matches(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """Ratings on the Elo scale. It holds the anchor and every player linked to it by a chain of matches."""
+    """A fit rates, on the Elo scale, the anchor and every player linked to it by a chain of matches."""
 
     _numbers: dict[Hashable, int]
     _logits: np.ndarray
@@ -87,7 +87,7 @@ class Fit:
         return float(self._logits[self._numbers[player]] * ELO_PER_LOGIT)
 
     def interval(self, player: Hashable, z: float = Z_95) -> tuple[float, float]:
-        """Laplace's interval of z errors about the gap to the anchor. With draws it is on the wide side."""
+        """Return Laplace's interval of z errors about the gap to the anchor. Draws make it rather wide."""
         number, rating = self._numbers[player], self.rating(player)
         if number == _ANCHOR:
             return 0.0, 0.0
@@ -100,7 +100,7 @@ class Fit:
 
 
 class Dispersion(NamedTuple):
-    """How much scores vary, beside what wins and losses with the same means would (Wedderburn, 1974).
+    """Dispersion compares how much scores vary with wins and losses of equal means (Wedderburn, 1974).
 
     Scores by amounts, or against several teams, lie nearer their mean, so each game tells more. Both sums
     start at four games that were won or lost, so that a few equal scores close no interval.
@@ -114,11 +114,11 @@ class Dispersion(NamedTuple):
         return self.observed / self.binomial
 
     def scaled(self, factor: float) -> "Dispersion":
-        """After every score's distance from a half has been multiplied by this factor."""
+        """Return the dispersion once every score's distance from a half is multiplied by this factor."""
         return self._replace(observed=1 + (self.observed - 1) * factor**2)
 
     def including(self, scores: np.ndarray, home: np.ndarray) -> "Dispersion":
-        """With one more match. Draws count as if they were won or lost, since only some pairs draw often."""
+        """Add one match. Draws count as if they were won or lost, since only some pairs draw often."""
         mean = mean_score(scores)
         binomial = len(scores) * mean * (1 - mean)
         observed = binomial if np.isin(scores, (0, 0.5, 1)).all() else len(scores) * variance(scores, home)
@@ -161,7 +161,7 @@ def _tally(results: Iterable[Result], anchor: Hashable) -> tuple[list[Hashable],
 
 
 def _groups(matches: _Matches, size: int) -> np.ndarray:
-    """Each player's strongly connected component in the graph of who took points from whom."""
+    """Find each player's strongly connected component in the graph of who took points from whom."""
     from scipy.sparse import csr_array
     from scipy.sparse.csgraph import connected_components
 
@@ -172,7 +172,7 @@ def _groups(matches: _Matches, size: int) -> np.ndarray:
 
 
 def _maximise_likelihood(matches: _Matches, groups: np.ndarray) -> np.ndarray:
-    """Damped Newton steps on all groups at once, with the first player of each held at zero."""
+    """Take damped Newton steps on all groups at once, with the first player of each held at zero."""
     logits, pinned = np.zeros(len(groups)), np.zeros(len(groups), bool)
     pinned[np.unique(groups, return_index=True)[1]] = True
     loss = matches.loss(logits)
@@ -188,7 +188,7 @@ def _maximise_likelihood(matches: _Matches, groups: np.ndarray) -> np.ndarray:
 
 
 def _place_groups(sweeps: _Matches, groups: np.ndarray, logits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each group's offset (NaN if nothing links it to the anchor), and the sweeps that settled them.
+    """Find each group's offset (NaN if nothing links it to the anchor), and the sweeps that settled them.
 
     Starting from the anchor's group, those who swept a placed group go as low as they can, then those
     swept by one go as high as they can, and so on in turn.
@@ -207,7 +207,7 @@ def _place_groups(sweeps: _Matches, groups: np.ndarray, logits: np.ndarray) -> t
 def _longest_paths(
     heights: np.ndarray, last_arrows: np.ndarray, tails: np.ndarray, heads: np.ndarray, lengths: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Bellman-Ford on an acyclic graph: fill in each NaN height that a known one leads to, and its arrow."""
+    """Fill in each NaN height that a known one leads to, and its arrow, by Bellman-Ford without cycles."""
     heights, last_arrows, unknown = heights.copy(), last_arrows.copy(), np.isnan(heights[heads])
     while True:
         reached = heights[tails] + lengths

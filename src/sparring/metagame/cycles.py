@@ -1,4 +1,4 @@
-"""Cycles of policies that beat each other in turn, which no rating can express."""
+"""Policies may beat each other in a cycle, which no rating can express."""
 
 import numpy as np
 
@@ -6,7 +6,7 @@ from sparring.errors import InputError
 
 
 def find_cycles(scores: np.ndarray, margin: np.ndarray | float, limit: int = 5) -> list[tuple[int, ...]]:
-    """Cycles in which each policy scores above 0.5 + margin against the next, and the last against the first.
+    """Find the cycles in which each policy scores above 0.5 + margin against the next.
 
     `scores[i, j]` is i's score against j, or NaN if they have not played. A cycle is as strong as its
     narrowest win. Each win offers the strongest of the shortest cycles through it, so a cycle that only
@@ -43,7 +43,7 @@ def _on_a_cycle(beats: np.ndarray) -> np.ndarray:
 
 
 def _trace(walks: list[np.ndarray], winner: int, loser: int) -> tuple[int, ...]:
-    """The cycle made of this win and the best walk of the greatest length back to the winner."""
+    """Return the cycle made of this win and the best walk of the greatest length back to the winner."""
     cycle = [winner, loser]
     for rest in reversed(walks[:-1]):
         cycle.append(int(np.minimum(walks[0][cycle[-1]], rest[:, winner]).argmax()))

@@ -1,4 +1,4 @@
-"""Online Elo ratings, and the uncertainty of a match's score."""
+"""This module computes online Elo ratings, and the uncertainty of a match's score."""
 
 import math
 from collections.abc import Iterable
@@ -9,12 +9,12 @@ Z_95 = 1.959963984540054
 
 
 def expected_score(a: float, b: float) -> float:
-    """1 / (1 + 10^((b - a) / 400)), written with tanh so that no gap overflows."""
+    """Return 1 / (1 + 10^((b - a) / 400)), written with tanh so that no gap overflows."""
     return 0.5 + 0.5 * math.tanh((a - b) / (2 * ELO_PER_LOGIT))
 
 
 def update(rating: float, opponent: float, scores: Iterable[float], k: float) -> tuple[float, float]:
-    """Both ratings after these games. In each, the player takes k (score - expected) from the opponent."""
+    """Return both ratings after these games. Each moves k (score - expected) from opponent to player."""
     rating, opponent = float(rating), float(opponent)
     for score in scores:
         gain = k * (float(score) - expected_score(rating, opponent))
@@ -24,7 +24,7 @@ def update(rating: float, opponent: float, scores: Iterable[float], k: float) ->
 
 
 def score_interval(score: float, variance: float, games: float) -> tuple[float, float]:
-    """Wilson's 95% interval for the mean score s of n games, where one game's score has the variance v.
+    """Return Wilson's 95% interval for the mean score s of n games, each with the variance v.
 
     With c = z² / n it is (s + c / 2 ± sqrt(c v + c² / 4)) / (1 + c). For wins and losses alone, v is
     s (1 - s). The term c² / 4 keeps the interval open when all games end alike.

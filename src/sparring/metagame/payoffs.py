@@ -1,4 +1,4 @@
-"""The empirical game: what each policy gets against each other one."""
+"""The empirical game says what each policy gets against each other one."""
 
 from dataclasses import dataclass
 
@@ -24,12 +24,11 @@ class PayoffTable:
     def grow(self, size: int) -> None:
         if extra := size - len(self.mean):
             self.mean = np.pad(self.mean, (0, extra), constant_values=np.nan)
-            self.games, self.standard_error = (
-                np.pad(x, (0, extra)) for x in (self.games, self.standard_error)
-            )
+            self.games = np.pad(self.games, (0, extra))
+            self.standard_error = np.pad(self.standard_error, (0, extra))
 
     def missing(self, rows: np.ndarray, columns: np.ndarray) -> dict[int, np.ndarray]:
-        """For each policy, the opponents that it has yet to meet. A pair is listed once, under the busier."""
+        """List the opponents that each policy has yet to meet. A pair comes once, under the busier."""
         unknown = np.zeros(self.mean.shape, bool)
         unknown[np.ix_(rows, columns)] = np.isnan(self.mean[np.ix_(rows, columns)])
         unknown |= unknown.T
@@ -45,7 +44,7 @@ class PayoffTable:
             self.mean[place], self.games[place], self.standard_error[place] = mean, EXACT, 0.0
 
     def set_sampled(self, policy: int, opponent: int, own: np.ndarray, theirs: np.ndarray) -> None:
-        """From each side's utility in the same games. Against itself, a policy gets the mean of both."""
+        """Record each side's utilities in the same games. Against itself, a policy gets their mean."""
         if policy == opponent:
             own = theirs = (own + theirs) / 2
         for place, sample in (((opponent, policy), theirs), ((policy, opponent), own)):
@@ -53,7 +52,7 @@ class PayoffTable:
             self.standard_error[place] = sample.std(ddof=1) / np.sqrt(len(sample))
 
     def forget(self, policy: int) -> None:
-        """For a learner, whose weights have moved on."""
+        """Forget the payoffs of a learner, whose weights have moved on."""
         self.mean[policy] = self.mean[:, policy] = np.nan
         self.games[policy] = self.games[:, policy] = 0
 

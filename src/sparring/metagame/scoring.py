@@ -1,4 +1,4 @@
-"""From the end of a game to a score, which is 0.5 between equals. Ratings, matchmakers and gates read it.
+"""A finished game gets a score, which is 0.5 between equals. Ratings, matchmakers and gates read it.
 
 A team's *margin* over another runs from −1 to 1, and its score is (1 + its mean margin over all others) / 2.
 What the margin compares depends on the game:
@@ -30,7 +30,7 @@ _FEES = 0.25
 
 
 class Scores(NamedTuple):
-    """Finished games, from the side of each one's home team."""
+    """Scores describe finished games, from the side of each one's home team."""
 
     home: Int[np.ndarray, "N"]
     rank: Int[np.ndarray, "N P"]
@@ -54,21 +54,21 @@ class Scores(NamedTuple):
         return first & (first.sum(axis=1, keepdims=True) == 1)
 
     def record(self) -> tuple[int, int, int]:
-        """The games in which the home team was first alone, shared first place, and was not first."""
+        """Count the games in which the home team was first alone, shared first place, and was not first."""
         games = np.arange(len(self.home))
         wins, firsts = (int(each[games, self.home].sum()) for each in (self.winners, self._first))
         return wins, firsts - wins, len(games) - firsts
 
     def of_others(self, by_team: np.ndarray) -> np.ndarray:
-        """[N, P] as [N, O]."""
+        """Pick the other teams' values, which turns [N, P] into [N, O]."""
         return np.take_along_axis(by_team, self.others, axis=1)
 
     def against(self, chosen: Bool[np.ndarray, "N O"]) -> Float[np.ndarray, "_"]:
-        """The score against the chosen teams, for each game that has any."""
+        """Return the score against the chosen teams, for each game that has any."""
         return _mean_of_chosen(self.points, chosen)
 
     def tallies(self, chosen: Bool[np.ndarray, "N O"]) -> Float[np.ndarray, "_ 3"]:
-        """For each game with chosen teams: the mean margin won, the share drawn, and the mean margin lost."""
+        """Return the mean margin won, share drawn and mean margin lost in each game with chosen teams."""
         parts = self.margins.clip(0), self.margins == 0, (-self.margins).clip(0)
         return np.column_stack([_mean_of_chosen(part, chosen) for part in parts])
 
@@ -79,7 +79,7 @@ class Scores(NamedTuple):
 
 @dataclass(frozen=True)
 class Scoring:
-    """How one game is scored. By default it is by ranks."""
+    """A scoring says how one game is scored. By default it is by ranks."""
 
     stake: float | None = None
     """For amounts: the most by which a team's utility differs from the mean of all the teams'."""
@@ -94,7 +94,7 @@ class Scoring:
     def inferred(
         cls, spec: GameSpec, utility: Float[np.ndarray, "N S"], rank: Int[np.ndarray, "N P"]
     ) -> "Scoring":
-        """The scoring that suits these random games. A result that differs from the utilities stands."""
+        """Choose the scoring that suits these random games. A result unlike the utilities stands."""
         paid = team_means(spec.teams, utility.astype(float))
         if (_ranks(paid) != _ranks(-rank)).any():
             return cls()
@@ -106,7 +106,7 @@ class Scoring:
         return cls(baselines=tuple(zip(paid.mean(axis=0).tolist(), spreads.tolist(), strict=True)))
 
     def covering(self, spec: GameSpec, utility: Float[np.ndarray, "N S"]) -> "Scoring":
-        """With a stake that none of these games exceeds. Skilled play may win what random play never does."""
+        """Raise the stake to cover these games, since skilled play may win what random play never does."""
         largest = _largest_lead(team_means(spec.teams, utility.astype(float)))
         return Scoring(largest) if self.stake and largest > self.stake * (1 + _ROUNDING) else self
 
@@ -139,7 +139,7 @@ def mean_score(scores: Float[np.ndarray, "N"]) -> float:
 
 
 def variance(scores: Float[np.ndarray, "N"], home: Int[np.ndarray, "N"]) -> float:
-    """The variance of one game's score. Seats are rotated and not drawn, so their differences add none."""
+    """Return the variance of one game's score. Seats are rotated, so their differences add none."""
     _, seats, counts = np.unique(home, return_inverse=True, return_counts=True)
     if len(scores) <= len(counts):
         return float(scores.var())
@@ -148,18 +148,18 @@ def variance(scores: Float[np.ndarray, "N"], home: Int[np.ndarray, "N"]) -> floa
 
 
 def _mean_of_chosen(values: np.ndarray, chosen: Bool[np.ndarray, "N O"]) -> Float[np.ndarray, "_"]:
-    """The mean of each row's chosen values. Rows with none are left out."""
+    """Average each row's chosen values. Rows with none are left out."""
     counts = chosen.sum(axis=1)
     return (values * chosen).sum(axis=1)[counts > 0] / counts[counts > 0]
 
 
 def _ranks(paid: Float[np.ndarray, "N P"]) -> Int[np.ndarray, "N P"]:
-    """For each team, the number of teams that were paid more."""
+    """Count, for each team, the teams that were paid more."""
     return (paid[:, None, :] > paid[:, :, None]).sum(axis=2)
 
 
 def _add_up(totals: Float[np.ndarray, "N"], paid: Float[np.ndarray, "N P"]) -> bool:
-    """Whether the totals are constant, or nearly zero."""
+    """Say whether the totals are constant, or nearly zero."""
     largest = np.abs(paid).max()
     return bool(np.ptp(totals) <= _ROUNDING * largest or np.abs(totals).max() <= _FEES * largest)
 
@@ -169,6 +169,6 @@ def _largest_lead(paid: Float[np.ndarray, "N P"]) -> float:
 
 
 def _share_a_scale(spec: GameSpec, paid: Float[np.ndarray, "N P"]) -> bool:
-    """Whether the teams have the same roles, and none of them always earns more than another."""
+    """Say whether the teams have the same roles, and none of them always earns more than another."""
     lineups = {tuple(sorted(s.role for s in spec.seats if s.team == team)) for team in range(spec.num_teams)}
     return len(lineups) == 1 and not (paid[:, :, None] > paid[:, None, :]).all(axis=0).any()

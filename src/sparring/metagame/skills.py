@@ -1,4 +1,4 @@
-"""Team ratings by OpenSkill's Plackett-Luce model (Weng and Lin 2011): any line-ups, any number of teams."""
+"""OpenSkill's Plackett-Luce model (Weng and Lin 2011) rates any number of teams, with any line-ups."""
 
 from collections import defaultdict
 from collections.abc import Hashable, MutableMapping, Sequence
@@ -9,7 +9,7 @@ Player = TypeVar("Player", bound=Hashable)
 
 
 class Skill(NamedTuple):
-    """A belief about what a player adds to a team."""
+    """A skill is a belief about what a player adds to a team."""
 
     mu: float = 25.0
     sigma: float = 25 / 3

@@ -1,4 +1,4 @@
-"""Meta-solvers: from the payoffs between policies to a weight for each policy.
+"""A meta-solver turns the payoffs between policies into a weight for each policy.
 
 `nash` and `fictitious_play` take the row player's matrix of a zero-sum game. The others take any game:
 
@@ -25,7 +25,7 @@ _CORNER = 160  # Up to this many policies, one programme over all of them is the
 
 
 def nash(payoffs: ArrayLike, *, max_entropy: bool = False) -> tuple[np.ndarray, np.ndarray]:
-    """Row and column strategies that solve max_x min_y xᵀ A y, by linear programming.
+    """Find the row and column strategies that solve max_x min_y xᵀ A y, by linear programming.
 
     With `max_entropy` they are the unique equilibrium of greatest entropy, which shares weight equally
     between copies of a policy (Balduzzi et al., 2018).
@@ -39,7 +39,7 @@ def nash(payoffs: ArrayLike, *, max_entropy: bool = False) -> tuple[np.ndarray, 
 
 
 def fictitious_play(payoffs: ArrayLike, *, iterations: int = 20_000) -> tuple[np.ndarray, np.ndarray]:
-    """The average play of two players who each best-respond to the other's average, from uniform."""
+    """Average the play of two players who each best-respond to the other's average, from uniform."""
     matrix = _matrix(payoffs)
     row, column = (np.full(size, 1 / size) for size in matrix.shape)
     gains, losses = matrix @ column, row @ matrix
@@ -53,7 +53,7 @@ def fictitious_play(payoffs: ArrayLike, *, iterations: int = 20_000) -> tuple[np
 
 
 def uniform(payoffs: ArrayLike) -> np.ndarray | Strategies:
-    """Equal weights. As PSRO's meta-solver, this makes it fictitious play."""
+    """Weigh all policies equally. As PSRO's meta-solver, this makes it fictitious play."""
     game, symmetric = _game(payoffs)
     strategies = tuple(np.full(size, 1 / size) for size in game.shape[1:])
     return strategies[0] if symmetric else strategies
@@ -62,7 +62,7 @@ def uniform(payoffs: ArrayLike) -> np.ndarray | Strategies:
 def replicator(
     payoffs: ArrayLike, *, iterations: int = 5000, step: float = 0.05, exploration: float = 1e-6
 ) -> np.ndarray | Strategies:
-    """The time average of the replicator dynamics dx_i/dt = x_i (u_i - x·u), started from uniform.
+    """Average the replicator dynamics dx_i/dt = x_i (u_i - x·u) over time, starting from uniform.
 
     The dynamics circle an equilibrium of a zero-sum game, and it is their average that approaches it.
     Steps are taken in log x by the midpoint rule, since Euler's spirals outwards. Payoffs are scaled to a
@@ -83,7 +83,7 @@ def replicator(
 def alpha_rank(
     payoffs: ArrayLike, *, alpha: float = 100.0, population_size: int = 50
 ) -> np.ndarray | Strategies:
-    """Each population's marginal of `alpha_rank_profiles`."""
+    """Return each population's marginal of `alpha_rank_profiles`."""
     joint = alpha_rank_profiles(payoffs, alpha=alpha, population_size=population_size)
     if joint.ndim == 1:
         return joint
@@ -93,7 +93,7 @@ def alpha_rank(
 
 
 def alpha_rank_profiles(payoffs: ArrayLike, *, alpha: float = 100.0, population_size: int = 50) -> np.ndarray:
-    """The stationary distribution of α-rank's chain over pure profiles (Omidshafiei et al., 2019).
+    """Find the stationary distribution of α-rank's chain over pure profiles (Omidshafiei et al., 2019).
 
     One population at a time meets a mutant, which takes over with probability
     (1 - exp(-α Δ)) / (1 - exp(-m α Δ)), where Δ is its gain and m the population size. Within a single
@@ -140,7 +140,7 @@ def _matrix(payoffs: ArrayLike) -> np.ndarray:
 
 
 def _game(payoffs: ArrayLike) -> tuple[np.ndarray, bool]:
-    """One tensor for each player, and whether they are the two seats of a single population."""
+    """Return one tensor for each player, and whether they are the two seats of a single population."""
     game = _finite(payoffs)
     if game.ndim == 2 and game.shape[0] == game.shape[1]:
         return np.stack([game, game.T]), True
@@ -197,7 +197,7 @@ def _minimax(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
 
 
 def _most_even(advantages: np.ndarray) -> np.ndarray:
-    """The x of greatest entropy with xᵀB ≥ 0: softmax(B λ), for the λ ≥ 0 that minimises logsumexp(B λ).
+    """The x of greatest entropy with xᵀB ≥ 0 is softmax(B λ), for the λ ≥ 0 that minimises logsumexp(B λ).
 
     That minimum lies at infinity when a policy is in no equilibrium, so Newton's method is used: it
     shrinks such weights by a constant factor a step. Each step is a non-negative least-squares problem.
@@ -223,7 +223,7 @@ def _most_even(advantages: np.ndarray) -> np.ndarray:
 
 
 def _fitness(game: np.ndarray, strategies: Sequence[np.ndarray]) -> list[np.ndarray]:
-    """What each policy earns against the other populations, or against its own if there is no other."""
+    """Return what each policy earns against the other populations, or its own if there is no other."""
     if len(strategies) == 1:
         return [game[0] @ strategies[0]]
     return [
@@ -240,13 +240,13 @@ def _grow(
 
 
 def _gains(payoffs: np.ndarray, player: int) -> np.ndarray:
-    """[the others' policies..., i, j]: what the player gains by changing its own policy from i to j."""
+    """Return the player's gain from changing its policy from i to j, as [others' policies..., i, j]."""
     own_last = np.moveaxis(payoffs, player, -1)
     return own_last[..., None, :] - own_last[..., :, None]
 
 
 def _log_fixation(gains: np.ndarray, size: int) -> np.ndarray:
-    """log[(1 - exp(-g)) / (1 - exp(-m g))], using that a loss g is exp((m - 1) g) times as likely to fix."""
+    """Return log[(1 - exp(-g)) / (1 - exp(-m g))]. A loss g is exp((m - 1) g) times as likely to fix."""
     magnitude = np.maximum(np.abs(gains), 1e-300)
     return np.log(np.expm1(-magnitude) / np.expm1(-size * magnitude)) + (size - 1) * np.minimum(gains, 0.0)
 

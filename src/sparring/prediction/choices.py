@@ -59,7 +59,7 @@ class Features(Choice):
         "tiles": {"tilings": 2, "tiles": 4},
     }
 
-    kind: Literal["tabular", "inverted", "dependent", "clusters", "outer_clusters", "tiles"]
+    kind: Literal[*TAKES]  # type: ignore[valid-type]
     size: Size | None = None
     """Groups of states that share a random vector, and the length of that vector."""
     tilings: Annotated[Count, Field(le=16)] | None = None
@@ -86,7 +86,7 @@ class ProblemChoice(Choice):
     }
     CODE = "factory"
 
-    kind: Literal["random_walk", "baird", "boyan", "collision", "python"]
+    kind: Literal[*TAKES]  # type: ignore[valid-type]
     states: Annotated[Size, Field(ge=2)] | None = None
     """The length of the walk."""
     features: Features | None = None
@@ -131,24 +131,7 @@ class RuleChoice(Choice):
     }
     CODE = "function"
 
-    kind: Literal[
-        "td",
-        "vtrace",
-        "gtd2",
-        "tdc",
-        "tdrc",
-        "regularised_gtd2",
-        "tdc++",
-        "htd",
-        "vtrace_gtd2",
-        "etd",
-        "etdc",
-        "smoothed_tdc",
-        "linear_kernel",
-        "gaussian_kernel",
-        "lstd",
-        "python",
-    ]
+    kind: Literal[*TAKES]  # type: ignore[valid-type]
     lambda_: Fraction | None = Field(default=None, alias="lambda")
     """The decay of the eligibility trace."""
     ideal_h: bool | None = None
@@ -198,7 +181,7 @@ class StepSizeChoice(Choice):
         "adagrad_p_norm": {"p": 2.0},
     }
 
-    kind: Literal["constant", "adagrad", "amsgrad", "schedule", "secondary_adagrad", "adagrad_p_norm"]
+    kind: Literal[*TAKES]  # type: ignore[valid-type]
     momentum: Decay | None = None
     """The decay of the average direction."""
     curve: Decay | None = None
