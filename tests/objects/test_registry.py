@@ -188,6 +188,7 @@ def test_a_run_stores_no_pickle_and_the_command_says_why_it_cannot_go_on(run):
         ({"gate": {"kind": "python", "factory": EveryOther(), "args": {"asked": 1}}}, "takes no args"),
         ({"game": {"name": HostedNim(), "args": {"stones": 5}}}, "has no argument 'stones'"),
         ({"gate": EveryOther(threading.Lock())}, "EveryOther cannot be copied.*Give its class"),
+        ({"game": {"name": Nim, "args": {"stones": perfect}}}, "game.args.stones: .*functools.partial"),
         ({"gate": HostedNim()}, "with a method `opens`"),
         ({"game": lambda: 1 / 0}, r"ZeroDivisionError.*test_registry.py, line \d+"),
     ],

@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from pydantic_core import PydanticSerializationError, to_jsonable_python
+
 from sparring.errors import InputError, suggest
 from sparring.experiments.documents import Document, read_document
 from sparring.experiments.ml_agents.notes import Note
@@ -93,18 +95,29 @@ def open_source(source: Source) -> Origin:
     )
 
 
-def with_references(value: Any) -> Any:
-    """Put a reference in place of each object in an experiment or its overrides, but not under `args`."""
-    if isinstance(value, Hosted):
-        return value.settings.model_dump(exclude_defaults=True)
-    if registry.is_object(value):
-        return registry.refer(value)
+def with_references(value: Any, key: str = "") -> Any:
+    """Put a reference in place of each object in an experiment or its overrides. `key` is where it stands."""
     if isinstance(value, Mapping):
-        return {
-            with_references(key): item if "args" in map(fold, str(key).split(".")) else with_references(item)
-            for key, item in value.items()
-        }
-    return [with_references(item) for item in value] if isinstance(value, list | tuple) else value
+        return {with_references(name): with_references(item, f"{key}.{name}") for name, item in value.items()}
+    if isinstance(value, list) or type(value) is tuple:
+        return [with_references(item, key) for item in value]
+    if not registry.is_object(value):
+        return value
+    if any(fold(part).endswith("args") for part in key.split(".")):
+        return _as_argument(value, key[1:])
+    is_hosted = isinstance(value, Hosted)
+    return value.settings.model_dump(exclude_defaults=True) if is_hosted else registry.refer(value)
+
+
+def _as_argument(value: Any, key: str) -> Any:
+    try:
+        to_jsonable_python(value)
+    except PydanticSerializationError:
+        raise InputError(
+            f"{key}: a run stores its arguments as JSON, which cannot hold {value!r}. "
+            "Bind it to the factory with functools.partial."
+        ) from None
+    return value
 
 
 def _short_name(game: str) -> str:

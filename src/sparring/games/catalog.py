@@ -79,7 +79,9 @@ def settings_of(game: str | GameSettings | object) -> GameSettings:
     """Give the settings that open a game again, however it was given."""
     if isinstance(game, GameSettings | Hosted):
         return game.settings if isinstance(game, Hosted) else game
-    return GameSettings.model_validate(registry.refer(game) if registry.is_object(game) else game)
+    if not (isinstance(game, str) or registry.is_object(game)):
+        raise InputError(f"{game!r} is no game. Give a game's name, its class, its factory or an instance.")
+    return GameSettings(name=game if isinstance(game, str) else registry.refer(game))
 
 
 def is_open(game: object) -> bool:
