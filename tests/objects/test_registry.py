@@ -1,3 +1,4 @@
+import importlib
 import json
 import re
 import subprocess
@@ -10,6 +11,7 @@ import pytest
 import sparring
 from sparring import plugins
 from sparring.errors import InputError
+from sparring.executors.shipping import gather_sources
 from sparring.objects import registry
 
 from toys import notebook
@@ -205,7 +207,22 @@ def test_what_cannot_be_pickled_is_refused_before_there_is_a_run(tmp_path):
     assert not (tmp_path / "run").exists()
 
 
-def test_a_sweep_knows_each_object_again(tmp_path):
+def test_a_worker_gets_the_module_that_an_object_comes_from():
+    sources = gather_sources([registry.refer(perfect)])
+    assert sources.modules["toys.notebook"] == FOLDER / "notebook.py"
+
+
+def test_a_worker_gets_the_object_that_was_given_although_its_file_has_been_edited(tmp_path, monkeypatch):
+    (file := tmp_path / "edited_later.py").write_text("def size():\n    return 1")
+    monkeypatch.syspath_prepend(tmp_path)
+    size = importlib.import_module("edited_later").size
+    file.write_text("def size():\n    return 22")
+    (pickled,) = registry.pickled([registry.refer(size)]).values()
+    program = "import pickle, sys; print(pickle.load(sys.stdin.buffer).value())"
+    assert subprocess.check_output([sys.executable, "-c", program], input=pickled, cwd=tmp_path) == b"1\n"
+
+
+def test_a_sweep_knows_each_object_again():
     def ids(*gates):
         return [each["id"] for each in sparring.check(experiment(sweep={"gate": gates}))["settings"]]
 
