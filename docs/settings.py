@@ -43,12 +43,18 @@ def default(field: FieldInfo) -> str:
     return "`" + json.dumps(value).replace('"', "") + "`"
 
 
+def words_in(annotation: Any) -> list[str]:
+    if get_origin(annotation) is Literal:
+        return [f"`{word}`" for word in get_args(annotation)]
+    return [word for part in get_args(annotation) for word in words_in(part)]
+
+
 def choices(field: FieldInfo) -> str | None:
     """List the words that a field takes, unless its description names them all."""
-    words = [f"`{word}`" for word in get_args(field.annotation) if get_origin(field.annotation) is Literal]
-    if all(word in (field.description or "") for word in words):
+    words = words_in(field.annotation)
+    if len(words) < 2 or all(word in (field.description or "") for word in words):
         return None
-    return f"The choices are {', '.join(words[:-1])} and {words[-1]}."
+    return f"It can be {', '.join(words[:-1])} or {words[-1]}."
 
 
 def section(heading: str, model: type[BaseModel], note: str | None = None, prefix: str = "") -> Iterator[str]:

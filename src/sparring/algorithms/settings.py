@@ -18,16 +18,16 @@ if TYPE_CHECKING:
 
 
 class Schedule(Settings):
-    """A value that moves from `start` to `end` over the run's horizon. A plain number is a constant."""
+    """A schedule moves a value from `start` to `end` during the run. A plain number is a constant."""
 
     start: NonNegative
-    """The value at step 0."""
+    """This is the value at step 0."""
     end: NonNegative
-    """The value at the horizon, and after it."""
+    """This is the value when the move is over, and after that."""
     shape: Literal["linear", "cosine", "exponential"] = "linear"
-    """The path between them."""
+    """This is the path between the two."""
     over: Annotated[Fraction, Field(gt=0)] = 1.0
-    """The fraction of the horizon that the move takes."""
+    """The move takes this fraction of the run, or in PSRO of a response."""
 
     @model_validator(mode="before")
     @classmethod
@@ -65,12 +65,12 @@ class PlayingSettings(Settings):
     """The algorithm stores single decisions and learns from them again."""
 
     games: Count | Literal["auto"] = "auto"
-    """Games that run side by side. `auto` is 256 for a compiled game and 64 for a hosted one."""
+    """This many games run side by side. `auto` is 256 for a compiled game and 64 for a hosted one."""
     length: Annotated[Count, Field(ge=2)] = 32
-    """Steps of each game between updates. An update takes `games * length` steps."""
+    """An update plays this many steps of each game, and so takes `games * length` steps."""
     discount: Fraction | Literal["auto"] = "auto"
-    """Applied once for each of a seat's own decisions. `auto` is 1, but 0.99 for as long as at least half of
-    the learner's games have been truncated, unless they declare a result."""
+    """This applies once for each of a seat's own decisions. `auto` is 1, but 0.99 for as long as at least
+    half of the learner's games have been truncated, unless they declare a result."""
 
     @property
     def steps_per_update(self) -> int:
@@ -102,35 +102,35 @@ class PlayingSettings(Settings):
 
 
 class PPOSettings(PlayingSettings):
-    """Proximal policy optimisation (Schulman et al. 2017)."""
+    """These are the settings of proximal policy optimisation (Schulman et al. 2017)."""
 
     epochs: Count = 4
-    """Passes over an update's decisions."""
+    """An update makes this many passes over its decisions."""
     minibatch: Count = 512
-    """Decisions in a gradient step. With memory or messages, it is rounded to whole sequences or steps."""
+    """A gradient step uses this many decisions, in whole sequences or steps with memory or messages."""
     learning_rate: Schedule = _default(2e-3, 1e-4)
-    """Adam's step size."""
+    """This is Adam's step size."""
     entropy: Schedule | None = None
-    """Weight of the entropy bonus. By default it falls from 0.2 to 0.02, which keeps self-play from
-    settling on a few lines of play; with continuous actions, from 0.01 to 0."""
+    """This weighs the entropy bonus. By default it falls from 0.2 to 0.02, which keeps self-play from
+    settling on a few lines of play. With continuous actions it falls from 0.01 to 0."""
     clip: Schedule = _default(0.2, 0.2)
-    """How far from 1 the ratio of new to old probability is rewarded for moving."""
+    """The ratio of new to old probability is rewarded for moving at most this far from 1."""
     ratio: Literal["joint", "each"] = "joint"
-    """Clip the whole action's ratio, or else each dimension's or branch's, and average their losses."""
+    """PPO clips the `joint` action's ratio, or that of `each` dimension or branch and averages the losses."""
     mean_entropy: bool = False
-    """Average a Gaussian's entropy over its dimensions. Otherwise it is their sum, as for branches."""
+    """If this is true, a Gaussian's entropy is the mean over its dimensions, and not their sum."""
     kl: Schedule | None = None
-    """Weight of a penalty on KL(old policy || new policy)."""
+    """This weighs a penalty on KL(old policy || new policy)."""
     gae_lambda: Fraction = 0.8
-    """The λ of generalised advantage estimation."""
+    """This is the λ of generalised advantage estimation."""
     value_weight: NonNegative = 0.5
-    """Weight of the squared value error."""
+    """This weighs the squared value error."""
     value_clip: Positive | Literal["clip"] | None = None
-    """How far a value is rewarded for moving from its old estimate. `clip` follows that setting."""
+    """A value is rewarded for moving at most this far from its old estimate. `clip` follows that setting."""
     max_gradient_norm: Positive | None = 0.5
     """Each role's gradient is scaled down to this norm. With null, it never is."""
     normalise_advantages: bool = True
-    """Standardise the advantages of each update."""
+    """If this is true, the advantages of each update are standardised."""
 
     def resolved(self, spec: GameSpec, hosted: bool) -> Self:
         continuous = any(role.layout.continuous for role in spec.roles)
@@ -155,18 +155,18 @@ class PPOSettings(PlayingSettings):
 
 
 class CuriositySettings(Settings):
-    """A reward for surprise (Pathak et al. 2017), for PPO in games whose own rewards are sparse."""
+    """Curiosity rewards surprise (Pathak et al. 2017). It helps PPO where a game's rewards are sparse."""
 
     strength: Schedule = _default(0.02, 0.02)
     """The reward is this times the forward model's error, and at most 1 a step."""
     discount: Fraction = 0.99
-    """Of that reward, which has its own critic."""
+    """This discounts that reward, which has its own critic."""
     hidden: Annotated[tuple[Count, ...], Field(min_length=1)] = (128, 128)
-    """Widths of the encoder."""
+    """These are the widths of the encoder's layers."""
     learning_rate: Schedule = _default(3e-4, 3e-4)
-    """Adam's step size for the encoder, the two models and the critic."""
+    """This is Adam's step size for the encoder, the two models and the critic."""
     gradient_steps: Count = 16
-    """In each update, of 256 decisions each."""
+    """An update takes this many gradient steps, each of 256 decisions."""
 
     def wrap(self, algorithm: "Algorithm") -> "Algorithm":
         from sparring.algorithms.curiosity import Curious
@@ -187,17 +187,17 @@ class ReplaySettings(PlayingSettings):
     replays: ClassVar[bool] = True
 
     length: Annotated[Count, Field(ge=2)] = 16
-    """Steps of each game between updates. An update takes `games * length` steps."""
+    """An update plays this many steps of each game, and so takes `games * length` steps."""
     capacity: Count = 65_536
-    """Transitions in the replay buffer."""
+    """The replay buffer holds this many transitions."""
     gradient_steps: Count = 16
-    """In each update."""
+    """An update takes this many gradient steps."""
     minibatch: Count = 256
-    """Transitions in each."""
+    """A gradient step uses this many transitions."""
     learning_rate: Schedule = _default(3e-3, 3e-4)
-    """Adam's step size."""
+    """This is Adam's step size."""
     target_rate: Fraction = 0.02
-    """How far the target networks follow after each gradient step."""
+    """The target networks move this share of the way after each gradient step."""
     reward_unit: Positive | Literal["auto"] = "auto"
     """Values are learned in multiples of this reward. `auto` is half the range of the learner's returns."""
 
@@ -215,10 +215,10 @@ class ReplaySettings(PlayingSettings):
 
 
 class DQNSettings(ReplaySettings):
-    """Double deep Q-learning (van Hasselt et al. 2016)."""
+    """These are the settings of double deep Q-learning (van Hasselt et al. 2016)."""
 
     exploration: Schedule = _default(0.2, 0.02)
-    """The chance ε of a random move in training."""
+    """This is the chance ε of a random move in training."""
     temperature: Positive | Literal["auto"] = "auto"
     """The policy is a softmax of Q over this. `auto` is a hundredth of `reward_unit`, which is nearly
     greedy. A number is an amount of reward, and makes an `auto` unit 1."""
@@ -241,12 +241,12 @@ class DQNSettings(ReplaySettings):
 
 
 class SACSettings(ReplaySettings):
-    """Discrete soft actor-critic (Christodoulou 2019)."""
+    """These are the settings of discrete soft actor-critic (Christodoulou 2019)."""
 
     entropy: Schedule = _default(0.5, 0.05)
-    """The entropy to aim for, as a fraction of a uniform choice's."""
+    """The policy aims for this fraction of a uniform choice's entropy."""
     temperature: Positive = 1.0
-    """The first weight of the entropy, in multiples of `reward_unit`. It is then tuned towards that aim."""
+    """This is the entropy's first weight, in multiples of `reward_unit`. It is tuned towards that aim."""
 
     def build(self, network: "NetworkSettings") -> "Algorithm":
         from sparring.algorithms.off_policy import OffPolicy, SoftActorCritic
@@ -260,7 +260,7 @@ class OracleSettings(Settings):
     """An oracle reads the game's tree and plays no games. Each of its updates counts as one step."""
 
     rate: Annotated[Fraction, Field(gt=0)] = 0.5
-    """For `mixing`: how far an update moves towards the best response. `exact` goes all the way."""
+    """An update of `mixing` moves this share of the way to the best response. `exact` goes all the way."""
 
     @property
     def steps_per_update(self) -> int:

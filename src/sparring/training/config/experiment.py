@@ -57,12 +57,12 @@ class Reference(NamedTuple):
 
 
 class OpponentSettings(Settings):
-    """Opponents beside the matchmaker's, and the room for the matchmaker's."""
+    """This section adds opponents to the matchmaker's, and limits how many of those are in memory."""
 
     fixed: dict[str, Fraction] = Field(default_factory=dict)
-    """Bots and outside policies, each with its share of all games. The matchmaker divides the rest."""
+    """This maps bots and other runs' policies to their shares of the games. The matchmaker has the rest."""
     in_memory: Annotated[Count, Field(ge=2, le=256)] = 8
-    """How many snapshots a learner holds in memory. The others wait on disk, and still get their share."""
+    """A learner holds this many snapshots in memory. The others wait on disk, and still get their share."""
 
     @model_validator(mode="after")
     def _shares_fit(self) -> "OpponentSettings":
@@ -77,82 +77,82 @@ class OpponentSettings(Settings):
 
 
 class StageSettings(Settings):
-    """A part of the run. It ends after `steps` or at `rating`, whichever comes first."""
+    """A stage is a part of the run. It ends after `steps` or at `rating`, whichever comes first."""
 
     name: Name
-    """Names its checkpoint, and `resume --stage`."""
+    """This names the stage in `RUN@NAME` and in `resume --stage`."""
     steps: Count | None = None
-    """Its length. The last stage goes on to the run's total."""
+    """The stage lasts this many steps. The last stage continues to the run's total."""
     rating: Number | None = None
-    """Ends the stage at the first evaluation at which all its learners are rated this high."""
+    """The stage ends at the first evaluation at which all its learners are rated this high."""
     learners: tuple[str, ...] | None = None
-    """Who takes turns to train; by default all that have a role in `train`."""
+    """These learners take turns to train. By default they are all that have a role in `train`."""
     train: tuple[str, ...] | None = None
-    """The roles whose parameters change; by default all."""
+    """Only these roles' weights change. By default all do."""
     loss: tuple[str, ...] | None = None
-    """The roles whose decisions count in the loss; by default those in `train`."""
+    """These roles' decisions count in the loss. By default they are the roles in `train`."""
     rewards: Literal["auto", "own", "team"] | dict[str, str] = "auto"
-    """A seat learns from its own reward, from its team's mean, or by `{ROLE: OTHER}` from a role's mean.
-    `auto` is `team`, which is what is rated, unless the stage shares `advantages`."""
+    """A seat learns from its `own` reward, from the mean of its `team`, or by `{ROLE: OTHER}` from a role's
+    mean. `auto` is `team`, because the team is what is rated, unless the stage shares `advantages`."""
     advantages: Literal["own", "team"] | dict[str, str] = "own"
-    """Likewise, whose advantages PPO credits a seat's decision with. Critics still learn from `rewards`."""
+    """This says, in the same way, whose advantages PPO uses. Critics still learn from `rewards`."""
     silent: tuple[str, ...] = ()
-    """The roles whose messages reach nobody."""
+    """These roles' messages reach nobody."""
     fresh: tuple[str, ...] = ()
-    """The roles that begin the stage with new weights."""
+    """These roles begin the stage with new weights."""
     matchmaker: MatchmakerSettings | None = None
-    """In place of the learners' own."""
+    """This matchmaker replaces the learners' own during the stage."""
     args: dict[str, object] = Field(default_factory=dict)
-    """Changes to `game.args`, which must leave the spaces as they are."""
+    """These arguments override those in `game.args`. They must leave the game's spaces as they are."""
 
 
 class EvaluationSettings(Settings):
-    """Games that measure and do not teach. Each snapshot plays them once, and each learner at intervals."""
+    """Rating games measure a policy. Each snapshot plays them once, and each learner at intervals."""
 
     every: Count | Literal["auto"] = "auto"
-    """Steps between a learner's evaluations. `auto` is a 20th of the run, or a 10th if hosted."""
+    """A learner is evaluated at this interval of steps. `auto` is a 20th of the run, or a 10th if hosted."""
     bots: tuple[str, ...] | Literal["auto"] = "auto"
-    """Bots and outside policies. `random` and `opponents.fixed` always play; `auto` adds `scripted`."""
+    """These bots and policies play, beside `random` and `opponents.fixed`. `auto` adds `scripted`."""
     rivals: Whole = 3
-    """How many snapshots play too: the newest, and others at random."""
+    """This many snapshots play too. One is the newest, and the others are drawn at random."""
     games: Whole | Literal["auto"] = "auto"
-    """Games against each, or 0 for no ratings, as with an oracle.
-    `auto` keeps them near a 20th of the training steps, and at most 256."""
+    """Each opponent is played this many times. With 0, as for an oracle, there are no ratings. `auto` keeps
+    the rating games near a 20th of the training steps, and is at most 256."""
     score: Literal["auto", "ranks"] = "auto"
-    """What scores count, in ratings, matchmakers and gates. `auto` goes by the amounts in a game such as
-    poker, and `ranks` only by who finished ahead."""
+    """This says what a score counts in ratings, matchmakers and gates. `auto` counts the amounts in a game
+    such as poker, and `ranks` counts only who finished ahead."""
     initial_elo: Number = 1200.0
-    """Where online Elo starts."""
+    """Online Elo starts at this value."""
     elo_k: NonNegative = 1.0
-    """The most that one training game moves an online Elo."""
+    """One training game moves an online Elo by at most this much."""
 
 
 class CheckpointSettings(Settings):
-    """Saving changes no result, so it alone goes by the clock."""
+    """Saving a checkpoint changes no result, so it is the only thing that goes by the clock."""
 
     seconds: NonNegative = 5.0
-    """Time between checkpoints, which is the most that a `kill -9` costs."""
+    """This many seconds pass between checkpoints, which is the most that a `kill -9` costs."""
     keep: Annotated[Count, Field(ge=2)] = 3
-    """How many are kept."""
+    """The run keeps this many checkpoints."""
 
 
 class Experiment(Settings):
-    """Everything that decides a run's result."""
+    """An experiment holds everything that decides a run's result."""
 
     game: GameSettings
     seed: Annotated[Whole, Field(lt=2**63)] = 0
-    """Seeds the weights, the games and every draw."""
+    """This seeds the first weights, the games and every random draw."""
     steps: Count | Literal["auto"] = "auto"
-    """The budget over all learners, and the schedules' horizon. `auto` is the sum of the stages' steps, or
-    else 3M for a compiled game, 500k for a hosted one and 200 for an oracle.
-    A run ends with the update that reaches it, and a resume with a larger total stretches the schedules."""
+    """This is the budget of all the learners together, and the length of the schedules. `auto` is the sum of
+    the stages' steps, or else 3M for a compiled game, 500k for a hosted one and 200 for an oracle. A run ends
+    with the update that reaches it, and a resume with a larger total stretches the schedules."""
     start_from: str | None = None
-    """A run, member or policy file to take the first weights from. Counters and ratings start afresh."""
+    """The first weights come from this run, member or policy file. Counters and ratings start afresh."""
     algorithm: Literal["ppo", "dqn", "sac", "exact", "mixing"] | Code = "ppo"
-    """How the learners learn. Each algorithm reads its own section, and one of your own reads `ppo`.
-    `exact` and `mixing` are oracles."""
+    """The learners learn by `ppo`, `dqn` or `sac`, by the oracles `exact` or `mixing`, or by your own
+    `python:FILE:NAME`. Each algorithm reads the section of its name, and your own reads `ppo`."""
     algorithm_args: dict[str, Any] = Field(default_factory=dict)
-    """Arguments of the class or function that makes your own algorithm."""
+    """These arguments go to the class or function that makes your own algorithm."""
     scheme: Schemes = Field(default_factory=SelfPlaySettings)
     network: NetworkSettings = Field(default_factory=NetworkSettings)
     ppo: PPOSettings = Field(default_factory=PPOSettings)
@@ -161,21 +161,21 @@ class Experiment(Settings):
     mixing: OracleSettings = Field(default_factory=OracleSettings)
     curiosity: CuriositySettings | None = None
     shaping: Schedule | Literal["auto"] | None = "auto"
-    """A weight w for the game's rewards. Learners get w × reward, and (1 − w) × utility at the end of a game.
-    `auto` is 1 for as long as the rewards add up to the result. Otherwise it falls from 0.5 to 0 over the
-    first half of the run, which leaves only the result. With null, it is always 1."""
+    """With this weight w, a learner gets w × each reward, and (1 − w) × its utility when a game ends. `auto`
+    is 1 for as long as the rewards add up to the result. Otherwise it falls from 0.5 to 0 over the first half
+    of the run, which leaves only the result. With null, w is always 1."""
     matchmaker: MatchmakerSettings = Field(default_factory=Mixed)
     gate: GateSettings | None = None
-    """By default `steps`, or `plateau` in the PSRO schemes."""
+    """A gate decides when a learner is frozen. The default is `steps`, or `plateau` in the PSRO schemes."""
     opponents: OpponentSettings = Field(default_factory=OpponentSettings)
     learners: dict[Name, LearnerSettings] = Field(default_factory=dict)
-    """By name. By default there is one, or one for each side where the sides have different roles."""
+    """This key maps names to learners. By default there is one, or one for each of unequal sides."""
     stages: tuple[StageSettings, ...] = ()
-    """By default there is one."""
+    """This key is a list of stages. By default there is one."""
     evaluation: EvaluationSettings = Field(default_factory=EvaluationSettings)
     checkpoint: CheckpointSettings = Field(default_factory=CheckpointSettings)
     callbacks: tuple[str, ...] = ()
-    """`python:FILE:FACTORY` for each."""
+    """Each of these names a callback as `python:FILE:FACTORY`."""
 
     @model_validator(mode="after")
     def _consistent(self) -> "Experiment":

@@ -13,20 +13,20 @@ RESERVED_NAMES = frozenset(("best", "all"))
 
 
 class LearnerSettings(Settings):
-    """One learner. Its rules default to those at the top of the experiment."""
+    """A learner has the rules at the top of the experiment, unless it is given its own here."""
 
     roles: tuple[str, ...] | None = None
-    """The roles that it has networks for; by default those of its seat's team, or else all."""
+    """It has networks for these roles. By default they are those of its seat's team, or else all."""
     seat: Whole | None = None
-    """Pin it to this seat's team. Otherwise it rotates over the teams that it has the roles for."""
+    """It is pinned to this seat's team. Otherwise it rotates over the teams whose roles it has."""
     opponents: tuple[str, ...] | None = None
-    """The learners whose current selves and snapshots it meets; by default the others, or else itself."""
+    """It meets these learners and their snapshots. By default it meets the others, or else itself."""
     matchmaker: MatchmakerSettings | None = None
-    """Its own matchmaker."""
+    """This matchmaker replaces the experiment's."""
     gate: GateSettings | None = None
-    """Its own gate."""
+    """This gate replaces the experiment's."""
     start_from: str | None = None
-    """Its own first weights."""
+    """Its first weights come from this run, member or policy file."""
 
 
 @dataclass(frozen=True)

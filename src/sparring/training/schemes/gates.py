@@ -53,65 +53,65 @@ class Gate(Protocol):
 
 
 class Steps(Settings):
-    """Every n of the learner's steps. In PSRO they count from when all the policies below it are frozen."""
+    """It opens at fixed intervals. In PSRO they count from when all the policies below are frozen."""
 
     kind: Literal["steps"] = "steps"
     every: Count | Literal["auto"] = "auto"
-    """`auto` makes 20 snapshots in a run of a compiled game, and 10 in a hosted one."""
+    """This is the interval in steps. `auto` makes 20 snapshots in a compiled game and 10 in a hosted one."""
 
     def opens(self, spell: Spell) -> bool:
         return _passed(spell, self.every)
 
 
 class WinRate(Settings):
-    """When the learner has won enough of its latest games since it was last frozen."""
+    """It opens when the learner has won enough of its latest games since it was last frozen."""
 
     kind: Literal["win_rate"] = "win_rate"
     rate: Fraction = 0.6
-    """The share of the games to be won or, where scores go by amounts, of all that is won and lost."""
+    """The learner must win this share of the games or, if scores count amounts, of all that changes hands."""
     games: Annotated[Count, Field(le=LONGEST_SPELL)] = 1000
-    """How many games. Those against its current self do not count."""
+    """This many of its latest games count. Those against its current self never do."""
     draw: Fraction = 0.0
-    """What a draw is worth."""
+    """A draw counts as this share of a win."""
 
     def opens(self, spell: Spell) -> bool:
         return _won(spell, self.rate, self.games, self.draw)
 
 
 class Either(Settings):
-    """At that win rate, or at the latest after n steps since the last snapshot."""
+    """It opens at a win rate, or at the latest `every` steps after the last snapshot."""
 
     kind: Literal["either"] = "either"
     every: Count | Literal["auto"] = "auto"
-    """The longest wait, in the learner's steps."""
+    """This is the longest wait, in the learner's steps."""
     rate: Fraction = 0.6
-    """As for `win_rate`."""
+    """This is as in `win_rate`."""
     games: Annotated[Count, Field(le=LONGEST_SPELL)] = 1000
-    """As for `win_rate`."""
+    """This is as in `win_rate`."""
     draw: Fraction = 0.0
-    """As for `win_rate`."""
+    """This is as in `win_rate`."""
 
     def opens(self, spell: Spell) -> bool:
         return spell.length >= int(self.every) or _won(spell, self.rate, self.games, self.draw)
 
 
 class Plateau(Settings):
-    """When the mean utility over `every` steps is no longer `delta` above that of the `every` before.
+    """It opens when the mean utility over `every` steps is not `delta` above that of the `every` before.
 
-    It is the default for PSRO, where the count starts once all the policies below the learner are frozen.
+    It is the default in PSRO, where the count starts once all the policies below the learner are frozen.
     """
 
     kind: Literal["plateau"] = "plateau"
     delta: Number | Literal["auto"] = "auto"
-    """The least gain in utility that counts as progress. `auto` is a hundredth of the range of those means
-    since the learner was last frozen."""
+    """A gain in utility counts as progress if it is at least this. `auto` is a hundredth of the range of
+    those means since the learner was last frozen."""
     every: Count | Literal["auto"] = "auto"
-    """Steps between checks. `auto` is a quarter of `least`."""
+    """This many steps pass between checks. `auto` is a quarter of `least`."""
     least: Count | Literal["auto"] = "auto"
-    """No sooner than this. In PSRO a response's schedules run over these steps. `auto` is a 20th of the
-    learner's budget, and one step for an oracle."""
+    """The gate stays shut for this many steps. In PSRO a response's schedules run over them. `auto` is a 20th
+    of the learner's budget, or one step for an oracle."""
     most: Count | Literal["auto"] = "auto"
-    """No later than this. `auto` is twice `least`."""
+    """The gate opens after this many steps at the latest. `auto` is twice `least`."""
 
     def resolved(self, least: int, update: int, cap: int = 2) -> "Plateau":
         least = least if self.least == "auto" else self.least

@@ -32,15 +32,15 @@ _RESET_CHANCE = {MAIN: 0.0, MAIN_EXPLOITER: 1.0, LEAGUE_EXPLOITER: 0.25}
 
 
 class LeagueSettings(SchemeSettings):
-    """AlphaStar's league (Vinyals et al. 2019). The answer is the first main agent."""
+    """This is AlphaStar's league (Vinyals et al. 2019). The answer is the first main agent."""
 
     kind: Literal["league"] = "league"
     mains: Annotated[Count, Field(le=256)] = 1
-    """Main agents, which are never reset."""
+    """The league has this many main agents, which are never reset."""
     main_exploiters: Annotated[Whole, Field(le=256)] = 1
-    """They play the current main agents, and are reset whenever they are frozen."""
+    """This many learners play the current main agents, and are reset whenever they are frozen."""
     league_exploiters: Annotated[Whole, Field(le=256)] = 1
-    """They play the whole league, and are reset a quarter of the times that they are frozen."""
+    """This many learners play the whole league, and are reset a quarter of the times that they freeze."""
 
     def build(self) -> Scheme:
         return League()

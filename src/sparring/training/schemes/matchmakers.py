@@ -75,7 +75,7 @@ def _newest(history: History, count: int) -> Vector:
 
 
 class Latest(Settings):
-    """Plain self-play: always the current self."""
+    """The learner always plays its current self, which is plain self-play."""
 
     kind: Literal["latest"] = "latest"
 
@@ -84,50 +84,50 @@ class Latest(Settings):
 
 
 class Mixed(Settings):
-    """A share against the current self, and the rest uniformly against all snapshots."""
+    """The learner plays its current self, and otherwise all the snapshots equally often."""
 
     kind: Literal["mixed"] = "mixed"
     latest: Fraction = 0.8
-    """The current self's share."""
+    """This share of the games goes to the current self."""
 
     def shares(self, history: History) -> Vector:
         return _split(self.latest, np.ones(len(history)))
 
 
 class Window(Settings):
-    """A share against the current self, and the rest uniformly against the newest snapshots."""
+    """The learner plays its current self, and otherwise the newest snapshots equally often."""
 
     kind: Literal["window"] = "window"
     size: Count = 10
-    """How many snapshots are in the window."""
+    """The window holds this many snapshots."""
     latest: Fraction = 0.5
-    """The current self's share."""
+    """This share of the games goes to the current self."""
 
     def shares(self, history: History) -> Vector:
         return _split(self.latest, _newest(history, self.size))
 
 
 class Ghost(Settings):
-    """With probability p one of the newest k snapshots, and otherwise any of them."""
+    """With probability p the learner plays one of the newest k snapshots, and otherwise any of them."""
 
     kind: Literal["ghost"] = "ghost"
     p: Fraction = 0.6
-    """The chance of drawing from the recent snapshots only."""
+    """This is the chance of drawing from the recent snapshots only."""
     k: Count = 10
-    """How many count as recent."""
+    """This many snapshots count as recent."""
     latest: Fraction = 0.0
-    """The current self's share."""
+    """This share of the games goes to the current self."""
 
     def shares(self, history: History) -> Vector:
         return _split(self.latest, self.p * _newest(history, self.k) + (1 - self.p) / len(history))
 
 
 class DeltaUniform(Settings):
-    """Uniform over the current self and all but the oldest fraction δ (Hernandez et al. 2019)."""
+    """The learner plays itself and all but the oldest snapshots equally often (Hernandez et al. 2019)."""
 
     kind: Literal["delta_uniform"] = "delta_uniform"
     delta: Fraction = 0.5
-    """The fraction of the history that is dropped. 1 is plain self-play."""
+    """This oldest fraction of the snapshots is dropped. With 1 it is plain self-play."""
 
     def shares(self, history: History) -> Vector:
         eligible = _eligible(history, self.delta)
@@ -135,11 +135,11 @@ class DeltaUniform(Settings):
 
 
 class DeltaLimitUniform(Settings):
-    """The same set, but the k-th newest has weight 1 / k², so that each gets a like total of games."""
+    """The k-th newest policy has weight 1 / k², so that over time each gets a similar total of games."""
 
     kind: Literal["delta_limit_uniform"] = "delta_limit_uniform"
     delta: Fraction = 0.0
-    """The fraction of the history that is dropped."""
+    """This oldest fraction of the snapshots is dropped."""
 
     def shares(self, history: History) -> Vector:
         weights = _eligible(history, self.delta) / np.arange(len(history) + 1, 0, -1) ** 2
@@ -152,13 +152,13 @@ def _eligible(history: History, delta: float) -> Vector:
 
 
 class Quality(Settings):
-    """OpenAI Five's: a softmax of qualities, and each win lowers the loser's by η / (M p)."""
+    """As in OpenAI Five, shares are a softmax of qualities, and a win lowers the loser's by η / (M p)."""
 
     kind: Literal["quality"] = "quality"
     eta: NonNegative = 0.01
-    """The step size η."""
+    """This is the step size η."""
     latest: Fraction = 0.8
-    """The current self's share."""
+    """This share of the games goes to the current self."""
 
     def shares(self, history: History) -> Vector:
         return _split(self.latest, np.exp(history.quality - history.quality.max()))
@@ -168,15 +168,15 @@ class Quality(Settings):
 
 
 class PFSP(Settings):
-    """Prioritised fictitious self-play (Vinyals et al. 2019), by the learner's score x against each."""
+    """Prioritised fictitious self-play weighs a snapshot by the score x against it (Vinyals et al. 2019)."""
 
     kind: Literal["pfsp"] = "pfsp"
     weighting: Literal["hard", "even"] = "hard"
-    """`hard` is (1 − x) ^ power, and `even` is x (1 − x)."""
+    """The weight is (1 − x) ^ power if this is `hard`, and x (1 − x) if it is `even`."""
     power: Positive = 2.0
-    """The exponent of `hard`."""
+    """This is the exponent of `hard`."""
     latest: Fraction = 0.0
-    """The current self's share."""
+    """This share of the games goes to the current self."""
 
     def shares(self, history: History) -> Vector:
         x = history.score

@@ -24,23 +24,23 @@ if TYPE_CHECKING:
 
 
 class NFSPSettings(SchemeSettings):
-    """Neural fictitious self-play. A response plays the average of its own past, which is the answer."""
+    """In neural fictitious self-play, a response plays the average of its own past, which is the answer."""
 
     replays: ClassVar[bool] = True
 
     kind: Literal["nfsp"] = "nfsp"
     anticipation: Fraction = 0.1
-    """The share of games in which the opponent is the response too."""
+    """In this share of the games, the opponent is the response and not the average."""
     recency: NonNegative = 0.0
-    """The average weighs step t by t ^ recency. 0 is the even average; more forgets the start sooner."""
+    """The average weighs step t by t ^ recency. With 0 it is even, and more forgets the start sooner."""
     capacity: Count = 500_000
-    """Decisions in the reservoir."""
+    """The reservoir from which the average is learned holds this many decisions."""
     gradient_steps: Count = 8
-    """Gradient steps of the average policy in each update."""
+    """The average policy takes this many gradient steps in each update."""
     minibatch: Count = 256
-    """Decisions in each of those steps."""
+    """Each of those steps uses this many decisions."""
     learning_rate: Schedule = Field(default_factory=lambda: Schedule(start=3e-3, end=1e-4))
-    """Adam's step size for the average policy."""
+    """This is Adam's step size for the average policy."""
 
     def build(self) -> Scheme:
         return SelfPlay()

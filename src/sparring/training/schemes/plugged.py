@@ -11,13 +11,13 @@ from sparring.settings import Settings
 
 
 class UsersRule(Settings):
-    """Your own. `python:FILE:FACTORY` stands for `{kind: python, factory: ...}`."""
+    """This is your own rule. `python:FILE:FACTORY` stands for `{kind: python, factory: ...}`."""
 
     kind: Literal["python"] = "python"
     factory: str
-    """`python:FILE:FACTORY`, which returns the rule."""
+    """This names the class or function that makes it, as `python:FILE:FACTORY`."""
     args: dict[str, Any] = Field(default_factory=dict)
-    """Arguments of the factory."""
+    """These arguments go to the factory."""
 
 
 def short_forms(default: str) -> BeforeValidator:

@@ -18,11 +18,11 @@ if TYPE_CHECKING:
 
 
 class SelfPlaySettings(SchemeSettings):
-    """Each learner follows its `matchmaker` and `gate`, goes on from itself, and is the answer."""
+    """Each learner follows its `matchmaker` and `gate`, keeps its weights when frozen, and is the answer."""
 
     kind: Literal["self_play"] = "self_play"
     turn: Count | None = None
-    """Steps that one learner trains before the next takes over. By default they learn together."""
+    """A learner trains for this many steps before the next takes over. By default that is one update."""
 
     def build(self) -> Scheme:
         return SelfPlay(self.turn)

@@ -20,12 +20,12 @@ if TYPE_CHECKING:
 
 
 class UsersSchemeSettings(SchemeSettings, UsersRule):
-    """Your own `sparring.Scheme`. `python:FILE:NAME` stands for `{kind: python, factory: ...}`."""
+    """This is your own `sparring.Scheme`. `python:FILE:NAME` stands for `{kind: python, factory: ...}`."""
 
     payoffs: Literal["auto", "exact", "sampled"] = "auto"
-    """How `population.payoffs` finds an entry. `auto` is exact where the game is small enough."""
+    """This says how `population.payoffs` finds an entry. `auto` is exact if the game is small enough."""
     games: Annotated[Count, Field(ge=2)] = 1000
-    """Games for a sampled entry."""
+    """A sampled entry is the mean of this many games."""
 
     def build(self) -> Scheme:
         from sparring.training.schemes.checked import CheckedScheme

@@ -43,35 +43,35 @@ _RESPONSES = 20
 
 
 class PSROSettings(SchemeSettings):
-    """Policy-space response oracles. Each response joins the population, and the answer is a mixture."""
+    """In policy-space response oracles, each response joins the population, and the answer is a mixture."""
 
     responds: ClassVar[bool] = True
     takes_oracles: ClassVar[bool] = True
 
     kind: Literal["pipeline", "sequential", "naive", "dch", "rectified", "fictitious_play", "anytime"]
     workers: Annotated[Count, Field(le=256)] | Literal["auto"] = "auto"
-    """Learners for each population. `auto` is 3 in the parallel schemes, and 1 in the others."""
+    """Each population has this many learners. `auto` is 3 in the parallel schemes, and 1 in the others."""
     populations: Literal["auto", "shared", "per_seat"] = "auto"
-    """One with rotated seats, or one for each team. `auto` is `shared` unless the teams' roles differ."""
+    """The teams share one population, or each has its own. `auto` is `shared` unless their roles differ."""
     solver: (
         Literal["auto", "nash", "max_entropy_nash", "fictitious_play", "uniform", "replicator", "alpha_rank"]
         | Code
     ) = "auto"
-    """The meta-solver, or your own function. `auto` is `nash` in a zero-sum game, and else `replicator`."""
+    """This names a meta-solver, or your own. `auto` is `nash` in a zero-sum game, and else `replicator`."""
     assume_zero_sum: bool = False
-    """Treat a game that does not declare itself zero-sum as one, by the difference of the payoffs."""
+    """If this is true, any game is treated as zero-sum, by taking the difference of the payoffs."""
     exploration: Fraction = 0.0
-    """The share of a learner's games that is spread evenly over all the policies that it could meet."""
+    """This share of a learner's games is spread evenly over all the policies that it could meet."""
     restart: Literal["fresh", "itself", "member"] = "fresh"
-    """What a response starts from. `member` is drawn from the meta-strategy of its own side."""
+    """This says which weights a response starts from. A `member` is drawn from its side's meta-strategy."""
     payoffs: Literal["auto", "exact", "sampled"] = "auto"
-    """How an entry of the payoff table is found. `auto` is exact where the game is small enough."""
+    """This says how an entry of the payoff table is found. `auto` is exact if the game is small enough."""
     games: Annotated[Count, Field(ge=2)] = 1000
-    """Games for a sampled entry of the payoff table."""
+    """A sampled entry of the payoff table is the mean of this many games."""
     refresh: Count = 8
-    """Updates after which an active learner's entries in the table are measured again."""
+    """A learner's entries in the table are measured again after this many updates."""
     eta: Positive = 0.5
-    """For `anytime`: the step size of the mixture's exponential weights, per unit of payoff and update."""
+    """In `anytime`, this is the step size of the exponential weights, per unit of payoff and update."""
 
     @classmethod
     def takes(cls, kind: str, key: str) -> bool:
