@@ -150,7 +150,7 @@ class ActionLayout:
         """Convert a policy's actions, in which a bounded value spans [-1, 1], to the game's units."""
         choices, values = self.split(actions)
         bounded = np.isfinite(self.bounds).all(axis=0)
-        low, high = np.where(bounded, self.bounds, np.float32([[-1], [1]]))
+        low, high = np.where(bounded, self.bounds, np.array([[-1], [1]], np.float32))
         return self.join(choices, self._clipped(_stretched(values, low, high), xp), xp)
 
     def to_native(self, actions: Any, xp: Any = np) -> Any:

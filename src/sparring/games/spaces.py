@@ -241,7 +241,7 @@ def split(space: Space, flat: Any) -> Iterator[tuple[Leaf, Any]]:
         offset += leaf.size
 
 
-def unflatten(space: Space, flat: np.ndarray) -> Any:
+def unflatten(space: Space, flat: Any) -> Any:
     """Return the native value that `flatten` turned into the start of this vector."""
     return assemble(space, starmap(_leaf_value, split(space, flat)))
 

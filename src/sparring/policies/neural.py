@@ -238,8 +238,8 @@ def _on_device(leaf: Any) -> Any:
     return jax.device_put(leaf) if eqx.is_array(leaf) else leaf
 
 
-_forward = eqx.filter_jit(Network.__call__)
-_speak = eqx.filter_jit(Network.perceive)
+_forward: Any = eqx.filter_jit(Network.__call__)
+_speak: Any = eqx.filter_jit(Network.perceive)
 _deliver = eqx.filter_jit(deliver)
 
 

@@ -61,7 +61,7 @@ def matching(typed: str, names: Mapping[int, str]) -> list[int]:
     return next(filter(None, found), [])
 
 
-def _ask_each_element(layout: ActionLayout, legal: np.ndarray) -> np.ndarray:
+def _ask_each_element(layout: ActionLayout, legal: Any) -> np.ndarray:
     """Ask for an action that is more than one choice, in the order and the units of its space."""
     action, masks, bounds = np.zeros(layout.width, layout.dtype), layout.by_branch(legal), layout.bounds.T
     for path, leaf, columns in layout.parts:
@@ -70,7 +70,8 @@ def _ask_each_element(layout: ActionLayout, legal: np.ndarray) -> np.ndarray:
             if isinstance(leaf, spaces.Box):
                 action[column] = _ask_number(*bounds[column - len(masks)])
             else:
-                action[column] = _ask({n: str(n + leaf.starts[index]) for n in np.flatnonzero(masks[column])})
+                choices = np.flatnonzero(masks[column]).tolist()
+                action[column] = _ask({choice: str(choice + leaf.starts[index]) for choice in choices})
     return action.reshape(layout.shape)
 
 
