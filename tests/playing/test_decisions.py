@@ -108,6 +108,7 @@ def test_an_illegal_move_is_blamed_on_the_bot_that_made_it(batch, on_host):
         played(batch, [Script((4, 4), on_host), RandomBot()], [[1, 2]])
 
 
+@pytest.mark.slow
 def test_a_network_that_gives_no_number_is_not_taken_for_a_bot():
     game = make_game("tennis")
     networks = make_policy(game.spec, hidden=()).networks

@@ -5,9 +5,10 @@ import pytest
 
 from sparring.games.catalog import make_game
 from sparring.playing.single import SingleGame
-from sparring.policies.bots import RandomBot, search_bot
+from sparring.policies.bots import PythonBot, RandomBot, search_bot
 
 from toys import library_games
+from toys.hosted_games import Hunt, host
 from toys.untrained_policies import make_policy
 
 
@@ -49,3 +50,15 @@ def test_an_openspiel_game_has_text_for_every_position(name):
         views.add(shown.describe(0))
     assert len(views) > 1
     assert shown.render()
+
+
+def test_a_bot_can_take_one_seat_of_a_team():
+    game = host(Hunt)
+
+    def bot(hunt):
+        return PythonBot("bot", game.spec, lambda _, legal: hunt if len(legal) else [0.5, 0])
+
+    players, random = [bot([0, 1]), bot([1, 2])], np.random.default_rng(0)
+    with closing(SingleGame(game, players, [0, 0], random, False, seats={2: 1})) as shown:
+        moves = {seat: move.tolist() for seat, move in shown.step().items()}
+    assert moves == {0: [0, 1], 1: [0.5, 0], 2: [1, 2]}

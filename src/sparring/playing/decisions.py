@@ -41,7 +41,7 @@ class Faults(NamedTuple):
             raise rules.LEGAL_ACTION.error(spec.name)
         if (culprit := Slot(int(np.asarray(self.culprit).max()))) == NOBODY:
             return
-        if bot := players.bots_by_slot().get(culprit):
+        if bot := players.bots_by_slot.get(culprit):
             raise _raised.pop(bot, _illegal(spec, bot))
         raise DivergenceError(
             f"A network's action was not finite. Are the observations of {spec.name} finite?"
@@ -66,7 +66,7 @@ def decide(
     moves, pending = _decide_compiled(batch.rules, spec, players, seating, memory, view, states, key)
     if not traced:
         moves.faults.check(spec, players)
-    for slot, bot in players.bots_by_slot().items():
+    for slot, bot in players.bots_by_slot.items():
         if bot.on_host and traced:
             moves = _call_back(spec, slot, bot, pending, moves)
         elif bot.on_host:
@@ -127,7 +127,7 @@ def _choose(
         action, memory, _ = bot.act(game, role, own, jax.random.fold_in(bot_key, rows[0]))
         return action, own.memory if memory is None else padded(memory, players.memory_size)
 
-    for slot, bot in players.bots_by_slot().items():
+    for slot, bot in players.bots_by_slot.items():
         if bot.on_host:
             seeds = over_tiles(seeded, inputs.slot - slot, 1, seeds)
             decided = jnp.where(decided == slot, NOBODY, decided)

@@ -27,7 +27,7 @@ class Talk(NamedTuple):
 
 def talkers(actor: NetworkActor) -> list[tuple[range, Any]]:
     """List the slots, and one of the networks, of each group that sends messages."""
-    firsts = [(slots, next(iter(networks.values()))) for slots, networks in actor.groups() if networks]
+    firsts = [(slots, next(iter(networks.values()))) for slots, networks in actor.groups if networks]
     return [(slots, network) for slots, network in firsts if network.channel]
 
 

@@ -1,6 +1,6 @@
 """One actor plays for the learner and for all frozen networks, so that their moves are sampled together."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import equinox as eqx
@@ -54,18 +54,19 @@ class NetworkActor(eqx.Module):
 
     @property
     def memory_size(self) -> int:
-        return max((each.memory_size for _, group in self.groups() for each in group.values()), default=0)
+        return max((each.memory_size for _, group in self.groups for each in group.values()), default=0)
 
     @property
     def message_size(self) -> int:
-        return max((each.message_size for _, group in self.groups() for each in group.values()), default=0)
+        return max((each.message_size for _, group in self.groups for each in group.values()), default=0)
 
-    def groups(self) -> Iterator[tuple[range, Networks]]:
-        """Give the slots and the networks of the learner, and then of each stack."""
-        first = 0
-        for networks, size in ((self.learner, 1), *((stack.networks, stack.size) for stack in self.stacks)):
-            yield range(first, first + size), networks
-            first += size
+    @property
+    def groups(self) -> list[tuple[range, Networks]]:
+        """The slots and the networks of the learner, and then of each stack."""
+        groups = [(range(1), self.learner)]
+        for stack in self.stacks:
+            groups.append((range(first := groups[-1][0].stop, first + stack.size), stack.networks))
+        return groups
 
     def act(self, game: Any, role: Role, inputs: Inputs, random: PRNGKeyArray) -> Choice:
         logits, memory, value = self._outputs(role, inputs)
@@ -87,7 +88,7 @@ class NetworkActor(eqx.Module):
         self, role: str, slot: Int[Array, "N"], function: Callable[[Network, Array], Any], results: Any
     ) -> Any:
         """Overwrite the results of each frozen network's rows with `function(network, rows)`."""
-        for (slots, _), stack in zip(list(self.groups())[1:], self.stacks, strict=True):
+        for (slots, _), stack in zip(self.groups[1:], self.stacks, strict=True):
 
             def on_tile(index: Array, rows: Array, stack: Stack = stack) -> Any:
                 return function(stack.network(role, index), rows)

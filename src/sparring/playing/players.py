@@ -28,5 +28,6 @@ class Players(eqx.Module):
     def memory_size(self) -> int:
         return max(actor.memory_size for actor in (self.networks, *self.bots))
 
+    @property
     def bots_by_slot(self) -> dict[Slot, Bot]:
         return {Slot(number): bot for number, bot in enumerate(self.bots, self.networks.slots)}
