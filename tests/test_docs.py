@@ -48,6 +48,7 @@ def briefly(verb, *arguments):
             "runs/kuhn_poker/report.html",
         ),
         (["guides/resuming.md"], "runs/tic_tac_toe/report.html"),
+        (["guides/methods.md"], "runs/tic_tac_toe/policy.safetensors"),
         (["guides/clusters.md"], "runs/leduc_poker-2/policy.safetensors"),
         (["guides/ml-agents.md"], "runs/trainer_config/policy.safetensors"),
         (["reference/physics.md"], "soccer.gif"),
@@ -91,9 +92,12 @@ def test_a_tutorial_ends_with_a_trained_rated_and_exported_agent(page, tmp_path)
 
 
 @pytest.mark.slow
-def test_the_python_example_trains(tmp_path):
-    follow("guides/python.md")
-    assert sparring.status(tmp_path / "runs" / "tic_tac_toe").state == "finished"
+@pytest.mark.parametrize(
+    ("page", "run"), [("guides/python.md", "tic_tac_toe"), ("guides/objects.md", "objects")]
+)
+def test_the_python_examples_train(page, run, tmp_path):
+    follow(page)
+    assert sparring.status(tmp_path / "runs" / run).state == "finished"
 
 
 @pytest.mark.slow
