@@ -9,7 +9,7 @@ import sparring
 project = "Sparring"
 release = sparring.__version__
 extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
-exclude_patterns = ["README.md"]  # index.rst includes it.
+exclude_patterns = ["README.md"]  # index.md includes it.
 
 html_theme = "furo"
 html_title = "Sparring"
