@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 from sparring.exact import histories
-from sparring.exact.enumeration import LIMIT, SMALL, NotEnumerableError, histories_of, tree_of
+from sparring.exact.enumeration import histories_of, tree_of
+from sparring.exact.histories import LIMIT, SMALL, NotEnumerableError
 from sparring.exact.values import best_response, expected_returns, uniform_profile
 from sparring.games.catalog import make_game
 from sparring.games.spaces import Box, MultiDiscrete

@@ -2,8 +2,9 @@ import pytest
 
 from sparring.errors import InputError
 from sparring.exact.enumeration import tree_of
-from sparring.exact.equilibrium import game_value
 from sparring.games.catalog import make_game
+
+from toys.linear_programme import game_value
 
 
 def test_a_matrix_game_solved_on_paper():

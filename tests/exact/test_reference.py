@@ -3,10 +3,12 @@
 import numpy as np
 import pytest
 
-from sparring.exact.enumeration import NotEnumerableError, histories_of, tree_of
-from sparring.exact.equilibrium import game_value
+from sparring.exact.enumeration import histories_of, tree_of
+from sparring.exact.histories import NotEnumerableError
 from sparring.exact.values import best_response, expected_returns, nash_conv, uniform_profile
 from sparring.games.catalog import make_game
+
+from toys.linear_programme import game_value
 
 KUHN, LEDUC = ("kuhn_poker", "openspiel:kuhn_poker"), ("leduc_poker", "openspiel:leduc_poker")
 KUHN_3, LIARS_DICE = "openspiel:kuhn_poker(players=3)", "openspiel:liars_dice"

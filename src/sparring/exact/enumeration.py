@@ -1,4 +1,4 @@
-"""Enumerating a game once in a process."""
+"""A game's tree is enumerated once in a process, and then kept."""
 
 import functools
 import hashlib
@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from sparring.exact.histories import LIMIT, SMALL, Histories, NotEnumerableError, check_size
+from sparring.exact.histories import LIMIT, Histories, NotEnumerableError, check_size
 from sparring.exact.openspiel import openspiel_histories
 from sparring.exact.sequence_form import sequence_form
 from sparring.exact.tree import Tree
@@ -17,18 +17,13 @@ from sparring.games.catalog import Game
 from sparring.games.hosted.game import Hosted
 from sparring.games.spec import GameSpec
 
-__all__ = ["LIMIT", "SMALL", "NotEnumerableError", "histories_of", "tree_of"]
-
 _KEPT = 8  # A sweep over random matrices opens games without end.
 _histories: dict[Hashable, Histories] = {}
 _tree = functools.lru_cache(_KEPT)(sequence_form)
 
 
 def tree_of(game: Game, limit: int = LIMIT) -> Tree:
-    """The sequence form of a game of at most `limit` nodes, or a `NotEnumerableError` with the reason.
-
-    A compiled game may give `tree_size`, a lower bound on its nodes, to be refused without compiling.
-    """
+    """The sequence form of a game of at most `limit` nodes, or a `NotEnumerableError` with the reason."""
     return _tree(histories_of(game, limit))
 
 
@@ -77,7 +72,7 @@ def _openspiel_game(game: Hosted) -> Any:
 
 
 def _fingerprint(game: Any) -> Hashable:
-    """Equal for games of one kind with equal parameters."""
+    """Games of one kind with equal parameters have equal fingerprints."""
     if isinstance(game, Hosted):
         return game.spec, str(_openspiel_game(game).get_parameters())
     import equinox as eqx

@@ -49,7 +49,7 @@ class Histories:
     returns: Float[np.ndarray, "H S"]
     """The utilities where the game is over. In an OpenSpiel game, elsewhere, the rewards so far."""
     views: Int[np.ndarray, "H S"]
-    """Rows of `observations` and `legal`. A seat cannot tell apart the nodes that share one."""
+    """A view is a row of `observations` and `legal`. A seat cannot tell apart the nodes that share one."""
     observations: tuple[Shaped[np.ndarray, "V D"], ...]
     legal: tuple[Bool[np.ndarray, "V A"], ...]
     public: bool

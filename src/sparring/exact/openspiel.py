@@ -16,7 +16,7 @@ _MARGIN = 1000
 
 
 class _Edge(NamedTuple):
-    """The way from a node to a state."""
+    """An edge leads from a node to a state."""
 
     depth: int
     parent: int
@@ -40,7 +40,7 @@ def openspiel_histories(game: Any, spec: GameSpec, limit: int) -> Histories:
 
 
 def _estimate(game: Any, spec: GameSpec, limit: int) -> None:
-    """Turn a huge game away after a few moves, by Knuth's (1975) estimate of a tree's size.
+    """Refuse a huge game after a few moves, by Knuth's (1975) estimate of a tree's size.
 
     Along a random line of play, the running products of the branching factors add up to an unbiased
     estimate. By Markov's inequality it is `_MARGIN` times too large with probability under 1 / `_MARGIN`.
@@ -65,7 +65,7 @@ def _count(game: Any, spec: GameSpec, limit: int) -> None:
 
 
 def _walk(game: Any, spec: GameSpec) -> Iterator[tuple[Any, _Edge]]:
-    """Each node, before its descendants. As in the hosted game, a deal that ends the game is void."""
+    """Yield each node before its descendants. As in the hosted game, a deal that ends the game is void."""
     root = game.new_initial_state(), _Edge(0, NONE, (NONE,) * spec.num_seats, 1.0)
     line, nodes = [iter([root])], 0
     while line:
@@ -112,7 +112,7 @@ def _after(state: Any, actions: Sequence[int]) -> Any:
 
 
 class _Views:
-    """Numbers what one seat can tell apart: its information state, its tensor and its legal actions."""
+    """This numbers one seat's views, which differ in information state, tensor or legal actions."""
 
     def __init__(self, game: Any, spec: GameSpec, seat: int, public: bool) -> None:
         kind = game.get_type()

@@ -1,4 +1,4 @@
-"""From a game's histories to its sequence form."""
+"""A game's sequence form is worked out from its histories."""
 
 from itertools import pairwise
 from typing import NamedTuple

@@ -63,7 +63,7 @@ def _maximum(
     from scipy.optimize import Bounds, LinearConstraint, milp
 
     count, offsets = len(earned), np.cumsum([0, *(each.size for each in seats)])
-    plans = sparse.block_diag([*map(_plan_constraints, seats), sparse.csr_array((0, count))])
+    plans = sparse.block_diag([*map(Sequences.constraints, seats), sparse.csr_array((0, count))])
     roots = np.concatenate([np.eye(1, 1 + len(each.starts))[0] for each in seats])
     variables = sparse.eye_array(offsets[-1] + count, format="csr")
     products = variables[offsets[-1] :]
@@ -81,12 +81,3 @@ def _maximum(
         options={"mip_rel_gap": 0, "node_limit": _MOST_BRANCHES},
     )
     return float(earned @ solution.x[offsets[-1] :].round()) if solution.success else None
-
-
-def _plan_constraints(sequences: Sequences) -> sparse.csr_array:
-    """The rows of x(∅) = 1 and, for each information state, Σₐ x(σa) − x(σ) = 0."""
-    states = len(sequences.starts)
-    rows = np.concatenate([[0], 1 + sequences.states, 1 + np.arange(states)])
-    columns = np.concatenate([np.arange(sequences.size), sequences.parents])
-    signs = np.append(np.ones(sequences.size), -np.ones(states))
-    return sparse.csr_array((signs, (rows, columns)), shape=(1 + states, sequences.size))

@@ -43,20 +43,28 @@ class Sequences(NamedTuple):
     parents: Int[np.ndarray, "I"]
     """The sequence that leads to each information state."""
     levels: tuple[Level, ...]
-    """Shallowest first."""
+    """The shallowest level comes first."""
 
     @property
     def size(self) -> int:
         return len(self.cells) + 1
 
+    def constraints(self) -> sparse.csr_array:
+        """A realisation plan has x(∅) = 1 and, for each information state, Σₐ x(σa) − x(σ) = 0."""
+        states = len(self.starts)
+        rows = np.concatenate([[0], 1 + self.states, 1 + np.arange(states)])
+        columns = np.concatenate([np.arange(self.size), self.parents])
+        signs = np.repeat([1.0, -1.0], [self.size, states])
+        return sparse.csr_array((signs, (rows, columns)), shape=(1 + states, self.size))
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Tree:
-    """Tuples have an entry for each seat. Trees are shared, so their arrays are read-only."""
+    """A tree is a game in sequence form. Tuples have an entry for each seat, and arrays are read-only."""
 
     spec: GameSpec
     observations: tuple[Shaped[np.ndarray, "I D"], ...]
-    """As `GameSpec.encode` gives them. Rows repeat where a seat knows more than its observation shows."""
+    """Observations are encoded. Rows repeat where a seat knows more than its observation shows."""
     legal: tuple[Bool[np.ndarray, "I A"], ...]
     sequences: tuple[Sequences, ...]
     leaves: Int[np.ndarray, "S Z"]

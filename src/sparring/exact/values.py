@@ -1,4 +1,4 @@
-"""What strategies are worth, exactly.
+"""These functions give the exact values of strategies.
 
 A strategy's *realisation plan* x gives each sequence the product of the strategy's probabilities along
 it. Utilities are linear in each seat's plan: uₛ = Σ_z payoffs[s, z] Πⱼ xⱼ[leaves[j, z]].
@@ -44,7 +44,7 @@ def behaviour(tree: Tree, seat: int, plan: Float[np.ndarray, "Q"]) -> Strategy:
 def mix(tree: Tree, seat: int, strategies: Sequence[Strategy], weights: ArrayLike) -> Strategy:
     """The one strategy that plays like drawing strategy k, with weight wₖ, once a game (Kuhn, 1953).
 
-    π(a | s) ∝ Σₖ wₖ xₖ(s) πₖ(a | s): a member has a say in s only as far as its own play leads there.
+    π(a | s) ∝ Σₖ wₖ xₖ(s) πₖ(a | s): a member counts in s only as far as its own play leads there.
     """
     shares = np.asarray(weights, float)
     if shares.shape != (len(strategies),) or not ((shares >= 0).all() and 0 < shares.sum() < math.inf):

@@ -1,4 +1,4 @@
-"""Opening a game by name. Hosted workers import this module, so JAX and adapters load only on demand."""
+"""The catalog opens a game by name. Hosted workers import it, so JAX and adapters load only on demand."""
 
 import functools
 import importlib
@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 from sparring import plugins
 from sparring.errors import InputError, suggest
-from sparring.games.adapters.settling import settled
+from sparring.games.adapters.inference import open_inferring
 from sparring.games.arguments import check_arguments
 from sparring.games.builtin.payoffs import read_payoffs
 from sparring.games.contract import CompiledGame, HostedGame
@@ -188,7 +188,9 @@ def _prepare(game: CompiledGame, settings: GameSettings) -> CompiledGame:
 
 def _host(settings: GameSettings) -> Hosted:
     shipment = registry.Shipment(settings.name)  # It takes a game that was given directly to the workers.
-    return settled(lambda each: Hosted(functools.partial(_open_hosted, each, shipment), each), settings)
+    return open_inferring(
+        lambda each: Hosted(functools.partial(_open_hosted, each, shipment), each), settings
+    )
 
 
 def _open_hosted(settings: GameSettings, shipment: object) -> HostedGame:

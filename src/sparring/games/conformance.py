@@ -1,4 +1,4 @@
-"""Checking a compiled game's shapes and types against the contract, without compiling or running it."""
+"""A compiled game's shapes and types are checked against the contract, without compiling or running it."""
 
 import contextlib
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ from sparring.games.spec import GameSpec, Role
 from sparring.plugins import user_code
 
 
-class _BreachError(SparringError):
+class _ContractError(SparringError):
     """A method's result does not fit the contract."""
 
 
@@ -47,24 +47,24 @@ def validate(game: CompiledGame, name: str) -> CompiledGame:
 
 
 def _trace(game: Any, name: str, key: Any) -> None:
-    with _blame(name, "spec"):
+    with _checking(name, "spec"):
         spec = game.spec
         _require(isinstance(spec, GameSpec), f"should be a GameSpec, but is {_describe(spec)}")
-    with _blame(name, "reset"):
+    with _checking(name, "reset"):
         state = jax.tree.map(jnp.asarray, game.reset(key))
-    with _blame(name, "status"):
+    with _checking(name, "status"):
         _check_status(spec, game.status(state))
     for role in spec.roles:
         first = spec.seats_of(role.name)[0]
         seat = jnp.int32(first) if spec.roles_are_alike else first
         _check_seat(game, name, role, state, seat, key)
-    with _blame(name, "step"):
+    with _checking(name, "step"):
         _check_step(game, state, key)
     if spec.global_state is not None:
-        with _blame(name, "global_state"):
+        with _checking(name, "global_state"):
             _check_value(spec.global_state, game.global_state(state))
     if abilities(game).graph:
-        with _blame(name, "graph"):
+        with _checking(name, "graph"):
             _check_array("its result", game.graph(state), (spec.num_seats,) * 2, jnp.bool_)
 
 
@@ -83,13 +83,13 @@ def _check_status(spec: GameSpec, status: Any) -> None:
 
 
 def _check_seat(game: Any, name: str, role: Role, state: State, seat: Any, key: Any) -> None:
-    with _blame(name, "observe"):
+    with _checking(name, "observe"):
         _check_value(role.observation, game.observe(state, seat))
     if role.layout.branches:
-        with _blame(name, "legal_actions"):
+        with _checking(name, "legal_actions"):
             _check_array("the mask", jnp.asarray(game.legal_actions(state, seat)), (role.layout.mask_size,))
     if abilities(game).scripted:
-        with _blame(name, "scripted"):
+        with _checking(name, "scripted"):
             chosen = spaces.leaf_values(role.action, game.scripted(state, seat, key))
             for (_, leaf, _), (_, part) in zip(role.layout.parts, chosen, strict=True):
                 kind = jnp.floating if isinstance(leaf, spaces.Box) else jnp.integer
@@ -131,13 +131,13 @@ def _describe(value: Any) -> str:
 
 def _require(holds: bool, complaint: str) -> None:
     if not holds:
-        raise _BreachError(complaint)
+        raise _ContractError(complaint)
 
 
 @contextlib.contextmanager
-def _blame(name: str, method: str) -> Iterator[None]:
+def _checking(name: str, method: str) -> Iterator[None]:
     try:
         with user_code(f"{name}: `{method}`"):
             yield
-    except _BreachError as error:
+    except _ContractError as error:
         raise InputError(f"{name}: `{method}` {error}.") from None

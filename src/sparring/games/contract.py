@@ -23,19 +23,19 @@ State = Any
 
 
 class Status(NamedTuple):
-    """Where a compiled game stands."""
+    """A status says who is to move in a compiled game, or how it has ended."""
 
     acting: Bool[Array, "S"]
-    """Who moves next. In a turn-based game that is not over, exactly one seat."""
+    """These seats move next. In a turn-based game that is not over, exactly one does."""
     terminated: Bool[Array, ""]
     utility: Float[Array, "S"]
-    """Read only when the game is over."""
+    """The utilities are read only when the game is over."""
     truncated: Bool[Array, ""] | bool = False
-    """Needs `GameSpec.truncates`. If the game has terminated as well, that wins."""
+    """Only a game with `GameSpec.truncates` may set this. If it has terminated as well, that counts."""
     alive: Bool[Array, "S"] | None = None
-    """Who is still in the game; by default everyone."""
+    """These seats are still in the game. By default, all are."""
     rank: Int[Array, "P"] | None = None
-    """By default from the teams' mean utilities."""
+    """By default, the teams are ranked by their mean utilities."""
 
 
 @runtime_checkable
@@ -59,7 +59,7 @@ class CompiledGame(Protocol):
     - `describe(state, seat)` and `action_name(state, seat, action)`, text for a person in that seat,
       also on the host. They must show nothing that is hidden from the seat;
     - `deals()`, every state that `reset` can give, stacked, and their probabilities. This promises
-      that `step` ignores its key, and lets a small game be solved exactly;
+      that `step` ignores its key, as `GameSpec.deterministic` does, and lets a small game be solved exactly;
     - `tree_size`, a lower bound on its histories, which spares a large game the attempt.
     """
 
@@ -84,19 +84,19 @@ class Frame(NamedTuple):
     """A hosted game after a reset or a step, in native values."""
 
     observations: Mapping[int, Any]
-    """By seat: of those who act next or, if the game was just truncated, of those still alive."""
+    """Each seat that acts next has an observation. After a truncation, each that is still alive has one."""
     legal: Mapping[int, Any]
-    """By seat. A seat without a mask may do anything."""
+    """The masks are keyed by seat. A seat without one may do anything."""
     reward: Sequence[float]
     alive: Sequence[bool]
     terminated: bool = False
     truncated: bool = False
     utility: Sequence[float] | None = None
-    """By default each seat's summed reward."""
+    """By default, a seat's utility is the sum of its rewards."""
     rank: Sequence[int] | None = None
     global_state: Any = None
     cut_off: Mapping[int, Any] | None = None
-    """In the last frame, by seat: the last observations of those truncated while others played on."""
+    """The last frame gives here the last observation of each seat that was truncated before the end."""
 
 
 @runtime_checkable
@@ -132,10 +132,10 @@ class View(NamedTuple):
 
 
 class Cutoff(NamedTuple):
-    """The last sight of the truncated seats, for bootstrapping: one lane for every seat of a role."""
+    """A cutoff holds truncated seats' last observations, for bootstrapping. Every seat has its own lane."""
 
     alive: Bool[Array, "G S"]
-    """True for the seats that a truncation stopped, and only where the game has just ended."""
+    """These are the seats that a truncation stopped, in the games that have just ended."""
     observation: dict[str, Shaped[Array, "G _ D"]]
     global_state: Shaped[Array, "G _"] | None = None
 
@@ -146,8 +146,8 @@ class Outcome(NamedTuple):
     reward: Float[Array, "G S"]
     done: Bool[Array, "G"]
     truncated: Bool[Array, "G"]
-    """Done, but not terminated."""
+    """The game is done, but has not terminated."""
     utility: Float[Array, "G S"]
     rank: Int[Array, "G P"]
     cutoff: Cutoff | None
-    """None unless `GameSpec.truncates`."""
+    """Only a game with `GameSpec.truncates` has a cutoff."""

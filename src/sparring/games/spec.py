@@ -46,7 +46,7 @@ class GameSpec:
     """A game's description. Policy files carry it, so it holds no code."""
 
     name: str
-    """Says which policies fit: games of one name must give observations and actions one meaning."""
+    """The name says which policies fit, so it must fix the meaning of observations and actions."""
     seats: tuple[Seat, ...]
     roles: tuple[Role, ...]
     turn_based: bool
@@ -57,11 +57,11 @@ class GameSpec:
     truncates: bool = False
     """A game can be cut off by a limit that is no part of its rules."""
     global_state: Space | None = None
-    """What a central critic may see."""
+    """A central critic may see a value of this space."""
     append_seat: bool = False
     """Observations do not say who is looking, so the seat is added to them, one-hot."""
     version: int = 1
-    """Raised when the rules or the observations change."""
+    """The version is raised when the rules or the observations change."""
     stake: float | None = field(default=None, compare=False)
     """In a zero-sum game, the most that a team can win or lose. If it is not stated, it is measured."""
     deterministic: bool | None = None
@@ -100,7 +100,7 @@ class GameSpec:
 
     @property
     def roles_are_alike(self) -> bool:
-        """They have the same spaces, so that one traced function can serve every seat."""
+        """All roles have the same spaces, so that one traced function can serve every seat."""
         return len({(role.observation, role.action) for role in self.roles}) == 1
 
     @cached_property

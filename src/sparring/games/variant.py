@@ -1,4 +1,4 @@
-"""Which game a policy was trained on, beyond what its spaces say: the factory and its arguments."""
+"""A variant says which game a policy was trained on, beyond its spaces: the factory and its arguments."""
 
 import re
 from collections.abc import Mapping

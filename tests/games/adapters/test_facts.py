@@ -4,7 +4,7 @@ import pyspiel
 import pytest
 
 from sparring.errors import InputError
-from sparring.games.adapters import jaxmarl, settling
+from sparring.games.adapters import inference, jaxmarl
 from sparring.games.adapters.facts import known_facts
 from sparring.games.adapters.pettingzoo import _library_games
 from sparring.games.catalog import make_game
@@ -58,7 +58,7 @@ def documented_games(library):
 @pytest.mark.slow
 @pytest.mark.parametrize(("library", "fewest"), [("pettingzoo", 22), ("pgx", 14), ("jaxmarl", 16)])
 def test_every_library_game_opens_with_its_documented_teams(monkeypatch, library, fewest):
-    monkeypatch.delattr(settling, "random_games")
+    monkeypatch.delattr(inference, "random_games")
     opened, refusals = {}, []
     for name in documented_games(library):
         try:

@@ -11,7 +11,7 @@ from scipy import ndimage
 from scipy.sparse.csgraph import connected_components
 
 import sparring
-from sparring.games.builtin.grids.crew import Crew
+from sparring.games.builtin.grids.agents import Agents
 from sparring.games.builtin.grids.maps import shelves
 
 GAMES, STEPS = 32, 24
@@ -64,7 +64,7 @@ def test_a_cell_pays_one_agent_once_and_each_sees_only_its_own_trail(name):
             pays = not state.visited[:, *cell].any() and (name == "coverage" or cell[1] >= 5)
             assert reward[[each == cell for each in reached]].sum() == pays
         for seat, view in enumerate(seen["view"] if name == "coverage" else seen):
-            place = state.position[seat], game.crew.view
+            place = state.position[seat], game.agents.view
             expected = [crop(state.blocked, *place, True), crop(state.visited[seat], *place, False)]
             assert np.array_equal(view, expected)
     assert record[3].sum() > GAMES
@@ -122,8 +122,9 @@ def test_agents_with_errands_never_share_a_cell_and_always_see_their_goal():
 
 @pytest.mark.parametrize("stretch", [False, True])
 def test_the_graph_links_those_in_reach_which_stretches_by_tenths_until_all_are_linked(stretch):
-    crew, random = Crew.checked("game", 24, 5, 1, 10, 3, False, 5.0, stretch, 1.0), np.random.default_rng(0)
-    graph = eqx.filter_jit(crew.graph)
+    agents = Agents.checked("game", 24, 5, 1, 10, 3, False, 5.0, stretch, 1.0)
+    random = np.random.default_rng(0)
+    graph = eqx.filter_jit(agents.graph)
     for position in random.integers(24, size=(100, 6, 2)):
         present = np.arange(6) >= random.integers(2)
         distance, reach = np.linalg.norm(position[:, None] - position[None], axis=2), 5.0

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import sparring
-from sparring.games.builtin.physics import pitch, sight, soccer, strikers
+from sparring.games.builtin.physics import observations, pitch, soccer, strikers
 from sparring.games.builtin.physics.vectors import Body, Vector
 
 from toys.physics_episodes import GAMES, SCRIPTED, assert_close, played, seen
@@ -137,13 +137,13 @@ def test_a_player_kicks_the_ball_the_way_that_it_faces():
 
 
 def test_nothing_tells_the_two_ends_apart():
-    turned = jax.jit(jax.vmap(sight.ends_changed))
+    turned = jax.jit(jax.vmap(observations.ends_changed))
     play, actions = played("soccer").sample(GAMES)
-    after, reward, observations, whole = step(play, actions)
+    after, reward, seen, whole = step(play, actions)
     swapped = [2, 3, 0, 1]
-    expected = turned(after), reward[:, swapped], observations[:, swapped], whole
+    expected = turned(after), reward[:, swapped], seen[:, swapped], whole
     assert_close(step(turned(play), actions[:, swapped]), expected)
-    assert np.abs(observations).max() < 4
+    assert np.abs(seen).max() < 4
 
 
 def test_soccer_is_drawn_at_the_time_limit_and_only_then():

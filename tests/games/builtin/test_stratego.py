@@ -14,7 +14,7 @@ from scipy.stats import chisquare
 from sparring.compiling import jit
 from sparring.errors import InputError
 from sparring.games import compiled
-from sparring.games.builtin.stratego.rules import Army, Position
+from sparring.games.builtin.stratego.rules import Army, StrategoState
 from sparring.games.catalog import make_game
 from sparring.runs.policies import parse_policy
 
@@ -97,7 +97,7 @@ class Pair:
                 squares[index := ranks.index(rank)] = table.number(seat, at(square))
                 ranks[index] = None
             armies.append(Army(squares, squares < 0, squares < -1, *np.int32([-1, -1, 0])))
-        return cls(name, Position(*armies, np.int32(0), np.False_), table)
+        return cls(name, StrategoState(*armies, np.int32(0), np.False_), table)
 
     def after(self, move):
         actions = np.zeros(2, np.int32)

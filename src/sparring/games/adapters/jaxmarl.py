@@ -17,8 +17,8 @@ from sparring.errors import InputError, suggest
 from sparring.games import spaces
 from sparring.games.actions import ActionLayout
 from sparring.games.adapters.facts import known_facts, require_supported, with_known_teams
+from sparring.games.adapters.inference import random_teams
 from sparring.games.adapters.seating import infer_seats
-from sparring.games.adapters.settling import random_teams
 from sparring.games.arguments import UnknownArgumentError, check_arguments, with_truth_values
 from sparring.games.checks.compiled import AsHosted
 from sparring.games.contract import CompiledGame, Status
@@ -31,16 +31,16 @@ _WORLD_STATE = "world_state"
 
 
 @contextlib.contextmanager
-def _library_manners() -> Iterator[None]:
+def _broadcasting_quietly() -> Iterator[None]:
     """JaxMARL broadcasts freely, and prints to standard output, which may have to hold only JSON."""
     with jax.numpy_rank_promotion("allow"), contextlib.redirect_stdout(io.StringIO()):
         yield
 
 
-class World(NamedTuple):
+class JaxMarlState(NamedTuple):
     inner: Any
     observations: dict[str, Array]
-    """Kept, since not every environment can derive them from its state alone."""
+    """Observations are kept, since not every environment can derive them from its state alone."""
     alive: Bool[Array, "S"]
     returns: Float[Array, "S"]
     elapsed: Int[Array, ""]
@@ -51,16 +51,18 @@ class JaxMarlGame(eqx.Module):
     env: Any = eqx.field(static=True)
     spec: GameSpec = eqx.field(static=True)
 
-    @_library_manners()
-    def reset(self, key: PRNGKeyArray) -> World:
+    @_broadcasting_quietly()
+    def reset(self, key: PRNGKeyArray) -> JaxMarlState:
         observations, inner = self.env.reset(key)
         seats = self.spec.num_seats
-        return World(
+        return JaxMarlState(
             inner, observations, jnp.ones(seats, bool), jnp.zeros(seats), jnp.int32(0), jnp.bool_(False)
         )
 
-    @_library_manners()
-    def step(self, state: World, actions: Any, key: PRNGKeyArray) -> tuple[World, Float[Array, "S"]]:
+    @_broadcasting_quietly()
+    def step(
+        self, state: JaxMarlState, actions: Any, key: PRNGKeyArray
+    ) -> tuple[JaxMarlState, Float[Array, "S"]]:
         agents = self.env.agents
         joint = {name: _typed(actions[seat], self.env.action_space(name)) for seat, name in enumerate(agents)}
         # `step` would put a new game in place of a finished one, and lose its last observation.
@@ -70,30 +72,32 @@ class JaxMarlGame(eqx.Module):
         # A time limit marks every agent as done, which is not the same as having left.
         alive = state.alive & ~(gone & ~gone.all())
         done = jnp.reshape(dones["__all__"], ())
-        return World(inner, observations, alive, state.returns + reward, state.elapsed + 1, done), reward
+        return JaxMarlState(
+            inner, observations, alive, state.returns + reward, state.elapsed + 1, done
+        ), reward
 
-    def status(self, state: World) -> Status:
+    def status(self, state: JaxMarlState) -> Status:
         acting = state.alive & ~state.done
         if self.spec.turn_based:  # A waiting seat may only pass, which is the last action.
             acting &= jnp.stack(_masks(self.env, state.inner))[:, :-1].any(axis=1)
         truncated = state.done & self._out_of_time(state)
         return Status(acting, state.done & ~truncated, state.returns, truncated, state.alive)
 
-    def observe(self, state: World, seat: Any) -> Array:
+    def observe(self, state: JaxMarlState, seat: Any) -> Array:
         return _pick([state.observations[name] for name in self.env.agents], seat)
 
-    def legal_actions(self, state: World, seat: Any) -> Bool[Array, "A"]:
+    def legal_actions(self, state: JaxMarlState, seat: Any) -> Bool[Array, "A"]:
         return _pick(_masks(self.env, state.inner), seat)
 
-    def global_state(self, state: World) -> Array:
+    def global_state(self, state: JaxMarlState) -> Array:
         return state.observations[_WORLD_STATE]
 
-    def render(self, state: World) -> np.ndarray:
+    def render(self, state: JaxMarlState) -> np.ndarray:
         from sparring.games.adapters import pictures
 
         return pictures.of_jaxmarl(self.spec.name, self.env, state.inner)
 
-    def _out_of_time(self, state: World) -> Any:
+    def _out_of_time(self, state: JaxMarlState) -> Any:
         if not self.spec.truncates:
             return False
         units = getattr(getattr(state.inner, "state", state.inner), "unit_alive", None)
@@ -103,7 +107,7 @@ class JaxMarlGame(eqx.Module):
         return units[: self.env.num_allies].any() & units[self.env.num_allies :].any()
 
 
-@_library_manners()
+@_broadcasting_quietly()
 def open_game(game_id: str, settings: GameSettings) -> CompiledGame:
     """The environment that `jaxmarl.make` knows by this id. `settings.args` go to its constructor."""
     library = _import_quietly()
@@ -195,7 +199,7 @@ def _time_limit(env: Any) -> int:
 
 
 def _observation_space(declared: Any, actual: jax.ShapeDtypeStruct) -> spaces.Space:
-    """Some declared spaces have the wrong shape or type, so a real observation has the last word."""
+    """Some declared spaces have the wrong shape or type, so a real observation overrules them."""
     if hasattr(declared, "num_categories"):
         return spaces.MultiDiscrete(tuple(declared.num_categories))
     if hasattr(declared, "low") and (declared.shape, declared.dtype) == (actual.shape, actual.dtype):
@@ -220,7 +224,7 @@ def _typed(action: Any, declared: Any) -> Any:
     return action.astype(declared.dtype) if hasattr(declared, "dtype") else action
 
 
-@_library_manners()
+@_broadcasting_quietly()
 def _masks(env: Any, inner: Any) -> list[Array]:
     try:
         masks = (env.get_legal_moves if hasattr(env, "get_legal_moves") else env.get_avail_actions)(inner)

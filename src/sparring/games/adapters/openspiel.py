@@ -28,7 +28,7 @@ _UCT_C, _ROLLOUTS, _SEARCH_MEGABYTES = 2.0, 1, 1000
 def open_game(game_string: str, settings: GameSettings) -> HostedGame:
     """The game that OpenSpiel loads from a string like `go(board_size=9)`, with `settings.args` added."""
     game = _load(game_string, settings.args)
-    if reason := _obstacle(game):
+    if reason := _refusal(game):
         raise InputError(f"openspiel:{game_string} cannot be used: {reason}.")
     settings = with_known_teams(settings, _names(game), _facts(game))
     try:
@@ -39,11 +39,11 @@ def open_game(game_string: str, settings: GameSettings) -> HostedGame:
 
 
 class OpenSpielGame:
-    """`game` is OpenSpiel's game and `state` its current state. It has `search` only if that can work."""
+    """This hosted game steps OpenSpiel's `game`. It has `search` only where that can work."""
 
-    def __init__(self, game: Any, spec: GameSpec, open_questions: tuple[str, ...] = ()) -> None:
-        self.game, self.spec, self.open_questions = game, spec, open_questions
-        self._play = _Play(game)
+    def __init__(self, game: Any, spec: GameSpec, undecided: tuple[str, ...] = ()) -> None:
+        self.game, self.spec, self.undecided = game, spec, undecided
+        self._episode = _Episode(game)
         self._dtype = spaces.flat_dtype(spec.roles[0].observation)
         self._shape, self._num_actions = _tensor_shape(game), game.num_distinct_actions()
         kind = game.get_type()
@@ -53,22 +53,22 @@ class OpenSpielGame:
 
     @property
     def state(self) -> Any:
-        return self._play.state
+        return self._episode.state
 
     def reset(self, seed: int) -> Frame:
         self._returns = [0.0] * self.spec.num_seats
-        self._play.start(seed)
+        self._episode.start(seed)
         return self._frame()
 
     def step(self, actions: Mapping[int, Any]) -> Frame:
-        self._play.apply(actions)
+        self._episode.apply(actions)
         return self._frame()
 
     def render(self) -> str:
         return str(self.state)
 
     def describe(self, seat: int) -> str:
-        """The state itself only if nothing in it is hidden. An empty text stands for none."""
+        """A seat is shown the whole state only if nothing in it is hidden. The text may be empty."""
         kind = self.game.get_type()
         if self.spec.perfect_information:
             return str(self.state).rstrip()
@@ -97,15 +97,15 @@ class OpenSpielGame:
         if over:
             return Frame({}, {}, reward, [False] * len(reward), terminated=True, utility=self._returns)
         observations, legal = {}, {}
-        for seat, choices in self._play.choices().items():
-            observations[seat] = np.array(self._play.tensor(seat), self._dtype).reshape(self._shape)
+        for seat, choices in self._episode.choices().items():
+            observations[seat] = np.array(self._episode.tensor(seat), self._dtype).reshape(self._shape)
             legal[seat] = np.zeros(self._num_actions, bool)
             legal[seat][choices] = True
         return Frame(observations, legal, reward, [True] * len(reward))
 
 
-class _Play:
-    """A state that is never left at a chance node."""
+class _Episode:
+    """An episode holds OpenSpiel's state, and never leaves it at a chance node."""
 
     def __init__(self, game: Any) -> None:
         self._game, self._players = game, range(game.num_players())
@@ -185,7 +185,7 @@ def _load(game_string: str, args: Mapping[str, Any]) -> Any:
         return pyspiel.load_game(parameters.pop("name"), parameters)
 
 
-def _obstacle(game: Any) -> str | None:
+def _refusal(game: Any) -> str | None:
     kind = game.get_type()
     if kind.dynamics not in (kind.Dynamics.SEQUENTIAL, kind.Dynamics.SIMULTANEOUS):
         return "it is a mean-field game, and only sequential and simultaneous games have seats"
@@ -252,15 +252,15 @@ def _tensor_shape(game: Any) -> tuple[int, ...]:
 
 def _shows_seat(game: Any) -> bool:
     """Whether, through some random play, every tensor begins with its player, one-hot."""
-    play, chooser, one_hot = _Play(game), random.Random(0), np.eye(game.num_players()).tolist()
-    play.start(0)
+    episode, chooser, one_hot = _Episode(game), random.Random(0), np.eye(game.num_players()).tolist()
+    episode.start(0)
     seen: set[int] = set()
     for decision in range(1, _PROBE_DECISIONS):
-        choices = play.choices()
-        if any(play.tensor(player)[: len(one_hot)] != one_hot[player] for player in choices):
+        choices = episode.choices()
+        if any(episode.tensor(player)[: len(one_hot)] != one_hot[player] for player in choices):
             return False
         seen.update(choices)
-        play.apply({player: chooser.choice(legal) for player, legal in choices.items()})
-        if play.state.is_terminal():
-            play.start(decision)
+        episode.apply({player: chooser.choice(legal) for player, legal in choices.items()})
+        if episode.state.is_terminal():
+            episode.start(decision)
     return len(seen) == len(one_hot)

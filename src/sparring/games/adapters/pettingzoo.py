@@ -1,4 +1,4 @@
-"""Opening PettingZoo environments, by module or as objects, and describing them."""
+"""This adapter opens PettingZoo environments, by module or as objects, and works out their specs."""
 
 import importlib
 import importlib.util
@@ -19,10 +19,10 @@ from sparring.errors import InputError, suggest
 from sparring.games import spaces
 from sparring.games.adapters import gym_spaces
 from sparring.games.adapters.facts import NAMED, Facts, known_facts, with_known_teams
+from sparring.games.adapters.inference import is_simultaneous
 from sparring.games.adapters.masks import MASK_KEY, holds_mask, with_mask_key
 from sparring.games.adapters.pettingzoo_games import NATURE, AECGame, ParallelGame
 from sparring.games.adapters.seating import infer_seats
-from sparring.games.adapters.turns import is_simultaneous
 from sparring.games.arguments import with_truth_values
 from sparring.games.contract import HostedGame
 from sparring.games.hosted.game import Hosted
@@ -60,13 +60,13 @@ def full_name(module: str) -> str:
 def open_module(module: str, settings: GameSettings) -> HostedGame:
     """The game that a module's `parallel_env` or `env` makes from `settings.args`."""
     import_extra("pettingzoo", "pettingzoo[classic]")
-    env = _peel(_construct(_import(full_name(module)), settings))
+    env = _simplified(_construct(_import(full_name(module)), settings))
     if settings.factory != "auto" or not _is_converted(env) or _known(env):
         return adapt(env, settings)
     # Many board games offer PettingZoo's conversion, which cannot play them.
     in_turns = adapt(env.aec_env, settings)
     game = adapt(env, settings) if is_simultaneous(Hosted(lambda: in_turns, settings)) else in_turns
-    game.open_questions += ("factory",)
+    game.undecided += ("factory",)
     return game
 
 
@@ -78,7 +78,7 @@ def adapt(env: Any, settings: GameSettings) -> AECGame | ParallelGame:
     """
     if not is_environment(env):
         raise InputError(f"{settings.name} gave a {type(env).__name__}, not an AECEnv or a ParallelEnv")
-    env = _peel(env)
+    env = _simplified(env)
     if not getattr(env, "possible_agents", None):
         raise InputError(f"{settings.name} must list every agent that can appear in `possible_agents`")
     agents = [agent for agent in env.possible_agents if agent != NATURE]
@@ -150,8 +150,8 @@ def _first_that_works(factories: Sequence[Callable[..., Any]], args: dict[str, A
         return factories[1](**args)
 
 
-def _peel(env: Any) -> Any:
-    """Remove outer wrappers that only disguise how the game is played, or repeat Sparring's own checks."""
+def _simplified(env: Any) -> Any:
+    """Remove outer wrappers that only convert between AEC and parallel play, or repeat our own checks."""
     from pettingzoo import ParallelEnv
     from pettingzoo.utils import conversions, wrappers
 
@@ -162,11 +162,11 @@ def _peel(env: Any) -> Any:
         conversions.parallel_to_aec_wrapper,
     )
     if type(env) in needless:  # A subclass may do more than check.
-        return _peel(env.env)
+        return _simplified(env.env)
     if type(env) is conversions.turn_based_aec_to_parallel_wrapper:
-        return _peel(env.aec_env)
+        return _simplified(env.aec_env)
     if type(env) is conversions.aec_to_parallel_wrapper:
-        if isinstance(inner := _peel(env.aec_env), ParallelEnv):
+        if isinstance(inner := _simplified(env.aec_env), ParallelEnv):
             return inner
         env.aec_env = inner
     return env

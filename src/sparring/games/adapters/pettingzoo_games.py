@@ -23,14 +23,14 @@ _ROUNDING = 1e-9
 
 
 class _Adapter:
-    """What both kinds of environment offer. It has `graph` and `private_map` if the environment does."""
+    """Both kinds of game share these methods, and have `graph` and `private_map` if the environment does."""
 
     def __init__(self, env: Any, spec: GameSpec, agents: Sequence[Hashable], settings: GameSettings) -> None:
         self.env, self.spec = env, spec
         unknown = {"teams": settings.teams is None, "results": settings.results == "auto"}
-        self.open_questions = tuple(key for key in unknown if unknown[key])
-        """The settings that `settling` has to decide."""
-        self._table = _Table(env, spec, agents, settings.results)
+        self.undecided = tuple(key for key in unknown if unknown[key])
+        """The settings that `inference` has to decide."""
+        self._episode = _Episode(env, spec, agents, settings.results)
 
     def __getattr__(self, name: str) -> Any:
         if name not in _PASSED_ON:
@@ -39,7 +39,7 @@ class _Adapter:
 
     def last_infos(self) -> results.Infos:
         """What the seats declared in the game that ended last."""
-        return self._table.declared
+        return self._episode.declared
 
     def render(self) -> Any:
         return self.env.render()
@@ -56,7 +56,7 @@ class AECGame(_Adapter):
     """
 
     def reset(self, seed: int) -> Frame:
-        self._table.reset()
+        self._episode.reset()
         self._playing: set[Hashable] = set()
         self.env.reset(seed=seed)
         opening = getattr(self.env, "_cumulative_rewards", {})
@@ -68,11 +68,11 @@ class AECGame(_Adapter):
         self._play(actions[self._mover])
         return self._next_decision()
 
-    def look(self, seat: int) -> tuple[Any, np.ndarray | None]:
+    def observe(self, seat: int) -> tuple[Any, np.ndarray | None]:
         """A seat's observation and mask, whether or not it is to move."""
-        agent = self._table.agents[seat]
+        agent = self._episode.agents[seat]
         observation = self.env.observe(agent)
-        return observation, self._table.mask(seat, observation, self.env.infos[agent])
+        return observation, self._episode.mask(seat, observation, self.env.infos[agent])
 
     def _play(self, action: Any) -> None:
         self.env.step(action)
@@ -81,37 +81,37 @@ class AECGame(_Adapter):
 
     def _next_decision(self) -> Frame:
         """Step past finished agents, each of which is selected once more, until one has to choose."""
-        env, table = self.env, self._table
-        reward = [0.0] * len(table.agents)
-        table.begin_step()
+        env, episode = self.env, self._episode
+        reward = [0.0] * len(episode.agents)
+        episode.begin_step()
         for _ in range(_MOST_IDLE_STEPS):
             for agent in self._playing.difference(env.agents):
-                reward[table.seat(agent)] += self._settle_removed(agent)
+                reward[episode.seat(agent)] += self._last_reward_of_removed(agent)
             self._playing = set(env.agents) - {NATURE}
             if not env.agents:
-                return table.ending(reward)
+                return episode.ending(reward)
             if (agent := env.agent_selection) == NATURE:
                 self._play(None)
                 continue
-            seat = table.seat(agent)
+            seat = episode.seat(agent)
             _, gained, terminated, truncated, info = env.last(observe=False)
             reward[seat] += self._collect(agent, gained)
             if not (terminated or truncated):
                 return self._decision(seat, info, reward)
             self._playing.discard(agent)
-            table.leave(seat, info, None if terminated else env.observe(agent))
+            episode.leave(seat, info, None if terminated else env.observe(agent))
             env.step(None)
         raise GameError(
             f"{env.agent_selection} is selected for ever without a move. "
             "For a finished agent, `step` must call `self._was_dead_step(action)` and return."
         )
 
-    def _settle_removed(self, agent: Hashable) -> float:
+    def _last_reward_of_removed(self, agent: Hashable) -> float:
         """The last reward of an agent that was taken out of `agents` without being selected once more."""
         env = self.env
         cut_off = env.truncations.get(agent) and not env.terminations.get(agent)
-        self._table.leave(
-            self._table.seat(agent), env.infos.get(agent, {}), env.observe(agent) if cut_off else None
+        self._episode.leave(
+            self._episode.seat(agent), env.infos.get(agent, {}), env.observe(agent) if cut_off else None
         )
         return self._collect(agent, env._cumulative_rewards.get(agent, 0.0))
 
@@ -125,47 +125,49 @@ class AECGame(_Adapter):
         return float(gained)
 
     def _decision(self, seat: int, info: Mapping[str, Any], reward: list[float]) -> Frame:
-        env, table = self.env, self._table
+        env, episode = self.env, self._episode
         self._mover = seat
-        observation = env.observe(table.agents[seat])
+        observation = env.observe(episode.agents[seat])
         present, terminations, truncations = env.agents, env.terminations, env.truncations
-        alive = [a in present and not (terminations[a] or truncations[a]) for a in table.agents]
-        return table.decision({seat: (observation, info)}, reward, alive)
+        alive = [a in present and not (terminations[a] or truncations[a]) for a in episode.agents]
+        return episode.decision({seat: (observation, info)}, reward, alive)
 
 
 class ParallelGame(_Adapter):
     """A parallel environment: every living agent moves at each step."""
 
     def reset(self, seed: int) -> Frame:
-        self._table.reset()
+        self._episode.reset()
         observations, infos = self.env.reset(seed=seed)
         return self._frame(observations, {}, {}, {}, infos or {})
 
     def step(self, actions: Mapping[int, Any]) -> Frame:
-        return self._frame(*self.env.step({self._table.agents[seat]: actions[seat] for seat in self._acting}))
+        return self._frame(
+            *self.env.step({self._episode.agents[seat]: actions[seat] for seat in self._acting})
+        )
 
     def _frame(
         self, observations: Any, rewards: Any, terminations: Any, truncations: Any, infos: Any
     ) -> Frame:
         """The dicts still hold the agents that have just finished; `env.agents` may or may not."""
-        table = self._table
-        table.begin_step()
-        reward = [float(rewards.get(agent, 0.0)) for agent in table.agents]
-        finished = {agent for agent in table.agents if terminations.get(agent) or truncations.get(agent)}
-        self._acting = [table.seat(a) for a in self.env.agents if a not in finished and a != NATURE]
-        for seat, agent in enumerate(table.agents):
+        episode = self._episode
+        episode.begin_step()
+        reward = [float(rewards.get(agent, 0.0)) for agent in episode.agents]
+        finished = {agent for agent in episode.agents if terminations.get(agent) or truncations.get(agent)}
+        self._acting = [episode.seat(a) for a in self.env.agents if a not in finished and a != NATURE]
+        for seat, agent in enumerate(episode.agents):
             if agent in finished or (not self._acting and infos.get(agent)):
                 cut_off = agent in finished and not terminations.get(agent)
-                table.leave(seat, infos.get(agent, {}), observations.get(agent) if cut_off else None)
+                episode.leave(seat, infos.get(agent, {}), observations.get(agent) if cut_off else None)
         if not self._acting:
-            return table.ending(reward)
-        agents = {seat: table.agents[seat] for seat in self._acting}
+            return episode.ending(reward)
+        agents = {seat: episode.agents[seat] for seat in self._acting}
         seen = {seat: (observations[agent], infos.get(agent, {})) for seat, agent in agents.items()}
-        return table.decision(seen, reward, [seat in seen for seat in range(len(reward))])
+        return episode.decision(seen, reward, [seat in seen for seat in range(len(reward))])
 
 
-class _Table:
-    """The record of one game: seats by agent id, the returns, and how each seat left."""
+class _Episode:
+    """An episode records one game: the agents' seats, the returns, and how each seat left."""
 
     def __init__(self, env: Any, spec: GameSpec, agents: Sequence[Hashable], reading: Results) -> None:
         self.agents = tuple(agents)

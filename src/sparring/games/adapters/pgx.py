@@ -21,7 +21,7 @@ from sparring.games.spec import GameSpec
 from sparring.plugins import import_extra, user_code
 
 
-class Table(NamedTuple):
+class PgxState(NamedTuple):
     inner: Any
     """pgx's state, never reset in place, so the last observation is the finished game's."""
     players: Int[Array, "S"]
@@ -36,36 +36,36 @@ class PgxGame(eqx.Module):
     spec: GameSpec = eqx.field(static=True)
 
     @jax.numpy_rank_promotion("allow")
-    def reset(self, key: PRNGKeyArray) -> Table:
+    def reset(self, key: PRNGKeyArray) -> PgxState:
         inner, seats = self.env.init(key), self.spec.num_seats
         # Sparrow mahjong shuffles the whole order of play, and not only who starts.
         players = getattr(inner, "_shuffled_players", (inner.current_player + jnp.arange(seats)) % seats)
         history = jnp.zeros((_facts(self.env).history, len(inner.legal_action_mask)), jnp.int8)
-        return Table(inner, players, jnp.zeros(seats, jnp.float32), history)
+        return PgxState(inner, players, jnp.zeros(seats, jnp.float32), history)
 
     @jax.numpy_rank_promotion("allow")
     def step(
-        self, state: Table, actions: Int[Array, "S"], key: PRNGKeyArray
-    ) -> tuple[Table, Float[Array, "S"]]:
+        self, state: PgxState, actions: Int[Array, "S"], key: PRNGKeyArray
+    ) -> tuple[PgxState, Float[Array, "S"]]:
         action = actions[jnp.argmax(_to_move(state))]
         inner = self.env.step(state.inner, action, key)
         reward = inner.rewards[state.players]
         slots, width = state.history.shape
         played = jnp.outer(jnp.arange(slots) == state.history.sum(), jnp.arange(width) == action)
-        return Table(inner, state.players, state.returns + reward, state.history + played), reward
+        return PgxState(inner, state.players, state.returns + reward, state.history + played), reward
 
-    def status(self, state: Table) -> Status:
+    def status(self, state: PgxState) -> Status:
         return Status(_to_move(state) & ~state.inner.terminated, state.inner.terminated, state.returns)
 
-    def observe(self, state: Table, seat: Any) -> Any:
+    def observe(self, state: PgxState, seat: Any) -> Any:
         """pgx keeps only the mover's observation, so a waiting seat sees zeros in its place."""
         observation = state.inner.observation * _to_move(state)[seat]
         return {"observation": observation, "history": state.history} if len(state.history) else observation
 
-    def legal_actions(self, state: Table, seat: Any) -> Bool[Array, "A"]:
+    def legal_actions(self, state: PgxState, seat: Any) -> Bool[Array, "A"]:
         return state.inner.legal_action_mask
 
-    def render(self, state: Table) -> Any:
+    def render(self, state: PgxState) -> Any:
         from sparring.games.adapters import pictures
 
         return pictures.of_pgx(state.inner)
@@ -119,5 +119,5 @@ def _facts(env: Any) -> Facts:
     return known_facts("pgx", env.id) or Facts()
 
 
-def _to_move(state: Table) -> Bool[Array, "S"]:
+def _to_move(state: PgxState) -> Bool[Array, "S"]:
     return state.players == state.inner.current_player

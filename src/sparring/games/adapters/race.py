@@ -23,9 +23,9 @@ class RaceSettings(Settings):
     """The `game.args` of a race. Any others go to `gymnasium.make`."""
 
     players: Annotated[Count, Field(ge=2)] = 2
-    """Copies of the task that compete."""
+    """This many copies of the task compete."""
     bonus: NonNegative = 1.0
-    """Added to the last reward of the highest return. Joint leaders share it; if all tie, none is paid."""
+    """The highest return gets this with its last reward. Joint leaders share it, unless all tie."""
 
 
 def open_game(task_id: str, settings: GameSettings) -> HostedGame:
@@ -55,7 +55,7 @@ class Race:
     def __init__(self, tasks: Sequence[Any], spec: GameSpec, bonus: float) -> None:
         self.spec, self._tasks, self._bonus = spec, tasks, bonus
         self.env = tasks[0]
-        """Says how the copies can be drawn."""
+        """The first copy's metadata says how they can all be drawn."""
 
     def reset(self, seed: int) -> Frame:
         self._returns = np.zeros(len(self._tasks))

@@ -51,9 +51,9 @@ def is_readable(infos: Infos) -> bool:
 
 
 def standing(spec: GameSpec, infos: Infos) -> np.ndarray:
-    """How well each seat did by its own word, with no regard to contradictions. Higher is better.
+    """Say how well each seat did by its own declaration, with no regard to contradictions. Higher is better.
 
-    A seat that is silent stands with its team-mates or, if they are silent too, opposite those who speak.
+    A seat that declares nothing has its team-mates' value or, failing that, the opposite of the others'.
     """
     key = next(key for key in KEYS if any(key in info for info in infos.values()))
     read = {"result": lambda word: 1 - _PLACES[word], "rank": lambda rank: -rank, "utility": float}[key]

@@ -21,7 +21,7 @@ def infer_seats(
     """A seat for each name, in order, and their roles. `settings.teams` and `settings.roles` come first.
 
     Agents whose names differ only in a final number form a side. Sides of one size with equal spaces share
-    a role. Teams that the settings do not state are only a guess, which `settling` has to test.
+    a role. Teams that the settings do not state are only a guess, which `inference` has to test.
     """
     if not names or len(set(names)) < len(names):
         raise InputError(f"{settings.name} needs agents with distinct names, but has {list(names)}")

@@ -1,4 +1,4 @@
-"""Testing the teams that agents' names suggest against how the agents fare in random games."""
+"""The teams that agents' names suggest are tested against how the agents fare in random games."""
 
 from itertools import combinations
 
@@ -11,9 +11,9 @@ from sparring.games.spec import GameSpec
 from sparring.games.zero_sum import cancels, team_means
 
 _RIVALS_CORRELATION = 0.25
-"""The most that is taken for chance. For independent outcomes, it is four standard errors of 256 games."""
+"""Rivals may correlate this much by chance. It is four standard errors of 256 independent games."""
 _ALLIES_CORRELATION = -0.5
-"""The least that is taken for team-mates who compete for the same prizes."""
+"""Team-mates who compete for the same rewards may have a correlation as low as this."""
 _FEWEST_GAMES, _FEWEST_TELLING_GAMES = 8, 3
 
 
@@ -82,7 +82,7 @@ def _beyond_length(values: Float[np.ndarray, "N K"], lengths: np.ndarray) -> Flo
 
 
 def _correlations(values: Float[np.ndarray, "N K"]) -> Float[np.ndarray, "K K"]:
-    """Pearson's, and 0 for a column that never varies."""
+    """Give Pearson's correlations, which are 0 for a column that never varies."""
     centred = values - values.mean(axis=0)
     norms = np.linalg.norm(centred, axis=0)
     unit = centred / np.where(norms > _tolerance(values), norms, np.inf)

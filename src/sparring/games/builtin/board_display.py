@@ -1,4 +1,4 @@
-"""The board games for a person, on the host. `planes` is the first seat's observation."""
+"""These show the board games to a person, on the host. `planes` is the first seat's observation."""
 
 from itertools import product
 
@@ -56,7 +56,7 @@ def _stone(canvas: Canvas, centre: Point, radius: float, seat: int, solid: bool)
 
 
 def _lines(stones: np.ndarray, length: int) -> list[tuple[tuple[int, int], tuple[int, int]]]:
-    """The two ends of each."""
+    """Give the two ends of each line of stones."""
     taken = {(row, column) for row, column in np.argwhere(stones).tolist()}
     runs = (
         [(row + step * down, column + step * across) for step in range(length)]

@@ -1,4 +1,4 @@
-"""What the board games share: two seats place stones in turn, and the first line wins."""
+"""In both board games, two seats place stones in turn, and the first line wins."""
 
 from typing import Any, NamedTuple
 
@@ -13,7 +13,7 @@ from sparring.games.spec import GameSpec
 
 
 class Position(NamedTuple):
-    """Stones are bit sets. Every leaf is a scalar, so that a batch of games steps as whole vectors."""
+    """A position holds stones as bit sets. Its leaves are scalars, so a batch steps as whole vectors."""
 
     mover: Any
     """The stones of the seat to move."""
@@ -45,7 +45,7 @@ def chosen(position: Position, actions: Int[Array, "2"]) -> Int[Array, ""]:
 
 
 def advance(position: Position, stones: Any, won: Bool[Array, ""]) -> tuple[Position, Float[Array, "2"]]:
-    """Pass the turn, the mover now having `stones`."""
+    """Give the mover these `stones`, and pass the turn."""
     position = Position(position.waiting, stones, position.moves + 1, won)
     return position, _utility(position)
 

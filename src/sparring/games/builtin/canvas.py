@@ -1,4 +1,4 @@
-"""Drawing in a game's own units, with y upwards and smooth edges."""
+"""A canvas is drawn on in a game's own units, with y upwards and smooth edges."""
 
 from collections.abc import Sequence
 from typing import Any

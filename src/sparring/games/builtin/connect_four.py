@@ -19,7 +19,7 @@ _CELLS = 8 * np.arange(COLUMNS) + np.arange(ROWS)[::-1, None]
 
 
 class Stones(NamedTuple):
-    """Bit 8 * column + height of a 64-bit set, in two words because JAX defaults to 32 bits.
+    """A stone is bit 8 * column + height of a 64-bit set, which takes two of JAX's 32-bit words.
 
     The two spare bits on top of a column stay empty, so no line runs on into the next column.
     """
@@ -37,7 +37,7 @@ class Stones(NamedTuple):
         return Stones(self.low >> bits | self.high << (32 - bits), self.high >> bits)
 
     def at(self, cells: np.ndarray) -> UInt32[Array, "..."]:
-        """1 where a cell holds a stone."""
+        """Give 1 for each cell that holds a stone."""
         return jnp.where(cells < 32, self.low, self.high) >> (cells % 32).astype(np.uint32) & 1
 
 
@@ -91,7 +91,7 @@ def _opening() -> Position:
 
 
 def _landing(state: Position, column: Int[Array, ""]) -> Stones:
-    """Where a stone comes to rest: adding the column's bottom bit carries up to its first empty cell."""
+    """Find where a stone lands: adding the column's bottom bit carries up to its first empty cell."""
     taken = state.mover | state.waiting
     bottom = jnp.uint32(1) << (8 * (column & 3)).astype(jnp.uint32)
     low, high = jnp.where(column < 4, bottom, 0), jnp.where(column < 4, 0, bottom)

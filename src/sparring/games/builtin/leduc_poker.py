@@ -25,13 +25,13 @@ _DEALS = np.array(list(itertools.permutations(range(6), 3)), np.int32)
 
 class Hand(NamedTuple):
     cards: Int[Array, "3"]
-    """Each seat's, then the public one."""
+    """The seats' cards come first, and then the public one."""
     betting: Int[Array, "8"]
     """The action in each slot. A fold leaves no trace in the tensor, so it stands for an empty slot too."""
     stakes: Int[Array, "2"]
     round: Int[Array, ""]
     turn: Int[Array, ""]
-    """Moves made in this round. Seat 0 opens both rounds."""
+    """This counts the moves made in this round. Seat 0 opens both rounds."""
     raises: Int[Array, ""]
     over: Bool[Array, ""]
 

@@ -21,7 +21,7 @@ MAX_SIZE = 4096
 _CONSTANT = Box((1,), 0, 1, "int8")
 
 
-class Play(NamedTuple):
+class MatrixState(NamedTuple):
     over: Bool[Array, ""]
     utility: Float[Array, "2"]
     chosen: Int[Array, "2"]
@@ -32,39 +32,41 @@ class MatrixGame(eqx.Module):
     """The row seat's matrix, then the column seat's."""
     spec: GameSpec = eqx.field(static=True)
     names: tuple[str, ...] = eqx.field(static=True, default=())
-    """Of the actions, which otherwise go by their numbers."""
+    """Without names, actions go by their numbers."""
 
     @property
     def tree_size(self) -> int:
         return self.payoffs.size // 2
 
-    def reset(self, key: PRNGKeyArray) -> Play:
-        return Play(jnp.bool_(False), jnp.zeros(2, jnp.float32), jnp.zeros(2, jnp.int32))
+    def reset(self, key: PRNGKeyArray) -> MatrixState:
+        return MatrixState(jnp.bool_(False), jnp.zeros(2, jnp.float32), jnp.zeros(2, jnp.int32))
 
-    def deals(self) -> tuple[Play, Float[Array, "1"]]:
+    def deals(self) -> tuple[MatrixState, Float[Array, "1"]]:
         return jax.tree.map(lambda x: x[None], self.reset(jax.random.key(0))), jnp.ones(1)
 
-    def step(self, state: Play, actions: Any, key: PRNGKeyArray) -> tuple[Play, Float[Array, "2"]]:
+    def step(
+        self, state: MatrixState, actions: Any, key: PRNGKeyArray
+    ) -> tuple[MatrixState, Float[Array, "2"]]:
         utility = self.payoffs[:, actions[0], actions[1]]
-        return Play(jnp.bool_(True), utility, jnp.array([actions[0], actions[1]], jnp.int32)), utility
+        return MatrixState(jnp.bool_(True), utility, jnp.array([actions[0], actions[1]], jnp.int32)), utility
 
-    def status(self, state: Play) -> Status:
+    def status(self, state: MatrixState) -> Status:
         return Status(jnp.full(2, ~state.over), state.over, state.utility)
 
-    def observe(self, state: Play, seat: Any) -> Int8[Array, "1"]:
+    def observe(self, state: MatrixState, seat: Any) -> Int8[Array, "1"]:
         return jnp.ones(1, jnp.int8)
 
-    def legal_actions(self, state: Play, seat: Any) -> Bool[Array, "A"]:
+    def legal_actions(self, state: MatrixState, seat: Any) -> Bool[Array, "A"]:
         _, rows, columns = self.payoffs.shape
         return jnp.ones(rows if rows == columns or seat == 0 else columns, bool)
 
-    def render(self, state: Play) -> np.ndarray:
+    def render(self, state: MatrixState) -> np.ndarray:
         return matrix_display.render(np.asarray(self.payoffs), _chosen(state), self._name)
 
-    def describe(self, state: Play, seat: int) -> str:
+    def describe(self, state: MatrixState, seat: int) -> str:
         return matrix_display.describe(np.asarray(self.payoffs), seat, _chosen(state), self._name)
 
-    def action_name(self, state: Play, seat: int, action: int) -> str:
+    def action_name(self, state: MatrixState, seat: int, action: int) -> str:
         return self._name(action)
 
     def _name(self, action: int) -> str:
@@ -110,7 +112,7 @@ def matrix(
     return _game(row, column, stake=stake)
 
 
-def _chosen(state: Play) -> list[int] | None:
+def _chosen(state: MatrixState) -> list[int] | None:
     return state.chosen.tolist() if state.over else None
 
 

@@ -1,4 +1,4 @@
-"""Matrix games for a person, on the host. `chosen` is the row and the column, or None before the move."""
+"""These show a matrix game to a person. `chosen` is the row and the column, or None before the move."""
 
 from collections.abc import Callable, Sequence
 from itertools import product

@@ -1,4 +1,4 @@
-"""Reading a payoff matrix: inline numbers, or a CSV file as a spreadsheet or a data frame wrote it."""
+"""A payoff matrix is read from inline numbers, or a CSV file as a spreadsheet or a data frame wrote it."""
 
 import csv
 import re
@@ -17,7 +17,7 @@ KIND = "payoffs"
 """The kind of file in which a run stores a table, and the name of its one array."""
 MAX_BYTES = 32 * 2**20
 MAX_SIDE = 5000
-"""Of rows and of columns, with their labels."""
+"""A table has at most this many rows and columns, with their labels."""
 
 _COMMENT = re.compile(r"(^\s*+|(?<=[\d,;])\s++)(#+(\s|$)|//).*")  # Not #N/A, nor the label #1.
 _NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
@@ -26,7 +26,7 @@ _SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
 _INLINE = "Or give the numbers inline, as in payoffs: [[0, 1], [-1, 0]]."
 
 Rows = dict[int, list[str]]
-"""Cells by line number."""
+"""A table's cells are kept by their line numbers."""
 
 
 def read_payoffs(source: Any, key: str, folder: Path = Path()) -> np.ndarray:
@@ -86,7 +86,7 @@ def _read_table(path: Path) -> np.ndarray:
 
 
 def _delimiter(lines: list[str]) -> str | None:
-    """Judged by the last line with a digit, since a title may hold anything. None stands for spaces."""
+    """The last line with a digit shows the delimiter, as a title may hold anything. None means spaces."""
     last = next((line.strip() for line in reversed(lines) if re.search(r"\d", line)), "")
     return next((mark for mark in ";\t," if len(next(csv.reader([last], delimiter=mark))) > 1), None)
 

@@ -18,10 +18,10 @@ def spec(name: str, size: int, actions: int, stake: int) -> GameSpec:
 
 
 class Scene(NamedTuple):
-    """A hand so far."""
+    """A scene is what there is to show of a hand so far."""
 
     ranks: list[int]
-    """Of each seat's card, and then of the public one if the game has it."""
+    """The ranks of the seats' cards come first, and then the public card's if the game has one."""
     stakes: list[int]
     rounds: list[list[str]]
     """The names of the moves in each round that has begun. The first seat opens every round."""

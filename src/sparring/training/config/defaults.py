@@ -3,7 +3,8 @@
 from typing import Any
 
 from sparring.errors import blaming, require
-from sparring.exact.enumeration import LIMIT, SMALL, tree_of
+from sparring.exact.enumeration import tree_of
+from sparring.exact.histories import LIMIT, SMALL
 from sparring.games.abilities import abilities
 from sparring.games.catalog import Game
 from sparring.games.hosted.game import Hosted

@@ -8,7 +8,8 @@ import numpy as np
 
 from sparring.algorithms.algorithm import Numbers
 from sparring.errors import SettingError, blaming
-from sparring.exact.enumeration import SMALL, NotEnumerableError, tree_of
+from sparring.exact.enumeration import tree_of
+from sparring.exact.histories import SMALL, NotEnumerableError
 from sparring.exact.tabular import compiled_form
 from sparring.exact.tree import Tree
 from sparring.games.catalog import Game, make_game

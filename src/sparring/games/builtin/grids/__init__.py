@@ -1,1 +1,1 @@
-"""The grid games of Blumenkamp and Prorok (2020), in which a team talks and one listener is no friend."""
+"""The grid games of Blumenkamp and Prorok (2020), in which a team's messages reach a selfish agent."""

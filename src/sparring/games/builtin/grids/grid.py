@@ -1,4 +1,4 @@
-"""Moving and looking on a square grid. A position is (row, column) from the top left, on the last axis."""
+"""On a square grid, a position is (row, column) from the top left, on the last axis."""
 
 from typing import Any
 
@@ -27,26 +27,26 @@ def moved(
 
 
 def cell(position: Int[Array, "... 2"], size: int) -> Int[Array, "..."]:
-    """Its number, row by row."""
+    """Cells are numbered row by row."""
     return position[..., 0] * size + position[..., 1]
 
 
 def marks(position: Int[Array, "... 2"], size: int) -> Bool[Array, "... H W"]:
-    """A map with only that cell set."""
+    """Make a map in which only the position's cell is set."""
     return jax.nn.one_hot(cell(position, size), size * size, dtype=bool).reshape(
         *position.shape[:-1], size, size
     )
 
 
 def around(position: Int[Array, "2"], view: int, blocked: Any, *others: Any) -> Int[Array, "maps V V"]:
-    """Of each map, the square of side `view` that is centred on the position. Off the grid is blocked."""
+    """Cut from each map the square of side `view` around the position. Cells off the grid are blocked."""
     padded = [jnp.pad(blocked, view // 2, constant_values=True), *(jnp.pad(x, view // 2) for x in others)]
     maps = jnp.stack(padded).astype(jnp.int8)
     return jax.lax.dynamic_slice(maps, (0, position[0], position[1]), (len(maps), view, view))
 
 
 def pick(allowed: Bool[Array, "N"], key: PRNGKeyArray) -> Int[Array, ""]:
-    """One of the allowed indices, uniformly."""
+    """Draw one of the allowed indices uniformly."""
     return jnp.argmax(jnp.cumsum(allowed) > jax.random.uniform(key) * allowed.sum())
 
 

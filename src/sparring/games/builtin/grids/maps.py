@@ -1,4 +1,4 @@
-"""Where the obstacles are, and where the agents of a coverage game start."""
+"""A map says where the obstacles are, and where the agents of a coverage game start."""
 
 import math
 from dataclasses import dataclass
@@ -12,9 +12,9 @@ from jaxtyping import Array, Bool, Int, PRNGKeyArray
 from sparring.games.builtin.grids import grid
 
 _WALK = 256
-"""Moves of the walk that are drawn at a time."""
+"""This many moves of the random walk are drawn at a time."""
 _SCATTER = np.array([1, 1, *np.arange(1.1, 2.1, 0.1)], np.float32)
-"""The deviation of each try at a start."""
+"""Each try at a start has the next of these standard deviations."""
 
 
 class Layout(Protocol):
@@ -25,7 +25,7 @@ class Layout(Protocol):
     def draw(
         self, is_cooperator: Bool[np.ndarray, "S"], key: PRNGKeyArray
     ) -> tuple[Bool[Array, "H W"], Int[Array, "S 2"]]:
-        """The obstacles and the starts."""
+        """Draw the obstacles and the agents' starts."""
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ class Cave:
 
 @dataclass(frozen=True)
 class Rooms:
-    """A wall down the middle. With a door, all start on the left, and only the door and the right pay.
+    """A wall halves the map. With a door, all start on the left, and only the door and the right pay.
 
     Without one, the cooperators have the right to themselves and both sides pay, so nothing is contested.
     """
@@ -103,7 +103,7 @@ class Rooms:
 
 
 def shelves(size: int, length: int) -> Bool[np.ndarray, "H W"]:
-    """On every other row, with gaps of half their length, and an aisle all round."""
+    """Shelves stand on every other row, with gaps of half their length, and an aisle all round."""
     index = np.arange(size)
     inside = (index > 0) & (index < size - 1)
     return np.outer(

@@ -11,14 +11,14 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 from sparring.errors import InputError
 from sparring.games.arguments import require_within
 from sparring.games.builtin.grids import grid, maps
-from sparring.games.builtin.grids.crew import Crew
+from sparring.games.builtin.grids.agents import Agents
 from sparring.games.contract import Status
 from sparring.games.spec import GameSpec
 
 _NAME = "path_planning"
 
 
-class Errands(NamedTuple):
+class PlanningState(NamedTuple):
     position: Int[Array, "S 2"]
     goal: Int[Array, "S 2"]
     present: Bool[Array, "S"]
@@ -30,40 +30,44 @@ class PathPlanning(eqx.Module):
     """The agents move one at a time, in a new random order at each step. A move into another fails."""
 
     spec: GameSpec = eqx.field(static=True)
-    crew: Crew
+    agents: Agents
     shelf: int = eqx.field(static=True)
 
-    def __init__(self, crew: Crew, shelf: int) -> None:
-        self.spec, self.crew, self.shelf = (
-            crew.spec(_NAME, channels=3, places=2, layers=crew.seats),
-            crew,
+    def __init__(self, agents: Agents, shelf: int) -> None:
+        self.spec, self.agents, self.shelf = (
+            agents.spec(_NAME, channels=3, places=2, layers=agents.seats),
+            agents,
             shelf,
         )
-        if (free := (~self.blocked).sum()) < 2 * crew.seats:
+        if (free := (~self.blocked).sum()) < 2 * agents.seats:
             raise InputError(
-                f"{_NAME}: {crew.seats} agents need a start and a goal each, and the map has {free} free "
+                f"{_NAME}: {agents.seats} agents need a start and a goal each, and the map has {free} free "
                 "cells. Raise 'size'."
             )
 
     @property
     def blocked(self) -> Bool[np.ndarray, "H W"]:
-        return maps.shelves(self.crew.size, self.shelf)
+        return maps.shelves(self.agents.size, self.shelf)
 
-    def reset(self, key: PRNGKeyArray) -> Errands:
+    def reset(self, key: PRNGKeyArray) -> PlanningState:
         """No two agents share a cell as a start or a goal, though an agent may start on its own goal."""
 
         def place(taken: Array, keys: PRNGKeyArray) -> tuple[Array, Array]:
             ends = jax.vmap(lambda key: grid.pick_position(~taken, key))(keys)
-            return taken | grid.marks(ends, self.crew.size).any(axis=0), ends
+            return taken | grid.marks(ends, self.agents.size).any(axis=0), ends
 
         key, crew_key = jax.random.split(key)
-        _, ends = jax.lax.scan(place, jnp.asarray(self.blocked), jax.random.split(key, (self.crew.seats, 2)))
-        return Errands(
-            ends[:, 0], ends[:, 1], self.crew.present(crew_key), jnp.zeros(len(ends)), jnp.int32(0)
+        _, ends = jax.lax.scan(
+            place, jnp.asarray(self.blocked), jax.random.split(key, (self.agents.seats, 2))
+        )
+        return PlanningState(
+            ends[:, 0], ends[:, 1], self.agents.present(crew_key), jnp.zeros(len(ends)), jnp.int32(0)
         )
 
-    def step(self, state: Errands, actions: Any, key: PRNGKeyArray) -> tuple[Errands, Float[Array, "S"]]:
-        size, place = self.crew.size, grid.precedence(self.crew.seats, key)
+    def step(
+        self, state: PlanningState, actions: Any, key: PRNGKeyArray
+    ) -> tuple[PlanningState, Float[Array, "S"]]:
+        size, place = self.agents.size, grid.precedence(self.agents.seats, key)
         wanted = grid.cell(
             grid.moved(self.blocked, state.position, jnp.asarray(actions) * state.present), size
         )
@@ -77,43 +81,43 @@ class PathPlanning(eqx.Module):
         position = jnp.stack(jnp.divmod(cells, size), axis=1)
         return state._replace(position=position, earned=state.earned + reward, clock=state.clock + 1), reward
 
-    def status(self, state: Errands) -> Status:
-        return self.crew.status(state)
+    def status(self, state: PlanningState) -> Status:
+        return self.agents.status(state)
 
-    def observe(self, state: Errands, seat: Any) -> Any:
-        """Obstacles; the goal, which if out of sight is shown on the border in its direction; and itself."""
-        position, goal, view = state.position[seat], state.goal[seat], self.crew.view
+    def observe(self, state: PlanningState, seat: Any) -> Any:
+        """A seat sees the obstacles, itself and its goal. A distant goal is shown on the view's border."""
+        position, goal, view = state.position[seat], state.goal[seat], self.agents.view
         offset, half = goal - position, view // 2
         shown = jnp.round(offset * half / jnp.maximum(jnp.abs(offset).max(), half)).astype(jnp.int32)
         dots = grid.marks(half + jnp.stack([shown, 0 * shown]), view).astype(jnp.int8)
         channels = jnp.concatenate([grid.around(position, view, self.blocked), dots])
-        return self.crew.observation(channels, position, goal)
+        return self.agents.observation(channels, position, goal)
 
-    def legal_actions(self, state: Errands, seat: Any) -> Bool[Array, "A"]:
+    def legal_actions(self, state: PlanningState, seat: Any) -> Bool[Array, "A"]:
         return jnp.ones(grid.ACTION.n, bool)
 
-    def global_state(self, state: Errands) -> dict[str, Array]:
-        """A layer for each agent: 1 for an obstacle, 2 for the agent and 3 for its goal."""
-        agents, goals = (grid.marks(each, self.crew.size) for each in (state.position, state.goal))
+    def global_state(self, state: PlanningState) -> dict[str, Array]:
+        """Each agent has a layer, with 1 for an obstacle, 2 for the agent and 3 for its goal."""
+        agents, goals = (grid.marks(each, self.agents.size) for each in (state.position, state.goal))
         layers = jnp.maximum(2 * agents, 3 * goals) * state.present[:, None, None] + self.blocked[None]
-        return self.crew.whole(list(layers), state.clock)
+        return self.agents.whole(list(layers), state.clock)
 
-    def graph(self, state: Errands) -> Bool[Array, "S S"]:
-        return self.crew.graph(state.position, state.present)
+    def graph(self, state: PlanningState) -> Bool[Array, "S S"]:
+        return self.agents.graph(state.position, state.present)
 
     def private_map(self, observations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The goal, over the free cells and the border."""
-        obstacles, goal, _ = self.crew.views(observations, 3)
-        border = np.pad(np.zeros((self.crew.view - 2,) * 2, bool), 1, constant_values=True)
+        """The private map is the seat's goal, and the free cells and the border count."""
+        obstacles, goal, _ = self.agents.views(observations, 3)
+        border = np.pad(np.zeros((self.agents.view - 2,) * 2, bool), 1, constant_values=True)
         return goal, ~obstacles | border[None]
 
-    def action_name(self, state: Errands, seat: int, action: int) -> str:
+    def action_name(self, state: PlanningState, seat: int, action: int) -> str:
         return grid.MOVE_NAMES[action]
 
-    def render(self, state: Errands) -> np.ndarray:
+    def render(self, state: PlanningState) -> np.ndarray:
         from sparring.games.builtin.grids.picture import Picture
 
-        picture = Picture(self.crew, self.blocked)
+        picture = Picture(self.agents, self.blocked)
         picture.goals(np.asarray(state.goal), np.asarray(state.present))
         return picture.finish(state, np.asarray(self.graph(state)))
 
@@ -130,9 +134,9 @@ def path_planning(
     stretch: bool = False,
     presence: float = 1.0,
 ) -> PathPlanning:
-    """In a warehouse whose shelves are `shelf` cells long."""
+    """Make a path-planning game in a warehouse whose shelves are `shelf` cells long."""
     require_within(_NAME, "shelf", shelf, 1, 62)
-    crew = Crew.checked(
+    agents = Agents.checked(
         _NAME, size, cooperators, self_interested, length, view, locate, reach, stretch, presence
     )
-    return PathPlanning(crew, shelf)
+    return PathPlanning(agents, shelf)

@@ -15,7 +15,7 @@ REACH = BALL_RADIUS + RACKET_RADIUS
 RACKET_HEIGHT = 0.6
 RUN_SPEED, JUMP_SPEED = 3.5, 5.0
 STAMINA = 100
-"""Decisions in which the running speed halves. Fresh players reach every shot, so would always draw."""
+"""The running speed halves in this many decisions. Players who never tired would always draw."""
 LOWEST_TILT, HIGHEST_TILT = np.radians([0.0, 80.0]).tolist()
 SUBSTEPS, SUBSTEP_SECONDS = 4, 0.03
 SIDES = np.array([1, -1], np.float32)
@@ -28,13 +28,13 @@ _SERVE_HEIGHT = RACKET_HEIGHT + REACH
 class Rally(NamedTuple):
     ball: Body
     rackets: Body
-    """Each in its own mirror image of the court, in which it stands at x < 0 and hits to the right."""
+    """Each racket is in its own mirror image of the court, where it has x < 0 and hits to the right."""
     tilt: Float[Array, "2"]
     """The angle of each racket's face above the horizontal."""
     hitter: Float[Array, ""]
     """The side that hit the ball last: +1 for seat 0, and -1 for seat 1."""
     result: Float[Array, ""]
-    """Seat 0's, and 0 while the ball is in play."""
+    """Seat 0's result is 0 while the ball is in play."""
     clock: Int[Array, ""]
 
 
@@ -52,7 +52,7 @@ def serve(key: PRNGKeyArray, gravity: float) -> Rally:
 
 
 def advance(rally: Rally, actions: Float[Array, "2 3"], gravity: float) -> Rally:
-    """One decision's worth of play, in which each seat holds its (move, jump, tilt)."""
+    """Simulate until the next decision, while each seat holds its (move, jump, tilt)."""
     move, jump, tilt = jnp.clip(actions, -1, 1).T
     move *= 0.5 ** (rally.clock / STAMINA)
 
@@ -66,7 +66,7 @@ def advance(rally: Rally, actions: Float[Array, "2 3"], gravity: float) -> Rally
 
 
 def mirrored(body: Body, side: Any) -> Body:
-    """A body as that side sees it, or back again."""
+    """Mirror a body between the court's coordinates and that side's."""
     return Body(*(Vector(part.x * side, part.y) for part in body))
 
 
@@ -111,7 +111,7 @@ def _fly(rally: Rally, gravity: float) -> Rally:
 
 
 def _meets_net(start: Vector, end: Vector) -> Bool[Array, ""]:
-    """Judged along the whole path, so that no ball is fast enough to pass through."""
+    """The ball's whole path is tested, so that no ball is fast enough to pass through the net."""
     crosses = (start.x <= 0) & (end.x > 0)
     height = between(start.y, end.y, -start.x / jnp.where(crosses, end.x - start.x, 1.0))
     return crosses & (height < NET_HEIGHT + BALL_RADIUS)

@@ -20,7 +20,7 @@ BALL_RADIUS, PLAYER_RADIUS = 0.3, 0.5
 REACH = BALL_RADIUS + PLAYER_RADIUS
 RUN_SPEED, SHUFFLE_SPEED, KICK_SPEED, FASTEST_BALL = 5.0, 3.5, 10.0, 12.0
 TURN = 0.4
-"""Radians in a decision."""
+"""A player turns by this many radians in a decision."""
 SUBSTEPS, SUBSTEP_SECONDS = 4, 0.04
 
 _GRIP = 0.25  # How much of the way to the wanted velocity a substep goes.
@@ -30,47 +30,47 @@ _BANK_WIDTH, _BANK_PULL = 0.8, 1.5  # The ground rises towards the walls, so no 
 _KICKING_ARC = math.cos(math.radians(65))
 
 
-class Play(NamedTuple):
+class PitchState(NamedTuple):
     ball: Body
     players: Body
     heading: Vector
-    """A unit vector for each player."""
+    """Each player faces along a unit vector."""
     goal: Float[Array, ""]
-    """+1 once the ball is in the right-hand goal, and -1 in the left-hand one."""
+    """This is +1 once the ball is in the right-hand goal, and -1 in the left-hand one."""
     clock: Int[Array, ""]
 
 
-def kick_off(ball: Vector, players: Vector, heading: Vector) -> Play:
-    """Everything at rest in these places."""
-    return Play(
+def kick_off(ball: Vector, players: Vector, heading: Vector) -> PitchState:
+    """Put the ball and the players at rest in these places."""
+    return PitchState(
         Body(ball, ball * 0), Body(players, players * 0), heading.unit(), jnp.float32(0), jnp.int32(0)
     )
 
 
-def advance(play: Play, actions: Int[Array, "S 3"]) -> Play:
-    """One decision's worth of play."""
+def advance(play: PitchState, actions: Int[Array, "S 3"]) -> PitchState:
+    """Simulate until the next decision."""
     forward, sideways, turn = jnp.where(actions == 2, -1.0, actions).T
     stride = Vector(forward * jnp.where(forward > 0, RUN_SPEED, SHUFFLE_SPEED), sideways * SHUFFLE_SPEED)
     stride = stride.capped(RUN_SPEED)
 
-    def substep(_: Any, play: Play) -> Play:
+    def substep(_: Any, play: PitchState) -> PitchState:
         heading = (play.heading + play.heading.left() * (turn * math.tan(TURN / SUBSTEPS))).unit()
         players = _run(play.players, heading * stride.x + heading.left() * stride.y)
         ball, goal = _bound(_touch(_roll(play.ball), players, heading, forward > 0))
         ball, goal = where(play.goal == 0, (ball, goal), (play.ball, play.goal))
-        return Play(ball, players, heading, goal, play.clock)
+        return PitchState(ball, players, heading, goal, play.clock)
 
     return jax.lax.fori_loop(0, SUBSTEPS, substep, play)._replace(clock=play.clock + 1)
 
 
 def nearest_wall(position: Vector) -> tuple[Vector, Float[Array, "..."]]:
-    """Its outward normal, and the distance to it: negative beyond it, and at most `CORNER_RADIUS`."""
+    """Give the nearest wall's outward normal, and its signed distance, which is at most `CORNER_RADIUS`."""
     x, y = HALF_LENGTH - CORNER_RADIUS, HALF_WIDTH - CORNER_RADIUS
     outward = position - Vector(jnp.clip(position.x, -x, x), jnp.clip(position.y, -y, y))
     return outward.unit(), CORNER_RADIUS - outward.length()
 
 
-def distances_to_ball(play: Play) -> Float[Array, "S"]:
+def distances_to_ball(play: PitchState) -> Float[Array, "S"]:
     return (play.ball.position - play.players.position).length()
 
 

@@ -4,13 +4,15 @@ import numpy as np
 
 from sparring.games.builtin.canvas import CHALK, INK, SHADOW, TEAM_COLOURS, Canvas, Point
 from sparring.games.builtin.physics import pitch
-from sparring.games.builtin.physics.pitch import GOAL_HALF_WIDTH, HALF_LENGTH, HALF_WIDTH, Play
+from sparring.games.builtin.physics.pitch import GOAL_HALF_WIDTH, HALF_LENGTH, HALF_WIDTH, PitchState
 from sparring.games.builtin.physics.vectors import Vector
 
 _MARKING, _GOAL_DEPTH = "#c9e8c8", 0.9
 
 
-def draw(play: Play, teams: np.ndarray, time_limit: int, clearing_line: float | None = None) -> np.ndarray:
+def draw(
+    play: PitchState, teams: np.ndarray, time_limit: int, clearing_line: float | None = None
+) -> np.ndarray:
     """With a clearing line, only the right-hand goal is in use."""
     canvas = Canvas((-HALF_LENGTH - 1.4, -HALF_WIDTH - 0.6), (HALF_LENGTH + 1.4, HALF_WIDTH + 1.4), "#1f2b3e")
     _ground(canvas)

@@ -1,4 +1,4 @@
-"""What the physics games share: a result of +1, 0 or -1, and shaping that is kept apart from it."""
+"""Every physics game has a result of +1, 0 or -1, and shaping that is kept apart from it."""
 
 from typing import Any
 
@@ -13,7 +13,7 @@ MOST_SHAPING = 100.0
 
 
 def sides(spec: GameSpec) -> np.ndarray:
-    """For each seat, +1 if it plays from left to right, as team 0 does, and otherwise -1."""
+    """A seat's side is +1 if it plays from left to right, as team 0 does, and otherwise -1."""
     return (1 - 2 * spec.teams).astype(np.float32)
 
 

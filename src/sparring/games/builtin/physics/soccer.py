@@ -9,8 +9,8 @@ import numpy as np
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from sparring.games.arguments import require_within
-from sparring.games.builtin.physics import pitch, rules, sight, tactics
-from sparring.games.builtin.physics.pitch import Play
+from sparring.games.builtin.physics import observations, pitch, rules, tactics
+from sparring.games.builtin.physics.pitch import PitchState
 from sparring.games.builtin.physics.vectors import Vector, between, features, where
 from sparring.games.contract import Status
 from sparring.games.spaces import Box
@@ -34,7 +34,7 @@ class Soccer(eqx.Module):
     def spec(self) -> GameSpec:
         teams = enumerate(("blue", "orange"))
         seats = tuple(Seat(f"{name}_{n}", team) for team, name in teams for n in range(self.team_size))
-        observation = Box((sight.OWN_SIZE + sight.OTHER_SIZE * (len(seats) - 1),))
+        observation = Box((observations.OWN_SIZE + observations.OTHER_SIZE * (len(seats) - 1),))
         return GameSpec(
             "soccer",
             seats,
@@ -42,10 +42,10 @@ class Soccer(eqx.Module):
             turn_based=False,
             zero_sum=True,
             stake=1,
-            global_state=Box((sight.whole_size(len(seats)),)),
+            global_state=Box((observations.whole_size(len(seats)),)),
         )
 
-    def reset(self, key: PRNGKeyArray) -> Play:
+    def reset(self, key: PRNGKeyArray) -> PitchState:
         """The ball lies near the centre, and each player stands somewhere in a lane of its own half."""
         side, drawn = rules.sides(self.spec), jax.random.uniform(key, (2 + 6 * self.team_size,))
         depth, across, look = drawn[2:].reshape(3, -1)
@@ -57,36 +57,40 @@ class Soccer(eqx.Module):
         )
 
     def step(
-        self, state: Play, actions: Int[Array, "S 3"], key: PRNGKeyArray
-    ) -> tuple[Play, Float[Array, "S"]]:
+        self, state: PitchState, actions: Int[Array, "S 3"], key: PRNGKeyArray
+    ) -> tuple[PitchState, Float[Array, "S"]]:
         after = pitch.advance(state, actions)
         return after, rules.reward(self.spec, self.status(after), *map(self.potential, (state, after)))
 
-    def status(self, state: Play) -> Status:
+    def status(self, state: PitchState) -> Status:
         return rules.status(self.spec, (state.goal != 0) | (state.clock >= TIME_LIMIT), state.goal)
 
-    def potential(self, state: Play) -> Float[Array, ""]:
-        """Blue's: the ball nearer to orange's goal than to its own, and a player nearer to the ball."""
+    def potential(self, state: PitchState) -> Float[Array, ""]:
+        """Blue's potential grows as the ball nears orange's goal, and as a blue player nears the ball."""
         blue, orange = pitch.distances_to_ball(state).reshape(2, -1).min(axis=1)
         left, right = ((state.ball.position - Vector(end * pitch.HALF_LENGTH, 0)).length() for end in (-1, 1))
         return self.shaping * (0.04 * (left - right) + 0.05 * (orange - blue))
 
-    def observe(self, state: Play, seat: Any) -> Float[Array, "D"]:
+    def observe(self, state: PitchState, seat: Any) -> Float[Array, "D"]:
         """The player's own view, and then its team-mates and its opponents."""
         size = self.team_size
         team, number = seat // size, seat % size
         mates = team * size + (number + jnp.arange(1, size)) % size
         seats = jnp.concatenate([mates, (1 - team) * size + jnp.arange(size)])
-        return features(sight.own(state, seat, 1 - 2 * team, TIME_LIMIT), sight.others(state, seat, seats))
+        return features(
+            observations.own(state, seat, 1 - 2 * team, TIME_LIMIT), observations.others(state, seat, seats)
+        )
 
-    def global_state(self, state: Play) -> Float[Array, "_"]:
-        """With the ball in the right half: a player sees which half that is, though not its own colour."""
-        return sight.whole(where(state.ball.position.x < 0, sight.ends_changed(state), state), TIME_LIMIT)
+    def global_state(self, state: PitchState) -> Float[Array, "_"]:
+        """The pitch is turned to put the ball on the right, as players do not know their colour."""
+        return observations.whole(
+            where(state.ball.position.x < 0, observations.ends_changed(state), state), TIME_LIMIT
+        )
 
-    def legal_actions(self, state: Play, seat: Any) -> Bool[Array, "9"]:
+    def legal_actions(self, state: PitchState, seat: Any) -> Bool[Array, "9"]:
         return jnp.ones(pitch.ACTION.size, bool)
 
-    def scripted(self, state: Play, seat: Any, key: PRNGKeyArray) -> Int[Array, "3"]:
+    def scripted(self, state: PitchState, seat: Any, key: PRNGKeyArray) -> Int[Array, "3"]:
         """Whoever is nearest to the ball attacks, and the others guard, one behind another."""
         team = seat // self.team_size
         side, mates = 1 - 2 * team, jnp.asarray(self.spec.teams) == team
@@ -97,7 +101,7 @@ class Soccer(eqx.Module):
         )
         return tactics.follow(state, seat, plan)
 
-    def render(self, state: Play) -> np.ndarray:
+    def render(self, state: PitchState) -> np.ndarray:
         from sparring.games.builtin.physics import pitch_picture
 
         return pitch_picture.draw(state, self.spec.teams, TIME_LIMIT)

@@ -49,7 +49,7 @@ class Tennis(eqx.Module):
         return rules.status(self.spec, (state.result != 0) | (state.clock >= TIME_LIMIT), state.result)
 
     def potential(self, state: Rally) -> Float[Array, ""]:
-        """Seat 0's. A shot is worth more the further it is from the receiver, and less if it is wide."""
+        """Seat 0's potential values a shot more if it is far from the receiver, and less if it is wide."""
         landing, _ = court.descent(court.mirrored(state.ball, state.hitter), _STRIKING_HEIGHT, self.gravity)
         good = jnp.clip(landing, 1.0, HALF_LENGTH - 1)
         receiver = -jnp.where(state.hitter > 0, state.rackets.position.x[1], state.rackets.position.x[0])
@@ -57,7 +57,7 @@ class Tennis(eqx.Module):
         return self.shaping * state.hitter * worth
 
     def observe(self, state: Rally, seat: Any) -> Float[Array, "22"]:
-        """In the seat's own mirror image of the court, scaled to about [-1, 1]."""
+        """A seat sees its own mirror image of the court, scaled to about [-1, 1]."""
         ball, own, receiving = _view(state, seat)
         other = jax.tree.map(lambda both: both[1 - seat], state.rackets)
         arrival, seconds = court.descent(ball, _STRIKING_HEIGHT, self.gravity)

@@ -13,7 +13,7 @@ _TINY = 1e-12
 
 
 class Vector(eqx.Module):
-    """Two arrays of one shape, because XLA on a CPU does not vectorise over an axis of length two."""
+    """A vector is two arrays of one shape, as XLA on a CPU does not vectorise an axis of length two."""
 
     x: Any
     y: Any
@@ -34,7 +34,7 @@ class Vector(eqx.Module):
         return self.x * other.x + self.y * other.y
 
     def length(self) -> Float[Array, "..."]:
-        """Never zero, so that it can be divided by."""
+        """The length is never zero, so that it can be divided by."""
         return jnp.sqrt(self.dot(self) + _TINY)
 
     def unit(self) -> "Vector":
@@ -44,11 +44,11 @@ class Vector(eqx.Module):
         return self * jnp.minimum(1, length / self.length())
 
     def left(self) -> "Vector":
-        """A quarter turn anticlockwise."""
+        """Turn the vector by a quarter turn anticlockwise."""
         return Vector(-self.y, self.x)
 
     def seen_along(self, heading: "Vector") -> "Vector":
-        """As (ahead, to the left) of someone who faces along this unit vector."""
+        """Express the vector as (ahead, to the left) of someone who faces along this unit vector."""
         return Vector(self.dot(heading), self.dot(heading.left()))
 
     def sum(self, axis: int = 0) -> "Vector":
@@ -70,5 +70,5 @@ def between(low: Any, high: Any, fraction: Any) -> Any:
 
 
 def features(*parts: Any) -> Float[Array, "D"]:
-    """Numbers, arrays and vectors, end to end."""
+    """Join numbers, arrays and vectors end to end."""
     return jnp.concatenate([jnp.ravel(leaf).astype(jnp.float32) for leaf in jax.tree.leaves(parts)])

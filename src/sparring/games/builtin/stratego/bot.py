@@ -25,7 +25,7 @@ def choose(variant: Variant, own: Army, enemy: Army, key: PRNGKeyArray) -> Int[A
 
 
 def _merit(variant: Variant, own: Army, enemy: Army, targets: Int[Array, "M N"]) -> Int[Array, "M N"]:
-    """From the best down:
+    """Moves have these merits, from the best down:
 
     5. an attack on what must be the flag;
     4. another attack that is known to win;
@@ -63,7 +63,7 @@ def _certain(could_be: Bool[Array, "M M"], holds: np.ndarray) -> Bool[Array, "M 
 
 
 def _gaps(variant: Variant, squares: Int[Array, "M N"], enemy: Army) -> Int[Array, "M N M"]:
-    """Rows plus columns from each square to each enemy."""
+    """Count the rows plus the columns from each square to each enemy."""
     rows, columns = rules.offsets(
         variant, squares[..., None], rules.turned(variant, enemy.square)[None, None]
     )

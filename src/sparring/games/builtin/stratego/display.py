@@ -1,4 +1,4 @@
-"""Stratego for a person: as text from one seat, or as a picture for a spectator. It all runs on the host.
+"""These show Stratego on the host: as text from one seat, or as a picture for a spectator.
 
 Squares are named as in chess, with a1 at the left of the first seat's back row.
 """
@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from sparring.games.builtin.stratego import rules
-from sparring.games.builtin.stratego.rules import NOWHERE, Army, Position
+from sparring.games.builtin.stratego.rules import NOWHERE, Army, StrategoState
 from sparring.games.builtin.stratego.variants import BOMB, FLAG, SPY, Variant
 
 _SYMBOLS = {SPY: "S", FLAG: "F", BOMB: "B"}
@@ -18,7 +18,7 @@ _GRASS, _WATER, _LINES, _TRAIL, _WHITE = "#dfe6c8", "#8fbfdc", "#aab391", "#f0dd
 _COLOURS = ("#b8382e", "#27589e")
 
 
-def describe(variant: Variant, position: Position, seat: int, max_moves: int) -> str:
+def describe(variant: Variant, position: StrategoState, seat: int, max_moves: int) -> str:
     """The board with the seat's own side at the bottom, and what both sides have lost."""
     own, enemy = _armies(position)[seat], _armies(position)[1 - seat]
     cells = _cells(variant, own, enemy).reshape(variant.rows, variant.columns)
@@ -47,7 +47,7 @@ def action_name(variant: Variant, seat: int, action: int) -> str:
     return f"{_name(variant, seat, origin)}-{_name(variant, seat, target)}"
 
 
-def render(variant: Variant, position: Position) -> np.ndarray:
+def render(variant: Variant, position: StrategoState) -> np.ndarray:
     """Every rank is shown: on white while it is hidden from the other side, and filled in once revealed."""
     from PIL import Image, ImageDraw, ImageFont
 
@@ -68,8 +68,8 @@ def render(variant: Variant, position: Position) -> np.ndarray:
     return np.asarray(image)
 
 
-def _armies(position: Position) -> tuple[Army, Army]:
-    """By seat."""
+def _armies(position: StrategoState) -> tuple[Army, Army]:
+    """Give the armies in the order of their seats."""
     return (position.waiting, position.mover) if position.moves % 2 else (position.mover, position.waiting)
 
 

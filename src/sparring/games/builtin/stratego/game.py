@@ -9,7 +9,7 @@ from jaxtyping import Array, Bool, Float, Int, Int8, PRNGKeyArray
 
 from sparring.errors import InputError, suggest
 from sparring.games.builtin.stratego import bot, display, observations, rules
-from sparring.games.builtin.stratego.rules import Army, Position
+from sparring.games.builtin.stratego.rules import Army, StrategoState
 from sparring.games.builtin.stratego.setups import set_up
 from sparring.games.builtin.stratego.variants import VARIANTS, Variant
 from sparring.games.contract import Status
@@ -42,40 +42,40 @@ class Stratego(eqx.Module):
         facts: dict[str, Any] = {"turn_based": True, "perfect_information": False, "zero_sum": True}
         self.spec = GameSpec.symmetric(f"stratego_{name}", observation, action, stake=1, **facts)
 
-    def reset(self, key: PRNGKeyArray) -> Position:
+    def reset(self, key: PRNGKeyArray) -> StrategoState:
         first, second = set_up(self.variant, key)
-        return Position(Army.deployed(first), Army.deployed(second), jnp.int32(0), jnp.bool_(False))
+        return StrategoState(Army.deployed(first), Army.deployed(second), jnp.int32(0), jnp.bool_(False))
 
     def step(
-        self, state: Position, actions: Int[Array, "2"], key: PRNGKeyArray
-    ) -> tuple[Position, Float[Array, "2"]]:
+        self, state: StrategoState, actions: Int[Array, "2"], key: PRNGKeyArray
+    ) -> tuple[StrategoState, Float[Array, "2"]]:
         state = rules.advance(self.variant, state, jnp.where(state.moves & 1, actions[1], actions[0]))
         return state, self.status(state).utility
 
-    def status(self, state: Position) -> Status:
+    def status(self, state: StrategoState) -> Status:
         over, to_move = state.won | (state.moves >= self.max_moves), (state.moves & 1) == np.arange(2)
         utility = jnp.where(state.won, jnp.where(to_move, -1, 1), 0).astype(jnp.float32)
         return Status(to_move & ~over, over, utility)
 
-    def observe(self, state: Position, seat: Any) -> dict[str, Int8[Array, "..."]]:
+    def observe(self, state: StrategoState, seat: Any) -> dict[str, Int8[Array, "..."]]:
         own, enemy = rules.sides(state, seat)
         return {
             "board": observations.board(self.variant, own, enemy),
             "tally": observations.tally(self.variant, own, enemy, state.moves, self.max_moves),
         }
 
-    def legal_actions(self, state: Position, seat: Any) -> Bool[Array, "A"]:
+    def legal_actions(self, state: StrategoState, seat: Any) -> Bool[Array, "A"]:
         return rules.legal_actions(self.variant, *rules.sides(state, seat))
 
-    def scripted(self, state: Position, seat: Any, key: PRNGKeyArray) -> Int[Array, ""]:
+    def scripted(self, state: StrategoState, seat: Any, key: PRNGKeyArray) -> Int[Array, ""]:
         """Take known wins, avoid known losses, and otherwise advance."""
         return bot.choose(self.variant, *rules.sides(state, seat), key)
 
-    def render(self, state: Position) -> np.ndarray:
+    def render(self, state: StrategoState) -> np.ndarray:
         return display.render(self.variant, state)
 
-    def describe(self, state: Position, seat: int) -> str:
+    def describe(self, state: StrategoState, seat: int) -> str:
         return display.describe(self.variant, state, int(seat), self.max_moves)
 
-    def action_name(self, state: Position, seat: int, action: int) -> str:
+    def action_name(self, state: StrategoState, seat: int, action: int) -> str:
         return display.action_name(self.variant, int(seat), int(action))

@@ -1,4 +1,4 @@
-"""What a seat sees, in its own numbering of the squares."""
+"""A seat observes the board in its own numbering of the squares."""
 
 import jax.numpy as jnp
 import numpy as np

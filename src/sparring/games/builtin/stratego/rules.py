@@ -21,14 +21,14 @@ class Army(NamedTuple):
     """
 
     square: Int[Array, "M"]
-    """`NOWHERE` once captured."""
+    """A captured piece's square is `NOWHERE`."""
     revealed: Bool[Array, "M"]
     moved: Bool[Array, "M"]
     origin: Int[Array, ""]
-    """Of its last move, or `NOWHERE` if that was an attack."""
+    """The side's last move started here. After an attack, this is `NOWHERE`."""
     target: Int[Array, ""]
     shuttles: Int[Array, ""]
-    """How many moves in a row it has made between those two squares."""
+    """The side has made this many moves in a row between the two squares of its last move."""
 
     @classmethod
     def deployed(cls, square: Int[Array, "M"]) -> "Army":
@@ -40,7 +40,7 @@ class Army(NamedTuple):
         return self.square != NOWHERE
 
 
-class Position(NamedTuple):
+class StrategoState(NamedTuple):
     mover: Army
     waiting: Army
     moves: Int[Array, ""]
@@ -48,7 +48,7 @@ class Position(NamedTuple):
     """The last move took the flag, or left no legal reply."""
 
 
-def sides(position: Position, seat: Any) -> tuple[Army, Army]:
+def sides(position: StrategoState, seat: Any) -> tuple[Army, Army]:
     """The seat's own army, then the other's."""
     pair = position.mover, position.waiting
     return jax.tree.map(lambda a, b: jnp.where((position.moves & 1) == seat, a, b), pair, pair[::-1])
@@ -108,13 +108,13 @@ def legal_actions(variant: Variant, own: Army, enemy: Army) -> Bool[Array, "A"]:
 
 
 def on_board(variant: Variant, squares: Int[Array, "N"], values: Int[Array, "N"]) -> Int[Array, "Q"]:
-    """The sum of the values that stand on each square. Unrolled, since a CPU is slow to scatter."""
+    """The sum of the values that stand on each square. It is unrolled, as CPUs scatter slowly."""
     board = jnp.arange(variant.squares)
     total = sum((jnp.where(board == squares[n], values[n], 0) for n in range(len(squares))), jnp.int32(0))
     return jax.lax.optimization_barrier(total)
 
 
-def advance(variant: Variant, position: Position, action: Int[Array, ""]) -> Position:
+def advance(variant: Variant, position: StrategoState, action: Int[Array, ""]) -> StrategoState:
     own, enemy = position.mover, position.waiting
     origin, direction, distance = decode(variant, action)
     target = origin + distance * jnp.asarray(variant.strides)[direction]
@@ -133,7 +133,7 @@ def advance(variant: Variant, position: Position, action: Int[Array, ""]) -> Pos
     enemy = enemy._replace(
         square=jnp.where(struck & (outcome >= 0), NOWHERE, enemy.square), revealed=enemy.revealed | struck
     )
-    return Position(enemy, own, position.moves + 1, struck[0] | ~_can_move(variant, enemy, own))
+    return StrategoState(enemy, own, position.moves + 1, struck[0] | ~_can_move(variant, enemy, own))
 
 
 def _can_move(variant: Variant, own: Army, enemy: Army) -> Bool[Array, ""]:

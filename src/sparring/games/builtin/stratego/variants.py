@@ -12,7 +12,7 @@ import numpy as np
 
 SPY, SCOUT, MINER, GENERAL, MARSHAL, FLAG, BOMB = 1, 2, 3, 9, 10, 11, 12
 DIRECTIONS = np.array([(1, 0), (-1, 0), (0, 1), (0, -1)], np.int32)
-"""Rows and columns: forward, back, right, left."""
+"""These steps in rows and columns lead forward, back, right and left."""
 
 
 @dataclass(frozen=True)
@@ -49,24 +49,24 @@ class Variant:
 
     @cached_property
     def speeds(self) -> np.ndarray:
-        """[M]: the most squares that each piece moves."""
+        """Each of the M pieces moves at most this many squares."""
         return np.select([self.ranks >= FLAG, self.ranks == SCOUT], [0, self.distances], 1).astype(np.int32)
 
     @cached_property
     def combat(self) -> np.ndarray:
-        """[M, M]: 1 if the row's piece wins by attacking the column's, -1 if it loses, 0 if both fall."""
+        """An entry is 1 if the row's piece wins by attacking the column's, -1 if it loses, 0 if both fall."""
         attacker, defender = self.ranks[:, None], self.ranks[None]
         upsets = (attacker == SPY) & (defender == MARSHAL) | (attacker == MINER) & (defender == BOMB)
         return np.where(upsets | (defender == FLAG), 1, np.sign(attacker - defender)).astype(np.int32)
 
     @cached_property
     def land(self) -> np.ndarray:
-        """[Q]: true but for the lakes."""
+        """Each of the Q squares is land, but for the lakes."""
         return np.array([place not in self.lakes for place in product(range(self.rows), range(self.columns))])
 
     @cached_property
     def room(self) -> np.ndarray:
-        """[Q, 4]: how many squares lie between each square and the edge or a lake."""
+        """This many squares [Q, 4] lie in each direction between a square and the edge or a lake."""
         land = np.pad(self.land.reshape(self.rows, self.columns), 1)
         room = np.zeros((self.squares, len(DIRECTIONS)), np.int32)
         for square, (direction, step) in product(range(self.squares), enumerate(DIRECTIONS)):
@@ -77,7 +77,7 @@ class Variant:
 
     @cached_property
     def strides(self) -> np.ndarray:
-        """[4]: what one step in each direction adds to a square's number."""
+        """One step in each of the four directions adds this to a square's number."""
         return DIRECTIONS @ np.array([self.columns, 1], np.int32)
 
 

@@ -1,4 +1,4 @@
-"""Deciding, once, what neither the settings nor the table of facts says about an adapted game.
+"""Random games decide, once, what neither the settings nor the table of facts says about an adapted game.
 
 The answers become settings. So the copies of a batch, the workers and a stored run all have them without
 playing any game, and they stay the same when the inference changes.
@@ -14,7 +14,9 @@ from sparring.errors import GameError, InputError
 from sparring.games.adapters import results
 from sparring.games.adapters.random_games import RandomGame, random_games
 from sparring.games.adapters.teams import tested_teams
+from sparring.games.contract import Frame
 from sparring.games.hosted.game import Hosted
+from sparring.games.hosted.moves import random_move
 from sparring.games.settings import GameSettings, Results, Teams
 from sparring.games.spec import GameSpec, ranks_from_utilities
 from sparring.games.zero_sum import cancels, reverses
@@ -23,29 +25,29 @@ logger = logging.getLogger("sparring")
 
 _PLAIN_GAMES, _PLAIN_STEPS = 32, 1000
 """Either is enough where the teams are stated, or where one of two seats wins what the other loses."""
-_MOST_GAMES, _MOST_STEPS = 256, 10_000
+_MOST_GAMES, _MOST_STEPS, _MOST_CYCLES = 256, 10_000, 100
 
 
-def settled(host: Callable[[GameSettings], Hosted], settings: GameSettings) -> Hosted:
-    """The game that `host` opens, with an answer to each of its adapter's `open_questions`.
+def open_inferring(host: Callable[[GameSettings], Hosted], settings: GameSettings) -> Hosted:
+    """The game that `host` opens, with a value for each setting that its adapter left `undecided`.
 
     A game that fails before its teams are known opens with the guess, so that it can be checked, and raises
     that failure when it is played.
     """
     game = host(settings)
-    questions = getattr(game.instance, "open_questions", ())
-    if not questions:
+    undecided = getattr(game.instance, "undecided", ())
+    if not undecided:
         return game
     game.close()
-    if "factory" in questions:
+    if "factory" in undecided:
         settings = settings.replace(factory="env" if game.spec.turn_based else "parallel_env")
-    if not {"teams", "results"} & set(questions):
+    if not {"teams", "results"} & set(undecided):
         return host(settings)
     trial = host(settings.replace(teams=settings.teams or "by_name", results="rewards"))
     trial.close()
-    spec, tests_teams = trial.spec, "teams" in questions
+    spec, tests_teams = trial.spec, "teams" in undecided
     played, failure = _sample(trial, tests_teams)
-    if "results" in questions:
+    if "results" in undecided:
         settings = settings.replace(results=_results(spec, played))
     unknown = tests_teams and failure is not None and not _are_opposed(played)
     if tests_teams and not unknown:
@@ -61,6 +63,34 @@ def random_teams(game: Hosted) -> Teams:
     if failure is not None:
         raise failure
     return _teams(game.spec, played, "rewards")
+
+
+def is_simultaneous(game: Hosted) -> bool:
+    """Whether, in random play, an AEC game's agents move in order and none sees a move of the same cycle."""
+    generator = np.random.default_rng(0)
+    try:
+        frame = game.reset(0)
+        for cycle in range(1, _MOST_CYCLES):
+            before = {seat: _observed(game, seat) for seat in np.flatnonzero(frame.alive).tolist()}
+            for seat, seen in before.items():
+                if _is_over(frame) or seat not in frame.observations or _observed(game, seat) != seen:
+                    return False
+                frame = game.step({seat: random_move(game.spec, frame, seat, generator)})
+            frame = game.reset(cycle) if _is_over(frame) else frame
+    except Exception:  # It cannot be observed out of turn, or has a fault that play in turns will report.
+        return False
+    return True
+
+
+def _is_over(frame: Frame) -> bool:
+    return frame.terminated or frame.truncated
+
+
+def _observed(game: Hosted, seat: int) -> tuple[bytes, bytes | None]:
+    adapter: Any = game.instance
+    observation, mask = adapter.observe(seat)
+    encoded = game.spec.encode(game.spec.seats[seat].role, seat, observation)
+    return encoded.tobytes(), None if mask is None else mask.tobytes()
 
 
 def _sample(game: Hosted, tests_teams: bool) -> tuple[list[RandomGame], GameError | None]:

@@ -1,4 +1,4 @@
-"""Who is on the grid, how long they play, and who hears whom."""
+"""The grid games share how their agents are seated, how long they play, and who hears whom."""
 
 from dataclasses import fields
 from typing import Any
@@ -28,7 +28,7 @@ _LIMITS = {
 }
 
 
-class Crew(eqx.Module):
+class Agents(eqx.Module):
     """The self-interested agents take the first seats, as team 0, and the cooperators the rest."""
 
     size: int = eqx.field(static=True)
@@ -44,8 +44,8 @@ class Crew(eqx.Module):
     """The chance that the self-interested agents take part in a game."""
 
     @classmethod
-    def checked(cls, game: str, *values: Any) -> "Crew":
-        """From a value for each field, in order."""
+    def checked(cls, game: str, *values: Any) -> "Agents":
+        """Make the agents from a value for each field, in order, and refuse one that is out of range."""
         given = {field.name: value for field, value in zip(fields(cls), values, strict=True)}
         for name, (low, high) in _LIMITS.items():
             require_within(game, name, given[name], low, high)
@@ -87,19 +87,19 @@ class Crew(eqx.Module):
         )
 
     def present(self, key: PRNGKeyArray) -> Bool[Array, "S"]:
-        """Who takes part in a new game."""
+        """Draw the seats that take part in a new game."""
         return self.is_cooperator | (jax.random.uniform(key) < self.presence)
 
     def observation(self, view: Int[Array, "_ V V"], *places: Int[Array, "2"]) -> Any:
         return {"view": view, "cells": grid.cell(jnp.stack(places), self.size)} if self.locate else view
 
     def views(self, observations: np.ndarray, channels: int) -> Bool[np.ndarray, "channels N V V"]:
-        """Back from rows of encoded observations."""
+        """Recover the views from rows of encoded observations."""
         shape = (channels, self.view, self.view)
         return np.moveaxis(observations[:, : np.prod(shape)].reshape(-1, *shape), 1, 0) > 0
 
     def whole(self, layers: list[Array], clock: Int[Array, ""]) -> dict[str, Array]:
-        """The time is there because the last step ends the game, which a critic has to see coming."""
+        """The global state includes the time, since a critic has to foresee the game's end."""
         time = clock[None] * 255 // self.length  # Like a pixel, which networks scale, so that it is one byte.
         # Under vmap, stacking the layers would put the games second, and cost a transpose.
         flat = jnp.concatenate([jnp.ravel(layer).astype(jnp.uint8) for layer in layers])
@@ -110,7 +110,7 @@ class Crew(eqx.Module):
         return Status(state.present & ~over, over, state.earned, alive=state.present)
 
     def graph(self, position: Int[Array, "S 2"], present: Bool[Array, "S"]) -> Bool[Array, "S S"]:
-        """Those less than `reach` apart, walls or not. `stretch` raises it by tenths until all are linked."""
+        """Agents within `reach` are linked, even through walls. `stretch` adds tenths until all connect."""
         distance = jnp.sqrt(((position[:, None] - position[None]) ** 2).sum(axis=2))
         pairs = present[:, None] & present[None]
         near = distance < self.reach

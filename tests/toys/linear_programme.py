@@ -1,4 +1,4 @@
-"""The value of a zero-sum game of two seats, by the sequence-form linear programme."""
+"""The sequence-form linear programme gives a zero-sum game's value, against which trees are tested."""
 
 from typing import NamedTuple
 
@@ -23,7 +23,7 @@ def game_value(tree: Tree) -> Equilibrium:
     x is the first seat's realisation plan, and the multipliers of the inequalities are the second's.
     """
     _require_duel(tree)
-    first, second = map(_flow, tree.sequences)
+    first, second = map(Sequences.constraints, tree.sequences)
     plan, values = first.shape[1], second.shape[0]
     solution = linprog(
         -np.eye(1, plan + values, plan)[0],
@@ -38,14 +38,6 @@ def game_value(tree: Tree) -> Equilibrium:
         raise SparringError(f"The linear programme for {tree.spec.name} failed: {solution.message}")
     x, y = solution.x[:plan].clip(min=0), (-solution.ineqlin.marginals).clip(min=0)
     return Equilibrium(float(solution.x[plan]) + 0.0, (behaviour(tree, 0, x), behaviour(tree, 1, y)))
-
-
-def _flow(sequences: Sequences) -> sparse.csr_array:
-    """The E of Ex = e₀: x(∅) = 1, and each information state shares out the weight that reaches it."""
-    states, size = len(sequences.parents), sequences.size
-    rows = np.concatenate([[0], 1 + sequences.states, 1 + np.arange(states)])
-    columns = np.concatenate([np.arange(size), sequences.parents])
-    return sparse.csr_array((np.repeat([1.0, -1.0], [size, states]), (rows, columns)), (1 + states, size))
 
 
 def _require_duel(tree: Tree) -> None:
