@@ -144,7 +144,7 @@ def test_a_refusal_can_cross_between_processes():
 
 def test_an_openspiel_game_needs_no_jax():
     script = (
-        "import sys; from sparring.exact import enumeration, equilibrium; from sparring.games import catalog;"
+        "import sys; from sparring.exact import enumeration, teams; from sparring.games import catalog;"
         "enumeration.tree_of(catalog.make_game('openspiel:kuhn_poker')); sys.exit('jax' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0

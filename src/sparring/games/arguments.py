@@ -62,11 +62,11 @@ def with_truth_values(
     """
 
     def read(key: str, value: Any) -> Any:
+        if not holds_truth_word(value):
+            return value
         if isinstance(value, Mapping):
-            return (
-                {name: read(key, part) for name, part in value.items()} if holds_truth_word(value) else value
-            )
-        if not holds_truth_word(value) or _takes_text((parameters or {}).get(key), value):
+            return {name: read(key, part) for name, part in value.items()}
+        if _takes_text((parameters or {}).get(key), value):
             return value
         if fold(value) in _DOUBTFUL_WORDS:
             raise InputError(

@@ -72,9 +72,8 @@ class JaxMarlGame(eqx.Module):
         # A time limit marks every agent as done, which is not the same as having left.
         alive = state.alive & ~(gone & ~gone.all())
         done = jnp.reshape(dones["__all__"], ())
-        return JaxMarlState(
-            inner, observations, alive, state.returns + reward, state.elapsed + 1, done
-        ), reward
+        returns = state.returns + reward
+        return JaxMarlState(inner, observations, alive, returns, state.elapsed + 1, done), reward
 
     def status(self, state: JaxMarlState) -> Status:
         acting = state.alive & ~state.done
@@ -183,9 +182,8 @@ def _describe(env: Any, game_id: str, settings: GameSettings) -> GameSpec:
     settings = with_known_teams(settings, names, known)
     first, _ = jax.eval_shape(env.reset, jax.random.key(0))
     observations = [_observation_space(env.observation_space(name), first[name]) for name in names]
-    seats, roles = infer_seats(
-        names, observations, [_action_space(env.action_space(name)) for name in names], settings
-    )
+    actions = [_action_space(env.action_space(name)) for name in names]
+    seats, roles = infer_seats(names, observations, actions, settings)
     facts = {"turn_based": False, "truncates": _time_limit(env) > 0, **(known.spec if known else {})}
     state = spaces.Box(first[_WORLD_STATE].shape) if _WORLD_STATE in first else None
     return GameSpec(f"jaxmarl:{game_id}", seats, roles, global_state=state, **facts)

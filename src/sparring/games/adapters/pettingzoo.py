@@ -95,10 +95,8 @@ def _library_games() -> dict[str, str]:
     for package in _PACKAGES:
         top, *below = package.split(".")
         found = importlib.util.find_spec(top)
-        folders = (
-            [str(Path(root, *below)) for root in found.submodule_search_locations or ()] if found else []
-        )
-        for module in pkgutil.iter_modules(folders):
+        roots = (found and found.submodule_search_locations) or ()
+        for module in pkgutil.iter_modules([str(Path(root, *below)) for root in roots]):
             if _VERSION.search(module.name):
                 games.setdefault(module.name, f"{package}.{module.name}")
     return games
@@ -127,11 +125,8 @@ def _missing_fix(name: str, missing: str) -> str:
 
 
 def _construct(source: ModuleType, settings: GameSettings) -> Any:
-    names = (
-        ("env", "raw_env", "parallel_env")
-        if settings.factory == "env"
-        else ("parallel_env", "env", "raw_env")
-    )
+    in_turns = ("env", "raw_env")
+    names = (*in_turns, "parallel_env") if settings.factory == "env" else ("parallel_env", *in_turns)
     if not (offered := [getattr(source, name) for name in names if callable(getattr(source, name, None))]):
         raise InputError(f"{source.__name__} has no `env` or `parallel_env`, so it is not a PettingZoo game")
     # A factory that only passes its keywords on says nothing of their types, but another may.

@@ -142,9 +142,8 @@ class ParallelGame(_Adapter):
         return self._frame(observations, {}, {}, {}, infos or {})
 
     def step(self, actions: Mapping[int, Any]) -> Frame:
-        return self._frame(
-            *self.env.step({self._episode.agents[seat]: actions[seat] for seat in self._acting})
-        )
+        by_agent = {self._episode.agents[seat]: actions[seat] for seat in self._acting}
+        return self._frame(*self.env.step(by_agent))
 
     def _frame(
         self, observations: Any, rewards: Any, terminations: Any, truncations: Any, infos: Any

@@ -135,9 +135,8 @@ def _utilities(spec: GameSpec, infos: Infos) -> list[float] | None:
 def _by_team(spec: GameSpec, infos: Infos, key: str) -> dict[int, Any]:
     declared: dict[int, Any] = {}
     for seat, info in infos.items():
-        if (value := info.get(key)) is not None and declared.setdefault(
-            spec.seats[seat].team, value
-        ) != value:
+        value, team = info.get(key), spec.seats[seat].team
+        if value is not None and declared.setdefault(team, value) != value:
             raise GameError(f"team-mates contradict each other: {in_words(spec, infos, key)}.")
     return declared
 

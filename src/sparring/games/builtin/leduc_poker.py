@@ -31,7 +31,7 @@ class Hand(NamedTuple):
     stakes: Int[Array, "2"]
     round: Int[Array, ""]
     turn: Int[Array, ""]
-    """This counts the moves made in this round. Seat 0 opens both rounds."""
+    """The moves made in this round. Seat 0 opens both rounds."""
     raises: Int[Array, ""]
     over: Bool[Array, ""]
 

@@ -170,9 +170,7 @@ def _refuse_totals(matrix: np.ndarray, what: str, label: str) -> None:
 
 
 def _ascending(cells: list[str]) -> bool:
-    return all(cell.isdecimal() for cell in cells) and bool(
-        (np.diff([int(cell) for cell in cells]) > 0).all()
-    )
+    return all(cell.isdecimal() for cell in cells) and all(np.diff([int(cell) for cell in cells]) > 0)
 
 
 def _check_cells(rows: Rows) -> None:

@@ -47,9 +47,8 @@ def describe(scene: Scene, seat: int) -> str:
     for number, moves in enumerate(scene.rounds, 1):
         told = [f"{'you' if turn % 2 == seat else 'they'} {move}" for turn, move in enumerate(moves)]
         lines += [f"Round {number}: {', '.join(told)}"] if told else []
-    return "\n".join(
-        [*lines, f"In the pot: {scene.stakes[seat]} of yours, {scene.stakes[1 - seat]} of theirs"]
-    )
+    lines.append(f"In the pot: {scene.stakes[seat]} of yours, {scene.stakes[1 - seat]} of theirs")
+    return "\n".join(lines)
 
 
 def render(scene: Scene) -> np.ndarray:

@@ -73,13 +73,10 @@ class Agents(eqx.Module):
         counts = {SELF_INTERESTED: self.self_interested, COOPERATIVE: self.cooperators}
         roles = [role for role, count in counts.items() if count]
         whole = spaces.Box((layers, self.size, self.size), 0, 3, "uint8", channels_first=True)
+        seats = [Seat(f"{r}_{i}", team, r) for team, r in enumerate(roles) for i in range(counts[r])]
         return GameSpec(
             name,
-            tuple(
-                Seat(f"{role}_{i}", team, role)
-                for team, role in enumerate(roles)
-                for i in range(counts[role])
-            ),
+            tuple(seats),
             tuple(Role(role, seen, grid.ACTION) for role in roles),
             turn_based=False,
             perfect_information=False,

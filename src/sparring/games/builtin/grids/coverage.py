@@ -28,7 +28,7 @@ class CoverageState(NamedTuple):
     present: Bool[Array, "S"]
     earned: Float[Array, "S"]
     idle: Int[Array, "S"]
-    """This counts the steps for which a seat has stood on cells that pay, and earned nothing."""
+    """The steps for which a seat has stood on cells that pay, and earned nothing."""
     clock: Int[Array, ""]
 
 
@@ -42,12 +42,8 @@ class Coverage(eqx.Module):
     watched: str = eqx.field(static=True)
 
     def __init__(self, name: str, layout: maps.Layout, agents: Agents, patience: int, watched: str) -> None:
-        self.spec, self.agents, self.layout = (
-            agents.spec(name, channels=2, places=1, layers=4),
-            agents,
-            layout,
-        )
-        self.patience, self.watched = patience, watched
+        self.spec = agents.spec(name, channels=2, places=1, layers=4)
+        self.agents, self.layout, self.patience, self.watched = agents, layout, patience, watched
         require_within(name, "patience", patience, 0, 10_000)
         if watched not in (roles := [role.name for role in self.spec.roles]):
             raise InputError(
@@ -56,10 +52,10 @@ class Coverage(eqx.Module):
 
     def reset(self, key: PRNGKeyArray) -> CoverageState:
         """The cells that the agents start on are used up, and earn nothing."""
-        map_key, crew_key, tie_key = jax.random.split(key, 3)
+        map_key, presence_key, tie_key = jax.random.split(key, 3)
         blocked, position = self.layout.draw(self.agents.is_cooperator, map_key)
         owner, zeros = jnp.full(blocked.shape, NOBODY, jnp.int8), jnp.zeros(self.agents.seats, jnp.int32)
-        visited, present = jnp.zeros((len(zeros), *blocked.shape), bool), self.agents.present(crew_key)
+        visited, present = jnp.zeros((len(zeros), *blocked.shape), bool), self.agents.present(presence_key)
         state = CoverageState(blocked, owner, visited, position, present, zeros * 0.0, zeros, jnp.int32(0))
         return self._arrive(state, tie_key)[0]
 
@@ -104,10 +100,8 @@ class Coverage(eqx.Module):
 
     def scripted(self, state: CoverageState, seat: Any, key: PRNGKeyArray) -> Int[Array, ""]:
         """The bot moves to a random neighbouring cell that it has not visited, or else to any."""
-        near, (rows, columns) = (
-            grid.around(state.position[seat], 3, state.blocked, state.visited[seat]),
-            1 + grid.MOVES[1:].T,
-        )
+        near = grid.around(state.position[seat], 3, state.blocked, state.visited[seat])
+        rows, columns = 1 + grid.MOVES[1:].T
         free, been = near[0, rows, columns] == 0, near[1, rows, columns] == 1
         choices = jnp.where((free & ~been).any(), free & ~been, free)
         return jnp.where(free.any(), 1 + grid.pick(choices, key), 0)

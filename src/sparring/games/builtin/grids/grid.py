@@ -33,9 +33,8 @@ def cell(position: Int[Array, "... 2"], size: int) -> Int[Array, "..."]:
 
 def marks(position: Int[Array, "... 2"], size: int) -> Bool[Array, "... H W"]:
     """Make a map in which only the position's cell is set."""
-    return jax.nn.one_hot(cell(position, size), size * size, dtype=bool).reshape(
-        *position.shape[:-1], size, size
-    )
+    flat = jax.nn.one_hot(cell(position, size), size * size, dtype=bool)
+    return flat.reshape(*position.shape[:-1], size, size)
 
 
 def around(position: Int[Array, "2"], view: int, blocked: Any, *others: Any) -> Int[Array, "maps V V"]:

@@ -45,9 +45,8 @@ class Cave:
         walk_key, anchor_key, scatter_key = jax.random.split(key, 3)
         blocked = ~self._cleared(walk_key)
         anchors = jnp.tile(grid.pick_position(~blocked, anchor_key), (len(is_cooperator), 1))
-        return blocked, _scattered(
-            blocked, anchors, np.zeros(anchors.shape), np.full(anchors.shape, self.size - 1), scatter_key
-        )
+        low, high = np.zeros(anchors.shape), np.full(anchors.shape, self.size - 1)
+        return blocked, _scattered(blocked, anchors, low, high, scatter_key)
 
     def _cleared(self, key: PRNGKeyArray) -> Bool[Array, "H W"]:
         size, wanted, times = self.size, math.ceil(round(self.free * self.size**2, 6)), jnp.arange(_WALK)
@@ -97,18 +96,16 @@ class Rooms:
         right = (is_cooperator & (not self.door))[:, None]
         anchors += right * np.array([[0, size - size // 3]])
         low, high = np.where(right, [0, wall + 1], 0), np.where(right, size - 1, [size - 1, wall - 1])
-        return jnp.asarray(blocked), _scattered(
-            jnp.asarray(blocked), anchors, low, high, scatter_key, tries=1
-        )
+        obstacles = jnp.asarray(blocked)
+        return obstacles, _scattered(obstacles, anchors, low, high, scatter_key, tries=1)
 
 
 def shelves(size: int, length: int) -> Bool[np.ndarray, "H W"]:
     """Shelves stand on every other row, with gaps of half their length, and an aisle all round."""
     index = np.arange(size)
     inside = (index > 0) & (index < size - 1)
-    return np.outer(
-        inside & (index % 2 == 1), inside & ((index - 1) % (length + max(1, length // 2)) < length)
-    )
+    period = length + max(1, length // 2)
+    return np.outer(inside & (index % 2 == 1), inside & ((index - 1) % period < length))
 
 
 def _scattered(

@@ -34,11 +34,8 @@ class PathPlanning(eqx.Module):
     shelf: int = eqx.field(static=True)
 
     def __init__(self, agents: Agents, shelf: int) -> None:
-        self.spec, self.agents, self.shelf = (
-            agents.spec(_NAME, channels=3, places=2, layers=agents.seats),
-            agents,
-            shelf,
-        )
+        self.spec = agents.spec(_NAME, channels=3, places=2, layers=agents.seats)
+        self.agents, self.shelf = agents, shelf
         if (free := (~self.blocked).sum()) < 2 * agents.seats:
             raise InputError(
                 f"{_NAME}: {agents.seats} agents need a start and a goal each, and the map has {free} free "
@@ -56,21 +53,17 @@ class PathPlanning(eqx.Module):
             ends = jax.vmap(lambda key: grid.pick_position(~taken, key))(keys)
             return taken | grid.marks(ends, self.agents.size).any(axis=0), ends
 
-        key, crew_key = jax.random.split(key)
-        _, ends = jax.lax.scan(
-            place, jnp.asarray(self.blocked), jax.random.split(key, (self.agents.seats, 2))
-        )
-        return PlanningState(
-            ends[:, 0], ends[:, 1], self.agents.present(crew_key), jnp.zeros(len(ends)), jnp.int32(0)
-        )
+        key, presence_key = jax.random.split(key)
+        keys, present = jax.random.split(key, (self.agents.seats, 2)), self.agents.present(presence_key)
+        _, ends = jax.lax.scan(place, jnp.asarray(self.blocked), keys)
+        return PlanningState(ends[:, 0], ends[:, 1], present, jnp.zeros(len(ends)), jnp.int32(0))
 
     def step(
         self, state: PlanningState, actions: Any, key: PRNGKeyArray
     ) -> tuple[PlanningState, Float[Array, "S"]]:
         size, place = self.agents.size, grid.precedence(self.agents.seats, key)
-        wanted = grid.cell(
-            grid.moved(self.blocked, state.position, jnp.asarray(actions) * state.present), size
-        )
+        moves = jnp.asarray(actions) * state.present
+        wanted = grid.cell(grid.moved(self.blocked, state.position, moves), size)
 
         def move(turn: Array, cells: Array) -> Array:
             target = jnp.where(place == turn, wanted, 0).sum()

@@ -57,9 +57,8 @@ def advance(rally: Rally, actions: Float[Array, "2 3"], gravity: float) -> Rally
     move *= 0.5 ** (rally.clock / STAMINA)
 
     def substep(_: Any, rally: Rally) -> Rally:
-        rally = rally._replace(
-            rackets=_run(rally.rackets, move, jump, gravity), tilt=between(rally.tilt, tilt_of(tilt), _WRIST)
-        )
+        rackets = _run(rally.rackets, move, jump, gravity)
+        rally = rally._replace(rackets=rackets, tilt=between(rally.tilt, tilt_of(tilt), _WRIST))
         return where(rally.result == 0, _strike(_fly(rally, gravity)), rally)
 
     return jax.lax.fori_loop(0, SUBSTEPS, substep, rally)._replace(clock=rally.clock + 1)

@@ -115,8 +115,7 @@ def _touch(ball: Body, players: Body, heading: Vector, charging: Array) -> Body:
 def _bound(ball: Body) -> tuple[Body, Float[Array, ""]]:
     """A ball that reaches the end of the pitch between the posts comes to rest in the net."""
     x, y = ball.position.x, ball.position.y
-    goal = jnp.where(
-        (jnp.abs(x) > HALF_LENGTH - BALL_RADIUS) & (jnp.abs(y) < GOAL_HALF_WIDTH), jnp.sign(x), 0
-    )
+    between_posts = (jnp.abs(x) > HALF_LENGTH - BALL_RADIUS) & (jnp.abs(y) < GOAL_HALF_WIDTH)
+    goal = jnp.where(between_posts, jnp.sign(x), 0)
     netted = Body(Vector(goal * (HALF_LENGTH + BALL_RADIUS), y), ball.velocity * 0)
     return where(goal != 0, netted, _confine(ball, BALL_RADIUS, _WALL_BOUNCE)), goal

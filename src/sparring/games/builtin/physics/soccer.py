@@ -77,15 +77,13 @@ class Soccer(eqx.Module):
         team, number = seat // size, seat % size
         mates = team * size + (number + jnp.arange(1, size)) % size
         seats = jnp.concatenate([mates, (1 - team) * size + jnp.arange(size)])
-        return features(
-            observations.own(state, seat, 1 - 2 * team, TIME_LIMIT), observations.others(state, seat, seats)
-        )
+        own = observations.own(state, seat, 1 - 2 * team, TIME_LIMIT)
+        return features(own, observations.others(state, seat, seats))
 
     def global_state(self, state: PitchState) -> Float[Array, "_"]:
         """The pitch is turned to put the ball on the right, as players do not know their colour."""
-        return observations.whole(
-            where(state.ball.position.x < 0, observations.ends_changed(state), state), TIME_LIMIT
-        )
+        turned = where(state.ball.position.x < 0, observations.ends_changed(state), state)
+        return observations.whole(turned, TIME_LIMIT)
 
     def legal_actions(self, state: PitchState, seat: Any) -> Bool[Array, "9"]:
         return jnp.ones(pitch.ACTION.size, bool)
@@ -96,10 +94,7 @@ class Soccer(eqx.Module):
         side, mates = 1 - 2 * team, jnp.asarray(self.spec.teams) == team
         depth = state.players.position.x * side
         guarding = tactics.guard(state, seat, side, 1.5 + 1.5 * (mates & (depth < depth[seat])).sum())
-        plan = where(
-            tactics.is_first_to_ball(state, seat, mates), tactics.attack(state, seat, side), guarding
-        )
-        return tactics.follow(state, seat, plan)
+        return tactics.attack_if_first(state, seat, side, mates, otherwise=guarding)
 
     def render(self, state: PitchState) -> np.ndarray:
         from sparring.games.builtin.physics import pitch_picture

@@ -11,7 +11,7 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 from sparring.games.arguments import require_within
 from sparring.games.builtin.physics import observations, pitch, rules, tactics
 from sparring.games.builtin.physics.pitch import PitchState
-from sparring.games.builtin.physics.vectors import Vector, between, features, where
+from sparring.games.builtin.physics.vectors import Vector, between, features
 from sparring.games.contract import Status
 from sparring.games.spaces import Box
 from sparring.games.spec import GameSpec, Role, Seat
@@ -75,12 +75,10 @@ class StrikersVsGoalie(eqx.Module):
     def observe(self, state: PitchState, seat: int) -> Float[Array, "D"]:
         """A striker sees its partner and the goalie. The goalie sees both strikers, and where they aim."""
         side, seats = (-1, np.array([0, 1])) if seat == GOALIE else (1, np.array([1 - seat, GOALIE]))
-        seen = (
-            observations.own(state, seat, side, TIME_LIMIT),
-            observations.others(state, seat, jnp.asarray(seats)),
-        )
+        own = observations.own(state, seat, side, TIME_LIMIT)
+        others = observations.others(state, seat, jnp.asarray(seats))
         aims = state.heading[:GOALIE].seen_along(state.heading[GOALIE])
-        return features(seen, aims) if seat == GOALIE else features(seen)
+        return features(own, others, aims) if seat == GOALIE else features(own, others)
 
     def global_state(self, state: PitchState) -> Float[Array, "_"]:
         return observations.whole(state, TIME_LIMIT)
@@ -94,10 +92,7 @@ class StrikersVsGoalie(eqx.Module):
             side, rivals, waiting = -1, jnp.ones(3, bool), tactics.guard(state, seat, -1)
         else:
             side, rivals, waiting = 1, jnp.arange(3) != GOALIE, tactics.support(state, 1)
-        plan = where(
-            tactics.is_first_to_ball(state, seat, rivals), tactics.attack(state, seat, side), waiting
-        )
-        return tactics.follow(state, seat, plan)
+        return tactics.attack_if_first(state, seat, side, rivals, otherwise=waiting)
 
     def render(self, state: PitchState) -> np.ndarray:
         from sparring.games.builtin.physics import pitch_picture

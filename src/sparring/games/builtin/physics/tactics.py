@@ -3,14 +3,14 @@
 from typing import Any, NamedTuple
 
 import jax.numpy as jnp
-from jaxtyping import Array, Bool, Int
+from jaxtyping import Array, Int
 
 from sparring.games.builtin.physics import pitch
 from sparring.games.builtin.physics.pitch import HALF_LENGTH, PitchState
 from sparring.games.builtin.physics.vectors import Vector, where
 
 _FORESIGHT_SECONDS = 0.25
-_CLOSE = 2.5  # Within this distance a player faces its work; further off it faces where it runs.
+_CLOSE = 2.5  # Within this distance a player faces its target's way; further off it faces where it runs.
 
 
 class Target(NamedTuple):
@@ -20,7 +20,7 @@ class Target(NamedTuple):
     """The player faces this way there."""
 
 
-def attack(play: PitchState, seat: Any, side: Any) -> Target:
+def _attack(play: PitchState, seat: Any, side: Any) -> Target:
     """Get behind the ball, round it if need be, and then run through it at the goal."""
     ball = _ball_soon(play)
     aim = (Vector(side * HALF_LENGTH, 0.0) - ball).unit()
@@ -42,20 +42,20 @@ def support(play: PitchState, side: Any) -> Target:
     return Target(Vector(ball.x - 2 * side, jnp.where(ball.y > 0, -1.5, 1.5)), Vector(side, 0.0))
 
 
-def is_first_to_ball(play: PitchState, seat: Any, rivals: Bool[Array, "S"]) -> Bool[Array, ""]:
+def attack_if_first(play: PitchState, seat: Any, side: Any, rivals: Array, otherwise: Target) -> Array:
+    """Attack if none of the seats in the mask `rivals` is nearer to the ball, and return the action."""
     distance = (_ball_soon(play) - play.players.position).length()
-    return jnp.argmin(jnp.where(rivals, distance, jnp.inf)) == seat
+    is_first = jnp.argmin(jnp.where(rivals, distance, jnp.inf)) == seat
+    return _follow(play, seat, where(is_first, _attack(play, seat, side), otherwise))
 
 
-def follow(play: PitchState, seat: Any, target: Target) -> Int[Array, "3"]:
+def _follow(play: PitchState, seat: Any, target: Target) -> Int[Array, "3"]:
     """The action that comes nearest to the target, allowing for the player's momentum."""
     heading = play.heading[seat]
     way = target.spot - play.players.position[seat] - play.players.velocity[seat] * 0.1
     facing = where(way.length() > _CLOSE, way, target.facing).seen_along(heading)
-    way, slack = (
-        way.seen_along(heading),
-        jnp.maximum(0.38 * way.length(), 0.2),
-    )  # sin 22.5°: eight ways to go.
+    slack = jnp.maximum(0.38 * way.length(), 0.2)  # This is sin 22.5°, since there are eight ways to go.
+    way = way.seen_along(heading)
     bearing = jnp.arctan2(facing.y, facing.x)
     return jnp.stack([_branch(way.x, slack), _branch(way.y, slack), _branch(bearing, pitch.TURN / 2)])
 

@@ -16,9 +16,8 @@ def choose(variant: Variant, own: Army, enemy: Army, key: PRNGKeyArray) -> Int[A
     _, direction, distance = rules.decode(variant, each)
     actions = own.square[:, None] * each.size + each
     reaches = rules.reach(variant, own, enemy)
-    legal = (reaches[:, direction[0]] >= distance) & (
-        actions != rules.repetition(variant, own, enemy, reaches)
-    )
+    forbidden = rules.repetition(variant, own, enemy, reaches)
+    legal = (reaches[:, direction[0]] >= distance) & (actions != forbidden)
     merit = _merit(variant, own, enemy, own.square[:, None] + distance * variant.strides[direction])
     best = jnp.argmax(jnp.where(legal, merit + 0.5 * jax.random.uniform(key, legal.shape), -1.0))
     return actions.reshape(-1)[best]
@@ -64,7 +63,6 @@ def _certain(could_be: Bool[Array, "M M"], holds: np.ndarray) -> Bool[Array, "M 
 
 def _gaps(variant: Variant, squares: Int[Array, "M N"], enemy: Army) -> Int[Array, "M N M"]:
     """Count the rows plus the columns from each square to each enemy."""
-    rows, columns = rules.offsets(
-        variant, squares[..., None], rules.turned(variant, enemy.square)[None, None]
-    )
+    enemies = rules.turned(variant, enemy.square)
+    rows, columns = rules.offsets(variant, squares[..., None], enemies[None, None])
     return jnp.abs(rows) + jnp.abs(columns)

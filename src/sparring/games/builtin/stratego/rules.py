@@ -130,8 +130,9 @@ def advance(variant: Variant, position: StrategoState, action: Int[Array, ""]) -
         target=jnp.where(attack, NOWHERE, target),
         shuttles=jnp.where(attack, 0, jnp.where(returning, own.shuttles + 1, 1)),
     )
+    captured = struck & (outcome >= 0)
     enemy = enemy._replace(
-        square=jnp.where(struck & (outcome >= 0), NOWHERE, enemy.square), revealed=enemy.revealed | struck
+        square=jnp.where(captured, NOWHERE, enemy.square), revealed=enemy.revealed | struck
     )
     return StrategoState(enemy, own, position.moves + 1, struck[0] | ~_can_move(variant, enemy, own))
 
