@@ -87,11 +87,11 @@ def _users_frames(error: BaseException) -> list[traceback.FrameSummary]:
 
 @dataclass(frozen=True)
 class Sources:
-    """This is the user's code as a worker gets it. As a finder, it imports modules from these texts."""
+    """Sources are the user's code as a worker gets it. As a finder, they import modules from these texts."""
 
     texts: dict[Path, bytes] = field(default_factory=dict)  # By their paths on the user's machine.
     modules: dict[str, Path] = field(default_factory=dict)
-    objects: dict[str, bytes] = field(default_factory=dict)  # These are pickles, by their references.
+    objects: dict[str, bytes] = field(default_factory=dict)  # Pickles, by their references.
 
     def find_spec(self, name: str, *_: object, **__: object) -> ModuleSpec | None:
         path = self.modules.get(name)
@@ -155,13 +155,13 @@ def call_factory(reference: str, *args: Any, **kwargs: Any) -> Any:
     An object that was given directly may be the thing itself. That is so of an instance, and of a function
     that a factory's arguments do not fit, such as `act(observation, legal)`.
     """
-    factory = load_factory(reference)
     if registry.names_object(reference):
         kind = registry.kind_of(given := registry.copy_of(reference))
         if kind == "instance" and kwargs:
             raise InputError(f"{reference} is an instance, so it takes no args. Give its class instead.")
         if kind == "instance" or (kind == "function" and not kwargs and not _accepts(given, args)):
             return given
+    factory = load_factory(reference)
     with user_code(reference):
         return factory(*args, **kwargs)
 

@@ -1,4 +1,4 @@
-"""The user's code and data that a game or an experiment depends on, with a hash of each file.
+"""This module finds and hashes the user's code and data that a game or an experiment depends on.
 
 Python reports every file that is opened and every module that is run (`sys.addaudithook`). It runs a module
 only once, and a game may keep what it has read, so this module remembers what each line of the user's code
@@ -36,17 +36,17 @@ class Hashes(dict[str, str]):
     """The SHA-256 of each file, under a name that stays the same when the project is moved."""
 
     files: tuple[Path, ...] = ()
-    """Where they are now."""
+    """The files' present paths."""
 
 
 _Loaded = dict[tuple[Path, int], set[Path | Module]]
-"""By file and line of the user's code: the data that it has read, and the modules that it has run."""
+"""The data that each line of the user's code has read, and the modules that it has run."""
 
 
 @dataclass(eq=False)
 class _Watch:
     callers: set[FrameType]
-    """The frames that were running when it began. What they open is no business of the game's."""
+    """The frames that were running when the watch began. What they open does not count."""
     loaded: _Loaded = field(default_factory=lambda: defaultdict(set))
     written: set[Path] = field(default_factory=set)
 
@@ -54,7 +54,7 @@ class _Watch:
 _watches: list[_Watch] = []
 _loaded: _Loaded = defaultdict(set)
 _arguments: set[Path] = set()
-_answers: dict[str, set[Path | Module]] = {}
+_found_for: dict[str, set[Path | Module]] = {}
 _imported_at: WeakKeyDictionary[ModuleType, float] = WeakKeyDictionary()
 
 
@@ -71,7 +71,7 @@ def watching(references: Collection[str], args: object = None) -> Iterator[Hashe
         yield hashes
     arguments = set(filter(Path.is_file, _paths_in(args)))
     _arguments.update(arguments)
-    used = _used(roots, watch, question=repr((sorted(roots), args)) if roots else "") | arguments
+    used = _used(roots, watch, request=repr((sorted(roots), args)) if roots else "") | arguments
     used |= _rest_of_folders(args, used)
     for module in _in_memory(used):
         _imported_at.setdefault(sys.modules[module.name], began)
@@ -80,7 +80,7 @@ def watching(references: Collection[str], args: object = None) -> Iterator[Hashe
 
 
 def hashes_of(files: Iterable[Path]) -> dict[str, str]:
-    """The hashes of those files that exist, as `watching` gives them. Files of one name share an entry."""
+    """Hash those files that exist, as `watching` does. Files of one name share an entry."""
     named = defaultdict(list)
     for file in filter(_exists, files):
         named[_name(file)].append(hash_of(file))
@@ -88,7 +88,7 @@ def hashes_of(files: Iterable[Path]) -> dict[str, str]:
 
 
 def hash_of(file: Path) -> str:
-    """Line ends do not count in code, since git may change them."""
+    """Hash a file. Line ends do not count in code, since git may change them."""
     if file.suffix == ".py":
         return hashlib.sha256(user_modules.content(file).replace(b"\r\n", b"\n")).hexdigest()
     with file.open("rb") as opened:
@@ -96,12 +96,12 @@ def hash_of(file: Path) -> str:
 
 
 def changed(before: Mapping[str, str], now: Mapping[str, str]) -> list[str]:
-    """The names of the files that have another content now."""
+    """Name the files that have another content now."""
     return sorted(name for name in before.keys() & now.keys() if before[name] != now[name])
 
 
 def modules_of(references: Collection[str]) -> set[Module]:
-    """The user's modules that these references import, or have been seen to load."""
+    """Find the user's modules that these references import, or have been seen to load."""
     of_objects = (f"python:{name}:_" for name in registry.modules_of(references))
     return _users_modules(_reached(_roots([*references, *of_objects]), _loaded))
 
@@ -114,12 +114,12 @@ def _users_modules(used: Iterable[Path | Module]) -> set[Module]:
     return {each for each in used if isinstance(each, Module) and is_users(each.file)}
 
 
-def _used(roots: set[Module], watch: _Watch, question: str) -> set[Path | Module]:
-    """A question that is asked again gets no less than its first answer, and nothing of other questions."""
-    earlier = {} if question in _answers else {line: some - _arguments for line, some in _loaded.items()}
+def _used(roots: set[Module], watch: _Watch, request: str) -> set[Path | Module]:
+    """Find what the roots use. A repeated `request` gets all that it got before, and no other's files."""
+    earlier = {} if request in _found_for else {line: some - _arguments for line, some in _loaded.items()}
     _remember(watch.loaded)
-    _answers[question] = _reached(roots, earlier | watch.loaded) | _answers.get(question, set())
-    return _answers[question]
+    _found_for[request] = _reached(roots, earlier | watch.loaded) | _found_for.get(request, set())
+    return _found_for[request]
 
 
 def _remember(loaded: _Loaded) -> None:
@@ -155,11 +155,11 @@ def _forget_edited(roots: set[Module]) -> None:
             package, _, attribute = module.name.rpartition(".")
             getattr(sys.modules.get(package), "__dict__", {}).pop(attribute, None)
             del sys.modules[module.name]
-            _answers.clear()
+            _found_for.clear()
 
 
 def _in_memory(used: Iterable[Path | Module]) -> list[Module]:
-    """The user's modules that are imported, but for the program that is running, which must not run again."""
+    """List the user's imported modules, but for the running program, which must not run again."""
     running = {frame.f_globals.get("__name__") for frame in _stack() if frame.f_code.co_name == "<module>"}
     running.add("__main__")
     return [each for each in _users_modules(used) if each.name in sys.modules and each.name not in running]
@@ -170,7 +170,7 @@ def _edited(file: Path, since: float) -> bool:
 
 
 def _import_elsewhere(modules: list[Module]) -> _Loaded:
-    """What these modules loaded when they were imported unwatched. Only a new process can show it."""
+    """Find what these modules loaded when imported unwatched. Only a new process can show it."""
     program = f"import sys; sys.path[:] = sys.argv[2:]; import {__name__} as p; p._import_here(sys.argv[1])"
     with tempfile.TemporaryDirectory(prefix="sparring") as scratch:
         (exchange := Path(scratch, "modules")).write_bytes(pickle.dumps(modules))
@@ -243,7 +243,7 @@ def _note(event: str, details: tuple[Any, ...]) -> None:
 
 
 def _users_line(watch: _Watch) -> tuple[Path, int] | None:
-    """The innermost line of the user's that is running, unless a library is importing or quoting source."""
+    """Find the user's innermost running line, unless a library is importing or quoting source."""
     for frame in _stack():
         if frame in watch.callers or frame.f_globals.get("__name__") == "linecache":
             break
@@ -291,7 +291,7 @@ def _paths_in(args: object) -> Iterator[Path]:
 
 
 def _name(file: Path) -> str:
-    """Its own name, after those of the packages that hold it."""
+    """Name a file by itself and the packages that hold it."""
     top = next(folder for folder in file.parents if not _exists(folder / "__init__.py"))
     return file.relative_to(top).as_posix()
 

@@ -1,4 +1,4 @@
-"""The user's own modules: those that a reference names, and those that their import statements name.
+"""This module finds the user's modules that a reference names, and those that they import in turn.
 
 Python's own finders say where each one is, so none has to be imported to be found.
 """
@@ -18,12 +18,12 @@ from sparring.user_files import SPARRING, is_users
 
 class Module(NamedTuple):
     name: str
-    """Its key in `sys.modules`."""
+    """The module's key in `sys.modules`."""
     file: Path
 
 
 def content(file: Path) -> bytes:
-    """The bytes that this process would import: on a worker, those that were shipped to it."""
+    """Read the bytes that this process would import, which on a worker are those shipped to it."""
     return plugins.shipped.texts[file] if is_shipped(file) else file.read_bytes()
 
 
@@ -32,7 +32,7 @@ def is_shipped(file: Path) -> bool:
 
 
 def named_by(reference: str) -> Module | None:
-    """The module that a `python:`, `pettingzoo:` or `race:` reference imports, if it can be found."""
+    """Find the module that a `python:`, `pettingzoo:` or `race:` reference imports."""
     if not plugins.names_code(reference):
         return None
     library, _, rest = reference.partition(":")
@@ -46,7 +46,7 @@ def named_by(reference: str) -> Module | None:
 
 
 def load(module: Module) -> None:
-    """Import it, by its file if that is how it was named."""
+    """Import a module, by its file if that is how it was named."""
     if module.name == plugins.module_name(module.file, content(module.file)):
         plugins.import_file(module.file)
     else:
@@ -54,7 +54,7 @@ def load(module: Module) -> None:
 
 
 def imported_by(module: Module) -> set[Module]:
-    """The user's modules that it imports, even inside a function, and the packages that hold it."""
+    """Find the user's modules that a module imports, even in a function, and those that hold it."""
     package = module.name if module.file.stem == "__init__" else module.name.rpartition(".")[0]
     names = _imported_names(content(module.file), package) if module.file.suffix == ".py" else ()
     beside = [] if package else [str(module.file.parent)]
@@ -63,7 +63,7 @@ def imported_by(module: Module) -> set[Module]:
 
 @lru_cache(maxsize=1024)
 def _imported_names(text: bytes, package: str) -> frozenset[str]:
-    """In `from a import b`, `b` may be a module, so that gives `a.b`."""
+    """List the names that a text imports. `from a import b` gives `a.b`, since `b` may be a module."""
     try:
         nodes = list(ast.walk(ast.parse(text)))
     except (SyntaxError, ValueError):  # Whoever imports the file reports that, with its line.
@@ -77,7 +77,7 @@ def _imported_names(text: bytes, package: str) -> frozenset[str]:
 
 
 def _along(name: str, beside: Sequence[str]) -> Iterator[Module]:
-    """The modules `a`, `a.b` and `a.b.c` for the name `a.b.c`, as far as they exist and have files."""
+    """Yield the modules `a`, `a.b` and `a.b.c` for the name `a.b.c`, as far as they exist and have files."""
     parts, folders = name.split("."), beside
     for depth, part in enumerate(parts, 1):
         whole = ".".join(parts[:depth])

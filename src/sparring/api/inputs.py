@@ -23,9 +23,9 @@ from sparring.runs.policies import PolicyReference, SavedPolicy, parse_policy
 from sparring.runs.run import Run
 
 GameLike = str | os.PathLike[str] | Game | object
-"""It is a name, a file or a run, or else a game's class, its factory or an instance."""
+"""A name, a file or a run, or else a game's class, its factory or an instance."""
 PolicyLike = str | os.PathLike[str] | Policy | object
-"""It is a name, a file, a run or an open policy, or else a bot's class, function or instance."""
+"""A name, a file, a run or an open policy, or else a bot's class, function or instance."""
 
 
 def load_policy(policy: str | os.PathLike[str], *, trust: bool = False, objects: Objects = ()) -> Policy:
@@ -46,7 +46,7 @@ class Contest(NamedTuple):
     game: Game
     players: list[Player]
     settings: GameSettings | None
-    """It is None for a game that was already open."""
+    """The game's settings, or None if it was already open."""
 
 
 def open_contest(

@@ -1,4 +1,4 @@
-"""Collecting the user's Python files for workers to use."""
+"""This module collects the user's Python files and objects for workers to use."""
 
 from collections.abc import Collection
 from pathlib import Path
@@ -11,7 +11,7 @@ from sparring.user_modules import Module
 
 
 def gather_sources(references: Collection[str]) -> Sources:
-    """The user's modules that these references use. A package goes whole, since it may import by name."""
+    """Collect the code that these references use. A package goes whole, since it may import by name."""
     used = [module for module in provenance.modules_of(references) if module.file.suffix == ".py"]
     sources = Sources({file: _read(file) for file in plugins.files(references)}, dict(used))
     sources.objects.update(registry.pickled(references))
@@ -23,7 +23,7 @@ def gather_sources(references: Collection[str]) -> Sources:
 
 
 def _package_of(module: Module) -> Path | None:
-    """The folder of the outermost package that holds it."""
+    """Find the folder of the outermost package that holds a module."""
     depth = module.name.count(".") + (module.file.stem == "__init__")
     folders = module.file.parents[depth - 1 : depth] if depth else ()
     return next((folder for folder in folders if folder.name == module.name.partition(".")[0]), None)

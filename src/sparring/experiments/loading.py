@@ -1,4 +1,4 @@
-"""From a source and its overrides to a validated experiment."""
+"""This module turns a source and its overrides into a validated experiment."""
 
 import logging
 from collections.abc import Iterator, Mapping
@@ -31,7 +31,7 @@ def load_experiment(
     warn: bool = True,
     **flags: Any,
 ) -> tuple[Experiment, Origin]:
-    """`read_experiment`, validated. The notes of a translation are logged unless `warn` is false."""
+    """Read and validate an experiment. The notes of a translation are logged unless `warn` is false."""
     origin = read_experiment(source, overrides, **flags)
     experiment = experiment_of(origin, trust)
     for sentence in summary(origin.notes or ()) if warn else ():
@@ -48,7 +48,7 @@ def read_experiment(
     seed: Any = None,
     steps: Any = None,
 ) -> Origin:
-    """`game` replaces the whole section; then the dotted `overrides` apply; then `seed` and `steps`.
+    """Read an experiment. `game` replaces its section, then `overrides` apply, then `seed` and `steps`.
 
     An ML-Agents file is translated first.
     """
@@ -69,7 +69,7 @@ def read_experiment(
 
 
 def compose(origin: Origin, overrides: Mapping[str, Any], game: str | None, behavior: str | None) -> Origin:
-    """The document in Sparring's own keys, with the game and the overrides in it. It is not yet checked."""
+    """Put the document into Sparring's own keys, with the game and the overrides. Check nothing yet."""
     origin = origin.with_typed(overrides, game)
     if is_ml_agents(origin.document):
         origin = _translated(origin, game, overrides, behavior)
@@ -82,7 +82,7 @@ def compose(origin: Origin, overrides: Mapping[str, Any], game: str | None, beha
 
 
 def experiment_of(origin: Origin, trust: bool) -> Experiment:
-    """The validated experiment, which names only code that may run."""
+    """Validate and anchor the experiment, and refuse it if it names code that may not run."""
     experiment = validate(Experiment, origin.document)
     with located(origin):
         for name, key, _ in experiment.references().values():

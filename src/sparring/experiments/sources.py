@@ -1,4 +1,4 @@
-"""What EXPERIMENT can be: a file, a preset, or just a game."""
+"""This module opens an EXPERIMENT, which may be a file, a preset, a dict or just a game."""
 
 import os
 from collections.abc import Iterator, Mapping
@@ -18,7 +18,7 @@ from sparring.runs.folder import EXPERIMENT, RunFolder
 from sparring.settings import fold
 
 Source = str | os.PathLike[str] | Mapping[str, Any] | object
-"""It is a file, a preset, a dict, or a game by its name or as an object."""
+"""A file, a preset, a dict, or a game by its name or as an object."""
 
 _PRESETS = Path(__file__).parent / "presets"
 _TABLES = (".csv", ".tsv")
@@ -28,12 +28,12 @@ _TABLES = (".csv", ".tsv")
 class Origin:
     document: Document
     name: str
-    """For the run's folder."""
+    """The name for the run's folder."""
     folder: Path
     """Relative paths are looked for here first, and then in the current folder."""
     is_preset: bool = False
     notes: tuple[Note, ...] | None = None
-    """If the document is a translation: what became of the keys that could not be kept as they are."""
+    """A translation's notes on the keys that it could not keep as they are."""
     file: Path | None = None
     """The file that was read. None for a preset, a game's name or a dict, which are the user's own choice."""
     typed: frozenset[str] = frozenset()
@@ -47,12 +47,12 @@ class Origin:
         return next((folder for folder in folders if folder.exists), None)
 
     def with_typed(self, *given: Any) -> "Origin":
-        """A copy that takes the texts in these overrides, lists and names as the user's own choice."""
+        """Make a copy that takes the texts in these overrides, lists and names as the user's own choice."""
         return replace(self, typed=self.typed | frozenset(_texts(given)))
 
 
 def presets() -> dict[str, str]:
-    """Each preset's name and the first line of its file."""
+    """Give each preset's name and the first line of its file."""
     files = sorted(_PRESETS.glob("*.yaml"))
     return {
         file.stem: file.read_text(encoding="utf-8").partition("\n")[0].removeprefix("# ") for file in files
@@ -60,7 +60,7 @@ def presets() -> dict[str, str]:
 
 
 def game_section(game: str) -> dict[str, Any] | None:
-    """The settings of a game given by its name or as a payoff table. None if it is neither."""
+    """Give the settings of a game's name or a payoff table, or None if the text is neither."""
     if is_game_name(game):
         return {"name": game}
     if Path(game).suffix.lower() in _TABLES:
@@ -128,7 +128,7 @@ def _short_name(game: str) -> str:
 
 
 def _texts(value: Any) -> Iterator[str]:
-    """A key counts too, with each of its dotted parts, since `opponents.fixed` has names for keys."""
+    """Yield every text, with keys and their dotted parts, since `opponents.fixed` has names for keys."""
     if isinstance(value, str):
         yield value
     elif isinstance(value, Mapping):

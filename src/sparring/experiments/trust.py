@@ -1,4 +1,4 @@
-"""A file is data: the code that it names, and which of that may run without `--trust`."""
+"""An experiment file is data. This module decides which of the code that it names needs `--trust`."""
 
 import importlib.util
 import inspect
@@ -26,7 +26,7 @@ class NamedCode(NamedTuple):
 
 
 def named_code(references: Iterable[str], origin: Origin) -> list[NamedCode]:
-    """The code among these references, as the file spells them. None of it is imported."""
+    """List the code among these references, which are spelt as in the file. Import none of it."""
     chosen = (each for each in references if origin.file and each not in origin.typed)
     anchored = dict.fromkeys(anchored_code(each, origin) for each in chosen if plugins.names_code(each))
     names = (name for name in anchored if plugins.names_code(name) and not registry.names_object(name))
@@ -63,7 +63,7 @@ def _refuse(names: list[str], origin: Origin) -> None:
 
 
 def _leads_elsewhere(reference: str, origin: Origin) -> bool:
-    """Whether importing it would run code that is not the user's own. What does not exist runs nothing."""
+    """Say whether a reference imports code that is not the user's own. Absent code runs nothing."""
     if module := user_modules.named_by(reference):
         return not _is_own(module.file, origin)
     for file in plugins.files([reference]):
@@ -73,7 +73,7 @@ def _leads_elsewhere(reference: str, origin: Origin) -> bool:
 
 
 def _home(factory: Any) -> Path | None:
-    """The file that defines a function, a class or an object's class."""
+    """Find the file that defines a function, a class or an object's class."""
     while isinstance(factory := inspect.unwrap(factory), partial):
         factory = factory.func
     defined = factory if inspect.isroutine(factory) or inspect.isclass(factory) else type(factory)
@@ -83,7 +83,7 @@ def _home(factory: Any) -> Path | None:
 
 
 def _is_own(file: Path | None, origin: Origin) -> bool:
-    """Whether code lies under the experiment's folder or the current one, and is no installed package."""
+    """Say whether code lies under the experiment's folder or the current one, and is no installed package."""
     if file is None or not is_users(file):
         return False
     roots = [root for root in (origin.folder.resolve(), Path.cwd().resolve()) if file.is_relative_to(root)]
@@ -92,6 +92,6 @@ def _is_own(file: Path | None, origin: Origin) -> bool:
 
 
 def _holds_packages(folder: Path) -> bool:
-    """Whether it is a virtual environment, a conda one, another Python's library or a target of pip."""
+    """Say whether a folder is a virtual or conda environment, another Python's library or a target of pip."""
     marks = ("pyvenv.cfg", "conda-meta", "os.py", "*.dist-info")
     return any(any(folder.glob(mark)) for mark in marks)

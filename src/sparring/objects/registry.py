@@ -127,7 +127,7 @@ def pickled(references: Iterable[str]) -> dict[str, bytes]:
 
 
 def receive(pickles: Mapping[str, bytes]) -> None:
-    """They are unpickled when first used, since that may start JAX before the worker has set it up."""
+    """Take pickled objects. Each is loaded when first used, so as not to start JAX before it is set up."""
     _received.update(pickles)
 
 

@@ -38,7 +38,7 @@ class BotReference:
 
     name: str
     kind: str
-    """It is `random`, `scripted`, `mcts` or `python`."""
+    """One of `random`, `scripted`, `mcts` or `python`."""
     simulations: int = 0
 
     @classmethod

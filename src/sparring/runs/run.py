@@ -58,9 +58,9 @@ class Status:
     exploitability: float | None = None
     learners: dict[str, LearnerStatus] = field(default_factory=dict)
     activity: dict[str, Any] | None = None
-    """This is `Run.activity`, for as long as workers train the run."""
+    """The result of `Run.activity`, for as long as workers train the run."""
     policy_sha256: str | None = None
-    """It identifies the policy that the run delivers, where `weights_sha256` is of the learners."""
+    """The hash of the policy that the run delivers, where `weights_sha256` is of the learners."""
     damage: list[str] = field(default_factory=list)
     """What a quick look finds wrong with the run's files."""
 
@@ -88,7 +88,7 @@ class Run:
         return self.manifest.experiment
 
     def game(self, stage: str | None = None) -> GameSettings:
-        """The game with the arguments of a stage: by default, the last one that the run has reached."""
+        """Give the game with the arguments of a stage, by default the last that the run has reached."""
         reached = self._checkpoint.state.position.stage if self._checkpoint else 0
         index = reached if stage is None else self.stage_names.index(stage)
         return GameSettings(**self.experiment["game"]).with_args(self.experiment["stages"][index]["args"])
@@ -99,13 +99,13 @@ class Run:
         return self._checkpoint.state.members if self._checkpoint else []
 
     def rating(self, player: int | str, side: int = 0) -> Rating | None:
-        """The rating of a member, by number, or of a bot or outside policy on a side, by name."""
+        """Give the rating of a member, by number, or of a bot or outside policy on a side, by name."""
         if isinstance(player, int):
             player, side = (member := self.member(player)).number, member.side
         return self._ratings.of(player, side)
 
     def payoffs(self) -> PayoffTable:
-        """A PSRO run's payoff table over its members. Pairs that have not met are NaN."""
+        """Give a PSRO run's payoff table over its members. Pairs that have not met are NaN."""
         checkpoint = self.checkpoint()
         table = PayoffTable(**saved) if (saved := checkpoint.part(SHARED, "payoffs")) else PayoffTable.empty()
         first = len(checkpoint.state.guest_elo) + len(checkpoint.state.learners)
@@ -118,15 +118,15 @@ class Run:
         return self._checkpoint.state.mixture if self._checkpoint else {}
 
     def metrics(self) -> list[dict[str, Any]]:
-        """A row for each update, the live ones included. A damaged line is left out, with a warning."""
+        """Read a row for each update, the live ones included. A damaged line is left out, with a warning."""
         return list(self.iter_metrics())
 
     def iter_metrics(self) -> Iterator[dict[str, Any]]:
-        """The rows of `metrics` one at a time, so that a long run needs little memory."""
+        """Yield the rows of `metrics` one at a time, so that a long run needs little memory."""
         return self._rows(layout.METRICS)
 
     def evaluations(self) -> list[dict[str, Any]]:
-        """A row for each evaluation, with the answer's mixture and each learner's opponents at the time."""
+        """Read a row for each evaluation, with the mixture and each learner's opponents at the time."""
         return list(self._rows(layout.EVALUATIONS))
 
     @property
@@ -153,7 +153,7 @@ class Run:
         return written if is_locked(self.path / layout.LOCK) else None
 
     def damage(self, *, thorough: bool = True) -> list[Damage]:
-        """The files that are missing or changed. Only a `thorough` search reads weights and long logs."""
+        """Find missing or changed files. Only a `thorough` search reads weights and long logs."""
         return self._damage + find_damage(self.folder, self.manifest, self._checkpoint, thorough=thorough)
 
     def status(self) -> Status:
