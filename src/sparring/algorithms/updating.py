@@ -6,14 +6,14 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float, Int, PRNGKeyArray
+from jaxtyping import Array, PRNGKeyArray
 
 from sparring.algorithms import advantages
 from sparring.algorithms.algorithm import Experience, Losses, Numbers, Plan, Weights, mixed
 from sparring.algorithms.reappraisal import as_decisions
 from sparring.compiling import jit
 from sparring.errors import DivergenceError
-from sparring.games.spec import GameSpec
+from sparring.games.spec import GameSpec, rank_margins
 from sparring.playing.batches import Batch
 from sparring.playing.decisions import Faults
 from sparring.playing.lanes import as_rows, to_lanes, to_seats
@@ -114,15 +114,11 @@ def paid(spec: GameSpec, numbers: Numbers, rollout: Rollout) -> Trajectory:
     too, so only the rewards' share w of what was cut off is bootstrapped.
     """
     steps, results, weight = rollout.trajectory, rollout.results, numbers.settings["shaping"]
-    result = jnp.where(numbers.settings["by_rank"], _margins(results.rank)[..., spec.teams], results.utility)
+    margins = rank_margins(results.rank)[..., spec.teams]
+    result = jnp.where(numbers.settings["by_rank"], margins, results.utility)
     result = (1 - weight) * jnp.where(steps.done[..., None], result, 0.0)
     now, so_far = (mixed(weight * each + result, numbers.routing) for each in (steps.reward, results.returns))
     return steps._replace(reward=jnp.where(steps.first, so_far, now), bootstrap=weight * steps.bootstrap)
-
-
-def _margins(rank: Int[Array, "... P"]) -> Float[Array, "... P"]:
-    """Give each team's (teams behind it − teams ahead of it) / (teams − 1)."""
-    return jnp.sign(rank[..., None, :] - rank[..., None]).sum(axis=-1) / max(1, rank.shape[-1] - 1)
 
 
 def _having_seen(spec: GameSpec, role: str, network: Network, steps: Trajectory) -> Network:

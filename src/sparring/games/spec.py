@@ -150,5 +150,14 @@ class GameSpec:
 def ranks_from_utilities(spec: GameSpec, utility: Any, xp: Any = np) -> Any:
     """Each team's rank, as the number of teams whose seats have a higher mean utility."""
     members = (spec.teams == np.arange(spec.num_teams)[:, None]).astype(np.float32)
-    mean = (members * utility[None]).sum(axis=1) / members.sum(axis=1)
-    return (mean[None, :] > mean[:, None]).sum(axis=1).astype(np.int32)
+    return ranks_of((members * utility[None]).sum(axis=1) / members.sum(axis=1)).astype(np.int32)
+
+
+def ranks_of(amounts: Any) -> Any:
+    """Rank the teams along the last axis, each by the number of teams that have more."""
+    return (amounts[..., None, :] > amounts[..., None]).sum(axis=-1)
+
+
+def rank_margins(rank: Any) -> Any:
+    """Give each team's (teams behind it − teams ahead of it) / (teams − 1), along the last axis."""
+    return (ranks_of(rank) - ranks_of(-rank)) / max(1, rank.shape[-1] - 1)

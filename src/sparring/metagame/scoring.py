@@ -19,7 +19,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
-from sparring.games.spec import GameSpec
+from sparring.games.spec import GameSpec, ranks_of
 from sparring.games.zero_sum import team_means
 
 Measure = Literal["ranks", "amounts", "baselines"]
@@ -96,7 +96,7 @@ class Scoring:
     ) -> "Scoring":
         """Choose the scoring that suits these random games. A result unlike the utilities stands."""
         paid = team_means(spec.teams, utility.astype(float))
-        if (_ranks(paid) != _ranks(-rank)).any():
+        if (ranks_of(paid) != ranks_of(-rank)).any():
             return cls()
         if _add_up(utility.sum(axis=1, dtype=float), paid) or _add_up(paid.sum(axis=1), paid):
             return cls(stake=_largest_lead(paid) or None)
@@ -128,7 +128,7 @@ class Scoring:
         elif self.baselines:
             means, spreads = np.transpose(self.baselines)
             standardised = (paid - means) / spreads
-            margins, rank = lead(standardised) / (1 + np.abs(lead(standardised))), _ranks(standardised)
+            margins, rank = lead(standardised) / (1 + np.abs(lead(standardised))), ranks_of(standardised)
         else:
             margins = np.sign(lead(-rank)).astype(float)
         return Scores(home, rank, others, margins)
@@ -151,11 +151,6 @@ def _mean_of_chosen(values: np.ndarray, chosen: Bool[np.ndarray, "N O"]) -> Floa
     """Average each row's chosen values. Rows with none are left out."""
     counts = chosen.sum(axis=1)
     return (values * chosen).sum(axis=1)[counts > 0] / counts[counts > 0]
-
-
-def _ranks(paid: Float[np.ndarray, "N P"]) -> Int[np.ndarray, "N P"]:
-    """Count, for each team, the teams that were paid more."""
-    return (paid[:, None, :] > paid[:, :, None]).sum(axis=2)
 
 
 def _add_up(totals: Float[np.ndarray, "N"], paid: Float[np.ndarray, "N P"]) -> bool:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from sparring.errors import GameError
-from sparring.games.spec import GameSpec
+from sparring.games.spec import GameSpec, rank_margins, ranks_of
 from sparring.games.zero_sum import cancels, reverses
 
 KEYS = ("result", "rank", "utility")
@@ -32,8 +32,7 @@ def declared_result(spec: GameSpec, infos: Infos) -> tuple[list[float] | None, l
         raise GameError(f"its results contradict its ranks: {in_words(spec, infos, 'rank', 'result')}.")
     rank, utility = by_rank or by_result, _utilities(spec, infos)
     if utility is None and rank is not None and len(rank) > 1:
-        margins = [sum(other > own for other in rank) - own for own in rank]
-        utility = [margins[seat.team] / (len(rank) - 1) for seat in spec.seats]
+        utility = rank_margins(np.array(rank))[spec.teams].tolist()
     elif utility is None and by_result:  # A lone team wins or loses against the game itself.
         utility = standing(spec, infos).tolist()
     return utility, rank
@@ -99,7 +98,7 @@ def _from_ranks(spec: GameSpec, infos: Infos) -> list[int] | None:
         return None
     if not all(map(_is_rank, declared.values())):
         raise GameError(f"a rank must be a number from 0 up, but it gave {in_words(spec, infos, 'rank')}.")
-    return _count_better([declared.get(team, float("inf")) for team in range(spec.num_teams)])
+    return ranks_of(-np.array([declared.get(team, np.inf) for team in range(spec.num_teams)], float)).tolist()
 
 
 def _from_results(spec: GameSpec, infos: Infos) -> list[int] | None:
@@ -113,7 +112,7 @@ def _from_results(spec: GameSpec, infos: Infos) -> list[int] | None:
     counts = Counter(results)
     if len(results) > 1 and (counts["win"] > 1 or counts["draw"] == 1 or counts["loss"] == len(results)):
         raise GameError(f"its results contradict each other: {said}. If agents are allies, set game.teams.")
-    return _count_better([_PLACES[result] for result in results])
+    return ranks_of(-np.array([_PLACES[result] for result in results])).tolist()
 
 
 def _implied(declared: set[str], silent: int) -> str:
@@ -139,7 +138,3 @@ def _by_team(spec: GameSpec, infos: Infos, key: str) -> dict[int, Any]:
         if value is not None and declared.setdefault(team, value) != value:
             raise GameError(f"team-mates contradict each other: {in_words(spec, infos, key)}.")
     return declared
-
-
-def _count_better(places: list[Any]) -> list[int]:
-    return [int(sum(other < own for other in places)) for own in places]

@@ -6,7 +6,7 @@ import numpy as np
 
 from sparring.games.checks.findings import Finding, error, warning
 from sparring.games.checks.playouts import Playout
-from sparring.games.spec import GameSpec
+from sparring.games.spec import GameSpec, rank_margins
 from sparring.games.zero_sum import cancels, reverses, team_means
 
 _FALSE_ALARM_RATE = 1e-3
@@ -15,8 +15,7 @@ _ENOUGH_GAMES = 20
 
 def scores(playouts: Sequence[Playout]) -> np.ndarray:
     """Return [G, P], the share of the other teams that a team beat, a draw counting half."""
-    ranks = np.array([playout.rank for playout in playouts], float)
-    return 0.5 + np.sign(ranks[:, None, :] - ranks[:, :, None]).sum(axis=2) / (2 * (ranks.shape[1] - 1))
+    return 0.5 + rank_margins(np.array([playout.rank for playout in playouts], float)) / 2
 
 
 def inspect_results(spec: GameSpec, playouts: Sequence[Playout]) -> Iterator[Finding]:
