@@ -20,7 +20,8 @@ myst_heading_anchors = 3  # Headings get the anchors that they have on GitHub, a
 default_role = "code"  # Docstrings mark code with single backticks, as Markdown does.
 autodoc_member_order = "bysource"
 autodoc_preserve_defaults = True
-python_maximum_signature_line_length = 88
+autodoc_typehints = "none"  # Most types are internal, and jaxtyping's run to several lines.
+
 
 
 def link_to_the_sites_changelog(*event: Any) -> None:

@@ -132,6 +132,11 @@ def test_the_settings_reference_is_current():
     assert (DOCS / "reference/settings.md").read_text() == generated, "Run `make docs`."
 
 
+def test_the_api_reference_has_every_public_name():
+    listed = re.findall(r":: sparring\.(\w+)(?:\(\))?$", (DOCS / "reference/api.md").read_text(), re.MULTILINE)
+    assert sorted(listed) == sorted(sparring.__all__)
+
+
 def test_the_games_page_lists_the_tested_games():
     text = (DOCS / "reference/games.md").read_text()
     for game in (*library_games.HOSTED, *library_games.COMPILED):
