@@ -23,7 +23,6 @@ autodoc_preserve_defaults = True
 autodoc_typehints = "none"  # Most types are internal, and jaxtyping's run to several lines.
 
 
-
 def link_to_the_sites_changelog(*event: Any) -> None:
     """In the repository the changelog lies outside `docs/`, and in the site it is a page."""
     text = event[-1]  # Both events end with a list that holds the page's text.

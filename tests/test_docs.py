@@ -133,7 +133,9 @@ def test_the_settings_reference_is_current():
 
 
 def test_the_api_reference_has_every_public_name():
-    listed = re.findall(r":: sparring\.(\w+)(?:\(\))?$", (DOCS / "reference/api.md").read_text(), re.MULTILINE)
+    listed = re.findall(
+        r":: sparring\.(\w+)(?:\(\))?$", (DOCS / "reference/api.md").read_text(), re.MULTILINE
+    )
     assert sorted(listed) == sorted(sparring.__all__)
 
 

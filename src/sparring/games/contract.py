@@ -28,6 +28,7 @@ class Status(NamedTuple):
     acting: Bool[Array, "S"]
     """These seats move next. In a turn-based game that is not over, exactly one does."""
     terminated: Bool[Array, ""]
+    """The game has ended by its rules."""
     utility: Float[Array, "S"]
     """The utilities are read only when the game is over."""
     truncated: Bool[Array, ""] | bool = False

@@ -19,7 +19,7 @@ COOPERATIVE, SELF_INTERESTED = "cooperative", "self_interested"
 
 @dataclass(frozen=True)
 class Role:
-    """What a kind of seat sees and does. One network can play every seat of a role."""
+    """A role is what a kind of seat sees and does. One network can play every seat of a role."""
 
     name: str
     observation: Space
@@ -34,7 +34,7 @@ class Role:
 
 @dataclass(frozen=True)
 class Seat:
-    """A place in the game. Teams are numbered from zero, without gaps."""
+    """A seat is one player's place in the game. Teams are numbered from zero, without gaps."""
 
     name: str
     team: int
@@ -43,7 +43,7 @@ class Seat:
 
 @dataclass(frozen=True)
 class GameSpec:
-    """A game's description. Policy files carry it, so it holds no code."""
+    """A spec describes a game. Policy files carry it, so it holds no code."""
 
     name: str
     """The name says which policies fit, so it must fix the meaning of observations and actions."""
@@ -81,7 +81,7 @@ class GameSpec:
     def symmetric(
         cls, name: str, observation: Space, action: Space, *, players: int = 2, **facts: Any
     ) -> "GameSpec":
-        """A game in which every seat is its own team and all have one role."""
+        """Describe a game in which every seat is its own team, and all have one role."""
         seats = tuple(Seat(f"player_{index}", index) for index in range(players))
         return cls(name, seats, (Role(SOLE_ROLE, observation, action),), **facts)
 

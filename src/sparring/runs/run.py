@@ -66,7 +66,7 @@ class Status:
 
 
 class Run:
-    """A run folder, as it was at the checkpoint that was newest when it was opened."""
+    """A run reads its folder, as that was at the newest checkpoint when the run was opened."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path).expanduser()
@@ -84,7 +84,7 @@ class Run:
 
     @property
     def experiment(self) -> dict[str, Any]:
-        """The experiment's settings, with every default decided."""
+        """These are the experiment's settings, with every default decided."""
         return self.manifest.experiment
 
     def game(self, stage: str | None = None) -> GameSettings:
@@ -95,11 +95,11 @@ class Run:
 
     @property
     def members(self) -> list[Member]:
-        """The frozen policies, oldest first."""
+        """These are the frozen policies, oldest first."""
         return self._checkpoint.state.members if self._checkpoint else []
 
     def rating(self, player: int | str, side: int = 0) -> Rating | None:
-        """Give the rating of a member, by number, or of a bot or outside policy on a side, by name."""
+        """Give the rating of a member by its number, or of a baseline on one side by its name."""
         if isinstance(player, int):
             player, side = (member := self.member(player)).number, member.side
         return self._ratings.of(player, side)
@@ -114,19 +114,19 @@ class Run:
 
     @property
     def mixture(self) -> dict[int, list[float]]:
-        """Each member's odds for each team, if the run's answer is a mixture."""
+        """If the run's answer is a mixture, this gives each member's probability for each team."""
         return self._checkpoint.state.mixture if self._checkpoint else {}
 
     def metrics(self) -> list[dict[str, Any]]:
-        """Read a row for each update, the live ones included. A damaged line is left out, with a warning."""
+        """Give a row for each update so far. A damaged line is left out, with a warning."""
         return list(self.iter_metrics())
 
     def iter_metrics(self) -> Iterator[dict[str, Any]]:
-        """Yield the rows of `metrics` one at a time, so that a long run needs little memory."""
+        """Give the rows of `metrics` one at a time, so that a long run needs little memory."""
         return self._rows(layout.METRICS)
 
     def evaluations(self) -> list[dict[str, Any]]:
-        """Read a row for each evaluation, with the mixture and each learner's opponents at the time."""
+        """Give a row for each evaluation, with the mixture and each learner's opponents at the time."""
         return list(self._rows(layout.EVALUATIONS))
 
     @property
@@ -153,7 +153,8 @@ class Run:
         return written if is_locked(self.path / layout.LOCK) else None
 
     def damage(self, *, thorough: bool = True) -> list[Damage]:
-        """Find missing or changed files. Only a `thorough` search reads weights and long logs."""
+        """List the files that are missing or changed. Only a `thorough` search reads weights and long
+        logs."""
         return self._damage + find_damage(self.folder, self.manifest, self._checkpoint, thorough=thorough)
 
     def status(self) -> Status:
@@ -194,7 +195,7 @@ class Run:
 
     @property
     def stages(self) -> dict[str, int]:
-        """The stages that have trained so far, in order, and the run's steps at the end of each."""
+        """This maps the stages that have trained so far, in order, to the run's steps at their ends."""
         begun = self.stage_names[: self._checkpoint.state.position.stage + 1] if self._checkpoint else []
         ends = {name: self.checkpoint(name).state.position for name in begun}
         return {name: end.steps for name, end in ends.items() if end.steps > end.stage_start}

@@ -62,19 +62,19 @@ class Progress:
 
 
 class Callback:
-    """Define any of these methods; subclassing is optional. What one returns is logged under `user/`."""
+    """A callback has any of these methods, and need not be a subclass. Numbers that it returns are logged."""
 
     def on_games(self, games: FinishedGames) -> Metrics:
-        """After each update in which games ended."""
+        """This is called after each update in which games ended."""
 
     def on_snapshot(self, member: Member, path: Path) -> Metrics:
-        """After a policy has been frozen into this file."""
+        """This is called when a policy has been frozen into the file at `path`."""
 
     def on_stage_end(self, stage: str, steps: int) -> Metrics:
-        """When a stage ends, the last one included."""
+        """This is called when a stage ends, including the last one."""
 
     def on_update(self, progress: Progress) -> None:
-        """After each update has been logged."""
+        """This is called after each update has been logged."""
 
 
 _EVENTS = [name for name in vars(Callback) if name.startswith("on_")]
