@@ -7,16 +7,18 @@ from dataclasses import dataclass
 from itertools import combinations, permutations
 
 import numpy as np
+from numpy.random import Generator
 
 from sparring.errors import InputError
 from sparring.games.catalog import Game
 from sparring.games.spec import GameSpec
-from sparring.metagame import bradley_terry, cycles, elo, solvers
-from sparring.metagame.scoring import Measure, mean_score, variance
+from sparring.metagame import bradley_terry, cycles, elo, skills, solvers
+from sparring.metagame.scoring import Measure, Scoring, mean_score, variance
 from sparring.metagame.skills import Skill
 from sparring.playing.batches import batch_size, open_batch
 from sparring.playing.calibration import scoring_of
-from sparring.playing.lineups import rate_in_lineups
+from sparring.playing.lanes import as_seating
+from sparring.playing.players import Players
 from sparring.playing.playout import Played, evaluate
 from sparring.playing.seating import Player, against, gather
 from sparring.policies.bots import RandomBot
@@ -136,7 +138,7 @@ def tournament(
         payoffs=payoffs.tolist(),
         nash=solvers.nash((payoffs - payoffs.T) / 2, max_entropy=True)[0].tolist(),
         cycles=[list(cycle) for cycle in cycles.find_cycles(scores, clear_lead)],
-        skills=rate_in_lineups(game, scoring, players, games * count, seed, greedy) if spec.has_teams else [],
+        skills=_skills(game, scoring, players, games * count, seed, greedy) if spec.has_teams else [],
         teams=spec.num_teams,
         scored_by=scoring.measure,
         stake=scoring.stake,
@@ -168,8 +170,7 @@ def play_pairs(
     home = np.concatenate([np.resize(possible_homes(spec, players[i], players[j]), games) for i, j in pairs])
     first, second = np.repeat(pairs, games, axis=0).T
     slots = seating.draw(against(home, first, second, spec.num_teams), random)
-    with closing(open_batch(game, min(len(home), batch_size(game)))) as batch:
-        results, fingerprint = evaluate(batch, seating.players, slots, home, random)
+    results, fingerprint = _play(game, seating.players, slots, home, random)
     parts = [slice(start, start + games) for start in range(0, len(home), games)]
     played = [Played(results.where(part), fingerprint[part]) for part in parts]
     if (distinct := min(len(np.unique(each.fingerprint)) for each in played)) <= spec.num_teams < games:
@@ -196,3 +197,23 @@ def possible_homes(spec: GameSpec, first: Player, second: Player) -> list[int]:
 
 def roles_of(spec: GameSpec, player: Player) -> set[str]:
     return set(player.roles) if isinstance(player, Policy) else {role.name for role in spec.roles}
+
+
+def _skills(
+    game: Game, scoring: Scoring, players: Sequence[Player], games: int, seed: int, greedy: bool
+) -> list[Skill]:
+    """Give each player's OpenSkill rating after games in which every seat draws its own player."""
+    spec, random = game.spec, np.random.default_rng((seed, 1))
+    seating = gather(players, spec.num_teams, greedy=greedy)
+    lineups = random.integers(len(players), size=(games, spec.num_seats))
+    slots = as_seating(spec, seating._replace(odds=seating.odds[spec.teams]).draw(lineups, random))
+    results, _ = _play(game, seating.players, slots, np.zeros(games, int), random)
+    ratings = dict.fromkeys(range(len(players)), Skill())
+    for lineup, rank in zip(lineups, results.scored(spec, scoring).rank.tolist(), strict=True):
+        skills.update(ratings, [lineup[spec.teams == team].tolist() for team in range(spec.num_teams)], rank)
+    return list(ratings.values())
+
+
+def _play(game: Game, players: Players, slots: np.ndarray, home: np.ndarray, random: Generator) -> Played:
+    with closing(open_batch(game, min(len(home), batch_size(game)))) as batch:
+        return evaluate(batch, players, slots, home, random)
