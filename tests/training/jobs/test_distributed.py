@@ -42,7 +42,7 @@ def test_late_lost_and_repeated_results_lose_nothing_and_count_once(tmp_path, un
     run = train("kuhn_poker", tmp_path, 60, settings, callbacks=[StopAt(tmp_path, 25)], **CREW)
     run = sparring.resume(run, progress=False, workers=2, evaluators=0, silence=600)
     audit(run)
-    assert run.status().steps == 60 * UPDATE <= unreliable.labels["_Update"] * UPDATE
+    assert run.status().steps == 60 * UPDATE <= unreliable.labels["PlayAndLearn"] * UPDATE
     assert len(run.members) > 3
     assert run.status().exploitability == pytest.approx(
         sparring.exploitability("kuhn_poker", run).exploitability
@@ -94,7 +94,7 @@ def test_every_shards_first_rollout_is_played_by_the_weights_that_were_loaded(tm
     run = sparring.resume(run, steps=UPDATE, progress=False, **crew)
     assert run.status().weights_sha256 == digest(StoredPolicy.read(start).weights)
     assert [row["ppo/clipped"] for row in run.metrics()] == [0, 0]
-    assert unreliable.labels["_Roll"] >= 2 * 2
+    assert unreliable.labels["Play"] >= 2 * 2
 
 
 @pytest.mark.slow
