@@ -11,20 +11,23 @@ class Champion(sparring.Scheme):
         self.margin = margin
         self.state = {"champion": 0}  # The run saves this. It is an index into the members.
 
+    def champion(self):
+        return self.population.members[self.state["champion"]]
+
     def opponents(self, learner, candidates):
         """The learner plays half of its games against the champion, and half against itself."""
-        return self.population.mixture([candidates.members[self.state["champion"]], learner.id])
+        return self.population.mixture([self.champion(), learner.id])
 
     def restart(self, learner, random):
         """The learner has just been frozen, so the newest member challenges the champion."""
         members = self.population.members
-        lead = self.population.payoffs.between(members[-1:], [members[self.state["champion"]]])
+        lead = self.population.payoffs.between(members[-1:], [self.champion()])
         if lead.item() > self.margin:
             self.state["champion"] = len(members) - 1
         return "itself"
 
     def answer(self):
-        return self.population.mixture([self.population.members[self.state["champion"]]])
+        return self.population.mixture([self.champion()])
 
 
 if __name__ == "__main__":

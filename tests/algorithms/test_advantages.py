@@ -16,9 +16,10 @@ from sparring.playing.batches import open_batch
 from sparring.playing.lanes import to_seats
 from sparring.playing.networks import NetworkActor
 from sparring.playing.players import Players
-from sparring.playing.rollout import Draw, open_arena, roll
+from sparring.playing.rollout import open_arena, roll
 from sparring.policies.network import make_networks
 from sparring.policies.settings import NetworkSettings
+from sparring.training.opponents import OpponentDraw
 
 from toys.small_runs import FOLDER, lesson
 
@@ -71,7 +72,7 @@ def rollouts(game, seed, length):
     keys = np.random.default_rng(seed).integers(2**32, size=(60, 2), dtype=np.uint32)
     networks = make_networks(spec, ("player",), NetworkSettings(hidden=()).resolved(spec), keys[0])
     players = Players(NetworkActor(networks))
-    draw = Draw(np.zeros(seats, np.int32), np.ones((seats, 1), np.float32), np.zeros(seats, np.int32))
+    draw = OpponentDraw(np.zeros(seats, np.int32), np.ones((seats, 1), np.float32), np.zeros(seats, np.int32))
     home = np.zeros(4, np.int32)
     with closing(open_batch(game, len(home))) as batch:
         arena = open_arena(batch, players, draw, home, keys[1])

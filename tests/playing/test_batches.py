@@ -13,9 +13,10 @@ from sparring.playing.batches import open_batch
 from sparring.playing.networks import NetworkActor
 from sparring.playing.players import Players
 from sparring.playing.playout import evaluate, play_out
-from sparring.playing.rollout import Draw, open_arena, roll
+from sparring.playing.rollout import open_arena, roll
 from sparring.playing.seating import gather
 from sparring.policies.bots import PythonBot, RandomBot
+from sparring.training.opponents import OpponentDraw
 
 KINDS = {
     "compiled": ("tic_tac_toe", False),
@@ -65,7 +66,7 @@ def test_a_rollout_is_the_same_compiled_or_hosted():
     def rollout(kind):
         with opened(kind, 2) as batch:
             key = np.zeros(2, np.uint32)
-            draw = Draw(np.int32([1, 0]), np.eye(3, dtype=np.float32)[1:], np.int32([0, 1]))
+            draw = OpponentDraw(np.int32([1, 0]), np.eye(3, dtype=np.float32)[1:], np.int32([0, 1]))
             # Greedy and without weights, the learner's slot takes the first legal move.
             players = Players(NetworkActor({}, greedy=True), first_and_last(batch.game.spec))
             arena = open_arena(batch, players, draw, np.int32([0, 1]), key)

@@ -16,10 +16,11 @@ from sparring.playing.batches import open_batch
 from sparring.playing.networks import NetworkActor
 from sparring.playing.players import Players
 from sparring.playing.playout import evaluate
-from sparring.playing.rollout import Draw, open_arena, roll
+from sparring.playing.rollout import open_arena, roll
 from sparring.playing.seating import gather
 from sparring.policies.actors import Choice
 from sparring.policies.bots import PythonBot, RandomBot
+from sparring.training.opponents import OpponentDraw
 
 from toys.untrained_policies import make_policy
 
@@ -54,7 +55,7 @@ def played(batch, bots, seating):
 def rolled(batch, players, length):
     """The learner plays the last bot."""
     odds = np.eye(players.count, dtype=np.float32)[[-1, -1]]
-    draw = Draw(np.int32([1, 0]), odds, np.int32([0, 0]))
+    draw = OpponentDraw(np.int32([1, 0]), odds, np.int32([0, 0]))
     arena = open_arena(batch, players, draw, np.int32(np.arange(GAMES) % 2), KEY)
     _, rollout = (eqx.filter_jit(roll) if batch.traceable else roll)(batch, players, draw, arena, length, KEY)
     rollout.faults.check(batch.game.spec, players)

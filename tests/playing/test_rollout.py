@@ -6,7 +6,8 @@ from sparring.games.catalog import make_game
 from sparring.playing.batches import open_batch
 from sparring.playing.networks import NetworkActor, Stack
 from sparring.playing.players import Players
-from sparring.playing.rollout import Draw, open_arena, roll
+from sparring.playing.rollout import open_arena, roll
+from sparring.training.opponents import OpponentDraw
 
 from toys.small_runs import lesson
 from toys.untrained_policies import make_policy
@@ -18,7 +19,7 @@ def test_a_game_keeps_its_players_and_the_next_starts_without_their_memories():
     players, keys = Players(NetworkActor(networks, (Stack.of([networks] * 2),))), np.uint32([range(30)] * 2).T
 
     def drawing(player):
-        return Draw(np.int32([1, 0]), np.eye(3, dtype=np.float32)[[player] * 2], np.int32([0, 0]))
+        return OpponentDraw(np.int32([1, 0]), np.eye(3, dtype=np.float32)[[player] * 2], np.int32([0, 0]))
 
     batch = open_batch(game, 64)
     arena = open_arena(batch, players, drawing(1), np.zeros(64, np.int32), keys[0])

@@ -82,11 +82,15 @@ class Wrong(Mixed):
     """It goes wrong in one way."""
 
     def __init__(self, way):
-        self.way, self.seen = way, []
+        self.way, self.seen, self.random = way, set(), np.random.default_rng(0)
 
     def opponents(self, learner, candidates):
         if self.way == "attribute":
-            self.seen.append(1)
+            self.seen.add(1)
+        if self.way == "generator":
+            self.random.random()
+        if self.way == "side":
+            self.population.payoffs.between(candidates.members, candidates.members)
         if self.way == "list":
             self.state["seen"] = [1]
         wrong = {"short": [1.0], "stranger": np.ones(len(self.population))}

@@ -78,7 +78,7 @@ def test_the_users_own_rules(tmp_path):
     run = train(GAME, tmp_path / "run", 10, {"matchmaker": own("Oldest"), "gate": gate}, callbacks=[log])
     assert set(log.column("opponent")) == {"@0"}
     assert 3 <= len(run.members) <= 1 + len(log.column("score")) // 150
-    with pytest.raises(sparring.InputError, match=r"Broken.shares should give 2 weights"):
+    with pytest.raises(sparring.InputError, match=r"Broken.shares \(.*small_runs.py\) should give 2 weights"):
         train(GAME, tmp_path / "broken", 1, {"matchmaker": own("Broken")})
 
 

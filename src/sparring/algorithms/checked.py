@@ -16,7 +16,7 @@ from sparring.policies.network import Networks
 
 
 class CheckedAlgorithm:
-    """The checks are of shapes, so they cost nothing once the update is compiled.
+    """This wraps the user's algorithm. The checks are of shapes, so compiled code pays nothing.
 
     It equals only itself, so no run uses code that was compiled for an algorithm with other arguments.
     """

@@ -60,7 +60,7 @@ def branch(source: RunFolder, checkpoint: Checkpoint, copy: RunFolder, changed: 
     if changed is None:
         branching.copy_run(source, checkpoint, copy)
         return checkpoint
-    unmeasured = partial(continuation.unmeasured, initial_elo=changed.experiment.evaluation.initial_elo)
+    unmeasured = partial(continuation.unmeasured, experiment=changed.experiment)
     checkpoint = branching.copy_policies(source, checkpoint, copy, unmeasured)
     run_files.establish(copy, changed)
     return checkpoint

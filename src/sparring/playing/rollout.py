@@ -1,6 +1,6 @@
 """In training, a batch is played for a fixed number of steps, and each finished game is seated anew."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import jax
 import jax.numpy as jnp
@@ -25,22 +25,11 @@ Running = tuple[Int[np.ndarray, "G P"], Int[np.ndarray, "G"]] | None
 """The seating and the home team of the games in progress, if there are any."""
 
 
-class Draw(NamedTuple):
-    """A draw says how a new game is seated. The learner takes the home team, and the others are drawn."""
+class Draw(Protocol):
+    """A draw is a pytree that seats the learner and its opponents in new games."""
 
-    next_home: Int[Any, "P"]
-    """Each home team is followed by another, which rotates the learner over the teams that it plays."""
-    odds: Float[Any, "P slots"]
-    """Each slot's chance of filling each team."""
-    side: Int[Any, "P"]
-    """Teams of one side share a draw."""
-
-    def seating(self, home: Int[Array, "G"], key: PRNGKeyArray) -> Int[Array, "G P"]:
-        uniform = jax.random.uniform(key, (len(home), len(self.side)))[:, self.side]
-        cumulative = jnp.cumsum(self.odds, axis=1)
-        passed = cumulative[None] >= (uniform * cumulative[None, :, -1])[..., None]
-        drawn = jnp.argmax(passed & (self.odds > 0)[None], axis=2)
-        return jnp.where(jnp.arange(len(self.side))[None] == home[:, None], LEARNER, drawn)
+    def seating(self, home: Int[Any, "G"], key: PRNGKeyArray) -> tuple[Int[Array, "G P"], Int[Array, "G"]]:
+        """Give each team's slot, and the learner's team, in games that follow ones with these home teams."""
 
 
 class Trajectory(NamedTuple):
@@ -104,8 +93,7 @@ def roll(
 
 @staged
 def _first_seating(draw: Draw, home: Int[Any, "G"], key: PRNGKeyArray) -> tuple[Array, Array]:
-    home = draw.next_home[home]
-    return draw.seating(home, jax.random.split(key)[1]), home
+    return draw.seating(home, jax.random.split(key)[1])
 
 
 @staged
@@ -126,8 +114,7 @@ def _record(
         global_state=view.global_state if any(each.reads_global_state for each in learner.values()) else None,
         heard=moves.talk.heard,
     )
-    home = draw.next_home[ongoing.home]
-    seating, home = select(outcome.done, (draw.seating(home, key), home), (ongoing.seating, ongoing.home))
+    seating, home = select(outcome.done, draw.seating(ongoing.home, key), (ongoing.seating, ongoing.home))
     moved = (arena.moved | view.acting) & ~outcome.done[:, None]
     arena = Arena(arena.states, ongoing._replace(seating=seating, home=home), moved)
     return arena, Rollout(row, results, moves.faults)

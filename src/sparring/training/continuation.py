@@ -20,7 +20,7 @@ _RESULTS = ("matchmaking/points", "matchmaking/games", "matchmaking/quality")
 def starting_point(
     folder: RunFolder, experiment: Experiment, stage: str | None, total: int | None, *, branching: bool
 ) -> tuple[Checkpoint | None, bool]:
-    """The checkpoint, aimed at its new total, and whether there is anything left to train."""
+    """Give the checkpoint, aimed at its new total, and whether there is anything left to train."""
     latest = folder.checkpoint()
     if latest is None and (branching or stage):
         raise InputError(f"{folder.path} has no checkpoint yet. Resume it without --out and --stage.")
@@ -51,9 +51,9 @@ def starting_point(
     return checkpoint, True
 
 
-def unmeasured(checkpoint: Checkpoint, initial_elo: float) -> Checkpoint:
-    """The checkpoint without its ratings, payoffs, results and games in progress, which were of old rules."""
-    old = checkpoint.state
+def unmeasured(checkpoint: Checkpoint, experiment: Experiment) -> Checkpoint:
+    """Drop the ratings, payoffs, results and games in progress, which were of the old rules."""
+    old, initial_elo = checkpoint.state, experiment.evaluation.initial_elo
     state = RunState(
         position=old.position,
         learners={
@@ -71,10 +71,11 @@ def unmeasured(checkpoint: Checkpoint, initial_elo: float) -> Checkpoint:
         guest_elo=dict.fromkeys(old.guest_elo, initial_elo),
         mixture=old.mixture,
     )
-    tensors = {}
+    tensors = {}  # PSRO's state comes from the payoffs, and goes with them. A user's scheme keeps its own.
     for name, array in checkpoint.tensors.items():
         owner, _, part = name.partition("/")
-        if owner != SHARED and not part.startswith("learner/games."):
+        is_measured = part.startswith("payoffs/") or experiment.scheme.responds
+        if not (is_measured if owner == SHARED else part.startswith("learner/games.")):
             tensors[name] = np.zeros_like(array) if part in _RESULTS else array
     return Checkpoint(state, tensors)
 

@@ -9,7 +9,7 @@ _DECAY = 0.99
 
 
 class HeadToHead:
-    """It keeps decayed sums of points and games by policy id, and the matchmaker's quality of each policy."""
+    """The record has decayed sums of points and games by policy id, and the matchmaker's quality of each."""
 
     def __init__(self) -> None:
         self.points, self.games, self.quality = np.zeros((3, 0))

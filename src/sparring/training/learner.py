@@ -16,7 +16,7 @@ from sparring.policies import tables
 from sparring.policies.network import Networks, make_networks
 from sparring.policies.weights import Tensors, from_tensors, to_tensors
 from sparring.runs.checkpoints import Checkpoint
-from sparring.training.config.setup import Setup
+from sparring.training.config.setup import Purpose, Setup
 from sparring.training.config.stages import Stage
 from sparring.training.evaluation.scoring import scored
 from sparring.training.history import HeadToHead
@@ -28,7 +28,6 @@ from sparring.training.opponents import Opponents
 from sparring.training.population import Candidates, PolicyId, Population
 from sparring.training.schemes.gates import Spell
 from sparring.training.schemes.matchmakers import History, Matchmaker, Vector
-from sparring.training.seeds import Purpose
 
 Restart = Literal["itself", "fresh"] | PolicyId
 """What a learner goes on from once it has been frozen."""
@@ -168,7 +167,7 @@ class Learner(ABC):
 
 
 class NeuralLearner(Learner):
-    """It trains a network for each of its roles by playing games. A failed update changes no weight."""
+    """This learner plays games to train a network for each role. A failed update changes no weight."""
 
     _weights: Weights
 
@@ -204,7 +203,7 @@ class NeuralLearner(Learner):
     def _improve(self, opponents: list[Vector], progress: float, random: np.random.Generator) -> Task[Update]:
         stage, teams, before = self._stage, self.placement.teams, self._games.running
         numbers = stage.numbers(self._setup.experiment.at(progress) | self._objective.at(progress), teams)
-        draw = self._opponents.draw(opponents, stage.homes(self.name, teams), before)
+        draw = self._opponents.prepare(opponents, stage.homes(self.name, teams), before)
         inputs = UpdateInputs(self.name, stage.index, Portable(self._opponents.cache.stack), draw, numbers)
         self._weights, results, losses = yield from self._games.play_and_learn(self._weights, inputs, random)
         update = Update(

@@ -8,11 +8,11 @@ from collections.abc import Callable
 
 import numpy as np
 
+from sparring.training.config.setup import Purpose
 from sparring.training.evaluation.evaluator import Evaluator
 from sparring.training.jobs.tasks import Task
 from sparring.training.learner import Learner
 from sparring.training.recorder import Recorder
-from sparring.training.seeds import Purpose
 from sparring.training.state import TrainingState
 from sparring.training.turns import Turns
 

@@ -21,7 +21,7 @@ _LARGEST_VALUE = 100  # In units of reward. It bounds the values of a game whose
 
 
 class Objective:
-    """It decides `shaping: auto`, `discount: auto` and `reward_unit: auto` from the finished games."""
+    """The objective decides an `auto` in `shaping`, `discount` and `reward_unit` from the finished games."""
 
     def __init__(self, experiment: Experiment, spec: GameSpec) -> None:
         self._experiment, self._spec = experiment, spec

@@ -1,15 +1,21 @@
-"""Drawing one learner's opponents: from the scheme's shares to loaded weights, and odds for each new game."""
+"""Drawing one learner's opponents.
+
+Before each update, `Opponents.prepare` loads the opponents that the scheme has given a share, and turns their
+shares into odds. During the update, `OpponentDraw.seating` draws from those odds whenever a game starts.
+"""
 
 from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import jax
+import jax.numpy as jnp
 import numpy as np
+from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from sparring.playing.networks import Stack
 from sparring.playing.players import LEARNER, NOBODY
 from sparring.playing.results import Results
-from sparring.playing.rollout import Draw, Running
+from sparring.playing.rollout import Running
 from sparring.playing.seating import gather
 from sparring.policies.network import outline_networks
 from sparring.policies.weights import Tensors, is_array_or_shape, to_tensors
@@ -21,10 +27,30 @@ if TYPE_CHECKING:
     from sparring.training.population import Population
 
 
-class Opponents:
-    """It translates between the population's ids, which are many, and the few slots of a batch's players.
+class OpponentDraw(NamedTuple):
+    """The odds by which compiled code seats a new game. The learner's own team is called the home team."""
 
-    A game keeps its opponent until it ends. The `Draw` that this gives seats each new game, in compiled code.
+    next_home: Int[Any, "P"]
+    """The home team that follows each one, which rotates the learner over the teams that it plays."""
+    odds: Float[Any, "P slots"]
+    """Each slot's chance of filling each team."""
+    side: Int[Any, "P"]
+    """Each team's side. The teams of one side share a draw."""
+
+    def seating(self, home: Int[Any, "G"], key: PRNGKeyArray) -> tuple[Int[Array, "G P"], Int[Array, "G"]]:
+        home = self.next_home[home]
+        uniform = jax.random.uniform(key, (len(home), len(self.side)))[:, self.side]
+        cumulative = jnp.cumsum(self.odds, axis=1)
+        passed = cumulative[None] >= (uniform * cumulative[None, :, -1])[..., None]
+        drawn = jnp.argmax(passed & (self.odds > 0)[None], axis=2)
+        return jnp.where(jnp.arange(len(self.side))[None] == home[:, None], LEARNER, drawn), home
+
+
+class Opponents:
+    """A learner's opponents have ids in the population, which are many, and slots in a batch, which are few.
+
+    The slots hold the learner, the live opponents, some members, and then the fixed opponents. If not every
+    member fits, the ledger picks those that have had the fewest games for their share, and raises their odds.
     """
 
     def __init__(self, setup: Setup, population: "Population", name: str) -> None:
@@ -39,12 +65,12 @@ class Opponents:
         self._starts = float(setup.games)
         """How many games started in the last update."""
         self.drawn_at = np.zeros(0)
-        """For each member, its part of the members' share when it was last on offer."""
+        """For each member, its part of the members' share when it could last be drawn."""
         self._slot_odds = self.cache.seating.odds.copy()
         if (playing := setup.experiment.scheme.playing_share) is not None:
             self._slot_odds[:, : 1 + len(self._live)] = [playing, *(each.share for each in self._live)]
 
-    def draw(self, asked: list[Vector], homes: tuple[int, ...], running: Running) -> Draw:
+    def prepare(self, asked: list[Vector], homes: tuple[int, ...], running: Running) -> OpponentDraw:
         """Load the opponents that are due, and give the odds by which new games are seated.
 
         `asked` holds the scheme's shares for each side, and `homes` the teams that the learner plays in turn.
@@ -59,7 +85,7 @@ class Opponents:
         self._load()
         teams, following = range(len(self._setup.sides)), dict(zip(homes, np.roll(homes, -1), strict=True))
         next_home = np.array([following.get(team, homes[0]) for team in teams], np.int32)
-        return Draw(next_home, self._odds_by_slot(odds), np.array(self._setup.sides, np.int32))
+        return OpponentDraw(next_home, self._odds_by_slot(odds), np.array(self._setup.sides, np.int32))
 
     def settle(self, results: Results, before: Running, after: Running) -> list[Vector]:
         """Count the games that an update started against each opponent, and give the shares that it had."""
@@ -79,7 +105,7 @@ class Opponents:
         return np.array([self._id, *live, *self._held, *fixed[fixed != NOBODY]], int)
 
     def reset(self) -> None:
-        """Forget the games that are owed, since the learner has started again."""
+        """Forget the ledger, since the learner has started again."""
         self._owed = np.zeros_like(self._owed)
 
     def save(self) -> Tensors:
@@ -151,7 +177,7 @@ def live_opponents(setup: Setup, name: str) -> list[Live]:
 
 
 class OpponentCache:
-    """Its slots are arrays on the host, which are overwritten in place between calls of compiled code.
+    """The slots are arrays on the host, which are overwritten in place between calls of compiled code.
 
     Among the players of a batch they follow the learner, and come before the named baselines.
     """

@@ -15,7 +15,7 @@ from sparring.training.schemes.matchmakers import Vector
 
 
 class Oracle(Learner):
-    """It moves a table towards the exact best response to its opponents: π ← (1 − r) π + r BR.
+    """An oracle moves a table towards the exact best response to its opponents: π ← (1 − r) π + r BR.
 
     The mixing is by reach, so r = 1 is the best response itself.
     """
@@ -47,7 +47,8 @@ class Oracle(Learner):
         self._weights = weights or self._layout.weights(fresh)
 
     def _improve(self, opponents: list[Vector], progress: float, random: np.random.Generator) -> Task[Update]:
-        self.shares, (shares,), tree, rate = opponents, opponents, self._tree, self._rate
+        self.shares = (shares,) = opponents
+        tree, rate = self._tree, self._rate
         mixed = [
             self._population.strategies(tree, PolicyId(each)) for each in np.flatnonzero(shares).tolist()
         ]

@@ -42,15 +42,15 @@ class Candidates(NamedTuple):
 
 
 class Population:
-    """It holds the fixed opponents, the learners and the frozen members. Its length counts them all."""
+    """The population holds the fixed opponents, the learners and the members. Its length counts them all."""
 
     def __init__(self, setup: Setup, saved: Checkpoint, folder: RunFolder, dispatcher: Dispatcher) -> None:
-        self._setup, self.state, self.position, self.folder = setup, saved.state, saved.state.position, folder
+        self._setup, self.folder, self.dispatcher = setup, folder, dispatcher
+        self.state, self.position = saved.state, saved.state.position
         self.fixed, self.sides = list(self.state.guest_elo), sorted(set(setup.sides))
         self.ids = {name: PolicyId(place) for place, name in enumerate(self.state.learners, len(self.fixed))}
         self.first_member = PolicyId(len(self.fixed) + len(self.ids))
         self.learners: dict[str, Learner] = {}
-        self.dispatcher = dispatcher
         self.payoffs = Payoffs(setup, self, saved.part(SHARED, "payoffs"))
         self._names = list(self.ids)
         self._owners = np.array([self.ids[member.learner] for member in self.state.members], int)

@@ -14,7 +14,7 @@ from sparring.training.population import Population
 
 
 class TrainingState:
-    """It holds the population, with its learners, and the scheme.
+    """The state holds the population, with its learners, and the scheme.
 
     They are restored from the checkpoint, or else are new. Only then does `budget` matter.
     """

@@ -4,16 +4,16 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from sparring.training.config.setup import Purpose
 from sparring.training.evaluation.evaluator import Evaluator
 from sparring.training.evaluation.metrics import Metrics
 from sparring.training.jobs.tasks import Task, until
 from sparring.training.learner import Learner
-from sparring.training.seeds import Purpose
 from sparring.training.state import TrainingState
 
 
 class Turns:
-    """It moves the run's position on. Everything here goes by steps, and never by the clock."""
+    """Turns move the run's position on. Everything here goes by steps, and never by the clock."""
 
     def __init__(self, state: TrainingState, evaluator: Evaluator) -> None:
         self._state, self._evaluator, self._dispatcher = state, evaluator, state.dispatcher
@@ -87,6 +87,7 @@ class Turns:
         position.stage, position.stage_start = position.stage + 1, position.steps
         position.stage_over, position.stage_end = False, None
         position.stage_name = self._state.stage.settings.name
+        self._dispatcher.here.close()  # The last stage's hosted games may hold processes.
         self._evaluator.enter_stage()
         for learner in self._learners.values():
             learner.enter_stage()

@@ -163,7 +163,7 @@ def test_two_nfsp_learners_meet_each_others_response_in_the_share_anticipation(t
     freeze(state, [second])
     second.playing_weights = lambda: {name: array + 1 for name, array in second.weights().items()}
     opponents = Opponents(state.setup, state.population, "first")
-    odds = opponents.draw([state.scheme.opponents(first, *first.candidates())], (0,), None).odds[1]
+    odds = opponents.prepare([state.scheme.opponents(first, *first.candidates())], (0,), None).odds[1]
     assert odds[odds > 0].tolist() == [0.25, 0.75]
     biases = opponents.cache.stack.networks["player"].actor.bias[np.flatnonzero(odds) - 1]
     assert biases.tolist() == [[1, 1], [0, 0]]

@@ -1,9 +1,14 @@
 """Schemes that users write."""
 
+import shutil
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 import sparring
+from sparring.runs.records import Member, Position, RunState
+from sparring.training.evaluation.evaluator import _mixture_standing
 
 from toys.small_runs import FOLDER, UPDATE, outcome, train
 
@@ -52,6 +57,7 @@ def test_a_run_of_a_users_scheme_is_rated_and_reported(tmp_path):
         ("live", r"Wrong.answer \(FILE\) should give weights for members alone"),
         ("impure", r"Wrong.answer \(FILE\) has changed self.state"),
         ("attribute", r"Wrong \(FILE\) has changed self.seen, which a resume would forget"),
+        ("generator", r"Wrong \(FILE\) has changed self.random"),
         ("list", r"Wrong \(FILE\) has a list as state\['seen'\]"),
     ],
 )
@@ -72,6 +78,32 @@ def test_what_cannot_work_is_refused_before_there_is_a_folder(tmp_path, settings
     with pytest.raises(sparring.InputError, match=complaint):
         train("kuhn_poker", tmp_path / "run", 1, settings)
     assert not (tmp_path / "run").exists()
+
+
+def test_a_payoff_between_two_policies_of_one_side_is_refused(tmp_path):
+    scheme = {"kind": "python", "factory": f"python:{FILE}:Wrong", "args": {"way": "side"}}
+    learners = {"first": {"seat": 0}, "second": {"seat": 1}}
+    with pytest.raises(sparring.InputError, match="between policies of opposite teams"):
+        train("kuhn_poker", tmp_path, 1, UNRATED | {"scheme": scheme, "learners": learners})
+
+
+def test_a_copy_that_goes_on_after_an_edit_keeps_the_schemes_state(tmp_path):
+    file = Path(shutil.copy(FILE, tmp_path / "edited.py"))
+    train("kuhn_poker", tmp_path / "run", 4, UNRATED | HEDGE | {"scheme": f"python:{file}:Hedge"})
+    file.write_text(file.read_text().replace("eta=2.0", "eta=1.0"))
+    copy = sparring.resume(
+        tmp_path / "run", steps=6 * UPDATE, out=tmp_path / "copy", trust=True, progress=False
+    )
+    assert [member.steps for member in copy.members] == [0, 3 * UPDATE, 6 * UPDATE]
+
+
+def test_a_mixtures_score_counts_each_game_once_however_many_sides_it_faced():
+    member = Member(number=0, learner="main", side=0, steps=0, sha256="", elo=0)
+    pairings = [("@0/0", "random/1", 40.0, 50.0), ("@0/0", "random/2", 30.0, 50.0)]
+    records = RunState(
+        position=Position(budget=1, stage_name="main"), learners={}, members=[member], pairings=pairings
+    )
+    assert _mixture_standing(records, {0: [1.0] * 3}, ["random"]).scores == {"random": pytest.approx(0.7)}
 
 
 @pytest.mark.slow

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sparring.errors import blaming, require
+from sparring.errors import SettingError, blaming, require
 from sparring.exact.enumeration import tree_of
 from sparring.exact.histories import LIMIT, SMALL
 from sparring.games.abilities import abilities
@@ -24,19 +24,13 @@ def resolved(
 ) -> tuple[Experiment, TableLayout | None]:
     """Give the experiment and, if its learners are oracles, the layout of their tables."""
     hosted, name = isinstance(game, Hosted), experiment.algorithm
-    require(
-        experiment.section == "ppo" or not experiment.curiosity,
-        "curiosity",
-        f"it is for ppo, and not for {name}",
-    )
-    network, layout = (
-        _table(experiment, game)
-        if experiment.has_oracles
-        else (_network(experiment, game.spec, outside), None)
-    )
-    stages = tuple(
-        _with_rewards(stage, game.spec) for stage in experiment.stages or [StageSettings(name="main")]
-    )
+    if experiment.curiosity and experiment.section != "ppo":
+        raise SettingError("curiosity", f"it is for ppo, and not for {name}")
+    layout = _table_layout(experiment, game) if experiment.has_oracles else None
+    table = layout and NetworkSettings(trunk="table", hidden=(layout.size,), critic="shared")
+    network = table or _network(experiment, game.spec, outside)
+    given = experiment.stages or [StageSettings(name="main")]
+    stages = tuple(_with_rewards(stage, game.spec) for stage in given)
     lengths = [stage.steps or 0 for stage in stages]
     usual = 200 if layout else 500_000 if hosted else 3_000_000
     steps = sum(lengths) + (0 if all(lengths) else usual) if experiment.steps == "auto" else experiment.steps
@@ -51,47 +45,35 @@ def tree_limit(experiment: Experiment) -> int:
     return LIMIT if experiment.has_oracles or experiment.scheme.payoff_method[0] == "exact" else SMALL
 
 
-def _table(experiment: Experiment, game: Game) -> tuple[NetworkSettings, TableLayout]:
+def _table_layout(experiment: Experiment, game: Game) -> TableLayout:
     name, spec = experiment.algorithm, game.spec
     require(spec.num_seats == 2, "algorithm", f"{name} needs two seats, and {spec.name} has {spec.num_seats}")
-    require(
-        experiment.shaping in ("auto", None), "shaping", f"{name} reads the game's utilities, and no rewards"
-    )
-    require(
-        experiment.scheme.takes_oracles, "algorithm", f"{name} answers a mixture, so it needs a PSRO scheme"
-    )
-    require(
-        not experiment.opponents.fixed,
-        "opponents.fixed",
-        f"{name} plays no games, so it meets no fixed opponent",
-    )
+    if experiment.shaping not in ("auto", None):
+        raise SettingError("shaping", f"{name} reads the game's utilities, and no rewards")
+    if not experiment.scheme.takes_oracles:
+        raise SettingError("algorithm", f"{name} answers a mixture, so it needs a PSRO scheme")
+    if experiment.opponents.fixed:
+        raise SettingError("opponents.fixed", f"{name} plays no games, so it meets no fixed opponent")
     with blaming("algorithm"):
-        layout = TableLayout(tree_of(game, LIMIT))
-    return NetworkSettings(trunk="table", hidden=(layout.size,), critic="shared"), layout
+        return TableLayout(tree_of(game, LIMIT))
 
 
 def _network(experiment: Experiment, spec: GameSpec, outside: dict[str, StoredPolicy]) -> NetworkSettings:
     network, name = experiment.network, experiment.algorithm
     if experiment.start_from and network == NetworkSettings():
         network = outside[experiment.start_from].header.network
-    require(
-        network.trunk != "table",
-        "network.trunk",
-        f"a table is for the oracles exact and mixing, and not for {name}",
-    )
+    if network.trunk == "table":
+        raise SettingError("network.trunk", f"a table is for the oracles exact and mixing, not for {name}")
     if not (experiment.playing.replays or experiment.scheme.replays):
         return network.resolved(spec)
     network = network.replace(critic="shared" if network.critic == "auto" else network.critic).resolved(spec)
     key, who = ("algorithm", name) if experiment.playing.replays else ("scheme", experiment.scheme.kind)
-    require(
-        all(role.layout.single_choice for role in spec.roles),
-        key,
-        f"{who} needs Discrete actions, unlike {spec}",
-    )
-    is_plain = not (network.memory or network.messages or network.critic == "central")
-    require(
-        is_plain, key, f"{who} replays single decisions, so it takes no memory, messages or central critic"
-    )
+    if not all(role.layout.single_choice for role in spec.roles):
+        raise SettingError(key, f"{who} needs Discrete actions, unlike {spec}")
+    if network.memory or network.messages or network.critic == "central":
+        raise SettingError(
+            key, f"{who} replays single decisions, so it takes no memory, messages or central critic"
+        )
     return network
 
 

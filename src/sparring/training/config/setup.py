@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from enum import IntEnum
 from functools import cache, cached_property
 from typing import Any
 
@@ -12,21 +13,18 @@ from sparring.algorithms.algorithm import Algorithm, Plan
 from sparring.algorithms.checked import CheckedAlgorithm
 from sparring.algorithms.settings import PlayingSettings
 from sparring.errors import SettingError, blaming
-from sparring.exact.tree import Strategy, Tree
 from sparring.games.abilities import abilities
 from sparring.games.catalog import BUILT_IN, Game
 from sparring.games.hosted.game import Hosted
 from sparring.games.masking import masked_roles
 from sparring.games.spec import GameSpec
 from sparring.games.variant import Variant, require_same_factory
-from sparring.policies import tables
 from sparring.policies.actors import Bot
 from sparring.policies.files import Header, StoredPolicy, require_playable
 from sparring.policies.names import is_bot_name
 from sparring.policies.network import Networks, outline_networks
 from sparring.policies.neural import Policy, restore_policy
 from sparring.policies.tables import TableLayout
-from sparring.policies.weights import Tensors, from_tensors
 from sparring.runs.policies import BotReference
 from sparring.training.config.checks import check
 from sparring.training.config.defaults import resolved, tree_limit
@@ -37,7 +35,19 @@ from sparring.training.schemes import plugged as rules
 from sparring.training.schemes.gates import Gate
 from sparring.training.schemes.matchmakers import Matchmaker
 from sparring.training.schemes.scheme import Scheme
-from sparring.training.seeds import Purpose, generator
+
+
+class Purpose(IntEnum):
+    """What random numbers are drawn for. Changing a value would change how stored runs go on."""
+
+    WEIGHTS = 0
+    UPDATE = 1
+    RATING = 2
+    EVALUATION = 3
+    ANCHORS = 4
+    RESTART = 5
+    PAYOFFS = 6
+    STAGE = 7
 
 
 @dataclass(frozen=True)
@@ -78,17 +88,6 @@ class Setup:
         by_roles = cache(lambda roles: outline_networks(self.spec, roles, self.experiment.network))
         return {name: by_roles(placement.roles) for name, placement in self.placements.items()}
 
-    def networks(self, learner: str, weights: Tensors) -> Networks:
-        return from_tensors(self.outlines[learner], weights, "A policy")
-
-    def strategies(self, tree: Tree, learner: str, weights: Tensors) -> dict[int, Strategy]:
-        """Tabulate a learner's weights in each seat that they can play."""
-        return (
-            self.layout.strategies(weights)
-            if self.layout
-            else tables.strategies(tree, self.networks(learner, weights))
-        )
-
     def plan(self, stage: int, learner: str) -> Plan:
         return Plan(self.spec, self._fixed_settings, self.algorithm, *self.stages[stage].roles[learner])
 
@@ -96,7 +95,9 @@ class Setup:
         return tuple(team for team, each in enumerate(self.sides) if each == side)
 
     def random(self, purpose: Purpose, *counters: int) -> np.random.Generator:
-        return generator(self.experiment.seed, purpose, *counters)
+        """Make a generator from the seed and its purpose alone, so that a resume has none to restore."""
+        seed = np.random.SeedSequence(self.experiment.seed, spawn_key=(purpose, *counters))
+        return np.random.default_rng(seed)
 
     def header(self, learner: str, stage: int = 0) -> Header:
         game, network = self.experiment.game, self.experiment.network
@@ -180,8 +181,10 @@ def prepare_watched(
 ) -> Setup:
     """Call `prepare`, and hash what it loads. Callbacks decide no result, so they may be edited."""
     names = [name for name, key, _ in experiment.references().values() if key != "callbacks"]
-    args = [experiment.game.args, *(stage.args for stage in experiment.stages)]
-    with provenance.watching(names, None if experiment.game.name in BUILT_IN else args) as sources:
+    parts: list[Any] = [] if experiment.game.name in BUILT_IN else [experiment.game, *experiment.stages]
+    args = [each.args for each in parts]
+    args += filter(None, [experiment.algorithm_args, getattr(experiment.scheme, "args", None)])
+    with provenance.watching(names, args or None) as sources:
         setup = prepare(experiment, read_policy, trust=trust)
     return replace(setup, sources=sources)
 
@@ -190,9 +193,8 @@ def _algorithm(experiment: Experiment) -> Algorithm:
     if experiment.algorithm.startswith(plugins.PREFIX):
         algorithm: Algorithm = CheckedAlgorithm(experiment.algorithm, experiment.algorithm_args)
     else:  # An oracle needs none, and leaves this one unused.
-        algorithm = (experiment.ppo if experiment.has_oracles else experiment.playing).build(
-            experiment.network
-        )
+        settings = experiment.ppo if experiment.has_oracles else experiment.playing
+        algorithm = settings.build(experiment.network)
     return experiment.scheme.wrap(experiment.curiosity.wrap(algorithm) if experiment.curiosity else algorithm)
 
 

@@ -1,5 +1,6 @@
 """Measuring a run as it goes: ratings where there are opponents, and exploitability where there is a tree."""
 
+from collections import defaultdict
 from typing import Any
 
 import numpy as np
@@ -22,9 +23,11 @@ _TASK = ("evaluate",)
 
 
 class Evaluator:
-    def __init__(self, training: TrainingState, writer: Writer) -> None:
-        self._training, self._setup, self._dispatcher = training, training.setup, training.dispatcher
-        self._population, self._state, self._writer = training.population, training.population.state, writer
+    """The evaluator measures each new member once, and the learners or the answer at intervals."""
+
+    def __init__(self, state: TrainingState, writer: Writer) -> None:
+        self._state, self._setup, self._dispatcher = state, state.setup, state.dispatcher
+        self._population, self._records, self._writer = state.population, state.population.state, writer
         rated = self._setup.spec.num_teams > 1 and self._setup.experiment.evaluation.games != 0
         self._games = RatingGames(self._setup, self._population) if rated else None
         self._rows: dict[str, Metrics] = {}
@@ -36,27 +39,27 @@ class Evaluator:
     @property
     def idle(self) -> bool:
         """Whether every member is rated, and no evaluation is under way."""
-        rated = self._games is None or all(member.rated for member in self._state.members)
+        rated = self._games is None or all(member.rated for member in self._records.members)
         return rated and not self._dispatcher.running(_TASK)
 
     def enter_stage(self) -> None:
         """A stage with other arguments is another game, in which every member is measured anew."""
-        stage = self._training.stage
+        stage = self._state.stage
         if stage.settings.args == self._setup.stages[stage.index - 1].settings.args:
             return
-        for task in (_TASK, *(("rate", member.number) for member in self._state.members)):
+        for task in (_TASK, *(("rate", member.number) for member in self._records.members)):
             if self._dispatcher.running(task):
                 self._dispatcher.cancel(task)
-        self._state.scoring, self._state.pairings, self._state.dispersion = None, [], Dispersion()
+        self._records.scoring, self._records.pairings, self._records.dispersion = None, [], Dispersion()
         self._measured = 0
-        for member in self._state.members:
+        for member in self._records.members:
             member.rated, member.exploitability = False, None
-        for record in self._state.learners.values():
+        for record in self._records.learners.values():
             record.standing = None
 
     def rate_new_members(self) -> None:
-        stage, population = self._training.stage, self._population
-        new, self._measured = self._state.members[self._measured :], len(self._state.members)
+        stage, population = self._state.stage, self._population
+        new, self._measured = self._records.members[self._measured :], len(self._records.members)
         for member in new:
             policy = population.id_of(member.number)
             if stage.tree is not None and member.exploitability is None:
@@ -67,7 +70,7 @@ class Evaluator:
     def begin(self) -> None:
         """Start an evaluation beside the training, unless evaluators are still at the last one."""
         if not self._dispatcher.running(_TASK):
-            self._dispatcher.start(_TASK, self.evaluate(self._training.stage))
+            self._dispatcher.start(_TASK, self.evaluate(self._state.stage))
 
     def take_metrics(self) -> dict[str, Metrics]:
         """Give by learner the metrics of an evaluation that has just ended. The answer's go to the first."""
@@ -76,35 +79,35 @@ class Evaluator:
 
     def evaluate(self, stage: Stage) -> Task[None]:
         """Rate the stage's learners, or the mixture that is the answer, and log the evaluation."""
-        state, checkpoint, tree = self._state, self._training.checkpoint(), stage.tree
+        records, checkpoint, tree = self._records, self._state.checkpoint(), stage.tree
         found = None if tree is None else exploitability.of_answer(tree, self._population, checkpoint)
         if stage.index not in self._random_play:
             self._random_play[stage.index] = None if tree is None else exploitability.of_random_play(tree)
-        mixture, began = state.mixture, state.position.model_dump(include={"steps", "seconds"})
+        mixture, began = records.mixture, records.position.model_dump(include={"steps", "seconds"})
         learners = {name: self._opponents(name) for name in stage.learners}
         self.rate_new_members()
         standings = yield from self._standings(stage, mixture)  # With workers, the run moves on meanwhile.
-        state.exploitability = found
+        records.exploitability = found
         self._rows = {name: standing_metrics(standing) for name, standing in standings.items()}
         if found is not None:
-            self._rows.setdefault(next(iter(state.learners)), {})["exploitability"] = found
+            self._rows.setdefault(next(iter(records.learners)), {})["exploitability"] = found
         for name, standing in standings.items():
-            state.learners[name].standing = standing
+            records.learners[name].standing = standing
             figures = rating_metrics(standing.rating) | {"scores": standing.scores, "rivals": standing.rivals}
             learners.setdefault(name, {"opponents": {}}).update(figures)
         row = {
             "stage": stage.settings.name,
-            "population_size": len(state.members),
+            "population_size": len(records.members),
             "exploitability": found,
             "random_exploitability": self._random_play[stage.index],
         }
         self._writer.log_evaluation(began | row | {"mixture": mixture, "learners": learners})
 
     def _standings(self, stage: Stage, mixture: Mixture) -> Task[dict[str, Standing]]:
-        state, standings, baselines = self._state, {}, list(self._setup.baselines)
+        records, standings, baselines = self._records, {}, list(self._setup.baselines)
         if self._games is not None and mixture:
-            yield from until(lambda: all(state.members[number].rated for number in mixture))
-            standings[next(iter(state.learners))] = _mixture_standing(state, mixture, baselines)
+            yield from until(lambda: all(records.members[number].rated for number in mixture))
+            standings[next(iter(records.learners))] = _mixture_standing(records, mixture, baselines)
         elif self._games is not None:
             for name in stage.learners:
                 standings[name] = yield from self._games.evaluate(stage, self._population.learners[name])
@@ -116,15 +119,22 @@ class Evaluator:
         return {"opponents": {name(PolicyId(each)): round(share, 6) for each, share in shares if share}}
 
 
-def _mixture_standing(state: RunState, mixture: Mixture, baselines: list[str]) -> Standing:
+def _mixture_standing(records: RunState, mixture: Mixture, baselines: list[str]) -> Standing:
     """A mixture's score is the mean of its members'. Its rating rests on that against the anchor alone."""
-    weights = {rating_name(n, state.members[n].side): sum(odds) / len(odds) for n, odds in mixture.items()}
+    weights = {rating_name(n, records.members[n].side): sum(odds) / len(odds) for n, odds in mixture.items()}
+    totals: dict[tuple[str, str], np.ndarray] = defaultdict(lambda: np.zeros(2))
+    for (
+        member,
+        opponent,
+        *tally,
+    ) in records.pairings:  # There is one for each side that it filled.
+        if member in weights and (baseline := opponent.rpartition("/")[0]) in baselines:
+            totals[member, baseline] += tally
     scores, variance = dict.fromkeys(baselines, 0.0), 0.0
-    for member, opponent, points, games in state.pairings:
-        if member in weights and (baseline := opponent.rpartition("/")[0]) in scores:
-            scores[baseline] += weights[member] * points / games
-            variance += (baseline == ANCHOR) * weights[member] ** 2 / games
+    for (member, baseline), (points, games) in totals.items():
+        scores[baseline] += weights[member] * points / games
+        variance += (baseline == ANCHOR) * weights[member] ** 2 / games
     names, points = (rating_name("mixture", 0), rating_name(ANCHOR, 0)), min(scores[ANCHOR], 1.0) / variance
-    rating = Ratings([(*names, points, 1 / variance)], state.dispersion.ratio).of("mixture", 0)
+    rating = Ratings([(*names, points, 1 / variance)], records.dispersion.ratio).of("mixture", 0)
     assert rating is not None
-    return Standing(steps=state.position.steps, rating=rating, scores=scores)
+    return Standing(steps=records.position.steps, rating=rating, scores=scores)

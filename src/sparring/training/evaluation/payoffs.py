@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import asdict
+from itertools import product
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
@@ -16,10 +17,9 @@ from sparring.playing.results import Results
 from sparring.playing.seating import against
 from sparring.playing.stopping import GivenUpError
 from sparring.policies.weights import Tensors
-from sparring.training.config.setup import Setup
+from sparring.training.config.setup import Purpose, Setup
 from sparring.training.jobs.evaluation_games import EvaluationGames, Shape
 from sparring.training.jobs.tasks import Request, Task
-from sparring.training.seeds import Purpose
 
 if TYPE_CHECKING:
     from sparring.training.population import PolicyId, Population
@@ -50,14 +50,18 @@ class Payoffs:
 
     def between(self, rows: ArrayLike, columns: ArrayLike) -> np.ndarray:
         """Give each row policy's mean utility against each column policy. Missing games are played now."""
+        rows, columns, population = np.asarray(rows, int), np.asarray(columns, int), self._population
         if self._setup.spec.num_teams != 2 or any(stage.settings.args for stage in self._setup.stages):
             raise InputError("A payoff table needs a game of two teams, which no stage changes")
-        rows, columns = np.asarray(rows, int), np.asarray(columns, int)
-        if any(policy < len(self._population.fixed) for policy in (*rows, *columns)):
-            raise InputError("A payoff table has learners and members, and no fixed opponents")
-        for group in self._compute_or_list(rows, columns):
-            try:
-                self._enter(group, self._job(group)(self._dispatcher.here))
+        if not all(len(population.fixed) <= policy < len(population) for policy in (*rows, *columns)):
+            raise InputError("A payoff table has the ids of learners and members, and of no fixed opponent")
+        teams = ({population.owner(policy).placement.teams for policy in each} for each in (rows, columns))
+        if any({1 - team for team in own} != set(others) for own, others in product(*teams)):
+            raise InputError("A payoff is between policies of opposite teams, and some of these share a side")
+        groups = self._compute_or_list(rows, columns)
+        for pair in {(max(one, other), min(one, other)) for one, *others in groups for other in others}:
+            try:  # Two members' games depend on the pair alone, since a timed save may be the first to ask.
+                self._enter(pair, self._job(pair, timeless=not self._is_live(pair))(self._dispatcher.here))
             except GivenUpError:  # The scheme is half-way through an answer, so nothing may be saved.
                 raise KeyboardInterrupt from None
         return self.known(rows, columns)[0]
@@ -127,11 +131,13 @@ class Payoffs:
         self._under_way.remove(group)
         self._enter(group, results)
 
-    def _job(self, group: Group) -> EvaluationGames:
+    def _job(self, group: Group, *, timeless: bool = False) -> EvaluationGames:
         setup, population, (policy, *opponents) = self._setup, self._population, group
         home = np.tile(np.resize(population.owner(policy).placement.teams, self._games), len(opponents))
         players = against(home, -1, np.repeat(-2 - np.arange(len(opponents)), self._games), teams=2)
-        random = setup.random(Purpose.PAYOFFS, population.position.updates, policy, opponents[0])
+        random = setup.random(
+            Purpose.PAYOFFS, 0 if timeless else population.position.updates, policy, opponents[0]
+        )
         shape = Shape(1 + _OPPONENTS_AT_ONCE, (), min(self._games, 64 if setup.hosted else 1024))
         return EvaluationGames(shape, 0, list(map(population.weights, group)), players, home, random)
 

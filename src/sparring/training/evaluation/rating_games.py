@@ -8,14 +8,13 @@ from sparring.policies.bots import SearchBot
 from sparring.policies.weights import Tensors
 from sparring.runs.ratings import ANCHOR, Ratings, rating_name
 from sparring.runs.records import Member, Pairing, Standing
-from sparring.training.config.setup import Setup
+from sparring.training.config.setup import Purpose, Setup
 from sparring.training.config.stages import Stage
 from sparring.training.evaluation.scoring import scored
 from sparring.training.jobs.evaluation_games import EvaluationGames, Shape
 from sparring.training.jobs.tasks import Request, Task, until
 from sparring.training.learner import Learner
 from sparring.training.population import Population
-from sparring.training.seeds import Purpose
 
 _CANDIDATE = -1  # As `EvaluationGames.players` names the first of a job's weights.
 _BUDGET = 0.05
@@ -27,7 +26,7 @@ Scores = dict[str | int, tuple[float, float]]
 
 class RatingGames:
     def __init__(self, setup: Setup, population: Population) -> None:
-        self._setup, self._population, self._state = setup, population, population.state
+        self._setup, self._population, self._records = setup, population, population.state
         self._settings, self._dispatcher = setup.experiment.evaluation, population.dispatcher
         self._baselines: dict[str | int, int] = {name: number for number, name in enumerate(setup.baselines)}
         batch_size = min(setup.games, 32 if setup.hosted else 256)
@@ -35,13 +34,13 @@ class RatingGames:
         self._latest: dict[str, tuple[Member, Scores]] = {}
 
     def rate_new_members(self, stage: Stage) -> None:
-        for member in self._state.members:
+        for member in self._records.members:
             if not (member.rated or self._dispatcher.running(("rate", member.number))):
                 self._dispatcher.start(("rate", member.number), self._rate(stage, member))
 
     def evaluate(self, stage: Stage, learner: Learner) -> Task[Standing]:
         """Rate a learner's current weights. Its games join the fit for this once, and are not kept."""
-        steps, name, side = self._state.position.steps, learner.name, learner.side
+        steps, name, side = self._records.position.steps, learner.name, learner.side
         member, scores = self._latest.pop(name, (None, {}))
         player: str | int
         pairings: list[Pairing]
@@ -51,8 +50,10 @@ class RatingGames:
             random = self._setup.random(Purpose.EVALUATION, steps, *name.encode())
             player = f"@{name}"
             pairings, scores = yield from self._play_all(stage, name, player, learner.weights(), random)
-        yield from until(lambda: self._state.members[0].rated)  # With it come the anchor's games.
-        rating = Ratings([*self._state.pairings, *pairings], self._state.dispersion.ratio).of(player, side)
+        yield from until(lambda: self._records.members[0].rated)  # With it come the anchor's games.
+        rating = Ratings([*self._records.pairings, *pairings], self._records.dispersion.ratio).of(
+            player, side
+        )
         assert rating is not None
         return Standing(
             steps=steps,
@@ -68,7 +69,7 @@ class RatingGames:
         weights = self._weights(member)
         anchors = (yield from self._anchor_baselines(stage)) if member.number == 0 else []
         pairings, scores = yield from self._play_all(stage, member.learner, member.number, weights, random)
-        self._state.pairings += anchors + pairings
+        self._records.pairings += anchors + pairings
         member.rated = True
         self._latest[member.learner] = member, scores
 
@@ -96,7 +97,7 @@ class RatingGames:
                 for each in away
             )
         }
-        members = [member for member in self._state.members if member.rated and member.learner in able]
+        members = [member for member in self._records.members if member.rated and member.learner in able]
         if not (members and self._settings.rivals):
             return []
         others = random.choice(len(members) - 1, min(self._settings.rivals, len(members)) - 1, replace=False)
@@ -131,12 +132,12 @@ class RatingGames:
         players = against(home, number, away, len(setup.sides))
         job = EvaluationGames(self._shape, stage.index, loaded, players, home, random)
         (results,) = yield [Request(job, f"rate {rating_name(player, side).rpartition('/')[0]}")]
-        scores = scored(self._state, stage, results)
+        scores = scored(self._records, stage, results)
         sides = np.array(setup.sides)[scores.others]
         pairings: list[Pairing] = []
         for opponent, seated in opponents.items():
             met = away == seated
-            self._state.dispersion = self._state.dispersion.including(scores.score[met], home[met])
+            self._records.dispersion = self._records.dispersion.including(scores.score[met], home[met])
             for each in np.unique(sides[met]).tolist():
                 # A game counts once, however many teams the opponent filled.
                 points = scores.points[met[:, None] & (sides == each)]
@@ -150,9 +151,9 @@ class RatingGames:
         """Give the number of games against each opponent."""
         if self._settings.games != "auto":
             return self._settings.games
-        finished = sum(record.games for record in self._state.learners.values())
-        per_interval = int(self._settings.every) * finished / max(1, self._state.position.steps)
-        opponents = len(self._state.learners) * (len(self._baselines) + self._settings.rivals)
+        finished = sum(record.games for record in self._records.learners.values())
+        per_interval = int(self._settings.every) * finished / max(1, self._records.position.steps)
+        opponents = len(self._records.learners) * (len(self._baselines) + self._settings.rivals)
         return min(_MOST_GAMES, max(4 if self._setup.hosted else 64, int(_BUDGET * per_interval / opponents)))
 
     def _games_against(self, opponent: str | int, games: int) -> int:

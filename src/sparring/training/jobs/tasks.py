@@ -33,7 +33,7 @@ Task = Generator[Sequence[Request], Any, Result]
 
 
 class Dispatcher(Protocol):
-    """It moves tasks on by having their jobs done."""
+    """A dispatcher moves tasks on by having their jobs done."""
 
     workers: int
     """How many processes train. 0 means this one."""
@@ -49,16 +49,16 @@ class Dispatcher(Protocol):
     def running(self, name: Hashable) -> bool: ...
 
     def wait(self, seconds: float) -> float:
-        """Move on the tasks whose jobs finish in this time. Gives the time that compiling has cost."""
+        """Move on the tasks whose jobs finish in this time. Give the time that compiling has cost."""
 
     def activity(self) -> dict[str, Any] | None:
-        """What the workers are doing, if there are any."""
+        """Say what the workers are doing, if there are any."""
 
     def close(self) -> None: ...
 
 
 class Inline:
-    """It does every job at once, in this process."""
+    """This dispatcher does every job at once, in this process."""
 
     workers = 0
 
@@ -103,6 +103,6 @@ def until(condition: Callable[[], bool]) -> Task[None]:
 
 
 def done(result: Result) -> Task[Result]:
-    """A task that needs no job."""
+    """Make a task that needs no job."""
     yield from ()
     return result

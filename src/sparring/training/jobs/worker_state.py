@@ -15,7 +15,7 @@ Tree = TypeVar("Tree")
 
 
 class Portable(Generic[Tree]):
-    """It hands a pytree over as it is within a process, and between processes as named arrays alone.
+    """A portable pytree is handed over as it is within a process, and to another as named arrays alone.
 
     A pickled pytree would bring new copies of its static parts, and each job would then compile again.
     """

@@ -54,7 +54,7 @@ class Scheme(ABC):
         return None
 
     def turns(self, learners: list[Learner]) -> list[Learner]:
-        """Give those of the stage's learners that may train now."""
+        """Give those of the stage's learners that may train now. Like `answer`, it must change nothing."""
         return learners
 
     def progress(self, learner: Learner) -> float:

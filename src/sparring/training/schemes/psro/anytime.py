@@ -30,7 +30,7 @@ class AnytimePSRO(PSRO):
         """Each learner's sum of σ over the updates of its response so far."""
         return self.state.setdefault("total", {})
 
-    def meta_strategy(self, learner: Learner) -> Vector:
+    def new_target(self, learner: Learner) -> Vector:
         """The mixture starts evenly, and goes on if the other side's freezing has left its members alone."""
         members = self.population.members_on(opposite(learner))[: self.level(learner)]
         if learner.name in self.totals and np.count_nonzero(self.totals[learner.name]) == len(members):

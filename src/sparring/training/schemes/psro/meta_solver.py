@@ -38,7 +38,7 @@ class PayoffsPendingError(Exception):
 
 
 class MetaSolver:
-    """It keeps its latest solution, since both sides ask for the same one in turn."""
+    """A meta-solver keeps its latest solution, since both sides ask for the same one in turn."""
 
     def __init__(self, name: str, *, shared: bool) -> None:
         self._solver = _solver(name, shared)

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 class NaivePSRO(PSRO):
     parallel = True
 
-    def meta_strategy(self, learner: Learner) -> Vector:
+    def new_target(self, learner: Learner) -> Vector:
         return self.solve_for(learner, self.answer_support())
 
     def may_freeze(self, learner: Learner) -> bool:

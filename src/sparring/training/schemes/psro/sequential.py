@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 class PSRO(Scheme):
-    """A learner trains against its target, a mixture that `meta_strategy` gives, until that is outdated.
+    """A learner trains against its target, a mixture of opponents, until that is outdated.
 
     Each side's policies stand in levels: its members in order, and above them its learners.
     """
@@ -41,8 +41,8 @@ class PSRO(Scheme):
 
     # What the variants change.
 
-    def meta_strategy(self, learner: Learner) -> Vector:
-        """Give the mixture that the learner is to respond to."""
+    def new_target(self, learner: Learner) -> Vector:
+        """Give the mixture that the learner is to respond to: the meta-strategy of the levels below it."""
         level = self.level(learner)
         return self.solve_for(learner, {side: self.levels(side)[:level] for side in self.population.sides})
 
@@ -124,7 +124,7 @@ class PSRO(Scheme):
         """Give the learner's target, or its old one for as long as the payoffs for a new one are awaited."""
         if learner.name not in self.targets:
             try:
-                self.targets[learner.name] = self.meta_strategy(learner)
+                self.targets[learner.name] = self.new_target(learner)
             except PayoffsPendingError:
                 self.waiting.add(learner.name)
                 everyone = self.population.mixture(self.population.members_on(opposite(learner)))

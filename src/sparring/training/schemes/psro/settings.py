@@ -61,9 +61,11 @@ class PSROSettings(SchemeSettings):
     assume_zero_sum: bool = False
     """If this is true, any game is treated as zero-sum, by taking the difference of the payoffs."""
     exploration: Fraction = 0.0
-    """This share of a learner's games is spread evenly over all the policies that it could meet."""
+    """This share of a learner's games is spread evenly over all the policies that it could meet.
+    `rectified` and `anytime` set their own mixtures, and do without it."""
     restart: Literal["fresh", "itself", "member"] = "fresh"
-    """This says which weights a response starts from. A `member` is drawn from its side's meta-strategy."""
+    """This says which weights a response starts from. A `member` is drawn from its side's meta-strategy.
+    In `dch` every level goes on from itself."""
     payoffs: Literal["auto", "exact", "sampled"] = "auto"
     """This says how an entry of the payoff table is found. `auto` is exact if the game is small enough."""
     games: Annotated[Count, Field(ge=2)] = 1000
