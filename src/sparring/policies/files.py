@@ -1,12 +1,13 @@
 """The policy file: one safetensors file whose header describes the game and the network."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from pydantic import BaseModel, Field, ValidationError, field_validator
+from pydantic import BaseModel, Field, ValidationError, field_validator, model_validator
 
 from sparring.errors import InputError
 from sparring.games import spaces
@@ -50,6 +51,17 @@ class Header(BaseModel, frozen=True, defer_build=True):
         if isinstance(network, dict) and isinstance(network.get("messages"), dict):
             return network | {"messages": {"links": "everyone"} | network["messages"]}
         return network
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_continuous_bits(cls, header: Any) -> Any:
+        """Format 1 learned every Box of actions as floats, even a `MultiBinary`."""
+        if isinstance(header, dict) and "masked" not in header and isinstance(header.get("game"), dict):
+            with suppress(LookupError, TypeError):  # The fields' own checks name what is wrong.
+                for action in (role["action"] for role in header["game"]["roles"]):
+                    if action["kind"] == "box" and action["dtype"] == "int8":
+                        action["dtype"] = "float32"
+        return header
 
     def odds(self, teams: int | None = None) -> np.ndarray:
         """[teams, members]. A plain policy is its own only member."""
