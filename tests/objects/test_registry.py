@@ -330,5 +330,7 @@ print(json.dumps([*said, steps]))
     )
     changed, failed, steps = json.loads(script(tmp_path, cells, ("-c", shell)).splitlines()[-1])
     assert changed.startswith("perfect is not as it was")
-    assert re.search(r"ZeroDivisionError.*<ipython-input-.*>, line 3", failed)
+    assert re.search(
+        r"ZeroDivisionError.*<ipython-input-.*>, line 2", failed
+    )  # IPython drops blank first lines.
     assert steps == 5 * 512

@@ -27,7 +27,7 @@ class Variant(BaseModel, frozen=True, defer_build=True):
 
     @classmethod
     def of(cls, settings: GameSettings) -> "Variant":
-        """A payoff table is left out: it may be huge, and the game's name holds its hash."""
+        """Describe a game. A payoff table is left out: it may be huge, and the game's name holds its hash."""
         is_table = settings.name == "matrix" and "payoffs" in settings.args
         left_out = _NOT_THE_GAMES | ({"args"} if is_table else set())
         stated = settings.model_dump(mode="json", exclude=left_out, exclude_defaults=True)
@@ -35,7 +35,7 @@ class Variant(BaseModel, frozen=True, defer_build=True):
 
 
 def as_trained(settings: GameSettings, variants: Mapping[str, Variant]) -> GameSettings:
-    """The game that these policies, by name, were trained on, but for the arguments in the settings."""
+    """Give the game that these policies were trained on, but for the arguments in the settings."""
     own = {name: each for name, each in variants.items() if each.factory == _factory(settings.name)}
     asked = set(map(fold, settings.args))
     args = {key: value for each in own.values() for key, value in each.args.items() if fold(key) not in asked}
@@ -53,7 +53,7 @@ def as_trained(settings: GameSettings, variants: Mapping[str, Variant]) -> GameS
 
 
 def require_same_factory(policy: object, trained_on: Variant | None, settings: GameSettings) -> None:
-    """Two games of the user's may share a name and spaces. A library's game is known by its name alone."""
+    """Refuse a policy from another game of the user's, although that may share its name and spaces."""
     accepted = [_factory(name) for name in (settings.name, *settings.same_as)]
     if trained_on is None or trained_on.factory in accepted:
         return
@@ -70,7 +70,7 @@ def _is_from_file(factory: str) -> bool:
 
 
 def _factory(name: str) -> str:
-    """The user's code as `python:MODULE:FACTORY`, however it was reached. Other names stay as they are."""
+    """Spell the user's code as `python:MODULE:FACTORY`, however it was reached. Leave other names."""
     library, _, rest = name.partition(":")
     if registry.names_object(name):
         return re.sub(r"-\w+", "", name)  # Without its fingerprint, since an edited file is one game too.
