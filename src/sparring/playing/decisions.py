@@ -124,8 +124,8 @@ def _choose(
 
     def chosen(bot: Bot, _: Array, rows: Array) -> tuple[Array, Array]:
         own = inputs.rows(rows)
-        action, memory, _ = bot.act(game, role, own, jax.random.fold_in(bot_key, rows[0]))
-        return action, own.memory if memory is None else padded(memory, players.memory_size)
+        made = bot.act(game, role, own, jax.random.fold_in(bot_key, rows[0]))
+        return made.action, own.memory if made.memory is None else padded(made.memory, players.memory_size)
 
     for slot, bot in players.bots_by_slot.items():
         if bot.on_host:
