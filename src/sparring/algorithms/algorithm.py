@@ -100,30 +100,21 @@ class Experience(NamedTuple):
         steps, credited = self.trajectory, self.estimates.advantage
         if numbers.credit is not None:  # A seat that made no decision at a step has no advantage to share.
             credited = mixed(jnp.where(self.estimates.closed, credited, 0.0), numbers.credit)
-        by_seat = (
-            self.estimates.advantage,
-            credited,
-            steps.own,
-            steps.first | (jnp.cumsum(steps.own, axis=0) == 1),
-        )
+        earliest = steps.first | (jnp.cumsum(steps.own, axis=0) == 1)
+        by_seat = self.estimates.advantage, credited, steps.own, earliest
         earned, advantage, own, restart = (to_lanes(plan.spec, role, steps.acting, x) for x in by_seat)
         if self.bonus is not None and role in self.bonus:
             advantage += self.bonus[role]
         made, seat = steps.decisions[role], lane_seats(plan.spec, role, steps.acting)
-        return Samples(
-            made, advantage, earned + made.value, self.counted(plan, numbers, role), own, seat, restart
-        )
+        counted = self.counted(plan, numbers, role)
+        return Samples(made, advantage, earned + made.value, counted, own, seat, restart)
 
     def rows(self, plan: Plan, numbers: Numbers, role: str) -> Rows:
         """Give the same decisions along one axis, for an algorithm that needs no order among them."""
         flat = jax.tree.map(lambda x: as_rows(as_rows(x)), self.samples(plan, numbers, role))
-        made = (
-            flat.decisions.observation,
-            flat.decisions.legal,
-            flat.decisions.action,
-            flat.decisions.log_probability,
-        )
-        return Rows(*made, flat.advantage, flat.target, flat.counted, plan.spec.role(role).layout)
+        made, layout = flat.decisions, plan.spec.role(role).layout
+        played = made.observation, made.legal, made.action, made.log_probability
+        return Rows(*played, flat.advantage, flat.target, flat.counted, layout)
 
 
 class Weights(NamedTuple):

@@ -56,13 +56,11 @@ class CheckedAlgorithm:
 
 
 def _require_like(wanted: Any, given: Any, method: Callable[..., Any], what: str) -> None:
-    ours, theirs = (
-        {jax.tree_util.keystr(path): _outline(leaf) for path, leaf in jax.tree.leaves_with_path(tree)}
-        for tree in (wanted, given)
-    )
+    ours, theirs = (dict(jax.tree.leaves_with_path(_outline(tree))) for tree in (wanted, given))
     for path in ours | theirs:
         if ours.get(path) != theirs.get(path):
-            found = f"{theirs.get(path, 'nothing')} as {what}{path}, in place of {ours.get(path, 'nothing')}"
+            place = what + jax.tree_util.keystr(path)
+            found = f"{theirs.get(path, 'nothing')} as {place}, in place of {ours.get(path, 'nothing')}"
             raise plugins.wrong_return(method, f"{what} in the shapes and types that it got", found)
 
 

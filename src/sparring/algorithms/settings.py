@@ -143,11 +143,8 @@ class PPOSettings(PlayingSettings):
         return STANDARD
 
     def footprint(self, step: int, activations: int, seats: int, learners: int) -> dict[str, int]:
-        steps = self.steps_per_update
-        return {
-            "minibatch": 2 * activations * min(self.minibatch, steps * seats),
-            "epochs": 12 * self.epochs * steps,
-        }
+        rows = min(self.minibatch, self.steps_per_update * seats)
+        return {"minibatch": 2 * activations * rows, "epochs": 12 * self.epochs * self.steps_per_update}
 
     def at(self, progress: float) -> dict[str, float | None]:
         values = super().at(progress)
@@ -208,10 +205,8 @@ class ReplaySettings(PlayingSettings):
         return self
 
     def footprint(self, step: int, activations: int, seats: int, learners: int) -> dict[str, int]:
-        return {
-            "capacity": 3 * step * self.capacity * learners,
-            "minibatch": 4 * activations * self.minibatch,
-        }
+        buffers = 3 * step * self.capacity * learners
+        return {"capacity": buffers, "minibatch": 4 * activations * self.minibatch}
 
 
 class DQNSettings(ReplaySettings):
@@ -235,9 +230,8 @@ class DQNSettings(ReplaySettings):
     def build(self, network: "NetworkSettings") -> "Algorithm":
         from sparring.algorithms.off_policy import DoubleDQN, OffPolicy
 
-        return OffPolicy(
-            DoubleDQN(self.relative_temperature), self.capacity, self.gradient_steps, self.minibatch
-        )
+        rule = DoubleDQN(self.relative_temperature)
+        return OffPolicy(rule, self.capacity, self.gradient_steps, self.minibatch)
 
 
 class SACSettings(ReplaySettings):
@@ -251,9 +245,8 @@ class SACSettings(ReplaySettings):
     def build(self, network: "NetworkSettings") -> "Algorithm":
         from sparring.algorithms.off_policy import OffPolicy, SoftActorCritic
 
-        return OffPolicy(
-            SoftActorCritic(network, self.temperature), self.capacity, self.gradient_steps, self.minibatch
-        )
+        rule = SoftActorCritic(network, self.temperature)
+        return OffPolicy(rule, self.capacity, self.gradient_steps, self.minibatch)
 
 
 class OracleSettings(Settings):

@@ -42,12 +42,10 @@ def starting_point(
         )
     if total is not None:
         _stretch_schedules(position, experiment, total)
-        _extend(
-            position,
-            total,
-            within_stage=stage is not None,
-            in_last_stage=position.stage == len(experiment.stages) - 1,
-        )
+        position.budget, position.finished = total, False
+        in_last_stage = position.stage == len(experiment.stages) - 1
+        if stage is not None or (in_last_stage and (position.stage_over or position.stage_end)):
+            position.stage_over, position.stage_end = False, total
     return checkpoint, True
 
 
@@ -93,12 +91,6 @@ def _stretch_schedules(position: Position, experiment: Experiment, total: int) -
             f"The learning rate runs out after {rate.over:.0%} of the total, so with --steps {total} the run "
             f"would learn nothing more. Give a total well above {position.steps / rate.over:,.0f}."
         )
-
-
-def _extend(position: Position, total: int, *, within_stage: bool, in_last_stage: bool) -> None:
-    position.budget, position.finished = total, False
-    if within_stage or (in_last_stage and (position.stage_over or position.stage_end)):
-        position.stage_over, position.stage_end = False, total
 
 
 def _end_of_stage(folder: RunFolder, experiment: Experiment, latest: Checkpoint, stage: str) -> Checkpoint:

@@ -24,9 +24,8 @@ class HeadToHead:
     def grow(self, size: int, met: np.ndarray) -> None:
         """Make room for new members, which get the best quality among the members that it meets."""
         known, extra = met[met < len(self)], (0, size - len(self))
-        self.quality = np.pad(
-            self.quality, extra, constant_values=self.quality[known].max() if len(known) else 0
-        )
+        best = self.quality[known].max() if len(known) else 0
+        self.quality = np.pad(self.quality, extra, constant_values=best)
         self.points, self.games = np.pad(self.points, extra), np.pad(self.games, extra)
 
     def add(self, opponent: int, points: Vector) -> None:

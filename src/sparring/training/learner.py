@@ -226,10 +226,8 @@ class NeuralLearner(Learner):
             wins = np.bincount(update.opponents.ravel(), update.scores.margins.ravel().clip(0), size)
             for names in filter(None, dict.fromkeys(self.placement.opponents.values())):
                 past = self._population.snapshots(self._population.learners[name] for name in names)
-                shares = self._opponents.drawn_at[past]
-                self._results.quality[past] = plugins.call(
-                    requalify, self.history.of(past), wins[past], shares
-                )
+                evidence = self.history.of(past), wins[past], self._opponents.drawn_at[past]
+                self._results.quality[past] = plugins.call(requalify, *evidence)
 
     def save(self) -> dict[str, Tensors]:
         return super().save() | {

@@ -12,7 +12,7 @@ import numpy as np
 from sparring.training.schemes.matchmakers import Vector
 
 EMPTY = -1
-_GAMES_PER_RUNNING_GAME = 4
+_WORTH_OF_A_RUNNING_GAME = 4
 
 
 def settle(owed: Vector, shares: Vector, started: Vector) -> Vector:
@@ -43,9 +43,8 @@ def offer(
     odds = []
     for p, want, members in zip(shares, wants, chosen, strict=True):
         offered = members[np.isin(members, slots)]
-        odds.append(
-            _odds(p, want, offered if len(offered) else _already_held(p, want, slots, running), first_member)
-        )
+        offered = offered if len(offered) else _already_held(p, want, slots, running)
+        odds.append(_odds(p, want, offered, first_member))
     return slots, odds
 
 
@@ -69,9 +68,8 @@ def _already_held(shares: Vector, want: Vector, slots: np.ndarray, running: np.n
     It leans to the busiest slot, since taking turns would keep every slot busy for ever.
     """
     held = np.flatnonzero((slots != EMPTY) & (shares[slots] > 0))
-    return slots[
-        held[np.argsort(-want[slots[held]] - _GAMES_PER_RUNNING_GAME * running[held], kind="stable")[:1]]
-    ]
+    priority = want[slots[held]] + _WORTH_OF_A_RUNNING_GAME * running[held]
+    return slots[held[np.argsort(-priority, kind="stable")[:1]]]
 
 
 def _odds(shares: Vector, want: Vector, offered: np.ndarray, first_member: int) -> Vector:

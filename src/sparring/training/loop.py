@@ -25,9 +25,7 @@ def run(state: TrainingState, recorder: Recorder, should_stop: Callable[[], bool
 
     def train(learner: Learner, random: np.random.Generator) -> Task[None]:
         opponents = [scheme.opponents(learner, candidates) for candidates in learner.candidates()]
-        update = yield from learner.update(
-            opponents, scheme.progress(learner), random
-        )  # Here or on a worker.
+        update = yield from learner.update(opponents, scheme.progress(learner), random)  # As a job.
         population.record(learner, update)
         scheme.after_update(learner)
         turns.count(learner)

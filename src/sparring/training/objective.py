@@ -56,9 +56,8 @@ class Objective:
         shaping, settings = self._experiment.shaping, self._experiment.training
         fades = shaping == "auto" and bool(self.saved["declared"])
         by_rank = bool(self.saved["ranked"])
-        weight = (
-            _FADING.at(progress) if fades else shaping.at(progress) if isinstance(shaping, Schedule) else 1.0
-        )
+        schedule = _FADING if fades else shaping
+        weight = schedule.at(progress) if isinstance(schedule, Schedule) else 1.0
         values = {"shaping": weight, "by_rank": float(by_rank)}
         if getattr(settings, "discount", None) == "auto":
             games_end = fades or 2 * self.saved["truncated"] < self.saved["games"]

@@ -170,10 +170,8 @@ def live_opponents(setup: Setup, name: str) -> list[Live]:
     others = sorted(met - {name})
     if playing is None:
         return [Live(other, False, 1.0) for other in others]
-    published = [name, *others] if name in met else others
-    return [Live(each, True, playing) for each in others] + [
-        Live(each, False, 1 - playing) for each in published
-    ]
+    published = [Live(each, False, 1 - playing) for each in ([name, *others] if name in met else others)]
+    return [Live(each, True, playing) for each in others] + published
 
 
 class OpponentCache:

@@ -10,7 +10,7 @@ from sparring.policies.weights import Tensors
 from sparring.training.config.setup import Setup
 from sparring.training.jobs.tasks import Task, done
 from sparring.training.learner import Learner, Update
-from sparring.training.population import PolicyId, Population
+from sparring.training.population import Population
 from sparring.training.schemes.matchmakers import Vector
 
 
@@ -25,9 +25,7 @@ class Oracle(Learner):
         assert setup.stages[0].tree is not None
         assert setup.layout is not None
         self._tree, self._layout = setup.stages[0].tree, setup.layout
-        self._seats = [
-            index for index, seat in enumerate(setup.spec.seats) if seat.team in self.placement.teams
-        ]
+        self._seats = np.flatnonzero(np.isin(setup.spec.teams, self.placement.teams)).tolist()
         self._rate = setup.experiment.mixing.rate if setup.experiment.algorithm == "mixing" else 1.0
         self._weights: Tensors = {}
 
@@ -49,18 +47,15 @@ class Oracle(Learner):
     def _improve(self, opponents: list[Vector], progress: float, random: np.random.Generator) -> Task[Update]:
         self.shares = (shares,) = opponents
         tree, rate = self._tree, self._rate
-        mixed = [
-            self._population.strategies(tree, PolicyId(each)) for each in np.flatnonzero(shares).tolist()
-        ]
+        mixed = [self._population.strategies(tree, each) for each in np.flatnonzero(shares)]
         own, utilities = self._layout.strategies(self._weights), []
         for seat in self._seats:
             profile = [values.mix(tree, 1 - seat, [each[1 - seat] for each in mixed], shares[shares > 0])] * 2
             profile[seat] = own[seat]
             response, _ = values.best_response(tree, profile, seat)
-            own[seat] = (
-                response if rate == 1 else values.mix(tree, seat, [own[seat], response], [1 - rate, rate])
-            )
-            profile[seat] = own[seat]
+            if rate < 1:
+                response = values.mix(tree, seat, [own[seat], response], [1 - rate, rate])
+            profile[seat] = own[seat] = response
             utilities.append(values.expected_returns(tree, profile)[seat])
         self._weights = self._layout.weights({seat: own[seat] for seat in self._seats})
         utility, none = float(np.mean(utilities)), Results.none(tree.spec)

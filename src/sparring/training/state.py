@@ -64,6 +64,5 @@ def _first_state(setup: Setup, budget: int | None) -> RunState:
     }
     position = Position(budget=budget or int(experiment.steps), stage_name=experiment.stages[0].name)
     position.horizon = max(position.budget, int(experiment.steps))
-    return RunState(
-        position=position, learners=learners, guest_elo=dict.fromkeys(experiment.opponents.fixed, elo)
-    )
+    fixed = dict.fromkeys(experiment.opponents.fixed, elo)
+    return RunState(position=position, learners=learners, guest_elo=fixed)

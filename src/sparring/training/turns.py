@@ -29,9 +29,8 @@ class Turns:
         learners = self._state.scheme.turns([self._learners[name] for name in self._state.stage.learners])
         first, busy = position.updates % max(1, len(learners)), self._busy()
         for learner in (learners[first:] + learners[:first])[: None if self._dispatcher.workers else 1]:
-            budget_is_taken = (
-                busy and position.steps + len(busy) * learner.steps_per_update >= position.budget
-            )
+            promised = position.steps + len(busy) * learner.steps_per_update
+            budget_is_taken = busy and promised >= position.budget
             if self._closing or position.stage_over or position.finished or budget_is_taken:
                 return
             if learner.name not in busy:

@@ -34,11 +34,8 @@ def _mention_unreached_stages(experiment: Experiment) -> None:
     update, start = experiment.training.steps_per_update, 0
     for stage in experiment.stages:
         if start >= int(experiment.steps):
-            logger.warning(
-                "The budget of %s steps is spent before the stage %s begins.",
-                f"{experiment.steps:,}",
-                stage.name,
-            )
+            budget = f"{experiment.steps:,}"
+            logger.warning("The budget of %s steps is spent before the stage %s begins.", budget, stage.name)
             return
         start += update * (1 if stage.rating is not None else -(-(stage.steps or 0) // update))
 
@@ -83,9 +80,8 @@ def _require_fit(
     if outside[source].header.mixture:
         raise SettingError("start_from", f"{source} is a mixture. Name one of its policies, as RUN@N.")
     networks = outside[source].header.network, experiment.network
-    theirs, ours = (
-        each.model_dump(exclude={"messages": {"links"}}) for each in networks
-    )  # No weight has them.
+    weightless = {"messages": {"links"}}
+    theirs, ours = (each.model_dump(exclude=weightless) for each in networks)
     if differences := [f"{key}: {theirs[key]}" for key in ours if ours[key] != theirs[key]]:
         raise SettingError(
             "start_from", f"{source} has another network. Give this one its {', '.join(differences)}"

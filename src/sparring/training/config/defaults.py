@@ -109,9 +109,8 @@ def _with_intervals(experiment: Experiment, game: Game) -> Experiment:
         return gate.replace(every=every) if getattr(gate, "every", None) == "auto" else gate
 
     def completed(learner: LearnerSettings) -> LearnerSettings:
-        return learner.replace(
-            gate=paced(learner.gate), start_from=learner.start_from or experiment.start_from
-        )
+        source = learner.start_from or experiment.start_from
+        return learner.replace(gate=paced(learner.gate), start_from=source)
 
     evaluation, bots = experiment.evaluation, experiment.evaluation.bots
     if bots == "auto":
@@ -122,6 +121,5 @@ def _with_intervals(experiment: Experiment, game: Game) -> Experiment:
         games=0 if evaluation.games == "auto" and experiment.has_oracles else evaluation.games,
     )
     learners = {name: completed(learner) for name, learner in learners.items()}
-    return experiment.replace(
-        gate=paced(experiment.gate or Steps()), learners=learners, evaluation=evaluation
-    )
+    gate = paced(experiment.gate or Steps())
+    return experiment.replace(gate=gate, learners=learners, evaluation=evaluation)

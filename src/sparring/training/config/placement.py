@@ -1,6 +1,5 @@
 """Who plays where: the sides of a game, and each learner's teams and opponents."""
 
-from collections import Counter
 from dataclasses import dataclass
 
 from sparring.errors import SettingError, suggest
@@ -47,13 +46,16 @@ class Placement:
         return list(dict.fromkeys(name for names in self.opponents.values() for name in names))
 
 
+def makeup(spec: GameSpec, team: int) -> list[str]:
+    """List the roles of a team's seats. A policy can play any team of the same makeup."""
+    return sorted(seat.role for seat in spec.seats if seat.team == team)
+
+
 def sides_of(spec: GameSpec, learners: dict[str, LearnerSettings]) -> tuple[int, ...]:
     """Give each team's side. Teams that can swap their players are one side, unless a learner is pinned."""
     if any(settings.seat is not None for settings in learners.values()):
         return tuple(range(spec.num_teams))
-    makeups = [
-        Counter(seat.role for seat in spec.seats if seat.team == team) for team in range(spec.num_teams)
-    ]
+    makeups = [makeup(spec, team) for team in range(spec.num_teams)]
     return tuple(map(makeups.index, makeups))
 
 

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
 
+import jax
 import numpy as np
 
 from sparring.algorithms.algorithm import Numbers
@@ -45,9 +46,7 @@ class Stage:
 
     def numbers(self, values: dict[str, float | None], teams: tuple[int, ...]) -> Numbers:
         """Give the numbers of an update, for a learner in these teams."""
-        settings = {
-            name: None if value is None else np.asarray(value, np.float32) for name, value in values.items()
-        }
+        settings = jax.tree.map(lambda value: np.asarray(value, np.float32), values)
         seats = np.array([seat.team in teams for seat in self.game.spec.seats])
         return Numbers(settings, self.routing, seats, self.credit, self.wiring)
 
@@ -81,13 +80,8 @@ def make_stage(
     roles = [role.name for role in spec.roles]
     for field in ("train", "loss", "rewards", "advantages", "silent", "fresh"):
         given = getattr(settings, field)
-        if not isinstance(given, str):
-            require_known(
-                f"{key}.{field}",
-                "role",
-                (*given, *given.values()) if isinstance(given, dict) else given,
-                roles,
-            )
+        named = (*given, *given.values()) if isinstance(given, dict) else given
+        require_known(f"{key}.{field}", "role", () if isinstance(named, str) else named, roles)
     _require_meaning(experiment, settings, key, spec)
     require_known(f"{key}.learners", "learner", settings.learners, list(placements))
     if settings.rating is not None and spec.num_teams < 2:
@@ -145,9 +139,8 @@ def reward_routing(spec: GameSpec, rewards: str | dict[str, str]) -> np.ndarray:
 
 def _masks(settings: StageSettings, roles: tuple[str, ...]) -> tuple[tuple[str, ...], tuple[str, ...]]:
     trained = tuple(role for role in roles if settings.train is None or role in settings.train)
-    return trained, trained if settings.loss is None else tuple(
-        role for role in roles if role in settings.loss
-    )
+    counted = trained if settings.loss is None else tuple(role for role in roles if role in settings.loss)
+    return trained, counted
 
 
 def _variant(experiment: Experiment, settings: StageSettings, key: str, game: Game) -> Game:

@@ -13,10 +13,7 @@ Metrics = dict[str, float]
 
 
 def update_metrics(spec: GameSpec, population: Population, learner: Learner, update: Update) -> Metrics:
-    row: Metrics = {
-        "elo": learner.record.elo,
-        "population_size": len(population.state.members),
-    }
+    row: Metrics = {"elo": learner.record.elo, "population_size": len(population.members)}
     if skill := learner.record.skill:
         row["skill/mu"], row["skill/sigma"] = skill
     row |= update.metrics
@@ -27,16 +24,13 @@ def update_metrics(spec: GameSpec, population: Population, learner: Learner, upd
     row["length"], row["truncated"] = float(results.length.mean()), float(results.truncated.mean())
     row["return"] = float(results.home_mean(spec, results.returns).mean())
     for team in range(spec.num_teams):
-        row[f"utility/team_{team}"] = float(
-            results.utility[:, spec.teams == team].sum(axis=1).mean(dtype=float)
-        )
+        totals = results.utility[:, spec.teams == team].sum(axis=1)
+        row[f"utility/team_{team}"] = float(totals.mean(dtype=float))
     if len(spec.roles) > 1:
         row |= _by_role(spec, results)
-    return (
-        row | _by_team(update.scores) | _by_opponent(population, learner, update)
-        if spec.num_teams > 1
-        else row
-    )
+    if spec.num_teams > 1:
+        row |= _by_team(update.scores) | _by_opponent(population, learner, update)
+    return row
 
 
 def rating_metrics(rating: Rating) -> Metrics:

@@ -135,9 +135,8 @@ class Payoffs:
         setup, population, (policy, *opponents) = self._setup, self._population, group
         home = np.tile(np.resize(population.owner(policy).placement.teams, self._games), len(opponents))
         players = against(home, -1, np.repeat(-2 - np.arange(len(opponents)), self._games), teams=2)
-        random = setup.random(
-            Purpose.PAYOFFS, 0 if timeless else population.position.updates, policy, opponents[0]
-        )
+        moment = 0 if timeless else population.position.updates
+        random = setup.random(Purpose.PAYOFFS, moment, policy, opponents[0])
         shape = Shape(1 + _OPPONENTS_AT_ONCE, (), min(self._games, 64 if setup.hosted else 1024))
         return EvaluationGames(shape, 0, list(map(population.weights, group)), players, home, random)
 

@@ -51,9 +51,8 @@ class RatingGames:
             player = f"@{name}"
             pairings, scores = yield from self._play_all(stage, name, player, learner.weights(), random)
         yield from until(lambda: self._records.members[0].rated)  # With it come the anchor's games.
-        rating = Ratings([*self._records.pairings, *pairings], self._records.dispersion.ratio).of(
-            player, side
-        )
+        fit = Ratings([*self._records.pairings, *pairings], self._records.dispersion.ratio)
+        rating = fit.of(player, side)
         assert rating is not None
         return Standing(
             steps=steps,

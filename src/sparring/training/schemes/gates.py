@@ -42,9 +42,8 @@ class Spell:
 
     def extended(self, steps: int, tallies: np.ndarray, utilities: np.ndarray) -> "Spell":
         tallies = np.concatenate([self.tallies, tallies], dtype=np.float32)[-LONGEST_SPELL:]
-        return Spell(
-            self.since, steps, tallies, np.vstack([self.returns, [steps, utilities.sum(), len(utilities)]])
-        )
+        returns = np.vstack([self.returns, [steps, utilities.sum(), len(utilities)]])
+        return Spell(self.since, steps, tallies, returns)
 
 
 class Gate(Protocol):
@@ -60,7 +59,8 @@ class Steps(Settings):
     """This is the interval in steps. `auto` makes 20 snapshots in a compiled game and 10 in a hosted one."""
 
     def opens(self, spell: Spell) -> bool:
-        return _passed(spell, self.every)
+        """It goes by multiples, so that the rounding to whole updates does not add up."""
+        return spell.steps // int(self.every) > spell.since // int(self.every)
 
 
 class WinRate(Settings):
@@ -132,11 +132,6 @@ class Plateau(Settings):
         if self.delta == "auto":
             return bool(means[-1] <= means[-2] + _LEAST_GAIN * np.ptp(means))
         return bool(means[-1] < means[-2] + self.delta)
-
-
-def _passed(spell: Spell, every: int | str) -> bool:
-    """By multiples, so that the rounding to whole updates does not add up."""
-    return spell.steps // int(every) > spell.since // int(every)
 
 
 def _won(spell: Spell, rate: float, games: int, draw: float) -> bool:

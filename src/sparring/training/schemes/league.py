@@ -9,16 +9,11 @@ from pydantic import Field
 
 from sparring.errors import require
 from sparring.settings import Count, Whole
-from sparring.training.config.placement import LearnerSettings
+from sparring.training.config.placement import LearnerSettings, makeup
 from sparring.training.schemes.gates import Steps
 from sparring.training.schemes.matchmakers import PFSP, History, Vector
 from sparring.training.schemes.scheme import Scheme
-from sparring.training.schemes.settings import (
-    SchemeSettings,
-    has_equal_teams,
-    require_two_teams,
-    with_learners,
-)
+from sparring.training.schemes.settings import SchemeSettings, require_two_teams, with_learners
 
 if TYPE_CHECKING:
     from sparring.games.spec import GameSpec
@@ -48,7 +43,7 @@ class LeagueSettings(SchemeSettings):
     def resolved(self, experiment: Experiment, spec: GameSpec) -> Experiment:
         require_two_teams(experiment, spec, self.kind)
         unequal = "in a league everyone plays everyone, so the teams need the same roles"
-        require(has_equal_teams(spec), "scheme", unequal)
+        require(makeup(spec, 0) == makeup(spec, 1), "scheme", unequal)
         is_paced = isinstance(experiment.gate, Steps | None)
         require(is_paced, "gate", "a league has its own gates, and takes only {every: STEPS}")
         counts = {MAIN: self.mains, MAIN_EXPLOITER: self.main_exploiters}

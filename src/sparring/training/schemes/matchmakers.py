@@ -59,9 +59,8 @@ def checked_weights(returned: Any, count: int, function: Callable[..., Any], mea
             and weights.min() >= -_ROUNDING * weights.sum()
         ):
             return weights.clip(0)
-    raise plugins.wrong_return(
-        function, f"{count} weights, none negative and not all zero: {meaning}", returned
-    )
+    wanted = f"{count} weights, none negative and not all zero: {meaning}"
+    raise plugins.wrong_return(function, wanted, returned)
 
 
 def _split(latest: float, past: Vector) -> Vector:

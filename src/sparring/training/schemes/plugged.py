@@ -25,9 +25,8 @@ def short_forms(default: str) -> BeforeValidator:
 
     def expand(value: Any) -> Any:
         if isinstance(value, str):
-            return (
-                {"kind": "python", "factory": value} if value.startswith(plugins.PREFIX) else {"kind": value}
-            )
+            is_code = value.startswith(plugins.PREFIX)
+            return {"kind": "python", "factory": value} if is_code else {"kind": value}
         return {"kind": default} | value if isinstance(value, dict) else value
 
     return BeforeValidator(expand)

@@ -82,10 +82,7 @@ class Scheme(ABC):
 
     def save(self) -> Tensors:
         """Give the state as named arrays. A dict in it is saved as `GROUP.KEY`."""
-        saved: Tensors = {}
-        for name, value in self.state.items():
-            group = (
-                {f"{name}.{key}": value[key] for key in value} if isinstance(value, dict) else {name: value}
-            )
-            saved |= {key: np.asarray(each) for key, each in group.items()}
-        return saved
+        named = {name: value for name, value in self.state.items() if not isinstance(value, dict)}
+        for group in self.state.keys() - named.keys():
+            named |= {f"{group}.{key}": value for key, value in self.state[group].items()}
+        return {name: np.asarray(value) for name, value in named.items()}

@@ -82,9 +82,3 @@ def with_learners(experiment: Experiment, learners: dict[str, Any], scheme: str)
     agrees = experiment.learners.keys() in (set(), learners.keys())
     require(agrees, "learners", f"{scheme} makes its own. Leave this out.")
     return experiment.replace(learners=learners)
-
-
-def has_equal_teams(spec: GameSpec) -> bool:
-    """Say whether the two teams have the same roles, so that one policy can play either."""
-    first, second = (sorted(seat.role for seat in spec.seats if seat.team == team) for team in (0, 1))
-    return first == second

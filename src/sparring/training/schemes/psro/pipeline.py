@@ -23,8 +23,7 @@ class PipelinePSRO(PSRO):
         population = self.population
         if learner.updates % self.settings.refresh == 0:
             population.payoffs.refresh(learner.id)
-            above = np.concatenate(
-                [self.levels(side)[self.level(learner) + 1 :] for side in population.sides]
-            )
+            level = self.level(learner)
+            above = np.concatenate([self.levels(side)[level + 1 :] for side in population.sides])
             self.outdate(map(population.owner, above[above < population.first_member].tolist()))
         super().after_update(learner)

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from sparring.errors import SettingError, require
 from sparring.settings import Code, Count, Fraction, Positive
-from sparring.training.config.placement import LearnerSettings
+from sparring.training.config.placement import LearnerSettings, makeup
 from sparring.training.schemes.gates import GateSettings, Plateau
 from sparring.training.schemes.psro.anytime import AnytimePSRO
 from sparring.training.schemes.psro.dch import DCH
@@ -19,12 +19,7 @@ from sparring.training.schemes.psro.naive import NaivePSRO
 from sparring.training.schemes.psro.pipeline import PipelinePSRO
 from sparring.training.schemes.psro.rectified import RectifiedPSRO
 from sparring.training.schemes.psro.sequential import PSRO
-from sparring.training.schemes.settings import (
-    SchemeSettings,
-    has_equal_teams,
-    require_two_teams,
-    with_learners,
-)
+from sparring.training.schemes.settings import SchemeSettings, require_two_teams, with_learners
 
 if TYPE_CHECKING:
     from sparring.games.spec import GameSpec
@@ -112,7 +107,7 @@ class PSROSettings(SchemeSettings):
         return workers
 
     def _populations(self, spec: GameSpec) -> str:
-        key, equal = "scheme.populations", has_equal_teams(spec)
+        key, equal = "scheme.populations", makeup(spec, 0) == makeup(spec, 1)
         shared = equal if self.populations == "auto" else self.populations == "shared"
         require(equal or not shared, key, "teams with different roles cannot share one")
         fits = shared or not VARIANTS[self.kind].needs_shared_population
