@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from sparring.algorithms import ppo
 from sparring.algorithms.algorithm import Plan
-from sparring.algorithms.minibatches import Batch, Samples, Surroundings, shuffled
+from sparring.algorithms.minibatches import Batch, Samples, SharedInputs, shuffled
 from sparring.algorithms.settings import PPOSettings, Schedule
 from sparring.games.spaces import Box, Discrete, MultiDiscrete
 from sparring.games.spec import GameSpec
@@ -40,7 +40,7 @@ def loss_of(old_probability, advantage, old_value, target, counted, **numbers):
     )
     batch = Batch(
         {"player": Samples(decisions, advantage, target, counted, counted, zeros, counted)},
-        Surroundings(None, None, None),
+        SharedInputs(None, None, None),
     )
     defaults = {"kl": None, "value_clip": None, "entropy": 0.1, "clip": 0.2, "value_weight": 0.5}
     total, terms = eqx.filter_jit(ppo.loss)(ppo.STANDARD, PLAN, defaults | numbers, networks, batch)
@@ -76,7 +76,7 @@ def terms_of(space, form, old_logits, action):
     settings = {"kl": None, "value_clip": None, "entropy": 0.1, "clip": 0.2, "value_weight": 0.5}
     plan, batch = (
         dataclasses.replace(PLAN, spec=spec, settings=form),
-        Batch({"player": samples}, Surroundings(None)),
+        Batch({"player": samples}, SharedInputs(None)),
     )
     return eqx.filter_jit(ppo.loss)(ppo.STANDARD, plan, settings, networks, batch)[1]["player"]
 

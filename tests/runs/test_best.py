@@ -4,8 +4,8 @@ import pytest
 import sparring
 from sparring.policies.files import Header
 from sparring.policies.settings import NetworkSettings
-from sparring.runs.best import best_member
 from sparring.runs.migration import with_logged_exploitability
+from sparring.runs.ratings import best_member
 from sparring.runs.records import LearnerRecord, Member, Position, RunState
 
 from toys import small_runs

@@ -1,7 +1,9 @@
+from dataclasses import dataclass
+
 import pytest
 
 from sparring.errors import InputError
-from sparring.storage.formats import FORMAT_VERSION, check_format
+from sparring.storage.formats import FORMAT_VERSION, check_format, to_json
 
 
 @pytest.mark.parametrize(
@@ -18,3 +20,13 @@ def test_only_a_known_format_of_the_right_kind_passes(header, words):
     check_format({"kind": "run", "format": 1}, "run", "x.json")
     with pytest.raises(InputError, match=f"^x.json .*{words}"):
         check_format(header, "run", "x.json")
+
+
+@dataclass
+class Result:
+    interval: tuple[float, float]
+
+
+def test_what_is_not_finite_is_null_and_the_rest_is_kept():
+    data = {"NaN": float("nan"), 3: Result((-float("inf"), 0.1)), "name": "Infinity"}
+    assert to_json(data) == '{"NaN":null,"3":{"interval":[null,0.1]},"name":"Infinity"}'

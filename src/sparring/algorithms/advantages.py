@@ -68,6 +68,5 @@ def still_open(trajectory: Trajectory, estimates: Estimates) -> Trajectory:
     together = is_open[:, :, None] & is_open[:, None, :] & (time[:, :, None] == time[:, None, :])
     own = is_open[None] & (jnp.argmax(together, axis=2)[None] == jnp.arange(seats)[:, None, None])
     gathered = jnp.where(estimates.open, estimates.reward, 0.0).sum(axis=0)
-    return steps._replace(
-        own=own, reward=jnp.where(own, gathered[None], 0.0), done=jnp.zeros_like(steps.done)
-    )
+    reward = jnp.where(own, gathered[None], 0.0)
+    return steps._replace(own=own, reward=reward, done=jnp.zeros_like(steps.done))

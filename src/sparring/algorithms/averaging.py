@@ -8,9 +8,9 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, PRNGKeyArray, Shaped
 
 from sparring.algorithms.algorithm import Algorithm, Experience, Losses, Numbers, Plan, Weights, first_moments
-from sparring.algorithms.reappraisal import as_decisions
-from sparring.algorithms.replay import Fitting, Store, Transitions, fit, outputs, reading_like
+from sparring.algorithms.replay import Buffer, TrainState, Transitions, fit, outputs, with_normaliser
 from sparring.games.spec import GameSpec
+from sparring.playing.lanes import as_decisions
 from sparring.policies.distributions import Branch
 from sparring.policies.network import Network, Networks
 
@@ -23,9 +23,9 @@ class Behaviour(NamedTuple):
     probability: Float[Array, "N A"]
 
 
-class Averaged(NamedTuple):
+class AveragingState(NamedTuple):
     response: Any
-    averages: dict[str, tuple[Fitting, Store]]
+    averages: dict[str, tuple[TrainState, Buffer]]
 
 
 @dataclass(frozen=True)
@@ -37,39 +37,38 @@ class Averaging:
     gradient_steps: int
     minibatch: int
 
-    def start(self, spec: GameSpec, networks: Networks, key: PRNGKeyArray) -> Averaged:
+    def start(self, spec: GameSpec, networks: Networks, key: PRNGKeyArray) -> AveragingState:
         averages = {}
         for role, network in networks.items():
             observation, legal, *_ = Transitions.blank(spec, role, self.capacity)
-            store = Store.empty(Behaviour(observation, legal, jnp.zeros(legal.shape)))
-            averages[role] = Fitting(network, first_moments(network)), store
-        return Averaged(self.response.start(spec, networks, key), averages)
+            buffer = Buffer.empty(Behaviour(observation, legal, jnp.zeros(legal.shape)))
+            averages[role] = TrainState(network, first_moments(network)), buffer
+        return AveragingState(self.response.start(spec, networks, key), averages)
 
     def published(self, weights: Weights) -> Networks:
-        return {role: fitting.parameters for role, (fitting, _) in weights.state.averages.items()}
+        return {role: average.parameters for role, (average, _) in weights.state.averages.items()}
 
     def improve(
         self, plan: Plan, numbers: Numbers, weights: Weights, experience: Experience, key: PRNGKeyArray
     ) -> tuple[Weights, Losses]:
         key, *keys = jax.random.split(key, 1 + len(plan.trained))
-        inner, losses = self.response.improve(
-            plan, numbers, weights._replace(state=weights.state.response), experience, key
-        )
+        inner = weights._replace(state=weights.state.response)
+        inner, losses = self.response.improve(plan, numbers, inner, experience, key)
         averages = dict(weights.state.averages)
-        shape, rates = (self.gradient_steps, self.minibatch), (numbers.settings["average_rate"], 0.0)
-        for role, key in zip(plan.trained, keys, strict=True):
-            (fitting, store), (store_key, fit_key) = averages[role], jax.random.split(key)
+        steps, rate = self.gradient_steps, numbers.settings["average_rate"]
+        for role, role_key in zip(plan.trained, keys, strict=True):
+            average, buffer = averages[role]
+            buffer_key, fit_key = jax.random.split(role_key)
             made = jax.tree.map(as_decisions, experience.trajectory.decisions[role])
-            behaviour = Behaviour(
-                made.observation, made.legal, Branch.masked(made.logits, made.legal).probability
-            )
+            probability = Branch.masked(made.logits, made.legal).probability
+            behaviour = Behaviour(made.observation, made.legal, probability)
             counted = as_decisions(experience.counted(plan, numbers, role))
-            store = store.with_sample(behaviour, counted, numbers.settings["recency"], store_key)
-            fitting = fitting._replace(parameters=reading_like(fitting.parameters, weights.networks[role]))
-            fitting, found = fit(_cross_entropy, fitting, store, shape, rates, fit_key)
-            averages[role] = fitting, store
+            buffer = buffer.with_sample(behaviour, counted, numbers.settings["recency"], buffer_key)
+            average = average._replace(parameters=with_normaliser(average.parameters, weights.networks[role]))
+            average, found = fit(_cross_entropy, average, buffer, fit_key, steps, self.minibatch, rate)
+            averages[role] = average, buffer
             losses |= {plan.metric(name, role): value for name, value in found.items()}
-        return Weights(inner.networks, Averaged(inner.state, averages)), losses
+        return Weights(inner.networks, AveragingState(inner.state, averages)), losses
 
 
 def _cross_entropy(network: Network, _: None, rows: Behaviour) -> tuple[Array, Losses]:

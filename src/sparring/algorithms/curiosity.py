@@ -17,11 +17,10 @@ from jaxtyping import Array, Float, PRNGKeyArray, Shaped
 
 from sparring.algorithms import advantages
 from sparring.algorithms.algorithm import Algorithm, Experience, Losses, Numbers, Plan, Weights, first_moments
-from sparring.algorithms.reappraisal import as_decisions
-from sparring.algorithms.replay import Fitting, Store, fit, next_decisions
+from sparring.algorithms.replay import Buffer, TrainState, fit, next_decisions
 from sparring.games.actions import ActionLayout
 from sparring.games.spec import GameSpec
-from sparring.playing.lanes import to_lanes, to_seats
+from sparring.playing.lanes import as_decisions, to_lanes, to_seats
 from sparring.policies.layers import MLP, Head
 from sparring.policies.network import Networks
 
@@ -31,7 +30,7 @@ _MINIBATCH = 256
 
 
 class Steps(NamedTuple):
-    """From a seat's decision to its next one in the same game."""
+    """Each row leads from a seat's decision to its next one in the same game."""
 
     before: Float[Array, "N D"]
     action: Shaped[Array, "N ..."]
@@ -80,9 +79,9 @@ class Module(eqx.Module):
         return _apply(self.critic, observation)[:, 0]
 
 
-class Inquisitive(NamedTuple):
+class CuriosityState(NamedTuple):
     inner: Any
-    modules: dict[str, Fitting]
+    modules: dict[str, TrainState]
 
 
 @dataclass(frozen=True)
@@ -93,13 +92,13 @@ class Curious:
     hidden: tuple[int, ...]
     gradient_steps: int
 
-    def start(self, spec: GameSpec, networks: Networks, key: PRNGKeyArray) -> Inquisitive:
+    def start(self, spec: GameSpec, networks: Networks, key: PRNGKeyArray) -> CuriosityState:
         modules = {
             role: Module(spec, role, self.hidden, jax.random.fold_in(key, 1 + index))
             for index, role in enumerate(networks)
         }
-        fittings = {role: Fitting(module, first_moments(module)) for role, module in modules.items()}
-        return Inquisitive(self.inner.start(spec, networks, key), fittings)
+        states = {role: TrainState(module, first_moments(module)) for role, module in modules.items()}
+        return CuriosityState(self.inner.start(spec, networks, key), states)
 
     def published(self, weights: Weights) -> Networks:
         return self.inner.published(weights._replace(state=weights.state.inner))
@@ -108,60 +107,52 @@ class Curious:
         self, plan: Plan, numbers: Numbers, weights: Weights, experience: Experience, key: PRNGKeyArray
     ) -> tuple[Weights, Losses]:
         key, *keys = jax.random.split(key, 1 + len(plan.trained))
-        modules, bonuses = dict(weights.state.modules), {}
+        modules = dict(weights.state.modules)
+        rate = numbers.settings["curiosity_learning_rate"]
+        bonuses = {}
         losses: Losses = {}
         for role, role_key in zip(plan.trained, keys, strict=True):
+            state = modules[role]
             steps, rewarded = _steps(plan, numbers, weights, experience, role)
-            module = modules[role].parameters
-            reward = _reward(numbers, modules[role], steps) * rewarded
-            bonuses[role], target = _advantages(
-                plan, numbers, experience, role, reward, module.value(steps.before)
-            )
+            reward = _reward(numbers, state, steps) * rewarded
+            value = state.parameters.value(steps.before)
+            bonuses[role], target = _advantages(plan, numbers, experience, role, reward, value)
             rows = steps, target, rewarded
-            store = Store.empty(rows).with_newest(rows, as_decisions(experience.counted(plan, numbers, role)))
-            shape, rates = (
-                (self.gradient_steps, _MINIBATCH),
-                (numbers.settings["curiosity_learning_rate"], 0.0),
-            )
-            modules[role], found = fit(_loss, modules[role], store, shape, rates, role_key)
+            counted = as_decisions(experience.counted(plan, numbers, role))
+            buffer = Buffer.empty(rows).with_newest(rows, counted)
+            modules[role], found = fit(_loss, state, buffer, role_key, self.gradient_steps, _MINIBATCH, rate)
             found["curiosity/reward"] = reward.sum() / jnp.maximum(rewarded.sum(), 1)
             losses |= {plan.metric(name, role): value for name, value in found.items()}
-        inner, found = self.inner.improve(
-            plan,
-            numbers,
-            weights._replace(state=weights.state.inner),
-            experience._replace(bonus=bonuses),
-            key,
-        )
-        return Weights(inner.networks, Inquisitive(inner.state, modules)), found | losses
+        inner = weights._replace(state=weights.state.inner)
+        inner, found = self.inner.improve(plan, numbers, inner, experience._replace(bonus=bonuses), key)
+        return Weights(inner.networks, CuriosityState(inner.state, modules)), found | losses
 
 
 def _steps(
     plan: Plan, numbers: Numbers, weights: Weights, experience: Experience, role: str
 ) -> tuple[Steps, Array]:
-    """A row for every lane and step, and which of them are counted decisions that have a next one."""
-    trajectory, made = experience.trajectory, experience.trajectory.decisions[role]
-    following, continues = (
-        to_lanes(plan.spec, role, trajectory.acting, x) for x in next_decisions(trajectory)[:2]
-    )
+    """Return a row for every lane and step, and which of them are counted decisions that have a next one."""
+    trajectory = experience.trajectory
+    made = trajectory.decisions[role]
+    following, continues, _ = next_decisions(trajectory)
+    following, continues = (to_lanes(plan.spec, role, trajectory.acting, x) for x in (following, continues))
     later = jnp.take_along_axis(made.observation, following[..., None], axis=0)
+    before, action, after = map(as_decisions, (made.observation, made.action, later))
     intake = weights.networks[role].intake
-    steps = Steps(
-        intake(as_decisions(made.observation)), as_decisions(made.action), intake(as_decisions(later))
-    )
+    steps = Steps(intake(before), action, intake(after))
     return steps, as_decisions(continues & experience.counted(plan, numbers, role))
 
 
-def _reward(numbers: Numbers, fitting: Fitting, steps: Steps) -> Float[Array, "N"]:
-    """At most 1 a step, and nothing from a module that has never been trained."""
-    surprise, _ = fitting.parameters.errors(steps)
-    return jnp.minimum(numbers.settings["curiosity_strength"] * surprise, 1.0) * (fitting.moments.count > 0)
+def _reward(numbers: Numbers, state: TrainState, steps: Steps) -> Float[Array, "N"]:
+    """The reward is at most 1 a step, and 0 from a module that has never been trained."""
+    surprise, _ = state.parameters.errors(steps)
+    return jnp.minimum(numbers.settings["curiosity_strength"] * surprise, 1.0) * (state.moments.count > 0)
 
 
 def _advantages(
     plan: Plan, numbers: Numbers, experience: Experience, role: str, reward: Array, value: Array
 ) -> tuple[Float[Array, "T G L"], Float[Array, "N"]]:
-    """Of the curiosity reward, and the targets of its critic."""
+    """Return the advantages of the curiosity reward, and the targets of its critic."""
     trajectory, lanes = experience.trajectory, experience.trajectory.decisions[role].value.shape
     rewards, values = (to_seats(plan.spec, {role: x.reshape(lanes)}, 2) for x in (reward, value))
     own, never = trajectory.own, jnp.zeros_like(trajectory.own)
@@ -173,9 +164,8 @@ def _advantages(
 
 def _loss(module: Module, _: None, rows: tuple[Steps, Array, Array]) -> tuple[Array, Losses]:
     steps, target, rewarded = rows
-    forward, inverse = (
-        (error * rewarded).sum() / jnp.maximum(rewarded.sum(), 1) for error in module.errors(steps)
-    )
+    count = jnp.maximum(rewarded.sum(), 1)
+    forward, inverse = ((error * rewarded).sum() / count for error in module.errors(steps))
     value = ((module.value(steps.before) - target) ** 2).mean()
     total = _FORWARD_SHARE * forward + (1 - _FORWARD_SHARE) * inverse + value
     return total, {"curiosity/forward": forward, "curiosity/inverse": inverse}

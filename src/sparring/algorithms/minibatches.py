@@ -29,7 +29,7 @@ class Samples(NamedTuple):
     """The seat's earlier decisions are not here, so its memory is the stored one."""
 
 
-class Surroundings(NamedTuple):
+class SharedInputs(NamedTuple):
     """What the lanes of a step share."""
 
     global_state: Shaped[Array, "T G _"] | None
@@ -41,7 +41,7 @@ class Batch(NamedTuple):
     """G counts units once the batch has been through `into_units`."""
 
     samples: dict[str, Samples]
-    surroundings: Surroundings
+    shared: SharedInputs
 
     def into_units(self, *, sequences: bool, joint: bool) -> "Batch":
         """Reshape so that the second axis counts units. Without `joint` there is only one role."""
@@ -53,7 +53,7 @@ class Batch(NamedTuple):
             return x.reshape(steps, games, *rest) if sequences else x.reshape(1, steps * games, *rest)
 
         samples = jax.tree.map(lambda x: units(x, not joint), self.samples)
-        return Batch(samples, jax.tree.map(lambda x: units(x, False), self.surroundings))
+        return Batch(samples, jax.tree.map(lambda x: units(x, False), self.shared))
 
     def useful(self) -> Bool[Array, "G"]:
         """The units with a decision that counts."""
@@ -68,7 +68,7 @@ class Batch(NamedTuple):
         count = next(iter(self.samples.values())).counted.shape[1]
 
         def rows(x: Array) -> Array:
-            # Lanes that were split apart still share one copy of their surroundings.
+            # Lanes that were split apart still have one copy of their shared inputs.
             return x.at[:, units // (count // x.shape[1])].get(mode="promise_in_bounds")
 
         return jax.tree.map(rows, self)
@@ -89,6 +89,5 @@ def shuffled(useful: Bool[Array, "N"], key: PRNGKeyArray) -> Int[Array, "N"]:
         index ^= index >> (bits // 2)
     index = index.astype(jnp.int32)
     keep = useful.at[index].get(mode="fill", fill_value=False)
-    return (
-        jnp.zeros(count, jnp.int32).at[jnp.where(keep, jnp.cumsum(keep) - 1, count)].set(index, mode="drop")
-    )
+    place = jnp.where(keep, jnp.cumsum(keep) - 1, count)
+    return jnp.zeros(count, jnp.int32).at[place].set(index, mode="drop")

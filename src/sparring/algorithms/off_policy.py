@@ -7,12 +7,12 @@ from typing import Any, NamedTuple, Protocol
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float, PRNGKeyArray
+from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from sparring.algorithms.algorithm import Experience, Losses, Numbers, Plan, Weights, first_moments
-from sparring.algorithms.reappraisal import as_decisions
-from sparring.algorithms.replay import Fitting, Store, Transitions, fit, of_action, outputs, reading_like
+from sparring.algorithms.replay import Buffer, TrainState, Transitions, fit, outputs, with_normaliser
 from sparring.games.spec import GameSpec
+from sparring.playing.lanes import as_decisions
 from sparring.policies.distributions import Branch
 from sparring.policies.network import Network, Networks
 from sparring.policies.settings import NetworkSettings
@@ -35,7 +35,7 @@ class Rule(Protocol):
 
 @dataclass(frozen=True)
 class OffPolicy:
-    """This algorithm fits a rule to replayed transitions. Each role has a fitting and a replay buffer."""
+    """This algorithm fits a rule to replayed transitions. Each role has a train state and a buffer."""
 
     rule: Rule
     capacity: int
@@ -44,12 +44,12 @@ class OffPolicy:
 
     def start(
         self, spec: GameSpec, networks: Networks, key: PRNGKeyArray
-    ) -> dict[str, tuple[Fitting, Store]]:
+    ) -> dict[str, tuple[TrainState, Buffer]]:
         state = {}
         for index, (role, network) in enumerate(networks.items()):
             parameters = self.rule.parameters(spec, role, network, jax.random.fold_in(key, index))
-            store = Store.empty(Transitions.blank(spec, role, self.capacity))
-            state[role] = Fitting(parameters, first_moments(parameters), parameters), store
+            buffer = Buffer.empty(Transitions.blank(spec, role, self.capacity))
+            state[role] = TrainState(parameters, first_moments(parameters), parameters), buffer
         return state
 
     def published(self, weights: Weights) -> Networks:
@@ -59,23 +59,21 @@ class OffPolicy:
         self, plan: Plan, numbers: Numbers, weights: Weights, experience: Experience, key: PRNGKeyArray
     ) -> tuple[Weights, Losses]:
         networks, state, settings = dict(weights.networks), dict(weights.state), numbers.settings
-        shape = self.gradient_steps, self.minibatch
         rates = settings["learning_rate"], settings["target_rate"]
         loss = partial(self.rule.loss, settings)
+        reward = experience.estimates.reward
         losses: Losses = {}
         for index, role in enumerate(plan.trained):
-            fitting, store = state[role]
+            current, buffer = state[role]
             counted = as_decisions(experience.counted(plan, numbers, role))
-            rows = Transitions.of(
-                plan.spec, role, experience.trajectory, experience.estimates.reward, settings
-            )
-            store = store.with_newest(rows, counted)
-            fitting = fitting._replace(
-                parameters=reading_like(fitting.parameters, networks[role]),
-                target=reading_like(fitting.target, networks[role]),
-            )
-            fitting, found = fit(loss, fitting, store, shape, rates, jax.random.fold_in(key, index))
-            networks[role], state[role] = self.rule.policy(fitting.parameters), (fitting, store)
+            rows = Transitions.of(plan.spec, role, experience.trajectory, reward, settings)
+            buffer = buffer.with_newest(rows, counted)
+            parameters, target = with_normaliser((current.parameters, current.target), networks[role])
+            current = TrainState(parameters, current.moments, target)
+            role_key = jax.random.fold_in(key, index)
+            fitted, found = fit(loss, current, buffer, role_key, self.gradient_steps, self.minibatch, *rates)
+            networks[role] = self.rule.policy(fitted.parameters)
+            state[role] = fitted, buffer
             losses |= {plan.metric(name, role): value for name, value in found.items()}
         return Weights(networks, state), losses
 
@@ -101,8 +99,8 @@ class DoubleDQN:
     ) -> tuple[Array, Losses]:
         q, value = outputs(parameters, rows.observation)
         best = _among(rows.next_legal, outputs(parameters, rows.next_observation)[0]).argmax(axis=1)
-        next_value = of_action(outputs(target, rows.next_observation)[0], best)
-        error = _squared_error(of_action(q, rows.action), _td_target(settings, rows, next_value))
+        next_value = _of_action(outputs(target, rows.next_observation)[0], best)
+        error = _squared_error(_of_action(q, rows.action), _td_target(settings, rows, next_value))
         return error + _squared_error(value, _among(rows.legal, q).max(axis=1)), {"dqn/error": error}
 
 
@@ -143,7 +141,7 @@ class SoftActorCritic:
         next_value, _ = _soft_value(next_logits, rows.next_legal, next_q, temperature)
         td_target = _td_target(settings, rows, next_value)
         q = [outputs(critic, rows.observation)[0] for critic in parameters.critics]
-        error = jnp.add(*(_squared_error(of_action(each, rows.action), td_target) for each in q)) / 2
+        error = jnp.add(*(_squared_error(_of_action(each, rows.action), td_target) for each in q)) / 2
 
         logits, value = outputs(parameters.actor, rows.observation)
         soft_value, entropy = _soft_value(logits, rows.legal, q, temperature)
@@ -169,6 +167,10 @@ def _td_target(settings: dict[str, Any], rows: Transitions, next_value: Array) -
 def _squared_error(estimate: Float[Array, "N"], target: Float[Array, "N"]) -> Float[Array, ""]:
     """The mean squared error. Both rules fit the value head too, since it bootstraps a truncated game."""
     return ((estimate - stop(target)) ** 2).mean()
+
+
+def _of_action(values: Float[Array, "N A"], action: Int[Array, "N"]) -> Float[Array, "N"]:
+    return jnp.where(action[:, None] == jnp.arange(values.shape[1])[None], values, 0.0).sum(axis=1)
 
 
 def _among(legal: Array, q: Float[Array, "N A"]) -> Float[Array, "N A"]:

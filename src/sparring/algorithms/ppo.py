@@ -18,9 +18,10 @@ from sparring.algorithms.algorithm import (
     descend,
     first_moments,
 )
-from sparring.algorithms.minibatches import Batch, Samples, Surroundings, shuffled
-from sparring.algorithms.reappraisal import as_decisions, reappraise
+from sparring.algorithms.forward_pass import forward_pass
+from sparring.algorithms.minibatches import Batch, Samples, SharedInputs, shuffled
 from sparring.games.spec import GameSpec
+from sparring.playing.lanes import as_decisions
 from sparring.policies.distributions import Distribution, distribution
 from sparring.policies.network import Networks
 
@@ -84,9 +85,9 @@ class PPO:
         if plan.settings.normalise_advantages:
             samples = {role: _standardised(each) for role, each in samples.items()}
         if any(network.channel for network in weights.networks.values()):
-            batches = [Batch(samples, Surroundings(steps.global_state, steps.heard, steps.message))]
+            batches = [Batch(samples, SharedInputs(steps.global_state, steps.heard, steps.message))]
         else:
-            apart = Surroundings(steps.global_state)
+            apart = SharedInputs(steps.global_state)
             batches = [Batch({role: samples[role]}, apart) for role in plan.trained]
         losses: Losses = {}
         for index, batch in enumerate(batches):
@@ -101,7 +102,7 @@ class PPO:
     ) -> tuple[Weights, dict[str, Terms]]:
         """The loop runs for as long as there are useful units, so the others cost nothing."""
         sequences = any(weights.networks[role].memory_size for role in batch.samples)
-        batch = batch.into_units(sequences=sequences, joint=batch.surroundings.message is not None)
+        batch = batch.into_units(sequences=sequences, joint=batch.shared.message is not None)
         epochs, useful, size = plan.settings.epochs, batch.useful(), batch.units_for(plan.settings.minibatch)
         orders = jax.vmap(lambda key: shuffled(useful, key))(jax.random.split(key, epochs))
         units, steps = jnp.maximum(useful.sum(), 1), -(-epochs * useful.sum() // size)
@@ -141,7 +142,7 @@ def loss(
 
     A frozen role's surrogate is weighted by its lanes, so that a sender's gradient counts every seat alike.
     """
-    outputs = reappraise(plan, networks, batch)
+    outputs = forward_pass(plan, networks, batch)
     total, by_role, senders = jnp.zeros(()), {}, sum(map(plan.spec.lanes, plan.trained))
     for role in (role for role in batch.samples if role in plan.counted):
         samples = jax.tree.map(as_decisions, batch.samples[role])

@@ -9,10 +9,9 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, Shaped
 
 from sparring.algorithms.algorithm import Losses, descend
-from sparring.algorithms.reappraisal import as_decisions
 from sparring.games import spaces
 from sparring.games.spec import GameSpec
-from sparring.playing.lanes import to_lanes
+from sparring.playing.lanes import as_decisions, to_lanes
 from sparring.playing.networks import logits_and_value
 from sparring.playing.rollout import Trajectory
 from sparring.policies.network import Network
@@ -34,13 +33,11 @@ class Transitions(NamedTuple):
 
     @classmethod
     def blank(cls, spec: GameSpec, role: str, count: int) -> "Transitions":
-        observation = jnp.zeros(
-            (count, spec.input_size(role)), spaces.flat_dtype(spec.role(role).observation)
-        )
-        legal, flags = jnp.ones((count, spec.role(role).action.size), bool), jnp.zeros(count, bool)
-        return cls(
-            observation, legal, jnp.zeros(count, jnp.int32), jnp.zeros(count), flags, observation, legal
-        )
+        dtype = spaces.flat_dtype(spec.role(role).observation)
+        observation = jnp.zeros((count, spec.input_size(role)), dtype)
+        legal = jnp.ones((count, spec.role(role).action.size), bool)
+        action, reward, continues = jnp.zeros(count, jnp.int32), jnp.zeros(count), jnp.zeros(count, bool)
+        return cls(observation, legal, action, reward, continues, observation, legal)
 
     @classmethod
     def of(
@@ -56,9 +53,8 @@ class Transitions(NamedTuple):
         reward, continues, following = (to_lanes(spec, role, steps.acting, x) for x in by_seat)
         now = steps.decisions[role]
         then = (jnp.take_along_axis(x, following[..., None], axis=0) for x in (now.observation, now.legal))
-        return jax.tree.map(
-            as_decisions, cls(now.observation, now.legal, now.action, reward, continues, *then)
-        )
+        rows = cls(now.observation, now.legal, now.action, reward, continues, *then)
+        return jax.tree.map(as_decisions, rows)
 
 
 def next_decisions(
@@ -73,7 +69,7 @@ def next_decisions(
     return following.clip(max=length - 1), following <= ending, ending.clip(max=length - 1)
 
 
-class Store(NamedTuple):
+class Buffer(NamedTuple):
     """A replay buffer holds rows of any pytree, up to a fixed number."""
 
     rows: Any
@@ -82,18 +78,18 @@ class Store(NamedTuple):
     cursor: Int[Array, ""]
 
     @classmethod
-    def empty(cls, rows: Any) -> "Store":
+    def empty(cls, rows: Any) -> "Buffer":
         return cls(rows, jnp.zeros(()), jnp.zeros((), jnp.int32))
 
     @property
     def capacity(self) -> int:
         return len(jax.tree.leaves(self.rows)[0])
 
-    def with_newest(self, rows: Any, counted: Bool[Array, "N"]) -> "Store":
-        """This buffer with the counted rows in place of the oldest."""
+    def with_newest(self, rows: Any, counted: Bool[Array, "N"]) -> "Buffer":
+        """Put the counted rows in place of the oldest."""
         return self._put(rows, counted, (self.cursor + jnp.cumsum(counted) - 1) % self.capacity)
 
-    def with_sample(self, rows: Any, counted: Bool[Array, "N"], recency: Any, key: PRNGKeyArray) -> "Store":
+    def with_sample(self, rows: Any, counted: Bool[Array, "N"], recency: Any, key: PRNGKeyArray) -> "Buffer":
         """Reservoir sampling (Vitter 1985), in which the n-th row is here with odds of n ^ recency."""
         number = self.offered + jnp.cumsum(counted)
         drawn = jax.random.uniform(key, number.shape) * jnp.maximum(number / (1 + recency), self.capacity)
@@ -101,12 +97,11 @@ class Store(NamedTuple):
         return self._put(rows, counted, place.astype(jnp.int32))
 
     def draw(self, count: int, key: PRNGKeyArray) -> Any:
-        index = jax.random.randint(
-            key, (count,), 0, jnp.clip(self.offered, 1, self.capacity).astype(jnp.int32)
-        )
+        filled = jnp.clip(self.offered, 1, self.capacity).astype(jnp.int32)
+        index = jax.random.randint(key, (count,), 0, filled)
         return jax.tree.map(lambda column: column[index], self.rows)
 
-    def _put(self, rows: Any, counted: Bool[Array, "N"], place: Int[Array, "N"]) -> "Store":
+    def _put(self, rows: Any, counted: Bool[Array, "N"], place: Int[Array, "N"]) -> "Buffer":
         """Of the rows that go to one place, only the last is written.
 
         A GPU applies repeated indices in any order, and could keep one row's action with another's reward.
@@ -115,11 +110,11 @@ class Store(NamedTuple):
         last = jnp.zeros(self.capacity + 1, order.dtype).at[place].max(order)
         place = jnp.where(last[place] == order, place, self.capacity)
         stored = jax.tree.map(lambda old, new: old.at[place].set(new, mode="drop"), self.rows, rows)
-        return Store(stored, self.offered + counted.sum(), (self.cursor + counted.sum()) % self.capacity)
+        return Buffer(stored, self.offered + counted.sum(), (self.cursor + counted.sum()) % self.capacity)
 
 
-class Fitting(NamedTuple):
-    """Parameters under training, with Adam's moments and a slowly following copy."""
+class TrainState(NamedTuple):
+    """A train state has the parameters, Adam's moments and, if the loss needs one, a target network."""
 
     parameters: Any
     moments: Any
@@ -128,34 +123,31 @@ class Fitting(NamedTuple):
 
 def fit(
     objective: Callable[[Any, Any, Any], tuple[Array, Losses]],
-    fitting: Fitting,
-    store: Store,
-    shape: tuple[int, int],
-    rates: tuple[Any, Any],
+    state: TrainState,
+    buffer: Buffer,
     key: PRNGKeyArray,
-) -> tuple[Fitting, Losses]:
-    """Minimise `objective(parameters, target, rows)`.
+    steps: int,
+    minibatch: int,
+    learning_rate: Any,
+    target_rate: Any = 0.0,
+) -> tuple[TrainState, Losses]:
+    """Minimise `objective(parameters, target, rows)`. After each step the target follows by `target_rate`."""
+    arrays, fixed = eqx.partition(state, eqx.is_array)
+    differentiated = eqx.filter_grad(objective, has_aux=True)
 
-    `shape` is the number of gradient steps and the rows in each. `rates` are Adam's step size and the
-    share by which the target follows after each step.
-    """
-    arrays, fixed = eqx.partition(fitting, eqx.is_array)
+    def follow(old: Array, new: Array) -> Array:
+        return (old + target_rate * (new - old)).astype(old.dtype)
 
-    def step(arrays: Fitting, key: PRNGKeyArray) -> tuple[Fitting, Losses]:
+    def step(arrays: TrainState, key: PRNGKeyArray) -> tuple[TrainState, Losses]:
         whole = eqx.combine(arrays, fixed)
-        gradient, losses = eqx.filter_grad(objective, has_aux=True)(
-            whole.parameters, whole.target, store.draw(shape[1], key)
-        )
+        gradient, losses = differentiated(whole.parameters, whole.target, buffer.draw(minibatch, key))
         trained, rest = eqx.partition(arrays.parameters, eqx.is_inexact_array)
-        trained, moments = descend(trained, gradient, arrays.moments, rates[0], _MAX_GRADIENT_NORM)
-        parameters, target = eqx.combine(trained, rest), arrays.target
-        if target is not None:
-            target = jax.tree.map(
-                lambda old, new: (old + rates[1] * (new - old)).astype(old.dtype), target, parameters
-            )
-        return Fitting(parameters, moments, target), losses
+        trained, moments = descend(trained, gradient, arrays.moments, learning_rate, _MAX_GRADIENT_NORM)
+        parameters = eqx.combine(trained, rest)
+        target = None if arrays.target is None else jax.tree.map(follow, arrays.target, parameters)
+        return TrainState(parameters, moments, target), losses
 
-    arrays, losses = jax.lax.scan(step, arrays, jax.random.split(key, shape[0]))
+    arrays, losses = jax.lax.scan(step, arrays, jax.random.split(key, steps))
     return eqx.combine(arrays, fixed), jax.tree.map(jnp.mean, losses)
 
 
@@ -167,18 +159,10 @@ def outputs(
     return logits_and_value(network, observation, nothing, nothing, None)
 
 
-def reading_like(networks: Any, source: Network) -> Any:
-    """These networks with the source's normaliser, which only the playing network keeps up."""
+def with_normaliser(networks: Any, source: Network) -> Any:
+    """Give every network in a pytree the source's normaliser, which only the playing network keeps up."""
 
-    def adopt(network: Any) -> Any:
-        return (
-            eqx.tree_at(lambda n: n.intake, network, source.intake)
-            if isinstance(network, Network)
-            else network
-        )
+    def adopt(node: Any) -> Any:
+        return eqx.tree_at(lambda n: n.intake, node, source.intake) if isinstance(node, Network) else node
 
     return jax.tree.map(adopt, networks, is_leaf=lambda node: isinstance(node, Network))
-
-
-def of_action(values: Float[Array, "N A"], action: Int[Array, "N"]) -> Float[Array, "N"]:
-    return jnp.where(action[:, None] == jnp.arange(values.shape[1])[None], values, 0.0).sum(axis=1)

@@ -10,13 +10,12 @@ from jaxtyping import Array, PRNGKeyArray
 
 from sparring.algorithms import advantages
 from sparring.algorithms.algorithm import Experience, Losses, Numbers, Plan, Weights, mixed
-from sparring.algorithms.reappraisal import as_decisions
 from sparring.compiling import jit
 from sparring.errors import DivergenceError
 from sparring.games.spec import GameSpec, rank_margins
 from sparring.playing.batches import Batch
 from sparring.playing.decisions import Faults
-from sparring.playing.lanes import as_rows, to_lanes, to_seats
+from sparring.playing.lanes import as_decisions, as_rows, to_lanes, to_seats
 from sparring.playing.players import Players
 from sparring.playing.results import Results
 from sparring.playing.rollout import Arena, Draw, Rollout, Trajectory, roll

@@ -12,7 +12,7 @@ import typer
 
 from sparring.errors import InputError, SparringError
 from sparring.reporting.wording import aligned
-from sparring.storage.strict_json import to_json
+from sparring.storage.formats import to_json
 
 _ABOUT_OUTPUT = {"as_json", "style"}
 _ASSIGNMENTS = {"overrides", "game_args"}

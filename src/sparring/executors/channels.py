@@ -41,9 +41,8 @@ class ChannelWorker:
         self._report, self._ticket = report, -1
         self._first_message = _first_message(spec)
         self._jobs: SimpleQueue[Any] = SimpleQueue()
-        self.thread = threading.Thread(
-            target=self._run, args=[open_channel], name="sparring-reader", daemon=True
-        )
+        self._open_channel = open_channel
+        self.thread = threading.Thread(target=self._read, name="sparring-reader", daemon=True)
         self.thread.start()
 
     def send(self, ticket: int, job: Any) -> None:
@@ -55,10 +54,10 @@ class ChannelWorker:
         if self._channel is not None:
             self._channel.kill()
 
-    def _run(self, open_channel: Callable[[], Channel]) -> None:
+    def _read(self) -> None:
         writer = threading.Thread(target=self._write, name="sparring-writer", daemon=True)
         try:
-            self._channel = open_channel()
+            self._channel = self._open_channel()
             if self.killed:  # That came while there was no channel yet.
                 self._channel.kill()
             writer.start()

@@ -63,15 +63,13 @@ class Pool:
         job_timeout: float | None = None,
         startup: float = 180.0,
     ) -> None:
-        if (
-            min(size, attempts) < 1
-            or min(silence, startup, math.inf if job_timeout is None else job_timeout) <= 0
-        ):
+        shortest = min(silence, startup, math.inf if job_timeout is None else job_timeout)
+        if min(size, attempts) < 1 or shortest <= 0:
             raise InputError(f"The pool '{name}' needs a worker, an attempt, and time limits above 0.")
         self.name = name
         self._executor, self._attempts = executor, attempts
         self._timeouts = Timeouts(silence, startup, job_timeout)
-        self._interval = min(1.0, silence / 8, startup / 8, (job_timeout or math.inf) / 8)
+        self._interval = min(1.0, shortest / 8)
         self._spec = WorkerSpec(factory, resources, gather_sources(code), heartbeat=min(1.0, silence / 8))
         self._inbox, self._tickets = Inbox(), itertools.count()
         self._urgent: OrderedDict[Hashable, Submission] = OrderedDict()

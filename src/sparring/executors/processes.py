@@ -47,9 +47,7 @@ class Processes:
         if listed is None:
             command = ["nvidia-smi", "--query-gpu=uuid", "--format=csv,noheader"]
             try:
-                listed = subprocess.run(
-                    command, capture_output=True, text=True, timeout=30, check=True
-                ).stdout
+                listed = subprocess.check_output(command, stderr=subprocess.DEVNULL, text=True, timeout=30)
             except (OSError, subprocess.SubprocessError):
                 return []
         return [device for device in listed.replace(",", " ").split() if device != "-1"]

@@ -26,9 +26,8 @@ class Actors:
         self._relay = ray.remote(max_concurrency=2, max_restarts=0, max_task_retries=0)(SparringWorker)
 
     def start(self, spec: WorkerSpec, report: Report) -> Worker:
-        return self._workers.start(
-            partial(_ActorChannel, self._ray, self._relay, spec.resources), spec, report
-        )
+        open_channel = partial(_ActorChannel, self._ray, self._relay, spec.resources)
+        return self._workers.start(open_channel, spec, report)
 
     def close(self) -> None:
         self._workers.close()

@@ -102,6 +102,7 @@ def submit(array: Array[Share], work: Work[Share], cluster: Cluster, folder: Pat
     log = ["--output", str(flags["output"])] if "output" in flags else []
     # Not every cluster hides the other cores from a job, and JAX may start as soon as the job is read.
     threads = f'export {THREADS_VARIABLE}="${{{THREADS_VARIABLE}:-{cluster.cpus_per_task}}}"'
+    requeue = _REQUEUE.format(code=_OUT_OF_TIME, requeues=cluster.requeues, folder=shlex.quote(str(folder)))
     executor = submitit.SlurmExecutor(folder)
     executor.update_parameters(
         job_name=array.name,
@@ -112,9 +113,7 @@ def submit(array: Array[Share], work: Work[Share], cluster: Cluster, folder: Pat
         wckey=None,
         setup=[*cluster.setup, threads, "set +e"],
         srun_args=[f"--cpus-per-task={cluster.cpus_per_task}", "--kill-on-bad-exit=0", "--wait=0", *log],
-        teardown=[
-            _REQUEUE.format(code=_OUT_OF_TIME, requeues=cluster.requeues, folder=shlex.quote(str(folder)))
-        ],
+        teardown=[requeue],
     )
     try:
         jobs = executor.submit_array([_Job(work, shares, folder) for shares in array.jobs])
@@ -129,9 +128,8 @@ def queued(names: Iterable[str]) -> set[tuple[str, int]]:
     """Return the jobs of these arrays that wait or run, each as its array's name and its number there."""
     found = set()
     for some in pieces(sorted(names), 500):
-        listing = _ask(
-            "squeue", "--all", "--noheader", "--array", "--format=%j %K", f"--name={','.join(some)}"
-        )
+        selection = f"--name={','.join(some)}"
+        listing = _ask("squeue", "--all", "--noheader", "--array", "--format=%j %K", selection)
         for name, number in re.findall(r"^(\S+) (\S+)$", listing, re.MULTILINE):
             found.add((name, int(number) if number.isdecimal() else 0))  # A lone job is no array.
     return found

@@ -28,9 +28,8 @@ def update(
     if len({player for team in teams for player in team}) == 1:
         return
     model = PlackettLuce()
-    rated = model.rate(
-        [[model.rating(*skills[player]) for player in team] for team in teams], ranks=list(ranks)
-    )
+    before = [[model.rating(*skills[player]) for player in team] for team in teams]
+    rated = model.rate(before, ranks=list(ranks))
     outcomes = defaultdict(list)
     for team, ratings in zip(teams, rated, strict=True):
         for player, rating in zip(team, ratings, strict=True):

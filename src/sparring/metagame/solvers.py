@@ -87,9 +87,8 @@ def alpha_rank(
     joint = alpha_rank_profiles(payoffs, alpha=alpha, population_size=population_size)
     if joint.ndim == 1:
         return joint
-    return tuple(
-        np.moveaxis(joint, axis, 0).reshape(size, -1).sum(1) for axis, size in enumerate(joint.shape)
-    )
+    own_first = (np.moveaxis(joint, axis, 0) for axis in range(joint.ndim))
+    return tuple(shares.reshape(len(shares), -1).sum(1) for shares in own_first)
 
 
 def alpha_rank_profiles(payoffs: ArrayLike, *, alpha: float = 100.0, population_size: int = 50) -> np.ndarray:
@@ -105,9 +104,7 @@ def alpha_rank_profiles(payoffs: ArrayLike, *, alpha: float = 100.0, population_
     shape = game.shape[1:2] if symmetric else game.shape[1:]
     if not (0 <= alpha < np.inf and population_size >= 1):
         raise InputError("α-rank needs a finite alpha of at least 0 and a population size of at least 1.")
-    gains = (
-        [game[1] - game[0]] if symmetric else [_gains(tensor, player) for player, tensor in enumerate(game)]
-    )
+    gains = [game[1] - game[0]] if symmetric else [_gains(tensor, p) for p, tensor in enumerate(game)]
     moves = [_log_fixation(alpha * gain, population_size) for gain in gains]
     if np.prod(shape) > _MOST_ELIMINATED:
         return _stationary_by_iteration(moves, shape)

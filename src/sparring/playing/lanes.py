@@ -61,6 +61,11 @@ def as_rows(lanes: Array) -> Array:
     return lanes.reshape(lanes.shape[0] * lanes.shape[1], *lanes.shape[2:])
 
 
+def as_decisions(steps: Array) -> Array:
+    """Turn [T, G, L, ...] into [T * G * L, ...]."""
+    return as_rows(as_rows(steps))
+
+
 def as_lanes(rows: Array, games: int) -> Array:
     """Turn [G * L, ...] into [G, L, ...]."""
     return rows.reshape(games, len(rows) // games, *rows.shape[1:])

@@ -14,12 +14,14 @@ from jax import Array
 from jaxtyping import Float, Int
 
 from sparring import plugins
+from sparring.errors import InputError
 from sparring.prediction.memories import Memory, choose_recall
-from sparring.prediction.plugged import Plugged
 from sparring.prediction.rules import RULES, Directions, Rule, Transition, contract, stored
 from sparring.prediction.settings import Prediction
 from sparring.prediction.step_sizes import STEP_SIZES, Sums
 from sparring.prediction.tables import Numbers, Tables
+
+_SCALARS = ("reward", "gamma", "rho", "lambda_")
 
 
 class Weights(NamedTuple):
@@ -53,7 +55,7 @@ class Learner:
     @classmethod
     def of(cls, setting: Prediction) -> Self:
         rule = setting.rule
-        own = rule.function and Plugged(rule.function, plugins.load_factory(rule.function))
+        own = rule.function and UsersRule(rule.function, plugins.load_factory(rule.function))
         return cls(
             kind=rule.kind,
             rule=own or RULES[rule.kind],
@@ -106,6 +108,33 @@ class Learner:
 
 
 _update = jax.jit(Learner.update, static_argnums=0)  # Only for its shapes, which JAX then remembers.
+
+
+@dataclass(frozen=True)
+class UsersRule:
+    """This rule maps the user's function, written for one transition, over transitions, runs and settings."""
+
+    reference: str
+    function: Rule
+
+    def __call__(self, t: Transition, w: Array, h: Array, **numbers: Array) -> Directions:
+        batch = jnp.broadcast_shapes(t.x.shape, w.shape)[1:]
+
+        def flatten(array: Any) -> Array:
+            return jnp.broadcast_to(array, (len(array), *batch)).reshape(len(array), -1)
+
+        t = t._replace(lambda_=t.lambda_ * jnp.ones_like(t.rho))
+        primary, secondary = jax.vmap(self._one, 1, 1)(*jax.tree.map(flatten, (t, w, h, numbers)))
+        return primary.reshape(-1, *batch), secondary.reshape(-1, *batch)
+
+    def _one(self, t: Transition, w: Array, h: Array, numbers: dict[str, Array]) -> Directions:
+        t = t._replace(**{name: getattr(t, name)[0] for name in _SCALARS})
+        with plugins.user_code(f"{self.reference}, called as f(t, w, h, **args),"):
+            result = self.function(t, w, h, **{name: value[0] for name, value in numbers.items()})
+        parts = result if isinstance(result, tuple | list) else ()
+        if [getattr(part, "shape", None) for part in parts] != [w.shape, h.shape]:
+            raise InputError(f"{self.reference} should return two directions, each of the shape of w.")
+        return parts[0], parts[1]
 
 
 def secondary(state: State, tables: Tables) -> Float[Array, "F 1 R S"]:

@@ -64,9 +64,8 @@ def read_agent(name: str) -> dict[str, Any]:
     for known, (rule, step_size) in _AGENTS.items():
         if known.lower() == name.lower():
             return {"rule.kind": rule, "step_size.kind": step_size}
-    choices = (
-        f"Choose from {', '.join(_RULES)} and LSTD, with a suffix from {', '.join([*_SUFFIXES][1:])} or none."
-    )
+    suffixes = ", ".join(filter(None, _SUFFIXES))
+    choices = f"Choose from {', '.join(_RULES)} and LSTD, with a suffix from {suffixes} or none."
     raise InputError(f"there is no agent '{name}'. {_nearest(name, _AGENTS, 0.6) or choices}")
 
 

@@ -100,10 +100,9 @@ def tdc_plus_plus(t: Transition, w: Array, h: Array, beta: Array) -> Directions:
 def htd(t: Transition, w: Array, h: Array) -> Directions:
     """Hybrid TD(λ) has a correction that vanishes on-policy (White and White 2016)."""
     plain = t.delta(w) * t.trace
-    return (
-        plain + dot(h, t.trace - t.behaviour_trace) * t.change,
-        plain - dot(h, t.behaviour_trace) * t.change,
-    )
+    primary = plain + dot(h, t.trace - t.behaviour_trace) * t.change
+    secondary = plain - dot(h, t.behaviour_trace) * t.change
+    return primary, secondary
 
 
 def vtrace(t: Transition, w: Array, h: Array) -> Directions:

@@ -19,9 +19,8 @@ from sparring.prediction.experience import experience, transitions_per_update
 from sparring.prediction.learner import Learner
 from sparring.prediction.loop import compiled_advance
 from sparring.prediction.model import Problem
-from sparring.prediction.parts import even_parts
 from sparring.prediction.problems import make_problems
-from sparring.prediction.settings import ERRORS, Prediction
+from sparring.prediction.settings import ERRORS, Prediction, even_parts
 from sparring.prediction.tables import tabulate_runs, tabulate_settings
 
 _MAX_WIDTH = 2**24

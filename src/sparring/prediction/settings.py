@@ -1,9 +1,10 @@
 """One setting of a prediction experiment. Importing it does not import JAX."""
 
 import json
-from collections.abc import Hashable
+import math
+from collections.abc import Hashable, Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self, TypeVar, get_args
 
 from pydantic import AfterValidator, Field, SerializerFunctionWrapHandler, model_serializer, model_validator
 
@@ -11,6 +12,7 @@ from sparring import plugins
 from sparring.prediction.choices import ProblemChoice, RuleChoice, StepSizeChoice
 from sparring.settings import Count, NonNegative, Settings, Whole
 
+T = TypeVar("T")
 Measure = Literal[
     "rmspbe",
     "rmsve",
@@ -139,3 +141,9 @@ class Prediction(Settings):
             (self.step_size.kind, self.replay, self.capacity, self.batch),
             (self.steps, self.record_every, self.measures),
         )
+
+
+def even_parts(items: Sequence[T], most: int) -> list[Sequence[T]]:
+    """Cut settings or seeds into the fewest parts, alike but for the last, so that few shapes compile."""
+    size = math.ceil(len(items) / math.ceil(len(items) / max(1, most)))
+    return [items[start : start + size] for start in range(0, len(items), size)]

@@ -80,9 +80,8 @@ def _outcomes(problem: Problem) -> Float[np.ndarray, "2F+3 O"]:
     outcomes = problem.outcomes
     features = np.pad(problem.features, ((0, 1), (0, 0))).T
     gamma = problem.gamma * (outcomes.next_state < len(problem.features))
-    return np.vstack(
-        [features[:, outcomes.state], features[:, outcomes.next_state], outcomes.reward, gamma, outcomes.rho]
-    )
+    x, next_x = features[:, outcomes.state], features[:, outcomes.next_state]
+    return np.vstack([x, next_x, outcomes.reward, gamma, outcomes.rho])
 
 
 def _initial_weights(problem: Problem) -> Float[np.ndarray, "F"]:

@@ -47,12 +47,7 @@ class Checkpoint:
         }
 
     def part(self, learner: str, part: str) -> dict[str, np.ndarray]:
-        prefix = f"{learner}/{part}/"
-        return {
-            name.removeprefix(prefix): array
-            for name, array in self.tensors.items()
-            if name.startswith(prefix)
-        }
+        return _under(f"{learner}/{part}/", self.tensors)
 
     def learner(self, name: str) -> StoredPolicy:
         """Return a learner's current weights."""
@@ -78,22 +73,21 @@ class Checkpoint:
         """Hash every learner's weights. With one learner, the result is the hash of that policy."""
         if len(self.state.learners) == 1:
             return tensors.digest(self.part(next(iter(self.state.learners)), "policy"))
-        return tensors.digest(
-            {name: array for name, array in self.tensors.items() if name.split("/")[1] == "policy"}
-        )
+        weights = {name: array for name, array in self.tensors.items() if name.split("/")[1] == "policy"}
+        return tensors.digest(weights)
 
 
 def policy_sha256(policy: StoredPolicy) -> str:
     """Hash a policy's weights or, for a mixture, its members' weights and their odds."""
-
-    def member(prefix: str) -> str:
-        names = (name for name in policy.weights if name.startswith(prefix))
-        return tensors.digest({name.removeprefix(prefix): policy.weights[name] for name in names})
-
     if not (mixture := policy.header.mixture):
         return tensors.digest(policy.weights)
-    return _mixture_sha256((member(f"{index}."), each.odds) for index, each in enumerate(mixture))
+    hashes = [tensors.digest(_under(f"{index}.", policy.weights)) for index in range(len(mixture))]
+    return _mixture_sha256(zip(hashes, (member.odds for member in mixture), strict=True))
 
 
 def _mixture_sha256(members: Iterable[tuple[str, Sequence[float]]]) -> str:
     return hashlib.sha256(json.dumps(list(members)).encode()).hexdigest()
+
+
+def _under(prefix: str, arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}

@@ -74,7 +74,7 @@ class RunFolder:
             content = json.loads(file.read_text(encoding="utf-8-sig"))
         except (OSError, ValueError, RecursionError) as error:
             raise DamagedFileError(f"{file} cannot be read: {error}") from error
-        check_format(content if isinstance(content, dict) else {}, KIND, file)
+        check_format(content, KIND, file)
         manifest = _validated(Manifest, content, file)
         _validated(Outline, manifest.experiment, file, "experiment")
         manifest.sha256 = hashlib.sha256(json.dumps(content).encode()).hexdigest()
@@ -132,9 +132,8 @@ class RunFolder:
         if checkpoint is None or checkpoint.state.belongs_to(manifest.sha256):
             return []
         file = self.path / MANIFEST
-        return [
-            Damage(file, f"{file} has changed since the run began, or its checkpoints are another run's.")
-        ]
+        message = f"{file} has changed since the run began, or its checkpoints are another run's."
+        return [Damage(file, message)]
 
     def stage(self, name: str, latest: Checkpoint) -> Checkpoint:
         """Read the checkpoint at the end of a stage, or the latest if the run is still in that stage."""
@@ -191,14 +190,13 @@ class RunFolder:
         return 0
 
     def _without_checkpoints(self, causes: list[str]) -> DamagedFileError:
-        problem = (
-            f"Every checkpoint of {self.path} is damaged. {causes[0]}"
-            if causes
-            else f"The checkpoints in {self.path / 'checkpoints'} are gone."
-        )
-        policies = [*self.numbered("policies").values(), *self.path.glob(ANSWER)]
-        remedy = [f" A new run can start from its policy, with --set start_from={each}" for each in policies]
-        return DamagedFileError(problem + "".join(remedy[-1:]))
+        if causes:
+            message = f"Every checkpoint of {self.path} is damaged. {causes[0]}"
+        else:
+            message = f"The checkpoints in {self.path / 'checkpoints'} are gone."
+        if policies := [*self.numbered("policies").values(), *self.path.glob(ANSWER)]:
+            message += f" A new run can start from its policy, with --set start_from={policies[-1]}"
+        return DamagedFileError(message)
 
 
 def warn_of(found: Iterable[Damage]) -> None:

@@ -20,9 +20,9 @@ from sparring.games.variant import Variant
 from sparring.objects import registry
 from sparring.policies.files import StoredPolicy
 from sparring.policies.names import BOTS, MAX_SIMULATIONS, is_bot_name
-from sparring.runs.best import best_member
 from sparring.runs.folder import RunFolder
 from sparring.runs.migration import with_logged_exploitability
+from sparring.runs.ratings import best_member
 from sparring.runs.records import Member
 from sparring.runs.run import Run
 from sparring.storage import tensors

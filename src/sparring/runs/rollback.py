@@ -22,14 +22,13 @@ def roll_back(folder: RunFolder, state: RunState | None) -> None:
     newer = [file for at, file in folder.numbered("checkpoints").items() if at > steps]
     newer += [file for number, file in folder.numbered("policies").items() if number >= members]
     newer += [file for file in (folder.path / "stages").glob("*.safetensors") if _steps_of(file) > steps]
-    for file in (
-        *(folder.path / name for name in layout.LOGS),
-        *(folder.path / layout.EVENTS).glob("events.*"),
-    ):
+    journals = [folder.path / name for name in layout.LOGS]
+    journals += (folder.path / layout.EVENTS).glob("events.*")
+    for file in filter(Path.is_file, journals):
         name = file.relative_to(folder.path).as_posix()
-        if file.is_file() and name not in logs:
+        if name not in logs:
             newer.append(file)
-        elif file.is_file() and file.stat().st_size > logs[name]:
+        elif file.stat().st_size > logs[name]:
             journal.cut_back(file, logs[name], _place(aside, folder, file))
     for file in newer:
         move(file, _place(aside, folder, file))

@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
@@ -159,17 +159,15 @@ class Run:
 
     def status(self) -> Status:
         """Summarise the run at its last checkpoint."""
-        live, game = is_locked(self.path / layout.LOCK), self.experiment["game"]["name"]
-        name, damage = _as_argument(self.path), [each.message for each in self.damage(thorough=False)]
+        live = is_locked(self.path / layout.LOCK)
+        name, game = _as_argument(self.path), self.experiment["game"]["name"]
+        damage = [each.message for each in self.damage(thorough=False)]
         if self._checkpoint is None:
-            return Status(
-                name, game, "training" if live else "crashed", self.experiment["steps"], damage=damage
-            )
+            budget = self.experiment["steps"]
+            return Status(name, game, "training" if live else "crashed", budget, damage=damage)
         state = self._checkpoint.state
-        position, learners = (
-            state.position,
-            {name: _learner_status(each) for name, each in state.learners.items()},
-        )
+        position = state.position
+        learners = {name: _learner_status(each) for name, each in state.learners.items()}
         first = next(iter(learners.values()))
         return Status(
             run=name,
@@ -217,10 +215,9 @@ class Run:
 
     def member(self, number: int) -> Member:
         """Give the frozen policy of this number. A negative number counts from the newest."""
-        if not -len(self.members) <= number < len(self.members):
-            raise InputError(
-                f"{self.path} has no member {number}. Its members are 0 to {len(self.members) - 1}."
-            )
+        count = len(self.members)
+        if not -count <= number < count:
+            raise InputError(f"{self.path} has no member {number}. Its members are 0 to {count - 1}.")
         return self.members[number]
 
     @cached_property
@@ -243,15 +240,8 @@ def _resting_state(position: Position) -> Literal["stopped", "crashed", "finishe
 
 
 def _learner_status(record: LearnerRecord) -> LearnerStatus:
+    status = LearnerStatus(record.steps, record.games, record.elo, skill=record.skill)
     if record.standing is None:
-        return LearnerStatus(record.steps, record.games, record.elo, skill=record.skill)
-    rating = record.standing.rating
-    return LearnerStatus(
-        record.steps,
-        record.games,
-        record.elo,
-        rating.value,
-        (rating.low, rating.high),
-        record.standing.scores,
-        record.skill,
-    )
+        return status
+    rating, scores = record.standing.rating, record.standing.scores
+    return replace(status, rating=rating.value, rating_interval=(rating.low, rating.high), scores=scores)

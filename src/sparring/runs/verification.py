@@ -26,14 +26,16 @@ def find_damage(
     A search that is not `thorough` finds missing files and checks short logs, and reads no weights.
     """
     found = list(_fixed_files(folder, manifest, thorough))
-    if checkpoint is not None:
-        found += _members(folder, checkpoint.state, thorough)
-        found += _stages(folder, manifest, checkpoint, thorough)
-        for name in dict.fromkeys((*layout.LOGS, *checkpoint.state.logs)):
-            found += log_damage(folder, checkpoint.state, name, thorough) or _lines(folder, name, thorough)
-    if checkpoint is not None and thorough:
+    if checkpoint is None:
+        return found
+    found += _members(folder, checkpoint.state, thorough)
+    found += _stages(folder, manifest, checkpoint, thorough)
+    for name in dict.fromkeys((*layout.LOGS, *checkpoint.state.logs)):
+        found += log_damage(folder, checkpoint.state, name, thorough) or _lines(folder, name, thorough)
+    if thorough:
         found += _older_checkpoints(folder, checkpoint)
-        found += [] if any(each.is_fatal for each in found) else _answer(folder, checkpoint)
+        if not any(each.is_fatal for each in found):
+            found += _answer(folder, checkpoint)
     return found
 
 
@@ -105,9 +107,8 @@ def _older_checkpoints(folder: RunFolder, latest: Checkpoint) -> Iterator[Damage
     position = latest.state.position
     older = [file for steps, file in folder.numbered("checkpoints").items() if steps < position.steps]
     for file in (*older, folder.stage_path(position.stage_name)):
-        if (
-            problem := _read_error(partial(Checkpoint.read, file))
-        ) and file.exists():  # A live run prunes them.
+        problem = _read_error(partial(Checkpoint.read, file))
+        if problem and file.exists():  # A live run prunes them.
             yield Damage(file, f"{problem} The run can do without it, so it can be deleted.")
 
 

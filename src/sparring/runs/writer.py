@@ -1,33 +1,31 @@
 """A run folder has one writer, which makes it, appends to its logs and saves its checkpoints."""
 
+import struct
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
+
+from tensorboardX.proto.event_pb2 import Event, SessionLog
+from tensorboardX.proto.summary_pb2 import Summary
+from tensorboardX.record_writer import masked_crc32c
 
 from sparring.errors import InputError, StorageError
 from sparring.policies.files import StoredPolicy
 from sparring.runs import folder as layout
 from sparring.runs import tables
 from sparring.runs.checkpoints import Checkpoint
-from sparring.runs.events import EventLog
 from sparring.runs.folder import RunFolder
 from sparring.runs.records import Manifest, RunState
 from sparring.runs.rollback import roll_back
-from sparring.storage import journal
 from sparring.storage.atomic import move, remove, require_in_place, sync_folder, write_atomic, writing
-from sparring.storage.formats import FORMAT_VERSION
+from sparring.storage.formats import FORMAT_VERSION, to_json
+from sparring.storage.journal import Journal, checksum_of
 from sparring.storage.lock import Lock, is_locked
-from sparring.storage.strict_json import to_json
 
-_CONTENTS = (
-    *layout.LOGS,
-    layout.EXPERIMENT,
-    layout.ANSWER,
-    *layout.SUBFOLDERS,
-    tables.FOLDER,
-    layout.SET_ASIDE,
-)
+_FOLDERS = (*layout.SUBFOLDERS, tables.FOLDER, layout.SET_ASIDE)
+_CONTENTS = (*layout.LOGS, layout.EXPERIMENT, layout.ANSWER, *_FOLDERS)
 
 
 def require_unused(path: Path) -> None:
@@ -153,12 +151,37 @@ class Writer:
         for file in list(self.folder.numbered("checkpoints").values())[: -self._keep]:
             remove(file)
 
-    def _open(self, name: str) -> journal.Journal:
+    def _open(self, name: str) -> Journal:
         """The checksum goes on from the recorded one, so that earlier damage stays in evidence."""
         file, length = self.folder.path / name, self._lengths.get(name, 0)
         if name not in self._checksums and file.is_file() and file.stat().st_size == length:
-            return journal.Journal(file, journal.checksum_of(file, length))  # Format 1 recorded none.
-        return journal.Journal(file, self._checksums.get(name, 0))
+            return Journal(file, checksum_of(file, length))  # Format 1 recorded none.
+        return Journal(file, self._checksums.get(name, 0))
+
+
+class EventLog:
+    """An event log is a new file for TensorBoard, which takes over from the earlier ones after `steps`.
+
+    It is written without a background thread, so that a checkpoint knows its length.
+    """
+
+    def __init__(self, folder: Path, steps: int) -> None:
+        self.journal = Journal(folder / f"events.out.tfevents.{time.time():.6f}.sparring")
+        self.close = self.journal.close
+        self._write(Event(file_version="brain.Event:2"))
+        # A TensorBoard that is already open drops what it has read from this step on.
+        self._write(Event(step=steps + 1, session_log=SessionLog(status=SessionLog.START)))
+
+    def add(self, steps: int, scalars: Mapping[str, float]) -> None:
+        values = [Summary.Value(tag=tag, simple_value=value) for tag, value in scalars.items()]
+        self._write(Event(step=steps, summary=Summary(value=values)))
+
+    def _write(self, event: Event) -> None:
+        event.wall_time = time.time()
+        data = event.SerializeToString()
+        length = struct.pack("<Q", len(data))
+        record = b"".join(part + struct.pack("<I", masked_crc32c(part)) for part in (length, data))
+        self.journal.append(record)
 
 
 def _line(row: Mapping[str, Any]) -> bytes:
@@ -167,5 +190,6 @@ def _line(row: Mapping[str, Any]) -> bytes:
 
 def _discard_attempt(path: Path) -> None:
     """Empty a folder that never became a run. The mark goes last, so that this can be interrupted too."""
-    for name in (*_CONTENTS, layout.PENDING) if (path / layout.PENDING).exists() else ():
-        remove(path / name)
+    if (path / layout.PENDING).exists():
+        for name in (*_CONTENTS, layout.PENDING):
+            remove(path / name)

@@ -1,5 +1,7 @@
-"""Every file states its format's version, and this module checks that this release can read it."""
+"""Every file states the version of its format, and any JSON in it is what every parser accepts."""
 
+import dataclasses
+import json
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -21,3 +23,9 @@ def check_format(header: Mapping[str, Any], kind: str, path: Path | str) -> None
             f"{path} has format {version}, from a newer Sparring; this one reads up to format "
             f"{FORMAT_VERSION}. Upgrade Sparring to open it."
         )
+
+
+def to_json(data: Any, *, indent: int | None = None) -> str:
+    """Return the JSON of plain data and dataclasses. The standard has no NaN or Infinity, so each is null."""
+    finite = json.loads(json.dumps(data, default=dataclasses.asdict), parse_constant=lambda _: None)
+    return json.dumps(finite, indent=indent, separators=None if indent else (",", ":"))

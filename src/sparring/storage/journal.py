@@ -113,9 +113,10 @@ def read_lines(
         return
     damaged = 0
     with file:
-        for line in (line for line in (_sample(file) if sampled else file) if line.endswith(b"\n")):
+        for line in _sample(file) if sampled else file:
             try:
-                yield parse(line)
+                if line.endswith(b"\n"):
+                    yield parse(line)
             except (ValueError, RecursionError, OverflowError):
                 damaged += 1
     if damaged:

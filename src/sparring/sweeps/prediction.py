@@ -15,8 +15,7 @@ from sparring.experiments.sources import Origin
 from sparring.experiments.trust import require_allowed
 from sparring.experiments.validation import validate
 from sparring.prediction.choices import ProblemChoice
-from sparring.prediction.parts import even_parts
-from sparring.prediction.settings import MEASURES, Prediction
+from sparring.prediction.settings import MEASURES, Prediction, even_parts
 from sparring.sweeps.curves import Chunk, Series
 from sparring.sweeps.defaults import with_defaults
 from sparring.sweeps.history import History

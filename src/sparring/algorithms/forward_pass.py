@@ -1,4 +1,4 @@
-"""Running the learner's networks over stored decisions again, so that gradients can flow."""
+"""The learner's networks run over stored decisions again, so that gradients can flow."""
 
 import jax
 import jax.numpy as jnp
@@ -9,27 +9,20 @@ from sparring.algorithms.algorithm import Plan
 from sparring.algorithms.minibatches import Batch, Samples
 from sparring.games.compiled import select
 from sparring.games.spec import GameSpec
-from sparring.playing.lanes import as_lanes, as_rows, to_seats
+from sparring.playing.lanes import as_decisions, as_lanes, as_rows, to_seats
 from sparring.policies.messages import deliver
 from sparring.policies.network import Network, Networks
 
 
-def as_decisions(x: Array) -> Array:
-    """[T, G, L, ...] as [N, ...]."""
-    return as_rows(as_rows(x))
-
-
-def reappraise(
+def forward_pass(
     plan: Plan, networks: Networks, batch: Batch
 ) -> dict[str, tuple[Float[Array, "N _"], Float[Array, "N"]]]:
-    """Logits and values for the decisions of each role."""
-    observations = {
-        role: as_decisions(samples.decisions.observation) for role, samples in batch.samples.items()
-    }
+    """Return the logits and values for the decisions of each role."""
+    observations = {role: as_decisions(each.decisions.observation) for role, each in batch.samples.items()}
     features = {role: networks[role].perceive(observation) for role, observation in observations.items()}
-    if batch.surroundings.message is not None:
-        features = _converse(plan, networks, batch, features)
-    state = None if batch.surroundings.global_state is None else as_rows(batch.surroundings.global_state)
+    if batch.shared.message is not None:
+        features = _exchange_messages(plan, networks, batch, features)
+    state = None if batch.shared.global_state is None else as_rows(batch.shared.global_state)
 
     def heads(role: str, samples: Samples) -> tuple[Array, Array]:
         memory = _unroll(plan.spec, networks[role], samples, features[role])
@@ -38,9 +31,11 @@ def reappraise(
     return {role: heads(role, samples) for role, samples in batch.samples.items()}
 
 
-def _converse(plan: Plan, networks: Networks, batch: Batch, features: dict[str, Array]) -> dict[str, Array]:
-    """The messages of the trained roles are spoken again. All others stand as they were stored."""
-    _, heard, stored = batch.surroundings
+def _exchange_messages(
+    plan: Plan, networks: Networks, batch: Batch, features: dict[str, Array]
+) -> dict[str, Array]:
+    """The messages of the trained roles are computed again. All others stand as they were stored."""
+    _, heard, stored = batch.shared
     network = next(iter(networks.values()))
     assert heard is not None
     assert stored is not None
@@ -61,7 +56,7 @@ def _converse(plan: Plan, networks: Networks, batch: Batch, features: dict[str, 
 def _unroll(
     spec: GameSpec, network: Network, samples: Samples, features: Float[Array, "N F"]
 ) -> Float[Array, "N M"]:
-    """The memory after each decision, threaded through each seat's own decisions."""
+    """Return the memory after each decision, threaded through each seat's own decisions."""
     gru = network.gru
     if gru is None:
         return features[:, :0]
@@ -69,9 +64,8 @@ def _unroll(
     stored = samples.decisions.memory[..., : network.memory_size]
     # Seats that take turns share a lane, so each needs a cell of its own to wait in.
     cells = spec.num_seats if spec.turn_based else 1
-    in_cell = samples.own[..., None] & (
-        samples.seat[..., None] % cells == jnp.arange(cells)[None, None, None]
-    )
+    is_its_cell = samples.seat[..., None] % cells == jnp.arange(cells)[None, None, None]
+    in_cell = samples.own[..., None] & is_its_cell
 
     def step(waiting: Float[Array, "G*L cells M"], now: tuple[Array, ...]) -> tuple[Array, Array]:
         drive, stored, restart, in_cell = now
