@@ -10,7 +10,7 @@ from sparring.policies.weights import Tensors
 from sparring.training.config.setup import Setup
 from sparring.training.jobs.tasks import Task, done
 from sparring.training.learner import Learner, Update
-from sparring.training.population import Population
+from sparring.training.population import PolicyId, Population
 from sparring.training.schemes.matchmakers import Vector
 
 
@@ -47,7 +47,7 @@ class Oracle(Learner):
     def _improve(self, opponents: list[Vector], progress: float, random: np.random.Generator) -> Task[Update]:
         self.shares = (shares,) = opponents
         tree, rate = self._tree, self._rate
-        mixed = [self._population.strategies(tree, each) for each in np.flatnonzero(shares)]
+        mixed = [self._population.strategies(tree, PolicyId(int(i))) for i in np.flatnonzero(shares)]
         own, utilities = self._layout.strategies(self._weights), []
         for seat in self._seats:
             profile = [values.mix(tree, 1 - seat, [each[1 - seat] for each in mixed], shares[shares > 0])] * 2
