@@ -165,10 +165,8 @@ def _print_status(found: SweepStatus) -> None:
             print(f"  job {number}: {counted(job.runs, 'run')} of {settings}")
     others = {"of them diverged": found.diverged, "failed": found.failed, "queued": found.queued}
     states = "".join(f", {count:,} {state}" for state, count in others.items() if count)
-    print(
-        f"{counted(found.settings, 'setting')}, {counted(found.runs, 'run')}: "
-        f"{found.finished:,} finished{states}. New in this launch: {found.launched:,}."
-    )
+    size = f"{counted(found.settings, 'setting')}, {counted(found.runs, 'run')}"
+    print(f"{size}: {found.finished:,} finished{states}. New in this launch: {found.launched:,}.")
 
 
 def _print_results(found: list[Result], style: str, by: str, best: bool) -> None:

@@ -53,10 +53,8 @@ class Animation:
         # With one palette, nothing flickers, and a frame stores only what has changed.
         sheet = np.vstack([np.asarray(frame) for frame in self._frames(samples, captions)])
         palette = Image.fromarray(sheet).quantize(255, Image.Quantize.FASTOCTREE)
-        frames = (
-            frame.quantize(palette=palette, dither=Image.Dither.NONE)
-            for frame in self._frames(range(count), captions)
-        )
+        drawn = self._frames(range(count), captions)
+        frames = (frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in drawn)
         seconds = np.full(count, 1 / fps)
         seconds[[0, -1]] = np.maximum(1 / fps, [_FIRST_SECONDS, _LAST_SECONDS])
         durations, file = (np.round(seconds * 100) * 10).astype(int).tolist(), io.BytesIO()

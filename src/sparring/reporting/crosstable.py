@@ -1,12 +1,12 @@
 """Who beats whom in a run, at a size that can be drawn: in a large population, similar members are pooled."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import count
 
 import numpy as np
 
+from sparring.grouping import group_by_key
 from sparring.metagame.payoffs import EXACT
 from sparring.runs.ratings import rating_name
 from sparring.runs.records import Member, Pairing
@@ -49,9 +49,7 @@ class Crosstable:
 
 def grouped(members: Iterable[Member], side: int, *, by_learner: bool = True) -> list[Group]:
     """Group the members lineage by lineage, oldest first. No group mixes an agent with its exploiter."""
-    lineages = defaultdict(list)
-    for member in members:
-        lineages[member.learner if by_learner else ""].append(member)
+    lineages = group_by_key((member.learner if by_learner else "", member) for member in members)
     lengths, most = np.array([len(each) for each in lineages.values()]), max(_MOST_GROUPS, len(lineages))
     size = next(size for size in count(1) if np.ceil(lengths / size).sum() <= most)
     return [
@@ -63,10 +61,9 @@ def grouped(members: Iterable[Member], side: int, *, by_learner: bool = True) ->
 
 def by_side(run: Run) -> dict[int, list[Group]]:
     """Group each side's members. In PSRO a side's learners extend one lineage, except for DCH's levels."""
-    scheme, sides = run.experiment["scheme"], defaultdict(list)
+    scheme = run.experiment["scheme"]
     by_learner = "solver" not in scheme or scheme["kind"] == "dch"
-    for member in run.members:
-        sides[member.side].append(member)
+    sides = group_by_key((member.side, member) for member in run.members)
     return {side: grouped(sides[side], side, by_learner=by_learner) for side in sorted(sides)}
 
 
@@ -75,9 +72,8 @@ def from_payoffs(run: Run) -> Crosstable:
     table, sides = run.payoffs(), list(by_side(run).values())
     rows, columns = (_membership(groups, len(run.members)) for groups in (sides[0], sides[-1]))
     known = table.games != 0
-    total, entries_known, games = (
-        rows @ entries @ columns.T for entries in (np.where(known, table.mean, 0.0), known, table.games)
-    )
+    by_member = np.where(known, table.mean, 0.0), known, table.games
+    total, entries_known, games = (rows @ entries @ columns.T for entries in by_member)
     return Crosstable(sides[0], sides[-1], [], _ratio(total, entries_known), np.maximum(games, EXACT))
 
 
@@ -93,11 +89,8 @@ def from_pairings(members: Sequence[Member], pairings: Sequence[Pairing]) -> Cro
     rivals = [m for m in members if m.rated and (m.side == away or rating_name(m.number, away) in met)]
     columns = grouped(rivals, away)
     bots = [name for name in met if name.endswith(f"/{away}") and not _is_member(name)]
-    points, games = tally(
-        pairings,
-        [group.rating_names for group in rows],
-        [*(group.rating_names for group in columns), *([bot] for bot in bots)],
-    )
+    opponents = [group.rating_names for group in columns] + [[bot] for bot in bots]
+    points, games = tally(pairings, [group.rating_names for group in rows], opponents)
     return Crosstable(rows, columns, [bot.rpartition("/")[0] for bot in bots], _ratio(points, games), games)
 
 
@@ -105,9 +98,8 @@ def tally(
     pairings: Iterable[Pairing], rows: Sequence[Sequence[str]], columns: Sequence[Sequence[str]]
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the points and the games of each row's players against each column's."""
-    row_of, column_of = (
-        {name: i for i, names in enumerate(axis) for name in names} for axis in (rows, columns)
-    )
+    row_of = {name: row for row, names in enumerate(rows) for name in names}
+    column_of = {name: column for column, names in enumerate(columns) for name in names}
     entries = [
         (row_of[player] * len(columns) + column_of[opponent], won, games)
         for first, second, points, games in pairings

@@ -29,9 +29,8 @@ def history(results: Crosstable, fit: bradley_terry.Fit, spread: float) -> list[
     frozen = [np.array([group.members[-1].steps for group in axis]) for axis in axes]
     times = [int(steps) for steps in np.union1d(*frozen) if steps >= max(1, *map(min, frozen))]
     times = times[:: -max(1, -(-len(times) // _MOST_TIMES))][::-1]
-    return [
-        (steps, _solved(scores, axes, [np.flatnonzero(each <= steps) for each in frozen])) for steps in times
-    ]
+    present = {steps: [np.flatnonzero(each <= steps) for each in frozen] for steps in times}
+    return [(steps, _solved(scores, axes, present[steps])) for steps in times]
 
 
 def _estimated_scores(results: Crosstable, fit: bradley_terry.Fit, spread: float) -> np.ndarray:
@@ -39,10 +38,8 @@ def _estimated_scores(results: Crosstable, fit: bradley_terry.Fit, spread: float
 
     Among equal players, the noise in the games makes rings, whose equilibrium would look like cycling.
     """
-    rows, columns = (
-        [fmean(map(fit.rating, group.rating_names)) for group in axis]
-        for axis in (results.rows, results.columns)
-    )
+    rows = [fmean(map(fit.rating, group.rating_names)) for group in results.rows]
+    columns = [fmean(map(fit.rating, group.rating_names)) for group in results.columns]
     predicted = np.array([[elo.expected_score(row, column) for column in columns] for row in rows])
     played, games = results.mean[:, : len(columns)], results.games[:, : len(columns)]
     is_refuted = np.abs(played - predicted) * np.sqrt(games) > _ERRORS * spread

@@ -23,10 +23,8 @@ class ProgressDisplay:
 
     def __init__(self, title: str) -> None:
         self._title, self._began, self._shown_at = title, time.monotonic(), -float("inf")
-        console = Console(stderr=True)
-        self._live = (
-            Live(console=console, auto_refresh=False, redirect_stdout=False) if console.is_terminal else None
-        )
+        live = Live(console=Console(stderr=True), auto_refresh=False, redirect_stdout=False)
+        self._live = live if live.console.is_terminal else None
 
     def __enter__(self) -> Self:
         print(self._title, file=sys.stderr, flush=True)

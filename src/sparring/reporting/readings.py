@@ -93,9 +93,8 @@ class Readings:
     @cached_property
     def exploitabilities(self) -> list[tuple[int, float]]:
         """Return each exploitability, with the step at which it was measured."""
-        return [
-            (each.steps, each.exploitability) for each in self.evaluations if each.exploitability is not None
-        ]
+        points = ((each.steps, each.exploitability) for each in self.evaluations)
+        return [(steps, value) for steps, value in points if value is not None]
 
     @property
     def exploitability(self) -> float | None:
@@ -162,10 +161,9 @@ class Readings:
 
     def evaluated(self, learner: str, key: str) -> list[tuple[int, Any]]:
         """Return the steps and the value at each evaluation that has this entry for the learner."""
-        found = (
-            (each.steps, each.learners[learner]) for each in self.evaluations if learner in each.learners
-        )
-        return [(steps, value) for steps, entry in found if (value := getattr(entry, key)) not in (None, {})]
+        found = ((each.steps, each.learners.get(learner)) for each in self.evaluations)
+        values = ((steps, getattr(entry, key)) for steps, entry in found if entry is not None)
+        return [(steps, value) for steps, value in values if value not in (None, {})]
 
 
 def mean_by_games(rows: Iterable[Row], key: str) -> tuple[float, int]:

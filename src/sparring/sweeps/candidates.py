@@ -13,6 +13,7 @@ import numpy as np
 
 from sparring.errors import InputError, suggest
 from sparring.experiments.documents import dotted, parse_assignment
+from sparring.grouping import group_by_key
 from sparring.sweeps.curves import Chunk, read_chunk, read_summary, read_summary_once
 from sparring.sweeps.folder import SettingFolder, StoredRuns, SweepFolder, setting_folders
 from sparring.sweeps.setting import Plan, Setting
@@ -103,19 +104,14 @@ def read_candidates(
     for file in (file for runs in stored.values() for file in runs.damaged if not repeatedly):
         logger.warning("%s is damaged, and left out. Launch the sweep again to redo its runs.", file)
     plans = sorted((plan for sweep in sweeps for plan in sweep.plans()), key=lambda plan: -plan.launched)
-    groups = by_group(
-        Candidate(
-            plan,
-            setting,
-            setting.parameters,
-            asked,
-            None if as_launched or not asked else _fault(setting),
-            folders.get(setting.id) or SettingFolder([sweeps[0].path / plan.path_of(setting)]),
-            stored[setting.id],
-        )
-        for plan, setting, asked in _settings(plans)
-        if asked or setting.id in folders
-    )
+    found = []
+    for plan, setting, asked in _settings(plans):
+        if asked or setting.id in folders:
+            fault = _fault(setting) if asked and not as_launched else None
+            folder = folders.get(setting.id) or SettingFolder([sweeps[0].path / plan.path_of(setting)])
+            runs = stored[setting.id]
+            found.append(Candidate(plan, setting, setting.parameters, asked, fault, folder, runs))
+    groups = by_group(found)
     return [each for group in sorted(groups) for each in _told_apart(groups[group])]
 
 
@@ -142,10 +138,7 @@ def filtered(candidates: Sequence[Candidate], conditions: Sequence[str]) -> list
 
 
 def by_group(candidates: Iterable[Candidate]) -> dict[tuple[str, str], list[Candidate]]:
-    groups = defaultdict(list)
-    for candidate in candidates:
-        groups[candidate.group].append(candidate)
-    return dict(groups)
+    return group_by_key((each.group, each) for each in candidates)
 
 
 def _fault(setting: Setting) -> str | None:
@@ -172,12 +165,9 @@ def _told_apart(candidates: list[Candidate]) -> list[Candidate]:
     now = [each for each, candidate in zip(flat, candidates, strict=True) if candidate.asked]
     keys = dict.fromkeys(key for each in flat for key in each)
     changed = [key for key in keys if _varies(key, flat) and not _varies(key, now)]
-    return [
-        replace(
-            candidate, parameters=candidate.parameters | {key: each[key] for key in changed if key in each}
-        )
-        for candidate, each in zip(candidates, flat, strict=True)
-    ]
+    added = ({key: each[key] for key in changed if key in each} for each in flat)
+    pairs = zip(candidates, added, strict=True)
+    return [replace(candidate, parameters=candidate.parameters | more) for candidate, more in pairs]
 
 
 def _varies(key: str, settings: list[dict[str, Any]]) -> bool:

@@ -6,7 +6,6 @@ a file or sweeping one more key repeats nothing.
 
 import json
 import time
-from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -17,6 +16,7 @@ import numpy as np
 from pydantic import BaseModel, ValidationError
 
 from sparring.errors import InputError
+from sparring.grouping import group_by_key
 from sparring.storage.atomic import write_atomic, writing
 from sparring.storage.formats import FORMAT_VERSION, check_format
 from sparring.storage.tensors import DamagedFileError
@@ -191,11 +191,10 @@ class SweepFolder:
 
 def setting_folders(*sweeps: SweepFolder) -> dict[str, SettingFolder]:
     """Return the folder of each setting that has one in any of these sweeps, by the setting's id."""
-    found = defaultdict(list)
-    for sweep in sweeps:
-        for path in sorted(sweep.path.glob(f"*/*/*-{'[0-9a-f]' * ID_LENGTH}")):
-            found[path.name[-ID_LENGTH:]].append(path)
-    return {setting: SettingFolder(paths) for setting, paths in found.items()}
+    pattern = f"*/*/*-{'[0-9a-f]' * ID_LENGTH}"
+    paths = (path for sweep in sweeps for path in sorted(sweep.path.glob(pattern)))
+    by_id = group_by_key((path.name[-ID_LENGTH:], path) for path in paths)
+    return {setting: SettingFolder(found) for setting, found in by_id.items()}
 
 
 def make_folder(path: Path) -> None:

@@ -15,6 +15,7 @@ from sparring.executors.shipping import gather_sources
 from sparring.experiments import meta_parameters
 from sparring.experiments.documents import read_document
 from sparring.games.spec import GameSpec
+from sparring.grouping import group_by_key
 from sparring.policies.files import StoredPolicy
 from sparring.prediction.settings import Prediction
 from sparring.runs import migration
@@ -38,17 +39,11 @@ def upgraded(plan: Plan, folder: Path) -> Plan:
             changes: dict[str, Any] = {"experiment": migration.upgraded(setting.experiment, games[game])}
         else:
             changes = {"misread": _ignored_key(setting, plan)}
-        settings.append(_with_keys_given(setting, release).model_copy(update=changes))
-        restated[setting.subject].append(dict(_restated(setting.experiment, settings[-1].experiment)))
-    return plan.model_copy(
-        update={
-            "settings": [
-                each.model_copy(update={"misread": each.misread or _lost_key(each, file)})
-                for each in settings
-            ],
-            "defaults": {subject: release | _shared(some) for subject, some in restated.items()},
-        }
-    )
+        new = _with_keys_given(setting, release).model_copy(update=changes)
+        settings.append(new.model_copy(update={"misread": new.misread or _lost_key(new, file)}))
+        restated[setting.subject].append(dict(_restated(setting.experiment, new.experiment)))
+    defaults = {subject: release | _shared(some) for subject, some in restated.items()}
+    return plan.model_copy(update={"settings": settings, "defaults": defaults})
 
 
 def with_todays_policy_names(setting: Setting, folder: Path) -> Setting:
@@ -120,9 +115,8 @@ def _with_keys_given(setting: Setting, defaults: Mapping[str, Any]) -> Setting:
 
 def _perhaps_given(section: Mapping[str, Any], defaults: Mapping[str, Any], prefix: str = "") -> Outline:
     """Return the keys whose value is not their default."""
-    inner = {
-        name: _perhaps_given(keys, defaults, start) for name, keys, start in sections_of(section, prefix)
-    }
+    sections = sections_of(section, prefix)
+    inner = {name: _perhaps_given(keys, defaults, start) for name, keys, start in sections}
     return {
         name: inner.get(name)
         for name, value in section.items()
@@ -142,10 +136,8 @@ def _restated(old: Mapping[str, Any], new: Mapping[str, Any], prefix: str = "") 
 
 def _shared(restated: Sequence[dict[str, Any]]) -> dict[str, Any]:
     """Return the values that count as defaults, because no setting has another."""
-    merged = {key: value for each in restated for key, value in each.items()}
-    return {
-        key: value for key, value in merged.items() if all(each.get(key, value) == value for each in restated)
-    }
+    values = group_by_key(pair for each in restated for pair in each.items())
+    return {key: found[-1] for key, found in values.items() if all(each == found[-1] for each in found)}
 
 
 def _file_of(plan: Plan) -> dict[str, Any]:
@@ -184,9 +176,8 @@ def _ignored_key(setting: Setting, plan: Plan) -> str | None:
     """Name a key of a `metaParameters` file that the release showed in its table, and never used."""
     for key, value in setting.parameters.items():
         swept = any(value != end.parameters.get(key) for end in (plan.settings[0], plan.settings[-1]))
-        if fold(key).partition(".")[0] not in Prediction.model_fields and meta_parameters.slip_in(
-            key, swept=swept
-        ):
+        is_known = fold(key).partition(".")[0] in Prediction.model_fields
+        if not is_known and meta_parameters.slip_in(key, swept=swept):
             return f"it was run without the unknown key {key}"
     still = setting.experiment.get("ratio") == 0 and "ratio" not in setting.parameters
     driven = setting.experiment["rule"]["kind"] in meta_parameters.DRIVEN_BY_H

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from sparring import plugins
+from sparring.grouping import group_by_key
 from sparring.sweeps import format_1
 from sparring.sweeps.defaults import Outline, as_section
 from sparring.sweeps.folder import SweepFolder
@@ -54,18 +55,14 @@ class History:
         for name, alike in self._by_outline.items():
             outline = _joined(alike[0].given, setting.given)
             if (key := (name, digest(setting.given))) not in self._indexes:
-                self._indexes[key] = defaultdict(list)
-                for stored in alike:
-                    self._indexes[key][_digest_of(stored, outline)].append(stored)
+                self._indexes[key] = group_by_key((_digest_of(stored, outline), stored) for stored in alike)
             yield from self._indexes[key].get(_digest_of(setting, outline), ())
 
     def _has_same_files(self, stored: Setting, setting: Setting) -> bool:
         if stored.files is not None:
             return stored.file_hashes() == setting.file_hashes()
         assert self._folder is not None
-        launches = (
-            plan.launched for plan in self.plans if any(each.id == stored.id for each in plan.settings)
-        )
+        launches = (plan.launched for plan in self.plans for each in plan.settings if each.id == stored.id)
         return not setting.files or format_1.has_same_files(stored, setting, min(launches), self._folder.path)
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from sparring.errors import InputError, SparringError, StorageError
 from sparring.executors.slurm_cluster import Cluster
+from sparring.grouping import group_by_key
 from sparring.objects.registry import names_object
 from sparring.storage.atomic import writing
 from sparring.sweeps import merging
@@ -262,10 +263,8 @@ def _count_runs(missing: Sequence[MissingRuns]) -> int:
 
 def _summary(units: Sequence[MissingRuns]) -> tuple[int, dict[str, list[int]]]:
     """Return the number of runs and, by file, the indices of their settings."""
-    indices = defaultdict(list)
-    for name, index in dict.fromkeys((unit.file_name, unit.setting.index) for unit in units):
-        indices[name].append(index)
-    return _count_runs(units), dict(indices)
+    settings = dict.fromkeys((unit.file_name, unit.setting.index) for unit in units)
+    return _count_runs(units), group_by_key(settings)
 
 
 def _named_apart(plan: Plan, earlier: Sequence[Plan], beside: Sequence[Plan]) -> Plan:

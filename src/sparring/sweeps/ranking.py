@@ -3,7 +3,7 @@
 import math
 import re
 import sys
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -11,6 +11,7 @@ from functools import partial
 import numpy as np
 
 from sparring.errors import InputError, suggest
+from sparring.grouping import group_by_key
 from sparring.sweeps.candidates import Candidate, Seeds, by_group
 from sparring.sweeps.curves import SCORES, Chunk
 from sparring.sweeps.setting import spell
@@ -93,10 +94,8 @@ class Ranking:
             index = next(lacking, self.candidates[0]).setting.index
             leave_out = f"leave settings out, as in --where 'index!={index}'"
             way = "read it --as-launched" if self.is_outdated else leave_out
-            raise InputError(
-                f"No setting of {self.title} is best, since {self.undecided}. "
-                f"Launch the sweep again, or {way}."
-            )
+            advice = f"Launch the sweep again, or {way}."
+            raise InputError(f"No setting of {self.title} is best, since {self.undecided}. {advice}")
 
     def tried(self) -> list[Candidate]:
         """Return the settings that the file has now, and of which a run has finished."""
@@ -104,18 +103,12 @@ class Ranking:
 
     def swept(self) -> list[str]:
         """Return the keys of which more than one value was tried."""
-        values = defaultdict(set)
-        for candidate in self.tried():
-            for key, value in candidate.parameters.items():
-                values[key].add(spell(value))
-        return [key for key, found in values.items() if len(found) > 1]
+        values = group_by_key(pair for each in self.tried() for pair in each.parameters.items())
+        return [key for key, found in values.items() if len(set(map(spell, found))) > 1]
 
     def by_value(self, key: str) -> dict[str, list[Candidate]]:
         """Group the tried settings by their value of this key, as it is spelt."""
-        alike = defaultdict(list)
-        for candidate in self.tried():
-            alike[spell(candidate.parameters.get(key))].append(candidate)
-        return dict(alike)
+        return group_by_key((spell(each.parameters.get(key)), each) for each in self.tried())
 
     def ordered(self, among: Iterable[Candidate] | None = None) -> list[Candidate]:
         """Sort best first, with ties in the file's order. Leave out outdated and diverged settings."""
@@ -140,10 +133,6 @@ class Ranking:
         winners = without.argmin(axis=0) if self.lower else without.argmax(axis=0)
         runs = [(ordered[winner], self.choosing[winners == winner]) for winner in np.unique(winners)]
         return Selection(ordered[0], runs if winners.any() else [(ordered[0], None)])
-
-    def reported(self, candidate: Candidate) -> np.ndarray:
-        """Return the [R] scores of the runs to report."""
-        return candidate.scores(self.metric, self.by, self.reporting)
 
 
 def estimate(scores: np.ndarray) -> tuple[float | None, float | None]:
@@ -176,10 +165,7 @@ def swept_keys(rankings: Iterable[Ranking], wanted: str | None = None) -> list[s
 
 def by_subject(rankings: Iterable[Ranking]) -> list[list[Ranking]]:
     """Group the rankings that can be compared, since they have the same subject and metric."""
-    alike = defaultdict(list)
-    for ranking in rankings:
-        alike[ranking.subject, ranking.metric].append(ranking)
-    return list(alike.values())
+    return list(group_by_key(((each.subject, each.metric), each) for each in rankings).values())
 
 
 def _ranking(candidates: list[Candidate], criterion: Criterion) -> Ranking:

@@ -3,7 +3,6 @@
 import hashlib
 import json
 import re
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import lru_cache
 from pathlib import Path
@@ -13,6 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from sparring import plugins, provenance
 from sparring.errors import InputError
+from sparring.grouping import group_by_key
 from sparring.runs.policies import parse_policy
 from sparring.settings import Settings
 from sparring.sweeps.defaults import Outline, outline_of
@@ -76,9 +76,7 @@ class Setting(BaseModel):
 
     def file_hashes(self) -> dict[str, str]:
         """Return a short hash for each name of a file, whatever its folder."""
-        named = defaultdict(list)
-        for path, known in (self.files or {}).items():
-            named[Path(path).name].append(known)
+        named = group_by_key((Path(path).name, known) for path, known in (self.files or {}).items())
         return {name: digest(sorted(hashes)) for name, hashes in named.items()}
 
     def edited_files(self) -> list[str]:
@@ -89,11 +87,9 @@ class Setting(BaseModel):
     def require_unchanged(self) -> None:
         """Refuse to file new code's results under the old code's id, as a job that starts late might."""
         policies = {each: name for each, name in self.portable_names.items() if not plugins.names_code(each)}
-        for name in (
-            *self.edited_files(),
-            *(each for each in policies if portable_name(each) != policies[each]),
-        ):
-            raise InputError(f"{name} has changed since the sweep was launched. Launch it again.")
+        replaced = [each for each, name in policies.items() if portable_name(each) != name]
+        if changed := self.edited_files() + replaced:
+            raise InputError(f"{changed[0]} has changed since the sweep was launched. Launch it again.")
 
 
 class Plan(BaseModel):

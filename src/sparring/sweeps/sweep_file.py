@@ -136,9 +136,8 @@ def read_grid(document: Document, overrides: Mapping[str, Any]) -> tuple[Documen
     name = next((key for key in document.data if fold(key) == SECTION), SECTION)
     section = document.data.get(name)
     if not isinstance(section, dict | None):
-        raise InputError(
-            f"{document.where([name])}: sweep should map keys to lists, as in ppo.epochs: [2, 4]."
-        )
+        place = document.where([name])
+        raise InputError(f"{place}: sweep should map keys to lists, as in ppo.epochs: [2, 4].")
     lists: dict[str, tuple[str, Any, str]] = {}
     for path, values in leaves(section or {}):
         key, place = ".".join(map(str, path)), document.where([name, *path])
@@ -177,11 +176,8 @@ def require_size(settings: int, runs: int, source: str) -> None:
 
 def _mention_kept(subject: str, today: Mapping[str, Any], kept: Mapping[str, Any]) -> None:
     if changed := {key: kept[key] for key, value in today.items() if kept.get(key, value) != value}:
-        logger.warning(
-            "On %s, this folder keeps the defaults of its first launch: %s. A new --out takes today's.",
-            subject,
-            label(changed, ", "),
-        )
+        message = "On %s, this folder keeps the defaults of its first launch: %s. A new --out takes today's."
+        logger.warning(message, subject, label(changed, ", "))
 
 
 def _without_quotes(value: Any) -> Any:

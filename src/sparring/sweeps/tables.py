@@ -82,14 +82,12 @@ def write_best(rankings: Sequence[Ranking], target: Path) -> list[Path]:
     if not winners:
         raise InputError("No setting is best, since none has finished without diverging.")
     if single and len(winners) > 1:
-        raise InputError(
-            f"--write-best {target}: there are {len(winners)} experiments. Name a folder for them."
-        )
-    files = {
-        target if single else target / f"{path_name('-'.join(each.group))}.yaml": each.setting.experiment
-        for each in winners
-    }
-    texts = {file: _text(experiment, file).encode() for file, experiment in files.items()}
+        advice = "Name a folder for them."
+        raise InputError(f"--write-best {target}: there are {len(winners)} experiments. {advice}")
+    texts = {}
+    for winner in winners:
+        file = target if single else target / f"{path_name('-'.join(winner.group))}.yaml"
+        texts[file] = _text(winner.setting.experiment, file).encode()
     for file, text in texts.items():
         if file.exists() and (file.is_dir() or file.read_bytes() != text):
             raise InputError(f"{file} exists. Delete it, or give --write-best another name.")
@@ -103,13 +101,11 @@ def frame(candidates: Sequence[Candidate], metrics: Sequence[str] | None, *, cur
     """Return a row for each point of each curve, or for each curve. A failed run has one, with no metric."""
     import pandas as pd
 
+    blocks_of = _curve_blocks if curves else _score_blocks
     blocks = [
         (number, metric, columns)
         for number, each in enumerate(candidates)
-        for metric, columns in (
-            *(_curve_blocks if curves else _score_blocks)(each),
-            *_failure_blocks(each),
-        )
+        for metric, columns in (*blocks_of(each), *_failure_blocks(each))
         if metric is None or metrics is None or metric in metrics
     ]
     lengths = np.array([len(columns["seed"]) for _, _, columns in blocks], int)
@@ -175,25 +171,18 @@ def _setting_rows(candidates: Sequence[Candidate]) -> "pd.DataFrame":
     """Return a row for each setting. Text is categorical, since each row is repeated many times."""
     import pandas as pd
 
-    rows = [
-        {
-            "experiment": each.plan.name,
-            "subject": each.setting.subject,
-            "setting": each.setting.id,
-            "current": each.current,
-        }
-        | {
-            f"parameters.{key}" if key in _OWN_COLUMNS else key: _cell(value)
-            for key, value in each.parameters.items()
-        }
-        for each in candidates
-    ]
+    rows = [_setting_row(each) for each in candidates]
     table = pd.DataFrame(rows) if rows else pd.DataFrame(columns=_SETTING_COLUMNS)
     return table.astype(dict.fromkeys(table.select_dtypes(exclude=["number", "bool"]), "category"))
 
 
-def _cell(value: Any) -> Any:
-    return spell(value) if isinstance(value, list | dict) else value
+def _setting_row(candidate: Candidate) -> dict[str, Any]:
+    own = candidate.plan.name, candidate.setting.subject, candidate.setting.id, candidate.current
+    row = dict(zip(_SETTING_COLUMNS, own, strict=True))
+    for key, value in candidate.parameters.items():
+        column = f"parameters.{key}" if key in _OWN_COLUMNS else key
+        row[column] = spell(value) if isinstance(value, list | dict) else value
+    return row
 
 
 def _curve_blocks(candidate: Candidate) -> Iterator[Block]:

@@ -3,7 +3,6 @@
 import os
 import tempfile
 import traceback
-from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
@@ -12,6 +11,7 @@ from typing import Any, Literal, Protocol
 
 from sparring.errors import SparringError, StorageError
 from sparring.experiments.sources import Origin
+from sparring.grouping import group_by_key
 from sparring.runs.folder import LOCK
 from sparring.settings import Settings
 from sparring.storage.lock import is_locked
@@ -111,9 +111,7 @@ def units_of(missing: Iterable[MissingRuns]) -> tuple[list[MissingRuns], list[Mi
 def tasks_of(missing: Iterable[MissingRuns], workers: int = 1) -> list[Task]:
     """Return the tasks in the order in which to do them. Prediction is quick, so it comes before training."""
     usual, interrupted = units_of(missing)
-    by_family = defaultdict(list)
-    for unit in usual:
-        by_family[unit.family.name].append(unit)
+    by_family = group_by_key((unit.family.name, unit) for unit in usual)
     groups = [(by_family[name], workers) for name in sorted(by_family)]
     groups += [([unit], 1) for unit in interrupted]
     return [task for units, count in groups for task in units[0].family.tasks(units, count)]

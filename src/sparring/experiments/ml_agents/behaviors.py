@@ -52,24 +52,18 @@ def is_ml_agents(document: Document) -> bool:
     """Tell whether it has ML-Agents' sections or, with no game named, a section with a trainer's keys."""
     sections = {fold(key): value for key, value in document.data.items()}
     known = {*BehaviorSettings.model_fields, *_WRAPPERS, *_RENAMED}
-    return any(key in sections for key in _OWN_SECTIONS) or (
-        "game" not in sections
-        and any(
-            isinstance(value, dict) and known & set(map(fold, value))
-            for key, value in sections.items()
-            if key not in Experiment.model_fields
-        )
-    )
+    others = (value for key, value in sections.items() if key not in Experiment.model_fields)
+    has_trainer = any(isinstance(value, dict) and known & set(map(fold, value)) for value in others)
+    return any(key in sections for key in _OWN_SECTIONS) or (has_trainer and "game" not in sections)
 
 
 def read_file(document: Document) -> tuple[FileSettings, dict[str, Behavior]]:
     """Read the top level, and the behaviours by name. A file with only defaults is one behaviour."""
     spelt = {fold(key): key for key in document.data}
     flat = not any(key in spelt for key in _OWN_SECTIONS)
-    top = {
-        key: each for key, each in document.data.items() if not flat or fold(key) in FileSettings.model_fields
-    }
-    loose = {key: each for key, each in document.data.items() if key not in top}
+    unknown = {key: each for key, each in document.data.items() if fold(key) not in FileSettings.model_fields}
+    loose = unknown if flat else {}
+    top = {key: each for key, each in document.data.items() if key not in loose}
     file = validate(FileSettings, replace(document, data=top))
     holder = () if flat else (spelt.get("behaviors", "behaviors"),)
     own = {

@@ -94,11 +94,8 @@ def _stage_names(draft: Draft, courses: list[Course], count: int) -> list[str]:
     if not courses:
         return ["main"]
     names = [lesson.name for lesson in courses[0].lessons]
-    if (
-        len(courses) == 1
-        and len(set(names)) == len(names) == count
-        and all(map(_STAGE_NAME.fullmatch, names))
-    ):
+    one_for_each = len(courses) == 1 and len(set(names)) == len(names) == count
+    if one_for_each and all(map(_STAGE_NAME.fullmatch, names)):
         draft.use([courses[0].at(index, "name") for index in range(count)])
         return names
     return [f"lesson_{index}" for index in range(count)]

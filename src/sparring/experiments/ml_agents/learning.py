@@ -9,23 +9,6 @@ from sparring.experiments.ml_agents.sides import Side
 from sparring.games.spec import GameSpec
 from sparring.policies.settings import images
 
-_TRAINERS = ("ppo", "poca", "sac")
-_LACKING = {
-    "behavioral_cloning": "it learns from Unity's demonstration files. Remove it",
-    "pretraining": "it learns from Unity's demonstration files. Remove it",
-    "reward_signals.gail": "it learns from Unity's demonstration files. Remove it",
-    "reward_signals.rnd": "the one reward for novelty here is curiosity. Use that",
-}
-FOREIGN_WEIGHTS = (
-    "Sparring cannot read Unity's weights. Remove it to start from random ones, and add --set start_from=RUN "
-    "to start from a policy of Sparring's."
-)
-OLD_PARAMETERS = "only environment_parameters can change the game. Write it there, or remove it."
-_OTHER_TASKS = {
-    "init_path": FOREIGN_WEIGHTS,
-    "curriculum": OLD_PARAMETERS,
-    "deterministic": "learners here always sample their actions. Remove it, and evaluate with --greedy.",
-}
 _TRUNKS = {"resnet": "residual", "fully_connected": "mlp"}
 _LINEAR_ENDS = {"learning_rate": 1e-10, "epsilon": 0.1, "beta": 1e-5}
 _LONGEST_CUT = 128  # Longer ones leave too few games side by side, and GAE has long forgotten by then.
@@ -33,28 +16,6 @@ _REPLAY_GAMES, _REPLAY_LENGTH = 64, 16
 _ACTION_SCALE = 1 / 3  # ML-Agents clips a sample to [-3, 3], and divides it by 3.
 _PPO_FORM = {"ratio": "each", "mean_entropy": True, "value_clip": "clip", "max_gradient_norm": None}
 _SAC_ENTROPY = 0.2
-
-
-def require_supported(behavior: Behavior, spec: GameSpec) -> None:
-    """Refuse by name what Sparring lacks. A plug-in's keys are unknown, so this must come first."""
-    if (trainer := behavior.trainer) not in _TRAINERS:
-        raise behavior.refusal(
-            "trainer", f"Sparring has no trainer '{trainer}'. It has ppo, poca, sac and ghost."
-        )
-    other = [role.action for role in spec.roles if not role.layout.single_choice]
-    if trainer == "sac" and other:
-        raise behavior.refusal(
-            "trainer",
-            f"the trainer 'sac' is only for Discrete actions in Sparring, and {spec.name} has {other[0]}. "
-            "Change it to ppo.",
-        )
-    for key, problem in _OTHER_TASKS.items():
-        if getattr(behavior.settings, key):
-            raise behavior.refusal(key, f"{key}: {problem}")
-    for key, advice in _LACKING.items():
-        section, _, name = key.rpartition(".")
-        if getattr(getattr(behavior.settings, section) if section else behavior.settings, name, None):
-            raise behavior.refusal(key, f"Sparring has no {name}: {advice}.")
 
 
 def translate_learning(draft: Draft, side: Side) -> None:
@@ -159,12 +120,9 @@ def _sac(draft: Draft, side: Side) -> None:
     draft.put("sac.learning_rate", rate, at("learning_rate", "learning_rate_schedule"))
     interval = given.steps_per_update or given.train_interval / given.num_update
     count = max(1, round(games * _REPLAY_LENGTH * side.decisions / interval))
-    draft.put(
-        "sac.gradient_steps",
-        count,
-        at("steps_per_update") if given.steps_per_update else at("train_interval", "num_update"),
-        approximately=f"{count:,} gradient steps follow every {games * _REPLAY_LENGTH:,} steps.",
-    )
+    sources = at("steps_per_update") if given.steps_per_update else at("train_interval", "num_update")
+    remark = f"{count:,} gradient steps follow every {games * _REPLAY_LENGTH:,} steps."
+    draft.put("sac.gradient_steps", count, sources, approximately=remark)
 
 
 def _extrinsic(draft: Draft, behavior: Behavior, algorithm: str) -> float:

@@ -47,12 +47,9 @@ def _self_play(draft: Draft, side: Side, block: SelfPlay, prefix: str) -> None:
     draft.put(f"{prefix}matchmaker.size", block.window, at("self_play.window"))
     remark = "" if latest == ratio else f"A share lies between 0 and 1, so it is {latest:g}."
     draft.put(f"{prefix}matchmaker.latest", latest, at(f"self_play.{name}"), approximately=remark)
-    draft.put(
-        f"{prefix}gate",
-        {"kind": "steps", "every": side.steps(block.save_steps)},
-        at("self_play.save_steps"),
-        approximately=side.conversion(block.save_steps),
-    )
+    gate = {"kind": "steps", "every": side.steps(block.save_steps)}
+    remark = side.conversion(block.save_steps)
+    draft.put(f"{prefix}gate", gate, at("self_play.save_steps"), approximately=remark)
     draft.put("evaluation.initial_elo", block.initial_elo, at("self_play.initial_elo"))
 
 

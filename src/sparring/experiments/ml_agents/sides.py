@@ -62,12 +62,10 @@ def choose_sides(
     named = [_find(name.strip(), behaviors, source) for name in asked.split(",")] if asked is not None else []
     if len(named) not in (0, 1, len(roles)):
         wanted = "one" if len(roles) == 1 else f"one, or one for each of {', '.join(roles)}"
-        raise InputError(
-            f"--behavior {asked}: that is {len(named)} behaviours, and {spec.name} takes {wanted}."
-        )
-    competing = [
-        name for name, each in offered.items() if name in ghosts or each.data.get("self_play") is not None
-    ]
+        problem = f"that is {len(named)} behaviours, and {spec.name} takes {wanted}."
+        raise InputError(f"--behavior {asked}: {problem}")
+    self_playing = {name for name, each in offered.items() if each.data.get("self_play") is not None}
+    competing = [name for name in offered if name in ghosts or name in self_playing]
     assigned = _assign(roles, named, list(offered), competing or list(offered))
     if assigned is None:
         raise _ambiguous(source, spec, list(roles), competing, list(offered))
@@ -121,9 +119,8 @@ def _ghosts(behaviors: dict[str, Behavior]) -> dict[str, Behavior]:
     for ghost in (each for each in behaviors.values() if each.trainer == "ghost"):
         if (master := _master(ghost, behaviors)) not in masters:
             advice = suggest(master, masters) if masters else "The file has none."
-            raise ghost.refusal(
-                "ghost_master_brain", f"ghost_master_brain should name a behaviour that learns. {advice}"
-            )
+            problem = f"ghost_master_brain should name a behaviour that learns. {advice}"
+            raise ghost.refusal("ghost_master_brain", problem)
         ghosts.setdefault(master, ghost)
     return ghosts
 

@@ -5,12 +5,7 @@ from sparring.experiments.documents import Document
 from sparring.experiments.ml_agents.behaviors import read_file
 from sparring.experiments.ml_agents.curricula import read_parameters, stages_of
 from sparring.experiments.ml_agents.draft import Draft
-from sparring.experiments.ml_agents.learning import (
-    FOREIGN_WEIGHTS,
-    OLD_PARAMETERS,
-    require_supported,
-    translate_learning,
-)
+from sparring.experiments.ml_agents.learning import translate_learning
 from sparring.experiments.ml_agents.leftovers import explain_leftovers
 from sparring.experiments.ml_agents.notes import Note
 from sparring.experiments.ml_agents.opponents import translate_budget, translate_opponents
@@ -18,6 +13,24 @@ from sparring.experiments.ml_agents.settings import FileSettings, SelfPlay
 from sparring.experiments.ml_agents.sides import Side, choose_sides
 from sparring.games.catalog import make_game
 from sparring.games.settings import GameSettings
+
+_TRAINERS = ("ppo", "poca", "sac")
+_LACKING = {
+    "behavioral_cloning": "it learns from Unity's demonstration files. Remove it",
+    "pretraining": "it learns from Unity's demonstration files. Remove it",
+    "reward_signals.gail": "it learns from Unity's demonstration files. Remove it",
+    "reward_signals.rnd": "the one reward for novelty here is curiosity. Use that",
+}
+_FOREIGN_WEIGHTS = (
+    "Sparring cannot read Unity's weights. Remove it to start from random ones, and add --set start_from=RUN "
+    "to start from a policy of Sparring's."
+)
+_OLD_PARAMETERS = "only environment_parameters can change the game. Write it there, or remove it."
+_OTHER_TASKS = {
+    "init_path": _FOREIGN_WEIGHTS,
+    "curriculum": _OLD_PARAMETERS,
+    "deterministic": "learners here always sample their actions. Remove it, and evaluate with --greedy.",
+}
 
 
 def translate(
@@ -51,25 +64,43 @@ def translate(
 
 def _require_same_task(original: Document, file: FileSettings) -> None:
     """Refuse the keys at the top of a file without which another thing would be trained."""
-    first_weights = (file.checkpoint_settings or {}).get("initialize_from")
-    for path, given, problem in (
-        (("checkpoint_settings", "initialize_from"), first_weights, FOREIGN_WEIGHTS),
-        (("parameter_randomization",), file.parameter_randomization, OLD_PARAMETERS),
-    ):
-        if given:
-            raise InputError(f"{original.where(path)}: {path[-1]}: {problem}")
+    if (file.checkpoint_settings or {}).get("initialize_from"):
+        where = original.where(("checkpoint_settings", "initialize_from"))
+        raise InputError(f"{where}: initialize_from: {_FOREIGN_WEIGHTS}")
+    if file.parameter_randomization:
+        where = original.where(("parameter_randomization",))
+        raise InputError(f"{where}: parameter_randomization: {_OLD_PARAMETERS}")
 
 
 def _require_one_trainer(sides: list[Side]) -> None:
     first = sides[0].behavior
     for side in sides:
-        require_supported(side.behavior, side.spec)
+        _require_supported(side)
         if side.behavior.trainer != first.trainer:
             raise side.behavior.refusal(
                 "trainer",
                 f"all the learners of a run have one trainer, and {first.name} has {first.trainer}, "
                 f"not {side.behavior.trainer}. Give both the same.",
             )
+
+
+def _require_supported(side: Side) -> None:
+    """Refuse by name what Sparring lacks. A plug-in's keys are unknown, so this must come first."""
+    behavior, spec = side.behavior, side.spec
+    if (trainer := behavior.trainer) not in _TRAINERS:
+        problem = f"Sparring has no trainer '{trainer}'. It has ppo, poca, sac and ghost."
+        raise behavior.refusal("trainer", problem)
+    other = [role.action for role in spec.roles if not role.layout.single_choice]
+    if trainer == "sac" and other:
+        limit = "the trainer 'sac' is only for Discrete actions in Sparring"
+        raise behavior.refusal("trainer", f"{limit}, and {spec.name} has {other[0]}. Change it to ppo.")
+    for key, problem in _OTHER_TASKS.items():
+        if getattr(behavior.settings, key):
+            raise behavior.refusal(key, f"{key}: {problem}")
+    for key, advice in _LACKING.items():
+        section, _, name = key.rpartition(".")
+        if getattr(getattr(behavior.settings, section) if section else behavior.settings, name, None):
+            raise behavior.refusal(key, f"Sparring has no {name}: {advice}.")
 
 
 def _seed(draft: Draft, file: FileSettings) -> None:

@@ -38,9 +38,8 @@ class Library:
     def __init__(self, root: Path) -> None:
         if not root.is_dir():
             cause = "it is a file" if root.exists() else "there is no such folder"
-            raise InputError(
-                f"Cannot show {root}: {cause}. Give a run, a sweep, or a folder that holds some."
-            )
+            advice = "Give a run, a sweep, or a folder that holds some."
+            raise InputError(f"Cannot show {root}: {cause}. {advice}")
         self.root = root.resolve()
         self._pages = lru_cache(8)(lambda path, _: _steadily(run_page, path))
         self._summaries = lru_cache(4 * _MOST_RUNS)(lambda path, _: _steadily(summarise, path))
@@ -125,10 +124,8 @@ class Library:
     def _require_inside(self, files: Iterable[Path]) -> None:
         for file in files:
             if file.is_symlink() and not Path(os.path.realpath(file)).is_relative_to(self.root):
-                raise InputError(
-                    f"{self._path(file)} is a link that leads out of {self.root.name}. "
-                    "Start the dashboard on a folder that holds both."
-                )
+                advice = "Start the dashboard on a folder that holds both."
+                raise InputError(f"{self._path(file)} is a link that leads out of {self.root.name}. {advice}")
 
     def _path(self, folder: Path) -> str:
         return _name(folder, self.root)

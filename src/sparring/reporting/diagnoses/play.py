@@ -84,9 +84,8 @@ def timeouts(readings: Readings) -> Iterator[Diagnosis]:
 def gate_shut(readings: Readings) -> Iterator[Diagnosis]:
     """Find a learner that has had no snapshot for half of the run so far, and has no deadline for one."""
     experiment, stage = readings.run.experiment, readings.rows[-1].get("stage")
-    starts = {
-        row.get("learner"): row["steps"] for row in reversed(readings.rows) if row.get("stage") == stage
-    }
+    rows = [row for row in readings.rows if row.get("stage") == stage]
+    starts = {row.get("learner"): row["steps"] for row in reversed(rows)}
     for learner in (name for name in readings.status.learners if name in starts):
         settings = experiment["learners"][learner]
         gate = settings["gate"] or experiment["gate"]

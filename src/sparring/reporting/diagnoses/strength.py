@@ -210,11 +210,8 @@ def _former_score(readings: Readings, learner: str, rival: Member) -> float:
 
 def _first_scores(readings: Readings, learner: str) -> dict[str, tuple[float, float]]:
     """Return the first snapshot's score and games against each bot that it met often and did not rout."""
-    founders = {
-        rating_name(member.number, member.side)
-        for member in readings.run.members
-        if member.steps == 0 and (readings.is_psro or member.learner == learner)
-    }
+    own = (member for member in readings.run.members if readings.is_psro or member.learner == learner)
+    founders = {rating_name(member.number, member.side) for member in own if member.steps == 0}
     totals: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(2))
     for first, second, points, games in readings.run.pairings:
         if first in founders:

@@ -22,9 +22,8 @@ def episode_panels(table: pd.DataFrame) -> list[figures.Panel]:
     """Return a panel for each stage."""
     groups = list(table["group"].unique())
     colours = {group: _COLOURS.get(group, f"C{index}") for index, group in enumerate(groups)}
-    return [
-        partial(_episodes, str(stage), rows, colours) for stage, rows in table.groupby("stage", observed=True)
-    ]
+    stages = table.groupby("stage", observed=True)
+    return [partial(_episodes, str(stage), rows, colours) for stage, rows in stages]
 
 
 def save_claims(claims: Sequence[Any], file: Path) -> None:

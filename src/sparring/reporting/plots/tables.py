@@ -4,10 +4,10 @@ import csv
 import io
 import math
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from sparring.experiments.parsing import unquoted
+from sparring.grouping import group_by_key
 from sparring.reporting.wording import aligned
 from sparring.sweeps.curves import SCORES
 from sparring.sweeps.setting import spell
@@ -55,38 +55,28 @@ def as_latex(results: Sequence[Result], by: str) -> str:
     """Write a row for each setting that is not outdated, with each file's best in bold."""
     current = [each for each in results if each.current]
     keys = [key for key in _keys(current) if not key.startswith("files.")]
-    rows = [
-        [
-            *map(_escaped, [each.experiment, each.subject, *_values(each, keys), runs_text(each)]),
-            _escaped(score_text(each, by), bold=each.best),
-        ]
-        for each in current
-    ]
+    rows = []
+    for each in current:
+        cells = [each.experiment, each.subject, *_values(each, keys), runs_text(each)]
+        rows.append([*map(_escaped, cells), _escaped(score_text(each, by), bold=each.best)])
     metrics = ", ".join(dict.fromkeys(each.ranked_by for each in results))
-    notes = [
-        f"{name} on {subject}. {line}"
-        for (name, subject), group in _groups(results).items()
-        for line in verdict(group)
-    ]
+    groups = _groups(results).items()
+    notes = [f"{name} on {subject}. {line}" for (name, subject), group in groups for line in verdict(group)]
     return _tabular(["experiment", "subject", *keys, "runs", f"{metrics} ({by})"], rows, notes)
 
 
 def as_latex_comparison(best: Sequence[Result], by: str) -> str:
     """Write a row for each file and a column for each subject, with the best of each column in bold."""
-    subjects = list(dict.fromkeys(each.subject for each in best))
+    columns = group_by_key((each.subject, each) for each in best)
     cells: dict[tuple[str, str], str] = {}
-    for subject in subjects:
-        column = [each for each in best if each.subject == subject]
+    for subject, column in columns.items():
         comparable = len({each.ranked_by for each in column}) == 1
         winner = min(column, key=lambda each: _badness(each, by)) if comparable else None
-        cells |= {
-            (each.experiment, subject): _escaped(score_text(each, by), bold=each is winner) for each in column
-        }
+        for each in column:
+            cells[each.experiment, subject] = _escaped(score_text(each, by), bold=each is winner)
     names = dict.fromkeys(each.experiment for each in best)
-    return _tabular(
-        ["", *subjects],
-        [[_escaped(name), *(cells.get((name, subject), "--") for subject in subjects)] for name in names],
-    )
+    rows = [[_escaped(name), *(cells.get((name, subject), "--") for subject in columns)] for name in names]
+    return _tabular(["", *columns], rows)
 
 
 def _keys(results: Iterable[Result]) -> list[str]:
@@ -121,10 +111,7 @@ def verdict(group: Sequence[Result]) -> list[str]:
 
 
 def _groups(results: Iterable[Result]) -> dict[tuple[str, str], list[Result]]:
-    groups = defaultdict(list)
-    for each in results:
-        groups[each.experiment, each.subject].append(each)
-    return groups
+    return group_by_key(((each.experiment, each.subject), each) for each in results)
 
 
 def score_text(result: Result, by: str) -> str:

@@ -19,24 +19,21 @@ def panels(rankings: Sequence[Ranking]) -> list[Panel]:
     for ranking in rankings:
         if ranking.is_outdated:
             ranking.require_decided()
-    return [
-        partial(_panel, rankings=alike) for alike in by_subject(rankings) if any(map(Ranking.tried, alike))
-    ]
+    groups = by_subject(rankings)
+    return [partial(_panel, rankings=alike) for alike in groups if any(map(Ranking.tried, alike))]
 
 
 def scores_of(ranking: Ranking) -> np.ndarray:
     """Return each setting's score, or NaN if it diverged or its error ends above its first value."""
-    means = [
-        None if _grew(each, ranking) else estimate(ranking.reported(each))[0] for each in ranking.tried()
-    ]
-    return np.array(means, float)
+    return np.array([_score(each, ranking) for each in ranking.tried()], float)
 
 
-def _grew(candidate: Candidate, ranking: Ranking) -> bool:
-    if not candidate.plan.records_only_errors:
-        return False
-    curve = mean_curve(candidate.chunks(ranking.reporting), ranking.metric)
-    return curve is not None and curve.mean[-1] > curve.mean[0]
+def _score(candidate: Candidate, ranking: Ranking) -> float | None:
+    if candidate.plan.records_only_errors:
+        curve = mean_curve(candidate.chunks(ranking.reporting), ranking.metric)
+        if curve is not None and curve.mean[-1] > curve.mean[0]:
+            return None
+    return estimate(candidate.scores(ranking.metric, ranking.by, ranking.reporting))[0]
 
 
 def _panel(axes: Axes, rankings: Sequence[Ranking]) -> None:

@@ -1,11 +1,11 @@
 """Several runs: a table of them all, and the chosen ones on the same axes."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from sparring.grouping import group_by_key
 from sparring.reporting import wording
 from sparring.reporting.diagnoses.checks import examine
 from sparring.reporting.readings import Readings
@@ -13,6 +13,8 @@ from sparring.reporting.views import curves
 from sparring.reporting.views.panels import Cell, Notice, Panel, lines, notice, series, table
 from sparring.reporting.views.run import state
 from sparring.runs.run import Run
+
+Curve = Sequence[Sequence[float]]
 
 _AGAINST = "Score against "
 _FIRST = ("Exploitability", "Rating")
@@ -29,7 +31,7 @@ class RunSummary:
 
     game: str
     cells: dict[str, Cell]
-    curves: dict[str, Sequence[Sequence[float]]] = field(default_factory=dict)
+    curves: dict[str, Curve] = field(default_factory=dict)
     """Each curve is under the title of its chart."""
     score_counts: str = ""
     """This says what its scores count, if it has any."""
@@ -62,20 +64,12 @@ def summarise(run: Run) -> RunSummary:
         "Population": f"{status.population_size:,}",
         "Diagnoses": ", ".join(found.kind.replace("_", " ") for found in examine(readings)),
     }
+    drawn: dict[str, Curve] = {"Exploitability": readings.exploitabilities, "Rating": rating}
+    for bot, points in curves.bot_scores(readings, learner).items():
+        drawn[_AGAINST + wording.short_name(bot)] = points
     own = [row for row in readings.rows if row.get("learner") == learner]
-    metrics = {"Return": "return", "Entropy": f"{readings.algorithm}/entropy"}
-    drawn: dict[str, Sequence[Sequence[float]]] = {
-        "Exploitability": readings.exploitabilities,
-        "Rating": rating,
-        **{
-            _AGAINST + wording.short_name(bot): each
-            for bot, each in curves.bot_scores(readings, learner).items()
-        },
-        **{
-            title: curves.smoothed([(row["steps"], row[key]) for row in own if key in row])
-            for title, key in metrics.items()
-        },
-    }
+    for title, key in (("Return", "return"), ("Entropy", f"{readings.algorithm}/entropy")):
+        drawn[title] = curves.smoothed([(row["steps"], row[key]) for row in own if key in row])
     return RunSummary(status.game, cells, drawn, readings.score_counts if rating else "")
 
 
@@ -106,9 +100,8 @@ class Comparison:
             yield notice("Not every run was found", text, is_fault=True)
         if self.chosen and (beyond := self._wanted[curves.MOST_SERIES :]):
             names = ", ".join(run.name for run in beyond)
-            yield notice(
-                "Not every run is drawn", f"A chart holds {curves.MOST_SERIES}, which leaves out {names}."
-            )
+            text = f"A chart holds {curves.MOST_SERIES}, which leaves out {names}."
+            yield notice("Not every run is drawn", text)
         if len(self._by_scoring) > 1:
             kinds = (f"{', '.join(names)}: {counts}" for counts, names in self._by_scoring.items())
             yield notice("These runs' scores and ratings do not compare", "\n".join(kinds))
@@ -130,27 +123,17 @@ class Comparison:
 
     @cached_property
     def _by_scoring(self) -> dict[str, list[str]]:
-        names = defaultdict(list)
-        for run in (run for run in self.drawn if run.summary.score_counts):
-            names[run.summary.score_counts].append(run.name)
-        return names
+        scored = (run for run in self.drawn if run.summary.score_counts)
+        return group_by_key((run.summary.score_counts, run.name) for run in scored)
 
     def _table(self) -> Panel | None:
         colours = {run.path: index for index, run in enumerate(self.drawn)}
         is_full = len(colours) == curves.MOST_SERIES
-        rows: list[Mapping[str, Cell]] = [
-            {
-                "Run": {
-                    "text": run.name,
-                    "choice": run.path,
-                    "colour": colours.get(run.path),
-                    "is_full": is_full,
-                },
-                **run.summary.cells,
-                **({"State": {"state": "outdated"}} if run.is_outdated else {}),
-            }
-            for run in sorted(self.runs, key=lambda run: (run.is_outdated, run.path))
-        ]
+        rows: list[Mapping[str, Cell]] = []
+        for run in sorted(self.runs, key=lambda run: (run.is_outdated, run.path)):
+            box = {"text": run.name, "choice": run.path, "colour": colours.get(run.path), "is_full": is_full}
+            outdated = {"State": {"state": "outdated"}} if run.is_outdated else {}
+            rows.append({"Run": box, **run.summary.cells, **outdated})
         note = f"Tick up to {curves.MOST_SERIES} to compare them."
         if self.total > len(self.runs):
             note += f" These are {len(self.runs)} of {self.total:,}: the newest, and those that are ticked."

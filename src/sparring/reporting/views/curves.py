@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from sparring.grouping import group_by_key
 from sparring.reporting import wording
 from sparring.reporting.readings import Readings
 from sparring.reporting.views.panels import Panel, lines, series
@@ -54,28 +55,15 @@ def strength(readings: Readings) -> list[Panel | None]:
         for name, label in named.items()
         for bot, points in bot_scores(readings, name).items()
     )
+    rated = (series(label, ratings(readings, name)) for name, label in named.items())
+    gain = f"What a best response gains, in the game's utility. {exploitability_scale(readings)}"
+    band = "The random bot is at 0. The band is the 95% interval, and a change within it may be chance."
     reach = min(0.5, readings.score_spread)
+    axis: dict[str, Any] = {"named": True, "range": (0.5 - reach, 0.5 + reach), "level": 0.5}
     return [
-        lines(
-            "Exploitability",
-            [series("exploitability", readings.exploitabilities)],
-            f"What a best response gains, in the game's utility. {exploitability_scale(readings)}",
-            log=True,
-        ),
-        lines(
-            "Rating",
-            (series(label, ratings(readings, name)) for name, label in named.items()),
-            "The random bot is at 0. The band is the 95% interval, and a change within it may be chance.",
-            range=(0, 0),
-        ),
-        lines(
-            "Score against the bots",
-            islice(scores, MOST_SERIES),
-            readings.score_counts,
-            named=True,
-            range=(0.5 - reach, 0.5 + reach),
-            level=0.5,
-        ),
+        lines("Exploitability", [series("exploitability", readings.exploitabilities)], gain, log=True),
+        lines("Rating", rated, band, range=(0, 0)),
+        lines("Score against the bots", islice(scores, MOST_SERIES), readings.score_counts, **axis),
     ]
 
 
@@ -92,11 +80,8 @@ def ratings(readings: Readings, learner: str) -> list[tuple[int, float, float, f
 
 
 def bot_scores(readings: Readings, learner: str) -> dict[str, Points]:
-    found: dict[str, Points] = defaultdict(list)
-    for steps, scores in readings.evaluated(learner, "scores"):
-        for bot, score in scores.items():
-            found[bot].append((steps, score))
-    return found
+    history = readings.evaluated(learner, "scores")
+    return group_by_key((bot, (steps, score)) for steps, scores in history for bot, score in scores.items())
 
 
 def training(readings: Readings) -> list[Panel | None]:

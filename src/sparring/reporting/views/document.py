@@ -22,9 +22,8 @@ def document(page: Page | None) -> str:
         f"connect-src {requests}; base-uri 'none'"
     )
     data = to_json(page).replace("<", "\\u003c")  # So that no name can end the element that holds it.
-    return Template(_asset("page.html")).substitute(
-        signature=SIGNATURE, policy=policy, style=style, script=script, data=data
-    )
+    template = Template(_asset("page.html"))
+    return template.substitute(signature=SIGNATURE, policy=policy, style=style, script=script, data=data)
 
 
 def to_json(page: Page | None) -> str:

@@ -1,7 +1,7 @@
 """The population: who beats whom, who carries weight, and who is being played."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -22,25 +22,19 @@ Shares = list[tuple[int, Mapping[str, float]]]
 def population(readings: Readings) -> list[Panel | None]:
     run = readings.run
     sides = sorted({member.side for member in run.members}) if run.pairings else []
-    fits = {
-        side: bradley_terry.fit(run.pairings, rating_name(ANCHOR, side), run.dispersion) for side in sides
-    }
+    anchors = {side: rating_name(ANCHOR, side) for side in sides}
+    fits = {side: bradley_terry.fit(run.pairings, anchor, run.dispersion) for side, anchor in anchors.items()}
     if readings.is_psro:
         results = crosstable.from_payoffs(run) if run.members else None
     else:
         results = crosstable.from_pairings(run.members, run.pairings)
+    panels = [_heat_map(results, readings) if results else None]
     if readings.delivers_mixture:
-        weights = _mixtures(readings)
-    else:
-        is_duel = readings.spec is not None and readings.spec.num_teams == 2
-        weights = _equilibria(results, fits[sides[0]], readings.score_spread) if results and is_duel else []
-    return [
-        _heat_map(results, readings) if results else None,
-        *weights,
-        *_opponents(readings),
-        _active(readings),
-        _frozen(readings, fits),
-    ]
+        panels += _mixtures(readings)
+    elif results and readings.spec and readings.spec.num_teams == 2:
+        panels += _equilibria(results, fits[sides[0]], readings.score_spread)
+    active = [_learner_row(readings, name) for name in readings.status.learners]
+    return [*panels, *_opponents(readings), table("Active policies", active), _frozen(readings, fits)]
 
 
 def _heat_map(results: Crosstable, readings: Readings) -> Panel | None:
@@ -68,50 +62,42 @@ def _heat_map(results: Crosstable, readings: Readings) -> Panel | None:
     }
 
 
-def _mixtures(readings: Readings) -> list[Panel | None]:
+def _mixtures(readings: Readings) -> Iterator[Panel | None]:
     """Show the weights that the scheme chose, for each side."""
     scheme, sides = readings.scheme, crosstable.by_side(readings.run)
     is_nash = "nash" in scheme.get("solver", "") and scheme["kind"] != "anytime"
     title = "Meta-Nash weights" if is_nash else "Meta-strategy"
     note = "Each member's share of the run's answer."
-    panels = []
     for side, groups in sides.items():
-        labels = {member.number: group.label for group in groups for member in group.members}
+        labels = _labels(groups)
         history: Shares = [
             (each.steps, _pooled((labels[n], max(odds)) for n, odds in each.mixture.items() if n in labels))
             for each in readings.evaluations
             if each.mixture and each.steps <= readings.status.steps
         ]
-        panels.append(stack(_for_side(title, side, len(sides)), note, history, _ages(groups)))
-    return panels
+        yield stack(_for_side(title, side, len(sides)), note, history, _ages(groups))
 
 
-def _equilibria(results: Crosstable, fit: bradley_terry.Fit, spread: float) -> list[Panel | None]:
+def _equilibria(results: Crosstable, fit: bradley_terry.Fit, spread: float) -> Iterator[Panel | None]:
     """Show the Nash weights of the members that there were at each time."""
     history, axes = equilibria.history(results, fit, spread), (results.rows, results.columns)
     sides = 1 if axes[0][0].side == axes[1][0].side else 2
-    return [
-        stack(
-            _for_side("Meta-Nash weights", groups[0].side, sides),
-            "The equilibrium of the snapshots so far. Ratings stand in for a pair's games, unless those "
-            "differ from them by more than chance.",
-            [(steps, weights[index]) for steps, weights in history],
-            _ages(groups),
-        )
-        for index, groups in enumerate(axes[:sides])
-    ]
+    note = (
+        "The equilibrium of the snapshots so far. Ratings stand in for a pair's games, unless those "
+        "differ from them by more than chance."
+    )
+    for index, groups in enumerate(axes[:sides]):
+        shares: Shares = [(steps, weights[index]) for steps, weights in history]
+        yield stack(_for_side("Meta-Nash weights", groups[0].side, sides), note, shares, _ages(groups))
 
 
-def _opponents(readings: Readings) -> list[Panel | None]:
-    learners = [name for name in readings.status.learners if readings.evaluated(name, "opponents")]
+def _opponents(readings: Readings) -> Iterator[Panel | None]:
     if not readings.has_opponents:
-        return []
+        return
+    learners = [name for name in readings.status.learners if readings.evaluated(name, "opponents")]
     sides = crosstable.by_side(readings.run).values()
-    labels = {
-        f"@{member.number}": group.label for groups in sides for group in groups for member in group.members
-    }
+    labels = {f"@{number}": label for groups in sides for number, label in _labels(groups).items()}
     ages = {label: age for groups in sides for label, age in _ages(groups).items()}
-    panels = []
     for name in learners[:_MOST_SIDES]:
         history: Shares = [
             (steps, _pooled((labels.get(who) or _opponent(who, name), part) for who, part in shares.items()))
@@ -120,32 +106,25 @@ def _opponents(readings: Readings) -> list[Panel | None]:
         ]
         title = f"Whom {name if len(readings.status.learners) > 1 else 'the learner'} is playing"
         note = "Each opponent's share of its training games, as it stood at each evaluation."
-        panels.append(stack(title, note, history, ages))
-    return panels
+        yield stack(title, note, history, ages)
 
 
-def _active(readings: Readings) -> Panel | None:
-    rows: list[dict[str, Cell]] = []
-    for name, learner in readings.status.learners.items():
-        history = readings.evaluated(name, "opponents")
-        latest = history[-1][1] if history else {}
-        most = sorted(latest, key=lambda who: -latest[who])[:3]
-        ratings = [] if readings.delivers_mixture else curves.ratings(readings, name)
-        rows.append(
-            {
-                "Learner": name,
-                "Steps": wording.amount(learner.steps),
-                "Games": wording.amount(learner.games) if learner.games else "",
-                "Rating": wording.rating(*ratings[-1][1:]) if ratings else "",
-                "Plays most": ", ".join(f"{_opponent(who, name)} {latest[who]:.0%}" for who in most),
-            }
-        )
-    return table("Active policies", rows)
+def _learner_row(readings: Readings, name: str) -> dict[str, Cell]:
+    learner, history = readings.status.learners[name], readings.evaluated(name, "opponents")
+    latest = history[-1][1] if history else {}
+    most = sorted(latest, key=lambda who: -latest[who])[:3]
+    ratings = [] if readings.delivers_mixture else curves.ratings(readings, name)
+    return {
+        "Learner": name,
+        "Steps": wording.amount(learner.steps),
+        "Games": wording.amount(learner.games) if learner.games else "",
+        "Rating": wording.rating(*ratings[-1][1:]) if ratings else "",
+        "Plays most": ", ".join(f"{_opponent(who, name)} {latest[who]:.0%}" for who in most),
+    }
 
 
 def _frozen(readings: Readings, fits: Mapping[int, bradley_terry.Fit]) -> Panel | None:
     members, weights = readings.run.members, {n: max(odds) for n, odds in readings.run.mixture.items()}
-
     has_sides = len({member.side for member in members}) > 1
 
     def row(member: Member) -> dict[str, Cell]:
@@ -173,6 +152,10 @@ def _pooled(shares: Iterable[tuple[str, float]]) -> dict[str, float]:
     for label, share in shares:
         totals[label] += share
     return totals
+
+
+def _labels(groups: Sequence[Group]) -> dict[int, str]:
+    return {member.number: group.label for group in groups for member in group.members}
 
 
 def _ages(groups: Sequence[Group]) -> dict[str, float]:

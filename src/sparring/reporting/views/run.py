@@ -109,10 +109,8 @@ def _workers(activity: Mapping[str, Any] | None) -> list[Panel | None]:
         for worker in activity["workers"]
     ]
     pending: list[dict[str, Cell]] = [{"Job": job} for job in activity["pending"] or ["None"]]
-    return [
-        table("Workers", workers),
-        table("Pending match-ups", pending, f"{activity['pending_count']:,} waiting for a worker."),
-    ]
+    waiting = f"{activity['pending_count']:,} waiting for a worker."
+    return [table("Workers", workers), table("Pending match-ups", pending, waiting)]
 
 
 def _setup(run: Run, algorithm: str) -> list[Panel | None]:
@@ -134,9 +132,7 @@ def _tiles(readings: Readings) -> Iterator[Tile]:
     if (exploitability := readings.exploitability) is not None:
         yield Tile("Exploitability", f"{exploitability:.3g}", note=curves.exploitability_scale(readings))
     for _, value, low, high in curves.ratings(readings, learner)[-1:]:
-        whose = (
-            f" of {learner}" if len(readings.status.learners) > 1 and not readings.delivers_mixture else ""
-        )
+        whose = f" of {learner}" if len(status.learners) > 1 and not readings.delivers_mixture else ""
         doubt = _doubt(readings, learner, Rating(value=value, low=low, high=high))
         yield Tile(f"Rating{whose}", str(round(value)), f"± {(high - low) / 2:.0f}", doubt)
     for index, (bot, points) in enumerate(list(curves.bot_scores(readings, learner).items())[-_MOST_BOTS:]):

@@ -90,10 +90,8 @@ def _progress(overview: Overview) -> dict[str, Any]:
 
 
 def _tiles(overview: Overview) -> Iterator[Tile]:
-    further = (
-        f"The figures also count {overview['further']:,} with other seeds." if overview["further"] else ""
-    )
-    yield Tile("Finished", f"{overview['finished']:,}", note=further)
+    further = f"The figures also count {overview['further']:,} with other seeds."
+    yield Tile("Finished", f"{overview['finished']:,}", note=further if overview["further"] else "")
     yield Tile("Diverged", f"{overview['diverged']:,}")
     yield Tile("Failed", f"{overview['failed']:,}")
     yield Tile("To do", f"{overview['runs'] - overview['finished'] - overview['failed']:,}")
