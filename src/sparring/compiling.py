@@ -1,4 +1,4 @@
-"""This module compiles Sparring's large programs, with options that make them start sooner."""
+"""This module compiles Sparring's large programs, and passes work to them from the host, or plain Python."""
 
 import functools
 import gc
@@ -9,9 +9,11 @@ from pathlib import Path
 from typing import Any, ParamSpec, Self, TypeVar
 
 import jax
+import numpy as np
 
 P = ParamSpec("P")
 R = TypeVar("R")
+Tree = TypeVar("Tree")
 
 # A rollout is hundreds of small loops around a few matrix products, which come from a library. These
 # more than halve the time to compile it, and leave its speed as it is.
@@ -33,6 +35,27 @@ def jit(function: Callable[P, R]) -> Callable[P, R]:
         return compiled()(*args, **kwargs)
 
     return call
+
+
+def staged(function: Callable[P, R]) -> Callable[P, R]:
+    """Compile a function when the host calls it, and inline it when its last argument is traced."""
+    compiled = jit(function)
+    return lambda *args, **kwargs: (function if is_traced(args[-1]) else compiled)(*args, **kwargs)
+
+
+def is_traced(tree: Any) -> bool:
+    """Say whether these arrays belong to a program that is being compiled."""
+    return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(tree))
+
+
+def new_key(random: np.random.Generator) -> Any:
+    """Draw a raw JAX key on the host, where it costs no compilation."""
+    return random.integers(2**32, size=2, dtype=np.uint32)
+
+
+def on_device(tree: Tree) -> Tree:
+    """Move NumPy arrays to the device once, where a loop on the host would move them at every step."""
+    return jax.tree.map(lambda leaf: jax.device_put(leaf) if isinstance(leaf, np.ndarray) else leaf, tree)
 
 
 def shapes_of(function: Callable[..., R]) -> Callable[..., R]:

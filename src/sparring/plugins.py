@@ -1,4 +1,4 @@
-"""This module imports the user's code by name, and reports the errors that it raises."""
+"""This module imports the user's code by name, and says which names need the user's trust."""
 
 import copy
 import hashlib
@@ -7,82 +7,19 @@ import importlib.util
 import inspect
 import os
 import sys
-import textwrap
-import traceback
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from importlib.machinery import ModuleSpec, SourceFileLoader
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from sparring.errors import InputError, SparringError, suggest
+from sparring.errors import InputError, suggest
 from sparring.objects import registry
-from sparring.user_files import is_users
+from sparring.user_code import reported_as
 
 PREFIX = "python:"
 _PETTINGZOO_PACKAGES = ("pettingzoo", "mpe2", "magent2")
-_TYPED_AT_A_PROMPT = ("<ipython-input", "<python-input", "<stdin")
-_TRACING_ERRORS = {"ConcretizationTypeError", "TracerArrayConversionError", "TracerIntegerConversionError"}
-
-
-@contextmanager
-def user_code(what: str) -> Iterator[None]:
-    """Report an exception in the block as bad input: "`what` raised KeyError: 'x' (FILE, line N)".
-
-    Sparring's own errors already explain themselves, and pass unchanged unless the user's code caused them.
-    """
-    try:
-        yield
-    except Exception as error:
-        if isinstance(error, SparringError) and not (isinstance(error, InputError) and _users_frames(error)):
-            raise
-        raise InputError(f"{what} {describe_error(error)}") from error
-
-
-def describe_error(error: BaseException, *, in_libraries: bool = False) -> str:
-    """Say what some code raised, in words that follow its name, with the innermost line that is the user's.
-
-    If no line is the user's, `in_libraries` gives the innermost line of all.
-    """
-    frames = _users_frames(error) or (traceback.extract_tb(error.__traceback__) if in_libraries else [])
-    place = f" ({frames[-1].filename}, line {frames[-1].lineno})" if frames else ""
-    if _TRACING_ERRORS & {kind.__name__ for kind in type(error).__mro__}:
-        return (
-            f"uses a traced array as a Python value{place}: {str(error).splitlines()[0].rstrip('.')}. "
-            "Use jnp.where or jax.lax.cond in place of if, and jax.numpy in place of NumPy."
-        )
-    return f"raised {type(error).__name__}: {error}{place}"
-
-
-def name_of(code: Any) -> str:
-    """Name a function, a method or a class with its file, as in "Mine.opponents (mine.py)"."""
-    named = code if hasattr(code, "__qualname__") else type(code)
-    source = getattr(named, "__code__", None)
-    file = source.co_filename if source else getattr(sys.modules.get(named.__module__), "__file__", None)
-    return f"{named.__qualname__} ({file})" if file else named.__qualname__
-
-
-def call(function: Callable[..., Any], *arguments: Any) -> Any:
-    """Call a function that may be the user's, and report what it raises under its name."""
-    with user_code(name_of(function)):
-        return function(*arguments)
-
-
-def wrong_return(function: Any, wanted: str, returned: Any) -> InputError:
-    """Make the error for a user's function that has returned something that cannot be used."""
-    shown = textwrap.shorten(str(returned), 200, placeholder=" ...")
-    return InputError(f"{name_of(function)} should give {wanted}. It gave {shown}.")
-
-
-def _users_frames(error: BaseException) -> list[traceback.FrameSummary]:
-    return [
-        frame
-        for frame in traceback.extract_tb(error.__traceback__)
-        if frame.filename.startswith(_TYPED_AT_A_PROMPT)
-        or (frame.filename.endswith(".py") and is_users(Path(frame.filename).resolve()))
-    ]
 
 
 @dataclass(frozen=True)
@@ -140,7 +77,7 @@ def load_factory(reference: str) -> Callable[..., Any]:
         given = registry.copy_of(reference)
         return given if callable(given) else lambda: copy.deepcopy(given)
     source, name = _split(reference)
-    with user_code(f"Importing {source}"):
+    with reported_as(f"Importing {source}"):
         module = import_file(Path(source)) if _is_file(source) else importlib.import_module(source)
     factory = getattr(module, name, None)
     if not callable(factory):
@@ -162,7 +99,7 @@ def call_factory(reference: str, *args: Any, **kwargs: Any) -> Any:
         if kind == "instance" or (kind == "function" and not kwargs and not _accepts(given, args)):
             return given
     factory = load_factory(reference)
-    with user_code(reference):
+    with reported_as(reference):
         return factory(*args, **kwargs)
 
 

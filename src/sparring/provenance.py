@@ -28,7 +28,7 @@ import psutil
 
 from sparring import user_modules
 from sparring.objects import registry
-from sparring.user_files import is_users
+from sparring.user_code import is_users
 from sparring.user_modules import Module
 
 

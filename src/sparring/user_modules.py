@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sparring import plugins
-from sparring.user_files import SPARRING, is_users
+from sparring.user_code import SPARRING, is_users
 
 
 class Module(NamedTuple):

@@ -14,8 +14,7 @@ from sparring.algorithms.updating import paid
 from sparring.games.catalog import make_game
 from sparring.playing.batches import open_batch
 from sparring.playing.lanes import to_seats
-from sparring.playing.networks import NetworkActor
-from sparring.playing.players import Players
+from sparring.playing.players import NetworkActor, Players
 from sparring.playing.rollout import open_arena, roll
 from sparring.policies.network import make_networks
 from sparring.policies.settings import NetworkSettings

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import sparring
-from sparring.playing.tiles import over_tiles
+from sparring.playing.players import over_tiles
 from sparring.policies.files import Header, StoredPolicy
 from sparring.policies.neural import restore_policy
 from sparring.policies.settings import NetworkSettings

@@ -13,8 +13,7 @@ from sparring.errors import DivergenceError, GameError
 from sparring.games.catalog import make_game
 from sparring.games.settings import GameSettings
 from sparring.playing.batches import open_batch
-from sparring.playing.networks import NetworkActor
-from sparring.playing.players import Players
+from sparring.playing.players import NetworkActor, Players
 from sparring.playing.playout import evaluate
 from sparring.playing.rollout import open_arena, roll
 from sparring.playing.seating import gather

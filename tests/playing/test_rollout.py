@@ -4,8 +4,7 @@ import numpy as np
 
 from sparring.games.catalog import make_game
 from sparring.playing.batches import open_batch
-from sparring.playing.networks import NetworkActor, Stack
-from sparring.playing.players import Players
+from sparring.playing.players import NetworkActor, Players, Stack
 from sparring.playing.rollout import open_arena, roll
 from sparring.training.opponents import OpponentDraw
 

@@ -16,7 +16,6 @@ from sparring.errors import InputError
 from sparring.games.actions import ActionLayout
 from sparring.games.spec import GameSpec
 from sparring.playing.lanes import as_rows, lane_seats, to_lanes
-from sparring.playing.networks import logits_and_value
 from sparring.playing.rollout import Trajectory
 from sparring.policies.distributions import Distribution, distribution
 from sparring.policies.network import Network, Networks
@@ -78,7 +77,7 @@ class Rows(NamedTuple):
                 "Single decisions are not enough for a network with memory, messages or a central critic"
             )
         nothing = jnp.zeros((len(self.observation), 0))
-        logits, value = logits_and_value(network, self.observation, nothing, nothing, None)
+        logits, value = network.logits_and_value(self.observation, nothing, nothing, None)
         return distribution(self.layout, logits, self.legal), value
 
 

@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import PRNGKeyArray
 
-from sparring import plugins
+from sparring import plugins, user_code
 from sparring.algorithms.algorithm import Experience, Losses, Numbers, Plan, Weights
 from sparring.errors import InputError
 from sparring.games.spec import GameSpec
@@ -28,7 +28,7 @@ class CheckedAlgorithm:
                 raise InputError(f"{reference} has no method `{method}`. Subclass sparring.PPO or Algorithm.")
 
     def start(self, spec: GameSpec, networks: Networks, key: PRNGKeyArray) -> Any:
-        state = plugins.call(self._algorithm.start, spec, networks, key)
+        state = user_code.call(self._algorithm.start, spec, networks, key)
         # A Python number would be taken for a constant, and so be neither updated nor saved.
         return jax.tree.map(lambda leaf: jnp.asarray(leaf) if isinstance(leaf, int | float) else leaf, state)
 
@@ -36,21 +36,21 @@ class CheckedAlgorithm:
         self, plan: Plan, numbers: Numbers, weights: Weights, experience: Experience, key: PRNGKeyArray
     ) -> tuple[Weights, Losses]:
         method, copy = self._algorithm.improve, jax.tree.map(lambda leaf: leaf, weights)  # It may edit dicts.
-        match returned := plugins.call(method, plan, numbers, copy, experience, key):
+        match returned := user_code.call(method, plan, numbers, copy, experience, key):
             case (Weights() as improved, dict() as losses):
                 _require_like(weights, improved, method, "weights")
             case _:
                 wanted = "`weights._replace(...)` and a dict of numbers"
-                raise plugins.wrong_return(method, wanted, _outline(returned))
+                raise user_code.wrong_return(method, wanted, _outline(returned))
         for name, each in losses.items():
             if not (isinstance(name, str) and eqx.is_array_like(each) and not jnp.shape(each)):
-                raise plugins.wrong_return(method, "one number for each name in its dict", _outline(losses))
+                raise user_code.wrong_return(method, "one number for each name in its dict", _outline(losses))
         kept = {role: network for role, network in weights.networks.items() if role not in plan.trained}
         named = {name if "/" in name else f"user/{name}": jnp.asarray(each) for name, each in losses.items()}
         return improved._replace(networks=improved.networks | kept), named
 
     def published(self, weights: Weights) -> Networks:
-        networks = plugins.call(self._algorithm.published, weights)
+        networks = user_code.call(self._algorithm.published, weights)
         _require_like(weights.networks, networks, self._algorithm.published, "networks")
         return networks
 
@@ -61,7 +61,7 @@ def _require_like(wanted: Any, given: Any, method: Callable[..., Any], what: str
         if ours.get(path) != theirs.get(path):
             place = what + jax.tree_util.keystr(path)
             found = f"{theirs.get(path, 'nothing')} as {place}, in place of {ours.get(path, 'nothing')}"
-            raise plugins.wrong_return(method, f"{what} in the shapes and types that it got", found)
+            raise user_code.wrong_return(method, f"{what} in the shapes and types that it got", found)
 
 
 def _outline(tree: Any) -> Any:

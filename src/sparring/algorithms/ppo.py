@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray, Shaped
 
-from sparring import plugins
+from sparring import user_code
 from sparring.algorithms.algorithm import (
     Experience,
     Losses,
@@ -184,10 +184,10 @@ def _for_each_decision(
     method: Callable[..., Array], batch: Minibatch, settings: dict[str, Any], shape: tuple[int, ...]
 ) -> Array:
     """A loss that a subclass has already averaged would count the other players' decisions too."""
-    found = plugins.call(method, batch, settings)
+    found = user_code.call(method, batch, settings)
     if getattr(found, "shape", None) != shape:
         given = f"the shape {found.shape}" if hasattr(found, "shape") else found
-        raise plugins.wrong_return(method, f"a loss for each decision, in the shape {shape}", given)
+        raise user_code.wrong_return(method, f"a loss for each decision, in the shape {shape}", given)
     return found
 
 

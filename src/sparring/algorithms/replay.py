@@ -12,7 +12,6 @@ from sparring.algorithms.algorithm import Losses, descend
 from sparring.games import spaces
 from sparring.games.spec import GameSpec
 from sparring.playing.lanes import as_decisions, to_lanes
-from sparring.playing.networks import logits_and_value
 from sparring.playing.rollout import Trajectory
 from sparring.policies.network import Network
 
@@ -156,7 +155,7 @@ def outputs(
 ) -> tuple[Float[Array, "N A"], Float[Array, "N"]]:
     """The two heads of a network that has neither memory nor messages."""
     nothing = jnp.zeros((len(observation), 0))
-    return logits_and_value(network, observation, nothing, nothing, None)
+    return network.logits_and_value(observation, nothing, nothing, None)
 
 
 def with_normaliser(networks: Any, source: Network) -> Any:

@@ -10,8 +10,7 @@ import optax
 from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
 from sparring.algorithms.algorithm import descend, first_moments
-from sparring.compiling import jit
-from sparring.playing.host import new_key
+from sparring.compiling import jit, new_key
 from sparring.policies.layers import MLP, Dense
 
 _HIDDEN = (256, 256)

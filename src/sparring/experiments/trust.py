@@ -14,7 +14,7 @@ from sparring.errors import InputError
 from sparring.experiments.anchoring import anchored_code
 from sparring.experiments.sources import Origin
 from sparring.objects import registry
-from sparring.user_files import is_users
+from sparring.user_code import is_users
 
 
 class NamedCode(NamedTuple):

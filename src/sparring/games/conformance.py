@@ -13,7 +13,7 @@ from sparring.games import compiled, spaces
 from sparring.games.abilities import abilities
 from sparring.games.contract import CompiledGame, State, Status
 from sparring.games.spec import GameSpec, Role
-from sparring.plugins import user_code
+from sparring.user_code import reported_as
 
 
 class _ContractError(SparringError):
@@ -137,7 +137,7 @@ def _require(holds: bool, complaint: str) -> None:
 @contextlib.contextmanager
 def _checking(name: str, method: str) -> Iterator[None]:
     try:
-        with user_code(f"{name}: `{method}`"):
+        with reported_as(f"{name}: `{method}`"):
             yield
     except _ContractError as error:
         raise InputError(f"{name}: `{method}` {error}.") from None

@@ -13,7 +13,7 @@ from pathlib import Path
 from types import CodeType, FunctionType, MappingProxyType, ModuleType
 from typing import Any
 
-from sparring.user_files import is_users
+from sparring.user_code import is_users
 
 
 class Fingerprint:

@@ -15,14 +15,13 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import PRNGKeyArray
 
-from sparring.compiling import jit
+from sparring.compiling import jit, new_key, staged
 from sparring.errors import GameError
 from sparring.games import compiled
 from sparring.games.catalog import Game
 from sparring.games.contract import CompiledGame, Outcome, State, View
 from sparring.games.hosted.batch import HostedBatch
 from sparring.games.hosted.game import LONGEST_GAME, Hosted
-from sparring.playing.host import new_key, staged
 from sparring.playing.players import Players
 from sparring.playing.stopping import LONG_GAME, give_up_if_due
 

@@ -9,17 +9,16 @@ import numpy as np
 from jax.experimental import io_callback
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, Shaped, UInt32
 
+from sparring.compiling import is_traced, staged
 from sparring.errors import DivergenceError, GameError
 from sparring.games import rules
 from sparring.games.compiled import select
 from sparring.games.contract import State, View
 from sparring.games.spec import GameSpec, Role
 from sparring.playing.batches import Batch
-from sparring.playing.host import is_traced, staged
 from sparring.playing.lanes import as_lanes, as_rows, padded, seated, to_lanes, to_seats
 from sparring.playing.messages import Talk, exchange
-from sparring.playing.players import NOBODY, Players, Slot
-from sparring.playing.tiles import over_tiles
+from sparring.playing.players import NOBODY, Players, Slot, over_tiles
 from sparring.policies.actors import Bot, Choice, Decisions, Inputs
 
 _Pending = dict[str, tuple[Inputs, UInt32[Array, "N"]]]

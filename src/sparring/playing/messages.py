@@ -11,8 +11,7 @@ from sparring.games.compiled import select
 from sparring.games.contract import View
 from sparring.games.spec import GameSpec
 from sparring.playing.lanes import as_lanes, as_rows, padded, to_lanes, to_seats
-from sparring.playing.networks import NetworkActor
-from sparring.playing.players import LEARNER
+from sparring.playing.players import LEARNER, NetworkActor
 from sparring.policies.messages import default_graph, deliver, hearing
 from sparring.policies.network import Network
 

@@ -12,12 +12,12 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Int, UInt32
 
+from sparring.compiling import on_device, staged
 from sparring.games import rules
 from sparring.games.compiled import select
 from sparring.games.spec import GameSpec
 from sparring.playing.batches import Batch, Carry
 from sparring.playing.decisions import Faults
-from sparring.playing.host import on_device, staged
 from sparring.playing.players import NOBODY, Players
 from sparring.playing.results import Results
 from sparring.playing.step import Ongoing, Step, take_step

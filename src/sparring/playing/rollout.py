@@ -7,14 +7,13 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, Shaped
 
+from sparring.compiling import on_device, staged
 from sparring.games.compiled import select
 from sparring.games.contract import State
 from sparring.games.spec import GameSpec
 from sparring.playing.batches import Batch
 from sparring.playing.decisions import Faults
-from sparring.playing.host import on_device, staged
 from sparring.playing.lanes import as_lanes, as_rows, to_seats
-from sparring.playing.networks import logits_and_value
 from sparring.playing.players import LEARNER, Players
 from sparring.playing.results import Results
 from sparring.playing.step import Ongoing, Step, take_step
@@ -130,7 +129,7 @@ def _bootstrap(spec: GameSpec, learner: Networks, step: Step) -> Float[Array, "G
         seats = np.array(spec.seats_of(role))
         last = cutoff.observation[role], step.moves.memory[:, seats], step.moves.talk.inbox[:, seats]
         observation, memory, inbox = map(as_rows, last)
-        _, values = logits_and_value(learner[role], observation, memory, inbox, cutoff.global_state)
+        _, values = learner[role].logits_and_value(observation, memory, inbox, cutoff.global_state)
         return as_lanes(values, len(nothing))
 
     def values() -> Array:

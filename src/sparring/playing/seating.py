@@ -6,8 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float, Int
 
-from sparring.playing.networks import NetworkActor, Stack
-from sparring.playing.players import NOBODY, Players
+from sparring.playing.players import NOBODY, NetworkActor, Players, Stack
 from sparring.policies.actors import Bot
 from sparring.policies.network import Networks
 from sparring.policies.neural import Policy

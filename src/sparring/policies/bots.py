@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, PRNGKeyArray
 
-from sparring import plugins
+from sparring import plugins, user_code
 from sparring.errors import GameError, InputError
 from sparring.games import search, spaces
 from sparring.games.abilities import abilities
@@ -96,7 +96,7 @@ class PythonBot:
                 native = self.function(observation, legal, **extras, **generator)
                 actions.append(role.layout.from_native(native))
             except Exception as error:
-                what = plugins.describe_error(error)
+                what = user_code.describe_error(error)
                 raise GameError(f"In {self.spec.name}, the bot {self.name} {what}") from error
         return Choice(role.layout.clip(np.array(actions)))
 

@@ -133,6 +133,11 @@ class Network(eqx.Module):
     def remember(self, features: Float[Array, "N F"], memory: Float[Array, "N M"]) -> Float[Array, "N M"]:
         return memory if self.gru is None else self.gru.advance(self.gru.inputs(features), memory)
 
+    def features(self, perceived: Array, memory: Array, inbox: Array) -> tuple[Array, Array]:
+        """Give the features and the next memory. Memories and inboxes may be wider than the network's own."""
+        found = self.listen(perceived, inbox[:, : self.inbox_size])
+        return found, self.remember(found, memory[:, : self.memory_size])
+
     def logits(self, features: Float[Array, "N F"], memory: Float[Array, "N M"]) -> Float[Array, "N _"]:
         """Return what `distribution` reads: the branches' logits, the means and the log deviations."""
         # The head after a lookup copies a table's row, which a GPU's default precision would round.
@@ -158,6 +163,12 @@ class Network(eqx.Module):
         else:
             judged = features if self.critic is None else self.critic(self.intake(observation))
         return self.logits(features, memory), self.value_head(_join(judged, memory))[:, 0]
+
+    def logits_and_value(
+        self, observation: Array, memory: Array, inbox: Array, global_state: Array | None
+    ) -> tuple[Float[Array, "N _"], Float[Array, "N"]]:
+        found, remembered = self.features(self.perceive(observation), memory, inbox)
+        return self.heads(found, remembered, observation, global_state)
 
     def __call__(
         self, observation: Shaped[Array, "N D"], memory: Float[Array, "N M"], inbox: Float[Array, "N _"]

@@ -9,7 +9,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from sparring import plugins
+from sparring import plugins, user_code
 from sparring.games import spaces
 from sparring.policies.layers import ACTIVATIONS, MLP, Conv, Dense, Head, SquareHead
 from sparring.policies.settings import NetworkSettings, image_shape, images
@@ -171,7 +171,7 @@ def make_trunk(
     else:
         trunk = MLP((inputs, *settings.hidden), settings.activation, key)
         return trunk, (inputs, *settings.hidden)[-1]
-    with plugins.user_code(f"{settings.trunk} cannot read a {space}: it"):
+    with user_code.reported_as(f"{settings.trunk} cannot read a {space}: it"):
         return trunk, eqx.filter_eval_shape(trunk, jax.ShapeDtypeStruct((1, inputs), jnp.float32)).shape[1]
 
 

@@ -13,7 +13,7 @@ import numpy as np
 from jax import Array
 from jaxtyping import Float, Int
 
-from sparring import plugins
+from sparring import plugins, user_code
 from sparring.errors import InputError
 from sparring.prediction.memories import Memory, choose_recall
 from sparring.prediction.rules import RULES, Directions, Rule, Transition, contract, stored
@@ -129,7 +129,7 @@ class UsersRule:
 
     def _one(self, t: Transition, w: Array, h: Array, numbers: dict[str, Array]) -> Directions:
         t = t._replace(**{name: getattr(t, name)[0] for name in _SCALARS})
-        with plugins.user_code(f"{self.reference}, called as f(t, w, h, **args),"):
+        with user_code.reported_as(f"{self.reference}, called as f(t, w, h, **args),"):
             result = self.function(t, w, h, **{name: value[0] for name, value in numbers.items()})
         parts = result if isinstance(result, tuple | list) else ()
         if [getattr(part, "shape", None) for part in parts] != [w.shape, h.shape]:

@@ -24,7 +24,7 @@ from sparring.settings import fold, parse_count
 from sparring.sweeps.curves import CHUNKS
 from sparring.sweeps.defaults import Outline, sections_of
 from sparring.sweeps.setting import Plan, Setting, canonical, digest, portable_name, renamed
-from sparring.user_files import is_users
+from sparring.user_code import is_users
 
 
 def upgraded(plan: Plan, folder: Path) -> Plan:

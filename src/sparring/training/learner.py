@@ -6,11 +6,11 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from sparring import plugins
+from sparring import user_code
 from sparring.algorithms.algorithm import Weights, first_weights
+from sparring.compiling import new_key
 from sparring.exact.tree import Strategy, Tree
 from sparring.metagame.scoring import Scores
-from sparring.playing.host import new_key
 from sparring.playing.results import Results
 from sparring.policies import tables
 from sparring.policies.network import Networks, make_networks
@@ -227,7 +227,7 @@ class NeuralLearner(Learner):
             for names in filter(None, dict.fromkeys(self.placement.opponents.values())):
                 past = self._population.snapshots(self._population.learners[name] for name in names)
                 evidence = self.history.of(past), wins[past], self._opponents.drawn_at[past]
-                self._results.quality[past] = plugins.call(requalify, *evidence)
+                self._results.quality[past] = user_code.call(requalify, *evidence)
 
     def save(self) -> dict[str, Tensors]:
         return super().save() | {

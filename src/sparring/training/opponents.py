@@ -12,8 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
-from sparring.playing.networks import Stack
-from sparring.playing.players import LEARNER, NOBODY
+from sparring.playing.players import LEARNER, NOBODY, Stack
 from sparring.playing.results import Results
 from sparring.playing.rollout import Running
 from sparring.playing.seating import gather

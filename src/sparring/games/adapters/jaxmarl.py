@@ -25,7 +25,8 @@ from sparring.games.contract import CompiledGame, Status
 from sparring.games.hosted.game import Hosted
 from sparring.games.settings import GameSettings
 from sparring.games.spec import GameSpec
-from sparring.plugins import import_extra, user_code
+from sparring.plugins import import_extra
+from sparring.user_code import reported_as
 
 _WORLD_STATE = "world_state"
 
@@ -115,7 +116,7 @@ def open_game(game_id: str, settings: GameSettings) -> CompiledGame:
         raise InputError(f"JaxMARL has no environment '{game_id}'. {suggest(game_id, known)}")
     game_id = known[_plain(game_id)]
     require_supported("jaxmarl", game_id)
-    with user_code(f"jaxmarl:{game_id} cannot be opened: it"):
+    with reported_as(f"jaxmarl:{game_id} cannot be opened: it"):
         env = _make(library, game_id, settings)
         game = JaxMarlGame(env, _describe(env, game_id, settings))
     if settings.teams is not None or known_facts("jaxmarl", game_id):

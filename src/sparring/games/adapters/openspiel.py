@@ -17,7 +17,8 @@ from sparring.games.adapters.seating import infer_seats
 from sparring.games.contract import Frame, HostedGame
 from sparring.games.settings import GameSettings
 from sparring.games.spec import GameSpec
-from sparring.plugins import import_extra, user_code
+from sparring.plugins import import_extra
+from sparring.user_code import reported_as
 
 _SEED_PARAMETER = "rng_seed"
 _MOST_DEALS = 1000
@@ -180,7 +181,7 @@ def _load(game_string: str, args: Mapping[str, Any]) -> Any:
         import_extra("open_spiel.python.games", "open-spiel")  # Registers the games written in Python.
     if name not in pyspiel.registered_names():
         raise InputError(f"OpenSpiel has no game '{name}'. {suggest(name, pyspiel.registered_names())}")
-    with user_code(f"OpenSpiel cannot load '{game_string}' with the args {args}: it"), _quiet():
+    with reported_as(f"OpenSpiel cannot load '{game_string}' with the args {args}: it"), _quiet():
         parameters = pyspiel.game_parameters_from_string(game_string) | dict(args)
         return pyspiel.load_game(parameters.pop("name"), parameters)
 

@@ -29,7 +29,8 @@ from sparring.games.hosted.game import Hosted
 from sparring.games.settings import Channels, GameSettings
 from sparring.games.spaces import Space
 from sparring.games.spec import GameSpec
-from sparring.plugins import import_extra, user_code
+from sparring.plugins import import_extra
+from sparring.user_code import reported_as
 
 _FAMILIES = ("classic", "butterfly", "sisl", "atari")
 _PACKAGES = (*(f"pettingzoo.{family}" for family in _FAMILIES), "mpe2", "magent2.environments")
@@ -82,7 +83,7 @@ def adapt(env: Any, settings: GameSettings) -> AECGame | ParallelGame:
     if not getattr(env, "possible_agents", None):
         raise InputError(f"{settings.name} must list every agent that can appear in `possible_agents`")
     agents = [agent for agent in env.possible_agents if agent != NATURE]
-    with user_code(f"Asking {settings.name} for its spaces and state"):
+    with reported_as(f"Asking {settings.name} for its spaces and state"):
         settings = _with_stated(env, [str(agent) for agent in agents], settings)
         spec = _describe(env, agents, settings)
     return (AECGame if spec.turn_based else ParallelGame)(env, spec, agents, settings)
@@ -105,7 +106,7 @@ def _library_games() -> dict[str, str]:
 def _import(name: str) -> ModuleType:
     if not all(part.isidentifier() for part in name.split(".")) or name.endswith(".py"):
         raise InputError(f"'{name}' is not the name of a module. For a file, write python:FILE.py:FACTORY")
-    with user_code(f"Importing {name}"), warnings.catch_warnings():
+    with reported_as(f"Importing {name}"), warnings.catch_warnings():
         warnings.simplefilter("ignore", DeprecationWarning)  # Of modules, in favour of a registry.
         try:
             return importlib.import_module(name)
@@ -132,7 +133,7 @@ def _construct(source: ModuleType, settings: GameSettings) -> Any:
     # A factory that only passes its keywords on says nothing of their types, but another may.
     parameters = {key: each for make in offered for key, each in inspect.signature(make).parameters.items()}
     args = with_truth_values(settings.name, settings.args, settings.text_args, parameters)
-    with user_code(f"Making pettingzoo:{source.__name__} with the game.args {args}"):
+    with reported_as(f"Making pettingzoo:{source.__name__} with the game.args {args}"):
         return _first_that_works(offered, args)
 
 

@@ -18,7 +18,8 @@ from sparring.games.arguments import check_arguments
 from sparring.games.contract import CompiledGame, Status
 from sparring.games.settings import GameSettings
 from sparring.games.spec import GameSpec
-from sparring.plugins import import_extra, user_code
+from sparring.plugins import import_extra
+from sparring.user_code import reported_as
 
 
 class PgxState(NamedTuple):
@@ -77,7 +78,7 @@ def open_game(game_id: str, settings: GameSettings) -> CompiledGame:
     if settings.teams is not None or settings.roles is not None:
         raise InputError(f"In pgx:{game_id} every seat plays for itself. Remove game.teams and game.roles.")
     env = _make(game_id.lower(), settings.args)
-    with user_code(f"pgx:{game_id} cannot start with the arguments {settings.args}: it"):
+    with reported_as(f"pgx:{game_id} cannot start with the arguments {settings.args}: it"):
         return PgxGame(env, _describe(env))
 
 

@@ -15,8 +15,9 @@ from sparring.games.arguments import with_truth_values
 from sparring.games.contract import Frame, HostedGame
 from sparring.games.settings import GameSettings
 from sparring.games.spec import GameSpec, ranks_from_utilities
-from sparring.plugins import import_extra, user_code
+from sparring.plugins import import_extra
 from sparring.settings import Count, NonNegative, Settings
+from sparring.user_code import reported_as
 
 
 class RaceSettings(Settings):
@@ -34,7 +35,7 @@ def open_game(task_id: str, settings: GameSettings) -> HostedGame:
     rules = _rules(settings.args)
     args = {key: value for key, value in settings.args.items() if key not in RaceSettings.model_fields}
     args = with_truth_values(settings.name, args, settings.text_args)
-    with user_code(f"Gymnasium cannot make '{task_id}': it"):
+    with reported_as(f"Gymnasium cannot make '{task_id}': it"):
         tasks = [gymnasium.make(task_id, **args) for _ in range(rules.players)]
     channels = settings.channels or gym_spaces.stated_channels(tasks[0].metadata)
     seats, roles = infer_seats(

@@ -16,7 +16,7 @@ from sparring.games.abilities import abilities
 from sparring.games.checks.findings import Finding, error
 from sparring.games.contract import CompiledGame, Frame, State, View
 from sparring.games.spec import GameSpec
-from sparring.plugins import describe_error
+from sparring.user_code import describe_error
 
 BATCH, _SCAN_STEPS, _TIMED_SECONDS = 256, 16, 0.2
 _DEAL_SAMPLES = 4096

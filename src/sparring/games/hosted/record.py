@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from sparring.errors import GameError
-from sparring.plugins import describe_error
+from sparring.user_code import describe_error
 
 _MOVES_KEPT = 5000  # A game that never ends must not fill the memory.
 

@@ -16,12 +16,10 @@ from numpy.random import Generator
 
 from sparring.algorithms.algorithm import Numbers, Weights
 from sparring.algorithms.updating import InProgress, Learned, learn, nothing_open, play_and_learn
-from sparring.compiling import jit, shapes_of
+from sparring.compiling import jit, new_key, shapes_of
 from sparring.errors import InputError
 from sparring.playing.batches import Batch, open_batch
-from sparring.playing.host import new_key
-from sparring.playing.networks import NetworkActor, Stack
-from sparring.playing.players import Players
+from sparring.playing.players import NetworkActor, Players, Stack
 from sparring.playing.results import Results
 from sparring.playing.rollout import Arena, Draw, Rollout, Running, Trajectory, open_arena, roll
 from sparring.policies.network import Networks

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from sparring import plugins
+from sparring import user_code
 from sparring.settings import Count, Fraction, NonNegative, Positive, Settings
 from sparring.training.schemes.plugged import UsersRule, short_forms
 
@@ -60,7 +60,7 @@ def checked_weights(returned: Any, count: int, function: Callable[..., Any], mea
         ):
             return weights.clip(0)
     wanted = f"{count} weights, none negative and not all zero: {meaning}"
-    raise plugins.wrong_return(function, wanted, returned)
+    raise user_code.wrong_return(function, wanted, returned)
 
 
 def _split(latest: float, past: Vector) -> Vector:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from sparring import plugins
+from sparring import user_code
 from sparring.training.schemes.matchmakers import Vector
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ class Scheme(ABC):
 
     def should_freeze(self, learner: Learner) -> bool:
         """Say whether a copy of the learner joins the population now. By default its gate decides."""
-        return bool(plugins.call(learner.gate.opens, learner.spell))
+        return bool(user_code.call(learner.gate.opens, learner.spell))
 
     def restart(self, learner: Learner, random: np.random.Generator) -> Restart:
         """Say what a learner goes on from once it is frozen: "itself", "fresh" weights, or a policy's id."""

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
-from sparring import plugins
+from sparring import user_code
 from sparring.settings import Count
 from sparring.training.schemes.matchmakers import Vector, checked_weights
 from sparring.training.schemes.scheme import Scheme
@@ -34,7 +34,7 @@ class SelfPlay(Scheme):
 
     def opponents(self, learner: Learner, candidates: Candidates) -> Vector:
         rule, (members, current) = learner.matchmaker.shares, candidates
-        asked = plugins.call(rule, learner.history.of(members))
+        asked = user_code.call(rule, learner.history.of(members))
         meaning = "one for each snapshot, then the current self's"
         weights = checked_weights(asked, len(members) + 1, rule, meaning)
         shared_out = np.full(len(current), weights[-1] / len(current))

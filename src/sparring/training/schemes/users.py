@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, cast
 import numpy as np
 from pydantic import Field
 
-from sparring import plugins
+from sparring import plugins, user_code
 from sparring.errors import InputError, require
 from sparring.objects.fingerprint import Fingerprint
 from sparring.settings import Count
@@ -68,7 +68,7 @@ class CheckedScheme(Scheme):
         self._scheme.attach(population, saved)
 
     def save(self) -> Tensors:
-        name = plugins.name_of(type(self._scheme))
+        name = user_code.name_of(type(self._scheme))
         for key, value in self._scheme.state.items():
             is_array = isinstance(value, int | float) or hasattr(value, "dtype")
             if not (is_array and str(key).isidentifier() and np.asarray(value).dtype.kind in "biuf"):
@@ -85,30 +85,30 @@ class CheckedScheme(Scheme):
         return self._scheme.save()
 
     def opponents(self, learner: Learner, candidates: Candidates) -> Vector:
-        returned = plugins.call(method := self._scheme.opponents, learner, candidates)
+        returned = user_code.call(method := self._scheme.opponents, learner, candidates)
         shares = checked_weights(returned, len(self.population), method, _EACH_POLICY)
         if np.delete(shares, np.concatenate(candidates)).any():
-            raise plugins.wrong_return(method, "weights for the candidates alone", shares)
+            raise user_code.wrong_return(method, "weights for the candidates alone", shares)
         return shares / shares.sum()
 
     def after_update(self, learner: Learner) -> None:
         self.population.payoffs.forget(learner.id)
-        plugins.call(self._scheme.after_update, learner)
+        user_code.call(self._scheme.after_update, learner)
 
     def should_freeze(self, learner: Learner) -> bool:
-        verdict = plugins.call(method := self._scheme.should_freeze, learner)
+        verdict = user_code.call(method := self._scheme.should_freeze, learner)
         if getattr(verdict, "shape", ()) or np.asarray(verdict).dtype != bool:
-            raise plugins.wrong_return(method, "True or False", verdict)
+            raise user_code.wrong_return(method, "True or False", verdict)
         return bool(verdict)
 
     def restart(self, learner: Learner, random: np.random.Generator) -> Restart:
-        source, population = plugins.call(method := self._scheme.restart, learner, random), self.population
+        source, population = user_code.call(method := self._scheme.restart, learner, random), self.population
         roles = set(learner.placement.roles)
         peers = [each for each in population.learners.values() if roles <= set(each.placement.roles)]
         allowed = ["itself", "fresh", *(each.id for each in peers), *population.snapshots(peers)]
         if not isinstance(source, str | Integral) or isinstance(source, bool) or source not in allowed:
             wanted = "'itself', 'fresh', or the id of a policy with the learner's roles"
-            raise plugins.wrong_return(method, wanted, source)
+            raise user_code.wrong_return(method, wanted, source)
         population.payoffs.forget(learner.id)
         return cast("Restart", source)
 
@@ -118,26 +118,27 @@ class CheckedScheme(Scheme):
             return None
         mixture = checked_weights(mixture, len(self.population), method, _EACH_POLICY)
         if mixture[: self.population.first_member].any():
-            raise plugins.wrong_return(method, "weights for members alone", mixture)
+            raise user_code.wrong_return(method, "weights for members alone", mixture)
         if not self.population.by_team(mixture).any(axis=1).all():
-            raise plugins.wrong_return(method, "some weight for a member of each team", mixture)
+            raise user_code.wrong_return(method, "some weight for a member of each team", mixture)
         return mixture
 
     def progress(self, learner: Learner) -> float:
-        progress = plugins.call(method := self._scheme.progress, learner)
+        progress = user_code.call(method := self._scheme.progress, learner)
         if not (isinstance(progress, Real) and float(progress) >= 0):
-            raise plugins.wrong_return(method, "a number from 0 to 1", progress)
+            raise user_code.wrong_return(method, "a number from 0 to 1", progress)
         return float(progress)
 
     def turns(self, learners: list[Learner]) -> list[Learner]:
         chosen = self._without_effect(method := self._scheme.turns, list(learners))
         if not (isinstance(chosen, list) and chosen and all(each in learners for each in chosen)):
-            raise plugins.wrong_return(method, "a list of one or more of the learners that it got", chosen)
+            raise user_code.wrong_return(method, "a list of one or more of the learners that it got", chosen)
         return chosen
 
     def _without_effect(self, method: Callable[..., Any], *arguments: Any) -> Any:
         """Ask a question that may come at any moment, and so must not decide how the run goes."""
-        before, returned = Fingerprint(self._scheme.state).digest, plugins.call(method, *arguments)
+        before, returned = Fingerprint(self._scheme.state).digest, user_code.call(method, *arguments)
         if Fingerprint(self._scheme.state).digest != before:
-            raise InputError(f"{plugins.name_of(method)} has changed self.state. Do that in another method.")
+            name = user_code.name_of(method)
+            raise InputError(f"{name} has changed self.state. Do that in another method.")
         return returned

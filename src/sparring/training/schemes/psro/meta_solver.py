@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from sparring import plugins
+from sparring import plugins, user_code
 from sparring.metagame import solvers
 from sparring.training.schemes.matchmakers import Vector, checked_weights
 
@@ -72,9 +72,9 @@ class MetaSolver:
 
     def _checked(self, payoffs: np.ndarray, sides: int) -> list[Vector]:
         sizes, solver = payoffs.shape[1:], self._solver
-        found = plugins.call(solver, payoffs)
+        found = user_code.call(solver, payoffs)
         if not (hasattr(found, "__len__") and len(found) == 2 and all(np.iterable(each) for each in found)):
-            raise plugins.wrong_return(solver, "two vectors of weights, one for each player", found)
+            raise user_code.wrong_return(solver, "two vectors of weights, one for each player", found)
         meaning = "one for each policy of player {}"
         return [checked_weights(found[p], sizes[p], solver, meaning.format(p)) for p in range(sides)]
 
