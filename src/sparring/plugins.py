@@ -63,6 +63,15 @@ def use_sources(sources: Sources) -> None:
         sys.meta_path.insert(0, shipped)
 
 
+def exists(file: Path) -> bool:
+    return file in shipped.texts or file.is_file()
+
+
+def content(file: Path) -> bytes:
+    """Read the bytes that this process would import, which on a worker are those shipped to it."""
+    return shipped.texts[file] if file in shipped.texts else file.read_bytes()
+
+
 def import_extra(module: str, requirement: str) -> ModuleType:
     """Import an optional library, or say in one line how to install it."""
     try:
@@ -177,9 +186,9 @@ def _is_file(source: str) -> bool:
 def import_file(path: Path) -> ModuleType:
     if path not in shipped.texts:
         path = path.expanduser().resolve()
-    if path not in shipped.texts and not path.is_file():
+    if not exists(path):
         raise InputError(f"There is no file {path}")
-    text = shipped.texts[path] if path in shipped.texts else path.read_bytes()
+    text = content(path)
     name = module_name(path, text)
     if name not in sys.modules:
         spec = _spec(name, path, text)

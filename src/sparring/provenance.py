@@ -26,7 +26,7 @@ from weakref import WeakKeyDictionary
 import platformdirs
 import psutil
 
-from sparring import user_modules
+from sparring import plugins, user_modules
 from sparring.objects import registry
 from sparring.user_code import is_users
 from sparring.user_modules import Module
@@ -75,14 +75,14 @@ def watching(references: Collection[str], args: object = None) -> Iterator[Hashe
     used |= _rest_of_folders(args, used)
     for module in _in_memory(used):
         _imported_at.setdefault(sys.modules[module.name], began)
-    hashes.files = tuple(sorted(filter(_exists, {_file(each) for each in used} - watch.written)))
+    hashes.files = tuple(sorted(filter(plugins.exists, {_file(each) for each in used} - watch.written)))
     hashes.update(hashes_of(hashes.files) | registry.digests(references))
 
 
 def hashes_of(files: Iterable[Path]) -> dict[str, str]:
     """Hash those files that exist, as `watching` does. Files of one name share an entry."""
     named = defaultdict(list)
-    for file in filter(_exists, files):
+    for file in filter(plugins.exists, files):
         named[_name(file)].append(hash_of(file))
     return {name: "+".join(sorted(named[name])) for name in sorted(named)}
 
@@ -90,7 +90,7 @@ def hashes_of(files: Iterable[Path]) -> dict[str, str]:
 def hash_of(file: Path) -> str:
     """Hash a file. Line ends do not count in code, since git may change them."""
     if file.suffix == ".py":
-        return hashlib.sha256(user_modules.content(file).replace(b"\r\n", b"\n")).hexdigest()
+        return hashlib.sha256(plugins.content(file).replace(b"\r\n", b"\n")).hexdigest()
     with file.open("rb") as opened:
         return hashlib.file_digest(opened, "sha256").hexdigest()
 
@@ -136,7 +136,7 @@ def _reached(
     waiting: set[Path | Module] = set(roots)
     while waiting:
         reached.add(each := waiting.pop())
-        if isinstance(each, Module) and is_users(each.file) and _exists(each.file):
+        if isinstance(each, Module) and is_users(each.file) and plugins.exists(each.file):
             at_its_lines = (some for (file, _), some in loaded.items() if file == each.file)
             waiting |= set().union(imports(each), *at_its_lines) - reached
     return reached
@@ -166,7 +166,7 @@ def _in_memory(used: Iterable[Path | Module]) -> list[Module]:
 
 
 def _edited(file: Path, since: float) -> bool:
-    return not user_modules.is_shipped(file) and file.exists() and file.stat().st_ctime > since
+    return file not in plugins.shipped.texts and file.exists() and file.stat().st_ctime > since
 
 
 def _import_elsewhere(modules: list[Module]) -> _Loaded:
@@ -209,9 +209,8 @@ def _watched(*, hooked: bool) -> Iterator[_Watch]:
 
 
 def _by_file() -> dict[Path, Module]:
-    files = {
-        name: getattr(module, "__dict__", {}).get("__file__") for name, module in list(sys.modules.items())
-    }
+    modules = list(sys.modules.items())
+    files = {name: getattr(module, "__dict__", {}).get("__file__") for name, module in modules}
     code = {name: _users_code(file) for name, file in files.items() if isinstance(file, str)}
     return {file: Module(name, file) for name, file in code.items() if file}
 
@@ -292,12 +291,8 @@ def _paths_in(args: object) -> Iterator[Path]:
 
 def _name(file: Path) -> str:
     """Name a file by itself and the packages that hold it."""
-    top = next(folder for folder in file.parents if not _exists(folder / "__init__.py"))
+    top = next(folder for folder in file.parents if not plugins.exists(folder / "__init__.py"))
     return file.relative_to(top).as_posix()
-
-
-def _exists(file: Path) -> bool:
-    return user_modules.is_shipped(file) or file.is_file()
 
 
 def _file(used: Path | Module) -> Path:

@@ -12,7 +12,7 @@ from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from typing import NamedTuple
 
-from sparring import plugins
+from sparring.plugins import content, exists, import_file, module_name, names_code, shipped
 from sparring.user_code import SPARRING, is_users
 
 
@@ -22,33 +22,23 @@ class Module(NamedTuple):
     file: Path
 
 
-def content(file: Path) -> bytes:
-    """Read the bytes that this process would import, which on a worker are those shipped to it."""
-    return plugins.shipped.texts[file] if is_shipped(file) else file.read_bytes()
-
-
-def is_shipped(file: Path) -> bool:
-    return file in plugins.shipped.texts
-
-
 def named_by(reference: str) -> Module | None:
     """Find the module that a `python:`, `pettingzoo:` or `race:` reference imports."""
-    if not plugins.names_code(reference):
+    if not names_code(reference):
         return None
     library, _, rest = reference.partition(":")
     source = (rest if library.strip().lower() == "pettingzoo" else rest.rpartition(":")[0]).strip()
     if source.endswith(".py"):
         file = Path(source).expanduser().resolve()
-        exists = is_shipped(file) or file.is_file()
-        return Module(plugins.module_name(file, content(file)), file) if exists else None
+        return Module(module_name(file, content(file)), file) if exists(file) else None
     found = [module for module in _along(source, []) if module.name == source]
     return found[0] if found and not found[0].file.is_relative_to(SPARRING) else None
 
 
 def load(module: Module) -> None:
     """Import a module, by its file if that is how it was named."""
-    if module.name == plugins.module_name(module.file, content(module.file)):
-        plugins.import_file(module.file)
+    if module.name == module_name(module.file, content(module.file)):
+        import_file(module.file)
     else:
         importlib.import_module(module.name)
 
@@ -81,7 +71,7 @@ def _along(name: str, beside: Sequence[str]) -> Iterator[Module]:
     parts, folders = name.split("."), beside
     for depth, part in enumerate(parts, 1):
         whole = ".".join(parts[:depth])
-        known = _top_level(part) if depth == 1 else plugins.shipped.find_spec(whole)
+        known = _top_level(part) if depth == 1 else shipped.find_spec(whole)
         if not (spec := known or PathFinder.find_spec(part, folders)):
             return
         if spec.has_location and spec.origin:

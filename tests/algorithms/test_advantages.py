@@ -75,7 +75,7 @@ def rollouts(game, seed, length):
     home = np.zeros(4, np.int32)
     with closing(open_batch(game, len(home))) as batch:
         arena = open_arena(batch, players, draw, home, keys[1])
-        play, keys = (eqx.filter_jit(roll), keys[2:]) if batch.traceable else (roll, keys[2:20])
+        play, keys = (eqx.filter_jit(roll), keys[2:]) if batch.copies is None else (roll, keys[2:20])
         for key in keys:
             arena, rollout = play(batch, players, draw, arena, length, key)
             yield rollout

@@ -69,9 +69,8 @@ def test_a_rollout_is_the_same_compiled_or_hosted():
             # Greedy and without weights, the learner's slot takes the first legal move.
             players = Players(NetworkActor({}, greedy=True), first_and_last(batch.game.spec))
             arena = open_arena(batch, players, draw, np.int32([0, 1]), key)
-            return (eqx.filter_jit(roll) if batch.traceable else roll)(batch, players, draw, arena, 12, key)[
-                1
-            ]
+            play = eqx.filter_jit(roll) if batch.copies is None else roll
+            return play(batch, players, draw, arena, 12, key)[1]
 
     compiled, hosted = jax.device_get((rollout("compiled"), rollout("hosted")))
     done = hosted.trajectory.done

@@ -56,7 +56,8 @@ def rolled(batch, players, length):
     odds = np.eye(players.count, dtype=np.float32)[[-1, -1]]
     draw = OpponentDraw(np.int32([1, 0]), odds, np.int32([0, 0]))
     arena = open_arena(batch, players, draw, np.int32(np.arange(GAMES) % 2), KEY)
-    _, rollout = (eqx.filter_jit(roll) if batch.traceable else roll)(batch, players, draw, arena, length, KEY)
+    play = eqx.filter_jit(roll) if batch.copies is None else roll
+    _, rollout = play(batch, players, draw, arena, length, KEY)
     rollout.faults.check(batch.game.spec, players)
     return rollout
 

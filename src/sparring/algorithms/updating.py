@@ -70,7 +70,7 @@ def play_and_learn(
     draw: Draw,
     key: PRNGKeyArray,
 ) -> tuple[Weights, InProgress, Summary]:
-    """Do a whole update of a traceable batch, as one program."""
+    """Do a whole update of a batch of compiled games, as one program."""
     play_key, learn_key = jax.random.split(key)
     arena, rollout = roll(batch, players, draw, games.arena, plan.settings.length, play_key)
     weights, unclosed, summary = learn(plan, numbers, weights, games.unclosed, rollout, learn_key)

@@ -17,10 +17,8 @@ def whole_number(name: str, value: Any, least: int, most: float = math.inf) -> i
     except ValueError as error:
         raise InputError(f"--{name} {value}: {error}") from error
     if not least <= number <= most:
-        raise InputError(
-            f"--{name} {value}: should be at least {least}"
-            + ("" if most == math.inf else f" and at most {most:,}")
-        )
+        upper = "" if most == math.inf else f" and at most {most:,}"
+        raise InputError(f"--{name} {value}: should be at least {least}{upper}")
     return number
 
 

@@ -86,14 +86,13 @@ def _is_stored(name: str) -> bool:
 
 def _check_run(folder: RunFolder) -> dict[str, Any]:
     manifest = folder.manifest()
-    experiment, (checkpoint, found) = run_files.stored_experiment(folder, manifest), folder.newest()
+    experiment = run_files.stored_experiment(folder, manifest)
+    checkpoint, found = folder.newest()
     found += folder.edited_manifest(manifest, checkpoint) + run_files.damage_to(folder, manifest, checkpoint)
     if found:
         raise damage_error(folder, found)
-    if changes := run_files.changed_sources(manifest, experiment):
-        raise InputError(
-            f"The files of {folder.path} are whole, but its code or data is not. {' '.join(changes)}"
-        )
+    if changes := " ".join(run_files.changed_sources(manifest, experiment)):
+        raise InputError(f"The files of {folder.path} are whole, but its code or data is not. {changes}")
     run = Run(folder.path)
     status = run.status()
     return {

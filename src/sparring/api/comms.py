@@ -72,9 +72,8 @@ def comms_evaluate(
     extra = silent_controls(experiment, spec, ends, rivals) if controls else {}
     extra |= fresh_attack(experiment, ends, rivals) if attack else {}
     if taken := ends.keys() & {_BASELINE, *extra}:
-        raise InputError(
-            f"{opened.path} has a stage named '{taken.pop()}', which the table needs for itself."
-        )
+        name = taken.pop()
+        raise InputError(f"{opened.path} has a stage named '{name}', which the table needs for itself.")
 
     def rows(name: str, stage: StageSettings, policy: Policy, only: str | None) -> list[pd.DataFrame]:
         player, tables = conditions.BASELINE if name == _BASELINE else conditions.POLICY, []
@@ -93,9 +92,8 @@ def comms_evaluate(
         lines.append((name, control.stage, load_policy(trained, trust=True), control.condition))
     lines.append((_BASELINE, *lines[0][1:3], "off"))
     table = rewards.joined(each for line in lines for each in rows(*line))
-    rewards.write(
-        table, file, {"game": experiment.game.model_dump(mode="json"), "seed": seed, "stages": ends}
-    )
+    about = {"game": experiment.game.model_dump(mode="json"), "seed": seed, "stages": ends}
+    rewards.write(table, file, about)
     if progress:
         logger.warning("Wrote %s", file)
     return rewards.scores(table, until)

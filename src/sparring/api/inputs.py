@@ -50,10 +50,7 @@ class Contest(NamedTuple):
 
 
 def open_contest(
-    game: GameLike,
-    policies: Sequence[PolicyLike],
-    args: Mapping[str, Any] | None,
-    trust: bool,
+    game: GameLike, policies: Sequence[PolicyLike], args: Mapping[str, Any] | None, trust: bool
 ) -> Contest:
     """A game's bare name stands for the game as the policies were trained on it."""
     limit_compiled_code()

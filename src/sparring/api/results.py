@@ -113,9 +113,8 @@ def plot(
         return _plot_episodes(paths, file)
     runs = _runs(path for path in paths if RunFolder(path).exists)
     if runs and kind != "curves":
-        raise InputError(
-            f"A {kind} plot compares the settings of a sweep, and {next(iter(runs))} is one run."
-        )
+        name = next(iter(runs))
+        raise InputError(f"A {kind} plot compares the settings of a sweep, and {name} is one run.")
     sweeps = [path for path in paths if not RunFolder(path).exists]
     rankings = _rankings(sweeps, _criterion(metric, by, select_runs, lower), where, as_launched)
     if kind == "curves":
@@ -166,9 +165,8 @@ def _paths(folders: Sequence[Folder | Sequence[Folder]]) -> list[Path]:
 
 
 def _criterion(metric: str | None, by: str, select_runs: int | None, lower: bool | None) -> Criterion:
-    return Criterion(
-        metric, by, None if select_runs is None else whole_number("select-runs", select_runs, 1), lower
-    )
+    runs = None if select_runs is None else whole_number("select-runs", select_runs, 1)
+    return Criterion(metric, by, runs, lower)
 
 
 def _rankings(

@@ -82,13 +82,7 @@ def _mention_other_threads(manifest: Manifest) -> None:
 
 
 def _mention_upgrades(manifest: Manifest) -> None:
-    now = run_files.versions()
-    changes = [
-        f"{name} {old} is now {now.get(name)}"
-        for name, old in manifest.versions.items()
-        if now.get(name) != old
-    ]
-    if changes:
-        logger.warning(
-            "Since the run started, %s. Results may differ from an unbroken run's.", " and ".join(changes)
-        )
+    then, now = manifest.versions, run_files.versions()
+    upgrades = [f"{name} {old} is now {now.get(name)}" for name, old in then.items() if now.get(name) != old]
+    if listed := " and ".join(upgrades):
+        logger.warning("Since the run started, %s. Results may differ from an unbroken run's.", listed)

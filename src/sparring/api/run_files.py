@@ -32,9 +32,8 @@ def establish(folder: RunFolder, setup: Setup) -> None:
         policy.write(folder.imported_path(reference))
     experiment = write_experiment(folder, setup.experiment)
     fixed = (layout.EXPERIMENT, "imported/[!.]*", f"{tables.FOLDER}/[!.]*")
-    names = sorted(
-        file.relative_to(folder.path).as_posix() for each in fixed for file in folder.path.glob(each)
-    )
+    files = [file for pattern in fixed for file in folder.path.glob(pattern)]
+    names = sorted(file.relative_to(folder.path).as_posix() for file in files)
     manifest = Manifest(
         created=datetime.now(UTC).isoformat(timespec="seconds"),
         versions=versions(),

@@ -69,10 +69,8 @@ def sweep(
     workers = None if workers is None else whole_number("workers", workers, 1)
     _require_one_launcher(workers, gpus, ray, slurm, wait)
     cluster = None if slurm is None else _cluster(slurm, folder.path, dry_run)
-    opened = [
-        open_sweep(file, overrides or {}, game=game, behavior=behavior, trust=trust)
-        for file in several(files, "experiment file")
-    ]
+    given = several(files, "experiment file")
+    opened = [open_sweep(file, overrides or {}, game=game, behavior=behavior, trust=trust) for file in given]
     launch = Launch(opened, folder, runs, seed, index, dry_run=dry_run)
     for file in opened if progress else ():
         for note in file.notes:
@@ -110,10 +108,8 @@ def check_sweep(
         if overrides or game or behavior:
             raise InputError(f"{document.source} is a cluster file, which takes no --set or --game.")
         cluster = validate(Cluster, document)
-        return {
-            "cluster": cluster.model_dump(mode="json", by_alias=True),
-            "sbatch": cluster.flags(cluster.nodes),
-        }
+        flags = cluster.flags(cluster.nodes)
+        return {"cluster": cluster.model_dump(mode="json", by_alias=True), "sbatch": flags}
     file = open_sweep(target, overrides, game=game, behavior=behavior, trust=trust)
     require_size(file.grid.count, 1, document.source)
     previews = [found for index in range(0 if trust else file.grid.count) if (found := file.preview(index))]
@@ -174,11 +170,10 @@ def _require_one_launcher(
 
 
 def _cluster(source: str | os.PathLike[str] | Mapping[str, Any], out: Path, dry_run: bool) -> Cluster:
-    document = (
-        Document.from_data(source, "The cluster")
-        if isinstance(source, Mapping)
-        else read_document(Path(source).expanduser())
-    )
+    if isinstance(source, Mapping):
+        document = Document.from_data(source, "The cluster")
+    else:
+        document = read_document(Path(source).expanduser())
     cluster = validate(Cluster, document)
     require_folder(out)
     if not dry_run:

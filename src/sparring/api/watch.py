@@ -17,6 +17,7 @@ from sparring.games.catalog import Game
 from sparring.games.contract import Outcome
 from sparring.games.drawing import drawable
 from sparring.games.spec import GameSpec
+from sparring.grouping import group_by_key
 from sparring.playing.contests import possible_homes, roles_of
 from sparring.playing.seating import Player
 from sparring.playing.single import SingleGame
@@ -82,22 +83,19 @@ def watch(
     home = possible_homes(spec, *players)[0]
     teams = [int(team != home) for team in range(spec.num_teams)]
     names = [players[index].name for index in teams]
-    heading = [
-        f"{_seats(spec, [team for team, each in enumerate(teams) if each == index])}: {players[index].name}"
-        for index in dict.fromkeys(teams)
-    ]
+    teams_of = group_by_key((index, team) for team, index in enumerate(teams))
+    heading = [f"{_seats(spec, own)}: {players[index].name}" for index, own in teams_of.items()]
     animation = Animation(spec.name, heading)
     with closing(SingleGame(opened, players, teams, np.random.default_rng(seed), greedy)) as shown:
         animation.add(shown.render())
         while shown.ending is None and shown.steps < steps:
             shown.step()
             animation.add(shown.render())
-    ending = shown.ending
-    result = (
-        f"Stopped by --steps {steps}" if ending is None else f"Step {shown.steps}: {_verdict(spec, ending)}"
-    )
+    result, rank, utility = f"Stopped by --steps {steps}", None, None
+    if (ending := shown.ending) is not None:
+        result = f"Step {shown.steps}: {_verdict(spec, ending)}"
+        rank, utility = ending.rank.tolist(), ending.utility.tolist()
     write_atomic(path, animation.gif(result, fps or pace(shown.steps, spec.turn_based)))
-    rank, utility = (None, None) if ending is None else (ending.rank.tolist(), ending.utility.tolist())
     return WatchResult(str(path), names, shown.steps, result, rank, utility)
 
 
@@ -153,9 +151,8 @@ def _seats_on_offer(game: Game, opponent: Player, asked: int | str | None) -> li
     roles = roles_of(spec, opponent)
     filled = [s for s in seats if all(each.role in roles for n, each in enumerate(spec.seats) if n != s)]
     if not filled:
-        raise InputError(
-            f"{opponent.name} plays {', '.join(sorted(roles))}, so it cannot fill the other seats of {spec}"
-        )
+        played = ", ".join(sorted(roles))
+        raise InputError(f"{opponent.name} plays {played}, so it cannot fill the other seats of {spec}")
     return filled
 
 

@@ -35,9 +35,8 @@ class WorkerOptions:
 
     def __post_init__(self) -> None:
         if self.inline and (given := [name for name, value in vars(self).items() if value is not None]):
-            raise InputError(
-                f"--{given[0].replace('_', '-')} is for workers. Add --workers N or --ray ADDRESS."
-            )
+            flag = given[0].replace("_", "-")
+            raise InputError(f"--{flag} is for workers. Add --workers N or --ray ADDRESS.")
         for name, least in (("workers", 1), ("evaluators", 0)):
             if (value := getattr(self, name)) is not None:
                 object.__setattr__(self, name, whole_number(name, value, least, _MOST_WORKERS))

@@ -60,8 +60,5 @@ def fresh_attack(experiment: Experiment, ends: dict[str, int], rivals: Roles) ->
 
 def _as_trained(experiment: Experiment, ends: dict[str, int]) -> list[StageSettings]:
     """List the stages so far, each with the steps that it really took."""
-    starts = [0, *ends.values()]
-    return [
-        stage.replace(steps=ends[stage.name] - start, rating=None)
-        for stage, start in zip(experiment.stages[: len(ends)], starts, strict=False)
-    ]
+    reached = zip(experiment.stages[: len(ends)], [0, *ends.values()], strict=False)
+    return [stage.replace(steps=ends[stage.name] - start, rating=None) for stage, start in reached]

@@ -75,9 +75,8 @@ def _start(message: Float[Array, "N W"], cells: int, key: PRNGKeyArray) -> tuple
 def _epoch(decoder: Decoder, moments: Any, samples: Samples, order: Any, rate: Any) -> tuple[Decoder, Any]:
     def loss(decoder: Decoder, batch: Samples) -> Array:
         logits = decoder(batch.message).reshape(batch.truth.shape)
-        return (
-            optax.sigmoid_binary_cross_entropy(logits, batch.truth.astype(jnp.float32)) * batch.counted
-        ).mean()
+        losses = optax.sigmoid_binary_cross_entropy(logits, batch.truth.astype(jnp.float32))
+        return (losses * batch.counted).mean()
 
     def step(carry: tuple[Decoder, Any], rows: Array) -> tuple[tuple[Decoder, Any], None]:
         gradient = jax.grad(loss)(carry[0], jax.tree.map(lambda column: column[rows], samples))

@@ -59,21 +59,15 @@ def interpret(
         )
     teacher = COOPERATIVE if COOPERATIVE in honest else honest[0]
     random, held_out = np.random.default_rng(seed), max(1, trials // 5)
-    training, validation, test = (
-        _collect(game, players, count, (seed, split), random)
-        for split, count in ((TRAINING, trials), (VALIDATION, held_out), (TEST, held_out))
-    )
+    training = _collect(game, players, trials, (seed, TRAINING), random)
+    validation = _collect(game, players, held_out, (seed, VALIDATION), random)
+    test = _collect(game, players, held_out, (seed, TEST), random)
     decoder = fit(training[teacher], validation[teacher], epochs, random)
     _, truth, counted = training[teacher]
     usual = (truth & counted).sum(axis=0) / np.maximum(counted.sum(axis=0), 1)
     readings = {role: _reading(decoder, samples, usual) for role, samples in test.items()}
     (shown,) = episodes.play(game, players, conditions.POLICY, 1, (seed, TEST), overhear=True)
     return readings, _claims(game, decoder, shown)
-
-
-def _mapper(game: Any) -> Any:
-    """Give the object that may have `private_map`."""
-    return game.instance if isinstance(game, Hosted) else game
 
 
 def _collect(
@@ -93,9 +87,8 @@ def _samples(game: Any, batch: episodes.Episodes, role: str, steps: np.ndarray) 
     assert batch.message is not None
     seats = list(game.spec.seats_of(role))
     chosen = batch.acting[:, :, seats] & steps[..., None]
-    return Samples(
-        batch.message[:, :, seats][chosen], *_mapper(game).private_map(batch.observation[role][chosen])
-    )
+    rules = game.instance if isinstance(game, Hosted) else game
+    return Samples(batch.message[:, :, seats][chosen], *rules.private_map(batch.observation[role][chosen]))
 
 
 def _reading(decoder: Decoder, samples: Samples, usual: np.ndarray) -> Reading:

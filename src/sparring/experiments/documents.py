@@ -114,7 +114,7 @@ class Document:
 
 def read_document(path: Path) -> Document:
     data, lines = parse_file(read_text(path, MAX_BYTES), str(path), path.suffix)
-    document = Document(Document.from_data(data, str(path)).data, str(path), lines)
+    document = replace(Document.from_data(data, str(path)), _lines=lines)
     first: dict[str, str] = {}
     for key in document.data:  # These keys tell the kind of file, before any model checks them.
         if first.setdefault(fold(key), key) != key:
@@ -131,7 +131,7 @@ def parse_assignment(assignment: str) -> tuple[str, Any]:
 
 
 def dump_yaml(data: Any) -> str:
-    """Return yAML in block style with the keys in their order, which reads back as the same data."""
+    """Return YAML in block style with the keys in their order, which reads back as the same data."""
     writer, stream = YAML(typ="safe", pure=True), io.StringIO()
     writer.default_flow_style, writer.width = False, MAX_BYTES
     representer = writer.representer

@@ -54,12 +54,11 @@ def read_experiment(
     """
     origin = open_source(source)
     _mention_changed_copy(origin)
+    name = origin.document.source
     if is_sweep_file(origin.document):
-        raise InputError(
-            f"{origin.document.source} is a sweep or a prediction experiment. Run it with `sparring sweep`."
-        )
+        raise InputError(f"{name} is a sweep or a prediction experiment. Run it with `sparring sweep`.")
     if is_cluster_file(origin.document):
-        raise InputError(f"{origin.document.source} is a cluster file. Give it to `sparring sweep --slurm`.")
+        raise InputError(f"{name} is a cluster file. Give it to `sparring sweep --slurm`.")
     origin = compose(origin, with_references(overrides or {}), with_references(game), behavior)
     document = origin.document
     for key, value in (("seed", seed), ("steps", steps)):
@@ -98,9 +97,8 @@ def located(origin: Origin) -> Iterator[None]:
         yield
     except SettingError as error:
         where = origin.document.where(error.key.split("."))
-        named_alone = (
-            error.key == "game" and list(origin.document.data) == ["game"] and ", line " not in where
-        )
+        is_only_key = error.key == "game" and list(origin.document.data) == ["game"]
+        named_alone = is_only_key and ", line " not in where
         raise InputError(error.problem if named_alone else f"{where}: {error}") from error
 
 

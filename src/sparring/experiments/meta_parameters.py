@@ -5,6 +5,8 @@ import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import reduce
+from operator import getitem
 from typing import Any
 
 from pydantic import ValidationError
@@ -91,9 +93,7 @@ class Translation:
     def setting(self, index: int) -> Prediction:
         """Make a setting. Two indices give the same one if they differ only in a key without effect."""
         data = self._document.data | {SECTION: self.parameters(index)}
-        given = {
-            key: data[path[0]][path[1]] if path[1:] else data[path[0]] for key, path in self._sources.items()
-        }
+        given = {key: reduce(getitem, path, data) for key, path in self._sources.items()}
         native = _settle(self._base | given)
         try:
             return Prediction.model_validate(nested(native))
@@ -164,19 +164,17 @@ def _tidied(document: Document) -> Document:
     """Respell the keys and check their values. A misspelt key would count as unknown, and only get a note."""
     document = document.respelt((), _TOP_NAMES)
     if not isinstance(document.data.get(SECTION), dict):
-        raise InputError(
-            f'{document.where([SECTION])}: {SECTION} should be a section, as in {{"alpha": 0.1}}.'
-        )
+        where = document.where([SECTION])
+        raise InputError(f'{where}: {SECTION} should be a section, as in {{"alpha": 0.1}}.')
     document = document.respelt((SECTION,), _KEYS)
     meta = document.data[SECTION]
     for key, value in meta.items():
         values = value if isinstance(value, list) else [value]
+        where = document.where([SECTION, key])
         if not values or any(item is None or isinstance(item, list | dict) for item in values):
-            raise InputError(
-                f"{document.where([SECTION, key])}: {key} should be one value, or a list of at least one."
-            )
+            raise InputError(f"{where}: {key} should be one value, or a list of at least one.")
         if key == "use_ideal_h" and any(item not in (True, False) for item in values):
-            raise InputError(f"{document.where([SECTION, key])}: {key} should be true or false, unquoted.")
+            raise InputError(f"{where}: {key} should be true or false, unquoted.")
     return replace(document, data=document.data | {SECTION: {key: _number(meta[key]) for key in meta}})
 
 

@@ -53,10 +53,8 @@ class Origin:
 
 def presets() -> dict[str, str]:
     """Give each preset's name and the first line of its file."""
-    files = sorted(_PRESETS.glob("*.yaml"))
-    return {
-        file.stem: file.read_text(encoding="utf-8").partition("\n")[0].removeprefix("# ") for file in files
-    }
+    texts = {file.stem: file.read_text(encoding="utf-8") for file in sorted(_PRESETS.glob("*.yaml"))}
+    return {name: text.partition("\n")[0].removeprefix("# ") for name, text in texts.items()}
 
 
 def game_section(game: str) -> dict[str, Any] | None:
@@ -90,9 +88,8 @@ def open_source(source: Source) -> Origin:
         )
     if path.suffix or len(path.parts) > 1 or path.is_dir():
         read_document(path)  # Says what is wrong with the path.
-    raise InputError(
-        f"'{text}' is no file, preset or game. {suggest(text, {*presets(), *BUILT_IN})} See `sparring list`."
-    )
+    advice = suggest(text, {*presets(), *BUILT_IN})
+    raise InputError(f"'{text}' is no file, preset or game. {advice} See `sparring list`.")
 
 
 def with_references(value: Any, key: str = "") -> Any:

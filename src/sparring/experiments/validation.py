@@ -174,14 +174,11 @@ def _requirement(error: Mapping[str, Any], annotation: Any) -> str:
     kind, context = error["type"], error.get("ctx", {})
     if kind.startswith(("greater_than", "less_than")):
         bounds = dict(_bounds(annotation)) | context
-        return "should be " + " and ".join(
-            f"{_BOUNDS[name]} {bounds[name]:,.15g}" for name in _BOUNDS if name in bounds
-        )
+        limits = [f"{words} {bounds[name]:,.15g}" for name, words in _BOUNDS.items() if name in bounds]
+        return f"should be {' and '.join(limits)}"
     if kind in ("too_short", "too_long"):
-        side, size = (
-            ("least", context["min_length"]) if kind == "too_short" else ("most", context["max_length"])
-        )
-        return f"should have at {side} {size} {'entry' if size == 1 else 'entries'}"
+        side, key = ("least", "min_length") if kind == "too_short" else ("most", "max_length")
+        return f"should have at {side} {context[key]} {'entry' if context[key] == 1 else 'entries'}"
     if kind in ("literal_error", "enum"):
         return f"should be {context['expected']}"
     if kind == "union_tag_not_found" or (kind.startswith("model") and kinds_of(annotation)):

@@ -27,9 +27,8 @@ class Fingerprint:
         """The names of the user's modules that the object uses."""
         self._seen: dict[int, tuple[Any, str]] = {}  # It keeps each value, so that no id is used twice.
         self.digest = self._digest(value)[:12]
-        self.code = {
-            part: known for part, known in self._seen.values() if isinstance(part, type | FunctionType)
-        }
+        parts = self._seen.values()
+        self.code = {part: digest for part, digest in parts if isinstance(part, type | FunctionType)}
         """The digest of each class and function that the object uses."""
 
     def _digest(self, value: Any) -> str:
@@ -48,14 +47,11 @@ class Fingerprint:
         if type(value) in (dict, MappingProxyType):
             return list(value.items())
         if isinstance(value, ModuleType):
-            is_own = hasattr(value, "__file__") and self._is_users(vars(value))
-            return _members(value) if is_own else [value.__name__]
+            return _members(value) if self._is_users_file(value) else [value.__name__]
         if isinstance(value, type):
             module = sys.modules.get(value.__module__)
-            is_library = getattr(module, value.__name__, None) is value and not (
-                value.__module__ == "__main__"
-                or (hasattr(module, "__file__") and self._is_users(vars(module)))
-            )
+            is_importable = getattr(module, value.__name__, None) is value and value.__module__ != "__main__"
+            is_library = is_importable and not self._is_users_file(module)
             return [value.__name__] if is_library else [value.__name__, value.__bases__, *_members(value)]
         if isinstance(value, FunctionType):
             return self._function(value)
@@ -70,6 +66,9 @@ class Fingerprint:
             return [namespace.get("__name__"), code.co_qualname, *bound]
         return [code, *bound, {name: namespace[name] for name in _global_names(code) if name in namespace}]
 
+    def _is_users_file(self, module: object) -> bool:
+        return hasattr(module, "__file__") and self._is_users(vars(module))
+
     def _is_users(self, namespace: Mapping[str, Any]) -> bool:
         """Say whether a module's globals are the user's, and note the module if a worker must import it."""
         if not (file := namespace.get("__file__")) or namespace.get("__name__") == "__main__":
@@ -81,11 +80,8 @@ class Fingerprint:
 
 def _members(owner: type | ModuleType) -> list[Any]:
     """List what the user defined in a class or a module, without the records that Python adds to it."""
-    return [
-        (name, value)
-        for name, value in sorted(vars(owner).items())
-        if not name.startswith("__") or callable(value)
-    ]
+    members = sorted(vars(owner).items())
+    return [(name, value) for name, value in members if not name.startswith("__") or callable(value)]
 
 
 def _global_names(code: CodeType) -> Iterator[str]:

@@ -47,8 +47,7 @@ _last_seen: WeakKeyDictionary[Any, str] = WeakKeyDictionary()
 
 def is_object(value: Any) -> bool:
     """Say whether a value is code, as opposed to a name or the data that a file could hold."""
-    is_data = isinstance(value, _DATA) or type(value) is tuple or hasattr(type(value), "__array__")
-    return not is_data
+    return not (isinstance(value, _DATA) or type(value) is tuple or hasattr(type(value), "__array__"))
 
 
 def names_object(reference: str) -> bool:

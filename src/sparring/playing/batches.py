@@ -45,7 +45,10 @@ Advance = Callable[["Batch", Players, Carry, Any], Carry]
 
 
 class Batch(Protocol):
-    """A batch whose states are not arrays keeps them itself, and passes None around in their place."""
+    """A batch of compiled games can be an argument of compiled code, and its states can be saved and sent.
+
+    A batch of hosted games keeps its states itself, and passes None around in their place.
+    """
 
     @property
     def game(self) -> Game: ...
@@ -60,10 +63,6 @@ class Batch(Protocol):
     @property
     def copies(self) -> HostedBatch | None:
         """Bots on the host may consult the games in progress, if they are on the host too."""
-
-    @property
-    def traceable(self) -> bool:
-        """A traceable batch can be an argument of compiled code, and its states can be saved and sent."""
 
     def reset(self, key: PRNGKeyArray) -> State: ...
 
@@ -107,7 +106,7 @@ class _CompiledGames(eqx.Module):
 
     game: CompiledGame
     size: int = eqx.field(static=True)
-    copies, traceable = None, True
+    copies = None
 
     @property
     def rules(self) -> CompiledGame:
@@ -155,7 +154,7 @@ class _SteppedGames(_CompiledGames):
 class _HostedGames:
     """These games are Python objects. The loops run on the host, and draw their keys with NumPy."""
 
-    rules, traceable = None, False
+    rules = None
 
     def __init__(self, game: Hosted, copies: HostedBatch) -> None:
         self.game, self.copies, self.size = game, copies, copies.count

@@ -110,10 +110,8 @@ def tournament(
     pairs = list((combinations if spec.num_teams == 2 else permutations)(range(len(everyone)), 2))
     if not (spec.zero_sum and spec.num_teams == 2):
         pairs += [(index, index) for index in range(count)]
-    played = {
-        pair: each.results
-        for pair, each in zip(pairs, play_pairs(game, everyone, pairs, games, seed, greedy), strict=True)
-    }
+    matches = play_pairs(game, everyone, pairs, games, seed, greedy)
+    played = {pair: each.results for pair, each in zip(pairs, matches, strict=True)}
     scores, payoffs = np.full((len(everyone),) * 2, 0.5), np.zeros((len(everyone),) * 2)
     scoring, dispersion = scoring_of(game), bradley_terry.Dispersion()
     for results in played.values():
@@ -124,9 +122,8 @@ def tournament(
         if i != j:
             score = results.scored(spec, scoring).score
             scores[i, j], dispersion = mean_score(score), dispersion.including(score, results.home)
-    fit = bradley_terry.fit(
-        [(i, j, scores[i, j] * games, games) for i, j in pairs], everyone.index(RandomBot()), dispersion.ratio
-    )
+    records = [(i, j, scores[i, j] * games, games) for i, j in pairs]
+    fit = bradley_terry.fit(records, everyone.index(RandomBot()), dispersion.ratio)
     clear_lead = elo.Z_95 * 0.5 * np.sqrt(dispersion.ratio / games)
     scores, payoffs = scores[:count, :count], payoffs[:count, :count]
     return TournamentResult(
@@ -183,12 +180,8 @@ def play_pairs(
 def possible_homes(spec: GameSpec, first: Player, second: Player) -> list[int]:
     """List the teams that the first can take while the second fills the others."""
     teams = range(spec.num_teams)
-    homes = [
-        team
-        for team in teams
-        if spec.roles_of([team]) <= roles_of(spec, first)
-        and spec.roles_of([other for other in teams if other != team]) <= roles_of(spec, second)
-    ]
+    own = [team for team in teams if spec.roles_of([team]) <= roles_of(spec, first)]
+    homes = [team for team in own if spec.roles_of(set(teams) - {team}) <= roles_of(spec, second)]
     if not homes:
         has = (f"{each.name} plays {', '.join(sorted(roles_of(spec, each)))}" for each in (first, second))
         raise InputError(f"{' and '.join(has)}, so together they cannot fill the seats of {spec}")

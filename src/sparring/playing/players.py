@@ -80,15 +80,13 @@ class NetworkActor(eqx.Module):
         action = policy.mode() if self.greedy else policy.sample(random)
         if self.exploration is not None:
             coin_key, move_key = jax.random.split(jax.random.fold_in(random, 1))
-            explores = (inputs.slot == LEARNER) & jax.random.bernoulli(
-                coin_key, self.exploration, value.shape
-            )
+            coin = jax.random.bernoulli(coin_key, self.exploration, value.shape)
+            explores = (inputs.slot == LEARNER) & coin
             action = select(explores, random_actions(role.layout, inputs.legal, move_key), action)
         seen = inputs.observation, inputs.legal, inputs.memory
         decisions = Decisions(*seen, action, logits, policy.log_probability(action), value)
-        return Choice(
-            role.layout.scale(action, jnp), memory, decisions if role.name in self.learner else None
-        )
+        is_learned = role.name in self.learner
+        return Choice(role.layout.scale(action, jnp), memory, decisions if is_learned else None)
 
     def over_stacks(
         self, role: str, slot: Int[Array, "N"], function: Callable[[Network, Array], Any], results: Any
@@ -168,11 +166,8 @@ def over_tiles(
     ends = jnp.cumsum(tiles)
     room = (count // tile + owners) * tile
     place = (owned * (((ends - tiles) * tile)[None] + seen - 1)).sum(axis=1)
-    order = (
-        jnp.full(room, count)
-        .at[jnp.where(owned.any(axis=1), place, room)]
-        .set(jnp.arange(count), mode="drop")
-    )
+    place = jnp.where(owned.any(axis=1), place, room)
+    order = jnp.full(room, count).at[place].set(jnp.arange(count), mode="drop")
 
     def visit(index: Int[Array, ""], results: Rows) -> Rows:
         rows = jax.lax.dynamic_slice_in_dim(order, index * tile, tile)

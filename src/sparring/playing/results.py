@@ -25,9 +25,8 @@ class Results(NamedTuple):
     def blank(cls, spec: GameSpec, seating: Any, home: Any) -> "Results":
         """Give zeros as the results of these games."""
         seats, games = np.zeros((len(home), spec.num_seats), np.float32), np.zeros(len(home), np.int32)
-        return cls(
-            seating, home, np.zeros((len(home), spec.num_teams), np.int32), seats, seats, games, games > 0
-        )
+        ranks = np.zeros((len(home), spec.num_teams), np.int32)
+        return cls(seating, home, ranks, seats, seats, games, games > 0)
 
     @classmethod
     def none(cls, spec: GameSpec) -> "Results":

@@ -78,14 +78,13 @@ def open_arena(batch: Batch, players: Players, draw: Draw, home: Int[Any, "G"], 
 def roll(
     batch: Batch, players: Players, draw: Draw, arena: Arena, length: int, key: PRNGKeyArray
 ) -> tuple[Arena, Rollout]:
-    """Play `length` steps. For a traceable batch this is pure, and can be compiled with the update."""
+    """Play `length` steps. For compiled games this is pure, and can be compiled with the update."""
+    spec = batch.game.spec
     players, draw = on_device((players, draw))
 
     def once(arena: Arena, keys: Any) -> tuple[Arena, Rollout]:
         states, step = take_step(batch, players, arena.states, arena.table, keys)
-        return _record(
-            batch.game.spec, players.networks.learner, draw, arena._replace(states=states), step, keys[2]
-        )
+        return _record(spec, players.networks.learner, draw, arena._replace(states=states), step, keys[2])
 
     return batch.scan(once, arena, length, key)
 

@@ -81,9 +81,8 @@ class StoredPolicy:
         try:
             return cls(Header.model_validate(header), weights)
         except ValidationError as error:
-            raise InputError(
-                f"{path} has a header that describes no policy: {error.errors()[0]['msg']}"
-            ) from error
+            problem = error.errors()[0]["msg"]
+            raise InputError(f"{path} has a header that describes no policy: {problem}") from error
 
     @classmethod
     def merged(cls, policies: Sequence["StoredPolicy"]) -> "StoredPolicy":
@@ -99,12 +98,10 @@ class StoredPolicy:
         cls, policies: Sequence["StoredPolicy"], odds: Sequence[Sequence[float]], info: dict[str, Any]
     ) -> "StoredPolicy":
         """The mixture that draws each policy with its odds for each team."""
-        mixture = tuple(
-            Component(roles=p.header.roles, odds=tuple(each)) for p, each in zip(policies, odds, strict=True)
-        )
-        weights = {
-            f"{index}.{name}": array for index, p in enumerate(policies) for name, array in p.weights.items()
-        }
+        drawn = zip(policies, odds, strict=True)
+        mixture = tuple(Component(roles=policy.header.roles, odds=tuple(each)) for policy, each in drawn)
+        members = enumerate(policy.weights for policy in policies)
+        weights = {f"{index}.{name}": array for index, member in members for name, array in member.items()}
         return cls(cls.merged(policies).header.model_copy(update={"mixture": mixture, "info": info}), weights)
 
     @classmethod
@@ -125,10 +122,8 @@ class StoredPolicy:
 
 def require_playable(name: object, header: Header, game: GameSpec) -> None:
     require_same_game(name, header.game, game)
-    if header.mixture and header.game.num_teams != game.num_teams:
-        raise InputError(
-            f"{name} is a mixture for {header.game.num_teams} teams, and this game has {game.num_teams}"
-        )
+    if header.mixture and (teams := header.game.num_teams) != game.num_teams:
+        raise InputError(f"{name} is a mixture for {teams} teams, and this game has {game.num_teams}")
 
 
 def require_same_game(name: object, trained_on: GameSpec, given: GameSpec) -> None:

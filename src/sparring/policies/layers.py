@@ -74,9 +74,8 @@ class MLP(eqx.Module):
     activation: str = eqx.field(static=True)
 
     def __init__(self, widths: Sequence[int], activation: str, key: PRNGKeyArray) -> None:
-        self.layers = tuple(
-            Dense(*pair, jax.random.fold_in(key, i)) for i, pair in enumerate(pairwise(widths))
-        )
+        sizes = pairwise(widths)
+        self.layers = tuple(Dense(*pair, jax.random.fold_in(key, i)) for i, pair in enumerate(sizes))
         self.activation = activation
 
     def __call__(self, x: Float[Array, "N inputs"]) -> Float[Array, "N outputs"]:
@@ -123,26 +122,20 @@ class Conv(eqx.Module):
         side, stride, padding = self.kernel
         padded = jnp.pad(x, ((0, 0), (padding, padding), (padding, padding), (0, 0)))
         count, height, width, inputs = padded.shape
-        shifts = [
-            jax.lax.slice(
-                padded,
-                (0, i, j, 0),
-                (count, i + height - side + 1, j + width - side + 1, inputs),
-                (1, stride, stride, 1),
-            )
-            for i in range(side)
-            for j in range(side)
-        ]
-        patches = jnp.concatenate(shifts, axis=-1)
+
+        def shifted(i: int, j: int) -> Array:
+            ends = (count, i + height - side + 1, j + width - side + 1, inputs)
+            return jax.lax.slice(padded, (0, i, j, 0), ends, (1, stride, stride, 1))
+
+        patches = jnp.concatenate([shifted(i, j) for i in range(side) for j in range(side)], axis=-1)
         return self.dense(patches.reshape(-1, patches.shape[-1])).reshape(*patches.shape[:3], -1)
 
     def _by_rows(self, x: Float[Array, "N height width inputs"]) -> Float[Array, "N height width outputs"]:
         """Multiply three whole rows by a banded matrix, which is more arithmetic but less copying."""
         count, height, width, inputs = x.shape
         kernel = self.dense.weight.reshape(3, 3, 1, inputs, 1, -1)
-        band = sum(
-            kernel[:, j] * np.eye(width, k=1 - j, dtype=np.float32)[None, :, None, :, None] for j in range(3)
-        )
+        diagonals = [np.eye(width, k=1 - j, dtype=np.float32)[None, :, None, :, None] for j in range(3)]
+        band = sum(kernel[:, j] * diagonal for j, diagonal in enumerate(diagonals))
         padded = jnp.pad(x.reshape(count, height, width * inputs), ((0, 0), (1, 1), (0, 0)))
         rows = jnp.concatenate([padded[:, i : i + height] for i in range(3)], axis=-1)
         product = rows.reshape(-1, 3 * width * inputs) @ jnp.reshape(band, (3 * width * inputs, -1))

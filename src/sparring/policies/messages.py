@@ -37,11 +37,10 @@ def deliver(
     said = sent(channel, message)
     hops = [said if channel.clip is None else _clipped(said, channel.clip)]
     for _ in range(channel.taps - 1):
-        hops.append(
-            _median(heard, hops[-1])
-            if channel.aggregation == "median"
-            else _weighted(shift(heard, channel.aggregation), hops[-1])
-        )
+        if channel.aggregation == "median":
+            hops.append(_median(heard, hops[-1]))
+        else:
+            hops.append(_weighted(shift(heard, channel.aggregation), hops[-1]))
     return jnp.concatenate(hops[1:], axis=2)
 
 
@@ -54,10 +53,8 @@ def shift(heard: Bool[Array, "G S S"], aggregation: str) -> Float[Array, "G S S"
 
 def _weighted(weights: Float[Array, "G S S"], message: Float[Array, "G S W"]) -> Float[Array, "G S W"]:
     """Return `weights @ message` as one fused sum, which on a CPU is several times faster than products."""
-    return sum(
-        (weights[:, :, sender, None] * message[:, None, sender] for sender in range(message.shape[1])),
-        jnp.zeros(message.shape),
-    )
+    terms = (weights[:, :, sender, None] * message[:, None, sender] for sender in range(message.shape[1]))
+    return sum(terms, jnp.zeros(message.shape))
 
 
 def _clipped(message: Float[Array, "G S W"], limit: float) -> Float[Array, "G S W"]:

@@ -202,10 +202,8 @@ def make_networks(
     spec: GameSpec, roles: tuple[str, ...], settings: NetworkSettings, key: PRNGKeyArray
 ) -> Networks:
     """Make fresh weights for each of the roles, from resolved settings."""
-    return {
-        role: Network(spec, role, settings, jax.random.fold_in(key, i))
-        for i, role in enumerate(sorted(roles))
-    }
+    keys = {role: jax.random.fold_in(key, index) for index, role in enumerate(sorted(roles))}
+    return {role: Network(spec, role, settings, own_key) for role, own_key in keys.items()}
 
 
 def outline_networks(spec: GameSpec, roles: tuple[str, ...], settings: NetworkSettings) -> Networks:

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 
 import equinox as eqx
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
 
+from sparring.compiling import new_key, on_device
 from sparring.errors import InputError
 from sparring.games import spaces
 from sparring.games.actions import ActionLayout
@@ -98,7 +98,7 @@ def restore_policy(stored: StoredPolicy, name: str) -> Policy:
         from_tensors(outlines[each], stored.weights, name, prefix)
         for each, prefix in zip(roles, prefixes, strict=True)
     )
-    return Policy(name, header, jax.tree.map(_on_device, tuple(members)))
+    return Policy(name, header, on_device(tuple(members)))
 
 
 class Player:
@@ -126,10 +126,8 @@ class Player:
         the game has a graph of its own, everyone does.
         """
         seats = {key: self._number(key) for key in observations}
-        inputs = {
-            seats[key]: self._encode(seats[key], value, (legal or {}).get(key))
-            for key, value in observations.items()
-        }
+        masks = legal or {}
+        inputs = {seat: self._encode(seat, observations[key], masks.get(key)) for key, seat in seats.items()}
         inbox = self._inbox({seat: encoded for seat, (encoded, _) in inputs.items()}, graph)
         return {key: self._decide(seat, *inputs[seat], inbox[seat]) for key, seat in seats.items()}
 
@@ -148,8 +146,7 @@ class Player:
     def _decide(self, seat: int, encoded: np.ndarray, mask: np.ndarray, inbox: np.ndarray) -> Any:
         role, network = self._role_and_network(seat)
         logits, self._memory[seat] = _forward(network, encoded, self._memory[seat], inbox)
-        key = self._random.integers(2**32, size=2, dtype=np.uint32)
-        action = np.array(_choose(role.layout, logits, mask, key, self._greedy))
+        action = np.array(_choose(role.layout, logits, mask, new_key(self._random), self._greedy))
         return role.layout.to_native(action[0, ...])
 
     def _inbox(self, encoded: Mapping[int, np.ndarray], graph: Any) -> np.ndarray:
@@ -232,10 +229,6 @@ def _mask(layout: ActionLayout, legal: Any) -> np.ndarray:
     if not layout.has_legal_action(mask):
         raise InputError("The mask allows no action. Is it this seat's turn?")
     return mask.astype(bool)
-
-
-def _on_device(leaf: Any) -> Any:
-    return jax.device_put(leaf) if eqx.is_array(leaf) else leaf
 
 
 _forward: Any = eqx.filter_jit(Network.__call__)

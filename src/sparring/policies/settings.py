@@ -103,9 +103,8 @@ class NetworkSettings(Settings):
             critic = "shared" if spec.global_state is None or spec.turn_based else "central"
         trunk = self._trunk_for(spec, critic)
         if trunk in ("conv", "residual") and not any(images(role.observation) for role in spec.roles):
-            raise SettingError(
-                "network.trunk", f"{trunk} needs an observation with three axes, unlike {spec}"
-            )
+            problem = f"{trunk} needs an observation with three axes, unlike {spec}"
+            raise SettingError("network.trunk", problem)
         if trunk == "squares" and not (self.channels and all(map(_acts_by_square, spec.roles))):
             raise SettingError(
                 "network.trunk",
@@ -164,9 +163,8 @@ class NetworkSettings(Settings):
             if not settings.kernels:
                 continue
             if self.trunk not in ("conv", "residual") or len(settings.kernels) != len(settings.channels):
-                raise SettingError(
-                    f"network.{key}kernels", f"a conv or residual trunk takes one for each of {key}channels"
-                )
+                problem = f"a conv or residual trunk takes one for each of {key}channels"
+                raise SettingError(f"network.{key}kernels", problem)
             for image in boxes:
                 if min(min(shape) for _, shape in settings.convolutions(image)) < 1:
                     raise SettingError(f"network.{key}kernels", f"they leave nothing of the image {image}")

@@ -48,10 +48,8 @@ def profile(tree: Tree, policy: Policy, *, greedy: bool = False) -> list[Strateg
     def mixed(seat: int, team: int) -> Strategy:
         drawn = np.flatnonzero(weights[team])
         if len(drawn) > 1 and np.sum(tree.spec.teams == team) > 1:
-            raise NotEnumerableError(
-                tree.spec.name,
-                "team-mates draw one member of the mixture together, so they are not independent",
-            )
+            reason = "team-mates draw one member of the mixture together, so they are not independent"
+            raise NotEnumerableError(tree.spec.name, reason)
         return values.mix(tree, seat, [tables[member][seat] for member in drawn], weights[team, drawn])
 
     return [mixed(index, seat.team) for index, seat in enumerate(tree.spec.seats)]

@@ -29,9 +29,8 @@ def from_tensors(outline: Tree, tensors: Mapping[str, np.ndarray], source: objec
         found = tensors.get(name)
         if found is None or (found.shape, found.dtype) != (leaf.shape, leaf.dtype):
             holds = "nothing" if found is None else f"{found.dtype}{list(found.shape)}"
-            raise InputError(
-                f"{source} does not fit: {name} should be {leaf.dtype}{list(leaf.shape)}, but is {holds}"
-            )
+            wanted = f"{leaf.dtype}{list(leaf.shape)}"
+            raise InputError(f"{source} does not fit: {name} should be {wanted}, but is {holds}")
         return found
 
     return jax.tree.map_with_path(fill, outline)

@@ -35,9 +35,9 @@ def export_onnx(
         ) from error
     write_atomic(path, graph.serialised(role, f"The role {role} of {policy.game}"))
     written = {"path": str(path), "role": role, "inputs": graph.inputs, "outputs": graph.outputs}
-    return (
-        written | {"sensors": ports.unity_sensors(policy.game, policy.game.role(role))} if unity else written
-    )
+    if unity:
+        written["sensors"] = ports.unity_sensors(policy.game, policy.game.role(role))
+    return written
 
 
 def _chosen_role(policy: Policy, role: str | None) -> str:
