@@ -69,7 +69,7 @@ def swept(path):
 
 
 def translated(path):
-    experiment, origin = load_experiment(path, game="soccer", warn=False)
+    experiment, origin = load_experiment(path, game="soccer")
     return experiment, [note.effect for note in origin.notes]
 
 
@@ -150,7 +150,7 @@ def test_a_cluster_file_may_spell_its_keys_as_sbatch_does(folder):
 
 def test_a_ghost_finds_its_master_in_any_letter_case():
     file = {"Pupil": {"trainer": "ppo"}, "Shadow": {"trainer": "Ghost", "ghost_master_brain": "PUPIL"}}
-    assert load_experiment(file, game="soccer", behavior="shadow", warn=False)[0].matchmaker.kind == "ghost"
+    assert load_experiment(file, game="soccer", behavior="shadow")[0].matchmaker.kind == "ghost"
 
 
 def test_tables_are_found_beside_the_file_and_then_in_the_current_folder(folder, tmp_path, monkeypatch):

@@ -27,7 +27,7 @@ def write(tmp_path):
 @pytest.fixture
 def load(write):
     def loaded(text, game="tennis", overrides=None, **flags):
-        experiment, origin = load_experiment(write(text), overrides, game=game, warn=False, **flags)
+        experiment, origin = load_experiment(write(text), overrides, game=game, **flags)
         return experiment, {note.key: note for note in origin.notes}
 
     return loaded

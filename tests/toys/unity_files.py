@@ -132,12 +132,12 @@ def silent_keys(path, game, behavior=None):
 
     A value may be exact and yet the only one possible, as a second side's is when it equals the first's.
     """
-    experiment, origin = load_experiment(path, game=game, behavior=behavior, warn=False)
+    experiment, origin = load_experiment(path, game=game, behavior=behavior)
     silent = []
     for key, changed in _each_change(read_document(path).data):
         if not _is_noted(key, origin):
             with suppress(InputError):
-                other, other_origin = load_experiment(changed, game=game, behavior=behavior, warn=False)
+                other, other_origin = load_experiment(changed, game=game, behavior=behavior)
                 if other == experiment and not _is_noted(key, other_origin):
                     silent.append(key)
     return silent

@@ -16,7 +16,7 @@ from sparring.errors import InputError, SettingError
 from sparring.executors.slurm import require_folder, require_slurm
 from sparring.executors.slurm_cluster import Cluster
 from sparring.experiments.documents import Document, read_document
-from sparring.experiments.kinds import is_cluster_file, is_sweep_file
+from sparring.experiments.loading import is_cluster_file, is_sweep_file
 from sparring.experiments.sources import Source, open_source
 from sparring.experiments.validation import validate
 from sparring.reporting.progress import ProgressDisplay

@@ -87,7 +87,7 @@ def _samples(game: Any, batch: episodes.Episodes, role: str, steps: np.ndarray) 
     assert batch.message is not None
     seats = list(game.spec.seats_of(role))
     chosen = batch.acting[:, :, seats] & steps[..., None]
-    rules = game.instance if isinstance(game, Hosted) else game
+    rules: Any = game.instance if isinstance(game, Hosted) else game
     return Samples(batch.message[:, :, seats][chosen], *rules.private_map(batch.observation[role][chosen]))
 
 

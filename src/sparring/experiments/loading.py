@@ -1,4 +1,4 @@
-"""This module turns a source and its overrides into a validated experiment."""
+"""This module turns a source and its overrides into a validated experiment, and knows other kinds of file."""
 
 import logging
 from collections.abc import Iterator, Mapping
@@ -9,7 +9,7 @@ from typing import Any
 from sparring.errors import InputError, SettingError, blaming
 from sparring.experiments.anchoring import anchored, anchored_game
 from sparring.experiments.documents import Document
-from sparring.experiments.kinds import is_cluster_file, is_sweep_file
+from sparring.experiments.meta_parameters import is_meta_parameters
 from sparring.experiments.ml_agents.behaviors import is_ml_agents
 from sparring.experiments.ml_agents.notes import summary
 from sparring.experiments.ml_agents.translation import translate
@@ -22,19 +22,17 @@ from sparring.training.config.experiment import Experiment
 
 logger = logging.getLogger("sparring")
 
+SWEEP_SECTION = "sweep"
+_CLUSTER_KEYS = {"account", "time", "nodes", "mempercpu", "taskspernode", "partition"}
+
 
 def load_experiment(
-    source: Source,
-    overrides: Mapping[str, Any] | None = None,
-    *,
-    trust: bool = False,
-    warn: bool = True,
-    **flags: Any,
+    source: Source, overrides: Mapping[str, Any] | None = None, *, trust: bool = False, **flags: Any
 ) -> tuple[Experiment, Origin]:
-    """Read and validate an experiment. The notes of a translation are logged unless `warn` is false."""
+    """Read and validate an experiment. The notes of a translation are logged."""
     origin = read_experiment(source, overrides, **flags)
     experiment = experiment_of(origin, trust)
-    for sentence in summary(origin.notes or ()) if warn else ():
+    for sentence in summary(origin.notes or ()):
         logger.warning("%s: %s", origin.document.source, sentence)
     return experiment, origin
 
@@ -100,6 +98,24 @@ def located(origin: Origin) -> Iterator[None]:
         is_only_key = error.key == "game" and list(origin.document.data) == ["game"]
         named_alone = is_only_key and ", line " not in where
         raise InputError(error.problem if named_alone else f"{where}: {error}") from error
+
+
+def is_prediction(document: Document) -> bool:
+    keys = _keys(document)
+    return is_meta_parameters(document) or (bool(keys & {"problem", "rule"}) and "game" not in keys)
+
+
+def is_sweep_file(document: Document) -> bool:
+    return SWEEP_SECTION in _keys(document) or is_prediction(document)
+
+
+def is_cluster_file(document: Document) -> bool:
+    keys = _keys(document)
+    return bool(keys & _CLUSTER_KEYS) and not keys & {"game", "behaviors"} and not is_sweep_file(document)
+
+
+def _keys(document: Document) -> set[str]:
+    return set(map(fold, document.data))
 
 
 def _mention_changed_copy(origin: Origin) -> None:

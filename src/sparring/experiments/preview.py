@@ -4,8 +4,7 @@ from typing import Any
 
 from sparring.errors import blaming
 from sparring.experiments.anchoring import anchored
-from sparring.experiments.kinds import is_prediction
-from sparring.experiments.loading import located
+from sparring.experiments.loading import is_prediction, located
 from sparring.experiments.sources import Origin
 from sparring.experiments.trust import named_code, require_no_stored_code
 from sparring.experiments.validation import validate

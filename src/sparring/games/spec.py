@@ -1,6 +1,6 @@
 """What a game is, as plain data: its seats, teams, roles and spaces."""
 
-from collections.abc import Sequence
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -114,7 +114,7 @@ class GameSpec:
     def seats_of(self, role: str) -> tuple[int, ...]:
         return tuple(index for index, seat in enumerate(self.seats) if seat.role == role)
 
-    def roles_of(self, teams: Sequence[int]) -> frozenset[str]:
+    def roles_of(self, teams: Collection[int]) -> frozenset[str]:
         """The roles that a policy needs in order to play these teams."""
         return frozenset(seat.role for seat in self.seats if seat.team in teams)
 

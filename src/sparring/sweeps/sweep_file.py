@@ -10,7 +10,7 @@ from typing import Any
 from sparring.errors import InputError
 from sparring.experiments import loading
 from sparring.experiments.documents import Document, leaves
-from sparring.experiments.kinds import SECTION, is_prediction
+from sparring.experiments.loading import SWEEP_SECTION
 from sparring.experiments.meta_parameters import Translation, combination, is_meta_parameters, translate
 from sparring.experiments.ml_agents.notes import summary
 from sparring.experiments.parsing import unquoted
@@ -110,7 +110,7 @@ def open_sweep(
     overrides, game = with_references(overrides), with_references(game)
     origin = open_source(source).with_typed(overrides, game)
     fixed = {key: value for key, value in overrides.items() if not is_about_sweep(key)}
-    if not is_prediction(origin.document):
+    if not loading.is_prediction(origin.document):
         base, grid = read_grid(origin.document, {**overrides, **({"game": game} if game else {})})
         origin = loading.compose(replace(origin, document=base), fixed, game, behavior)
         return SweepFile(origin, TrainingFamily(), grid, summary(origin.notes or ()), trust)
@@ -131,9 +131,9 @@ def read_grid(document: Document, overrides: Mapping[str, Any]) -> tuple[Documen
     The override `sweep.KEY` adds or replaces a list, and the override `KEY` takes that key out of the sweep.
     """
     for key, value in overrides.items():
-        if fold(key) == SECTION:
+        if fold(key) == SWEEP_SECTION:
             document = document.with_override(key, value, f"--set {key}={value}")
-    name = next((key for key in document.data if fold(key) == SECTION), SECTION)
+    name = next((key for key in document.data if fold(key) == SWEEP_SECTION), SWEEP_SECTION)
     section = document.data.get(name)
     if not isinstance(section, dict | None):
         place = document.where([name])
@@ -158,7 +158,7 @@ def read_grid(document: Document, overrides: Mapping[str, Any]) -> tuple[Documen
 
 
 def is_about_sweep(dotted_key: str) -> bool:
-    return fold(dotted_key.partition(".")[0]) == SECTION
+    return fold(dotted_key.partition(".")[0]) == SWEEP_SECTION
 
 
 def require_size(settings: int, runs: int, source: str) -> None:

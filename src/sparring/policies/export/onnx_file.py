@@ -36,7 +36,7 @@ def export_onnx(
     write_atomic(path, graph.serialised(role, f"The role {role} of {policy.game}"))
     written = {"path": str(path), "role": role, "inputs": graph.inputs, "outputs": graph.outputs}
     if unity:
-        written["sensors"] = ports.unity_sensors(policy.game, policy.game.role(role))
+        return written | {"sensors": ports.unity_sensors(policy.game, policy.game.role(role))}
     return written
 
 
