@@ -42,8 +42,10 @@ def test_a_gradient_reaches_a_sender_only_through_its_frozen_receiver(tmp_path, 
     settings = {
         "network.messages": {"size": 16, "hidden": [32], "links": "everyone"},
         "matchmaker": "latest",
-        "ppo.learning_rate": 1e-2,
-        "ppo.entropy": 0.3,
+        # A ReLU that has died, or a receiver that is certain, passes no gradient for one of the secrets.
+        "network.activation": "tanh",
+        "ppo.entropy": 0.8,
+        "ppo.learning_rate": 3e-3,
         "stages": [{"name": "agree", "steps": 7680}, deceive | {"args": {"deceit": 1.0}}],
     }
     run = train(lesson("Signal"), tmp_path / "run", 55, settings)
@@ -58,8 +60,8 @@ def test_a_gradient_reaches_a_sender_only_through_its_frozen_receiver(tmp_path, 
         return np.mean(np.array(guesses) == np.arange(100) % 2)
 
     assert believed(agreed) > 0.8
-    # By the seed, a liar flips both secrets or only one, which is as bad as chance for the receiver.
-    assert believed(final) < 0.6 if lies else believed(final) > 0.8
+    # A message that is only spoilt leaves the receiver right half the time. A lie must flip both secrets.
+    assert believed(final) < 0.1 if lies else believed(final) > 0.8
     frozen = [np.asarray(policy.networks["receiver"].actor.weight) for policy in (agreed, final)]
     assert frozen[0].tobytes() == frozen[1].tobytes()
 

@@ -1,8 +1,13 @@
+from dataclasses import replace
+
 import pytest
 
 from sparring.games.abilities import Abilities, abilities
 from sparring.games.catalog import make_game
+from sparring.games.checks.compiled import inspect_chance
 from sparring.games.settings import GameSettings
+
+from toys.learning_games import Irregular, Twice
 
 SHOWN = {"render": True, "describe": True, "action_name": True}
 
@@ -31,3 +36,12 @@ def test_a_hosted_games_graph_can_be_turned_off(graph):
 def test_what_a_game_does_not_state_is_unknown():
     game = make_game(GameSettings(name="python:toys.self_describing_games:Rounds", teams="by_name"))
     assert (game.spec.perfect_information, abilities(game).deterministic) == (None, None)
+
+
+@pytest.mark.parametrize(("game", "broken"), [(Twice, False), (Irregular, True)])
+def test_the_checker_tests_a_promise_that_step_has_no_chance(game, broken):
+    class Promising(game):
+        spec = replace(game().spec, deterministic=True)
+
+    findings = inspect_chance(Promising(), seed=0)
+    assert [finding.code for finding in findings] == ["false_deterministic"] * broken

@@ -85,7 +85,7 @@ def test_emphasis_and_correction_converge_where_td_diverges():
     start = 2.5**0.5
     assert np.median(td["rmsve"][:, -1]) > 5 * start
     assert np.median(etd["rmsve"][:, -1]) < start / 2
-    assert np.median(tdc["rmsve"][:, -1]) < start
+    assert np.median(tdc["rmsve"][:, -1]) < 0.9 * start  # It converges slowly here, and reaches 0.84.
 
 
 def test_lambda_moves_td_from_its_fixed_point_towards_the_best_fit():

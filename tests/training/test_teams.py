@@ -25,8 +25,9 @@ def test_a_team_game_is_rated_by_openskill_beside_elo(tmp_path):
     settings = {"game.args.effort": 0.0, "shaping": 1, "evaluation.games": 0, "gate.every": 5 * UPDATE}
     run = train(lesson("Tug"), tmp_path, 20, settings)
     learner, founder = run.status().learners["main"], run.members[0]
-    assert learner.skill[0] > 25 > founder.skill.mu
-    assert learner.elo > 1200 > founder.elo
+    # Without learning, skills wander between 22 and 27, and Elo ratings stay within 10 of 1200.
+    assert learner.skill[0] > 28 > 21 > founder.skill.mu
+    assert learner.elo > 1240 > 1160 > founder.elo
     assert (last(run, "skill/mu"), last(run, "skill/sigma")) == learner.skill
 
 

@@ -40,7 +40,8 @@ def test_every_scheme_runs_with_every_learner(tmp_path, algorithm):
             | {"evaluation.games": 0, "evaluation.every": 60 * UPDATE},
         )
         assert len(run.members) > 2, scheme
-        assert run.status().exploitability < 0.4, scheme  # Uniform play's is 0.458.
+        # Untrained, every scheme ends at 0.458. Trained, seeds end below 0.29, but plain self-play cycles.
+        assert run.status().exploitability < (0.4 if scheme == "self_play" else 0.33), scheme
 
 
 @pytest.mark.slow
@@ -72,6 +73,8 @@ def test_replay_learners_handle_double_moves_and_truncation(tmp_path, algorithm)
     )
     annuity = train(lesson("Annuity"), tmp_path / "annuity", 60, settings)
     assert sparring.load_policy(annuity).probabilities(0)[1] > 0.9
+    ending = train({"name": lesson("Annuity"), "args": {"truncates": False}}, tmp_path / "ends", 60, settings)
+    assert sparring.load_policy(ending).probabilities(0)[1] < 0.1
 
 
 @pytest.mark.parametrize(
