@@ -12,8 +12,8 @@ from sparring.games.spaces import Box, Discrete
 from sparring.games.spec import GameSpec
 
 
-class Position(NamedTuple):
-    """A position holds stones as bit sets. Its leaves are scalars, so a batch steps as whole vectors."""
+class Board(NamedTuple):
+    """A board holds stones as bit sets. Its leaves are scalars, so a batch steps as whole vectors."""
 
     mover: Any
     """The stones of the seat to move."""
@@ -31,31 +31,31 @@ def board_spec(name: str, rows: int, columns: int, actions: int) -> GameSpec:
     )
 
 
-def opening(empty: Any) -> Position:
-    return Position(empty, empty, jnp.int32(0), jnp.bool_(False))
+def opening(empty: Any) -> Board:
+    return Board(empty, empty, jnp.int32(0), jnp.bool_(False))
 
 
-def only_deal(position: Position) -> tuple[Position, Float[Array, "1"]]:
+def only_deal(position: Board) -> tuple[Board, Float[Array, "1"]]:
     return jax.tree.map(lambda x: x[None], position), jnp.ones(1)
 
 
-def chosen(position: Position, actions: Int[Array, "2"]) -> Int[Array, ""]:
+def chosen(position: Board, actions: Int[Array, "2"]) -> Int[Array, ""]:
     """The mover's action."""
     return jnp.where(position.moves & 1, actions[1], actions[0])
 
 
-def advance(position: Position, stones: Any, won: Bool[Array, ""]) -> tuple[Position, Float[Array, "2"]]:
+def advance(position: Board, stones: Any, won: Bool[Array, ""]) -> tuple[Board, Float[Array, "2"]]:
     """Give the mover these `stones`, and pass the turn."""
-    position = Position(position.waiting, stones, position.moves + 1, won)
+    position = Board(position.waiting, stones, position.moves + 1, won)
     return position, _utility(position)
 
 
-def status(position: Position, cells: int) -> Status:
+def status(position: Board, cells: int) -> Status:
     over = position.won | (position.moves == cells)
     return Status(_to_move(position) & ~over, over, _utility(position))
 
 
-def sides(position: Position, seat: Any) -> tuple[Any, Any]:
+def sides(position: Board, seat: Any) -> tuple[Any, Any]:
     """The seat's own stones, then the other's."""
     pair = position.mover, position.waiting
     return jax.tree.map(lambda a, b: jnp.where((position.moves & 1) == seat, a, b), pair, pair[::-1])
@@ -69,9 +69,9 @@ def win_or_block(
     return jnp.argmax(jnp.where(legal, urgency + jax.random.uniform(key, legal.shape), -1.0))
 
 
-def _to_move(position: Position) -> Bool[Array, "2"]:
+def _to_move(position: Board) -> Bool[Array, "2"]:
     return (position.moves & 1) == np.arange(2)
 
 
-def _utility(position: Position) -> Float[Array, "2"]:
+def _utility(position: Board) -> Float[Array, "2"]:
     return jnp.where(position.won, jnp.where(_to_move(position), -1, 1), 0).astype(jnp.float32)

@@ -9,7 +9,7 @@ import numpy as np
 from jaxtyping import Array, Bool, Float, Int, Int8, PRNGKeyArray, UInt32
 
 from sparring.games.builtin import board_display, boards
-from sparring.games.builtin.boards import Position
+from sparring.games.builtin.boards import Board
 from sparring.games.contract import Status
 from sparring.games.spec import GameSpec
 
@@ -45,52 +45,52 @@ class ConnectFour(eqx.Module):
     spec: ClassVar[GameSpec] = boards.board_spec("connect_four", ROWS, COLUMNS, COLUMNS)
     tree_size: ClassVar[int] = 10**12
 
-    def reset(self, key: PRNGKeyArray) -> Position:
+    def reset(self, key: PRNGKeyArray) -> Board:
         return _opening()
 
-    def deals(self) -> tuple[Position, Float[Array, "1"]]:
+    def deals(self) -> tuple[Board, Float[Array, "1"]]:
         return boards.only_deal(_opening())
 
     def step(
-        self, state: Position, actions: Int[Array, "2"], key: PRNGKeyArray
-    ) -> tuple[Position, Float[Array, "2"]]:
+        self, state: Board, actions: Int[Array, "2"], key: PRNGKeyArray
+    ) -> tuple[Board, Float[Array, "2"]]:
         stones = state.mover | _landing(state, boards.chosen(state, actions))
         return boards.advance(state, stones, _has_line(stones))
 
-    def status(self, state: Position) -> Status:
+    def status(self, state: Board) -> Status:
         return boards.status(state, ROWS * COLUMNS)
 
-    def observe(self, state: Position, seat: Any) -> Int8[Array, "6 7 2"]:
+    def observe(self, state: Board, seat: Any) -> Int8[Array, "6 7 2"]:
         # One long axis vectorises; stacking two planes on an axis of length two does not.
         own, other = boards.sides(state, seat)
         cells, is_own = _CELLS.repeat(2), np.tile([True, False], ROWS * COLUMNS)
         planes = jnp.where(is_own, own.at(cells), other.at(cells))
         return planes.astype(jnp.int8).reshape(ROWS, COLUMNS, 2)
 
-    def legal_actions(self, state: Position, seat: Any) -> Bool[Array, "7"]:
+    def legal_actions(self, state: Board, seat: Any) -> Bool[Array, "7"]:
         return (state.mover | state.waiting).at(_CELLS[0]) == 0
 
-    def scripted(self, state: Position, seat: Any, key: PRNGKeyArray) -> Int[Array, ""]:
+    def scripted(self, state: Board, seat: Any, key: PRNGKeyArray) -> Int[Array, ""]:
         """Win if possible, else block, else move at random."""
         landings = jax.vmap(lambda column: _landing(state, column))(jnp.arange(COLUMNS))
         wins, blocks = (_has_line(stones | landings) for stones in boards.sides(state, seat))
         return boards.win_or_block(wins, blocks, self.legal_actions(state, seat), key)
 
-    def render(self, state: Position) -> np.ndarray:
+    def render(self, state: Board) -> np.ndarray:
         return board_display.render(np.asarray(self.observe(state, 0)), 4, drops=True)
 
-    def describe(self, state: Position, seat: int) -> str:
+    def describe(self, state: Board, seat: int) -> str:
         return board_display.describe(np.asarray(self.observe(state, 0)), seat, drops=True)
 
-    def action_name(self, state: Position, seat: int, action: int) -> str:
+    def action_name(self, state: Board, seat: int, action: int) -> str:
         return str(action + 1)
 
 
-def _opening() -> Position:
+def _opening() -> Board:
     return boards.opening(Stones(jnp.uint32(0), jnp.uint32(0)))
 
 
-def _landing(state: Position, column: Int[Array, ""]) -> Stones:
+def _landing(state: Board, column: Int[Array, ""]) -> Stones:
     """Find where a stone lands: adding the column's bottom bit carries up to its first empty cell."""
     taken = state.mover | state.waiting
     bottom = jnp.uint32(1) << (8 * (column & 3)).astype(jnp.uint32)

@@ -10,7 +10,7 @@ import numpy as np
 from jaxtyping import Array, Bool, Float, Int, Int8, PRNGKeyArray
 
 from sparring.games.builtin import board_display, boards
-from sparring.games.builtin.boards import Position
+from sparring.games.builtin.boards import Board
 from sparring.games.contract import Status
 from sparring.games.spec import GameSpec
 
@@ -22,40 +22,40 @@ class TicTacToe(eqx.Module):
     spec: ClassVar[GameSpec] = boards.board_spec("tic_tac_toe", 3, 3, 9)
     tree_size: ClassVar[int] = 549_946
 
-    def reset(self, key: PRNGKeyArray) -> Position:
+    def reset(self, key: PRNGKeyArray) -> Board:
         return boards.opening(jnp.int32(0))
 
-    def deals(self) -> tuple[Position, Float[Array, "1"]]:
+    def deals(self) -> tuple[Board, Float[Array, "1"]]:
         return boards.only_deal(boards.opening(jnp.int32(0)))
 
     def step(
-        self, state: Position, actions: Int[Array, "2"], key: PRNGKeyArray
-    ) -> tuple[Position, Float[Array, "2"]]:
+        self, state: Board, actions: Int[Array, "2"], key: PRNGKeyArray
+    ) -> tuple[Board, Float[Array, "2"]]:
         stones = state.mover | 1 << boards.chosen(state, actions)
         return boards.advance(state, stones, _has_line(stones))
 
-    def status(self, state: Position) -> Status:
+    def status(self, state: Board) -> Status:
         return boards.status(state, 9)
 
-    def observe(self, state: Position, seat: Any) -> Int8[Array, "3 3 2"]:
+    def observe(self, state: Board, seat: Any) -> Int8[Array, "3 3 2"]:
         planes = [(stones & _CELLS) != 0 for stones in boards.sides(state, seat)]
         return jnp.stack(planes, axis=-1).astype(jnp.int8).reshape(3, 3, 2)
 
-    def legal_actions(self, state: Position, seat: Any) -> Bool[Array, "9"]:
+    def legal_actions(self, state: Board, seat: Any) -> Bool[Array, "9"]:
         return ((state.mover | state.waiting) & _CELLS) == 0
 
-    def scripted(self, state: Position, seat: Any, key: PRNGKeyArray) -> Int[Array, ""]:
+    def scripted(self, state: Board, seat: Any, key: PRNGKeyArray) -> Int[Array, ""]:
         """Win if possible, else block, else move at random."""
         wins, blocks = (_has_line(stones | _CELLS) for stones in boards.sides(state, seat))
         return boards.win_or_block(wins, blocks, self.legal_actions(state, seat), key)
 
-    def render(self, state: Position) -> np.ndarray:
+    def render(self, state: Board) -> np.ndarray:
         return board_display.render(np.asarray(self.observe(state, 0)), 3, drops=False)
 
-    def describe(self, state: Position, seat: int) -> str:
+    def describe(self, state: Board, seat: int) -> str:
         return board_display.describe(np.asarray(self.observe(state, 0)), seat, drops=False)
 
-    def action_name(self, state: Position, seat: int, action: int) -> str:
+    def action_name(self, state: Board, seat: int, action: int) -> str:
         return str(action + 1)
 
 
