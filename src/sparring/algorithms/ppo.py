@@ -9,15 +9,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray, Shaped
 
 from sparring import user_code
-from sparring.algorithms.algorithm import (
-    Experience,
-    Losses,
-    Numbers,
-    Plan,
-    Weights,
-    descend,
-    first_moments,
-)
+from sparring.algorithms.algorithm import Experience, Losses, Numbers, Plan, Weights, descend, first_moments
 from sparring.algorithms.forward_pass import forward_pass
 from sparring.algorithms.minibatches import Batch, Samples, SharedInputs, shuffled
 from sparring.games.spec import GameSpec

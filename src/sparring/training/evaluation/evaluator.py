@@ -123,11 +123,7 @@ def _mixture_standing(records: RunState, mixture: Mixture, baselines: list[str])
     """A mixture's score is the mean of its members'. Its rating rests on that against the anchor alone."""
     weights = {rating_name(n, records.members[n].side): sum(odds) / len(odds) for n, odds in mixture.items()}
     totals: dict[tuple[str, str], np.ndarray] = defaultdict(lambda: np.zeros(2))
-    for (
-        member,
-        opponent,
-        *tally,
-    ) in records.pairings:  # There is one for each side that it filled.
+    for member, opponent, *tally in records.pairings:  # There is one for each side that it filled.
         if member in weights and (baseline := opponent.rpartition("/")[0]) in baselines:
             totals[member, baseline] += tally
     scores, variance = dict.fromkeys(baselines, 0.0), 0.0
