@@ -113,11 +113,9 @@ def _encode(game: CompiledGame, role: Role, state: State, seat: Any) -> Array:
 
 def _global_state(game: Any, state: State) -> Array | None:
     space = game.spec.global_state
-    return (
-        None
-        if space is None
-        else spaces.flatten(space, game.global_state(state), spaces.flat_dtype(space), jnp)
-    )
+    if space is None:
+        return None
+    return spaces.flatten(space, game.global_state(state), spaces.flat_dtype(space), jnp)
 
 
 def _view(game: Any, state: State) -> View:
@@ -128,13 +126,8 @@ def _view(game: Any, state: State) -> View:
 
     observation = {role.name: lanes(_encode, role) for role in game.spec.roles}
     legal = {role.name: lanes(legal_actions, role) for role in game.spec.roles}
-    return View(
-        acting,
-        observation,
-        legal,
-        _global_state(game, state),
-        game.graph(state) if abilities(game).graph else None,
-    )
+    shared = _global_state(game, state)
+    return View(acting, observation, legal, shared, game.graph(state) if abilities(game).graph else None)
 
 
 def _step(

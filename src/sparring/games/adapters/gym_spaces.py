@@ -19,20 +19,19 @@ _PLAIN_FOR_COLOURS, _PLAIN_FOR_PLANES = 2, 5
 def observation_space(space: Any, channels: Channels = None) -> Space:
     """Return the space whose `flatten` takes this Gymnasium space's values as they are."""
     gym = import_extra("gymnasium.spaces", "gymnasium")
+
+    def box(low: Any, high: Any) -> Space:
+        return spaces.Box(space.shape, low, high, space.dtype, channels_first(space.shape, channels))
+
     if isinstance(space, gym.Box):
-        return spaces.Box(
-            space.shape, space.low, space.high, space.dtype, channels_first(space.shape, channels)
-        )
+        return box(space.low, space.high)
     if isinstance(space, gym.Discrete):
         return spaces.Discrete(int(space.n), int(space.start))
     if isinstance(space, gym.MultiBinary):
-        return spaces.Box(space.shape, 0, 1, "int8", channels_first(space.shape, channels))
+        return box(0, 1)
     if isinstance(space, gym.MultiDiscrete):
         if np.any(space.start):  # Stored policies read these as plain numbers.
-            high = space.start + space.nvec - 1
-            return spaces.Box(
-                space.shape, space.start, high, space.dtype, channels_first(space.shape, channels)
-            )
+            return box(space.start, space.start + space.nvec - 1)
         return spaces.MultiDiscrete(tuple(space.nvec.ravel()))
     if isinstance(space, gym.Dict) and space.spaces:
         return spaces.Dict({name: observation_space(part, channels) for name, part in space.spaces.items()})

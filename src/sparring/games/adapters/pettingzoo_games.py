@@ -110,9 +110,8 @@ class AECGame(_Adapter):
         """The last reward of an agent that was taken out of `agents` without being selected once more."""
         env = self.env
         cut_off = env.truncations.get(agent) and not env.terminations.get(agent)
-        self._episode.leave(
-            self._episode.seat(agent), env.infos.get(agent, {}), env.observe(agent) if cut_off else None
-        )
+        last = env.observe(agent) if cut_off else None
+        self._episode.leave(self._episode.seat(agent), env.infos.get(agent, {}), last)
         return self._collect(agent, env._cumulative_rewards.get(agent, 0.0))
 
     def _collect(self, agent: Hashable, gained: Any) -> float:

@@ -95,11 +95,9 @@ def _split(lines: list[str], delimiter: str | None) -> Rows:
     """The cells, without the empty rows and columns around the table."""
     rows = {}
     for number, line in enumerate(lines, 1):
-        cells = (
-            next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-            if delimiter
-            else line.split()
-        )
+        cells = line.split()
+        if delimiter:
+            cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
         cells = list(map(str.strip, cells))
         while cells and not cells[-1]:
             cells.pop()

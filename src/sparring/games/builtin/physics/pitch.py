@@ -78,10 +78,8 @@ def _confine(body: Body, radius: float, bounce: float) -> Body:
     """The pitch is convex, so a body is put back from any distance, and no speed takes it through."""
     normal, room = nearest_wall(body.position)
     impact = jnp.where(room < radius, jnp.maximum(body.velocity.dot(normal), 0), 0)
-    return Body(
-        body.position - normal * jnp.maximum(radius - room, 0),
-        body.velocity - normal * ((1 + bounce) * impact),
-    )
+    position = body.position - normal * jnp.maximum(radius - room, 0)
+    return Body(position, body.velocity - normal * ((1 + bounce) * impact))
 
 
 def _run(players: Body, wanted: Vector) -> Body:
