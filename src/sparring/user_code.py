@@ -1,11 +1,13 @@
 """This module tells the user's own code from all other, and reports the errors that it makes."""
 
+import inspect
 import sys
 import sysconfig
 import textwrap
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -55,6 +57,7 @@ def describe_error(error: BaseException, *, in_libraries: bool = False) -> str:
 
 def name_of(code: Any) -> str:
     """Name a function, a method or a class with its file, as in "Mine.opponents (mine.py)"."""
+    code = code.func if isinstance(code, partial) else inspect.unwrap(code)
     named = code if hasattr(code, "__qualname__") else type(code)
     source = getattr(named, "__code__", None)
     file = source.co_filename if source else getattr(sys.modules.get(named.__module__), "__file__", None)

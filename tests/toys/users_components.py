@@ -19,6 +19,15 @@ def best_on_average(payoffs):
     return np.eye(rows)[payoffs[0].mean(axis=1).argmax()], np.eye(columns)[payoffs[1].mean(axis=0).argmax()]
 
 
+class Evenly:
+    def __call__(self, payoffs):
+        return evenly(payoffs)
+
+
+def second_too_long(payoffs):
+    return np.ones(payoffs.shape[1]), np.ones(payoffs.shape[2] + 1)
+
+
 def one_vector(payoffs):
     return np.ones(payoffs.shape[1])
 

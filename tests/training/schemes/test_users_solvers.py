@@ -20,9 +20,9 @@ def train(out, solver, game=MATRIX, steps=6, **scheme):
     return sparring.train(experiment, out=out, steps=steps, progress=False)
 
 
-@pytest.mark.parametrize("populations", ["shared", "per_seat"])
-def test_a_users_uniform_solver_gives_the_built_in_ones_run(tmp_path, populations):
-    ours, theirs = (train(tmp_path / each, each, populations=populations) for each in ("uniform", "evenly"))
+@pytest.mark.parametrize(("populations", "solver"), [("shared", "evenly"), ("per_seat", "Evenly")])
+def test_a_users_uniform_solver_gives_the_built_in_ones_run(tmp_path, populations, solver):
+    ours, theirs = (train(tmp_path / each, each, populations=populations) for each in ("uniform", solver))
     assert [member.sha256 for member in theirs.members] == [member.sha256 for member in ours.members]
     assert theirs.status().exploitability == pytest.approx(ours.status().exploitability)
 
@@ -49,7 +49,8 @@ def test_a_resume_needs_trust_and_goes_on_with_the_solver(tmp_path):
     [
         ("one_vector", "should give two vectors of weights"),
         ("forgetful", "should give two vectors of weights, one for each player. It gave None"),
-        ("too_long", "should give 1 weights"),
+        ("too_long", "should give 1 weight,"),
+        ("second_too_long", "one for each policy of player 1"),
         ("negative", "none negative"),
         ("not_finite", r"It gave \[nan\]"),
         ("raising", r"raised IndexError.*users_components.py, line \d+"),

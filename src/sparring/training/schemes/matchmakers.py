@@ -59,7 +59,7 @@ def checked_weights(returned: Any, count: int, function: Callable[..., Any], mea
             and weights.min() >= -_ROUNDING * weights.sum()
         ):
             return weights.clip(0)
-    wanted = f"{count} weights, none negative and not all zero: {meaning}"
+    wanted = f"{count} weight{'s' * (count > 1)}, none negative and not all zero: {meaning}"
     raise user_code.wrong_return(function, wanted, returned)
 
 

@@ -62,21 +62,20 @@ class MetaSolver:
                 return self.solve_known(population, older)
             return {side: population.mixture([ids.min()]) for side, ids in policies.items()}
         if (key := payoffs.tobytes() + rows.tobytes()) != self._latest[0]:
-            self._latest = key, self._checked(payoffs, len(policies))
-        strategies = zip(policies.items(), self._latest[1], strict=True)
+            self._latest = key, self._checked(payoffs)
         found = {side: np.zeros(len(population)) for side in policies}
-        for (side, ids), strategy in strategies:
+        for (side, ids), strategy in zip(policies.items(), self._latest[1][: len(policies)], strict=True):
             kept = strategy * (strategy > _NEGLIGIBLE * strategy.sum())
             found[side][ids] = kept / kept.sum()
         return found
 
-    def _checked(self, payoffs: np.ndarray, sides: int) -> list[Vector]:
+    def _checked(self, payoffs: np.ndarray) -> list[Vector]:
         sizes, solver = payoffs.shape[1:], self._solver
         found = user_code.call(solver, payoffs)
         if not (hasattr(found, "__len__") and len(found) == 2 and all(np.iterable(each) for each in found)):
             raise user_code.wrong_return(solver, "two vectors of weights, one for each player", found)
         meaning = "one for each policy of player {}"
-        return [checked_weights(found[p], sizes[p], solver, meaning.format(p)) for p in range(sides)]
+        return [checked_weights(found[p], sizes[p], solver, meaning.format(p)) for p in (0, 1)]
 
 
 def _axes(policies: Policies) -> tuple[np.ndarray, np.ndarray]:
@@ -89,4 +88,5 @@ def _solver(name: str, shared: bool) -> Solver:
         return lambda payoffs: ZERO_SUM[name]((payoffs[0] - payoffs[1]) / 2)
     if name in _GENERAL_SUM:  # One population has dynamics of its own, which are not those of two copies.
         return (lambda payoffs: [_GENERAL_SUM[name](payoffs[0])] * 2) if shared else _GENERAL_SUM[name]
-    return plugins.load_factory(name)
+    solver = plugins.load_factory(name)
+    return plugins.call_factory(name) if isinstance(solver, type) else solver
