@@ -1,8 +1,9 @@
 """The command's speed and seeded weights in this tree, against those at another commit.
 
-python benchmarks/revisions.py REVISION [CASE ...] [--rounds 5]
+python benchmarks/revisions.py REVISION [CASE ...] [--rounds 3]
 
-The two take turns on one core. A first round fills the compilation cache, and is not counted.
+A shared machine's speed drifts by more than the differences sought. So the two commands run at the same time
+on one core, and their CPU times are compared. A first round fills the compilation cache, and is not counted.
 """
 
 import argparse
@@ -12,7 +13,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from measuring import HERE, run_folder, use_cores
@@ -24,34 +25,39 @@ CASES = {
     "league": "leduc_poker --steps 1M --set scheme=league --set matchmaker=mixed",
     "nfsp": "kuhn_nfsp --steps 1M",
     "communication": "coverage_split --steps 150k --set stages.0.steps=50k --set stages.1.steps=50k",
-    "oracle": "matrix_psro --steps 1500",
-    "hosted": "pettingzoo:classic.tictactoe_v3 --steps 40k",
+    "oracle": "matrix_psro",
+    "hosted": "pettingzoo:tictactoe_v3 --steps 40k",
 }
 
 
 def train(source: Path, arguments: str) -> tuple[float, str]:
-    """Give the seconds that the whole command takes, and the hash of its weights."""
+    """Give the CPU seconds that the whole command takes, and the hash of its weights."""
     with run_folder(None, "run") as folder:
         command = [sys.executable, "-m", "sparring", "train", *arguments.split(), "--out", folder, "--json"]
-        began, environment = time.perf_counter(), os.environ | {"PYTHONPATH": str(source)}
-        printed = subprocess.run(command, env=environment, check=True, capture_output=True).stdout
-        return time.perf_counter() - began, json.loads(printed)["weights_sha256"]
+        environment = os.environ | {"PYTHONPATH": str(source)}
+        process = subprocess.Popen(
+            command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+        )
+        printed, (_, status, used) = process.stdout and process.stdout.read(), os.wait4(process.pid, 0)
+        if status or not printed:
+            raise SystemExit(f"This failed with the code in {source}: sparring train {arguments}")
+        return used.ru_utime + used.ru_stime, json.loads(printed)["weights_sha256"]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("revision")
     parser.add_argument("cases", nargs="*", default=list(CASES), help=f"By default all: {', '.join(CASES)}.")
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
     use_cores(1)
-    with tempfile.TemporaryDirectory() as other:
+    with tempfile.TemporaryDirectory() as other, ThreadPoolExecutor(2) as both:
         archive = subprocess.check_output(["git", "archive", options.revision, "src"], cwd=HERE.parent)
         subprocess.run(["tar", "-x", "-C", other], input=archive, check=True)
         trees = Path(other, "src"), HERE.parent / "src"
         print("case            then, s   now, s  speed now / then, and its range  same weights")
         for case in options.cases:
-            rounds = [[train(tree, CASES[case]) for tree in trees] for _ in range(1 + options.rounds)]
+            rounds = [list(both.map(train, trees, [CASES[case]] * 2)) for _ in range(1 + options.rounds)]
             then, now = ([each[side][0] for each in rounds[1:]] for side in (0, 1))
             ratios = sorted(old / new for old, new in zip(then, now, strict=True))
             same = len({weights for each in rounds for _, weights in each}) == 1
