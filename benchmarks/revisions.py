@@ -22,7 +22,7 @@ CASES = {
     "self_play": "connect_four --steps 500k --set evaluation.bots=[random]",
     "small_updates": "tic_tac_toe",
     "pipeline": "leduc_psro --steps 1500k",
-    "league": "leduc_poker --steps 1M --set scheme=league --set matchmaker=mixed",
+    "league": "tic_tac_toe --steps 500k --set scheme=league",
     "nfsp": "kuhn_nfsp --steps 1M",
     "communication": "coverage_split --steps 150k --set stages.0.steps=50k --set stages.1.steps=50k",
     "oracle": "matrix_psro",

@@ -4,6 +4,7 @@ Nothing here imports JAX unless it has been imported already, so that a command 
 """
 
 import ctypes
+import gc
 import os
 import sys
 from collections.abc import Iterator
@@ -26,7 +27,8 @@ def configure(*, threads: int | None = None, platform: str | None = None) -> Non
 
     JAX then keeps compiled programs in the user's cache folder, so that a second run starts sooner, and
     glibc keeps freed memory, so that large networks train faster. A cache folder or malloc settings that
-    the user has chosen stay as they are. Call it before JAX computes anything. It may be called again.
+    the user has chosen stay as they are. Python also collects garbage less often. Call it before JAX
+    computes anything. It may be called again.
 
     Args:
         threads: The number of threads that JAX computes with on the CPU. By default there is one for each
@@ -42,6 +44,7 @@ def configure(*, threads: int | None = None, platform: str | None = None) -> Non
         _use_platform(platform)
     _use_compilation_cache()
     _keep_freed_memory()
+    gc.set_threshold(50_000)  # At Python's default, loading JAX sets off hundreds of vain collections.
 
 
 def thread_count() -> int:

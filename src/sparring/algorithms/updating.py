@@ -23,6 +23,8 @@ from sparring.policies.network import Network
 
 Learned = tuple[Results, dict[str, float]]
 """The games that ended in an update, and its losses."""
+_roll = eqx.filter_jit(roll, inline=True)  # type: ignore[call-overload]
+"""It keeps its trace, so that finding a rollout's shapes and compiling the update trace it only once."""
 
 
 class InProgress(NamedTuple):
@@ -72,7 +74,7 @@ def play_and_learn(
 ) -> tuple[Weights, InProgress, Summary]:
     """Do a whole update of a batch of compiled games, as one program."""
     play_key, learn_key = jax.random.split(key)
-    arena, rollout = roll(batch, players, draw, games.arena, plan.settings.length, play_key)
+    arena, rollout = _roll(batch, players, draw, games.arena, plan.settings.length, play_key)
     weights, unclosed, summary = learn(plan, numbers, weights, games.unclosed, rollout, learn_key)
     return weights, InProgress(arena, unclosed), summary
 
@@ -99,6 +101,12 @@ def learn(
     }
     summary = Summary(fresh.done, rollout.results, rollout.faults, losses, finite)
     return weights, advantages.still_open(steps, estimates), summary
+
+
+def no_steps_yet(batch: Batch, players: Players, draw: Draw, arena: Arena, length: int) -> Trajectory:
+    """Give what `nothing_open` gives for a traceable batch, without playing it."""
+    _, rollout = eqx.filter_eval_shape(_roll, batch, players, draw, arena, length, np.zeros(2, np.uint32))
+    return nothing_open(batch.game.spec, rollout.trajectory)
 
 
 def nothing_open(spec: GameSpec, like: Trajectory) -> Trajectory:

@@ -40,6 +40,5 @@ for commands in (runs, contests, check, files, sweeps, dashboard, watch, comms):
 
 
 def main() -> None:
-    gc.set_threshold(50_000)  # At Python's default, loading JAX sets off hundreds of vain collections.
-    atexit.register(gc.freeze)  # Nor need the interpreter search the heap as it exits.
+    atexit.register(gc.freeze)  # The interpreter need not search the heap as it exits.
     app(prog_name="sparring")

@@ -15,7 +15,6 @@ import typer
 from typer import Argument, Context, Option
 
 import sparring
-from sparring import plugins
 from sparring.cli.options import (
     Behavior,
     Json,
@@ -191,6 +190,7 @@ def _print_activity(activity: dict[str, Any]) -> None:
 
 
 def _next_commands(run: Status) -> Iterator[list[str]]:
+    from sparring import plugins
     from sparring.runs.policies import imported_trunks
     from sparring.runs.run import Run
     from sparring.training.config.experiment import Experiment

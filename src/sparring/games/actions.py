@@ -102,7 +102,8 @@ class ActionLayout:
 
     def join(self, choices: Sequence[Any], values: Any, xp: Any = np) -> Any:
         """Undo `split`."""
-        columns = [each.astype(self.dtype) for each in (*(choice[..., None] for choice in choices), values)]
+        parts = [choice[..., None] for choice in choices] + ([values] if self.continuous else [])
+        columns = [each.astype(self.dtype) for each in parts]
         return xp.concatenate(columns, axis=-1).reshape((*values.shape[:-1], *self.shape))
 
     def by_branch(self, array: Any) -> list[Any]:
@@ -148,6 +149,8 @@ class ActionLayout:
 
     def scale(self, actions: Any, xp: Any = np) -> Any:
         """Convert a policy's actions, in which a bounded value spans [-1, 1], to the game's units."""
+        if not self.continuous:
+            return actions
         choices, values = self.split(actions)
         bounded = np.isfinite(self.bounds).all(axis=0)
         low, high = np.where(bounded, self.bounds, np.array([[-1], [1]], np.float32))

@@ -79,7 +79,9 @@ class Distribution(NamedTuple):
         choice_key, value_key = jax.random.split(key) if self.branches and continuous else (key, key)
         uniform = jax.random.uniform(choice_key, (len(self.branches), rows))
         choices = [branch.draw(uniform[index]) for index, branch in enumerate(self.branches)]
-        values = self.gaussian.draw(jax.random.normal(value_key, (rows, continuous)))
+        values = self.gaussian.mean
+        if continuous:  # Tracing the arithmetic of an empty Gaussian would slow every start.
+            values = self.gaussian.draw(jax.random.normal(value_key, values.shape))
         return self.layout.join(choices, values, jnp)
 
     def mode(self) -> Shaped[Array, "N ..."]:
@@ -92,13 +94,16 @@ class Distribution(NamedTuple):
         """Return the terms of `log_probability`: one for each branch, and one for each continuous value."""
         choices, values = self.layout.split(action)
         terms = [b.log_probability_of(c)[:, None] for b, c in zip(self.branches, choices, strict=True)]
-        return jnp.concatenate([*terms, self.gaussian.log_densities(values)], axis=1)
+        terms += [self.gaussian.log_densities(values)] if self.layout.continuous else []
+        return jnp.concatenate(terms, axis=1)
 
     def entropy(self, average_continuous: bool = False) -> Float[Array, "N"]:
         """Return the entropy. The Gaussian's part of it can be averaged over the continuous values."""
-        divisor = max(self.layout.continuous, 1) if average_continuous else 1
+        continuous = self.layout.continuous
         discrete = _total(branch.probability * branch.log_probability for branch in self.branches)
-        return self.gaussian.entropy() / divisor - discrete
+        if not continuous:
+            return -discrete
+        return self.gaussian.entropy() / (continuous if average_continuous else 1) - discrete
 
     def divergence(self, other: "Distribution") -> Float[Array, "N"]:
         """Return KL(self || other), where both have the same masks."""

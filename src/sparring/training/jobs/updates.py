@@ -15,7 +15,14 @@ import numpy as np
 from numpy.random import Generator
 
 from sparring.algorithms.algorithm import Numbers, Weights
-from sparring.algorithms.updating import InProgress, Learned, learn, nothing_open, play_and_learn
+from sparring.algorithms.updating import (
+    InProgress,
+    Learned,
+    learn,
+    no_steps_yet,
+    nothing_open,
+    play_and_learn,
+)
 from sparring.compiling import jit, new_key, shapes_of
 from sparring.errors import InputError
 from sparring.playing.batches import Batch, open_batch
@@ -31,7 +38,7 @@ from sparring.training.opponents import OpponentCache
 
 logger = logging.getLogger("sparring")
 _versions = count()
-_learn, _arena_shapes, _rollout_shapes = jit(learn), shapes_of(open_arena), shapes_of(roll)
+_learn, _arena_shapes = jit(learn), shapes_of(open_arena)
 
 
 class UpdateInputs(NamedTuple):
@@ -163,8 +170,8 @@ class PlayAndLearn:
 
         def shapes() -> InProgress:
             arena = _arena_shapes(batch, players, draw, self.home, key)
-            _, rollout = _rollout_shapes(batch, players, draw, arena, 1, key)
-            return InProgress(arena, nothing_open(batch.game.spec, rollout.trajectory))
+            length = worker.setup.experiment.playing.length
+            return InProgress(arena, no_steps_yet(batch, players, draw, arena, length))
 
         outline = partial(worker.keep, ("games", self.inputs.learner, self.inputs.stage), shapes)
         if self.games is not None:
