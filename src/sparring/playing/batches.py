@@ -15,7 +15,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import PRNGKeyArray
 
-from sparring.compiling import jit, new_key, staged
+from sparring.compiling import jit, new_key, on_device, staged
 from sparring.errors import GameError
 from sparring.games import compiled
 from sparring.games.catalog import Game
@@ -145,6 +145,7 @@ class _SteppedGames(_CompiledGames):
 
     def loop(self, advance: Advance, players: Players, progress: Any, random: Any) -> Iterator[Carry]:
         carry = Carry(_new_games(self.game, self.size, new_key(random)), progress)
+        players = on_device(players)
         for steps in count():
             yield carry
             _require_going_on(self.game, steps)
@@ -178,6 +179,7 @@ class _HostedGames:
 
     def loop(self, advance: Advance, players: Players, progress: Any, random: Any) -> Iterator[Carry]:
         self._view, carry = self.copies.reset(int(random.integers(2**31))), Carry(None, progress)
+        players = on_device(players)
         for steps in count():
             yield carry
             give_up_if_due(steps)

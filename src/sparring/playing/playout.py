@@ -12,7 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Int, UInt32
 
-from sparring.compiling import on_device, staged
+from sparring.compiling import staged
 from sparring.games import rules
 from sparring.games.compiled import select
 from sparring.games.spec import GameSpec
@@ -52,7 +52,7 @@ def play_out(
     played = Played(Results.blank(spec, ongoing.seating, ongoing.home), home.astype(np.uint32))
     faults, broken = Faults(np.int32(NOBODY), np.False_), np.zeros(len(rules.RULES), bool)
     start = Progress(ongoing, seating[:, 0] != NOBODY, played, faults, broken)
-    for carry in batch.loop(_advance, on_device(players), start, random):
+    for carry in batch.loop(_advance, players, start, random):
         if not np.asarray(carry.progress.running).any():
             break
         yield carry
