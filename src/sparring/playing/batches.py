@@ -201,8 +201,10 @@ def _require_going_on(game: CompiledGame, steps: int) -> None:
         logger.warning("A game of %s has not ended after %s steps, and may never.", name, f"{steps:,}")
 
 
-def _split(key: PRNGKeyArray) -> np.ndarray:
-    return np.asarray(jax.random.split(key))
+@jax.jit
+def _split(key: PRNGKeyArray) -> tuple[PRNGKeyArray, PRNGKeyArray]:
+    first, second = jax.random.split(key)
+    return first, second
 
 
 @staged

@@ -56,7 +56,7 @@ def play_out(
         if not np.asarray(carry.progress.running).any():
             break
         yield carry
-    progress = jax.device_get(carry.progress)
+    progress = jax.tree.map(np.asarray, carry.progress)
     rules.require_kept(spec.name, progress.broken)
     progress.faults.check(spec, players)
     yield carry._replace(progress=progress)
