@@ -21,6 +21,7 @@ def test_a_seat_that_moves_twice_running_learns_both_moves(tmp_path):
     assert result.score_by_team == pytest.approx({0: 0.875, 1: 0.875}, abs=0.04)
 
 
+@pytest.mark.slow
 def test_two_against_one_gives_each_side_a_learner_a_pool_and_a_rating(tmp_path):
     run = small_runs.train(lesson("Hunt"), tmp_path, 40, {"gate.every": 2048})
     learners = run.status().learners

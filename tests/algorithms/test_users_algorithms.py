@@ -18,6 +18,7 @@ def own(out, name, updates=1, **args):
     )
 
 
+@pytest.mark.slow
 def test_a_subclass_of_ppo_is_ppo_but_for_its_loss(tmp_path):
     """The second run must not reuse the first one's compiled code, though only an attribute differs."""
     plain, same = train(DOMINANT, tmp_path / "plain", 4, FIXED), own(tmp_path / "same", "Scaled", 4)
@@ -26,6 +27,7 @@ def test_a_subclass_of_ppo_is_ppo_but_for_its_loss(tmp_path):
     assert same.status().exploitability < 0.25 < 0.75 < opposite.status().exploitability
 
 
+@pytest.mark.slow
 def test_a_whole_algorithm_learns_and_its_state_is_resumed(tmp_path):
     whole = own(tmp_path / "whole", "ActorCritic", 8)
     own(tmp_path / "half", "ActorCritic", 4)

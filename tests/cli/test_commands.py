@@ -63,6 +63,7 @@ def test_training_shows_plain_progress_and_ends_with_commands_that_work(unbroken
     assert answer("status", folder).keys() >= STATUS_KEYS
 
 
+@pytest.mark.slow
 def test_kills_and_signals_at_any_moment_change_no_result(tmp_path, unbroken):
     folder, moments = tmp_path / "run", random.Random(0)
     arguments = [*TRAIN, "--steps", UPDATES * UPDATE, "--out", folder]

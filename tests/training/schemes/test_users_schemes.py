@@ -37,6 +37,7 @@ def test_a_schemes_state_and_payoffs_are_resumed_however_often_it_is_saved(tmp_p
     assert sparring.load_policy(resumed).header.odds()[0] == pytest.approx(weights / weights.sum())
 
 
+@pytest.mark.slow
 def test_a_run_of_a_users_scheme_is_rated_and_reported(tmp_path):
     run = train("kuhn_poker", tmp_path, 4, HEDGE)
     assert run.status().rating is not None
@@ -87,6 +88,7 @@ def test_a_payoff_between_two_policies_of_one_side_is_refused(tmp_path):
         train("kuhn_poker", tmp_path, 1, UNRATED | {"scheme": scheme, "learners": learners})
 
 
+@pytest.mark.slow
 def test_a_copy_that_goes_on_after_an_edit_keeps_the_schemes_state(tmp_path):
     file = Path(shutil.copy(FILE, tmp_path / "edited.py"))
     train("kuhn_poker", tmp_path / "run", 4, UNRATED | HEDGE | {"scheme": f"python:{file}:Hedge"})
