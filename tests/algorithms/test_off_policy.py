@@ -15,8 +15,9 @@ from scipy.optimize import approx_fprime
 from scipy.special import softmax
 from scipy.stats import entropy
 
+from sparring.algorithms.algorithm import outputs
 from sparring.algorithms.off_policy import ActorAndCritics, DoubleDQN, SoftActorCritic
-from sparring.algorithms.replay import Transitions, outputs
+from sparring.algorithms.replay import Transitions
 from sparring.games.spaces import Discrete
 from sparring.games.spec import GameSpec
 from sparring.policies.network import Network

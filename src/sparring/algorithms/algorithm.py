@@ -15,7 +15,7 @@ from sparring.compiling import jit
 from sparring.errors import InputError
 from sparring.games.actions import ActionLayout
 from sparring.games.spec import GameSpec
-from sparring.playing.lanes import as_rows, lane_seats, to_lanes
+from sparring.playing.lanes import as_decisions, lane_seats, to_lanes
 from sparring.playing.rollout import Trajectory
 from sparring.policies.distributions import Distribution, distribution
 from sparring.policies.network import Network, Networks
@@ -76,8 +76,7 @@ class Rows(NamedTuple):
             raise InputError(
                 "Single decisions are not enough for a network with memory, messages or a central critic"
             )
-        nothing = jnp.zeros((len(self.observation), 0))
-        logits, value = network.logits_and_value(self.observation, nothing, nothing, None)
+        logits, value = outputs(network, self.observation)
         return distribution(self.layout, logits, self.legal), value
 
 
@@ -110,7 +109,7 @@ class Experience(NamedTuple):
 
     def rows(self, plan: Plan, numbers: Numbers, role: str) -> Rows:
         """Give the same decisions along one axis, for an algorithm that needs no order among them."""
-        flat = jax.tree.map(lambda x: as_rows(as_rows(x)), self.samples(plan, numbers, role))
+        flat = jax.tree.map(as_decisions, self.samples(plan, numbers, role))
         made, layout = flat.decisions, plan.spec.role(role).layout
         played = made.observation, made.legal, made.action, made.log_probability
         return Rows(*played, flat.advantage, flat.target, flat.counted, layout)
@@ -146,6 +145,14 @@ def first_weights(algorithm: Algorithm, spec: GameSpec, networks: Networks, key:
 @jit
 def _first_state(algorithm: Algorithm, spec: GameSpec, networks: Networks, key: PRNGKeyArray) -> Any:
     return algorithm.start(spec, networks, key)
+
+
+def outputs(
+    network: Network, observation: Shaped[Array, "N D"]
+) -> tuple[Float[Array, "N A"], Float[Array, "N"]]:
+    """Give the two heads of a network that has neither memory nor messages."""
+    nothing = jnp.zeros((len(observation), 0))
+    return network.logits_and_value(observation, nothing, nothing, None)
 
 
 def mixed(by_seat: Float[Array, "... S"], shares: Float[Any, "S S"]) -> Float[Array, "... S"]:

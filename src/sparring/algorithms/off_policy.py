@@ -9,8 +9,8 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
-from sparring.algorithms.algorithm import Experience, Losses, Numbers, Plan, Weights, first_moments
-from sparring.algorithms.replay import Buffer, TrainState, Transitions, fit, outputs, with_normaliser
+from sparring.algorithms.algorithm import Experience, Losses, Numbers, Plan, Weights, first_moments, outputs
+from sparring.algorithms.replay import Buffer, TrainState, Transitions, fit, with_normaliser
 from sparring.games.spec import GameSpec
 from sparring.playing.lanes import as_decisions
 from sparring.policies.distributions import Branch

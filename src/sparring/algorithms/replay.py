@@ -150,14 +150,6 @@ def fit(
     return eqx.combine(arrays, fixed), jax.tree.map(jnp.mean, losses)
 
 
-def outputs(
-    network: Network, observation: Shaped[Array, "N D"]
-) -> tuple[Float[Array, "N A"], Float[Array, "N"]]:
-    """The two heads of a network that has neither memory nor messages."""
-    nothing = jnp.zeros((len(observation), 0))
-    return network.logits_and_value(observation, nothing, nothing, None)
-
-
 def with_normaliser(networks: Any, source: Network) -> Any:
     """Give every network in a pytree the source's normaliser, which only the playing network keeps up."""
 
