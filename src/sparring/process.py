@@ -12,8 +12,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from platform import libc_ver
 
-import platformdirs
-
+from sparring import compilation_cache
 from sparring.errors import InputError
 
 THREADS_VARIABLE = "PJRT_NPROC"
@@ -99,9 +98,10 @@ def _too_late(how: str, argument: str) -> InputError:
 
 
 def _use_compilation_cache() -> None:
-    """The cache holds executable code, so it is the user's own and never lies in a run."""
     if _jax_option("jax_compilation_cache_dir") is None:
-        _set_jax_option("jax_compilation_cache_dir", str(platformdirs.user_cache_path("sparring") / "jax"))
+        _set_jax_option("jax_compilation_cache_dir", str(compilation_cache.default_folder()))
+    if folder := _jax_option("jax_compilation_cache_dir"):
+        compilation_cache.tidy(Path(str(folder)))
     if "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS" not in os.environ:
         _set_jax_option("jax_persistent_cache_min_compile_time_secs", 0.05)
 
