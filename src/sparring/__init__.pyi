@@ -34,5 +34,7 @@ from .training.callbacks import Callback as Callback
 
 __version__: str
 from .algorithms.algorithm import Algorithm as Algorithm
+from .algorithms.description import Description as Description
+from .algorithms.description import Metric as Metric
 from .algorithms.ppo import PPO as PPO
 from .training.schemes.scheme import Scheme as Scheme

@@ -10,6 +10,7 @@ import optax
 from jaxtyping import Array, Bool, Float, PRNGKeyArray, Shaped
 
 from sparring.algorithms.advantages import Estimates
+from sparring.algorithms.description import Description
 from sparring.algorithms.minibatches import Samples
 from sparring.compiling import jit
 from sparring.errors import InputError
@@ -136,6 +137,10 @@ class Algorithm(Protocol):
     def published(self, weights: Weights) -> Networks:
         """Give the policy that is frozen, rated and delivered. By default it is the one that plays."""
         return weights.networks
+
+    def describe(self) -> Description:
+        """Say what the logged numbers mean. By default they are drawn under their names."""
+        return Description()
 
 
 def first_weights(algorithm: Algorithm, spec: GameSpec, networks: Networks, key: PRNGKeyArray) -> Weights:

@@ -17,6 +17,7 @@ from sparring.algorithms.algorithm import (
     first_moments,
     outputs,
 )
+from sparring.algorithms.description import AVERAGING_METRICS, Description
 from sparring.algorithms.replay import Buffer, TrainState, Transitions, fit, with_normaliser
 from sparring.games.spec import GameSpec
 from sparring.playing.lanes import as_decisions
@@ -53,6 +54,9 @@ class Averaging:
             buffer = Buffer.empty(Behaviour(observation, legal, jnp.zeros(legal.shape)))
             averages[role] = TrainState(network, first_moments(network)), buffer
         return AveragingState(self.response.start(spec, networks, key), averages)
+
+    def describe(self) -> Description:
+        return self.response.describe().including(AVERAGING_METRICS)
 
     def published(self, weights: Weights) -> Networks:
         return {role: average.parameters for role, (average, _) in weights.state.averages.items()}

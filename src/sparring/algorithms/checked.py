@@ -1,6 +1,7 @@
 """An algorithm that the user has written, with a check of each thing that it returns."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import equinox as eqx
@@ -10,6 +11,7 @@ from jaxtyping import PRNGKeyArray
 
 from sparring import plugins, user_code
 from sparring.algorithms.algorithm import Experience, Losses, Numbers, Plan, Weights
+from sparring.algorithms.description import Description
 from sparring.errors import InputError
 from sparring.games.spec import GameSpec
 from sparring.policies.network import Networks
@@ -26,6 +28,10 @@ class CheckedAlgorithm:
         for method in ("start", "improve", "published"):
             if not callable(getattr(self._algorithm, method, None)):
                 raise InputError(f"{reference} has no method `{method}`. Subclass sparring.PPO or Algorithm.")
+        self._description = _description_of(self._algorithm)
+
+    def describe(self) -> Description:
+        return self._description
 
     def start(self, spec: GameSpec, networks: Networks, key: PRNGKeyArray) -> Any:
         state = user_code.call(self._algorithm.start, spec, networks, key)
@@ -46,13 +52,25 @@ class CheckedAlgorithm:
             if not (isinstance(name, str) and eqx.is_array_like(each) and not jnp.shape(each)):
                 raise user_code.wrong_return(method, "one number for each name in its dict", _outline(losses))
         kept = {role: network for role, network in weights.networks.items() if role not in plan.trained}
-        named = {name if "/" in name else f"user/{name}": jnp.asarray(each) for name, each in losses.items()}
+        named = {_logged_as(name): jnp.asarray(each) for name, each in losses.items()}
         return improved._replace(networks=improved.networks | kept), named
 
     def published(self, weights: Weights) -> Networks:
         networks = user_code.call(self._algorithm.published, weights)
         _require_like(weights.networks, networks, self._algorithm.published, "networks")
         return networks
+
+
+def _description_of(algorithm: Any) -> Description:
+    method = getattr(algorithm, "describe", Description)  # The class need not inherit from `Algorithm`.
+    if not isinstance(given := user_code.call(method), Description):
+        raise user_code.wrong_return(method, "a `sparring.Description`", given)
+    metrics = {_logged_as(name): metric for name, metric in given.metrics.items()}
+    return replace(given, metrics=metrics, entropy=given.entropy and _logged_as(given.entropy))
+
+
+def _logged_as(name: str) -> str:
+    return name if "/" in name else f"user/{name}"
 
 
 def _require_like(wanted: Any, given: Any, method: Callable[..., Any], what: str) -> None:

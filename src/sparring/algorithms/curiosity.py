@@ -17,6 +17,7 @@ from jaxtyping import Array, Float, PRNGKeyArray, Shaped
 
 from sparring.algorithms import advantages
 from sparring.algorithms.algorithm import Algorithm, Experience, Losses, Numbers, Plan, Weights, first_moments
+from sparring.algorithms.description import CURIOSITY_METRICS, Description
 from sparring.algorithms.replay import Buffer, TrainState, fit, next_decisions
 from sparring.games.actions import ActionLayout
 from sparring.games.spec import GameSpec
@@ -99,6 +100,9 @@ class Curious:
         }
         states = {role: TrainState(module, first_moments(module)) for role, module in modules.items()}
         return CuriosityState(self.inner.start(spec, networks, key), states)
+
+    def describe(self) -> Description:
+        return self.inner.describe().including(CURIOSITY_METRICS)
 
     def published(self, weights: Weights) -> Networks:
         return self.inner.published(weights._replace(state=weights.state.inner))

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple, Protocol
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 import equinox as eqx
 import jax
@@ -10,6 +10,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from sparring.algorithms.algorithm import Experience, Losses, Numbers, Plan, Weights, first_moments, outputs
+from sparring.algorithms.description import OF_DQN, OF_SAC, Description
 from sparring.algorithms.replay import Buffer, TrainState, Transitions, fit, with_normaliser
 from sparring.games.spec import GameSpec
 from sparring.playing.lanes import as_decisions
@@ -22,6 +23,8 @@ stop = jax.lax.stop_gradient
 
 class Rule(Protocol):
     """What sets one off-policy algorithm apart: its parameters, its loss and the policy that they give."""
+
+    description: ClassVar[Description]
 
     def parameters(self, spec: GameSpec, role: str, network: Network, key: PRNGKeyArray) -> Any:
         """The first parameters, given the first policy."""
@@ -51,6 +54,9 @@ class OffPolicy:
             buffer = Buffer.empty(Transitions.blank(spec, role, self.capacity))
             state[role] = TrainState(parameters, first_moments(parameters), parameters), buffer
         return state
+
+    def describe(self) -> Description:
+        return self.rule.description
 
     def published(self, weights: Weights) -> Networks:
         return weights.networks
@@ -86,6 +92,7 @@ class DoubleDQN:
     so it is stored, mixed and exported like any other.
     """
 
+    description: ClassVar[Description] = OF_DQN
     temperature: float
 
     def parameters(self, spec: GameSpec, role: str, network: Network, key: PRNGKeyArray) -> Network:
@@ -117,6 +124,7 @@ class SoftActorCritic:
     α is tuned until the entropy is the fraction `entropy` of the most that the legal actions allow.
     """
 
+    description: ClassVar[Description] = OF_SAC
     network: NetworkSettings
     first_temperature: float
 

@@ -10,6 +10,7 @@ from jaxtyping import Array, Float, PRNGKeyArray, Shaped
 
 from sparring import user_code
 from sparring.algorithms.algorithm import Experience, Losses, Numbers, Plan, Weights, descend, first_moments
+from sparring.algorithms.description import OF_PPO, Description
 from sparring.algorithms.forward_pass import forward_pass
 from sparring.algorithms.minibatches import Batch, Samples, SharedInputs, shuffled
 from sparring.games.spec import GameSpec
@@ -63,6 +64,9 @@ class PPO:
 
     def start(self, spec: GameSpec, networks: Networks, key: PRNGKeyArray) -> dict[str, Any]:
         return {role: first_moments(network) for role, network in networks.items()}
+
+    def describe(self) -> Description:
+        return OF_PPO
 
     def published(self, weights: Weights) -> Networks:
         return weights.networks

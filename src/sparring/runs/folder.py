@@ -16,7 +16,7 @@ from sparring.games.spec import GameSpec
 from sparring.policies.files import StoredPolicy
 from sparring.runs import tables
 from sparring.runs.checkpoints import Checkpoint
-from sparring.runs.migration import upgraded
+from sparring.runs.migration import described, upgraded
 from sparring.runs.records import Manifest, Member, Outline, Record
 from sparring.storage.formats import check_format
 from sparring.storage.tensors import DamagedFileError, digest, peek_header
@@ -80,6 +80,7 @@ class RunFolder:
         manifest.sha256 = hashlib.sha256(json.dumps(content).encode()).hexdigest()
         if content["format"] == 1:
             manifest.experiment = upgraded(manifest.experiment, self._recorded_game())
+            manifest.description = described(manifest.experiment)
         manifest.experiment = tables.located(manifest.experiment, self.path)
         return manifest
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from sparring.algorithms import description
 from sparring.games.migration import stated
 from sparring.games.spec import GameSpec
 from sparring.runs.records import RunState
@@ -32,6 +33,13 @@ def upgraded(experiment: dict[str, Any], spec: GameSpec | None = None) -> dict[s
     if spec is not None:
         experiment["game"] = stated(experiment["game"], spec, [each["args"] for each in experiment["stages"]])
     return experiment
+
+
+def described(experiment: dict[str, Any]) -> description.Description:
+    """Format 1 stored no description of the algorithm, and had only these that log numbers."""
+    known = {"ppo": description.OF_PPO, "dqn": description.OF_DQN, "sac": description.OF_SAC}
+    found = known.get(experiment["algorithm"], description.Description())
+    return found.including(description.AVERAGING_METRICS | description.CURIOSITY_METRICS)
 
 
 def with_logged_exploitability(state: RunState, evaluations: Callable[[], list[dict[str, Any]]]) -> RunState:

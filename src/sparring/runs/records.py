@@ -4,6 +4,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from sparring.algorithms.description import Description
 from sparring.metagame.bradley_terry import Dispersion
 from sparring.metagame.scoring import Scoring
 from sparring.metagame.skills import Skill
@@ -62,6 +63,8 @@ class Manifest(Record):
     """Results are bit-identical only between processes with the same number of threads."""
     experiment: dict[str, Any]
     """The experiment is resolved, so no default or `auto` is left to a later version's judgement."""
+    description: Description = Field(default_factory=Description)
+    """This is what the run's algorithm says about itself."""
     files: dict[str, str] = Field(default_factory=dict)
     """This holds the SHA-256 of each file of the run that is written once, by its path in the run."""
     sources: dict[str, str] = Field(default_factory=dict)
