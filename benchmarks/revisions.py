@@ -12,11 +12,11 @@ import os
 import statistics
 import subprocess
 import sys
-import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from measuring import HERE, run_folder, use_cores
+from commits import then_and_now
+from measuring import run_folder, use_cores
 
 CASES = {
     "self_play": "connect_four --steps 500k --set evaluation.bots=[random]",
@@ -51,10 +51,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
     use_cores(1)
-    with tempfile.TemporaryDirectory() as other, ThreadPoolExecutor(2) as both:
-        archive = subprocess.check_output(["git", "archive", options.revision, "src"], cwd=HERE.parent)
-        subprocess.run(["tar", "-x", "-C", other], input=archive, check=True)
-        trees = Path(other, "src"), HERE.parent / "src"
+    with then_and_now(options.revision) as trees, ThreadPoolExecutor(2) as both:
         print("case            then, s   now, s  speed now / then, and its range  same weights")
         for case in options.cases:
             rounds = [list(both.map(train, trees, [CASES[case]] * 2)) for _ in range(1 + options.rounds)]
