@@ -45,3 +45,22 @@ def test_the_checker_tests_a_promise_that_step_has_no_chance(game, broken):
 
     findings = inspect_chance(Promising(), seed=0)
     assert [finding.code for finding in findings] == ["false_deterministic"] * broken
+
+
+@pytest.mark.parametrize(
+    ("name", "perfect_information", "deterministic"),
+    [
+        ("openspiel:mancala", True, True),
+        ("openspiel:pig", True, False),
+        ("openspiel:leduc_poker", False, False),
+        ("openspiel:kuhn_poker", False, None),
+        ("pgx:backgammon", True, False),
+        ("pgx:kuhn_poker", False, True),
+    ],
+)
+def test_other_libraries_games_say_whether_they_hide_anything_or_have_chance(
+    name, perfect_information, deterministic
+):
+    game = make_game(name)
+    assert game.spec.perfect_information is perfect_information
+    assert abilities(game).deterministic is deterministic

@@ -1,7 +1,9 @@
 """What a game can do beyond the contract's required methods. No other module probes a game for them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
+
+from sparring.games.symmetries import Symmetry
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,7 @@ class Abilities:
     """`step` has no chance events, as the spec or a `deals` method promises. None means unknown."""
     tree_size: int | None = None
     """The game has at least this many histories. None means unknown."""
+    symmetries: tuple[Symmetry, ...] = field(default=(), compare=False)
 
 
 _OF_EITHER_KIND = ("graph", "private_map", "render", "describe", "action_name")
@@ -35,14 +38,20 @@ def abilities(game: Any) -> Abilities:
         return kept
     methods = _methods(game, *_OF_EITHER_KIND, "scripted", "deals")
     deterministic = True if methods["deals"] else game.spec.deterministic
-    return Abilities(**methods, deterministic=deterministic, tree_size=getattr(game, "tree_size", None))
+    tree_size = getattr(game, "tree_size", None)
+    return Abilities(**methods, deterministic=deterministic, tree_size=tree_size, symmetries=_declared(game))
 
 
 def hosted_abilities(instance: Any, follows_graph: bool = True) -> Abilities:
     """The abilities of one copy of a hosted game. The setting `game.graph` can turn its graph off."""
     methods = _methods(instance, *_OF_EITHER_KIND, "search")
     methods["graph"] &= follows_graph
-    return Abilities(**methods, deterministic=instance.spec.deterministic)
+    return Abilities(**methods, deterministic=instance.spec.deterministic, symmetries=_declared(instance))
+
+
+def _declared(game: Any) -> tuple[Symmetry, ...]:
+    declared = getattr(game, "symmetries", ())
+    return tuple(declared) if isinstance(declared, tuple | list) else ()
 
 
 def _methods(game: Any, *names: str) -> dict[str, Any]:

@@ -10,10 +10,12 @@ from pydantic import TypeAdapter
 
 from sparring.errors import InputError
 from sparring.games import conformance
+from sparring.games.abilities import abilities
 from sparring.games.catalog import Game
 from sparring.games.checks import compiled, results
 from sparring.games.checks.findings import Finding, error, warning
 from sparring.games.checks.playouts import Playout, play_out
+from sparring.games.checks.symmetries import inspect_symmetries
 from sparring.games.contract import HostedGame
 from sparring.games.hosted.game import Hosted
 from sparring.games.spec import GameSpec
@@ -54,11 +56,14 @@ def check_game(game: Game, games: int = 1000, seed: int = 0, *, seconds: float =
         )
     if isinstance(game, Hosted):
         playouts, findings = _play(game, games, seed, seconds)
+        findings += _symmetries(game, game, findings, seed)
         steps = sum(playout.steps for playout in playouts)
         spent = sum(playout.seconds for playout in playouts)
         return _report(game.spec, "hosted", playouts, findings, steps / spent if steps and spent else None)
     conformance.validate(game, type(game).__name__)
-    playouts, findings = _play(compiled.AsHosted(game), games, seed, seconds)
+    stepped = compiled.AsHosted(game)
+    playouts, findings = _play(stepped, games, seed, seconds)
+    findings += _symmetries(game, stepped, findings, seed)
     findings += compiled.inspect_chance(game, seed)
     return _report(game.spec, "compiled", playouts, findings, compiled.steps_per_second(game, seed))
 
@@ -91,6 +96,14 @@ def _replay(game: HostedGame, playouts: Sequence[Playout], deadline: float) -> I
                 return
         if time.monotonic() > deadline:
             return
+
+
+def _symmetries(game: Game, stepped: HostedGame, findings: Sequence[Finding], seed: int) -> list[Finding]:
+    """Verify the symmetries, unless an error has shown that the game cannot be played or repeated."""
+    if any(finding.severity == "error" for finding in findings):
+        return []
+    able = abilities(game)
+    return list(inspect_symmetries(stepped, able.symmetries, able.deterministic, seed))
 
 
 def _report(

@@ -61,7 +61,8 @@ class CompiledGame(Protocol):
       also on the host. They must show nothing that is hidden from the seat;
     - `deals()`, every state that `reset` can give, stacked, and their probabilities. This promises
       that `step` ignores its key, as `GameSpec.deterministic` does, and lets a small game be solved exactly;
-    - `tree_size`, a lower bound on its histories, which spares a large game the attempt.
+    - `tree_size`, a lower bound on its histories, which spares a large game the attempt;
+    - `symmetries`, a tuple of `Symmetry`. Their combinations count too, so two give all eight of a square.
     """
 
     @property
@@ -106,7 +107,7 @@ class HostedGame(Protocol):
 
     A game may also have `search(simulations, seed)`, the move that tree search finds for the seat to
     act; `close()`; and a compiled game's `graph`, `private_map`, `render`, `describe` and `action_name`,
-    without the state.
+    without the state, and its `symmetries`.
     """
 
     @property

@@ -1,12 +1,15 @@
 """The table of facts holds what other libraries' pages say about their games, and their code does not."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from typing import Any
 
+import numpy as np
+
 from sparring.errors import InputError
 from sparring.games.settings import GameSettings, Teams
+from sparring.games.symmetries import Symmetry, square
 from sparring.settings import fold
 
 
@@ -26,6 +29,8 @@ class Facts:
     """The observation leaves out the moves so far, of which there are at most this many."""
     built_in: bool = False
     """With default parameters, this is the built-in game of the same name, and shares its policies."""
+    symmetries: Callable[[int], tuple[Symmetry, ...]] = lambda rows: ()
+    """This function gives the symmetries of a board with so many rows, and its channels last."""
 
     def teams(self, names: Sequence[str], settings: GameSettings) -> Teams:
         if self.allied_by and fold(settings.args.get(self.allied_by)) in ("true", "1"):
@@ -37,13 +42,26 @@ class Facts:
         return (allies, others) if others else "together"
 
 
+def _mirror(rows: int) -> tuple[Symmetry, ...]:
+    return (Symmetry(np.fliplr, np.flip),)
+
+
+def _half_turn(rows: int) -> tuple[Symmetry, ...]:
+    return (Symmetry.of_cells(lambda board: np.rot90(board, 2), rows, rows),)
+
+
+def _diagonals(rows: int) -> tuple[Symmetry, ...]:
+    """Give the symmetries that keep Othello's first four stones as they are."""
+    return Symmetry.of_cells(lambda board: board.swapaxes(0, 1), rows, rows), *_half_turn(rows)
+
+
 _EVERYONE = ("",)
 NAMED, COOPERATIVE = Facts(), Facts(_EVERYONE)
 _CRYPTO, _WORLD_COMM = Facts(("alice", "bob")), Facts(("leadadversary", "adversary"))
 _OPEN = {"perfect_information": True, "zero_sum": True, "truncates": False, "append_seat": False}
 _BOARD = Facts(spec=_OPEN | {"deterministic": True, "stake": 1})
 _CARDS = {"perfect_information": False, "truncates": False}
-_PGX_CARDS = _CARDS | {"append_seat": True}
+_PGX_CARDS = _CARDS | {"append_seat": True, "deterministic": True}
 
 _TABLE: dict[str, dict[str, Facts]] = {
     "pettingzoo.classic": {
@@ -87,7 +105,11 @@ _TABLE: dict[str, dict[str, Facts]] = {
         "crazy_eights dou_dizhu hearts *_poker oh_hell skat": NAMED,
     },
     "pgx": {
-        "*chess *shogi connect_four go_* hex othello tic_tac_toe": _BOARD,
+        "*chess *shogi": _BOARD,
+        "connect_four": replace(_BOARD, symmetries=_mirror),
+        "go_* tic_tac_toe": replace(_BOARD, symmetries=square),
+        "hex": replace(_BOARD, symmetries=_half_turn),
+        "othello": replace(_BOARD, symmetries=_diagonals),
         "backgammon": Facts(spec=_OPEN | {"deterministic": False, "stake": 3}),
         "kuhn_poker": Facts(spec=_PGX_CARDS | {"stake": 2}, history=3),
         "leduc_holdem": Facts(spec=_PGX_CARDS | {"stake": 13}, history=8),

@@ -231,8 +231,7 @@ def _describe(game: Any, settings: GameSettings) -> GameSpec:
         turn_based=turn_based,
         perfect_information=turn_based and kind.information == kind.Information.PERFECT_INFORMATION,
         zero_sum=zero_sum,
-        # OpenSpiel does not say whether chance events come only in the deal.
-        deterministic=kind.chance_mode == kind.ChanceMode.DETERMINISTIC or None,
+        deterministic=_is_deterministic(game),
         stake=max(game.max_utility(), -game.min_utility()) if zero_sum else None,
         append_seat=not _shows_seat(game) and players > 1,
     )
@@ -249,6 +248,23 @@ def _tensor_shape(game: Any) -> tuple[int, ...]:
     """An observation may merge information sets, so the information state is preferred."""
     remembers = game.get_type().provides_information_state_tensor
     return tuple(game.information_state_tensor_shape() if remembers else game.observation_tensor_shape())
+
+
+def _is_deterministic(game: Any) -> bool | None:
+    """OpenSpiel does not say whether chance comes only in the deal, so random play looks for any after it."""
+    kind = game.get_type()
+    if kind.chance_mode == kind.ChanceMode.DETERMINISTIC:
+        return True
+    episode, chooser = _Episode(game), random.Random(0)
+    episode.start(0)
+    for decision in range(1, _PROBE_DECISIONS):
+        moves = episode.state.move_number()
+        episode.apply({player: chooser.choice(legal) for player, legal in episode.choices().items()})
+        if episode.state.move_number() > moves + 1:
+            return False
+        if episode.state.is_terminal():
+            episode.start(decision)
+    return None
 
 
 def _shows_seat(game: Any) -> bool:

@@ -18,6 +18,7 @@ from sparring.games.arguments import check_arguments
 from sparring.games.contract import CompiledGame, Status
 from sparring.games.settings import GameSettings
 from sparring.games.spec import GameSpec
+from sparring.games.symmetries import Symmetry
 from sparring.plugins import import_extra
 from sparring.user_code import reported_as
 
@@ -35,6 +36,11 @@ class PgxState(NamedTuple):
 class PgxGame(eqx.Module):
     env: Any = eqx.field(static=True)
     spec: GameSpec = eqx.field(static=True)
+
+    @property
+    def symmetries(self) -> tuple[Symmetry, ...]:
+        board = next(spaces.leaves(self.spec.roles[0].observation))
+        return _facts(self.env).symmetries(board.shape[0])
 
     @jax.numpy_rank_promotion("allow")
     def reset(self, key: PRNGKeyArray) -> PgxState:

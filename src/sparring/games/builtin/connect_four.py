@@ -12,6 +12,7 @@ from sparring.games.builtin import board_display, boards
 from sparring.games.builtin.boards import Board
 from sparring.games.contract import Status
 from sparring.games.spec import GameSpec
+from sparring.games.symmetries import Symmetry
 
 ROWS, COLUMNS = 6, 7
 _DIRECTIONS = (1, 7, 8, 9)  # Bits between neighbours: up, falling diagonal, across, rising diagonal.
@@ -44,6 +45,7 @@ class Stones(NamedTuple):
 class ConnectFour(eqx.Module):
     spec: ClassVar[GameSpec] = boards.board_spec("connect_four", ROWS, COLUMNS, COLUMNS)
     tree_size: ClassVar[int] = 10**12
+    symmetries: ClassVar[tuple[Symmetry, ...]] = (Symmetry(np.fliplr, np.flip),)
 
     def reset(self, key: PRNGKeyArray) -> Board:
         return _opening()

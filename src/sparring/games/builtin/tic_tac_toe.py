@@ -13,6 +13,7 @@ from sparring.games.builtin import board_display, boards
 from sparring.games.builtin.boards import Board
 from sparring.games.contract import Status
 from sparring.games.spec import GameSpec
+from sparring.games.symmetries import Symmetry, square
 
 _CELLS = 1 << np.arange(9, dtype=np.int32)
 _LINES = (0o007, 0o070, 0o700, 0o111, 0o222, 0o444, 0o124, 0o421)  # An octal digit is a row.
@@ -21,6 +22,7 @@ _LINES = (0o007, 0o070, 0o700, 0o111, 0o222, 0o444, 0o124, 0o421)  # An octal di
 class TicTacToe(eqx.Module):
     spec: ClassVar[GameSpec] = boards.board_spec("tic_tac_toe", 3, 3, 9)
     tree_size: ClassVar[int] = 549_946
+    symmetries: ClassVar[tuple[Symmetry, ...]] = square(3)
 
     def reset(self, key: PRNGKeyArray) -> Board:
         return boards.opening(jnp.int32(0))
