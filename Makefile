@@ -5,6 +5,8 @@ BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt
 # uv is minutes quicker, but does not read pip's configuration, so pip remains the fallback.
 QUICK_INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt
+# Installing compiles the kernels, so it is done again when they change.
+INSTALLED := pyproject.toml constraints.txt hatch_build.py $(wildcard src/sparring/kernels/*.h src/sparring/kernels/*.cc)
 PYTEST := $(BIN)/python -m pytest --numprocesses 2 --dist worksteal
 
 # Tests start the command hundreds of times, so what they import should be compiled once, and nothing else.
@@ -42,11 +44,11 @@ benchmarks: $(VENV)/.dev
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
-$(VENV)/.base: pyproject.toml constraints.txt | $(BIN)/python
+$(VENV)/.base: $(INSTALLED) | $(BIN)/python
 	$(INSTALL) --editable .
 	touch $@
 
-$(VENV)/.dev: pyproject.toml constraints.txt | $(BIN)/python
+$(VENV)/.dev: $(INSTALLED) | $(BIN)/python
 	$(INSTALL) uv
-	$(QUICK_INSTALL) --editable ".[dev]" || $(INSTALL) --editable ".[dev]"
+	$(QUICK_INSTALL) --reinstall-package sparring --editable ".[dev]" || $(INSTALL) --editable ".[dev]"
 	touch $@ $(VENV)/.base

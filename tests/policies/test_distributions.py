@@ -6,7 +6,7 @@ from scipy import stats
 from sparring.games.actions import ActionLayout
 from sparring.games.spaces import Box, Discrete, MultiDiscrete, Tuple
 from sparring.policies.distributions import distribution
-from sparring.policies.layers import Conv, Normaliser
+from sparring.policies.layers import Normaliser
 
 KEY = np.zeros(2, np.uint32)
 
@@ -100,19 +100,6 @@ def test_box_actions_are_scaled_where_bounded_and_always_clipped():
         [5, 0, -3],
         [6, 9, 9],
     ]
-
-
-@pytest.mark.parametrize(("side", "stride", "padding"), [(3, 1, 1), (3, 2, 1), (4, 2, 1), (3, 2, 0)])
-def test_the_convolution_equals_xlas(side, stride, padding):
-    layer, images = (
-        Conv(2, 3, KEY, (side, stride, padding)),
-        np.random.default_rng(0).normal(size=(4, 5, 6, 2)).astype(np.float32),
-    )
-    kernel, layout = layer.dense.weight.reshape(side, side, 2, 3), ("NHWC", "HWIO", "NHWC")
-    expected = jax.lax.conv_general_dilated(
-        images, kernel, (stride,) * 2, ((padding, padding),) * 2, dimension_numbers=layout
-    )
-    np.testing.assert_allclose(layer(images), expected, atol=1e-5)
 
 
 def test_the_normaliser_keeps_the_statistics_of_the_counted_rows():

@@ -7,13 +7,12 @@ from itertools import pairwise
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
-ACTIVATIONS = {"relu": jax.nn.relu, "tanh": jnp.tanh, "swish": jax.nn.swish}
+from sparring.kernels.operations import ACTIVATIONS, convolve, dense
+
 _HIDDEN_GAIN = math.sqrt(2)
 _SAME_SIZE = (3, 1, 1)
-_LONGEST_ROW = 160  # Of outputs, for which a convolution by rows has been seen to be the faster.
 
 
 class Dense(eqx.Module):
@@ -26,8 +25,10 @@ class Dense(eqx.Module):
         self.weight = jax.random.normal(key, (inputs, outputs)) * gain / math.sqrt(inputs)
         self.bias = jnp.zeros(outputs)
 
-    def __call__(self, x: Float[Array, "N inputs"]) -> Float[Array, "N outputs"]:
-        return x @ self.weight + self.bias[None]
+    def __call__(
+        self, x: Float[Array, "N inputs"], activation: str | None = None
+    ) -> Float[Array, "N outputs"]:
+        return dense(x, self.weight, self.bias, activation)
 
 
 class Head(eqx.Module):
@@ -37,8 +38,8 @@ class Head(eqx.Module):
     bias: Float[Array, "outputs"]
 
     def __init__(self, inputs: int, outputs: int, key: PRNGKeyArray, gain: float) -> None:
-        dense = Dense(inputs, outputs, key, gain)
-        self.weight, self.bias = dense.weight.T, dense.bias
+        layer = Dense(inputs, outputs, key, gain)
+        self.weight, self.bias = layer.weight.T, layer.bias
 
     def __call__(self, x: Float[Array, "N inputs"]) -> Float[Array, "N outputs"]:
         return jnp.einsum("ni,oi->no", x, self.weight) + self.bias[None]
@@ -80,7 +81,7 @@ class MLP(eqx.Module):
 
     def __call__(self, x: Float[Array, "N inputs"]) -> Float[Array, "N outputs"]:
         for layer in self.layers:
-            x = ACTIVATIONS[self.activation](layer(x))
+            x = layer(x, self.activation)
         return x
 
     def beside(self, shared: Float[Array, "G _"], x: Float[Array, "G*L _"]) -> Float[Array, "G*L outputs"]:
@@ -88,19 +89,17 @@ class MLP(eqx.Module):
         lanes, split = len(x) // len(shared), shared.shape[1]
         if lanes == 1 or not self.layers:
             return self(jnp.concatenate([jnp.repeat(shared, lanes, axis=0), x], axis=1))
-        activation, (first, *others) = ACTIVATIONS[self.activation], self.layers
-        common = shared @ first.weight[:split] + first.bias[None]
-        x = activation(x @ first.weight[split:] + jnp.repeat(common, lanes, axis=0))
+        first, *others = self.layers
+        common = dense(shared, first.weight[:split], first.bias, None)
+        own = dense(x, first.weight[split:], jnp.zeros_like(first.bias), None)
+        x = ACTIVATIONS[self.activation](own + jnp.repeat(common, lanes, axis=0))
         for layer in others:
-            x = activation(layer(x))
+            x = layer(x, self.activation)
         return x
 
 
 class Conv(eqx.Module):
-    """A convolution with zero padding is computed as shifted slices and one matrix product.
-
-    On a CPU, the gradient of `lax.conv` takes a slow path inside a loop, where all of ours are.
-    """
+    """A convolution has zero padding, and keeps its weights as a dense layer over a patch."""
 
     dense: Dense
     kernel: tuple[int, int, int] = eqx.field(static=True)
@@ -116,31 +115,14 @@ class Conv(eqx.Module):
     ) -> None:
         self.dense, self.kernel = Dense(kernel[0] ** 2 * inputs, outputs, key, gain), kernel
 
-    def __call__(self, x: Float[Array, "N height width inputs"]) -> Float[Array, "N _ _ outputs"]:
-        if self.kernel == _SAME_SIZE and x.shape[2] * len(self.dense.bias) <= _LONGEST_ROW:
-            return self._by_rows(x)
-        side, stride, padding = self.kernel
-        padded = jnp.pad(x, ((0, 0), (padding, padding), (padding, padding), (0, 0)))
-        count, height, width, inputs = padded.shape
+    @property
+    def weights(self) -> Float[Array, "side side inputs outputs"]:
+        return self.dense.weight.reshape(self.kernel[0], self.kernel[0], -1, len(self.dense.bias))
 
-        def shifted(i: int, j: int) -> Array:
-            ends = (count, i + height - side + 1, j + width - side + 1, inputs)
-            return jax.lax.slice(padded, (0, i, j, 0), ends, (1, stride, stride, 1))
-
-        patches = jnp.concatenate([shifted(i, j) for i in range(side) for j in range(side)], axis=-1)
-        return self.dense(patches.reshape(-1, patches.shape[-1])).reshape(*patches.shape[:3], -1)
-
-    def _by_rows(self, x: Float[Array, "N height width inputs"]) -> Float[Array, "N height width outputs"]:
-        """Multiply three whole rows by a banded matrix, which is more arithmetic but less copying."""
-        count, height, width, inputs = x.shape
-        kernel = self.dense.weight.reshape(3, 3, 1, inputs, 1, -1)
-        diagonals = [np.eye(width, k=1 - j, dtype=np.float32)[None, :, None, :, None] for j in range(3)]
-        band = sum(kernel[:, j] * diagonal for j, diagonal in enumerate(diagonals))
-        padded = jnp.pad(x.reshape(count, height, width * inputs), ((0, 0), (1, 1), (0, 0)))
-        rows = jnp.concatenate([padded[:, i : i + height] for i in range(3)], axis=-1)
-        product = rows.reshape(-1, 3 * width * inputs) @ jnp.reshape(band, (3 * width * inputs, -1))
-        biased = product + jnp.tile(self.dense.bias, width)[None]
-        return biased.reshape(count, height, width, len(self.dense.bias))
+    def __call__(
+        self, x: Float[Array, "N height width inputs"], activation: str | None = None
+    ) -> Float[Array, "N _ _ outputs"]:
+        return convolve(x, self.weights, self.dense.bias, *self.kernel[1:], activation)
 
 
 class GRU(eqx.Module):

@@ -11,7 +11,8 @@ from jaxtyping import Array, Float, PRNGKeyArray
 
 from sparring import plugins, user_code
 from sparring.games import spaces
-from sparring.policies.layers import ACTIVATIONS, MLP, Conv, Dense, Head, SquareHead
+from sparring.kernels.operations import ACTIVATIONS
+from sparring.policies.layers import MLP, Conv, Dense, Head, SquareHead
 from sparring.policies.settings import NetworkSettings, image_shape, images
 
 
@@ -36,12 +37,11 @@ class Tower(eqx.Module):
         self.width = math.prod(shape)
 
     def __call__(self, flat: Float[Array, "N _"]) -> Float[Array, "N width"]:
-        activation = ACTIVATIONS[self.activation]
         x = _channels_last(self.image, flat)
         for entry, *block in self.stages:
-            x = activation(entry(x))
+            x = entry(x, self.activation)
             if block:
-                x = activation(x + block[1](activation(block[0](x))))
+                x = ACTIVATIONS[self.activation](x + block[1](block[0](x, self.activation)))
         return x.reshape(-1, self.width)
 
 
@@ -110,12 +110,14 @@ class SquareTrunk(eqx.Module):
         self.space = space
 
     def __call__(self, x: Float[Array, "N D"]) -> Float[Array, "N F"]:
-        activation, (first, *others) = ACTIVATIONS[self.mlp.activation], self.convolutions
+        activation, (first, *others) = self.mlp.activation, self.convolutions
         board, rest = self._parts(x)
-        board = first(board)
-        board = activation(board if self.context is None else board + self.context(rest)[:, None, None])
+        if self.context is None:
+            board = first(board, activation)
+        else:
+            board = ACTIVATIONS[activation](first(board) + self.context(rest)[:, None, None])
         for convolution in others:
-            board = activation(convolution(board))
+            board = convolution(board, activation)
         whole = self.mlp(jnp.concatenate([board.mean(axis=(1, 2)), rest], axis=1))
         return jnp.concatenate([board.reshape(len(x), -1), whole], axis=1)
 

@@ -10,6 +10,8 @@ from jaxtyping import Array, Float, Int
 
 from sparring.games import spaces
 from sparring.games.spec import GameSpec, Role
+from sparring.kernels import plain
+from sparring.kernels.operations import ACTIVATIONS, plain_jax
 from sparring.policies.distributions import Branch, distribution
 from sparring.policies.export.graph import Graph, Tensor
 from sparring.policies.export.tracing import trace
@@ -38,7 +40,8 @@ def decide(graph: Graph, spec: GameSpec, role: Role, network: Network, inputs: I
     network = jax.tree.map(_with_real_convolution, network, is_leaf=lambda layer: isinstance(layer, Conv))
     uniform = _noise(graph, "RandomUniformLike", role.layout.mask_size)
     normal = _noise(graph, "RandomNormalLike", role.layout.continuous)
-    return trace(graph, partial(_decision, spec, role, network), inputs, uniform, normal)
+    with plain_jax():
+        return trace(graph, partial(_decision, spec, role, network), inputs, uniform, normal)
 
 
 def _noise(graph: Graph, operator: str, size: int) -> Tensor | None:
@@ -81,13 +84,9 @@ def _best(branch: Branch, gumbel: Float[Array, "1 n"] | None = None) -> Int[Arra
 
 
 def _with_real_convolution(layer: Any) -> Any:
-    """`Conv`'s shifted slices suit training; a runtime does better with its own convolution."""
+    """Shifted slices suit training on a CPU, but a runtime does better with its own convolution."""
     return partial(_convolve, layer) if isinstance(layer, Conv) else layer
 
 
-def _convolve(layer: Conv, x: Float[Array, "N height width inputs"]) -> Float[Array, "N _ _ outputs"]:
-    side, stride, margin = layer.kernel
-    kernel = layer.dense.weight.reshape(side, side, x.shape[3], -1)
-    strides, padding, axes = (stride,) * 2, ((margin, margin),) * 2, ("NHWC", "HWIO", "NHWC")
-    features = jax.lax.conv_general_dilated(x, kernel, strides, padding, dimension_numbers=axes)
-    return features + layer.dense.bias[None, None, None]
+def _convolve(layer: Conv, images: plain.Images, activation: str | None = None) -> plain.Images:
+    return ACTIVATIONS[activation](plain.standard(images, layer.weights, layer.dense.bias, *layer.kernel[1:]))
