@@ -7,6 +7,7 @@ from itertools import cycle
 
 import numpy as np
 
+from sparring.algorithms.description import OF_PPO
 from sparring.games.spaces import Discrete
 from sparring.games.spec import GameSpec
 from sparring.metagame.bradley_terry import Dispersion
@@ -78,6 +79,7 @@ def write_run(
     spec=SPEC,
     stake=None,
     dispersion=1.0,
+    description=OF_PPO,
     **settings,
 ):
     """`ending` is finished, stopped, crashed, or None for a run that has no checkpoint.
@@ -93,6 +95,7 @@ def write_run(
     experiment = Experiment.model_validate(defaults | settings).model_dump(mode="json")
     with writer.claim(path) as folder:
         manifest = Manifest(created="2025-01-02", versions={"jax": "0.0.7"}, threads=1, experiment=experiment)
+        manifest.description = description
         writer.write_manifest(folder, manifest)
     if ending is not None:
         position = Position(budget=budget, steps=steps, seconds=10.0, stage_name="main")

@@ -37,6 +37,8 @@ def dashboard(
 
     with serving(Path(folder).expanduser(), host, port, allow_hosts) as address, suppress(KeyboardInterrupt):
         print(f"Showing {folder} at {address} until Ctrl-C.", file=sys.stderr, flush=True)
+        if not Path(folder).expanduser().exists():
+            print("There is no such folder yet, so the page waits for it.", file=sys.stderr, flush=True)
         threading.Event().wait()
 
 

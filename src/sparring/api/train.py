@@ -191,7 +191,8 @@ def _run(
                 policy.write(folder.imported_path(reference))
         if progress:
             start = f" from step {state.position.steps:,}" if state else ""
-            display = ProgressDisplay(f"Training {setup.spec.name} in {folder.path}{start}")
+            title = f"Training {setup.spec.name} in {folder.path}{start}"
+            display = ProgressDisplay(title, folder.manifest().description.simulations)
             callbacks = [*callbacks, stack.enter_context(display)]
         training = TrainingState(setup, folder, dispatcher, checkpoint, budget)
         training.population.state.manifest_sha256 = folder.manifest().sha256

@@ -166,7 +166,8 @@ def _status_rows(run: Status) -> Iterator[tuple[str, str]]:
         who = f" of {name}" if sum(each.rating is not None for each in run.learners.values()) > 1 else ""
         if learner.rating is not None and learner.rating_interval is not None:
             verdict = wording.doubt(*learner.rating_interval) or "above random"
-            yield f"rating{who}", f"{wording.rating(learner.rating, *learner.rating_interval)}, {verdict}"
+            rating = wording.rating(learner.rating, *learner.rating_interval, run.simulations)
+            yield f"rating{who}", f"{rating}, {verdict}"
             yield f"scores{who}", wording.scores(learner.scores)
             yield f"online Elo{who}", f"{learner.elo:.0f}"
         if learner.skill is not None:
@@ -191,14 +192,13 @@ def _print_activity(activity: dict[str, Any]) -> None:
 
 def _next_commands(run: Status) -> Iterator[list[str]]:
     from sparring import plugins
-    from sparring.runs.policies import imported_trunks
+    from sparring.reporting.commands import trust_flags
     from sparring.runs.run import Run
     from sparring.training.config.experiment import Experiment
 
     stored = Run(run.run)
     experiment = Experiment.model_validate(stored.experiment)
-    references = [*experiment.references(), *imported_trunks(stored)]
-    trust = ["--trust"] if any(map(plugins.names_code, references)) else []
+    trust = trust_flags(stored)
     more = ["--steps", str(2 * max(run.steps, run.budget))] if run.state == "finished" else []
     yield ["sparring", "resume", run.run, *more, *trust]
     game = experiment.game

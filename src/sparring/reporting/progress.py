@@ -21,7 +21,8 @@ _LINE_SECONDS = 10.0
 class ProgressDisplay:
     """The display shows a run, as its callback, or a sweep. It has no thread, and draws only when called."""
 
-    def __init__(self, title: str) -> None:
+    def __init__(self, title: str, simulations: int | None = None) -> None:
+        self._simulations = simulations
         self._title, self._began, self._shown_at = title, time.monotonic(), -float("inf")
         live = Live(console=Console(stderr=True), auto_refresh=False, redirect_stdout=False)
         self._live = live if live.console.is_terminal else None
@@ -40,7 +41,7 @@ class ProgressDisplay:
     def on_update(self, progress: "Progress") -> None:
         position = progress.position
         if position.finished or self._is_due():
-            self._show(position.steps, position.budget, describe(progress))
+            self._show(position.steps, position.budget, describe(progress, self._simulations))
 
     def show_runs(self, ended: int, total: int) -> None:
         if ended == total or self._is_due():
@@ -61,7 +62,7 @@ class ProgressDisplay:
             print(" | ".join(lines), file=sys.stderr, flush=True)
 
 
-def describe(progress: "Progress") -> list[str]:
+def describe(progress: "Progress", simulations: int | None = None) -> list[str]:
     """Return a line for the pace, and then one for each learner that has been evaluated."""
     position, speed = progress.position, progress.position.steps_per_second or 1.0
     pace = [
@@ -76,7 +77,7 @@ def describe(progress: "Progress") -> list[str]:
         pace.append(f"exploitability {progress.exploitability:.4f}")
     lines = [", ".join(pace)]
     for name, standing in progress.standings.items():
-        rating = wording.rating(standing.rating.value, standing.rating.low, standing.rating.high)
+        rating = wording.rating(standing.rating.value, standing.rating.low, standing.rating.high, simulations)
         if doubt := wording.doubt(standing.rating.low, standing.rating.high):
             rating += f" ({doubt})"
         who = f"{name}: " if len(progress.standings) > 1 else ""

@@ -10,7 +10,6 @@ from typing import Annotated, Any
 from pydantic import ConfigDict, Field
 
 from sparring.games.spec import GameSpec
-from sparring.plugins import PREFIX
 from sparring.reporting import wording
 from sparring.runs import folder as layout
 from sparring.runs.folder import Damage
@@ -57,6 +56,7 @@ class Readings:
     def __init__(self, run: Run, verified: Sequence[Damage] = ()) -> None:
         self.run, self.status, self._verified = run, run.status(), verified
         self.scheme: dict[str, Any] = run.experiment["scheme"]
+        self.description = run.manifest.description
         self._damaged_lines: list[str] = []
 
     @cached_property
@@ -124,6 +124,14 @@ class Readings:
         return wording.scoring(scoring.measure, scoring.stake, self.spec.num_teams if self.spec else 2)
 
     @property
+    def rated_as(self) -> str:
+        """Return a sentence that says how far the run's policies search in rating games, if they can."""
+        if (simulations := self.description.simulations) is None:
+            return ""
+        alone = "" if simulations else ", as networks alone"
+        return f"The run's policies are rated{wording.searching(simulations)}{alone}."
+
+    @property
     def score_spread(self) -> float:
         """Return the standard deviation of a score between equals: 0.5 for wins, and less for amounts."""
         return 0.5 * math.sqrt(self.run.dispersion)
@@ -136,12 +144,6 @@ class Readings:
     @property
     def has_opponents(self) -> bool:
         return self.spec is not None and self.spec.num_teams > 1
-
-    @property
-    def algorithm(self) -> str:
-        """Return the algorithm as its settings and metrics name it. A user's own reads the `ppo` section."""
-        name = self.run.experiment["algorithm"]
-        return "ppo" if name.startswith(PREFIX) else name
 
     @cached_property
     def delivers_mixture(self) -> bool:

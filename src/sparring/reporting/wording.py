@@ -1,7 +1,8 @@
 """Numbers and names as people read them."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 
 
 def amount(number: float) -> str:
@@ -16,10 +17,15 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def first_few(sentences: Sequence[str], most: int = 10) -> list[str]:
+def first_few(items: Sequence[str], most: int = 10) -> list[str]:
     """Keep the first few sentences of a long list, and end with one that counts the rest."""
-    rest = len(sentences) - most
-    return [*sentences[:most], f"The list goes on for {rest:,} more."] if rest > 0 else list(sentences)
+    rest = len(items) - most
+    return [*items[:most], f"The list goes on for {rest:,} more."] if rest > 0 else list(items)
+
+
+def sentences(*parts: str) -> str:
+    """Join those of these sentences that are not empty."""
+    return " ".join(filter(None, parts))
 
 
 def duration(seconds: float) -> str:
@@ -28,12 +34,24 @@ def duration(seconds: float) -> str:
 
 
 def short_name(name: str) -> str:
-    """Return a reference to code or to a policy, without its folders."""
-    return re.sub(r"^(python:)?.*[/\\]", r"\1", name)
+    """Return a reference to code or to a policy, without its folders. A search keeps its simulations."""
+    return re.sub(r"^((?:search:\w+:)?(?:python:)?).*[/\\]", r"\1", name)
 
 
-def rating(value: float, low: float, high: float) -> str:
-    return f"{round(value)} ± {(high - low) / 2:.0f}"
+def short_names(names: Iterable[str]) -> dict[str, str]:
+    """Shorten each of these names, unless it would then be taken for another."""
+    short = {name: short_name(name) for name in names}
+    uses = Counter(short.values())
+    return {name: each if uses[each] == 1 else name for name, each in short.items()}
+
+
+def searching(simulations: int | None) -> str:
+    """Return what follows a rating, to say how far its player searched. None is for one that never does."""
+    return "" if simulations is None else f" with {counted(simulations, 'simulation')}"
+
+
+def rating(value: float, low: float, high: float, simulations: int | None = None) -> str:
+    return f"{round(value)} ± {(high - low) / 2:.0f}{searching(simulations)}"
 
 
 def doubt(low: float, high: float) -> str:
@@ -42,7 +60,7 @@ def doubt(low: float, high: float) -> str:
 
 
 def scores(by_opponent: Mapping[str, float]) -> str:
-    return ", ".join(f"{short_name(name)} {score:.2f}" for name, score in by_opponent.items())
+    return ", ".join(f"{short} {by_opponent[name]:.2f}" for name, short in short_names(by_opponent).items())
 
 
 def scoring(measure: str, stake: float | None, teams: int) -> str:

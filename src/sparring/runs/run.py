@@ -63,6 +63,8 @@ class Status:
     """The hash of the policy that the run delivers, where `weights_sha256` is of the learners."""
     damage: list[str] = field(default_factory=list)
     """What a quick look finds wrong with the run's files."""
+    simulations: int | None = None
+    """If the algorithm searches, the ratings and scores are of play with this many simulations a move."""
 
 
 class Run:
@@ -189,6 +191,7 @@ class Run:
             activity=self.activity(),
             policy_sha256=self._checkpoint.policy_sha256(),
             damage=damage,
+            simulations=self.manifest.description.simulations,
         )
 
     @property

@@ -1,6 +1,8 @@
 import queue
 import re
+import shutil
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -169,3 +171,114 @@ def test_names_with_markup_appear_as_text_and_a_torn_line_breaks_nothing(browser
         check(page)
     with visiting(browser, sparring.report(run).as_uri()) as page:
         check(page)
+
+
+def test_the_keyboard_keeps_its_place_and_a_folder_its_ticks(browser, tmp_path):
+    for name in "abcdefghi":
+        synthetic_runs.write_run(tmp_path / name, metrics=synthetic_runs.rows(3))
+    with serving(tmp_path, "127.0.0.1", 0) as address, visiting(browser, address) as page:
+        legend = card(page, "Rating").locator(".legend")
+        expect(legend).to_have_text("bcdefghi")
+        expect(page.get_by_label("Draw a")).to_be_disabled()
+        page.get_by_label("Draw c").press("Space")
+        expect(legend).to_have_text("bdefghi")
+        for key in ("Tab", "Tab", "Space"):
+            page.keyboard.press(key)
+        expect(legend).to_have_text("befghi")
+        for go_back in (page.go_back, page.locator("nav a").click):
+            page.get_by_role("link", name="e", exact=True).click()
+            expect(page.locator("h1")).to_have_text("e")
+            go_back()
+            expect(legend).to_have_text("befghi")
+
+
+def test_a_tap_outside_a_chart_closes_its_tooltip(browser, tmp_path):
+    report = sparring.report(synthetic_runs.write_run(tmp_path)).as_uri()
+    with visiting(browser, report, PHONE, has_touch=True) as page:
+        chart = card(page, "Rating")
+        chart.scroll_into_view_if_needed()
+        page.evaluate("() => new Promise(requestAnimationFrame)")  # A scroll closes it too.
+        chart.locator("svg").tap()
+        expect(page.get_by_role("tooltip")).to_be_visible()
+        chart.locator("h3").tap()
+        expect(page.get_by_role("tooltip")).to_be_hidden()
+
+
+def test_a_report_is_whole_without_javascript_and_keeps_its_colours_in_print(browser, tmp_path):
+    ring = synthetic_runs.round_robin([[], [0.6], [0.3, 0.8]])
+    metrics = synthetic_runs.rows(**{f"</noscript>{MARKUP}": 1.0})
+    report = sparring.report(
+        synthetic_runs.write_run(tmp_path, pairings=ring, metrics=metrics, ending="stopped")
+    )
+    with visiting(browser, report.as_uri()) as page:
+        titles = page.locator("main h3").all_text_contents()
+        page.emulate_media(media="print")
+        for coloured in (".legend .swatch", ".ramp"):
+            expect(page.locator(coloured).first).to_have_css("print-color-adjust", "exact")
+    with visiting(browser, report.as_uri(), PHONE, java_script_enabled=False) as page:
+        assert page.locator("h3:visible").all_text_contents() == titles
+        assert card(page, "Rating").locator("td").all_text_contents() == ["main", "20k", "190"]
+        assert card(page, "Who beats whom").locator("td").all_text_contents()[:4] == ["@0", "", "0.4", "0.7"]
+        assert "The population is cycling." in titles
+        assert page.locator("img").count() == 0
+
+
+COLOURS = """(states) => {
+  const context = document.createElement("canvas").getContext("2d", { willReadFrequently: true });
+  const seen = (...layers) => {
+    for (const colour of layers) [context.fillStyle = colour, context.fillRect(0, 0, 1, 1)];
+    return [...context.getImageData(0, 0, 1, 1).data.slice(0, 3)];
+  };
+  const behind = (element) =>
+    element ? [...behind(element.parentElement), getComputedStyle(element).backgroundColor] : ["white"];
+  main.append(...states.map(pill));
+  return [...main.querySelectorAll(".state, a, h1, h2, h3, p, dt, th, td, small, code")].map((element) =>
+    [element.textContent, seen(getComputedStyle(element).color), seen(...behind(element))]);
+}"""
+
+
+def luminance(colour):
+    """As WCAG 2 defines it."""
+    share = np.array(colour) / 255
+    return np.where(share <= 0.04045, share / 12.92, ((share + 0.055) / 1.055) ** 2.4) @ [
+        0.2126,
+        0.7152,
+        0.0722,
+    ]
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_all_text_has_the_contrast_that_wcag_asks_for(scheme, browser, tmp_path):
+    ring = synthetic_runs.round_robin([[], [0.6], [0.3, 0.8]])
+    synthetic_runs.write_run(tmp_path / "run", pairings=ring, ending="crashed")
+    with (
+        serving(tmp_path, "127.0.0.1", 0) as address,
+        visiting(browser, f"{address}&path=run", color_scheme=scheme) as page,
+    ):
+        for text, *colours in page.evaluate(COLOURS, ["training", "finished", "stopped", "crashed"]):
+            dark, light = sorted(map(luminance, colours))
+            assert (light + 0.05) / (dark + 0.05) >= 4.5, text
+
+
+STORED = {
+    "format-1/self_play": ["Entropy", "Rating"],
+    "format-1-runs/nfsp": ["Q loss", "Average policy's loss"],
+    "format-1-runs/sac": ["Q loss", "Entropy", "Temperature"],
+    "format-1-runs/hosted": ["Policy loss", "Game length"],
+    "format-1-runs/curiosity": ["Curiosity bonus"],
+}
+
+
+def test_real_runs_with_stages_other_algorithms_and_a_hosted_game_are_drawn(browser, tmp_path):
+    for name in STORED:
+        shutil.copytree(Path(__file__).parents[2] / "promises" / name, tmp_path / name)
+    with serving(tmp_path, "127.0.0.1", 0) as address, visiting(browser, address) as page:
+        for name, titles in STORED.items():
+            page.goto(f"{address}&path={name}")
+            expect(page.locator("h1")).to_have_text(Path(name).name)
+            for title in titles:
+                expect(card(page, title).locator("polyline").first).to_be_attached()
+                expect(card(page, title).locator("figcaption p")).to_have_text(re.compile(r"\w\.$"))
+            assert not [title for title in page.locator("figure h3").all_text_contents() if "/" in title]
+            for stage in sparring.load_run(tmp_path / name).stage_names[1:]:
+                expect(card(page, titles[0]).locator("svg")).to_contain_text(stage)

@@ -167,6 +167,31 @@ def test_it_changes_no_file(tmp_path):
     assert {file: file.stat().st_mtime_ns for file in tmp_path.rglob("*")} == before
 
 
-def test_a_missing_folder_is_bad_input(tmp_path):
-    with pytest.raises(InputError, match="no such folder"):
-        Library(tmp_path / "absent")
+def test_a_missing_folder_is_waited_for_and_not_made(tmp_path):
+    library = Library(tmp_path / "runs")
+    assert library.page()["notices"][0]["title"] == "This folder does not exist yet"
+    assert not (tmp_path / "runs").exists()
+    write_run(tmp_path / "runs" / "first")
+    assert drawn(library.page()) == ["first"]
+    with pytest.raises(InputError, match="it is a file"):
+        Library(tmp_path / "runs" / "first" / "manifest.json")
+
+
+@pytest.mark.parametrize("name", ["manifest.json", "sweep.json"])
+@pytest.mark.parametrize("content", ['{"name": "A web app", "kind": "site"}', "[]", "{"])
+def test_another_programs_file_hides_no_run(name, content, tmp_path):
+    write_run(tmp_path / "project" / "run")
+    (tmp_path / "project" / "checkpoints").mkdir()
+    (tmp_path / "project" / name).write_text(content)
+    for path, listed in (("", "project/run"), ("project", "run")):
+        page = Library(tmp_path).page(path)
+        assert (page["subtitle"], drawn(page), page["notices"]) == (["1 run"], [listed], [])
+
+
+def test_a_link_to_runs_that_are_not_listed_is_named(tmp_path):
+    write_run(tmp_path / "root" / "run")
+    (tmp_path / "root" / "latest").symlink_to(tmp_path / "root" / "run")
+    (tmp_path / "root" / "borrowed").symlink_to(write_run(tmp_path / "outside").path)
+    (notice,) = Library(tmp_path / "root").page()["notices"]
+    assert notice["text"].splitlines()[:-1] == ["borrowed leads out of this folder."]
+    assert Library(tmp_path).page()["notices"] == []

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import sparring
+from sparring.algorithms.description import OF_DQN, Description
 from sparring.games.spaces import Box, Discrete
 from sparring.games.spec import GameSpec
 
@@ -19,6 +20,7 @@ THREE = GameSpec.symmetric("toy", Discrete(1), Discrete(2), players=3, turn_base
 FALLING = rows(**{"ppo/entropy": lambda i: 0.5**i})
 ONE_SIDED = rows(**{"wins/team_0": 0.03, "wins/team_1": 0.95})
 DECIDED = {"wins/team_0": 0.5, "wins/team_1": 0.5}
+SEARCH = Description(self_play_only=True, simulations=0)
 STRICT = {"kind": "win_rate", "rate": 0.9}
 
 
@@ -55,6 +57,15 @@ CASES = {
     "swings far below random play": ({"evaluations": evaluations(swinging, random=2.4)}, None),
     "swings on the way down": ({"evaluations": evaluations(lambda i: swinging(i) + 1 - i / 20)}, None),
     "swings that die out": ({"evaluations": evaluations(lambda i: swinging(i) * (i < 15))}, None),
+    "a steady orbit": (
+        {"evaluations": evaluations(lambda i: (0.17, 0.19, 0.2)[i % 3], random=0.0)},
+        "cycling",
+    ),
+    "an orbit that shrinks, and stays worse than random play": (
+        {"evaluations": evaluations(lambda i: (0.5 - i / 60) * (1, 0.7)[i % 2], random=0.0)},
+        "cycling",
+    ),
+    "a policy that is stuck": ({"evaluations": evaluations(lambda i: 0.2 + i % 2 / 1000, random=0.0)}, None),
     "ripples": ({"evaluations": evaluations(lambda i: 1 + swinging(i) / 2)}, None),
     "one relapse": ({"evaluations": evaluations(lambda i: 0.1 if i == 8 else 0.3)}, None),
     "a loss to the past": ({"evaluations": evaluations(rivals={0: [0.3, 200]})}, "forgetting"),
@@ -107,6 +118,11 @@ CASES = {
     ),
     "no entropy at an equilibrium": ({"metrics": FALLING, "evaluations": evaluations(lambda i: 0.01)}, None),
     "no entropy": ({"metrics": FALLING}, "entropy_collapse"),
+    "no entropy where search explores": ({"metrics": FALLING, "description": SEARCH}, None),
+    "no entropy under another name": (
+        {"metrics": rows(**{"user/h": lambda i: 0.5**i}), "description": Description(entropy="user/h")},
+        "entropy_collapse",
+    ),
     "no entropy in a best response": ({"metrics": FALLING, **synthetic_runs.PSRO}, None),
     "no entropy and no opponent": ({"metrics": FALLING, "spec": ALONE}, None),
     "a narrower Gaussian": (
@@ -160,15 +176,26 @@ def test_the_evidence_for_a_narrow_cycle_is_its_exploitability(tmp_path):
     ("contents", "named"),
     [
         ({}, {"scheme=pipeline", "ppo.entropy"}),
-        ({"algorithm": "dqn"}, {"scheme=pipeline"}),
+        ({"matchmaker": "latest"}, {"scheme=pipeline", "leave out matchmaker", "ppo.entropy"}),
+        ({"algorithm": "dqn", "description": OF_DQN}, {"scheme=pipeline"}),
+        ({"algorithm": "python:own.py:Own", "description": Description()}, {"scheme=pipeline"}),
+        ({"description": SEARCH}, set()),
         ({"spec": THREE}, {"matchmaker=pfsp", "ppo.entropy"}),
     ],
 )
 def test_the_advice_for_a_cycle_names_only_what_the_experiment_can_take(contents, named, tmp_path):
     (found,) = diagnose(synthetic_runs.write_run(tmp_path, pairings=round_robin(RING), **contents))
-    assert {
-        each for each in ("scheme=pipeline", "matchmaker=pfsp", "ppo.entropy") if each in found.advice
-    } == named
+    remedies = "scheme=pipeline", "leave out matchmaker", "matchmaker=pfsp", "ppo.entropy"
+    assert {each for each in remedies if each in found.advice} == named
+
+
+@pytest.mark.parametrize("case", ["a ring", "a loss to the past", "flat scores"])
+def test_an_algorithms_own_advice_replaces_what_it_could_not_follow(case, tmp_path):
+    contents, kind = CASES[case]
+    description = Description(advice={kind: "Search deeper."}, self_play_only=True)
+    (found,) = diagnose(synthetic_runs.write_run(tmp_path, description=description, **contents))
+    assert "Search deeper." in found.advice
+    assert not any(word in found.advice for word in ("scheme", "matchmaker", "opponents", "learning rate"))
 
 
 def test_a_gate_that_counts_no_games_is_explained(tmp_path):

@@ -3,6 +3,7 @@
 import pytest
 
 import sparring
+from sparring.api.train import set_up
 
 from toys import diagnosed_runs
 from toys.small_runs import run_command
@@ -40,3 +41,5 @@ def test_plain_self_play_on_rock_paper_scissors_cycles_and_forgets(tmp_path):
 def test_the_narrow_cycle_of_the_default_settings_is_seen_too(tmp_path):
     experiment = {"game": "rock_paper_scissors", "matchmaker": "latest"}
     assert kinds(sparring.train(experiment, out=tmp_path, steps="300k", progress=False)) == {"cycling"}
+    assert "scheme=pipeline, and leave out matchmaker." in sparring.status(tmp_path).diagnoses[0].advice
+    set_up({"game": "rock_paper_scissors"}, {"scheme": "pipeline"}, trust=False)

@@ -1,10 +1,17 @@
 import json
+import os
 import re
+import shlex
+import socket
+import time
 
 import numpy as np
 import pytest
 
+import sparring
 from sparring.metagame.elo import expected_score
+from sparring.objects.registry import refer
+from sparring.reporting.dashboard.library import Library
 from sparring.reporting.views.document import to_json
 from sparring.reporting.views.run import run_page
 from sparring.runs.run import Run
@@ -152,6 +159,45 @@ def test_each_ending_looks_like_what_it_is(ending, notice, tmp_path):
     page = run_page(write_run(tmp_path, ending=ending))
     shown = [(each["title"], each["command"]) for each in page["notices"]]
     assert (page["state"], shown) == (ending, [(notice, f"sparring resume {tmp_path}")] if notice else [])
+
+
+@pytest.mark.parametrize(
+    "code",
+    [{"callbacks": ["python:hooks.py:make"]}, {"game": "python:go.py:Go"}, {"gate": "python:gates.py:Mine"}],
+)
+def test_the_command_that_resumes_a_run_with_code_trusts_it(code, tmp_path):
+    (notice,) = run_page(write_run(tmp_path / "a run", ending="crashed", **code))["notices"]
+    assert shlex.split(notice["command"]) == ["sparring", "resume", str(tmp_path / "a run"), "--trust"]
+    assert "runs the code" in notice["text"]
+
+
+def test_a_run_that_was_given_objects_is_offered_no_command_that_would_fail(tmp_path):
+    (notice,) = run_page(write_run(tmp_path, ending="stopped", callbacks=[refer(sparring.Callback)]))[
+        "notices"
+    ]
+    assert notice["command"] == f"sparring.resume({str(tmp_path)!r}, objects=[...])"
+
+
+def test_a_sweeps_run_is_left_to_the_sweep(tmp_path):
+    (place,) = synthetic_runs.write_sweep(tmp_path, {0.1: []})
+    (notice,) = run_page(write_run(place / "seed-0", ending="crashed"))["notices"]
+    assert not notice["command"]
+    assert f"sweep in {tmp_path}. Give the same sparring sweep command again" in notice["text"]
+
+
+@pytest.mark.parametrize(
+    ("host", "age", "state"),
+    [("far", 5, "unknown"), ("far", 900, "crashed"), (socket.gethostname(), 5, "crashed")],
+)
+def test_a_run_that_another_machine_is_writing_is_not_called_crashed(host, age, state, tmp_path):
+    write_run(tmp_path, ending="crashed")
+    with Lock(tmp_path / "lock"):
+        holder = (tmp_path / "lock").read_text().replace(f"on {socket.gethostname()}", f"on {host}")
+    (tmp_path / "lock").write_text(holder)
+    for name in ("lock", "metrics.jsonl"):
+        os.utime(tmp_path / name, (time.time() - age,) * 2)
+    page = Library(tmp_path).page()
+    assert (page["state"], bool(page["notices"][0]["command"])) == (state, state == "crashed")
 
 
 def test_a_run_with_no_data_shows_only_its_setup(tmp_path):

@@ -8,16 +8,16 @@ from pathlib import Path
 from typing import TypeVar
 
 from sparring.errors import InputError, SparringError
-from sparring.reporting.dashboard.survey import Survey, survey
+from sparring.reporting.dashboard.survey import Survey, kind_of, survey
+from sparring.reporting.liveness import distant_holder
 from sparring.reporting.views.comparison import Comparison, Listed, RunSummary, summarise, unreadable
-from sparring.reporting.views.folder import error_page, folder_page
+from sparring.reporting.views.folder import absent_page, error_page, folder_page
 from sparring.reporting.views.panels import Page
 from sparring.reporting.views.run import run_page
 from sparring.reporting.views.sweep import Overview, overview, sweep_page
 from sparring.runs import folder as layout
 from sparring.runs.run import Run
 from sparring.storage.lock import is_locked
-from sparring.sweeps.folder import SweepFolder
 
 T = TypeVar("T")
 
@@ -36,10 +36,9 @@ class Library:
     """The library makes the pages of a folder, and keeps each until one of its files changes."""
 
     def __init__(self, root: Path) -> None:
-        if not root.is_dir():
-            cause = "it is a file" if root.exists() else "there is no such folder"
+        if root.exists() and not root.is_dir():
             advice = "Give a run, a sweep, or a folder that holds some."
-            raise InputError(f"Cannot show {root}: {cause}. {advice}")
+            raise InputError(f"Cannot show {root}: it is a file. {advice}")
         self.root = root.resolve()
         self._pages = lru_cache(8)(lambda path, _: _steadily(run_page, path))
         self._summaries = lru_cache(4 * _MOST_RUNS)(lambda path, _: _steadily(summarise, path))
@@ -48,6 +47,8 @@ class Library:
 
     def page(self, path: str = "", chosen: Sequence[str] | None = None) -> Page:
         """Return the page of the run, sweep or folder at this relative path, comparing the `chosen` runs."""
+        if not self.root.exists():
+            return absent_page(self.root.name)
         folder = self._locate(path)
         try:
             page = self._page(folder, chosen)
@@ -66,20 +67,20 @@ class Library:
         raise NotFoundError(f"There is no folder '{path}' in {self.root.name}.")
 
     def _page(self, folder: Path, chosen: Sequence[str] | None) -> Page:
-        if os.path.lexists(folder / layout.MANIFEST):
+        if (kind := kind_of(folder)) == "run":
             return self._pages(folder, self._stamp(folder))
         found = survey(folder)
-        if SweepFolder(folder).exists:
+        if kind == "sweep":
             own = self._overview(folder, found)
             return sweep_page(folder.name, own, self._comparison(folder, found.runs, chosen, own))
-        around = next((each for each in self._above(folder) if SweepFolder(each).exists), None)
+        around = next((each for each in self._above(folder) if kind_of(each) == "sweep"), None)
         enclosing = self._overview(around, survey(around)) if around else None
         runs = self._comparison(folder, found.runs, chosen, enclosing)
         sweeps = [
             (self._path(sweep), _name(sweep, folder), self._overview_if_readable(sweep))
             for sweep in sorted(found.sweeps)
         ]
-        return folder_page(folder.name, runs, sweeps)
+        return folder_page(folder.name, runs, sweeps, _unlisted(folder, found.links))
 
     def _comparison(
         self, folder: Path, runs: Sequence[Path], chosen: Sequence[str] | None, sweep: Overview | None
@@ -119,7 +120,7 @@ class Library:
         nested = [file for name in _READ_FOLDERS for file in (run / name).rglob("*")]
         self._require_inside(nested)
         versions = frozenset((file, _version(file)) for file in (*run.iterdir(), *nested))
-        return is_locked(run / layout.LOCK), versions
+        return is_locked(run / layout.LOCK), distant_holder(run), versions
 
     def _require_inside(self, files: Iterable[Path]) -> None:
         for file in files:
@@ -136,6 +137,16 @@ def _steadily(view: Callable[[Run], T], path: Path) -> T:
     was_live = is_locked(path / layout.LOCK)
     made = view(Run(path))
     return view(Run(path)) if was_live and not is_locked(path / layout.LOCK) else made
+
+
+def _unlisted(folder: Path, links: Iterable[Path]) -> list[str]:
+    """Name the links to folders that are not below this one, since what they hold is not listed."""
+    found = []
+    for link in sorted(links):
+        with suppress(OSError):  # It may lead where the user cannot look.
+            if link.is_dir() and not link.resolve().is_relative_to(folder):
+                found.append(_name(link, folder))
+    return found
 
 
 def _version(file: Path) -> tuple[int, int] | None:

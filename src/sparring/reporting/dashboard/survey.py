@@ -1,14 +1,25 @@
 """Finding the runs and sweeps below a folder, in one pass that follows no link."""
 
 import os
+import re
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
-from sparring.runs.folder import MANIFEST
-from sparring.sweeps.folder import MARKER
+from sparring.runs import folder as layout
+from sparring.sweeps.folder import MARKER, PLANS
 
-_DEEPEST = 6
+Kind = Literal["run", "sweep"]
+Entries = Mapping[str, os.DirEntry[str]]
+
+_DEEPEST, _HEAD = 6, 256
+_SIGNS: dict[Kind, tuple[str, set[str]]] = {
+    "run": (layout.MANIFEST, {layout.LOCK, layout.ANSWER}),
+    "sweep": (MARKER, {PLANS}),
+}
+"""Each kind of folder has a file that says what it is, and other entries that say so if that is damaged."""
 
 
 @dataclass
@@ -28,14 +39,15 @@ def survey(folder: Path) -> Survey:
     return found
 
 
+def kind_of(folder: Path) -> Kind | None:
+    """Tell a run or a sweep from another program's folder, which may have files of the same names."""
+    return _kind(_entries(str(folder)))
+
+
 def _visit(folder: str, depth: int, found: Survey) -> None:
-    entries = {}
-    with suppress(OSError), os.scandir(folder) as listing:
-        entries = {entry.name: entry for entry in listing}
-    if depth and MANIFEST in entries:
-        found.runs.append(Path(folder))
-    elif depth and MARKER in entries:
-        found.sweeps.append(Path(folder))
+    entries = _entries(folder)
+    if depth and (kind := _kind(entries)):
+        (found.runs if kind == "run" else found.sweeps).append(Path(folder))
     elif depth < _DEEPEST:
         for entry in entries.values():
             with suppress(OSError):  # It may have gone since it was listed.
@@ -45,3 +57,24 @@ def _visit(folder: str, depth: int, found: Survey) -> None:
                     _visit(entry.path, depth + 1, found)
                 else:
                     found.version ^= hash((entry.path, entry.stat().st_size, entry.stat().st_mtime_ns))
+
+
+def _entries(folder: str) -> Entries:
+    with suppress(OSError), os.scandir(folder) as listing:
+        return {entry.name: entry for entry in listing}
+    return {}
+
+
+def _kind(entries: Entries) -> Kind | None:
+    for kind, (marker, others) in _SIGNS.items():
+        if marker in entries and (others <= entries.keys() or _says(entries[marker], kind)):
+            return kind
+    return None
+
+
+def _says(marker: os.DirEntry[str], kind: Kind) -> bool:
+    with suppress(OSError):
+        if marker.is_file(follow_symlinks=False):
+            with Path(marker).open("rb") as file:
+                return bool(re.search(f'"kind":\\s*"{kind}"'.encode(), file.read(_HEAD)))
+    return False

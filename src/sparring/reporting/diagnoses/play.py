@@ -20,15 +20,15 @@ _LEAST_UPDATES = 10
 def entropy_collapse(readings: Readings) -> Iterator[Diagnosis]:
     """Find a learner with opponents that has all but stopped varying its play. A best response may do so.
 
-    So may a policy at a pure equilibrium.
+    So may a policy at a pure equilibrium, and one whose algorithm explores by other means.
     """
-    spec, algorithm = readings.spec, readings.algorithm
+    spec, entropy = readings.spec, readings.description.entropy
     responds = readings.scheme["kind"] == "nfsp" or readings.sides_alternate
-    if spec is None or spec.num_teams == 1 or responds or readings.is_solved:
+    if spec is None or entropy is None or spec.num_teams == 1 or responds or readings.is_solved:
         return
     for learner in readings.protagonists:
         for role in spec.roles:
-            key = f"{algorithm}/entropy" + (f"/{role.name}" if len(spec.roles) > 1 else "")
+            key = entropy + (f"/{role.name}" if len(spec.roles) > 1 else "")
             values = [row[key] for row in readings.rows if key in row and row.get("learner") == learner]
             if len(values) < _LEAST_UPDATES:
                 continue
@@ -39,7 +39,7 @@ def entropy_collapse(readings: Readings) -> Iterator[Diagnosis]:
                     "Entropy has collapsed.",
                     f"{key} of {learner} fell from {peak:.2f} to {now:.3f}, so it plays one line and "
                     "no longer tries others.",
-                    f"Raise {algorithm}.entropy, or lower {algorithm}.learning_rate.",
+                    readings.description.advice.get("entropy_collapse", "Make the algorithm explore more."),
                 )
 
 

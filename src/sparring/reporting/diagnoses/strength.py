@@ -17,6 +17,7 @@ import numpy as np
 from sparring.metagame.cycles import find_cycles
 from sparring.reporting import wording
 from sparring.reporting.crosstable import tally
+from sparring.reporting.diagnoses import advice
 from sparring.reporting.diagnoses.diagnosis import Diagnosis
 from sparring.reporting.readings import SOLVED, Readings
 from sparring.runs.ratings import ANCHOR, rating_name
@@ -28,13 +29,13 @@ _LOSS_MARGIN, _LOSS_ERRORS = 0.2, 3.0
 _SMALL_GAIN, _GAIN_ERRORS = 0.16, 2.0
 _LEAST_GAMES, _LEAST_EVALUATIONS, _CEILING = 32, 6, 0.9
 _FALLEN = 0.8
-_LEAST_RELAPSES = 2
+_LEAST_RELAPSES, _SWING = 2, 0.1
 
 
 def cycling(readings: Readings) -> Iterator[Diagnosis]:
     """Find a cycle. A wide one shows in the games, and a narrow one perhaps only in the exploitability."""
     for evidence in chain(_ring(readings), _swings(readings)):
-        yield Diagnosis("cycling", "The population is cycling.", evidence, _against_cycles(readings))
+        yield Diagnosis("cycling", "The population is cycling.", evidence, advice.against_cycling(readings))
 
 
 def _ring(readings: Readings) -> Iterator[str]:
@@ -59,17 +60,21 @@ def _ring(readings: Readings) -> Iterator[str]:
 
 
 def _swings(readings: Readings) -> Iterator[str]:
-    """Describe an exploitability that falls and comes back, again and again, and gets nowhere."""
-    values = [value for _, value in readings.exploitabilities]
+    """Describe an exploitability that falls and comes back, again and again, and gets nowhere.
+
+    Even on a steady orbit it does so a little, as one best response gives way to the next. It is exact, so
+    a small swing is not chance. A run that ends worse than random play has got nowhere, wherever it began.
+    """
+    values, random = [value for _, value in readings.exploitabilities], readings.random_exploitability
     if len(values) < _LEAST_EVALUATIONS or readings.is_psro or not readings.has_opponents:
         return
-    early, late, relapses = values[: len(values) // 4], values[len(values) // 2 :], _relapses(values)
-    is_high = fmean(late) > max(readings.good_enough, _FALLEN * fmean(early))
+    early, late, relapses = fmean(values[: len(values) // 4]), values[len(values) // 2 :], _relapses(values)
+    start = early if random is None else min(early, random)
+    is_high = fmean(late) > max(readings.good_enough, _FALLEN * start)
     if is_high and relapses >= _LEAST_RELAPSES and not readings.is_solved:
         yield (
-            f"Exploitability has fallen and come back {relapses} times. It averaged {fmean(early):.2f} in "
-            f"the first quarter of the run, and swung between {min(late):.2f} and {max(late):.2f} in the "
-            "second half."
+            f"Exploitability has fallen and come back {relapses} times. It averaged {early:.2f} in the first "
+            f"quarter of the run, and swung between {min(late):.2f} and {max(late):.2f} in the second half."
         )
 
 
@@ -77,8 +82,6 @@ def forgetting(readings: Readings) -> Iterator[Diagnosis]:
     """Find a learner that, in its last three evaluations, clearly lost to a snapshot it once matched."""
     if _is_converging(readings):
         return
-    has_matchmaker = readings.scheme["kind"] == "self_play"
-    remedy = ", or give the past more of the games, as with matchmaker=pfsp" if has_matchmaker else ""
     for learner in readings.protagonists:
         for member, steps, score, games in _old_rivals(readings, learner):
             margin = readings.score_spread * _margin(games, _LOSS_MARGIN, _LOSS_ERRORS)
@@ -88,7 +91,7 @@ def forgetting(readings: Readings) -> Iterator[Diagnosis]:
                     f"{_subject(readings, learner)} now loses to an old snapshot.",
                     f"At step {wording.amount(steps)} it scored {score:.2f} in {games:,.0f} games against "
                     f"@{member.number}, which was frozen at step {wording.amount(member.steps)}.",
-                    f"Lower the learning rate{remedy}. RUN@{member.number} is that snapshot.",
+                    f"{advice.against_forgetting(readings)} RUN@{member.number} is that snapshot.",
                 )
 
 
@@ -109,8 +112,7 @@ def no_progress(readings: Readings) -> Iterator[Diagnosis]:
                 f"{_subject(readings, learner)} shows no clear progress against the bots.",
                 f"In {wording.amount(readings.steps)} steps its score went from {', from '.join(listed)}.",
                 (unsure if hidden > _SMALL_GAIN * readings.score_spread else "")
-                + "Run sparring check GAME to see that rewards follow the result. Then try another learning "
-                "rate, shaped rewards, or some games against a bot through opponents.fixed.",
+                + advice.against_no_progress(readings),
             )
 
 
@@ -139,20 +141,6 @@ def _changes(readings: Readings, learner: str) -> Iterator[_Change]:
             yield _Change(wording.short_name(bot), start, now, chance)
 
 
-def _against_cycles(readings: Readings) -> str:
-    """Give advice that names only settings which this experiment would accept."""
-    experiment, remedies = readings.run.experiment, []
-    if readings.spec and readings.spec.num_teams == 2 and len(experiment["stages"]) <= 1:
-        remedies.append(
-            "Train against a mixture with scheme=pipeline, which takes no matchmaker or learners."
-        )
-    elif readings.scheme["kind"] == "self_play":
-        remedies.append("Give the past more of the games, as with matchmaker=pfsp.")
-    if readings.algorithm == "ppo":
-        remedies.append("A larger ppo.entropy and ppo.kl damp a cycle.")
-    return " ".join(["Ratings mean little in a cycle.", *remedies])
-
-
 def _margin(games: Any, least: float, errors: float) -> Any:
     return np.maximum(least, errors / np.sqrt(games))
 
@@ -172,7 +160,7 @@ def _relapses(values: Sequence[float]) -> int:
         low, high = sorted((value, extreme))
         if (value < extreme) == is_falling:
             extreme = value
-        elif low < min(_FALLEN * high, high - SOLVED):
+        elif low < (1 - _SWING) * high:
             count, extreme, is_falling = count + is_falling, value, not is_falling
     return count
 

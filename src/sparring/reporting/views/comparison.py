@@ -3,26 +3,23 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
+from sparring.algorithms.description import Metric
 from sparring.grouping import group_by_key
 from sparring.reporting import wording
 from sparring.reporting.diagnoses.checks import examine
 from sparring.reporting.readings import Readings
 from sparring.reporting.views import curves
+from sparring.reporting.views.metrics import AXES, RETURN
+from sparring.reporting.views.notices import state
 from sparring.reporting.views.panels import Cell, Notice, Panel, lines, notice, series, table
-from sparring.reporting.views.run import state
 from sparring.runs.run import Run
 
 Curve = Sequence[Sequence[float]]
 
+_EXPLOITABILITY = Metric("Exploitability", "What a best response gains, in the game's utility.", "log")
+_RATING = Metric("Rating", "The random bot is at 0. The band is the 95% interval.", "from_zero")
 _AGAINST = "Score against "
-_FIRST = ("Exploitability", "Rating")
-_AXES: dict[str, dict[str, Any]] = {
-    "Rating": {"range": (0, 0)},
-    "Exploitability": {"log": True},
-    "Entropy": {"range": (0, 0)},
-}
 
 
 @dataclass(frozen=True)
@@ -31,10 +28,11 @@ class RunSummary:
 
     game: str
     cells: dict[str, Cell]
-    curves: dict[str, Curve] = field(default_factory=dict)
-    """Each curve is under the title of its chart."""
+    curves: dict[Metric, Curve] = field(default_factory=dict)
+    """Two runs' curves share a chart only if their metrics have the same title and meaning."""
     score_counts: str = ""
     """This says what its scores count, if it has any."""
+    simulations: int | None = None
 
 
 @dataclass(frozen=True)
@@ -46,9 +44,9 @@ class Listed:
     is_outdated: bool
     """It is a run of a sweep that `results` marks so."""
 
-    @property
-    def label(self) -> str:
-        return f"{self.name} (outdated)" if self.is_outdated else self.name
+    def label(self, of_strength: bool) -> str:
+        searching = wording.searching(self.summary.simulations) if of_strength else ""
+        return f"{self.name}{searching}{' (outdated)' if self.is_outdated else ''}"
 
 
 def summarise(run: Run) -> RunSummary:
@@ -60,17 +58,18 @@ def summarise(run: Run) -> RunSummary:
         "Steps": {"text": wording.amount(readings.steps), "share": readings.steps / status.budget},
         "Game": wording.short_name(status.game),
         "Exploitability": "" if readings.exploitability is None else f"{readings.exploitability:.3g}",
-        "Rating": wording.rating(*rating[-1][1:]) if rating else "",
+        "Rating": wording.rating(*rating[-1][1:], status.simulations) if rating else "",
         "Population": f"{status.population_size:,}",
         "Diagnoses": ", ".join(found.kind.replace("_", " ") for found in examine(readings)),
     }
-    drawn: dict[str, Curve] = {"Exploitability": readings.exploitabilities, "Rating": rating}
+    drawn: dict[Metric, Curve] = {_EXPLOITABILITY: readings.exploitabilities, _RATING: rating}
     for bot, points in curves.bot_scores(readings, learner).items():
-        drawn[_AGAINST + wording.short_name(bot)] = points
+        drawn[Metric(_AGAINST + bot, "")] = points
     own = [row for row in readings.rows if row.get("learner") == learner]
-    for title, key in (("Return", "return"), ("Entropy", f"{readings.algorithm}/entropy")):
-        drawn[title] = curves.smoothed([(row["steps"], row[key]) for row in own if key in row])
-    return RunSummary(status.game, cells, drawn, readings.score_counts if rating else "")
+    for key, metric in ({"return": RETURN} | readings.description.metrics).items():
+        if points := [(row["steps"], row[key]) for row in own if key in row]:
+            drawn[metric] = curves.smoothed(points)
+    return RunSummary(status.game, cells, drawn, readings.score_counts if rating else "", status.simulations)
 
 
 def unreadable() -> RunSummary:
@@ -108,10 +107,11 @@ class Comparison:
 
     def panels(self) -> dict[str, list[Panel | None]]:
         """Return the panels, by the titles of their sections."""
-        found = dict.fromkeys(title for run in self.drawn for title in run.summary.curves)
-        titles = sorted(found, key=lambda title: (title not in _FIRST, not title.startswith(_AGAINST)))
+        found = dict.fromkeys(metric for run in self.drawn for metric in run.summary.curves)
+        first = _EXPLOITABILITY, _RATING
+        metrics = sorted(found, key=lambda each: (each not in first, not each.title.startswith(_AGAINST)))
         counts = next(iter(self._by_scoring)) if len(self._by_scoring) == 1 else ""
-        overlays = [_overlay(title, self.drawn, counts) for title in titles]
+        overlays = [_overlay(metric, self.drawn, counts) for metric in metrics]
         return {"Runs": [self._table()], "Side by side": overlays}
 
     @cached_property
@@ -140,7 +140,11 @@ class Comparison:
         return table("Runs", rows, note)
 
 
-def _overlay(title: str, runs: Sequence[Listed], score_counts: str) -> Panel | None:
-    axis = curves.SCORE_AXIS if title.startswith(_AGAINST) else _AXES.get(title, {})
-    drawn = (series(run.label, run.summary.curves.get(title, []), colour) for colour, run in enumerate(runs))
-    return lines(title, drawn, score_counts if title.startswith(_AGAINST) else "", named=True, **axis)
+def _overlay(metric: Metric, runs: Sequence[Listed], score_counts: str) -> Panel | None:
+    is_score = metric.title.startswith(_AGAINST)
+    drawn = (
+        series(run.label(is_score or metric == _RATING), run.summary.curves.get(metric, []), colour)
+        for colour, run in enumerate(runs)
+    )
+    axis, note = (curves.SCORE_AXIS, score_counts) if is_score else (AXES[metric.scale], metric.meaning)
+    return lines(metric.title, drawn, note, named=True, **axis)

@@ -7,6 +7,7 @@ from importlib import resources
 from string import Template
 
 from sparring.reporting.views.panels import Page
+from sparring.reporting.views.plain import plain
 
 SIGNATURE = '<meta name="generator" content="Sparring">'
 _SCRIPTS = ("elements.js", "charts.js", "heatmap.js", "page.js")
@@ -23,7 +24,9 @@ def document(page: Page | None) -> str:
     )
     data = to_json(page).replace("<", "\\u003c")  # So that no name can end the element that holds it.
     template = Template(_asset("page.html"))
-    return template.substitute(signature=SIGNATURE, policy=policy, style=style, script=script, data=data)
+    text = "The dashboard needs JavaScript. A run's report.html does not." if page is None else plain(page)
+    parts = {"signature": SIGNATURE, "policy": policy, "style": style, "script": script, "data": data}
+    return template.substitute(parts, plain=text)
 
 
 def to_json(page: Page | None) -> str:

@@ -50,9 +50,9 @@ def _heat_map(results: Crosstable, readings: Readings) -> Panel | None:
     return {
         "kind": "heatmap",
         "title": "Who beats whom",
-        "note": f"Each row's {what} against each column.{sides}{pooled}{blank}",
+        "note": f"Each row's {what} against each column.{sides}{pooled}{blank} {readings.rated_as}".strip(),
         "rows": [group.label for group in results.rows],
-        "columns": [*(group.label for group in results.columns), *map(wording.short_name, results.bots)],
+        "columns": [*(group.label for group in results.columns), *wording.short_names(results.bots).values()],
         "lineages": lineages if len({group.lineage for group in results.rows}) > 1 else {},
         "bots": len(results.bots),
         "values": [numbers(row) for row in results.mean.tolist()],
@@ -118,7 +118,7 @@ def _learner_row(readings: Readings, name: str) -> dict[str, Cell]:
         "Learner": name,
         "Steps": wording.amount(learner.steps),
         "Games": wording.amount(learner.games) if learner.games else "",
-        "Rating": wording.rating(*ratings[-1][1:]) if ratings else "",
+        "Rating": wording.rating(*ratings[-1][1:], readings.status.simulations) if ratings else "",
         "Plays most": ", ".join(f"{_opponent(who, name)} {latest[who]:.0%}" for who in most),
     }
 
@@ -142,9 +142,10 @@ def _frozen(readings: Readings, fits: Mapping[int, bradley_terry.Fit]) -> Panel 
     ordered = sorted(members, key=lambda each: (weights.get(each.number, 0.0), each.number), reverse=True)
     shown = ordered[:_MOST_MEMBERS]
     order = "heaviest" if weights else "newest"
-    part = f"The {len(shown)} {order} of {len(members):,}. " if len(shown) < len(members) else ""
+    part = f"The {len(shown)} {order} of {len(members):,}." if len(shown) < len(members) else ""
     apart = "Each side has its own ratings and weights." if has_sides else ""
-    return table("Frozen policies", [row(member) for member in shown], (part + apart).strip())
+    note = wording.sentences(part, apart, readings.rated_as if fits else "")
+    return table("Frozen policies", [row(member) for member in shown], note)
 
 
 def _pooled(shares: Iterable[tuple[str, float]]) -> dict[str, float]:

@@ -1,25 +1,29 @@
 """The page for one run."""
 
 import math
-import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
+from sparring.algorithms.settings import OracleSettings, PlayingSettings
 from sparring.experiments.documents import dotted
 from sparring.reporting import wording
 from sparring.reporting.diagnoses.checks import examine
 from sparring.reporting.readings import Readings
-from sparring.reporting.views import curves
-from sparring.reporting.views.panels import Cell, Notice, Page, Panel, Tile, facts, notice, sections, table
+from sparring.reporting.views import curves, metrics
+from sparring.reporting.views.notices import notices, state
+from sparring.reporting.views.panels import Cell, Page, Panel, Tile, facts, sections, table
 from sparring.reporting.views.population import population
 from sparring.runs.folder import Damage
 from sparring.runs.records import Rating
 from sparring.runs.run import Run
 from sparring.sweeps.setting import spell
+from sparring.training.config.experiment import Experiment
 
 _MOST_BOTS = 3
-_ALGORITHMS = {"ppo", "dqn", "sac", "mixing"}
+_ALGORITHMS_SECTIONS = {
+    key for key, value in Experiment.model_construct() if isinstance(value, PlayingSettings | OracleSettings)
+}
 
 
 def run_page(run: Run, verified: Sequence[Damage] = ()) -> Page:
@@ -32,7 +36,7 @@ def run_page(run: Run, verified: Sequence[Damage] = ()) -> Page:
         "subtitle": [*names, f"seed {experiment['seed']}"],
         "state": state(readings),
         "progress": {"share": readings.steps / status.budget, "text": _progress(readings)},
-        "notices": list(_notices(readings)),
+        "notices": list(notices(readings)),
         "tiles": list(_tiles(readings)) if has_data else [],
         "diagnoses": [asdict(diagnosis) for diagnosis in examine(readings)],
         "axis": {"end": readings.steps, "stages": _stages(readings)},
@@ -41,18 +45,11 @@ def run_page(run: Run, verified: Sequence[Damage] = ()) -> Page:
                 "Strength": curves.strength(readings),
                 "Population": population(readings) if has_data else [],
                 "Workers": _workers(run.activity()),
-                "Training": curves.training(readings),
-                "Setup": _setup(run, readings.algorithm),
+                "Training": metrics.training(readings),
+                "Setup": _setup(run),
             }
         ),
     }
-
-
-def state(readings: Readings) -> str:
-    """Return the state that `status` gives, or else `damaged`, or `starting` until the first update."""
-    if readings.damage:
-        return "damaged"
-    return "starting" if readings.status.state == "training" and not readings.steps else readings.status.state
 
 
 def _progress(readings: Readings) -> str:
@@ -64,28 +61,6 @@ def _progress(readings: Readings) -> str:
         seconds = max(0, status.budget - readings.steps) / status.steps_per_second
         parts.append(f"{wording.duration(seconds)} left")
     return ", ".join(parts)
-
-
-def _notices(readings: Readings) -> Iterator[Notice]:
-    """Yield a run's notices. A damaged run has only that one, since damage can look like a crash."""
-    saved, resume = readings.status.steps, shlex.join(["sparring", "resume", readings.status.run])
-    match state(readings):
-        case "damaged":
-            yield _damage(readings)
-        case "starting":
-            yield notice("No data yet", "The run is compiling, or playing its first games.")
-        case "crashed":
-            kept = f"It can go on from step {saved:,}." if saved else "It can start again from step 0."
-            yield notice("This run ended without saving", f"It raised an error or was killed. {kept}", resume)
-        case "stopped":
-            yield notice("This run was stopped", f"It can go on from step {saved:,}.", resume)
-
-
-def _damage(readings: Readings) -> Notice:
-    lines = wording.first_few(readings.damage)
-    lines.append("This page shows what could be read. This command verifies every file:")
-    command = shlex.join(["sparring", "check", readings.status.run])
-    return notice("This run is damaged", "\n".join(lines), command)
 
 
 def _stages(readings: Readings) -> list[tuple[int, str]]:
@@ -113,9 +88,12 @@ def _workers(activity: Mapping[str, Any] | None) -> list[Panel | None]:
     return [table("Workers", workers), table("Pending match-ups", pending, waiting)]
 
 
-def _setup(run: Run, algorithm: str) -> list[Panel | None]:
+def _setup(run: Run) -> list[Panel | None]:
     manifest = run.manifest
-    settings = {key: value for key, value in run.experiment.items() if key not in _ALGORITHMS - {algorithm}}
+    unread = _ALGORITHMS_SECTIONS - {
+        Experiment.model_construct(algorithm=run.experiment["algorithm"]).section
+    }
+    settings = {key: value for key, value in run.experiment.items() if key not in unread}
     flat = dotted(settings, in_lists=True)
     shown = {key: spell(value) for key, value in flat.items() if value not in (None, [], {})}
     created = manifest.created.replace("T", " ")
@@ -134,10 +112,11 @@ def _tiles(readings: Readings) -> Iterator[Tile]:
     for _, value, low, high in curves.ratings(readings, learner)[-1:]:
         whose = f" of {learner}" if len(status.learners) > 1 and not readings.delivers_mixture else ""
         doubt = _doubt(readings, learner, Rating(value=value, low=low, high=high))
-        yield Tile(f"Rating{whose}", str(round(value)), f"± {(high - low) / 2:.0f}", doubt)
+        unit = f"± {(high - low) / 2:.0f}{wording.searching(status.simulations)}"
+        yield Tile(f"Rating{whose}", str(round(value)), unit, doubt)
     for index, (bot, points) in enumerate(list(curves.bot_scores(readings, learner).items())[-_MOST_BOTS:]):
-        note = "" if index else readings.score_counts
-        yield Tile(f"Against {wording.short_name(bot)}", f"{points[-1][1]:.2f}", note=note)
+        note = "" if index else wording.sentences(readings.score_counts, readings.rated_as)
+        yield Tile(f"Against {bot}", f"{points[-1][1]:.2f}", note=note)
     yield Tile("Population", f"{status.population_size:,}", "frozen")
     if status.steps_per_second:
         yield Tile("Speed", wording.amount(status.steps_per_second), "steps/s")

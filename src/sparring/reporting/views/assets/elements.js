@@ -61,3 +61,4 @@ function hoverable(chart, describe) {
 }
 
 addEventListener("scroll", () => (tooltip.hidden = true));
+addEventListener("pointerdown", () => (tooltip.hidden = true), { capture: true }); // A chart then shows it again.

@@ -5,6 +5,7 @@ function colourOfLead(lead) {
   return `color-mix(in oklab, var(${lead > 0 ? "--win" : "--loss"}) ${strength}%, var(--even))`;
 }
 
+const LONGEST_NAME = 16; // It has room for the simulations of search:N:POLICY.
 const STRIP = 4; // With several learners, a strip beside each row and below each column has its learner's colour.
 
 function drawHeatmap(panel, width) {
@@ -14,7 +15,7 @@ function drawHeatmap(panel, width) {
   const strip = (name, box) => lineages[name] && svg("rect", { ...box, fill: colourOfLearner(lineages[name]) });
   const fullName = (name) => (lineages[name] ? `${name} (${lineages[name]})` : name);
   const [firstBot, gap] = [columns.length - panel.bots, panel.bots ? 8 : 0];
-  const longest = (names) => 10 + STRIP + 6.5 * Math.max(...names.map((name) => Math.min(10, name.length)));
+  const longest = (names) => 10 + STRIP + 6.5 * Math.max(...names.map((name) => Math.min(LONGEST_NAME, name.length)));
   const [left, foot] = [longest(rows), longest(columns)];
   const across = Math.min(64, (width - left - gap) / columns.length);
   const down = Math.min(44, across * 1.25, 460 / rows.length);
@@ -40,7 +41,7 @@ function drawHeatmap(panel, width) {
       svg("text", { class: "end", x: left - STRIP - 6, y: (i + 0.5) * down + 4 }, name)),
     columns.map((name, j) => (j >= firstBot || j % everyColumn === 0) &&
       svg("text", { class: "end", transform: `translate(${x(j) + across / 2 + 4} ${floor + STRIP + 5}) rotate(-90)` },
-        shortened(name, 10))),
+        shortened(name, LONGEST_NAME))),
     cursor,
   );
   hoverable(chart, (pixelX, pixelY) => {

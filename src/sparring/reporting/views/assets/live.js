@@ -2,6 +2,7 @@
 // has a link.
 
 const locked = document.getElementById("locked");
+const ticked = new Map(); // A link names only a path, so each folder's ticks are remembered here.
 let [timer, latestRequest] = [0, 0];
 
 // In milliseconds. Watching takes a hundredth of a core; up to a thirtieth if that keeps the pause to 20 s.
@@ -15,11 +16,14 @@ function requestPage() {
   return fetch(`page?${query}`, { headers, redirect: "error" });
 }
 
+const currentPath = () => address().get("path") || ".";
+
 function keepInAddress(runs) {
   const query = address();
   query.set("show", ""); // With no run named, nothing is drawn.
   for (const run of runs) query.append("show", run);
-  history.replaceState(null, "", `#${query}`);
+  if (location.hash !== `#${query}`) history.replaceState(null, "", `#${query}`);
+  ticked.set(currentPath(), runs);
 }
 
 async function refresh(isNew) {
@@ -27,6 +31,8 @@ async function refresh(isNew) {
   const request = ++latestRequest;
   let work = 0;
   document.getElementById("reading").hidden = !isNew;
+  const runs = address().has("show") ? address().getAll("show").filter(Boolean) : ticked.get(currentPath());
+  if (runs) keepInAddress(runs);
   try {
     const response = await requestPage();
     const [page, start] = [response.status === 403 ? null : await response.json(), performance.now()];

@@ -9,6 +9,9 @@ let parts = new Map();
 const address = () => new URLSearchParams(location.hash.slice(1));
 const link = (text, path) =>
   html("a", { href: `#${new URLSearchParams({ token: address().get("token"), path })}` }, text);
+const controls = () => [...main.querySelectorAll("a, input, .scroll")];
+const identity = (control) =>
+  [control.closest("figure")?.querySelector("h3").textContent, control.tagName, control.value, control.href].join();
 const pill = (state) => html("span", { class: `state ${state}` }, state);
 const bar = (share) =>
   html("span", { class: "bar" }, html("i", { style: { width: `${100 * Math.min(1, share)}%` } }));
@@ -93,6 +96,7 @@ function show(page) {
   const [before, axis, scrolled] = [parts, page.axis ?? { end: 0, stages: [] }, scrollY];
   const offsets = new Map([...main.querySelectorAll(".scroll")].map((each) =>
     [each.parentNode.querySelector("h3").textContent, [each.scrollLeft, each.scrollTop]]));
+  const focused = main.contains(document.activeElement) && identity(document.activeElement);
   parts = new Map();
   const part = (make, ...data) => {
     const key = make.name + JSON.stringify(data);
@@ -115,6 +119,7 @@ function show(page) {
   for (const each of main.querySelectorAll(".scroll")) {
     each.scrollTo(...(offsets.get(each.parentNode.querySelector("h3").textContent) ?? [0, 0]));
   }
+  controls().find((control) => identity(control) === focused)?.focus({ preventScroll: true });
   scrollTo(0, scrolled);
 }
 
