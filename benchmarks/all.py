@@ -32,6 +32,7 @@ TOPICS = {
     "communication": ["comms.py", "defences.py", "comms_speed.py"],
     "prediction": ["prediction.py", "prediction_table.py"],
     "dashboard": ["dashboard.py open", "dashboard.py slowdown"],
+    "diagnoses": ["cycling.py naive", "cycling.py presets"],
 }
 
 

@@ -1,6 +1,7 @@
 """Headless Firefox, driven by its Marionette protocol, since Playwright needs a build of its own."""
 
 import json
+import os
 import shutil
 import socket
 import subprocess
@@ -9,8 +10,13 @@ from contextlib import contextmanager
 from functools import partial
 from itertools import takewhile
 
-PREFERENCES = {"marionette.port": 0, "network.dns.disabled": True, "network.proxy.type": 0}
-"""It listens on any free port of loopback, and looks up no name."""
+PREFERENCES = {
+    "marionette.port": 0,
+    "network.dns.disabled": True,
+    "network.proxy.type": 0,
+    "services.settings.server": "data:,#remote-settings-dummy/v1",
+}
+"""It listens on any free port of loopback, looks up no name, and fetches no settings."""
 
 
 @contextmanager
@@ -21,9 +27,9 @@ def firefox(profile):
     profile.mkdir()
     lines = (f"user_pref({json.dumps(key)}, {json.dumps(value)});\n" for key, value in PREFERENCES.items())
     (profile / "user.js").write_text("".join(lines))
-    with subprocess.Popen(
-        [found, "--headless", "--marionette", "--no-remote", "--profile", profile]
-    ) as process:
+    command = [found, "--headless", "--marionette", "--no-remote", "--profile", profile]
+    environment = os.environ | {"MOZ_REMOTE_SETTINGS_DEVTOOLS": "1"}  # Else it ignores that last preference.
+    with subprocess.Popen(command, env=environment) as process:
         try:
             while not ((file := profile / "MarionetteActivePort").exists() and file.read_text()):
                 assert process.poll() is None, "Firefox did not start."

@@ -19,12 +19,13 @@ def test_the_dashboard_draws_and_answers_in_firefox(tmp_path):
         def evaluate(expression):
             return send("ExecuteScript", script=f"return {expression}", args=[])
 
+        send("SetWindowRect", width=1200, height=1600)  # A scroll would close the tooltip.
         send("Navigate", url=address)
         send("ElementSendKeys", id=find("//input[@value='one']"), text=" ")
         find("//figure[.//h3='Rating']//p[@class='legend'][.='two']")
         assert evaluate("document.activeElement.value") == "one"
         send("ElementClick", id=find("//a[.='one']"))
-        send("ElementClick", id=find("//figure[.//h3='Who beats whom']//*[@class='cell']"))
+        send("ElementClick", id=find("//figure[.//h3='Who beats whom']//*[.='0.30']"))
         assert send("GetElementText", id=find("//*[@role='tooltip'][h4]")).split()[:5] == [
             "@0",
             "against",

@@ -1,14 +1,22 @@
 """Each diagnosis on a real run that was made to have its fault."""
 
 import pytest
+from playwright.sync_api import expect
 
 import sparring
 from sparring.api.train import set_up
 
-from toys import diagnosed_runs
+from toys import browser_pages, diagnosed_runs
+from toys.browser_pages import visiting
 from toys.small_runs import run_command
 
 pytestmark = pytest.mark.slow
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with browser_pages.chromium() as launched:
+        yield launched
 
 
 def kinds(run):
@@ -16,13 +24,14 @@ def kinds(run):
 
 
 @pytest.mark.parametrize("fault", [fault for fault in diagnosed_runs.FAULTS if fault != "cycling"])
-def test_a_run_made_to_have_a_fault_is_told_so(fault, tmp_path):
-    made = {fault} - {"none"}
-    assert (
-        made
-        <= kinds(diagnosed_runs.train(fault, tmp_path))
-        <= made | diagnosed_runs.SIDE_EFFECTS.get(fault, set())
-    )
+def test_a_run_made_to_have_a_fault_is_told_so(fault, browser, tmp_path):
+    made, run = {fault} - {"none"}, diagnosed_runs.train(fault, tmp_path)
+    assert made <= kinds(run) <= made | diagnosed_runs.SIDE_EFFECTS.get(fault, set())
+    found = sparring.status(run).diagnoses
+    with visiting(browser, (tmp_path / "report.html").as_uri()) as page:
+        expect(page.locator(".diagnosis")).to_have_text(
+            [f"{each.summary}{each.evidence}What to try. {each.advice}" for each in found]
+        )
 
 
 def test_plain_self_play_on_rock_paper_scissors_cycles_and_forgets(tmp_path):

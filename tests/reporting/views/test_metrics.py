@@ -8,6 +8,7 @@ from sparring.algorithms.checked import CheckedAlgorithm
 from sparring.objects.registry import refer
 from sparring.reporting.dashboard.library import Library
 from sparring.reporting.views.run import run_page
+from sparring.training.config.experiment import Experiment
 
 from toys import small_runs
 from toys.synthetic_runs import column, evaluation, panels, rows, write_run
@@ -70,6 +71,24 @@ def test_every_rating_names_its_simulations(tmp_path):
 def test_only_the_section_that_the_algorithm_reads_is_listed(algorithm, section, tmp_path):
     keys = dict(panels(run_page(write_run(tmp_path, algorithm=algorithm)))["Settings"]["entries"])
     assert {key.partition(".")[0] for key in keys} & {"ppo", "dqn", "sac", "mixing"} == {section}
+
+
+@pytest.mark.parametrize(
+    ("settings", "logged"),
+    [
+        ({"algorithm": "dqn", "scheme": "nfsp"}, {"dqn/error", "nfsp/cross_entropy"}),
+        ({"algorithm": "sac"}, {"sac/error", "sac/entropy", "sac/temperature"}),
+        ({"curiosity": {}}, {"ppo/kl", "curiosity/reward", "curiosity/forward", "curiosity/inverse"}),
+    ],
+)
+def test_an_algorithm_that_wraps_another_describes_both(settings, logged):
+    experiment = Experiment.model_validate({"game": "toy"} | settings)
+    inner = experiment.playing.replace(reward_unit=1.0) if experiment.playing.replays else experiment.playing
+    algorithm = inner.build(experiment.network)
+    algorithm = experiment.scheme.wrap(
+        experiment.curiosity.wrap(algorithm) if experiment.curiosity else algorithm
+    )
+    assert logged <= set(algorithm.describe().metrics)
 
 
 class Idle(sparring.Algorithm):

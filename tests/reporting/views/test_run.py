@@ -4,6 +4,7 @@ import re
 import shlex
 import socket
 import time
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -136,6 +137,18 @@ def test_a_psro_run_shows_its_own_table_and_mixtures(tmp_path):
     assert shown["Who beats whom"]["games"] == [[50, 50], [50, 0]]
     assert [band["y"] for band in shown["Meta-Nash weights"]["bands"]] == [[1, 0.25], [0, 0.75]]
     assert shown["Exploitability"]["series"][0]["y"] == [0.5, 0.25]
+
+
+def test_each_side_has_its_own_weights(tmp_path):
+    run = write_run(tmp_path, members=4, pairings=[], payoffs=np.ones((4, 4)), **synthetic_runs.PSRO)
+    run.members[1].side = run.members[3].side = 1
+    run.checkpoint().state.mixture = {0: [0.25, 0], 2: [0.75, 0], 3: [0, 1]}
+    shown = panels(run_page(run))
+    members, totals = shown["Frozen policies"], Counter()
+    for side, weight in zip(column(members, "Side"), column(members, "Weight"), strict=True):
+        totals[side] += weight["share"] if weight else 0
+    assert totals == pytest.approx({"0": 1, "1": 1})
+    assert "The rows are side 0, and the columns side 1." in shown["Who beats whom"]["note"]
 
 
 def test_a_run_with_the_users_scheme_and_algorithm_shows_its_mixture_settings_and_faults(tmp_path):

@@ -24,7 +24,7 @@ def _parts(page: Page) -> Iterator[Element]:
     for each in page["diagnoses"]:
         yield _notice(each["summary"], each["evidence"], f"What to try: {each['advice']}")
     tiles = [(tile.label, f"{tile.figure} {tile.unit}", tile.note) for tile in page["tiles"]]
-    yield _table(((), tiles))
+    yield _element("figure", _table(((), tiles)))
     for section in page["sections"]:
         yield _element("h2", section["title"])
         yield _element("section", *map(_card, section["panels"]))
@@ -38,7 +38,7 @@ def _notice(title: str, *paragraphs: str) -> Element:
 
 def _card(panel: Panel) -> Element:
     caption = _element("figcaption", _element("h3", panel["title"]), _element("p", panel["note"]))
-    return _element("figure", caption, _table(_figures(panel)))
+    return _element("figure", caption, _table(_figures(panel)), style=panel["kind"])
 
 
 def _figures(panel: Panel) -> Table:
