@@ -10,6 +10,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import sparring
+
 HERE = Path(__file__).parent
 _SIDE = 1024
 
@@ -27,6 +29,7 @@ def use_cores(count: int) -> None:
     if len(cores) < count:
         raise SystemExit(f"This needs {count} cores, and has {len(cores)}.")
     os.sched_setaffinity(0, cores[:count])
+    sparring.configure()  # JAX is to have a device for each of these cores only.
 
 
 def matrix_product_rate() -> float:

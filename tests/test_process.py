@@ -38,7 +38,7 @@ def maps_large_blocks():
 
 def python(program, **variables):
     """Return what the program leaves in `answer`, and its standard error."""
-    ours = ("JAX_", "PJRT_", "NPROC", "MALLOC_", "GLIBC_")
+    ours = ("JAX_", "PJRT_", "NPROC", "MALLOC_", "GLIBC_", "SPARRING_CPU")
     environment = {name: value for name, value in os.environ.items() if not name.startswith(ours)}
     text = PRELUDE + textwrap.dedent(program) + "\nprint(json.dumps(answer))"
     ended = subprocess.run(
@@ -73,7 +73,7 @@ def test_configure_sets_the_threads_platform_cache_and_malloc(before, tmp_path):
     assert answer == {
         "mapped": [True, False],
         "imported": bool(before),
-        "jax": [1, "cpu", str(tmp_path / "sparring" / "jax")],
+        "jax": [3, "cpu", str(tmp_path / "sparring" / "jax")],
         "threads": 3,
         "again": None,
     }
@@ -88,6 +88,26 @@ def test_configure_keeps_the_users_own_cache_and_malloc_settings():
         answer = [os.environ["JAX_COMPILATION_CACHE_DIR"], maps_large_blocks()]
     """
     assert python(program, JAX_COMPILATION_CACHE_DIR="mine", MALLOC_ARENA_MAX="2")[0] == ["mine", True]
+
+
+@pytest.mark.parametrize(
+    ("variables", "calls", "devices"),
+    [
+        ({}, [{"threads": 4}, {"threads": 2}], "2"),
+        ({"PJRT_NPROC": "1"}, [{}, {"devices": 3}, {}], "3"),
+        ({"PJRT_NPROC": "1", "JAX_NUM_CPU_DEVICES": "5"}, [{}], "5"),
+        ({"PJRT_NPROC": "1", "JAX_NUM_CPU_DEVICES": "5"}, [{"devices": 6}], "6"),
+        ({"PJRT_NPROC": "1", "JAX_NUM_CPU_DEVICES": "5", "SPARRING_CPU_DEVICES": "5"}, [{}], "1"),
+        ({"XLA_FLAGS": "--xla_force_host_platform_device_count=4"}, [{}], None),
+    ],
+)
+def test_jax_gets_a_device_for_each_thread_unless_the_user_has_chosen(variables, calls, devices):
+    program = f"""
+        for arguments in {calls}:
+            sparring.configure(**arguments)
+        answer = os.environ.get("JAX_NUM_CPU_DEVICES")
+    """
+    assert python(program, **variables)[0] == devices
 
 
 @pytest.mark.parametrize("threads", [0, -1, 1.5, "2", True])

@@ -5,6 +5,7 @@ import gc
 import inspect
 import os
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any, ParamSpec, Self, TypeVar
 
@@ -51,6 +52,17 @@ def is_traced(tree: Any) -> bool:
 def new_key(random: np.random.Generator) -> Any:
     """Draw a raw JAX key on the host, where it costs no compilation."""
     return random.integers(2**32, size=2, dtype=np.uint32)
+
+
+def default_device() -> Any:
+    """Give the device that computations go to, without taking any of its memory."""
+    chosen = jax.config.jax_default_device
+    return jax.local_devices(backend=chosen)[0] if chosen is None or isinstance(chosen, str) else chosen
+
+
+def off_the_gpus(has_workers: bool) -> AbstractContextManager[Any]:
+    """Keep a process that has workers on the CPU, since its first array on a GPU would take most of that."""
+    return jax.default_device("cpu") if has_workers else nullcontext()
 
 
 def on_device(tree: Tree) -> Tree:

@@ -6,6 +6,7 @@ Nothing here imports JAX unless it has been imported already, so that a command 
 import ctypes
 import gc
 import os
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -17,28 +18,37 @@ from sparring.errors import InputError
 
 THREADS_VARIABLE = "PJRT_NPROC"
 """XLA sizes its pool of CPU threads by this environment variable, once, as JAX starts."""
+MOST_DEVICES = 256
+_OWN_DEVICES = "SPARRING_CPU_DEVICES"
+_DEVICES_FLAG = re.compile(r"--xla_force_host_platform_device_count=(\d+)")
 _XLA_THREAD_NAME = "tf_XLAEigen"
 _MALLOC_OPTIONS = {"M_TRIM_THRESHOLD": (-1, 2**30), "M_MMAP_MAX": (-4, 0), "M_ARENA_MAX": (-8, 1)}
 
 
-def configure(*, threads: int | None = None, platform: str | None = None) -> None:
+def configure(*, threads: int | None = None, devices: int | None = None, platform: str | None = None) -> None:
     """Set this process up as the `sparring` command does. No other function of Sparring changes it.
 
     JAX then keeps compiled programs in the user's cache folder, so that a second run starts sooner, and
     glibc keeps freed memory, so that large networks train faster. A cache folder or malloc settings that
-    the user has chosen stay as they are. Python also collects garbage less often. Call it before JAX
-    computes anything. It may be called again.
+    the user has chosen stay as they are. Python also collects garbage less often. JAX gets a CPU device
+    for each thread, unless the user has chosen their number, so that a run can share its updates among the
+    cores. Call it before JAX computes anything. It may be called again.
 
     Args:
         threads: The number of threads that JAX computes with on the CPU. By default there is one for each
             core. It decides the order of sums, so an exact resume needs the number that the run began with.
+        devices: The least number of CPU devices. There are then at least as many threads.
         platform: The platform that JAX uses. Give "cpu" to leave the GPUs' memory to workers.
 
     Raises:
-        InputError: JAX has already started with other threads or on another platform.
+        InputError: JAX has already started with other threads, with fewer devices or on another platform.
     """
     if threads is not None:
         _use_threads(threads)
+    if devices is not None:
+        _require_devices(devices)
+    if not _jax_has_started():
+        _use_a_device_for_each_thread(devices or 0)
     if platform is not None:
         _use_platform(platform)
     _use_compilation_cache()
@@ -75,9 +85,33 @@ def default_variable(name: str, value: str) -> Iterator[None]:
             os.environ.pop(name, None)
 
 
+def _require_count(name: str, count: int) -> None:
+    if isinstance(count, bool) or not isinstance(count, int) or count < 1:
+        raise InputError(f"{name}={count!r}: should be a whole number, at least 1")
+
+
+def _require_devices(devices: int) -> None:
+    _require_count("devices", devices)
+    if devices > MOST_DEVICES:
+        raise InputError(f"devices={devices}: should be at most {MOST_DEVICES}")
+    if not _jax_has_started():
+        _use_threads(max(devices, thread_count()))
+    elif devices > (present := sys.modules["jax"].local_device_count("cpu")):
+        raise _too_late(f"with {present} CPU device(s)", f"devices={devices}")
+
+
+def _use_a_device_for_each_thread(least: int) -> None:
+    """A number of ours is noted, since a later call or a child process would take it for the user's."""
+    present = str(_jax_option("jax_num_cpu_devices") or -1)
+    if present == "-1" and (flag := _DEVICES_FLAG.search(os.environ.get("XLA_FLAGS", ""))):
+        present = flag[1]
+    if present in ("-1", os.environ.get(_OWN_DEVICES)) or int(present) < least:
+        _set_jax_option("jax_num_cpu_devices", count := min(thread_count(), MOST_DEVICES))
+        os.environ[_OWN_DEVICES] = str(count)
+
+
 def _use_threads(threads: int) -> None:
-    if isinstance(threads, bool) or not isinstance(threads, int) or threads < 1:
-        raise InputError(f"threads={threads!r}: should be a whole number, at least 1")
+    _require_count("threads", threads)
     if _jax_has_started() and threads != thread_count():
         raise _too_late(f"with {thread_count()} threads", f"threads={threads}")
     os.environ[THREADS_VARIABLE] = str(threads)

@@ -44,6 +44,7 @@ _SMALL_MESSAGE = 2**16
 def worker_environment(threads: int = 1, *, uses_gpus: bool = False) -> dict[str, str]:
     """Return this process's variables, changed to bound a worker's threads and to choose JAX's platform."""
     variables = os.environ | dict.fromkeys(_THREAD_VARIABLES, str(threads))
+    variables["JAX_NUM_CPU_DEVICES"] = str(threads)
     if not uses_gpus:
         variables["JAX_PLATFORMS"] = "cpu"
     elif variables.get("JAX_PLATFORMS") == "cpu":  # That keeps the parent off the GPUs, not its workers.

@@ -43,7 +43,9 @@ def loss_of(old_probability, advantage, old_value, target, counted, **numbers):
         SharedInputs(None, None, None),
     )
     defaults = {"kl": None, "value_clip": None, "entropy": 0.1, "clip": 0.2, "value_weight": 0.5}
-    total, terms = eqx.filter_jit(ppo.loss)(ppo.STANDARD, PLAN, defaults | numbers, networks, batch)
+    total, terms = eqx.filter_jit(ppo.loss)(
+        ppo.STANDARD, PLAN, defaults | numbers, networks, batch, batch.counts()
+    )
     return total, terms["player"]
 
 
@@ -78,7 +80,9 @@ def terms_of(space, form, old_logits, action):
         dataclasses.replace(PLAN, spec=spec, settings=form),
         Batch({"player": samples}, SharedInputs(None)),
     )
-    return eqx.filter_jit(ppo.loss)(ppo.STANDARD, plan, settings, networks, batch)[1]["player"]
+    return eqx.filter_jit(ppo.loss)(ppo.STANDARD, plan, settings, networks, batch, batch.counts())[1][
+        "player"
+    ]
 
 
 def test_each_branchs_ratio_can_be_clipped_apart():

@@ -12,8 +12,10 @@ from functools import partial
 import numpy as np
 import psutil
 import pytest
+from jaxlib import xla_client
 
 from sparring.errors import InputError, SettingError, SparringError
+from sparring.executors import worker
 from sparring.executors.backends import open_executor
 from sparring.executors.contract import Resources, WorkerError
 from sparring.executors.pool import Pool, wait
@@ -174,11 +176,19 @@ def test_gpus_are_divided_and_handed_on(monkeypatch, tmp_path):
         whole = Pool(executor, "whole", 1, obedient, Resources(cpus=2, gpus=2))
         halves = Pool(executor, "halves", 2, obedient, Resources(gpus=0.5))
         assert seen(halves, "CUDA_VISIBLE_DEVICES") == ["6", "6"]
-        assert seen(halves, "XLA_PYTHON_CLIENT_MEM_FRACTION") == ["0.375", "0.375"]
+        assert seen(halves, "XLA_CLIENT_MEM_FRACTION") == ["0.375", "0.375"]
         with pytest.raises(InputError, match="shows 3, and other workers hold 3"):
             Pool(executor, "extra", 1, obedient, Resources(gpus=1))
         run(whole, signal_once, tmp_path / "marker", signal.SIGKILL)
         assert (seen(whole, "CUDA_VISIBLE_DEVICES"), seen(whole, "PJRT_NPROC")) == (["4,5"], ["2"])
+
+
+@pytest.mark.parametrize("name", ["XLA_CLIENT_MEM_FRACTION", "XLA_PYTHON_CLIENT_MEM_FRACTION"])
+def test_workers_share_the_part_of_a_gpus_memory_that_the_user_has_allowed(monkeypatch, name):
+    monkeypatch.setenv(name, "0.9")
+    monkeypatch.setattr(worker, "WorkerProcess", lambda _, variables: variables)
+    monkeypatch.setattr(os, "environ", worker.start_process(Resources(gpus=0.25), "0"))
+    assert xla_client.generate_pjrt_gpu_plugin_options()["memory_fraction"] == 0.225
 
 
 def test_workers_end_with_their_pool_and_with_their_executor():

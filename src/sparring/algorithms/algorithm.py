@@ -1,6 +1,7 @@
 """What every way of learning from games has in common."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple, Protocol
 
 import equinox as eqx
@@ -9,6 +10,7 @@ import jax.numpy as jnp
 import optax
 from jaxtyping import Array, Bool, Float, PRNGKeyArray, Shaped
 
+from sparring.algorithms import devices
 from sparring.algorithms.advantages import Estimates
 from sparring.algorithms.description import Description
 from sparring.algorithms.minibatches import Samples
@@ -37,6 +39,8 @@ class Plan:
     """The roles whose parameters change."""
     counted: tuple[str, ...]
     """The roles whose decisions are in the loss. A sender learns through receivers that are not trained."""
+    devices: int = 1
+    """So many cores or GPUs share the games and the minibatches."""
 
     def metric(self, name: str, role: str) -> str:
         return f"{name}/{role}" if len(self.spec.roles) > 1 else name
@@ -72,12 +76,12 @@ class Rows(NamedTuple):
     layout: ActionLayout
 
     def evaluate(self, network: Network) -> tuple[Distribution, Float[Array, "N"]]:
-        """Give a network's policy and value at these decisions."""
+        """Give a network's policy and value at these decisions. Each device computes a share of them."""
         if network.memory_size or network.channel or network.reads_global_state:
             raise InputError(
                 "Single decisions are not enough for a network with memory, messages or a central critic"
             )
-        logits, value = outputs(network, self.observation)
+        logits, value = devices.joined(partial(outputs, devices.averaged(network)), self.observation)
         return distribution(self.layout, logits, self.legal), value
 
 

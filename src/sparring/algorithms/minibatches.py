@@ -5,6 +5,7 @@ all lanes if messages pass between them, and all steps if there is memory.
 """
 
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
@@ -12,7 +13,11 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, Shaped
 
+from sparring.algorithms import devices
 from sparring.policies.actors import Decisions
+
+Counts = dict[str, Shaped[Array, ""]]
+"""By role, the number that a sum over the counted decisions is divided by."""
 
 
 class Samples(NamedTuple):
@@ -72,6 +77,28 @@ class Batch(NamedTuple):
             return x.at[:, units // (count // x.shape[1])].get(mode="promise_in_bounds")
 
         return jax.tree.map(rows, self)
+
+    def counts(self) -> Counts:
+        return {role: jnp.maximum(each.counted.sum(), 1) for role, each in self.samples.items()}
+
+    def over_devices(self, function: Callable[["Batch", Counts], Any], units: Int[Array, "N"]) -> Any:
+        """Give `function(minibatch, counts)` for the minibatch of these units, with a share on each device.
+
+        The shares hold unequal numbers of counted decisions, so each divides by the mean of those numbers.
+        """
+        counts = self.take(units).counts()
+        if devices.count() == 1:
+            return function(self.take(units), counts)
+        means = {role: count / devices.count() for role, count in counts.items()}
+
+        def on_share(places: Int[Array, "n"]) -> Any:
+            share, real = self.take(units[places % len(units)]), (places < len(units))[None, :, None]
+            samples = {
+                role: each._replace(counted=each.counted & real) for role, each in share.samples.items()
+            }
+            return function(share._replace(samples=samples), means)
+
+        return devices.mean(on_share, jnp.arange(devices.rounded(len(units))))
 
 
 def shuffled(useful: Bool[Array, "N"], key: PRNGKeyArray) -> Int[Array, "N"]:

@@ -1,6 +1,7 @@
 """PPO (Schulman et al. 2017)."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import equinox as eqx
@@ -12,7 +13,7 @@ from sparring import user_code
 from sparring.algorithms.algorithm import Experience, Losses, Numbers, Plan, Weights, descend, first_moments
 from sparring.algorithms.description import OF_PPO, Description
 from sparring.algorithms.forward_pass import forward_pass
-from sparring.algorithms.minibatches import Batch, Samples, SharedInputs, shuffled
+from sparring.algorithms.minibatches import Batch, Counts, Samples, SharedInputs, shuffled
 from sparring.games.spec import GameSpec
 from sparring.playing.lanes import as_decisions
 from sparring.policies.distributions import Distribution, distribution
@@ -105,15 +106,18 @@ class PPO:
         trained = {role: weights.networks[role] for role in plan.trained if role in batch.samples}
         parameters, fixed = eqx.partition(trained, eqx.is_inexact_array)
 
-        def objective(parameters: Networks, minibatch: Batch) -> tuple[Array, dict[str, Terms]]:
+        @partial(jax.grad, has_aux=True)
+        def gradient(
+            parameters: Networks, minibatch: Batch, counts: Counts
+        ) -> tuple[Array, dict[str, Terms]]:
             networks = weights.networks | eqx.combine(parameters, fixed)
-            return loss(self, plan, settings, networks, minibatch)
+            return loss(self, plan, settings, networks, minibatch, counts)
 
         def step(index: Array, carry: tuple[Any, ...]) -> tuple[Any, ...]:
             parameters, moments, sums = map(dict, carry)
             position = index * size + jnp.arange(size)
-            minibatch = batch.take(orders[position // units % epochs, position % units])
-            gradients, terms = jax.grad(objective, has_aux=True)(parameters, minibatch)
+            chosen = orders[position // units % epochs, position % units]
+            gradients, terms = batch.over_devices(partial(gradient, parameters), chosen)
             limits = settings["learning_rate"], settings["max_gradient_norm"]
             for role in trained:
                 before = parameters[role], gradients[role], moments[role]
@@ -132,7 +136,7 @@ STANDARD = PPO()
 
 
 def loss(
-    ppo: PPO, plan: Plan, settings: dict[str, Any], networks: Networks, batch: Batch
+    ppo: PPO, plan: Plan, settings: dict[str, Any], networks: Networks, batch: Batch, counts: Counts
 ) -> tuple[Array, dict[str, Terms]]:
     """Sum over the counted roles: policy loss + value loss − entropy bonus + KL penalty.
 
@@ -144,7 +148,7 @@ def loss(
         samples = jax.tree.map(as_decisions, batch.samples[role])
         logits, value = outputs[role]
         value = value if role in plan.trained else samples.decisions.value  # Spares a frozen critic.
-        by_role[role] = terms = _terms(ppo, plan, role, settings, samples, logits, value)
+        by_role[role] = terms = _terms(ppo, plan, role, settings, samples, logits, value, counts[role])
         total += terms.policy * (1 if role in plan.trained else plan.spec.lanes(role) / senders)
         if role in plan.trained:  # A frozen receiver's entropy and value are no business of the sender's.
             total += settings["value_weight"] * terms.value - settings["entropy"] * terms.entropy
@@ -153,7 +157,14 @@ def loss(
 
 
 def _terms(
-    ppo: PPO, plan: Plan, role: str, settings: dict[str, Any], samples: Samples, logits: Array, value: Array
+    ppo: PPO,
+    plan: Plan,
+    role: str,
+    settings: dict[str, Any],
+    samples: Samples,
+    logits: Array,
+    value: Array,
+    count: Array,
 ) -> Terms:
     old, layout, counted = samples.decisions, plan.spec.role(role).layout, samples.counted
     policy, before = distribution(layout, logits, old.legal), distribution(layout, old.logits, old.legal)
@@ -173,7 +184,7 @@ def _terms(
         ratio != _clipped(ratio, settings),
     )
     means = (term.mean(axis=1) if term.ndim > 1 else term for term in terms)
-    return Terms(*(jnp.where(counted, term, 0.0).sum() / jnp.maximum(counted.sum(), 1) for term in means))
+    return Terms(*(jnp.where(counted, term, 0.0).sum() / count for term in means))
 
 
 def _for_each_decision(

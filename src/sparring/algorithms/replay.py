@@ -1,6 +1,7 @@
 """Stored decisions, inside compiled code: a ring of recent transitions, or a reservoir of all time."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import equinox as eqx
@@ -8,6 +9,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, Shaped
 
+from sparring.algorithms import devices
 from sparring.algorithms.algorithm import Losses, descend
 from sparring.games import spaces
 from sparring.games.spec import GameSpec
@@ -139,7 +141,8 @@ def fit(
 
     def step(arrays: TrainState, key: PRNGKeyArray) -> tuple[TrainState, Losses]:
         whole = eqx.combine(arrays, fixed)
-        gradient, losses = differentiated(whole.parameters, whole.target, buffer.draw(minibatch, key))
+        rows = buffer.draw(devices.rounded(minibatch), key)
+        gradient, losses = devices.mean(partial(differentiated, whole.parameters, whole.target), rows)
         trained, rest = eqx.partition(arrays.parameters, eqx.is_inexact_array)
         trained, moments = descend(trained, gradient, arrays.moments, learning_rate, _MAX_GRADIENT_NORM)
         parameters = eqx.combine(trained, rest)

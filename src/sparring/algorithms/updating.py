@@ -8,12 +8,12 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, PRNGKeyArray
 
-from sparring.algorithms import advantages
+from sparring.algorithms import advantages, devices
 from sparring.algorithms.algorithm import Experience, Losses, Numbers, Plan, Weights, mixed
 from sparring.compiling import jit
 from sparring.errors import DivergenceError
 from sparring.games.spec import GameSpec, rank_margins
-from sparring.playing.batches import Batch
+from sparring.playing.batches import Batch, open_batch
 from sparring.playing.decisions import Faults
 from sparring.playing.lanes import as_decisions, as_rows, to_lanes, to_seats
 from sparring.playing.players import Players
@@ -25,6 +25,7 @@ Learned = tuple[Results, dict[str, float]]
 """The games that ended in an update, and its losses."""
 _roll = eqx.filter_jit(roll, inline=True)  # type: ignore[call-overload]
 """It keeps its trace, so that finding a rollout's shapes and compiling the update trace it only once."""
+_GAME_AXES = Rollout(trajectory=1, results=1, faults=None)  # type: ignore[arg-type]
 
 
 class InProgress(NamedTuple):
@@ -74,7 +75,10 @@ def play_and_learn(
 ) -> tuple[Weights, InProgress, Summary]:
     """Do a whole update of a batch of compiled games, as one program."""
     play_key, learn_key = jax.random.split(key)
-    arena, rollout = _roll(batch, players, draw, games.arena, plan.settings.length, play_key)
+    # A bot on the host is asked about all the games at once, and in order.
+    playing = 1 if any(bot.on_host for bot in players.bots) else plan.devices
+    rolled = batch, players, draw, games.arena, plan.settings.length, play_key
+    arena, rollout = devices.on_each(playing, _play_share, *rolled)
     weights, unclosed, summary = learn(plan, numbers, weights, games.unclosed, rollout, learn_key)
     return weights, InProgress(arena, unclosed), summary
 
@@ -83,6 +87,12 @@ def learn(
     plan: Plan, numbers: Numbers, weights: Weights, unclosed: Trajectory, rollout: Rollout, key: PRNGKeyArray
 ) -> tuple[Weights, Trajectory, Summary]:
     """Learn from every transition that has closed, and give the steps that are still open too."""
+    return devices.on_each(plan.devices, _learn, plan, numbers, weights, unclosed, rollout, key)
+
+
+def _learn(
+    plan: Plan, numbers: Numbers, weights: Weights, unclosed: Trajectory, rollout: Rollout, key: PRNGKeyArray
+) -> tuple[Weights, Trajectory, Summary]:
     fresh = paid(plan.spec, numbers, rollout)
     steps = jax.tree.map(lambda old, new: jnp.concatenate([old, new]), unclosed, fresh)
     value = to_seats(plan.spec, {role: lanes.value for role, lanes in steps.decisions.items()}, 2)
@@ -126,6 +136,16 @@ def paid(spec: GameSpec, numbers: Numbers, rollout: Rollout) -> Trajectory:
     result = (1 - weight) * jnp.where(steps.done[..., None], result, 0.0)
     now, so_far = (mixed(weight * each + result, numbers.routing) for each in (steps.reward, results.returns))
     return steps._replace(reward=jnp.where(steps.first, so_far, now), bootstrap=weight * steps.bootstrap)
+
+
+def _play_share(
+    batch: Batch, players: Players, draw: Draw, arena: Arena, length: int, key: PRNGKeyArray
+) -> tuple[Arena, Rollout]:
+    def play(share: Arena) -> tuple[Arena, Rollout]:
+        own = open_batch(batch.game, len(share.moved))
+        return _roll(own, players, draw, share, length, devices.own_key(key))
+
+    return devices.joined(play, arena, axes=(0, _GAME_AXES))
 
 
 def _having_seen(spec: GameSpec, role: str, network: Network, steps: Trajectory) -> Network:

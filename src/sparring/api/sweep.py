@@ -12,6 +12,7 @@ from typing import Any, TypeGuard
 
 from sparring import plugins
 from sparring.api.arguments import several, whole_number
+from sparring.compiling import off_the_gpus
 from sparring.errors import InputError, SettingError
 from sparring.executors.slurm import require_folder, require_slurm
 from sparring.executors.slurm_cluster import Cluster
@@ -70,12 +71,14 @@ def sweep(
     _require_one_launcher(workers, gpus, ray, slurm, wait)
     cluster = None if slurm is None else _cluster(slurm, folder.path, dry_run)
     given = several(files, "experiment file")
-    opened = [open_sweep(file, overrides or {}, game=game, behavior=behavior, trust=trust) for file in given]
-    launch = Launch(opened, folder, runs, seed, index, dry_run=dry_run)
+    read = partial(open_sweep, overrides=overrides or {}, game=game, behavior=behavior, trust=trust)
+    with off_the_gpus(bool(workers or ray or cluster)):
+        opened = list(map(read, given))
+        launch = Launch(opened, folder, runs, seed, index, dry_run=dry_run)
     for file in opened if progress else ():
         for note in file.notes:
             logger.warning("%s: %s", file.origin.document.source, note)
-    runner = TaskRunner(partial(_train_or_resume, trust=trust))
+    runner = TaskRunner(partial(_train_or_resume, devices=int(gpus) if gpus >= 2 else None, trust=trust))
     if cluster is not None:
         return launch.submit(cluster, runner, wait=wait)
     if dry_run:
@@ -137,21 +140,21 @@ def check_sweep(
 
 
 def _train_or_resume(
-    experiment: dict[str, Any], folder: Path, should_stop: ShouldStop, *, trust: bool
+    experiment: dict[str, Any], folder: Path, should_stop: ShouldStop, *, devices: int | None, trust: bool
 ) -> None:
     """Train one run. The launch has checked its code, but a run that was copied here may name other code."""
     from sparring.api.train import resume, train
 
     stopper = SimpleNamespace(on_update=lambda _: (folder / STOP).touch() if should_stop() else None)
     if not RunFolder(folder).exists:
-        train(experiment, out=folder, callbacks=[stopper], progress=False, trust=trust)
+        train(experiment, out=folder, devices=devices, callbacks=[stopper], progress=False, trust=trust)
         return
     begun = Run(folder)
     ours, stored = (Experiment.model_validate(each).references() for each in (experiment, begun.experiment))
     if foreign := stored.keys() - ours.keys():
         raise InputError(f"{folder} was begun elsewhere, with {min(foreign)}. Finish it there, or delete it.")
     plugins.require_trust(imported_trunks(begun) - ours.keys(), folder, trust)
-    resume(folder, callbacks=[stopper], progress=False, trust=True)
+    resume(folder, devices=devices, callbacks=[stopper], progress=False, trust=True)
 
 
 def _require_one_launcher(

@@ -13,7 +13,7 @@ from sparring import plugins
 from sparring.api import resumption, run_files
 from sparring.api.arguments import time_limit, whole_number
 from sparring.api.workers import WorkerOptions
-from sparring.compiling import limit_compiled_code
+from sparring.compiling import limit_compiled_code, off_the_gpus
 from sparring.experiments.loading import load_experiment, located
 from sparring.experiments.sources import Origin, Source
 from sparring.objects.registry import Objects, give_again
@@ -24,6 +24,7 @@ from sparring.runs import folder as layout
 from sparring.runs.checkpoints import Checkpoint
 from sparring.runs.folder import RunFolder
 from sparring.runs.policies import imported_trunks, read_policy
+from sparring.runs.records import Hardware
 from sparring.runs.run import Run
 from sparring.storage.lock import Lock
 from sparring.training import continuation, loop
@@ -53,6 +54,7 @@ def train(
     game: str | object | None = None,
     behavior: str | None = None,
     overrides: Mapping[str, Any] | None = None,
+    devices: int | None = None,
     workers: int | None = None,
     evaluators: int | None = None,
     ray: str | None = None,
@@ -73,22 +75,26 @@ def train(
     `callbacks` are told what happens, as `Callback` describes, and `progress` shows it on standard error.
     `trust` lets the file import any code that it names.
 
+    `devices` cores or GPUs share each update. By default they are the cores that help, among the CPU devices
+    that `configure` has given JAX, or one GPU.
+
     With `workers` processes, or on the Ray cluster at `ray`, learners and `evaluators` run at once. Each
-    worker that trains has `cpus` and `gpus`. A worker is replaced after `silence` seconds without a sign of
-    life, or after `job_timeout` seconds on one job.
+    worker that trains has `cpus` and `gpus`, which are its devices. A worker is replaced after `silence`
+    seconds without a sign of life, or after `job_timeout` seconds on one job.
 
     After Ctrl-C or SIGTERM the run is saved, and `Interrupted` is raised.
     """
-    where = WorkerOptions(workers, evaluators, ray, cpus, gpus, silence, job_timeout)
+    where = WorkerOptions(workers, evaluators, ray, cpus, gpus, silence, job_timeout, devices)
     limit = time_limit("seconds", seconds)
     if out is not None:
         writer.require_unused(Path(out).expanduser())
-    setup, origin = set_up(
-        experiment, overrides, game=game, behavior=behavior, seed=seed, steps=steps, trust=trust
-    )
+    with off_the_gpus(not where.inline):
+        flags = {"game": game, "behavior": behavior, "seed": seed, "steps": steps}
+        setup, origin = set_up(experiment, overrides, trust=trust, **flags)
     callbacks = [*setup.callbacks, *callbacks]
     Callbacks(callbacks)  # A misnamed method is refused before there is a folder.
     with (
+        off_the_gpus(not where.inline),
         where.dispatcher(setup) as dispatcher,  # An unreachable cluster leaves no folder behind.
         Interrupts() as interrupts,
         writer.claim(_new_folder(origin.name) if out is None else Path(out).expanduser()) as folder,
@@ -105,6 +111,7 @@ def resume(
     seconds: float | None = None,
     stage: str | None = None,
     out: str | os.PathLike[str] | None = None,
+    devices: int | None = None,
     workers: int | None = None,
     evaluators: int | None = None,
     ray: str | None = None,
@@ -122,16 +129,16 @@ def resume(
     `steps` is a new budget, counted from the run's start, and a larger one stretches the schedules. With
     `out`, a copy goes on and the run itself stays as it is. Once the user's code or data has changed, only a
     copy can go on. `objects` gives again the classes, functions and instances that `train` was given
-    directly, which a new process does not have. The other arguments are as for `train`, and the workers need
-    not be those that the run had before.
+    directly, which a new process does not have. The other arguments are as for `train`, and the devices and
+    workers need not be those that the run had before. By default it keeps its number of devices.
     """
-    where = WorkerOptions(workers, evaluators, ray, cpus, gpus, silence, job_timeout)
+    where = WorkerOptions(workers, evaluators, ray, cpus, gpus, silence, job_timeout, devices)
     limit, total = time_limit("seconds", seconds), None if steps is None else whole_number("steps", steps, 1)
     folder = RunFolder(Path(run).expanduser())
     manifest = folder.manifest()
     experiment = run_files.stored_experiment(folder, manifest)
     copy = None if out is None else Path(out).expanduser()
-    with ExitStack() as stack:
+    with off_the_gpus(not where.inline), ExitStack() as stack:
         if copy:
             branching.require_room(folder, copy)
         else:
@@ -147,7 +154,8 @@ def resume(
             with writer.reopening(folder, checkpoint) if checkpoint and total and not copy else nullcontext():
                 setup = resumption.set_up_again(folder, manifest, experiment, trust)
                 changes = resumption.changes_since(folder, manifest, checkpoint, setup, into_copy=bool(copy))
-                dispatcher = stack.enter_context(where.dispatcher(setup))
+                before = (checkpoint.state.hardware or Hardware()) if checkpoint else None
+                dispatcher = stack.enter_context(where.dispatcher(setup, before))
         interrupts = stack.enter_context(Interrupts())
         if copy and checkpoint:
             source, folder = folder, stack.enter_context(writer.claim(copy))
@@ -191,7 +199,8 @@ def _run(
                 policy.write(folder.imported_path(reference))
         if progress:
             start = f" from step {state.position.steps:,}" if state else ""
-            title = f"Training {setup.spec.name} in {folder.path}{start}"
+            on = f" on {dispatcher.hardware}" if dispatcher.hardware else ""
+            title = f"Training {setup.spec.name} in {folder.path}{start}{on}"
             display = ProgressDisplay(title, folder.manifest().description.simulations)
             callbacks = [*callbacks, stack.enter_context(display)]
         training = TrainingState(setup, folder, dispatcher, checkpoint, budget)

@@ -1,17 +1,18 @@
-"""`--workers`, `--ray` and the options that go with them choose where a run's jobs are done."""
+"""`--devices`, `--workers`, `--ray` and the options that go with them choose where a run's jobs are done."""
 
 import logging
 import math
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
-
-import jax
+from dataclasses import dataclass, replace
 
 from sparring.api.arguments import time_limit, whole_number
 from sparring.errors import InputError
 from sparring.executors.backends import open_executor
 from sparring.executors.contract import Resources
+from sparring.process import MOST_DEVICES
+from sparring.runs.records import Hardware
+from sparring.training.config.hardware import device_count
 from sparring.training.config.setup import Setup
 from sparring.training.jobs.distributed import Distributed, WorkerPlan
 from sparring.training.jobs.tasks import Dispatcher, Inline
@@ -32,11 +33,17 @@ class WorkerOptions:
     gpus: float | None = None
     silence: float | None = None
     job_timeout: float | None = None
+    devices: int | None = None
 
     def __post_init__(self) -> None:
-        if self.inline and (given := [name for name, value in vars(self).items() if value is not None]):
+        given = [name for name, value in vars(self).items() if value is not None and name != "devices"]
+        if self.inline and given:
             flag = given[0].replace("_", "-")
             raise InputError(f"--{flag} is for workers. Add --workers N or --ray ADDRESS.")
+        if self.devices is not None and not self.inline:
+            raise InputError("--devices is for one process. A worker's devices are its --cpus or --gpus.")
+        if self.devices is not None:
+            object.__setattr__(self, "devices", whole_number("devices", self.devices, 1, MOST_DEVICES))
         for name, least in (("workers", 1), ("evaluators", 0)):
             if (value := getattr(self, name)) is not None:
                 object.__setattr__(self, name, whole_number(name, value, least, _MOST_WORKERS))
@@ -46,19 +53,16 @@ class WorkerOptions:
             raise InputError(f"--cpus {self.cpus}: should be above 0")
         if self.gpus is not None and not 0 <= self.gpus < math.inf:
             raise InputError(f"--gpus {self.gpus}: should be at least 0")
-        if self.gpus and jax.default_backend() != "cpu":
-            logger.warning(
-                "This process has taken most of a GPU's memory, which the workers may need. "
-                'Call sparring.configure(platform="cpu") before JAX starts.'
-            )
 
     @property
     def inline(self) -> bool:
         return self.workers is None and self.ray is None
 
     @contextmanager
-    def dispatcher(self, setup: Setup) -> Iterator[Dispatcher]:
+    def dispatcher(self, setup: Setup, before: Hardware | None = None) -> Iterator[Dispatcher]:
+        """A run that is resumed has trained on the hardware `before`."""
         if self.inline:
+            setup = replace(setup, devices=device_count(setup, self.devices, before))
             with closing(Inline(WorkerState(setup))) as inline:
                 yield inline
             return

@@ -48,6 +48,10 @@ def with_worker_flags(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def _worker_flags(
+    devices: Annotated[
+        int | None,
+        Option(metavar="N", help="Cores or GPUs that share each update; by default the cores that help."),
+    ] = None,
     workers: Workers = None,
     evaluators: Annotated[
         int | None, Option(metavar="N", help="Workers for ratings and payoffs; 1 by default, and 0 to share.")

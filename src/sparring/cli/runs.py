@@ -25,7 +25,7 @@ from sparring.cli.options import (
     Trust,
     with_worker_flags,
 )
-from sparring.cli.shell import flags, output, print_table
+from sparring.cli.shell import flags, leave_gpus_to_workers, output, print_table
 from sparring.reporting import wording
 
 if TYPE_CHECKING:
@@ -85,6 +85,7 @@ def resume(
     """Go on from a run's last checkpoint."""
     with output(as_json, _print_ending) as show:
         _keep_threads_of(run)
+        _keep_devices_of(run)
         show(_status_after(sparring.resume, run, **flags(context)))
 
 
@@ -118,9 +119,22 @@ def _keep_threads_of(run: Path) -> None:
         sparring.configure(threads=threads)
 
 
+def _keep_devices_of(run: Path) -> None:
+    """Have JAX start with the CPU devices that the run last used, even where there are fewer cores."""
+    from sparring.runs import folder
+
+    checkpoint, _ = folder.RunFolder(run.expanduser()).newest()
+    if checkpoint and checkpoint.state.hardware:
+        sparring.configure(devices=checkpoint.state.hardware.devices)
+
+
 def _status_after(verb: Any, *args: Any, **kwargs: Any) -> Any:
+    from sparring.process import MOST_DEVICES
+
     if kwargs.get("workers") or kwargs.get("ray"):
-        sparring.configure(platform="cpu")  # JAX would take most of a GPU's memory from the workers.
+        leave_gpus_to_workers()
+    elif 1 < kwargs.get("devices", 1) <= MOST_DEVICES:  # The verb refuses any other number.
+        sparring.configure(devices=kwargs["devices"])
     try:
         return sparring.status(verb(*args, **kwargs))
     except sparring.Interrupted as interrupted:
@@ -159,6 +173,8 @@ def _status_rows(run: Status) -> Iterator[tuple[str, str]]:
     yield "steps", f"{run.steps:,} of {run.budget:,}{stage}"
     if run.steps_per_second is not None:
         yield "time", f"{wording.duration(run.seconds)}, at {wording.amount(run.steps_per_second)} steps/s"
+    if run.hardware is not None:
+        yield "device", str(run.hardware)
     yield "population", str(run.population_size)
     if run.exploitability is not None:
         yield "exploitability", f"{run.exploitability:.4f}"

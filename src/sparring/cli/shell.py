@@ -10,6 +10,7 @@ from typing import Any
 
 import typer
 
+import sparring
 from sparring.errors import InputError, SparringError
 from sparring.reporting.wording import aligned
 from sparring.storage.formats import to_json
@@ -62,6 +63,13 @@ def flags(context: typer.Context) -> dict[str, Any]:
 
         given[name] = dict(map(parse_assignment, given[name]))
     return given
+
+
+def leave_gpus_to_workers() -> None:
+    """Keep this process from opening any GPU, as even an unused one costs some of its memory."""
+    import jax  # noqa: F401  Before JAX is imported, the choice would be a variable that SLURM's jobs inherit.
+
+    sparring.configure(platform="cpu")
 
 
 def print_table(rows: Iterable[Sequence[str]]) -> None:

@@ -12,7 +12,7 @@ from typer import Argument, Context, Option
 
 import sparring
 from sparring.cli.options import Behavior, Json, OtherGame, Overrides, Ray, Trust, Workers
-from sparring.cli.shell import flags, output, print_path
+from sparring.cli.shell import flags, leave_gpus_to_workers, output, print_path
 from sparring.errors import InputError, SparringError, suggest
 from sparring.reporting.wording import counted
 
@@ -68,6 +68,8 @@ def sweep(
 ) -> None:
     """Run every setting with many seeds, leaving out what is done."""
     with output(as_json, _print_status) as show:
+        if workers or ray or slurm:
+            leave_gpus_to_workers()
         show(status := sparring.sweep(files, **flags(context)))
         if not dry_run:
             _require_complete(status)

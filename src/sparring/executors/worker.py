@@ -15,6 +15,7 @@ from sparring.executors.contract import Alive, Done, Handler, Lost, Ready, Resou
 from sparring.workers import Connection, WorkerProcess, unpack_code, worker_environment
 
 _GPU_MEMORY = 0.75  # JAX takes this share of a GPU's memory when it has the GPU to itself.
+_MEMORY_VARIABLES = ("XLA_CLIENT_MEM_FRACTION", "XLA_PYTHON_CLIENT_MEM_FRACTION")
 
 
 def start_process(resources: Resources, devices: str) -> WorkerProcess:
@@ -22,7 +23,10 @@ def start_process(resources: Resources, devices: str) -> WorkerProcess:
     variables = worker_environment(max(1, int(resources.cpus)), uses_gpus=resources.gpus > 0)
     variables["CUDA_VISIBLE_DEVICES"] = devices if resources.gpus else ""
     if 0 < resources.gpus < 1:
-        variables.setdefault("XLA_PYTHON_CLIENT_MEM_FRACTION", f"{_GPU_MEMORY * resources.gpus:.3f}")
+        # JAX refuses to start if the variable is set under both its names.
+        given = [variables.pop(name, "") for name in _MEMORY_VARIABLES]
+        whole = float(next(filter(None, given), _GPU_MEMORY))
+        variables[_MEMORY_VARIABLES[0]] = f"{whole * resources.gpus:.3f}"
     return WorkerProcess(_serve, variables)
 
 

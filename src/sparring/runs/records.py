@@ -1,5 +1,6 @@
 """These records hold what a run's manifest and checkpoints say, as validated data."""
 
+from dataclasses import dataclass
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -152,6 +153,24 @@ class Position(Record):
         return self.steps / (self.seconds - self.compile_seconds) if self.steps else None
 
 
+@dataclass(frozen=True)
+class Hardware:
+    """This says what a run's learners train on."""
+
+    platform: str = "cpu"
+    """This is JAX's name for it, such as `cpu` or `gpu`."""
+    kind: str = "cpu"
+    """This is the device's own name, such as a GPU's model."""
+    devices: int = 1
+    """So many devices share each update."""
+
+    def __str__(self) -> str:
+        plural = "s" * (self.devices > 1)
+        if self.platform == "cpu":
+            return f"{self.devices} CPU device{plural}"
+        return f"{self.devices} {self.platform.upper()}{plural} ({self.kind})"
+
+
 class RunState(Record):
     """The state is the header of a checkpoint, whose tensors are the learners' weights and games."""
 
@@ -176,6 +195,8 @@ class RunState(Record):
     """This holds the CRC-32 of those bytes."""
     manifest_sha256: str | None = None
     """The run was trained under the manifest with this hash."""
+    hardware: Hardware | None = None
+    """The run last trained on this. Format 1 does not say, and used one device."""
 
     def belongs_to(self, manifest_sha256: str | None) -> bool:
         """Say whether this state may belong to the run with that manifest. Format 1 does not say."""

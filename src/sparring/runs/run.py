@@ -18,7 +18,7 @@ from sparring.runs import folder as layout
 from sparring.runs.checkpoints import SHARED, Checkpoint
 from sparring.runs.folder import Damage, RunFolder, warn_of
 from sparring.runs.ratings import Ratings
-from sparring.runs.records import LearnerRecord, Member, Pairing, Position, Rating
+from sparring.runs.records import Hardware, LearnerRecord, Member, Pairing, Position, Rating
 from sparring.runs.verification import find_damage, log_damage
 from sparring.storage.journal import parse_row, read_lines
 from sparring.storage.lock import is_locked
@@ -65,6 +65,8 @@ class Status:
     """What a quick look finds wrong with the run's files."""
     simulations: int | None = None
     """If the algorithm searches, the ratings and scores are of play with this many simulations a move."""
+    hardware: Hardware | None = None
+    """What the run last trained on."""
 
 
 class Run:
@@ -192,6 +194,7 @@ class Run:
             policy_sha256=self._checkpoint.policy_sha256(),
             damage=damage,
             simulations=self.manifest.description.simulations,
+            hardware=state.hardware,
         )
 
     @property

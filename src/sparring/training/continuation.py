@@ -68,6 +68,7 @@ def unmeasured(checkpoint: Checkpoint, experiment: Experiment) -> Checkpoint:
         ],
         guest_elo=dict.fromkeys(old.guest_elo, initial_elo),
         mixture=old.mixture,
+        hardware=old.hardware,
     )
     tensors = {}  # PSRO's state comes from the payoffs, and goes with them. A user's scheme keeps its own.
     for name, array in checkpoint.tensors.items():

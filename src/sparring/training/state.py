@@ -5,6 +5,7 @@ import numpy as np
 from sparring.runs.checkpoints import SHARED, Checkpoint
 from sparring.runs.folder import RunFolder
 from sparring.runs.records import LearnerRecord, Position, RunState
+from sparring.training.config.hardware import mention_change
 from sparring.training.config.setup import Setup
 from sparring.training.config.stages import Stage
 from sparring.training.jobs.tasks import Dispatcher
@@ -43,6 +44,9 @@ class TrainingState:
     def checkpoint(self) -> Checkpoint:
         """Its arrays are the live ones, so write it or read it before the next update."""
         population, answer = self.population, self.scheme.answer()
+        if hardware := self.dispatcher.hardware:
+            mention_change(population.state.hardware, hardware)
+            population.state.hardware = hardware
         population.state.mixture = {}
         if answer is not None:
             odds = population.by_team(answer)[:, population.first_member :]

@@ -1,23 +1,22 @@
 """An estimate of a run's memory, so that one that cannot fit is refused and not killed."""
 
-import contextlib
 import math
-from pathlib import Path
+from typing import Any
 
 import jax
-import psutil
 
+from sparring.compiling import default_device
 from sparring.errors import SettingError
 from sparring.games import spaces
 from sparring.games.spec import GameSpec
 from sparring.policies.network import outline_networks
 from sparring.policies.settings import image_shape, images
 from sparring.policies.weights import is_array_or_shape
+from sparring.training.config import limits
 from sparring.training.config.experiment import Experiment
 
 _FLOAT = 4
 _COPIES = 8  # Weights, two moments and a gradient, before and after an update.
-_LIMITS = (Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"))
 
 
 def estimate(experiment: Experiment, spec: GameSpec) -> dict[str, int]:
@@ -26,7 +25,6 @@ def estimate(experiment: Experiment, spec: GameSpec) -> dict[str, int]:
     if experiment.has_oracles:
         return {}  # An oracle's tables are no larger than the tree, which has its own limit.
     outline = outline_networks(spec, tuple(role.name for role in spec.roles), network)
-    parameters = sum(math.prod(leaf.shape) for leaf in jax.tree.leaves(outline) if is_array_or_shape(leaf))
     step, activations = 16 * _FLOAT * spec.num_seats, 0
     for role in spec.roles:
         observation = spec.input_size(role.name) * spaces.flat_dtype(role.observation).itemsize
@@ -39,27 +37,27 @@ def estimate(experiment: Experiment, spec: GameSpec) -> dict[str, int]:
     own = settings.footprint(step, activations, spec.num_seats, learners)
     own["games" if int(settings.games) > settings.length else "length"] = rollout
     return {
-        "network": _FLOAT * parameters * learners * (_COPIES + experiment.opponents.in_memory),
+        "network": _FLOAT * parameters(outline) * learners * (_COPIES + experiment.opponents.in_memory),
         **{f"{experiment.section}.{key}": size for key, size in own.items()},
         **{f"scheme.{key}": size * learners for key, size in experiment.scheme.footprint(step).items()},
     }
 
 
-def available() -> int:
-    """Give the machine's memory, or the container's limit if that is lower."""
-    limits = [psutil.virtual_memory().total]
-    for file in _LIMITS:
-        with contextlib.suppress(OSError, ValueError):
-            limits.append(int(file.read_text()))
-    return min(limits)
+def parameters(outline: Any) -> int:
+    return sum(math.prod(leaf.shape) for leaf in jax.tree.leaves(outline) if is_array_or_shape(leaf))
 
 
-def require_room(experiment: Experiment, spec: GameSpec) -> None:
-    parts, room = estimate(experiment, spec), available()
-    if (total := sum(parts.values())) > room:
+def require_room(experiment: Experiment, spec: GameSpec, devices: int = 1) -> None:
+    """Each device holds a copy of the run: a GPU in its own memory, and a core in the machine's."""
+    parts, device = estimate(experiment, spec), default_device()
+    total, room, where = sum(parts.values()) * devices, limits.memory(), "this machine"
+    if own := (device.memory_stats() or {}).get("bytes_limit"):
+        total, room, where = total // devices, own, f"its share of the {device.device_kind}"
+    if total > room:
         key = max(parts, key=parts.__getitem__)
+        fewer = ", or use fewer devices" if sum(parts.values()) <= room else ""
         raise SettingError(
             key,
-            f"the run would need about {total / 2**30:,.1f} GiB of memory, and this machine has "
-            f"{room / 2**30:,.1f} GiB. Make {key} smaller.",
+            f"the run would need about {total / 2**30:,.1f} GiB of memory, and {where} has "
+            f"{room / 2**30:,.1f} GiB. Make {key} smaller{fewer}.",
         )

@@ -76,6 +76,8 @@ class Setup:
     """The layout of the learners' tables, if they are oracles."""
     sources: provenance.Hashes = field(default_factory=provenance.Hashes)
     """The hashes of the user's code and data, if `prepare_watched` made it."""
+    devices: int = 1
+    """So many devices of this process share each update."""
 
     @property
     def games(self) -> int:
@@ -89,7 +91,8 @@ class Setup:
         return {name: by_roles(placement.roles) for name, placement in self.placements.items()}
 
     def plan(self, stage: int, learner: str) -> Plan:
-        return Plan(self.spec, self._fixed_settings, self.algorithm, *self.stages[stage].roles[learner])
+        trained, counted = self.stages[stage].roles[learner]
+        return Plan(self.spec, self._fixed_settings, self.algorithm, trained, counted, self.devices)
 
     def teams_on(self, side: int) -> tuple[int, ...]:
         return tuple(team for team, each in enumerate(self.sides) if each == side)

@@ -1,5 +1,6 @@
 """Tasks whose jobs run on workers: spawned processes, or actors on a Ray cluster."""
 
+import logging
 import time
 from collections.abc import Hashable
 from contextlib import ExitStack
@@ -10,10 +11,12 @@ from typing import Any, NamedTuple
 
 from sparring.executors.contract import Executor, Resources
 from sparring.executors.pool import Pool, wait
+from sparring.runs.records import Hardware
 from sparring.training.config.setup import Setup
 from sparring.training.jobs.tasks import Request, Task, advance
 from sparring.training.jobs.worker_state import WorkerState, start_worker
 
+logger = logging.getLogger("sparring")
 _PENDING_SHOWN = 50
 
 
@@ -48,6 +51,8 @@ class _Waiting:
 class Distributed:
     def __init__(self, setup: Setup, executor: Executor, plan: WorkerPlan) -> None:
         self.workers, self.here = plan.workers, WorkerState(setup)
+        self.hardware: Hardware | None = None
+        self._needs = plan.needs
         self._tasks: dict[Hashable, _Waiting] = {}
         self._owners: dict[_Ticket, Hashable] = {}
         self._numbers = count()
@@ -59,7 +64,9 @@ class Distributed:
         with ExitStack() as stack:
 
             def pool(name: str, size: int, needs: Resources) -> Pool:
-                return stack.enter_context(Pool(executor, name, size, factory, needs, names, **limits))
+                return stack.enter_context(
+                    Pool(executor, name, size, partial(factory, needs), needs, names, **limits)
+                )
 
             if setup.hosted:  # Its games stay where they are, so each worker needs a queue of its own.
                 self._learning = [pool(f"learner-{index}", 1, plan.needs) for index in range(self.workers)]
@@ -92,8 +99,10 @@ class Distributed:
             if error is not None:
                 raise error
             waiting = self._tasks[name]
-            waiting.results[ticket], overhead = outcome
-            compiling += overhead / self.workers if pool in self._learning else 0.0
+            waiting.results[ticket], overhead, hardware = outcome
+            if pool in self._learning:
+                compiling += overhead / self.workers
+                self._note(hardware)
             if len(waiting.results) == len(waiting.jobs):
                 self._resume(name, [waiting.results[each] for each in waiting.jobs])
         for name in [name for name, waiting in self._tasks.items() if not waiting.jobs]:
@@ -111,6 +120,11 @@ class Distributed:
             "pending": pending[:_PENDING_SHOWN],
             "pending_count": len(pending),
         }
+
+    def _note(self, hardware: Hardware) -> None:
+        if self.hardware is None and self._needs.gpus and hardware.platform == "cpu":
+            logger.warning("The workers have GPUs, but train on the CPU. Install JAX's build for the GPU.")
+        self.hardware = self.hardware or hardware
 
     def _resume(self, name: Hashable, results: list[Any] | None) -> None:
         waiting = self._tasks[name]

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, TypeVar
 from sparring.playing.stopping import GivenUpError, give_up_if_due
 
 if TYPE_CHECKING:
+    from sparring.runs.records import Hardware
     from sparring.training.jobs.worker_state import WorkerState
 
 Result = TypeVar("Result")
@@ -39,6 +40,8 @@ class Dispatcher(Protocol):
     """How many processes train. 0 means this one."""
     here: WorkerState
     """With this, a job that cannot wait for a worker is done in this process."""
+    hardware: Hardware | None
+    """What the learners train on. A worker tells that with its first result."""
 
     def start(self, name: Hashable, task: Task[None]) -> None:
         """Begin a task, which has this name until it ends."""
@@ -64,6 +67,7 @@ class Inline:
 
     def __init__(self, here: WorkerState) -> None:
         self.here, self.close = here, here.close
+        self.hardware: Hardware | None = here.hardware
 
     def start(self, name: Hashable, task: Task[None]) -> None:
         results: list[Any] | None = None

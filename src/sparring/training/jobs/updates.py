@@ -14,6 +14,7 @@ import jax
 import numpy as np
 from numpy.random import Generator
 
+from sparring.algorithms import devices
 from sparring.algorithms.algorithm import Numbers, Weights
 from sparring.algorithms.updating import (
     InProgress,
@@ -161,6 +162,7 @@ class PlayAndLearn:
         weights = self.weights.tree(partial(_outline, worker, name))
         players = self.inputs.players(worker, weights.networks)
         games, key = self._games(worker, batch, players), self.keys[1]
+        weights, games, players = devices.placed(plan.devices, (weights, games, players))
         weights, games, summary = play_and_learn(batch, plan, numbers, weights, games, players, draw, key)
         summary.faults.check(plan.spec, players)
         return Portable(weights), Portable(games), games.arena.running(), summary.checked(plan.spec.name)
@@ -231,6 +233,8 @@ class Learn:
         weights = self.weights.tree(partial(_outline, worker, self.learner))
         experience = self.unclosed, self.rollout
         weights, unclosed, summary = _learn(plan, self.numbers, weights, *experience, self.key)
+        if plan.devices > 1:  # Otherwise each step of play would run on all of them.
+            weights = jax.device_get(weights)
         return Portable(weights), jax.device_get(unclosed), summary.checked(plan.spec.name)
 
 

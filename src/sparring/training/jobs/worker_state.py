@@ -2,12 +2,18 @@
 
 import time
 from collections.abc import Callable, Hashable
+from dataclasses import replace
 from typing import Any, Generic, TypeVar
 
+import jax
+
 from sparring.compiling import Compilations
+from sparring.executors.contract import Resources
 from sparring.policies.files import StoredPolicy
 from sparring.policies.weights import Tensors, from_tensors, to_tensors
+from sparring.runs.records import Hardware
 from sparring.training.config.experiment import Experiment
+from sparring.training.config.hardware import describe, device_count
 from sparring.training.config.setup import Setup, prepare
 
 Kept = TypeVar("Kept")
@@ -38,7 +44,7 @@ class WorkerState:
     """A job is called with this, in the run's own process or on a worker. None of it is the run's state."""
 
     def __init__(self, setup: Setup) -> None:
-        self.setup = setup
+        self.setup, self.hardware = setup, describe(setup.devices)
         self._kept: dict[Hashable, Any] = {}
         self._open: dict[Hashable, tuple[int, Any]] = {}
 
@@ -67,17 +73,24 @@ class WorkerState:
             self._open.popitem()[1][1].close()
 
 
-def start_worker(experiment: dict[str, Any], outside: dict[str, StoredPolicy]) -> Callable[[Any], Any]:
-    """In a worker, make the function that does a job and also gives the seconds of starting and compiling."""
+def start_worker(
+    experiment: dict[str, Any], outside: dict[str, StoredPolicy], needs: Resources
+) -> Callable[[Any], Any]:
+    """In a worker, make the function that does a job.
+
+    Beside the job's result, it gives the seconds of starting and compiling, and what the worker trains on.
+    """
     started = time.perf_counter()
     settings = Experiment.model_validate(experiment)
     game = settings.game.replace(workers=0) if settings.game.workers == "auto" else settings.game
-    state = WorkerState(prepare(settings.replace(game=game, callbacks=()), outside.__getitem__, trust=True))
+    setup = prepare(settings.replace(game=game, callbacks=()), outside.__getitem__, trust=True)
+    devices = min(max(1, int(needs.gpus or needs.cpus)), jax.local_device_count())
+    state = WorkerState(replace(setup, devices=device_count(setup, devices)))
     overhead = [time.perf_counter() - started]
 
-    def work(job: Callable[[WorkerState], Any]) -> tuple[Any, float]:
+    def work(job: Callable[[WorkerState], Any]) -> tuple[Any, float, Hardware]:
         with Compilations() as compilations:
             result = job(state)
-        return result, compilations.take() + (overhead.pop() if overhead else 0.0)
+        return result, compilations.take() + (overhead.pop() if overhead else 0.0), state.hardware
 
     return work
