@@ -18,7 +18,7 @@ from typing import Any
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 KERNELS = Path(__file__).parent / "src" / "sparring" / "kernels"
-FLAGS = ["-std=c++17", "-O2", "-ffp-contract=fast"]
+FLAGS = ["-std=c++17", "-O3", "-ffp-contract=fast"]
 # The libraries define the same names, and one must never run another's instructions.
 _LIBRARY_FLAGS = ["-shared", "-fPIC", "-fvisibility=hidden", "-DNDEBUG"]
 

@@ -67,6 +67,13 @@ def test_a_dense_layer_is_the_product_its_bias_and_its_activation(activation):
         np.testing.assert_allclose(ours, theirs, atol=2e-5)
 
 
+def test_a_head_is_a_dense_layer_with_its_weights_transposed():
+    x, weight, bias, gradient = Shape(30, 1, 1, 20, 7, 1, 1, 0, False).arrays()
+    arrays = x[:, 0, 0], weight[0, 0].T, bias, gradient[:, 0, 0]
+    ways = operations.head, lambda x, weight, bias: x @ weight.T + bias[None]
+    assert_equal(*jax.jit(lambda *arrays: [result_and_gradients(way, *arrays) for way in ways])(*arrays))
+
+
 def test_a_relu_does_not_hide_a_nan_which_is_how_a_diverged_run_is_noticed():
     x = np.float32([[1, 2], [np.nan, 1], [-5, 0]])
     found = operations.dense(x, np.ones((2, 1), np.float32), np.zeros(1, np.float32), "relu")

@@ -1,6 +1,7 @@
 // What the compiled library offers: the kernels as XLA's foreign functions, which `tuned.py` calls.
 
-#include "convolution.h"
+#include "backward.h"
+#include "forward.h"
 #include "xla/ffi/api/ffi.h"
 
 namespace {

@@ -1,4 +1,4 @@
-"""Layers compute through these two functions, which choose between the C++ kernels and plain JAX."""
+"""Layers compute through these functions, which choose between the C++ kernels and plain JAX."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -46,6 +46,15 @@ def dense(
     if _kernels_take(x, weight, bias) and weight.size <= _LARGEST_DENSE:
         return convolve(x[:, None, None], weight[None, None], bias, 1, 0, activation)[:, 0, 0]
     return ACTIVATIONS[activation](x @ weight + bias[None])
+
+
+def head(
+    x: Float[Array, "N inputs"], weight: Float[Array, "outputs inputs"], bias: Bias
+) -> Float[Array, "N outputs"]:
+    """Return x Wᵀ + b. With few outputs, XLA's gradient on a CPU is six times faster in this layout."""
+    if _kernels_take(x, weight, bias):
+        return dense(x, weight.T, bias, None)
+    return jnp.einsum("ni,oi->no", x, weight) + bias[None]
 
 
 def _kernels_take(*operands: Array) -> bool:

@@ -1,4 +1,4 @@
-"""These convolutions are plain JAX. Images are [N, height, width, inputs], and weights are as in `Weights`."""
+"""These convolutions are plain JAX, and serve wherever the C++ kernels do not."""
 
 import jax
 import jax.numpy as jnp

@@ -60,31 +60,36 @@ struct Gathered {
   Gathered transposed() const { return {data, columns, rows}; }
 };
 
-// The right factor of a product, whose rows are whole vectors. It is cut into panels of a few vectors' width,
-// and each panel is contiguous, so that it stays in the first-level cache while the left factor goes past.
-class Panels {
+// The right factor of a product. Its rows are whole vectors, and it is used in panels of `kPanelWidth` of them.
+struct Panels {
+  const float* data;
+  Index vectors, row_stride, panel_stride;
+
+  Index offset(std::size_t row, std::size_t column) const {
+    constexpr std::size_t kColumns = kPanelWidth * kLanes;
+    return row * row_stride + column / kColumns * panel_stride + column % kColumns;
+  }
+};
+
+// Holds a right factor with each panel contiguous, so that it stays in the first-level cache while it is used.
+class Packed {
  public:
-  Panels(Index rows, Index vectors)
+  Packed(Index rows, Index vectors)
       : rows_(rows),
         vectors_(vectors),
-        stride_(std::min(vectors, kPanelWidth)),
-        data_(divide_up(vectors, kPanelWidth) * rows * stride_) {}
+        width_(std::min(vectors, kPanelWidth)),
+        data_(divide_up(vectors, kPanelWidth) * rows * width_) {}
 
-  Index vectors() const { return vectors_; }
-  Index stride() const { return stride_; }
-  Vector& at(Index row, Index vector) { return data_[place(row, vector)]; }
-  const Vector* panel(Index vector) const { return data_.data() + place(0, vector); }
-
-  // With these, the same numbers serve as a left factor.
-  const float* floats() const { return reinterpret_cast<const float*>(data_.data()); }
-  Index offset(Index row, Index column) const { return place(row, column / kLanes) * kLanes + column % kLanes; }
-
- private:
-  Index place(std::size_t row, std::size_t vector) const {
-    return (vector / kPanelWidth * rows_ + row) * stride_ + vector % kPanelWidth;
+  Vector& at(std::size_t row, std::size_t vector) {
+    return data_[(vector / kPanelWidth * rows_ + row) * width_ + vector % kPanelWidth];
   }
 
-  Index rows_, vectors_, stride_;
+  Panels panels() const {
+    return {reinterpret_cast<const float*>(data_.data()), vectors_, width_ * kLanes, rows_ * width_ * kLanes};
+  }
+
+ private:
+  Index rows_, vectors_, width_;
   std::vector<Vector> data_;
 };
 
@@ -93,11 +98,11 @@ class Panels {
 template <Index kWidth, class Emit>
 void multiply_panel(const Gathered& left, const Panels& right, Index first, Emit emit) {
   if constexpr (kWidth > 1) {
-    if (right.vectors() - first < kWidth) return multiply_panel<kWidth - 1>(left, right, first, emit);
+    if (right.vectors - first < kWidth) return multiply_panel<kWidth - 1>(left, right, first, emit);
   }
   // It takes eight independent sums to hide the latency of a multiply-add.
   constexpr Index kHeight = kWidth == kPanelWidth ? 6 : 8;
-  const Index height = left.rows.size(), stride = right.stride();
+  const Index height = left.rows.size(), stride = right.row_stride;
 
   for (Index top = 0; top < height; top += kHeight) {
     const float* rows[kHeight];
@@ -105,12 +110,12 @@ void multiply_panel(const Gathered& left, const Panels& right, Index first, Emit
     for (Index i = 0; i < kHeight; ++i) rows[i] = left.data + left.rows[std::min(top + i, height - 1)];
 
     Vector tile[kHeight][kWidth] = {};
-    const Vector* factors = right.panel(first);
+    const float* factors = right.data + right.offset(0, first * kLanes);
     for (const Index column : left.columns) {
 #pragma GCC unroll 8
       for (Index i = 0; i < kHeight; ++i) {
 #pragma GCC unroll 4
-        for (Index j = 0; j < kWidth; ++j) tile[i][j] += rows[i][column] * factors[j];
+        for (Index j = 0; j < kWidth; ++j) tile[i][j] += rows[i][column] * load(factors + j * kLanes);
       }
       factors += stride;
     }
@@ -127,7 +132,7 @@ void multiply_panel(const Gathered& left, const Panels& right, Index first, Emit
 // Calls emit(row, vector, sum) once for each vector of each row of the product.
 template <class Emit>
 void multiply(const Gathered& left, const Panels& right, Emit emit) {
-  for (Index first = 0; first < right.vectors(); first += kPanelWidth) {
+  for (Index first = 0; first < right.vectors; first += kPanelWidth) {
     multiply_panel<kPanelWidth>(left, right, first, emit);
   }
 }

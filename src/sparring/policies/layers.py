@@ -9,7 +9,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
-from sparring.kernels.operations import ACTIVATIONS, convolve, dense
+from sparring.kernels.operations import ACTIVATIONS, convolve, dense, head
 
 _HIDDEN_GAIN = math.sqrt(2)
 _SAME_SIZE = (3, 1, 1)
@@ -32,7 +32,7 @@ class Dense(eqx.Module):
 
 
 class Head(eqx.Module):
-    """A head is a dense layer with few outputs. Transposed, its gradient is six times faster on a CPU."""
+    """A head is a dense layer with few outputs, whose weights are kept transposed."""
 
     weight: Float[Array, "outputs inputs"]
     bias: Float[Array, "outputs"]
@@ -42,7 +42,7 @@ class Head(eqx.Module):
         self.weight, self.bias = layer.weight.T, layer.bias
 
     def __call__(self, x: Float[Array, "N inputs"]) -> Float[Array, "N outputs"]:
-        return jnp.einsum("ni,oi->no", x, self.weight) + self.bias[None]
+        return head(x, self.weight, self.bias)
 
 
 class SquareHead(eqx.Module):
