@@ -27,6 +27,7 @@ from .api.watch import watch as watch
 from .errors import InputError as InputError
 from .errors import SparringError as SparringError
 from .games.catalog import make_game as make_game
+from .kernels.operations import plain_jax as plain_jax
 from .policies.neural import Policy as Policy
 from .process import configure as configure
 from .runs.run import Run as Run

@@ -1,4 +1,4 @@
-"""The kernels are built under the sanitisers with every width of vector, and for ARM, and compared with XLA."""
+"""Builds under the sanitisers, with every width of vector, and for ARM, are each compared with XLA."""
 
 import functools
 import os

@@ -29,6 +29,7 @@ from sparring.runs.run import Run
 from sparring.storage.lock import Lock
 from sparring.training import continuation, loop
 from sparring.training.callbacks import Callbacks
+from sparring.training.config.hardware import mention_plain_jax
 from sparring.training.config.setup import Setup, prepare_watched
 from sparring.training.interrupts import Interrupts
 from sparring.training.jobs.tasks import Dispatcher
@@ -192,6 +193,8 @@ def _run(
     budget: int | None = None,
 ) -> None:
     state = checkpoint.state if checkpoint else None
+    if dispatcher.hardware:
+        mention_plain_jax(dispatcher.hardware)
     with ExitStack() as stack:
         log = stack.enter_context(closing(writer.Writer(folder, state, setup.experiment.checkpoint.keep)))
         for reference, policy in setup.outside.items():

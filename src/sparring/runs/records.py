@@ -1,6 +1,6 @@
 """These records hold what a run's manifest and checkpoints say, as validated data."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -163,11 +163,16 @@ class Hardware:
     """This is the device's own name, such as a GPU's model."""
     devices: int = 1
     """So many devices share each update."""
+    kernels: str = "jax"
+    """This is the instruction set of the C++ kernels that compute the layers, or `jax` without them."""
+    kernel_trouble: str | None = field(default=None, compare=False)
+    """This says why a CPU had no kernels."""
 
     def __str__(self) -> str:
         plural = "s" * (self.devices > 1)
         if self.platform == "cpu":
-            return f"{self.devices} CPU device{plural}"
+            path = "plain JAX" if self.kernels == "jax" else f"{self.kernels} kernels"
+            return f"{self.devices} CPU device{plural} ({path})"
         return f"{self.devices} {self.platform.upper()}{plural} ({self.kind})"
 
 

@@ -9,6 +9,7 @@ import pytest
 
 import sparring
 from sparring.api.train import set_up
+from sparring.kernels import library
 from sparring.runs.records import Hardware
 from sparring.training.config import footprint, hardware, limits
 
@@ -119,12 +120,12 @@ def test_a_run_records_its_device_and_says_when_it_goes_on_with_another(
         patch.setattr(hardware, "default_device", lambda: GPU)
         patch.setattr(jax, "local_device_count", lambda _: 1)
         run = train("tic_tac_toe", tmp_path, 1)
-    assert run.status().hardware == Hardware("gpu", "Model 1", 1)
+    assert run.status().hardware == Hardware("gpu", "Model 1", 1, library.chosen().name)
     with caplog.at_level(logging.WARNING):
         run = sparring.resume(run, steps=2 * UPDATE, devices=1)
     assert "trained on 1 GPU (Model 1) and goes on with 1 CPU device" in caplog.text
     assert "on 1 CPU device" in " ".join(capsys.readouterr().err.split())
-    assert run.status().hardware == Hardware("cpu", "cpu", 1)
+    assert run.status().hardware == Hardware("cpu", "cpu", 1, library.chosen().name)
 
 
 def test_a_sweeps_launcher_computes_only_on_the_cpu(tmp_path):

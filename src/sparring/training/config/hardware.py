@@ -1,11 +1,13 @@
 """Which devices a process trains on, and how many of them a run uses."""
 
+import functools
 import logging
 
 import jax
 
 from sparring.compiling import default_device
 from sparring.errors import InputError
+from sparring.kernels import library
 from sparring.runs.records import Hardware
 from sparring.training.config import footprint, limits
 from sparring.training.config.setup import Setup
@@ -27,7 +29,7 @@ _LEAST_FOR_A_WEIGHT = 256
 def describe(devices: int) -> Hardware:
     """Say what this process trains on, if it uses so many devices."""
     device = default_device()
-    return Hardware(platform=device.platform, kind=device.device_kind, devices=devices)
+    return Hardware(device.platform, device.device_kind, devices, *library.chosen())
 
 
 def device_count(setup: Setup, asked: int | None, before: Hardware | None = None) -> int:
@@ -60,6 +62,16 @@ def helpful_cores(setup: Setup) -> int:
     # The estimate of memory errs low.
     copies = limits.memory() // (4 * sum(footprint.estimate(experiment, setup.spec).values()))
     return max(1, min(int(minibatch / least), copies, limits.cores(), _MOST_BY_DEFAULT))
+
+
+@functools.cache  # A sweep's runs would each say it again.
+def mention_plain_jax(hardware: Hardware) -> None:
+    if hardware.kernel_trouble:
+        logger.warning(
+            "Sparring trains without its C++ kernels, since %s. Networks with convolutions then take two or "
+            "three times as long, and dense ones about a third longer.",
+            hardware.kernel_trouble,
+        )
 
 
 def mention_change(before: Hardware | None, now: Hardware) -> None:

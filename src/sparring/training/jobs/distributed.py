@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from sparring.executors.contract import Executor, Resources
 from sparring.executors.pool import Pool, wait
 from sparring.runs.records import Hardware
+from sparring.training.config.hardware import mention_plain_jax
 from sparring.training.config.setup import Setup
 from sparring.training.jobs.tasks import Request, Task, advance
 from sparring.training.jobs.worker_state import WorkerState, start_worker
@@ -124,6 +125,7 @@ class Distributed:
     def _note(self, hardware: Hardware) -> None:
         if self.hardware is None and self._needs.gpus and hardware.platform == "cpu":
             logger.warning("The workers have GPUs, but train on the CPU. Install JAX's build for the GPU.")
+        mention_plain_jax(hardware)
         self.hardware = self.hardware or hardware
 
     def _resume(self, name: Hashable, results: list[Any] | None) -> None:
