@@ -107,7 +107,7 @@ def legal_actions(game: CompiledGame, role: Role, state: State, seat: Any) -> Bo
     return jnp.asarray(game.legal_actions(state, seat)).astype(bool)
 
 
-def _encode(game: CompiledGame, role: Role, state: State, seat: Any) -> Array:
+def encode(game: CompiledGame, role: Role, state: State, seat: Any) -> Array:
     return game.spec.encode(role.name, seat, game.observe(state, seat), jnp)
 
 
@@ -124,7 +124,7 @@ def _view(game: Any, state: State) -> View:
     def lanes(function: Any, role: Role) -> Array:
         return over_lanes(game.spec, role.name, acting, lambda seat: function(game, role, state, seat))
 
-    observation = {role.name: lanes(_encode, role) for role in game.spec.roles}
+    observation = {role.name: lanes(encode, role) for role in game.spec.roles}
     legal = {role.name: lanes(legal_actions, role) for role in game.spec.roles}
     shared = _global_state(game, state)
     return View(acting, observation, legal, shared, game.graph(state) if abilities(game).graph else None)
@@ -143,7 +143,7 @@ def _step(
     if spec.truncates:
 
         def seats(role: Role) -> Array:
-            return over_seats(spec, role.name, lambda seat: _encode(game, role, state, seat))
+            return over_seats(spec, role.name, lambda seat: encode(game, role, state, seat))
 
         alive = jnp.ones(spec.num_seats, bool) if status.alive is None else status.alive
         observations = {role.name: seats(role) for role in spec.roles}

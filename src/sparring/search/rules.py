@@ -1,0 +1,116 @@
+"""A rule chooses a move from a node's edges: during a search, or as its answer."""
+
+import math
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Bool, Float, Int
+
+from sparring.search.tree import Edges
+
+
+class UCT(NamedTuple):
+    """This rule maximises Q + c √(ln N / n), once it has tried every move (Kocsis and Szepesvári 2006).
+
+    It tries them in the order of their priors. As in OpenSpiel's bot, a proven move gets no bonus.
+    """
+
+    exploration: float = 2.0
+
+    def __call__(self, edges: Edges) -> Int[Array, "G"]:
+        spent = jnp.log(edges.visits.sum(axis=1, keepdims=True) + 1)
+        bound = edges.mean + self.exploration * jnp.sqrt(spent / jnp.maximum(edges.visits, 1)) * ~edges.proven
+        return _best(jnp.where(edges.visits == 0, 1e30 * edges.prior, bound), edges.legal)
+
+
+class PUCT(NamedTuple):
+    """This rule maximises Q / stake + c P √N / (1 + n) (Silver et al. 2017). A proven move gets no bonus."""
+
+    stake: float
+    exploration: float = 1.5
+    caution: float = 0.1
+    """A move that has not been visited is worth its node's mean, less this share of the stake."""
+
+    def __call__(self, edges: Edges) -> Int[Array, "G"]:
+        spent = edges.visits.sum(axis=1, keepdims=True) + 1
+        untried = (edges.value[:, None] + edges.total.sum(axis=1, keepdims=True)) / spent
+        mean = jnp.where(edges.visits == 0, untried - self.caution * self.stake, edges.mean)
+        bonus = edges.prior * jnp.sqrt(spent) / (1 + edges.visits) * ~edges.proven
+        return _best(mean + self.exploration * self.stake * bonus, edges.legal)
+
+
+class SequentialHalving(NamedTuple):
+    """This rule for the root samples some moves, and halves them in rounds (Danihelka et al. 2022)."""
+
+    gumbel: Float[Array, "G A"]
+    simulations: int
+    considered: int
+    """At most this many moves are sampled."""
+
+    def __call__(self, edges: Edges) -> Int[Array, "G"]:
+        table = np.array([_visits_due(moves, self.simulations) for moves in range(self.considered + 1)])
+        moves = jnp.minimum(edges.legal.sum(axis=1), self.considered)
+        return self._best_with(edges, jnp.asarray(table)[moves, edges.visits[0].sum().astype(jnp.int32)])
+
+    def answer(self, edges: Edges) -> Int[Array, "G"]:
+        """Give the move that has won the last round."""
+        return self._best_with(edges, edges.visits.max(axis=1))
+
+    def _best_with(self, edges: Edges, visits: Array) -> Int[Array, "G"]:
+        return _best(self.gumbel + improved_logits(edges), edges.legal & (edges.visits == visits[:, None]))
+
+
+def completed_values(edges: Edges) -> Float[Array, "G A"]:
+    """Give each move's mean. One without visits gets a mix of the node's value and the others' means."""
+    visited, spent = edges.visits > 0, edges.visits.sum(axis=1)
+    weight = jnp.where(visited, edges.prior, 0.0)
+    expected = (weight * edges.mean).sum(axis=1) / jnp.where(spent > 0, weight.sum(axis=1), 1.0)
+    return jnp.where(visited, edges.mean, ((edges.value + spent * expected) / (1 + spent))[:, None])
+
+
+def improved_logits(edges: Edges) -> Float[Array, "G A"]:
+    """Give log P + (50 + max n) Q / 10, with Q completed and rescaled to [0, 1], as Gumbel search does."""
+    values = completed_values(edges)
+    low, high = values.min(axis=1, keepdims=True), values.max(axis=1, keepdims=True)
+    scale = (50 + edges.visits.max(axis=1, keepdims=True)) / 10
+    return jnp.log(edges.prior) + scale * (values - low) / jnp.maximum(high - low, 1e-8)
+
+
+def improved_policy(edges: Edges) -> Float[Array, "G A"]:
+    return jax.nn.softmax(improved_logits(edges))
+
+
+def most_visited(edges: Edges) -> Int[Array, "G"]:
+    """Give the most visited move that is still open, or the best proven one if that is worth more.
+
+    Of equally visited moves, the one with the higher total is taken. An open move that looks lost is
+    preferred to one that is known to lose, and a known win to one that only looks won.
+    """
+    open_ = edges.legal & ~edges.proven
+    visits = jnp.where(open_, edges.visits, -1)
+    tried = _best(edges.total + 1e-6 * edges.prior, open_ & (visits == visits.max(axis=1, keepdims=True)))
+    known = jnp.where(edges.proven, edges.mean, -jnp.inf)
+    surest = _best(edges.visits, edges.proven & (known == known.max(axis=1, keepdims=True)))
+    hoped, sure = of_move(completed_values(edges), tried), known.max(axis=1)
+    return jnp.where(~open_.any(axis=1) | (sure > hoped) | ((sure == hoped) & (sure > 0)), surest, tried)
+
+
+def of_move(by_move: Float[Array, "G A"], move: Int[Array, "G"]) -> Float[Array, "G"]:
+    return jnp.take_along_axis(by_move, move[:, None], axis=1)[:, 0]
+
+
+def _best(scores: Float[Array, "G A"], among: Bool[Array, "G A"]) -> Int[Array, "G"]:
+    return jnp.where(among, scores, -jnp.inf).argmax(axis=1)
+
+
+def _visits_due(moves: int, simulations: int) -> list[int]:
+    """List for each simulation how many visits the move that it takes must have had already."""
+    due: list[int] = []
+    rounds, left, visits = math.ceil(math.log2(max(moves, 2))), max(moves, 1), 0
+    while len(due) < simulations:
+        for _ in range(max(1, simulations // (rounds * left))):
+            due, visits = due + [visits] * left, visits + 1
+        left = max(left // 2, min(left, 2))
+    return due[:simulations]

@@ -1,0 +1,34 @@
+"""This module says which games can be searched, and refuses the others."""
+
+from sparring.errors import InputError
+from sparring.games.abilities import abilities
+from sparring.games.catalog import Game
+from sparring.games.hosted.game import Hosted
+
+_MOST_EDGES = 2**24
+"""Of one game's tree. A batch of such trees takes several gigabytes."""
+
+
+def obstacle(game: Game) -> str | None:
+    """Give the reason why search would cheat in a game or could not work, or None if there is none."""
+    spec = game.spec
+    if not spec.turn_based:
+        return "its seats move at the same time"
+    if spec.perfect_information is None:
+        return "search reads the true state, and the game does not declare perfect_information"
+    if not spec.perfect_information:
+        return "search reads the true state, and the game hides some of it from its seats"
+    if len(spec.roles) != 1 or not spec.roles[0].layout.single_choice:
+        return "search needs all seats to share one role with Discrete actions"
+    if isinstance(game, Hosted) and not abilities(game).copy:
+        return "search needs to copy the game's state, and the game has no method `copy`"
+    return None
+
+
+def require_searchable(game: Game, simulations: int, who: str, instead: str) -> None:
+    """Refuse a search that cannot be made. `who` names the search, and `instead` is what to use."""
+    name = game.spec.name
+    if reason := obstacle(game):
+        raise InputError(f"{who} cannot play {name}: {reason}. Use {instead}.")
+    if simulations > (most := _MOST_EDGES // (actions := game.spec.roles[0].layout.size)):
+        raise InputError(f"{name} has {actions:,} actions, so {who} has room for at most {most:,} simulations")
