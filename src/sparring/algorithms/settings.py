@@ -9,11 +9,15 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
+from sparring.games.catalog import Game
+from sparring.games.hosted.game import Hosted
 from sparring.games.spec import GameSpec
 from sparring.settings import Count, Fraction, NonNegative, Positive, Settings
 
 if TYPE_CHECKING:
-    from sparring.algorithms.algorithm import Algorithm
+    from sparring.algorithms.algorithm import Algorithm, Numbers
+    from sparring.policies.actors import Actor
+    from sparring.policies.network import Networks
     from sparring.policies.settings import NetworkSettings
 
 
@@ -77,11 +81,19 @@ class PlayingSettings(Settings):
         return int(self.games) * self.length
 
     @abstractmethod
-    def build(self, network: "NetworkSettings") -> "Algorithm": ...
+    def build(self, network: "NetworkSettings", game: Game) -> "Algorithm": ...
 
     @abstractmethod
     def footprint(self, step: int, activations: int, seats: int, learners: int) -> dict[str, int]:
         """Estimate bytes by the setting that drives them, from those of a step and of a forward pass."""
+
+    def actor(self, spec: GameSpec, networks: "Networks", numbers: "Numbers") -> "Actor | None":
+        """Give the actor that plays the learner's training games, unless that is its networks alone."""
+        return None
+
+    def usual_steps(self, game: Game) -> int:
+        """Give the budget of a run that states none."""
+        return 500_000 if isinstance(game, Hosted) else 3_000_000
 
     def fixed(self) -> Self:
         """Keep the settings that fix the shape of an update, so that other numbers compile nothing new."""
@@ -137,7 +149,7 @@ class PPOSettings(PlayingSettings):
         entropy = Schedule(start=0.01, end=0) if continuous else Schedule(start=0.2, end=0.02)
         return super().resolved(spec, hosted).replace(entropy=self.entropy or entropy)
 
-    def build(self, network: "NetworkSettings") -> "Algorithm":
+    def build(self, network: "NetworkSettings", game: Game) -> "Algorithm":
         from sparring.algorithms.ppo import STANDARD
 
         return STANDARD
@@ -227,7 +239,7 @@ class DQNSettings(ReplaySettings):
         unit = 1.0 if self.reward_unit == "auto" and self.temperature != "auto" else self.reward_unit
         return super().resolved(spec, hosted).replace(reward_unit=unit)
 
-    def build(self, network: "NetworkSettings") -> "Algorithm":
+    def build(self, network: "NetworkSettings", game: Game) -> "Algorithm":
         from sparring.algorithms.off_policy import DoubleDQN, OffPolicy
 
         rule = DoubleDQN(self.relative_temperature)
@@ -242,7 +254,7 @@ class SACSettings(ReplaySettings):
     temperature: Positive = 1.0
     """This is the entropy's first weight, in multiples of `reward_unit`. It is tuned towards that aim."""
 
-    def build(self, network: "NetworkSettings") -> "Algorithm":
+    def build(self, network: "NetworkSettings", game: Game) -> "Algorithm":
         from sparring.algorithms.off_policy import OffPolicy, SoftActorCritic
 
         rule = SoftActorCritic(network, self.temperature)

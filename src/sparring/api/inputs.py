@@ -17,7 +17,7 @@ from sparring.games.variant import as_trained, require_same_factory
 from sparring.objects.registry import Objects, drop_stale_programs
 from sparring.playing.seating import Player
 from sparring.policies.files import require_playable
-from sparring.policies.names import is_bot_name
+from sparring.policies.names import is_bot_name, is_search_name
 from sparring.policies.neural import Policy
 from sparring.runs.policies import PolicyReference, SavedPolicy, parse_policy
 from sparring.runs.run import Run
@@ -35,6 +35,10 @@ def load_policy(policy: str | os.PathLike[str], *, trust: bool = False, objects:
     directly, as a Python object, a new process must give it again in `objects`.
     """
     reference = os.fspath(policy)
+    if is_search_name(reference) and not Path(reference).exists():
+        raise InputError(
+            f"{reference} needs a game to search. Pass its name to match, or load the policy alone."
+        )
     if is_bot_name(reference) and not Path(reference).exists():
         raise InputError(f"{reference} is a bot, which has no weights. Pass its name to match or tournament.")
     return SavedPolicy.parse(reference).load(trust, objects)

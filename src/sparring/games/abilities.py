@@ -17,7 +17,7 @@ class Abilities:
     action_name: bool = False
     scripted: bool = False
     deals: bool = False
-    search: bool = False
+    copy: bool = False
     deterministic: bool | None = None
     """`step` has no chance events, as the spec or a `deals` method promises. None means unknown."""
     tree_size: int | None = None
@@ -44,7 +44,7 @@ def abilities(game: Any) -> Abilities:
 
 def hosted_abilities(instance: Any, follows_graph: bool = True) -> Abilities:
     """The abilities of one copy of a hosted game. The setting `game.graph` can turn its graph off."""
-    methods = _methods(instance, *_OF_EITHER_KIND, "search")
+    methods = _methods(instance, *_OF_EITHER_KIND, "copy")
     methods["graph"] &= follows_graph
     return Abilities(**methods, deterministic=instance.spec.deterministic, symmetries=_declared(instance))
 

@@ -105,8 +105,11 @@ class Frame(NamedTuple):
 class HostedGame(Protocol):
     """One game as a Python object, stepped on the host.
 
-    A game may also have `search(simulations, seed)`, the move that tree search finds for the seat to
-    act; `close()`; and a compiled game's `graph`, `private_map`, `render`, `describe` and `action_name`,
+    A game may also have `copy(seed)`, for search: an independent game in the same state, whose chance from
+    then on comes from the seed alone. With it, `rollout(seed)` may give the utilities after uniformly random
+    moves on such a copy, if the game has a faster way to them than `step`.
+
+    It may also have `close()`; and a compiled game's `graph`, `private_map`, `render`, `describe` and `action_name`,
     without the state, and its `symmetries`.
     """
 

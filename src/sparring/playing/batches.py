@@ -24,6 +24,7 @@ from sparring.games.hosted.batch import HostedBatch
 from sparring.games.hosted.game import LONGEST_GAME, Hosted
 from sparring.playing.players import Players
 from sparring.playing.stopping import LONG_GAME, give_up_if_due
+from sparring.search.hosted import HostedSimulator
 
 logger = logging.getLogger("sparring")
 
@@ -57,12 +58,8 @@ class Batch(Protocol):
     def size(self) -> int: ...
 
     @property
-    def rules(self) -> CompiledGame | None:
-        """Actors in compiled code may consult the game's rules, if they are compiled too."""
-
-    @property
-    def copies(self) -> HostedBatch | None:
-        """Bots on the host may consult the games in progress, if they are on the host too."""
+    def rules(self) -> CompiledGame | HostedSimulator | None:
+        """Actors in compiled code may consult a compiled game, or simulate a hosted one that has copies."""
 
     def reset(self, key: PRNGKeyArray) -> State: ...
 
@@ -77,6 +74,9 @@ class Batch(Protocol):
 
     def loop(self, advance: Advance, players: Players, progress: Any, random: Any) -> Iterator[Carry]:
         """Start new games and step them. It yields at first, and then whenever the host can look."""
+
+    def raise_deferred(self) -> None:
+        """Raise any error that a game made while it was being simulated."""
 
     def close(self) -> None: ...
 
@@ -106,7 +106,6 @@ class _CompiledGames(eqx.Module):
 
     game: CompiledGame
     size: int = eqx.field(static=True)
-    copies = None
 
     @property
     def rules(self) -> CompiledGame:
@@ -133,6 +132,9 @@ class _CompiledGames(eqx.Module):
             _require_going_on(self.game, steps)
             carry, key = _advance_far(advance, self, players, carry, key)
 
+    def raise_deferred(self) -> None:
+        """Compiled games raise nothing."""
+
     def close(self) -> None:
         """Arrays need no closing."""
 
@@ -155,10 +157,9 @@ class _SteppedGames(_CompiledGames):
 class _HostedGames:
     """These games are Python objects. The loops run on the host, and draw their keys with NumPy."""
 
-    rules = None
-
     def __init__(self, game: Hosted, copies: HostedBatch) -> None:
         self.game, self.copies, self.size = game, copies, copies.count
+        self.rules = HostedSimulator.of(copies) if game.abilities.copy else None
 
     def reset(self, key: PRNGKeyArray) -> None:
         self._view = self.copies.reset(int(key[0]) >> 1)
@@ -186,6 +187,9 @@ class _HostedGames:
             if steps >= self.game.max_steps:
                 raise self.game.endless()
             carry = advance(self, players, carry, (new_key(random), None))
+
+    def raise_deferred(self) -> None:
+        self.copies.raise_deferred()
 
     def close(self) -> None:
         self.copies.close()

@@ -8,6 +8,7 @@ import numpy as np
 from sparring.games.adapters.random_games import random_games
 from sparring.games.catalog import Game
 from sparring.games.hosted.game import Hosted
+from sparring.games.zero_sum import team_means
 from sparring.metagame.scoring import Scoring
 from sparring.playing.batches import batch_size, open_batch
 from sparring.playing.playout import evaluate
@@ -31,6 +32,12 @@ def scoring_of(game: Game) -> Scoring:
     played = _played_at_random(game)
     scoring = Scoring.inferred(spec, played.utility, played.rank)
     return Scoring() if scoring.baselines and _declares_ranks(game) else scoring
+
+
+def utility_unit(game: Game) -> float:
+    """Give the size of a team's utility: the stake if it is stated, or else the largest in random games."""
+    spec = game.spec
+    return float(spec.stake or np.abs(team_means(spec.teams, _played_at_random(game).utility)).max() or 1.0)
 
 
 def _declares_ranks(game: Game) -> bool:

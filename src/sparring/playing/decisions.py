@@ -18,7 +18,7 @@ from sparring.games.spec import GameSpec, Role
 from sparring.playing.batches import Batch
 from sparring.playing.lanes import as_lanes, as_rows, padded, seated, to_lanes, to_seats
 from sparring.playing.messages import Talk, exchange
-from sparring.playing.players import NOBODY, Players, Slot, over_tiles
+from sparring.playing.players import LEARNER, NOBODY, Players, Slot, over_tiles
 from sparring.policies.actors import Bot, Choice, Decisions, Inputs
 
 _Pending = dict[str, tuple[Inputs, UInt32[Array, "N"]]]
@@ -64,12 +64,14 @@ def decide(
     spec, traced = batch.game.spec, is_traced(key)
     moves, pending = _decide_compiled(batch.rules, spec, players, seating, memory, view, states, key)
     if not traced:
+        jax.block_until_ready(moves.faults)
+        batch.raise_deferred()
         moves.faults.check(spec, players)
     for slot, bot in players.bots_by_slot.items():
         if bot.on_host and traced:
             moves = _call_back(spec, slot, bot, pending, moves)
         elif bot.on_host:
-            actions, memory = _ask(batch.copies, spec, slot, bot, pending, (moves.actions, moves.memory))
+            actions, memory = _ask(spec, slot, bot, pending, (moves.actions, moves.memory))
             moves = moves._replace(actions=actions, memory=memory)
     return moves
 
@@ -116,6 +118,10 @@ def _choose(
     """Let the networks choose for every row, and each bot replace its own. A bot on the host gets seeds."""
     sample_key, bot_key = jax.random.split(key)
     action, memory, decisions = players.networks.act(game, role, inputs, sample_key)
+    if players.learner is not None:
+        made = players.learner.act(game, role, inputs, jax.random.fold_in(key, 2))
+        action, memory = select(inputs.slot == LEARNER, made[:2], (action, memory))
+        decisions = made.decisions
     decided, seeds = inputs.slot, jnp.zeros(len(action), jnp.uint32)
 
     def seeded(_: Array, rows: Array) -> Array:
@@ -137,13 +143,13 @@ def _choose(
     return Choice(action, memory, decisions), Faults(culprit, stuck.any()), seeds
 
 
-def _ask(game: Any, spec: GameSpec, slot: Slot, bot: Bot, pending: _Pending, so_far: Any) -> Any:
+def _ask(spec: GameSpec, slot: Slot, bot: Bot, pending: _Pending, so_far: Any) -> Any:
     """Give the actions and the memories so far, with those of a bot on the host filled in."""
     pending, (actions, memory) = jax.tree.map(np.array, (pending, so_far))
     for name, (inputs, seeds) in pending.items():
         if len(rows := np.flatnonzero(inputs.slot == slot)):
             role, own = spec.role(name), inputs.rows(rows)
-            choice = bot.act(game, role, own, seeds[rows])
+            choice = bot.act(None, role, own, seeds[rows])
             if not role.layout.contains(choice.action, inputs.legal[rows]).all():
                 raise _illegal(spec, bot)
             actions[name][own.game, rows % spec.lanes(name)] = choice.action
@@ -157,7 +163,7 @@ def _call_back(spec: GameSpec, slot: Slot, bot: Bot, pending: _Pending, moves: M
 
     def ask(pending: _Pending, so_far: Any) -> tuple[Any, np.bool]:
         try:
-            so_far = so_far if bot in _raised else _ask(None, spec, slot, bot, pending, so_far)
+            so_far = so_far if bot in _raised else _ask(spec, slot, bot, pending, so_far)
         except Exception as error:
             _raised[bot] = error
         return so_far, np.bool(bot in _raised)

@@ -15,7 +15,7 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 from sparring.games.compiled import select
 from sparring.games.spec import Role
 from sparring.playing.lanes import padded
-from sparring.policies.actors import Bot, Choice, Decisions, Inputs
+from sparring.policies.actors import Actor, Bot, Choice, Decisions, Inputs
 from sparring.policies.distributions import distribution, logits_size, random_actions
 from sparring.policies.network import Network, Networks
 
@@ -128,7 +128,9 @@ class Players(eqx.Module):
     """The players are the actors of a batch: one for all the networks, and each of the bots."""
 
     networks: NetworkActor
-    bots: tuple[Bot, ...] = eqx.field(static=True, default=())
+    bots: tuple[Bot, ...] = ()
+    learner: Actor | None = None
+    """If the learner does more than sample from its networks, this actor plays for it."""
 
     @property
     def count(self) -> int:
@@ -136,7 +138,7 @@ class Players(eqx.Module):
 
     @property
     def memory_size(self) -> int:
-        return max(actor.memory_size for actor in (self.networks, *self.bots))
+        return max(actor.memory_size for actor in (self.networks, *self.bots, self.learner) if actor)
 
     @property
     def bots_by_slot(self) -> dict[Slot, Bot]:

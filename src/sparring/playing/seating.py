@@ -1,6 +1,7 @@
 """Policies and bots are given the slots of a batch. A mixture has a slot for each of its members."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from sparring.playing.players import NOBODY, NetworkActor, Players, Stack
 from sparring.policies.actors import Bot
 from sparring.policies.network import Networks
 from sparring.policies.neural import Policy
+from sparring.policies.searching import NetworkSearch
 
 Player = Policy | Bot
 
@@ -42,7 +44,11 @@ def gather(
         if isinstance(player, Policy):
             for odds, networks in zip(player.header.odds(teams).T, player.members, strict=True):
                 groups.setdefault((player.header.network, *networks), []).append((index, odds, networks))
-    bots = {index: player for index, player in enumerate(players) if not isinstance(player, Policy)}
+    bots: dict[int, Bot] = {
+        index: replace(player, greedy=greedy) if isinstance(player, NetworkSearch) else player
+        for index, player in enumerate(players)
+        if not isinstance(player, Policy)
+    }
     stacks = [Stack.of([networks for _, _, networks in group]) for group in groups.values()]
     certain = np.ones(teams)
     slots: list[tuple[int, np.ndarray]] = [(NOBODY, certain)] * (1 + (own.size if own else 0))

@@ -46,6 +46,8 @@ class Decisions(NamedTuple):
     logits: Float[Array, "... _"]
     log_probability: Float[Array, "..."]
     value: Float[Array, "..."]
+    search: Any = None
+    """A learner that searches keeps here what else it found."""
 
 
 class Choice(NamedTuple):
@@ -63,11 +65,11 @@ class Actor(Protocol):
     def memory_size(self) -> int: ...
 
     def act(self, game: Any, role: Role, inputs: Inputs, random: Any) -> Choice:
-        """Choose for every row. `game` is the compiled game, if it is one, and `random` is a JAX key."""
+        """Choose for every row. `game` is the batch's `rules`, and `random` is a JAX key."""
 
 
 class Bot(Actor, Protocol):
-    """A bot is an actor without weights. It is hashable, since compiled code is specialised to its bots."""
+    """A bot is an actor with a name. It is a pytree or is hashable, and compiled code is specialised to it."""
 
     @property
     def name(self) -> str: ...
@@ -76,5 +78,5 @@ class Bot(Actor, Protocol):
     def on_host(self) -> bool:
         """A bot on the host is plain Python, which is called once for each decision and may raise.
 
-        It gets NumPy rows, a seed for each as `random`, and as `game` a hosted game's `HostedBatch`.
+        It gets NumPy rows, a seed for each as `random`, and no `game`.
         """

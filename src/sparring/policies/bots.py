@@ -1,9 +1,8 @@
-"""A bot plays at random, by the game's own script, by tree search, or by the user's Python."""
+"""A bot plays at random, by the game's own script, or by the user's Python."""
 
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import jax
@@ -13,11 +12,10 @@ from jaxtyping import Array, PRNGKeyArray
 
 from sparring import plugins, user_code
 from sparring.errors import GameError, InputError
-from sparring.games import search, spaces
+from sparring.games import spaces
 from sparring.games.abilities import abilities
 from sparring.games.catalog import Game
 from sparring.games.contract import State
-from sparring.games.hosted.game import Hosted
 from sparring.games.spec import GameSpec, Role
 from sparring.policies.actors import Choice, Inputs
 from sparring.policies.distributions import random_actions
@@ -55,26 +53,6 @@ class ScriptedBot:
         return Choice(role.layout.clip(jax.vmap(one)(inputs.state(), inputs.seat, keys), jnp))
 
 
-@dataclass(frozen=True)
-class SearchBot:
-    """This bot plays by Monte Carlo tree search with random rollouts. A hosted game searches by itself."""
-
-    simulations: int
-    on_host: bool
-    memory_size = 0
-
-    @property
-    def name(self) -> str:
-        return f"mcts:{self.simulations}"
-
-    def act(self, game: Any, role: Role, inputs: Inputs, random: Any) -> Choice:
-        if self.on_host:
-            found = game.search(inputs.game.tolist(), self.simulations)
-            return Choice(np.array([role.layout.from_native(move) for move in found]))
-        move = partial(search.mcts, game, simulations=self.simulations)
-        return Choice(jax.vmap(move)(inputs.state(), jax.random.split(random, len(inputs.seat))))
-
-
 @dataclass(frozen=True, eq=False)
 class PythonBot:
     """This bot calls the user's `act(observation, legal)` for each decision."""
@@ -107,13 +85,6 @@ def scripted_bot(game: Game) -> ScriptedBot:
             f"{game.spec.name} has no scripted bot. Use random, or your own: python:FILE:FACTORY."
         )
     return ScriptedBot()
-
-
-def search_bot(simulations: int, game: Game) -> SearchBot:
-    search.require_searchable(game.spec)
-    if (hosted := isinstance(game, Hosted)) and not abilities(game).search:
-        raise InputError(f"mcts needs to copy the game's state, which {game.spec.name} does not offer")
-    return SearchBot(simulations, on_host=hosted)
 
 
 def python_bot(reference: str, spec: GameSpec) -> PythonBot:

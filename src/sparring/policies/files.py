@@ -43,6 +43,8 @@ class Header(BaseModel, frozen=True, defer_build=True):
     """The roles whose actions are not always legal. Files of format 1 do not say."""
     own_graph: bool = False
     """The game says who hears whom."""
+    value_unit: float | None = None
+    """If search trained it, its values are the teams' utilities, in multiples of this one."""
 
     @field_validator("network", mode="before")
     @classmethod

@@ -6,9 +6,14 @@ BOTS = {
     "random": "uniform over the legal actions",
     "scripted": "the game's own bot; on the boards it wins if it can, else blocks, else moves at random",
     "mcts:N": "tree search with N simulations, where no information is hidden",
+    "search:N:POLICY": "a trained policy that searches with N simulations a move",
     "python:FILE:FACTORY": "your own act(observation, legal)",
 }
 MAX_SIMULATIONS = 100_000
+
+
+def is_search_name(name: str) -> bool:
+    return name.lower().startswith("search:")
 
 
 def is_bot_name(name: str) -> bool:

@@ -8,6 +8,7 @@ decisions then come game by game, in equal numbers.
 
 import math
 from contextlib import nullcontext
+from typing import cast
 
 import equinox as eqx
 import jax
@@ -112,7 +113,9 @@ class Network(eqx.Module):
         self.critic = None
         if settings.critic != "shared":
             self.critic, width = _critic(spec, role, settings, keys[5])
-        self.value_head = Head(width + memory, 1, keys[6], gain=0.1)
+        self.value_head = Head(
+            width + memory, spec.num_teams if settings.values == "teams" else 1, keys[6], gain=0.1
+        )
 
     @property
     def reads_global_state(self) -> bool:
@@ -169,6 +172,12 @@ class Network(eqx.Module):
     ) -> tuple[Float[Array, "N _"], Float[Array, "N"]]:
         found, remembered = self.features(self.perceive(observation), memory, inbox)
         return self.heads(found, remembered, observation, global_state)
+
+    def logits_and_values(self, observation: Array) -> tuple[Float[Array, "N _"], Float[Array, "N _"]]:
+        """Return the logits and every value, the seat's own first, if the observation is all that is read."""
+        features = self.perceive(observation)
+        judged = features if self.critic is None else cast(Trunk, self.critic)(self.intake(observation))
+        return self.actor(features), self.value_head(judged)
 
     def __call__(
         self, observation: Shaped[Array, "N D"], memory: Float[Array, "N M"], inbox: Float[Array, "N _"]

@@ -68,6 +68,8 @@ class NetworkSettings(Settings):
     kernels: tuple[Kernel, ...] | None = None
     """These give each convolution's `[side, stride, padding]`. By default a convolution is 3 x 3, and halves
     an image that is over 20 pixels wide."""
+    blocks: Whole = 0
+    """This many residual blocks follow the dense layers. Each has two more layers, as wide as the last."""
     activation: Literal["relu", "tanh", "swish"] = "relu"
     """This function follows each hidden layer."""
     memory: Whole = 0
@@ -82,6 +84,9 @@ class NetworkSettings(Settings):
     """This replaces `channels` and `kernels` for the images of the global state."""
     state_kernels: tuple[Kernel, ...] | None = None
     """These are the kernels of the convolutions in `state_channels`."""
+    values: Literal["own", "teams"] = "own"
+    """The critic gives the seat's `own` value, or those of all `teams`. AlphaZero takes them all where one
+    team's gain is not simply the other's loss."""
     normalise: bool = False
     """If this is true, observations are standardised by running statistics, and clipped to 5 deviations."""
     action_scale: Positive = 1.0
@@ -111,6 +116,8 @@ class NetworkSettings(Settings):
                 "squares needs some channels, one board, and the same number of discrete actions for each of "
                 f"its squares. The game is {spec}. Use conv or mlp.",
             )
+        if self.blocks and (trunk == "squares" or not self.hidden):
+            raise SettingError("network.blocks", "they need a hidden layer, in a trunk other than squares")
         if critic == "central" and spec.global_state is None:
             raise SettingError("network.critic", f"{spec.name} has no global state. Use shared or separate.")
         if self.messages:

@@ -154,7 +154,26 @@ class Lookup(eqx.Module):
         return (nearness.argmax(axis=1)[:, None] == jnp.arange(len(self.keys))[None]).astype(jnp.float32)
 
 
-Trunk = MLP | ImageTrunk | SquareTrunk | UserTrunk | Lookup
+class Deepened(eqx.Module):
+    """Residual blocks of two dense layers follow another trunk."""
+
+    trunk: "Trunk"
+    blocks: tuple[tuple[Dense, Dense], ...]
+    activation: str = eqx.field(static=True)
+
+    def __init__(self, trunk: "Trunk", width: int, settings: NetworkSettings, key: PRNGKeyArray) -> None:
+        keys = jax.random.split(key, (settings.blocks, 2))
+        self.blocks = tuple((Dense(width, width, a), Dense(width, width, b, gain=0.1)) for a, b in keys)
+        self.trunk, self.activation = trunk, settings.activation
+
+    def __call__(self, x: Float[Array, "N D"]) -> Float[Array, "N F"]:
+        x = self.trunk(x)
+        for first, second in self.blocks:
+            x = ACTIVATIONS[self.activation](x + second(first(x, self.activation)))
+        return x
+
+
+Trunk = MLP | ImageTrunk | SquareTrunk | UserTrunk | Lookup | Deepened
 
 
 def make_trunk(
@@ -164,6 +183,10 @@ def make_trunk(
     trunk: Trunk
     if settings.trunk == "table":
         return Lookup(jnp.zeros((settings.hidden[0], inputs))), settings.hidden[0]
+    if settings.blocks:
+        key, blocks_key = jax.random.split(key)
+        trunk, width = make_trunk(space, inputs, settings.replace(blocks=0), key)
+        return Deepened(trunk, width, settings, blocks_key), width
     if settings.trunk.startswith(plugins.PREFIX):
         trunk = UserTrunk(plugins.call_factory(settings.trunk, space, key), space)
     elif settings.trunk == "squares":

@@ -9,7 +9,7 @@ import hashlib
 import json
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -19,7 +19,7 @@ from sparring.games.catalog import Game
 from sparring.games.variant import Variant
 from sparring.objects import registry
 from sparring.policies.files import StoredPolicy
-from sparring.policies.names import BOTS, MAX_SIMULATIONS, is_bot_name
+from sparring.policies.names import BOTS, MAX_SIMULATIONS, is_bot_name, is_search_name
 from sparring.runs.folder import RunFolder
 from sparring.runs.migration import with_logged_exploitability
 from sparring.runs.ratings import best_member
@@ -44,13 +44,9 @@ class BotReference:
     @classmethod
     def parse(cls, name: str) -> Self:
         kind, _, argument = name.lower().partition(":")
-        if kind == "mcts" and not (argument.isdecimal() and 1 <= int(argument) <= MAX_SIMULATIONS):
-            raise InputError(
-                f"mcts needs a number of simulations from 1 to {MAX_SIMULATIONS:,}, as in mcts:100"
-            )
         if argument and kind in ("random", "scripted"):
             raise InputError(f"There is no bot '{name}'. {suggest(name, BOTS)}")
-        return cls(name, kind, int(argument) if kind == "mcts" else 0)
+        return cls(name, kind, _simulations(argument, "mcts:100") if kind == "mcts" else 0)
 
     def anchored(self, folders: Sequence[Path]) -> str:
         """Give one spelling, or else `Random` would be rated beside `random`."""
@@ -67,12 +63,12 @@ class BotReference:
 
     def player(self, game: Game, loaded: "Policy | None" = None) -> "Bot":
         """Make the bot, if it can play this game fairly."""
-        from sparring.policies import bots
+        from sparring.policies import bots, searching
 
         if self.kind == "python":
             return bots.python_bot(self.name, game.spec)
         if self.kind == "mcts":
-            return bots.search_bot(self.simulations, game)
+            return searching.rollout_search(self.simulations, game)
         return bots.scripted_bot(game) if self.kind == "scripted" else bots.RandomBot()
 
 
@@ -116,7 +112,8 @@ class SavedPolicy:
         if not self.path.exists():
             raise InputError(
                 f"There is no run or policy file '{self.path}'. "
-                "A policy is RUN, RUN@N, RUN@best, a file, random, scripted, mcts:N or python:FILE:FACTORY."
+                "A policy is RUN, RUN@N, RUN@best, a file, random, scripted, mcts:N, search:N:POLICY "
+                "or python:FILE:FACTORY."
             )
         if self.selector is not None:
             raise InputError(
@@ -138,7 +135,52 @@ class SavedPolicy:
         return loaded
 
 
-PolicyReference = BotReference | SavedPolicy
+@dataclass(frozen=True)
+class SearchReference:
+    """A saved policy that searches, which `search:N:POLICY` names."""
+
+    simulations: int
+    policy: SavedPolicy
+
+    @classmethod
+    def parse(cls, name: str) -> Self:
+        number, _, policy = name.partition(":")[2].partition(":")
+        simulations = _simulations(number, example := "search:128:runs/connect_four")
+        if not policy or is_bot_name(policy) or is_search_name(policy):
+            raise InputError(f"{name} needs a run or a policy file after the number, as in {example}")
+        return cls(simulations, SavedPolicy.parse(policy))
+
+    @property
+    def name(self) -> str:
+        return self._of(self.policy.name)
+
+    def anchored(self, folders: Sequence[Path]) -> str:
+        return self._of(self.policy.anchored(folders))
+
+    def fingerprint(self) -> str:
+        return self._of(self.policy.fingerprint())
+
+    def expanded(self) -> list[Self]:
+        return [replace(self, policy=each) for each in self.policy.expanded()]
+
+    def load(self, trust: bool) -> "Policy":
+        return self.policy.load(trust)
+
+    def player(self, game: Game, loaded: "Policy | None") -> "Bot":
+        from sparring.playing.calibration import utility_unit
+        from sparring.policies.searching import NetworkSearch, predictor_of
+        from sparring.search.searchable import require_searchable
+
+        assert loaded is not None
+        require_searchable(game, self.simulations, "search", f"{self.policy.name} without search")
+        unit = loaded.header.value_unit or utility_unit(game)
+        return NetworkSearch(predictor_of(loaded, unit), self.simulations, self.name)
+
+    def _of(self, policy: str) -> str:
+        return f"search:{self.simulations}:{policy}"
+
+
+PolicyReference = BotReference | SavedPolicy | SearchReference
 
 
 def parse_policy(policy: object) -> PolicyReference:
@@ -149,12 +191,14 @@ def parse_policy(policy: object) -> PolicyReference:
         raise InputError(f"{policy!r} is no policy. Give a run, a file, a bot's name or a bot of your own.")
     if isinstance(policy, str) and is_bot_name(policy):
         return BotReference.parse(policy)
+    if isinstance(policy, str) and is_search_name(policy):
+        return SearchReference.parse(policy)
     return SavedPolicy.parse(os.fspath(policy))
 
 
 def read_policy(name: str) -> StoredPolicy:
-    """Read the policy that a run folder, `RUN@SELECTOR` or a policy file stands for."""
-    return SavedPolicy.parse(name).read()
+    """Read the policy that a run folder, `RUN@SELECTOR` or a policy file stands for, or that searches."""
+    return (SearchReference.parse(name).policy if is_search_name(name) else SavedPolicy.parse(name)).read()
 
 
 def stored_policy(run: Run, selector: str | None = None) -> StoredPolicy:
@@ -171,6 +215,15 @@ def imported_trunks(run: Run | RunFolder) -> list[str]:
     """Name the trunk of each outside policy that the run has copied, since a trunk may be code."""
     files = sorted(run.path.glob("imported/*.safetensors"))
     return [StoredPolicy.read(file).header.network.trunk for file in files]
+
+
+def _simulations(number: str, example: str) -> int:
+    if not (number.isdecimal() and len(number) < 20 and 1 <= int(number) <= MAX_SIMULATIONS):
+        who = example.partition(":")[0]
+        raise InputError(
+            f"{who} needs a number of simulations from 1 to {MAX_SIMULATIONS:,}, as in {example}"
+        )
+    return int(number)
 
 
 def _selected(run: Run, selector: str | None) -> StoredPolicy:

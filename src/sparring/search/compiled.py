@@ -11,8 +11,9 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, UInt32
 from sparring.games import compiled
 from sparring.games.abilities import abilities
 from sparring.games.contract import CompiledGame, State, Status
+from sparring.games.hosted.copies import LONGEST_ROLLOUT
 from sparring.games.spec import GameSpec
-from sparring.search.simulator import LONGEST_ROLLOUT, Position, team_means
+from sparring.search.simulator import Position, team_means
 
 _MOST_MOVES_TRIED = 9
 """Trying every move of each new node pays on a board as narrow as Connect Four's or tic-tac-toe's."""

@@ -70,7 +70,9 @@ def search(
         tree = trees.back_up(tree, jnp.where(is_new, new, child))
         if simulator.deterministic:
             exact = jnp.where(is_new & leaf.exact, new, NONE)
-            tree = trees.prove(tree, exact, simulator.spec.stake) if proofs else trees.mark_proven(tree, exact)
+            tree = (
+                trees.prove(tree, exact, simulator.spec.stake) if proofs else trees.mark_proven(tree, exact)
+            )
         return tree, stored
 
     return jax.lax.fori_loop(1, simulations + 1, simulate, (tree, stored))[0]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Bool, Float, Int
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from sparring.search.tree import Edges
 
@@ -56,7 +56,7 @@ class SequentialHalving(NamedTuple):
 
     def answer(self, edges: Edges) -> Int[Array, "G"]:
         """Give the move that has won the last round."""
-        return self._best_with(edges, edges.visits.max(axis=1))
+        return self._best_with(edges, (edges.visits * edges.legal).max(axis=1))
 
     def _best_with(self, edges: Edges, visits: Array) -> Int[Array, "G"]:
         return _best(self.gumbel + improved_logits(edges), edges.legal & (edges.visits == visits[:, None]))
@@ -91,10 +91,25 @@ def most_visited(edges: Edges) -> Int[Array, "G"]:
     open_ = edges.legal & ~edges.proven
     visits = jnp.where(open_, edges.visits, -1)
     tried = _best(edges.total + 1e-6 * edges.prior, open_ & (visits == visits.max(axis=1, keepdims=True)))
-    known = jnp.where(edges.proven, edges.mean, -jnp.inf)
-    surest = _best(edges.visits, edges.proven & (known == known.max(axis=1, keepdims=True)))
-    hoped, sure = of_move(completed_values(edges), tried), known.max(axis=1)
+    surest = _best(edges.visits, proven_best(edges))
+    hoped = of_move(completed_values(edges), tried)
+    sure = jnp.where(edges.proven.any(axis=1), of_move(edges.mean, surest), -jnp.inf)
     return jnp.where(~open_.any(axis=1) | (sure > hoped) | ((sure == hoped) & (sure > 0)), surest, tried)
+
+
+def drawn_among_best(edges: Edges, tolerance: float, key: PRNGKeyArray) -> Int[Array, "G"]:
+    """Draw by visits among `most_visited` and the well-searched open moves that are about as good."""
+    best = most_visited(edges)
+    mean, visits = (of_move(each, best)[:, None] for each in (edges.mean, edges.visits))
+    alike = (edges.mean >= mean - tolerance) & (8 * edges.visits >= visits) & ~edges.proven
+    drawn = jax.random.categorical(key, jnp.log(edges.visits * alike))
+    return jnp.where(of_move(alike, best), drawn, best)
+
+
+def proven_best(edges: Edges) -> Bool[Array, "G A"]:
+    """Mark the best of the proven moves."""
+    known = jnp.where(edges.proven, edges.mean, -jnp.inf)
+    return edges.proven & jnp.isclose(known, known.max(axis=1, keepdims=True), rtol=1e-4)
 
 
 def of_move(by_move: Float[Array, "G A"], move: Int[Array, "G"]) -> Float[Array, "G"]:

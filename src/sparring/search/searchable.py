@@ -31,4 +31,6 @@ def require_searchable(game: Game, simulations: int, who: str, instead: str) -> 
     if reason := obstacle(game):
         raise InputError(f"{who} cannot play {name}: {reason}. Use {instead}.")
     if simulations > (most := _MOST_EDGES // (actions := game.spec.roles[0].layout.size)):
-        raise InputError(f"{name} has {actions:,} actions, so {who} has room for at most {most:,} simulations")
+        raise InputError(
+            f"{name} has {actions:,} actions, so {who} has room for at most {most:,} simulations"
+        )

@@ -8,9 +8,6 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, Shaped
 from sparring.games.contract import State
 from sparring.games.spec import GameSpec
 
-LONGEST_ROLLOUT = 2000
-"""A rollout that lasts longer is worth zero to every team."""
-
 
 class Position(NamedTuple):
     """A position is all that a search reads of a state."""

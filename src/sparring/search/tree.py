@@ -181,5 +181,11 @@ def _at(array: Array, node: Int[Array, "G"], *rest: Any) -> Any:
 def _written(tree: Tree, node: Any, leaf: Leaf) -> Tree:
     legal = leaf.logits > -jnp.inf
     prior = jnp.where(legal, jnp.maximum(jax.nn.softmax(leaf.logits), _LEAST_PRIOR), 0.0)
-    fields = {"team": leaf.team, "value": leaf.value, "exact": leaf.exact, "final": leaf.final, "prior": prior}
+    fields = {
+        "team": leaf.team,
+        "value": leaf.value,
+        "exact": leaf.exact,
+        "final": leaf.final,
+        "prior": prior,
+    }
     return tree._replace(**{name: getattr(tree, name).at[node].set(each) for name, each in fields.items()})

@@ -23,7 +23,6 @@ from sparring.user_code import reported_as
 _SEED_PARAMETER = "rng_seed"
 _MOST_DEALS = 1000
 _PROBE_DECISIONS = 64
-_UCT_C, _ROLLOUTS, _SEARCH_MEGABYTES = 2.0, 1, 1000
 
 
 def open_game(game_string: str, settings: GameSettings) -> HostedGame:
@@ -34,13 +33,15 @@ def open_game(game_string: str, settings: GameSettings) -> HostedGame:
     settings = with_known_teams(settings, _names(game), _facts(game))
     try:
         with _quiet():
-            return OpenSpielGame(game, _describe(game, settings), ("teams",) * (settings.teams is None))
+            # A game that draws its own chance would hand its next draws to a copy.
+            kind = OpenSpielGame if _draws_inside(game) else CopyableOpenSpielGame
+            return kind(game, _describe(game, settings), ("teams",) * (settings.teams is None))
     except (RuntimeError, GameError) as error:
         raise InputError(f"openspiel:{game_string} cannot be played: {error}") from error
 
 
 class OpenSpielGame:
-    """This hosted game steps OpenSpiel's `game`. It has `search` only where that can work."""
+    """This hosted game steps OpenSpiel's `game`."""
 
     def __init__(self, game: Any, spec: GameSpec, undecided: tuple[str, ...] = ()) -> None:
         self.game, self.spec, self.undecided = game, spec, undecided
@@ -49,8 +50,6 @@ class OpenSpielGame:
         self._shape, self._num_actions = _tensor_shape(game), game.num_distinct_actions()
         kind = game.get_type()
         self._pays_early = kind.reward_model != kind.RewardModel.TERMINAL
-        if spec.perfect_information and not self._pays_early:
-            self.search = self._search
 
     @property
     def state(self) -> Any:
@@ -80,16 +79,6 @@ class OpenSpielGame:
     def action_name(self, seat: int, action: int) -> str:
         return self.state.action_to_string(seat, action)
 
-    def _search(self, simulations: int, seed: int) -> int:
-        """The move of OpenSpiel's MCTS bot, with one random rollout a leaf and no solver."""
-        pyspiel = _pyspiel()
-        evaluator = pyspiel.RandomRolloutEvaluator(_ROLLOUTS, seed)
-        # The first simulation only visits the root, so one alone would leave no move to choose from.
-        bot = pyspiel.MCTSBot(
-            self.game, evaluator, _UCT_C, max(simulations, 2), _SEARCH_MEGABYTES, False, seed, False
-        )
-        return int(bot.step(self.state))
-
     def _frame(self) -> Frame:
         over, before = self.state.is_terminal(), self._returns
         if over or self._pays_early:
@@ -105,6 +94,16 @@ class OpenSpielGame:
         return Frame(observations, legal, reward, [True] * len(reward))
 
 
+class CopyableOpenSpielGame(OpenSpielGame):
+    """This game can be searched."""
+
+    def copy(self, seed: int) -> "CopyableOpenSpielGame":
+        return _shallow_copy(self, _episode=self._episode.copy(seed))
+
+    def rollout(self, seed: int) -> list[float]:
+        return _pyspiel().RandomRolloutEvaluator(1, seed).evaluate(self.state)
+
+
 class _Episode:
     """An episode holds OpenSpiel's state, and never leaves it at a chance node."""
 
@@ -112,7 +111,8 @@ class _Episode:
         self._game, self._players = game, range(game.num_players())
         kind = game.get_type()
         self._remembers = kind.provides_information_state_tensor
-        self._draws_inside = kind.chance_mode == kind.ChanceMode.SAMPLED_STOCHASTIC
+        self._draws_inside = _draws_inside(game)
+        self._has_chance = kind.chance_mode != kind.ChanceMode.DETERMINISTIC
 
     def start(self, seed: int) -> None:
         self._chance = random.Random(seed)
@@ -122,6 +122,10 @@ class _Episode:
             if not self.state.is_terminal():
                 return
         raise GameError("it ends before anyone has moved.")
+
+    def copy(self, seed: int) -> "_Episode":
+        chance = random.Random(seed) if self._has_chance else None  # Seeding costs more than a move.
+        return _shallow_copy(self, state=self.state.clone(), _chance=chance)
 
     def choices(self) -> dict[int, list[int]]:
         """The legal actions of each player to move. At a simultaneous node, some may have none."""
@@ -154,6 +158,18 @@ class _Episode:
             return self._game
         parameters = self._game.get_parameters() | {_SEED_PARAMETER: self._chance.getrandbits(31)}
         return _pyspiel().load_game(self._game.get_type().short_name, parameters)
+
+
+def _shallow_copy(original: Any, **changes: Any) -> Any:
+    """This is several times faster than `copy.copy`, and a search makes a copy for every move."""
+    copy = object.__new__(type(original))
+    copy.__dict__ = original.__dict__ | changes
+    return copy
+
+
+def _draws_inside(game: Any) -> bool:
+    kind = game.get_type()
+    return bool(kind.chance_mode == kind.ChanceMode.SAMPLED_STOCHASTIC)
 
 
 def _pyspiel() -> Any:
@@ -194,10 +210,7 @@ def _refusal(game: Any) -> str | None:
         return "it has no information-state or observation tensor for a network to read"
     if getattr(kind, "action_structs_only", False):
         return "its actions are structures, not numbers"
-    if (
-        kind.chance_mode == kind.ChanceMode.SAMPLED_STOCHASTIC
-        and _SEED_PARAMETER not in game.get_parameters()
-    ):
+    if _draws_inside(game) and _SEED_PARAMETER not in game.get_parameters():
         return "it draws its own chance events and takes no seed"
     return None
 

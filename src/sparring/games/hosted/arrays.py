@@ -96,6 +96,11 @@ class FrameBuffer:
         present, observation, whole = self.cutoff()
         return View(present, observation, _copy(self._legal), whole)
 
+    def turns(self) -> list[tuple[int, np.ndarray]]:
+        """Give each game's mover and a copy of its mask, if the seats take turns and share one role."""
+        (legal,) = self._legal.values()
+        return list(zip(self._present.argmax(axis=1).tolist(), legal[:, 0].copy(), strict=True))
+
     def cutoff(self) -> Cutoff:
         """Copy the buffer as the last observations of the living seats."""
         whole = None if self._whole is None else self._whole.copy()

@@ -1,6 +1,6 @@
 """Many copies of a hosted game are stepped together, and each finished game is replaced at once."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import chain
 from typing import Any, Self
@@ -41,6 +41,7 @@ class HostedBatch:
         self._make, self._timeout = make, timeout
         self._workers_optional, self._has_graph = workers_optional, has_graph
         self._runner: ShardRunner | None = None
+        self._deferred: BaseException | None = None
         self._places = [spec.place(seat) for seat in range(spec.num_seats)]
 
     def reset(self, seed: int) -> View:
@@ -69,12 +70,29 @@ class HostedBatch:
 
     def ask(self, method: str) -> list[Any]:
         """Give what each game in progress returns from one of its methods, which takes no argument."""
-        return self._call(method, dict.fromkeys(range(self.count), ()))
+        assert self._runner is not None
+        with self._reporting(f"\nIt had been asked for {method}()."):
+            return list(chain(*self._runner.call("ask", [method] * self.count)))
 
-    def search(self, games: Iterable[int], simulations: int) -> list[Any]:
-        """Give the native move that each of these games, in rising order, finds by its own `search`."""
-        seeds = {game: derive_seed(self._records[game].seed, self._records[game].length) for game in games}
-        return self._call("search", {game: (simulations, seed) for game, seed in seeds.items()})
+    def on_copies(self, method: str, requests: list[Any]) -> Any:
+        """Call `step_copies` or `roll_out_copies` of the shards, with a request or None for each game.
+
+        Compiled code calls this, and an error cannot pass through that. So the error waits for
+        `raise_deferred`, and the answer is None until then.
+        """
+        if self._deferred is None:
+            try:
+                assert self._runner is not None
+                with self._reporting("\nIt was a copy, which a search had made and played on."):
+                    return arrays.join(self._runner.call(method, requests))
+            except BaseException as error:
+                self._deferred = error
+        return None
+
+    def raise_deferred(self) -> None:
+        error, self._deferred = self._deferred, None
+        if error is not None:
+            raise error
 
     def with_graph(self, view: View) -> View:
         """Add the games' graphs to the view. Only players who talk need them, so they come apart."""
@@ -106,21 +124,15 @@ class HostedBatch:
                 self.workers = 0
         return InProcess(self._make, self.spec, self.count, self._timeout)
 
-    def _call(self, method: str, arguments: Mapping[int, tuple[Any, ...]]) -> list[Any]:
-        assert self._runner is not None
-        calls = [(method, arguments[game]) if game in arguments else None for game in range(self.count)]
-        with self._reporting(lambda game: f"\nIt had been asked for {method}{arguments[game]}."):
-            return list(chain(*self._runner.call("ask", calls)))
-
     @contextmanager
-    def _reporting(self, doing: Callable[[int], str] = lambda _: "") -> Iterator[None]:
+    def _reporting(self, doing: str = "") -> Iterator[None]:
         """Give a fault its seed and moves. Any error leaves the games half stepped, so it ends them."""
         try:
             yield
         except FaultError as fault:
             self.close()
             record = Record(self._next_seeds[fault.game]) if fault.resetting else self._records[fault.game]
-            raise record.error(self.spec.name, fault.what + doing(fault.game)) from fault.__cause__
+            raise record.error(self.spec.name, fault.what + doing) from fault.__cause__
         except BaseException:
             self.close()
             raise

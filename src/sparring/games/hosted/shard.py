@@ -9,6 +9,7 @@ import numpy as np
 from sparring.errors import GameError
 from sparring.games.contract import Frame, HostedGame, Outcome, View
 from sparring.games.hosted.arrays import FrameBuffer
+from sparring.games.hosted.copies import Copies, Copy, Reached
 from sparring.games.hosted.record import Move
 from sparring.games.hosted.watchdog import Heartbeat
 from sparring.games.spec import GameSpec, ranks_from_utilities
@@ -26,6 +27,8 @@ class Shard:
         self._cutoff = FrameBuffer(spec, count, every_seat=True) if spec.truncates else None
         self._returns = np.zeros((count, spec.num_seats))
         self._opening_rewards: dict[int, Sequence[float]] = {}
+        self._copies: Copies | None = None
+        """A search's copies are kept until the games move on."""
         self._num_teams = spec.num_teams
         # Most games have few distinct endings, and ranking one costs as much as a quick game's step.
         self._rank = lru_cache(256)(lambda *utility: ranks_from_utilities(spec, np.array(utility)))
@@ -37,6 +40,7 @@ class Shard:
             self._games.append(self._make())
 
     def reset(self, seeds: Sequence[int]) -> View:
+        self._copies = None
         self._frames.clear(slice(None))
         self._opening_rewards.clear()
         self._returns[:] = 0
@@ -46,6 +50,7 @@ class Shard:
 
     def step(self, moves: Sequence[Move | None], seeds: Sequence[int]) -> tuple[Outcome, View]:
         """Step the games that have a move. A game that ends restarts from its seed."""
+        self._copies = None
         active = {index: move for index, move in enumerate(moves) if move is not None}
         self._frames.clear(slice(None) if len(active) == len(moves) else list(active))
         reward = np.zeros(self._returns.shape)
@@ -61,20 +66,35 @@ class Shard:
             self._frames.write(index, frame)
         return self._outcome(reward, endings), self._frames.view()
 
-    def ask(self, calls: Sequence[tuple[str, tuple[Any, ...]] | None]) -> list[Any]:
-        """Give what the games return from their calls, each of which is a method and its arguments."""
+    def ask(self, methods: Sequence[str]) -> list[Any]:
+        """Give what each game returns from its method of this name."""
         answers = []
-        for index, call in enumerate(calls):
-            if call is not None:
-                self._heartbeat.beat(index)
-                answers.append(getattr(self._games[index], call[0])(*call[1]))
+        for index, method in enumerate(methods):
+            self._heartbeat.beat(index)
+            answers.append(getattr(self._games[index], method)())
         return answers
+
+    def step_copies(self, moves: Sequence[tuple[int, int, int] | None]) -> Reached:
+        return self._searched().step(moves)
+
+    def roll_out_copies(self, starts: Sequence[tuple[int, int] | None]) -> np.ndarray:
+        return self._searched().roll_out(starts)
 
     def close(self) -> None:
         while self._games:
             self._heartbeat.beat(len(self._games) - 1)
             if hasattr(game := self._games.pop(), "close"):
                 game.close()
+
+    def _searched(self) -> Copies:
+        if self._copies is None:
+            games = enumerate(zip(self._games, self._frames.turns(), self._returns, strict=True))
+            originals = [
+                Copy(game, *turn, returns + self._opening_rewards.get(index, 0.0))
+                for index, (game, turn, returns) in games
+            ]
+            self._copies = Copies(self._spec, originals, self._heartbeat)
+        return self._copies
 
     def _restart(self, index: int, seed: int) -> Frame:
         self._heartbeat.beat(index, resetting=True)

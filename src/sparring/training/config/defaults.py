@@ -17,6 +17,7 @@ from sparring.training.config.experiment import Experiment, StageSettings
 from sparring.training.config.placement import LearnerSettings, default_learners
 from sparring.training.config.stages import small_tree
 from sparring.training.schemes.gates import Plateau, Steps
+from sparring.training.schemes.matchmakers import Latest
 
 
 def resolved(
@@ -26,13 +27,15 @@ def resolved(
     hosted, name = isinstance(game, Hosted), experiment.algorithm
     if experiment.curiosity and experiment.section != "ppo":
         raise SettingError("curiosity", f"it is for ppo, and not for {name}")
+    if name == "alphazero":
+        experiment = _for_search(experiment, game)
     layout = _table_layout(experiment, game) if experiment.has_oracles else None
     table = layout and NetworkSettings(trunk="table", hidden=(layout.size,), critic="shared")
     network = table or _network(experiment, game.spec, outside)
     given = experiment.stages or [StageSettings(name="main")]
     stages = tuple(_with_rewards(stage, game.spec) for stage in given)
     lengths = [stage.steps or 0 for stage in stages]
-    usual = 200 if layout else 500_000 if hosted else 3_000_000
+    usual = 200 if layout else experiment.playing.usual_steps(game)
     steps = sum(lengths) + (0 if all(lengths) else usual) if experiment.steps == "auto" else experiment.steps
     sections = {key: getattr(experiment, key).resolved(game.spec, hosted) for key in ("ppo", "dqn", "sac")}
     experiment = experiment.replace(steps=steps, network=network, stages=stages, **sections)
@@ -43,6 +46,16 @@ def resolved(
 def tree_limit(experiment: Experiment) -> int:
     """A run spends a moment on a small tree unasked, and longer on one that it needs."""
     return LIMIT if experiment.has_oracles or experiment.scheme.payoff_method[0] == "exact" else SMALL
+
+
+def _for_search(experiment: Experiment, game: Game) -> Experiment:
+    if experiment.shaping not in ("auto", None):
+        raise SettingError("shaping", "alphazero reads the game's utilities, and no rewards")
+    with blaming("algorithm"):
+        settings = experiment.alphazero.for_game(game)
+    network = experiment.network if experiment.start_from else settings.network(game, experiment.network)
+    matchmaker = experiment.matchmaker if "matchmaker" in experiment.model_fields_set else Latest()
+    return experiment.replace(alphazero=settings, network=network, matchmaker=matchmaker)
 
 
 def _table_layout(experiment: Experiment, game: Game) -> TableLayout:

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 from pydantic import Field, model_validator
 
 from sparring import plugins
+from sparring.algorithms.alphazero.settings import AlphaZeroSettings
 from sparring.algorithms.settings import (
     CuriositySettings,
     DQNSettings,
@@ -31,7 +32,7 @@ from sparring.training.schemes.self_play import SelfPlaySettings
 from sparring.training.schemes.users import UsersSchemeSettings
 
 Name = Annotated[str, Field(pattern=r"^[A-Za-z][\w-]*$", max_length=64)]
-_SECTIONS = {"dqn": "dqn", "sac": "sac", "exact": "mixing", "mixing": "mixing"}
+_SECTIONS = {"alphazero": "alphazero", "dqn": "dqn", "sac": "sac", "exact": "mixing", "mixing": "mixing"}
 
 Schemes = Annotated[
     SelfPlaySettings | PSROSettings | LeagueSettings | NFSPSettings | UsersSchemeSettings,
@@ -148,14 +149,15 @@ class Experiment(Settings):
     with the update that reaches it, and a resume with a larger total stretches the schedules."""
     start_from: str | None = None
     """The first weights come from this run, member or policy file. Counters and ratings start afresh."""
-    algorithm: Literal["ppo", "dqn", "sac", "exact", "mixing"] | Code = "ppo"
-    """The learners learn by `ppo`, `dqn` or `sac`, by the oracles `exact` or `mixing`, or by your own
-    `python:FILE:NAME`. Each algorithm reads the section of its name, and your own reads `ppo`."""
+    algorithm: Literal["ppo", "alphazero", "dqn", "sac", "exact", "mixing"] | Code = "ppo"
+    """The learners learn by `ppo`, `alphazero`, `dqn` or `sac`, by the oracles `exact` or `mixing`, or by
+    your own `python:FILE:NAME`. Each algorithm reads the section of its name, and your own reads `ppo`."""
     algorithm_args: dict[str, Any] = Field(default_factory=dict)
     """These arguments go to the class or function that makes your own algorithm."""
     scheme: Schemes = Field(default_factory=SelfPlaySettings)
     network: NetworkSettings = Field(default_factory=NetworkSettings)
     ppo: PPOSettings = Field(default_factory=PPOSettings)
+    alphazero: AlphaZeroSettings = Field(default_factory=AlphaZeroSettings)
     dqn: DQNSettings = Field(default_factory=DQNSettings)
     sac: SACSettings = Field(default_factory=SACSettings)
     mixing: OracleSettings = Field(default_factory=OracleSettings)

@@ -25,7 +25,7 @@ from sparring.policies.names import is_bot_name
 from sparring.policies.network import Networks, outline_networks
 from sparring.policies.neural import Policy, restore_policy
 from sparring.policies.tables import TableLayout
-from sparring.runs.policies import BotReference
+from sparring.runs.policies import BotReference, parse_policy
 from sparring.training.config.checks import check
 from sparring.training.config.defaults import resolved, tree_limit
 from sparring.training.config.experiment import Experiment
@@ -111,6 +111,7 @@ class Setup:
             roles=self.placements[learner].roles,
             variant=variant,
             masked=self._masked,
+            value_unit=getattr(self.experiment.training, "value_unit", None),
             own_graph=abilities(self.stages[stage].game).graph,
         )
 
@@ -152,7 +153,7 @@ def prepare(experiment: Experiment, read_policy: Callable[[str], StoredPolicy], 
     with blaming("scheme"):
         scheme = experiment.scheme.build()
     with blaming("algorithm"):
-        algorithm = _algorithm(experiment)
+        algorithm = _algorithm(experiment, game)
     return Setup(
         experiment=experiment,
         spec=game.spec,
@@ -192,12 +193,12 @@ def prepare_watched(
     return replace(setup, sources=sources)
 
 
-def _algorithm(experiment: Experiment) -> Algorithm:
+def _algorithm(experiment: Experiment, game: Game) -> Algorithm:
     if experiment.algorithm.startswith(plugins.PREFIX):
         algorithm: Algorithm = CheckedAlgorithm(experiment.algorithm, experiment.algorithm_args)
     else:  # An oracle needs none, and leaves this one unused.
         settings = experiment.ppo if experiment.has_oracles else experiment.playing
-        algorithm = settings.build(experiment.network)
+        algorithm = settings.build(experiment.network, game)
     return experiment.scheme.wrap(experiment.curiosity.wrap(algorithm) if experiment.curiosity else algorithm)
 
 
@@ -212,4 +213,5 @@ def _baseline(
         require_same_factory(name, outside[name].header.variant, experiment.game)
     if missing := roles - set(outside[name].header.roles):
         raise SettingError(key, f"{name} has no network for {', '.join(sorted(missing))}")
-    return restore_policy(outside[name], name)
+    with blaming(key):
+        return parse_policy(name).player(game, restore_policy(outside[name], name))

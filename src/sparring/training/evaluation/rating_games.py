@@ -4,7 +4,7 @@ import numpy as np
 
 from sparring.metagame.scoring import mean_score
 from sparring.playing.seating import against
-from sparring.policies.bots import SearchBot
+from sparring.policies.searching import SearchBot
 from sparring.policies.weights import Tensors
 from sparring.runs.ratings import ANCHOR, Ratings, rating_name
 from sparring.runs.records import Member, Pairing, Standing

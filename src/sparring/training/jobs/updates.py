@@ -58,7 +58,8 @@ class UpdateInputs(NamedTuple):
         others, exploration = cache.seating.players, self.numbers.settings.get("exploration")
         stacks = self.opponents.tree(lambda: cache.stack), *others.networks.stacks[1:]
         actor = NetworkActor(networks, stacks, exploration=exploration, wiring=self.numbers.wiring)
-        return Players(actor, others.bots)
+        learner = worker.setup.experiment.playing.actor(worker.setup.spec, networks, self.numbers)
+        return Players(actor, others.bots, learner)
 
 
 Improved = tuple[Weights, Results, dict[str, float]]

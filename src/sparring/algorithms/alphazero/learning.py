@@ -1,0 +1,166 @@
+"""The network learns the search's policies and values from a window of the latest positions."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float, Float16, PRNGKeyArray, Shaped
+
+from sparring.algorithms.algorithm import Experience, Losses, Numbers, Plan, Weights
+from sparring.algorithms.alphazero import optimiser
+from sparring.algorithms.alphazero.self_play import Searched
+from sparring.algorithms.description import Description, Metric
+from sparring.algorithms.replay import Buffer, TrainState, Transitions, with_normaliser
+from sparring.games.spec import GameSpec
+from sparring.games.symmetries import Symmetry, permutations
+from sparring.playing.lanes import as_rows
+from sparring.playing.rollout import Trajectory
+from sparring.policies.distributions import Branch
+from sparring.policies.network import Network, Networks
+
+stop = jax.lax.stop_gradient
+
+
+class Examples(NamedTuple):
+    """An example is a position, with the targets that the search gave it."""
+
+    observation: Shaped[Array, "N D"]
+    legal: Bool[Array, "N A"]
+    policy: Float16[Array, "N A"]
+    value: Float[Array, "N _"]
+    """The value of the mover's team, and those of the following teams that the network predicts."""
+
+
+@dataclass(frozen=True)
+class AlphaZero:
+    """Its state is the network that is being fitted, and the window. A moving average of it plays."""
+
+    capacity: int
+    gradient_steps: int
+    minibatch: int
+    unit: float
+    symmetries: tuple[Symmetry, ...]
+
+    def start(self, spec: GameSpec, networks: Networks, key: PRNGKeyArray) -> tuple[TrainState, Buffer]:
+        ((role, network),) = networks.items()
+        observation, legal, *_ = Transitions.blank(spec, role, self.capacity)
+        value = jnp.zeros((self.capacity, len(network.value_head.bias)))
+        window = Buffer.empty(Examples(observation, legal, jnp.zeros(legal.shape, jnp.float16), value))
+        return TrainState(network, optimiser.first_moments(network)), window
+
+    def published(self, weights: Weights) -> Networks:
+        return weights.networks
+
+    def improve(
+        self, plan: Plan, numbers: Numbers, weights: Weights, experience: Experience, key: PRNGKeyArray
+    ) -> tuple[Weights, Losses]:
+        spec, settings, (state, window) = plan.spec, numbers.settings, weights.state
+        ((role, average),) = weights.networks.items()
+        steps = jax.tree.map(lambda x: x[spec.num_seats :], experience.trajectory)  # No decision stays open.
+        fresh = examples(spec, steps, settings["trace_decay"], len(average.value_head.bias))
+        window = window.with_newest(fresh, jnp.ones(len(fresh.value), bool))
+        size = jnp.clip(settings["window"] * window.offered, len(fresh.value), self.capacity)
+        group = permutations(spec, self.symmetries)
+        start = with_normaliser(state.parameters, average), state.moments, average
+
+        def step(arrays: Any, drawn: tuple[Array, Array]) -> tuple[Any, Losses]:
+            (network, moments, average), (age, symmetry) = arrays, drawn
+            rows = jax.tree.map(lambda column: column[(window.cursor - 1 - age) % self.capacity], window.rows)
+            rows = Examples._make((*group.apply(symmetry, *rows[:3], xp=jnp), rows.value))
+            gradient, losses = eqx.filter_grad(self.loss, has_aux=True)(network, rows, spec, settings)
+            rates = settings["learning_rate"], settings["weight_decay"]
+            network, moments = optimiser.descend(network, gradient, moments, *rates)
+            average = jax.tree.map(
+                lambda old, new: old + settings["averaging"] * (new - old), average, network
+            )
+            return (network, moments, average), losses
+
+        shape, keys = (self.gradient_steps, self.minibatch), jax.random.split(key)
+        ages = jax.random.randint(keys[0], shape, 0, size.astype(jnp.int32))
+        arrays, losses = jax.lax.scan(step, start, (ages, jax.random.randint(keys[1], shape, 0, group.size)))
+        network, moments, average = arrays
+        found = steps.decisions[role].search
+        losses |= {
+            "alphazero/agreement": found.agrees,
+            "alphazero/proven": found.proven,
+            "alphazero/window": size,
+        }
+        return Weights({role: average}, (TrainState(network, moments), window)), jax.tree.map(
+            jnp.mean, losses
+        )
+
+    def loss(
+        self, network: Network, rows: Examples, spec: GameSpec, settings: dict[str, Any]
+    ) -> tuple[Array, Losses]:
+        """The loss is the cross-entropy of the policy, plus that of a bounded value or else its squared error."""
+        logits, outputs = network.logits_and_values(rows.observation)
+        policy, target = Branch.masked(logits, rows.legal), rows.policy.astype(jnp.float32)
+        divergence = (
+            (jax.scipy.special.xlogy(target, target) - target * policy.log_probability).sum(axis=1).mean()
+        )
+        value = rows.value / self.unit
+        error = outputs - value if spec.stake is None else jnp.tanh(outputs) - value.clip(-1, 1)
+        # With respect to the head's output, the gradient of either loss is the error.
+        value_loss = (stop(error) * outputs).mean()
+        return divergence + settings["value_weight"] * value_loss, {
+            "alphazero/policy_loss": divergence,
+            "alphazero/value_loss": (error**2).mean(),
+            "alphazero/entropy": -(policy.probability * policy.log_probability).sum(axis=1).mean(),
+        }
+
+    def describe(self) -> Description:
+        return _DESCRIPTION
+
+
+def examples(spec: GameSpec, steps: Trajectory, decay: Any, values: int) -> Examples:
+    """Turn every step into an example, with the targets of this many teams' values."""
+    (made,) = jax.tree.map(lambda lanes: lanes[:, :, 0], steps.decisions).values()
+    team = jnp.asarray(spec.teams)[steps.acting.argmax(axis=2)]
+    teams = (team[..., None] + jnp.arange(values)[None, None]) % spec.num_teams
+    value = jnp.take_along_axis(value_targets(made.search, steps.done, decay), teams, axis=2)
+    policy = jnp.exp(made.logits).astype(jnp.float16)
+    return jax.tree.map(as_rows, Examples(made.observation, made.legal, policy, value))
+
+
+def value_targets(found: Searched, done: Bool[Array, "T G"], decay: Any) -> Float[Array, "T G P"]:
+    """G = V + λ c (G' − Q), as in Retrace (Munos et al. 2016), where ' is the next position.
+
+    V and Q are the search's, so they hold the result of a game that ends, and the network's value of one
+    that is truncated. The last step of a rollout takes V alone too.
+    """
+    weight = decay * found.trace * ~done.at[-1].set(True)
+
+    def back(later: Array, now: tuple[Array, Array, Array]) -> tuple[Array, Array]:
+        value, action_value, weight = now
+        target = value + weight[:, None] * (later - action_value)
+        return target, target
+
+    return jax.lax.scan(back, found.value[-1], (found.value, found.action_value, weight), reverse=True)[1]
+
+
+_DESCRIPTION = Description(
+    {
+        "alphazero/policy_loss": Metric(
+            "Policy loss", "How far the network's policy is from the search's, in nats.", "from_zero"
+        ),
+        "alphazero/value_loss": Metric(
+            "Value loss", "The squared error of the value, where the stake counts as 1.", "from_zero"
+        ),
+        "alphazero/entropy": Metric("Entropy", "How varied the network's moves are, in nats.", "from_zero"),
+        "alphazero/agreement": Metric(
+            "Agreement with search",
+            "The share of positions in which search keeps the network's move.",
+            "share",
+        ),
+        "alphazero/proven": Metric("Proven", "The share of positions whose result search proved.", "share"),
+        "alphazero/window": Metric("Window", "How many of the latest positions are replayed.", "from_zero"),
+    },
+    {
+        "no_progress": "Raise alphazero.simulations, or widen network.hidden.",
+        "cycling": "Raise alphazero.window and alphazero.capacity.",
+        "forgetting": "Raise alphazero.window and alphazero.capacity.",
+    },
+    simulations=0,
+)

@@ -1,0 +1,124 @@
+"""The `alphazero` section of an experiment, with the defaults that depend on the game."""
+
+from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, Self
+
+from pydantic import Field, model_validator
+
+from sparring.algorithms.settings import PlayingSettings, Schedule
+from sparring.games.abilities import abilities
+from sparring.games.catalog import Game
+from sparring.games.hosted.game import Hosted
+from sparring.games.spec import GameSpec
+from sparring.policies.settings import NetworkSettings
+from sparring.search.searchable import require_searchable
+from sparring.settings import Count, Fraction, NonNegative, Positive, Whole
+
+if TYPE_CHECKING:
+    from sparring.algorithms.algorithm import Algorithm, Numbers
+    from sparring.policies.actors import Actor
+    from sparring.policies.network import Networks
+
+_SHAPE = {"hidden", "channels", "kernels", "blocks"}
+_WINDOW_BYTES = 2**25
+"""Every update copies the window, and every checkpoint writes it."""
+
+
+class AlphaZeroSettings(PlayingSettings):
+    """These are the settings of AlphaZero (Silver et al. 2018) with Gumbel search (Danihelka et al. 2022)."""
+
+    replays: ClassVar[bool] = True
+
+    games: Count | Literal["auto"] = "auto"
+    """This many games run side by side. `auto` is 256, or 64 with over 256 actions."""
+    length: Annotated[Count, Field(ge=2)] = 16
+    """An update plays this many steps of each game, and so takes `games * length` steps."""
+    discount: Annotated[Fraction, Field(ge=1)] = 1.0
+    """Search backs up the final utility, so nothing is discounted."""
+    simulations: Annotated[Count, Field(ge=2)] = 16
+    """The search makes this many simulations for each move of a training game."""
+    considered: Annotated[Count, Field(ge=2)] | Literal["auto"] = "auto"
+    """The search compares at most this many moves at its root. `auto` is half the simulations, up to 16."""
+    opening: Whole = 8
+    """A seat's first move is random half of the time, and that chance fades over this many of its moves."""
+    random_moves: Annotated[Fraction, Field(le=0.5)] = 0.03
+    """Any move has this further chance of being random."""
+    trace_decay: Fraction = 0.8
+    """This is the λ that mixes the search's value of a position with those of the positions after it."""
+    window: Fraction = 0.25
+    """This latest share of all the positions so far is replayed, up to `capacity`."""
+    capacity: Count | Literal["auto"] = "auto"
+    """The window holds at most this many positions. `auto` is as many as fit in 32 MiB."""
+    reuse: Positive = 4.0
+    """On average, a position is in this many minibatches."""
+    minibatch: Count = 1024
+    """A gradient step uses this many positions, each turned by one of the game's symmetries."""
+    learning_rate: Schedule = Field(default_factory=lambda: Schedule(start=1e-2, end=2e-4))
+    """This is the step size of Muon in the hidden layers, and of Adam elsewhere."""
+    weight_decay: NonNegative = 0.05
+    """Each step shrinks the weights by this times the learning rate."""
+    value_weight: NonNegative = 2.0
+    """This weighs the value's loss against the policy's."""
+    averaging: Annotated[Fraction, Field(gt=0)] = 0.05
+    """The network that plays, and is delivered, moves this share of the way to the fitted one at each step."""
+    value_unit: Positive | Literal["auto"] = "auto"
+    """Values are learned in multiples of this utility. `auto` is the game's stake, or else the largest
+    utility in random games."""
+
+    @model_validator(mode="after")
+    def _holds_an_update(self) -> Self:
+        if self.capacity != "auto" and self.capacity < (steps := self.sized(hosted=False).steps_per_update):
+            raise ValueError(f"capacity: it should hold at least one update, which is {steps:,} steps")
+        return self
+
+    def for_game(self, game: Game) -> Self:
+        """Decide every `auto`, or refuse a game that cannot be searched."""
+        from sparring.games import spaces
+        from sparring.playing.calibration import utility_unit
+
+        require_searchable(game, self.simulations, "alphazero", "algorithm: ppo")
+        spec, (role,) = game.spec, game.spec.roles
+        games = (64 if role.layout.size > 256 else 256) if self.games == "auto" else self.games
+        example = (
+            spec.input_size(role.name) * spaces.flat_dtype(role.observation).itemsize + 3 * role.layout.size
+        )
+        decided = {
+            "games": games,
+            "considered": min(max(2, self.simulations // 2), 16),
+            "capacity": max(_WINDOW_BYTES // (example + 4), 4 * games * self.length),
+            "value_unit": utility_unit(game) if self.value_unit == "auto" else None,
+        }
+        return self.replace(**{key: value for key, value in decided.items() if getattr(self, key) == "auto"})
+
+    def network(self, game: Game, given: NetworkSettings) -> NetworkSettings:
+        """Give the network, in a shape that suits search unless the experiment says anything of its shape."""
+        spec = game.spec
+        if spec.num_teams > 2 or (spec.num_teams == 2 and not spec.zero_sum):
+            given = given.replace(values="teams")
+        if given.trunk != "auto" or given.model_fields_set & _SHAPE:
+            return given
+        return given.replace(trunk="mlp", hidden=(128,), blocks=2)
+
+    def usual_steps(self, game: Game) -> int:
+        return 500_000 if isinstance(game, Hosted) else 2_000_000
+
+    def build(self, network: NetworkSettings, game: Game) -> "Algorithm":
+        from sparring.algorithms.alphazero.learning import AlphaZero
+
+        steps = max(1, round(self.reuse * self.steps_per_update / self.minibatch))
+        symmetries = abilities(game).symmetries
+        return AlphaZero(int(self.capacity), steps, self.minibatch, float(self.value_unit), symmetries)
+
+    def actor(self, spec: GameSpec, networks: "Networks", numbers: "Numbers") -> "Actor":
+        from sparring.algorithms.alphazero.self_play import SelfPlay
+        from sparring.policies.searching import Predictor
+
+        predictor = Predictor(*networks.values(), float(self.value_unit), spec.stake is not None)
+        shape = self.simulations, int(self.considered), self.opening
+        return SelfPlay(predictor, *shape, numbers.settings["random_moves"])
+
+    def footprint(self, step: int, activations: int, seats: int, learners: int) -> dict[str, int]:
+        return {
+            "capacity": step * int(self.capacity) * learners,
+            "minibatch": 2 * activations * self.minibatch,
+            "simulations": 2 * step * self.simulations * int(self.games),
+        }

@@ -1,0 +1,129 @@
+"""These bots choose by tree search: `mcts:N` with random rollouts, and `search:N:POLICY` with a network."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float, PRNGKeyArray, Shaped
+
+from sparring.errors import InputError
+from sparring.games.catalog import Game
+from sparring.games.spec import Role
+from sparring.policies.actors import Choice, Inputs
+from sparring.policies.network import Network
+from sparring.policies.neural import Policy
+from sparring.search import rules
+from sparring.search.compiled import CompiledSimulator
+from sparring.search.evaluators import ByNetwork, by_rollout
+from sparring.search.hosted import CopyState, HostedSimulator
+from sparring.search.loop import Roots, search
+from sparring.search.searchable import require_searchable
+from sparring.search.simulator import Position
+from sparring.search.tree import Tree
+
+_TOLERANCE = 0.02
+"""A move counts as no worse than the best if it is within this share of the stake."""
+
+
+def roots_of(game: Any, inputs: Inputs) -> Roots:
+    """Give the positions of an actor's rows, with the simulator of the game that the actor was handed."""
+    position = Position.ongoing(game.spec, inputs.seat, inputs.observation, inputs.legal)
+    if isinstance(game, HostedSimulator):
+        return Roots(game, CopyState(inputs.game, jnp.zeros_like(inputs.game)), position)
+    return Roots(CompiledSimulator(game), inputs.state(), position)
+
+
+class Predictor(eqx.Module):
+    """A predictor reads a network that search has trained, as a prior and the teams' utilities."""
+
+    network: Network
+    unit: float = eqx.field(static=True)
+    """The value head's outputs count in multiples of this utility."""
+    bounded: bool = eqx.field(static=True)
+    """The unit is the game's stake, which no utility exceeds, so the outputs pass through tanh."""
+
+    def __call__(self, observation: Shaped[Array, "N D"]) -> tuple[Float[Array, "N A"], Float[Array, "N _"]]:
+        logits, outputs = self.network.logits_and_values(observation)
+        return logits, self.unit * (jnp.tanh(outputs) if self.bounded else outputs)
+
+
+class SoftenedPredictor(eqx.Module):
+    """This predictor reads a network that was trained without search, as by PPO.
+
+    Such a policy is so sure of its move that search would try no other. So its logits are divided by their
+    standard deviation, if that is above 1. Its value is a return, which is kept within the utilities' range.
+    """
+
+    network: Network
+    unit: float = eqx.field(static=True)
+
+    def __call__(self, observation: Shaped[Array, "N D"]) -> tuple[Float[Array, "N A"], Float[Array, "N _"]]:
+        logits, values = self.network.logits_and_values(observation)
+        temperature = jnp.maximum(logits.std(axis=1, keepdims=True), 1.0)
+        return logits / temperature, values[:, :1].clip(-0.99 * self.unit, 0.99 * self.unit)
+
+
+@dataclass(frozen=True)
+class RolloutSearch:
+    """This bot plays by UCT, and values each new node by one random game."""
+
+    simulations: int
+    on_host, memory_size = False, 0
+
+    @property
+    def name(self) -> str:
+        return f"mcts:{self.simulations}"
+
+    def grow(self, roots: Roots, key: PRNGKeyArray) -> Tree:
+        return search(roots, by_rollout, rules.UCT(), rules.UCT(), self.simulations, key, proofs=False)
+
+    def act(self, game: Any, role: Role, inputs: Inputs, random: PRNGKeyArray) -> Choice:
+        return Choice(rules.most_visited(self.grow(roots_of(game, inputs), random).root_edges()))
+
+
+class NetworkSearch(eqx.Module):
+    """This bot plays by PUCT, with a network's priors and values, and passes proven results up the tree.
+
+    Two bots that always played their best move would repeat one game. So unless it is `greedy`, this one
+    draws among the moves that it finds as good as the best.
+    """
+
+    predictor: Predictor | SoftenedPredictor
+    simulations: int = eqx.field(static=True)
+    name: str = eqx.field(static=True)
+    greedy: bool = eqx.field(static=True, default=False)
+    on_host, memory_size = False, 0
+
+    def grow(self, roots: Roots, key: PRNGKeyArray) -> Tree:
+        rule = rules.PUCT(self.predictor.unit)
+        return search(roots, ByNetwork(self.predictor), rule, rule, self.simulations, key, proofs=True)
+
+    def act(self, game: Any, role: Role, inputs: Inputs, random: PRNGKeyArray) -> Choice:
+        search_key, choice_key = jax.random.split(random)
+        edges = self.grow(roots_of(game, inputs), search_key).root_edges()
+        if self.greedy:
+            return Choice(rules.most_visited(edges))
+        return Choice(rules.drawn_among_best(edges, _TOLERANCE * self.predictor.unit, choice_key))
+
+
+SearchBot = RolloutSearch | NetworkSearch
+
+
+def rollout_search(simulations: int, game: Game) -> RolloutSearch:
+    require_searchable(game, simulations, "mcts", "another opponent, such as random")
+    return RolloutSearch(simulations)
+
+
+def predictor_of(policy: Policy, unit: float) -> Predictor | SoftenedPredictor:
+    """Read a policy's network as search does, or refuse one that cannot value a position by itself."""
+    header, (network,) = policy.header, policy.networks.values()
+    if header.network.trunk == "table":
+        raise InputError(f"{policy.name} is a table, which has no value for search to use.")
+    if network.memory_size or network.reads_global_state:
+        has = "memory" if network.memory_size else "a central critic"
+        raise InputError(f"{policy.name} has {has}, and search values a position by its observation alone.")
+    if header.value_unit is None:
+        return SoftenedPredictor(network, unit)
+    return Predictor(network, header.value_unit, header.game.stake is not None)
