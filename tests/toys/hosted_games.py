@@ -1,5 +1,6 @@
 """Small hosted games for the tests of batches and workers. Workers import this, so it stays light."""
 
+import copy
 import ctypes
 import os
 import random
@@ -59,8 +60,8 @@ class Pile:
             return self.frame()
         return Frame({}, {}, [1.0, -1.0] if mover == 0 else [-1.0, 1.0], [False] * 2, terminated=True)
 
-    def search(self, simulations, seed):
-        return self.pile % 3 or 1
+    def copy(self, seed):
+        return copy.copy(self)
 
     def frame(self):
         mover, seen = self.moves % 2, np.array([self.pile, self.seed % 1000], float)

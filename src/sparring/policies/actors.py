@@ -69,7 +69,7 @@ class Actor(Protocol):
 
 
 class Bot(Actor, Protocol):
-    """A bot is an actor with a name. It is a pytree or is hashable, and compiled code is specialised to it."""
+    """A bot is a named actor. It is a pytree or is hashable, since compiled code is specialised to it."""
 
     @property
     def name(self) -> str: ...

@@ -31,7 +31,7 @@ class CopyState(NamedTuple):
 
 
 class HostedSimulator(eqx.Module):
-    """This simulator asks a batch of hosted games. A game's error waits in the batch until it is asked for."""
+    """This simulator asks a batch of hosted games. A game's error waits for `raise_deferred`."""
 
     spec: GameSpec = eqx.field(static=True)
     deterministic: bool = eqx.field(static=True)

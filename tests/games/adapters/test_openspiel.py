@@ -8,11 +8,9 @@ from sparring.errors import InputError
 from sparring.games.adapters.openspiel import open_game
 from sparring.games.catalog import make_game
 from sparring.games.hosted.game import Hosted
-from sparring.games.hosted.moves import random_actions
 from sparring.games.settings import GameSettings
 from sparring.games.spaces import Box, Discrete
 from sparring.games.spec import GameSpec
-from sparring.policies.bots import search_bot
 
 from toys.hosted_games import play
 
@@ -94,34 +92,13 @@ def test_rewards_sum_to_the_returns_of_a_replay(name):
         assert name != "2048" or sum(frame.reward[0] > 0 for frame in history) > 5
 
 
-def test_search_is_repeatable_and_beats_random_play():
-    def ranks():
-        batch, generator, found = hosted("tic_tac_toe").batch(8), np.random.default_rng(0), []
-        view = batch.reset(0)
-        for _ in range(25):
-            actions, first = random_actions(batch.spec, view, generator), np.flatnonzero(view.acting[:, 0])
-            actions["player"][first, 0] = batch.search(first.tolist(), 200)
-            outcome, view = batch.step(actions)
-            found += outcome.rank[outcome.done].tolist()
-        return found
-
-    found = ranks()
-    assert found == ranks()
-    assert found.count([0, 1]) > 0.9 * len(found)  # Random play wins 58% as the first player.
-
-
-def test_one_simulation_gives_a_move():
-    game = hosted("tic_tac_toe")
+def test_a_copy_draws_its_chance_from_its_own_seed_and_leaves_the_game_as_it_is():
+    game = hosted("pig")
     game.reset(0)
-    assert game.instance.search(1, 0) in range(9)
-
-
-@pytest.mark.parametrize("name", ["kuhn_poker", "oshi_zumo"])
-def test_search_is_refused_where_something_is_hidden(name):
-    game = hosted(name)
-    assert not hasattr(game.instance, "search")
-    with pytest.raises(InputError, match="mcts cannot play"):
-        search_bot(10, game)
+    before, copies = str(game.instance.state), [game.instance.copy(seed) for seed in (*range(30), 0)]
+    rolled = [(copy.step({0: 0}), str(copy.state))[1] for copy in copies]
+    assert (len(set(rolled)), rolled[0]) == (6, rolled[-1])
+    assert str(game.instance.state) == before
 
 
 @pytest.mark.parametrize(

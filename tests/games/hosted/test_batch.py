@@ -90,24 +90,6 @@ def test_inactive_games_keep_their_view_even_if_the_caller_spoils_its_copy():
     assert not outcome.done.any()
 
 
-def test_the_games_that_are_asked_search_for_a_move_and_do_not_play_it():
-    batch = host(Pile).batch(12)
-    piles = batch.reset(0).observation["player"][:, 0, 0]
-    found = batch.search(range(1, 12, 2), 1)
-    assert found == np.where(piles[1::2] % 3 == 2, 2, 1).tolist()
-    assert 2 in found
-    _, view = batch.step({"player": np.zeros((12, 1), int)})
-    assert (piles - view.observation["player"][:, 0, 0]).tolist() == [1] * 12
-
-
-def test_a_failed_search_names_its_arguments_and_the_moves(monkeypatch):
-    monkeypatch.setattr(Pile, "search", lambda *_: 1 / 0)
-    take_ones(batch := host(Pile).batch(3))
-    asked = rf"search\(7, {derive_seed(UNLUCKY, 3)}\)"
-    with pytest.raises(GameError, match=f"(?s)ZeroDivisionError.*{asked}.*{THREE_MOVES}"):
-        batch.search([2], 7)
-
-
 @pytest.mark.parametrize(
     ("mishap", "message"),
     [

@@ -94,7 +94,7 @@ class AlphaZero:
     def loss(
         self, network: Network, rows: Examples, spec: GameSpec, settings: dict[str, Any]
     ) -> tuple[Array, Losses]:
-        """The loss is the cross-entropy of the policy, plus that of a bounded value or else its squared error."""
+        """Add the policy's cross-entropy to the value's, or to its squared error if it has no bound."""
         logits, outputs = network.logits_and_values(rows.observation)
         policy, target = Branch.masked(logits, rows.legal), rows.policy.astype(jnp.float32)
         divergence = (

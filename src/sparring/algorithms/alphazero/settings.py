@@ -59,7 +59,7 @@ class AlphaZeroSettings(PlayingSettings):
     value_weight: NonNegative = 2.0
     """This weighs the value's loss against the policy's."""
     averaging: Annotated[Fraction, Field(gt=0)] = 0.05
-    """The network that plays, and is delivered, moves this share of the way to the fitted one at each step."""
+    """At each gradient step, the network that plays moves this share of the way to the one being fitted."""
     value_unit: Positive | Literal["auto"] = "auto"
     """Values are learned in multiples of this utility. `auto` is the game's stake, or else the largest
     utility in random games."""

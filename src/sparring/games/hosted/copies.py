@@ -25,7 +25,7 @@ class Copy(NamedTuple):
 
 
 class Reached(NamedTuple):
-    """These arrays describe the copy that a move led to in each game, and mean nothing where none was made."""
+    """These arrays describe the copy that each game's move led to. A game without one counts as over."""
 
     number: np.ndarray
     mover: np.ndarray
@@ -73,6 +73,7 @@ class Copies:
             copies.append(copy)
         reached = Reached.blank(self._spec, self._frames)
         reached.number[:] = [len(copies) - 1 for copies in self._copies]
+        reached.terminated[:] = [move is None for move in moves]
         for index, copy, frame in endings:
             reached.utility[index] = _utility(copy, frame)
             (reached.terminated if frame.terminated else reached.truncated)[index] = True
