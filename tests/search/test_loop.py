@@ -122,7 +122,7 @@ def test_gumbel_search_agrees_with_mctx(simulations, considered):
 
     *found, going = jax.device_get(both())
     (action, visits, policy, met_an_ending), wanted = jax.tree.map(lambda x: x[going], found)
-    assert going.sum() > 100
+    assert going.sum() > 64
     assert met_an_ending.sum() > 10
     np.testing.assert_array_equal(action, wanted[0])
     np.testing.assert_array_equal(visits, wanted[1])

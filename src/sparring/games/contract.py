@@ -109,8 +109,8 @@ class HostedGame(Protocol):
     then on comes from the seed alone. With it, `rollout(seed)` may give the utilities after uniformly random
     moves on such a copy, if the game has a faster way to them than `step`.
 
-    It may also have `close()`; and a compiled game's `graph`, `private_map`, `render`, `describe` and `action_name`,
-    without the state, and its `symmetries`.
+    It may also have `close()`; and a compiled game's `graph`, `private_map`, `render`, `describe` and
+    `action_name`, without the state, and its `symmetries`.
     """
 
     @property

@@ -1,13 +1,16 @@
 """The network learns the search's policies and values from a window of the latest positions."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import equinox as eqx
 import jax
 import jax.numpy as jnp
+import optax
 from jaxtyping import Array, Bool, Float, Float16, PRNGKeyArray, Shaped
 
+from sparring.algorithms import devices
 from sparring.algorithms.algorithm import Experience, Losses, Numbers, Plan, Weights
 from sparring.algorithms.alphazero import optimiser
 from sparring.algorithms.alphazero.self_play import Searched
@@ -56,40 +59,44 @@ class AlphaZero:
     def improve(
         self, plan: Plan, numbers: Numbers, weights: Weights, experience: Experience, key: PRNGKeyArray
     ) -> tuple[Weights, Losses]:
-        spec, settings, (state, window) = plan.spec, numbers.settings, weights.state
+        spec, settings, (fitted, window) = plan.spec, numbers.settings, weights.state
         ((role, average),) = weights.networks.items()
-        steps = jax.tree.map(lambda x: x[spec.num_seats :], experience.trajectory)  # No decision stays open.
+        steps = jax.tree.map(lambda x: x[spec.num_seats :], experience.trajectory)  # The rest came before.
         fresh = examples(spec, steps, settings["trace_decay"], len(average.value_head.bias))
         window = window.with_newest(fresh, jnp.ones(len(fresh.value), bool))
         size = jnp.clip(settings["window"] * window.offered, len(fresh.value), self.capacity)
-        group = permutations(spec, self.symmetries)
-        start = with_normaliser(state.parameters, average), state.moments, average
+        start = TrainState(with_normaliser(fitted.parameters, average), fitted.moments, average)
+        (network, moments, average), losses = self._fit(spec, settings, start, window, size, key)
+        found = steps.decisions[role].search
+        losses |= {"agreement": found.agrees, "proven": found.proven, "window": size}
+        named = {f"alphazero/{name}": jnp.mean(each) for name, each in losses.items()}
+        return Weights({role: average}, (TrainState(network, moments), window)), named
 
-        def step(arrays: Any, drawn: tuple[Array, Array]) -> tuple[Any, Losses]:
-            (network, moments, average), (age, symmetry) = arrays, drawn
+    def _fit(
+        self, spec: GameSpec, settings: Any, start: TrainState, window: Buffer, size: Array, key: PRNGKeyArray
+    ) -> tuple[TrainState, Losses]:
+        """Take the gradient steps, on the newest `size` examples. The state's target is the average."""
+        group, (arrays, fixed) = permutations(spec, self.symmetries), eqx.partition(start, eqx.is_array)
+
+        def gradient_of(network: Network, drawn: tuple[Array, Array]) -> tuple[Network, Losses]:
+            age, symmetry = drawn
             rows = jax.tree.map(lambda column: column[(window.cursor - 1 - age) % self.capacity], window.rows)
             rows = Examples._make((*group.apply(symmetry, *rows[:3], xp=jnp), rows.value))
-            gradient, losses = eqx.filter_grad(self.loss, has_aux=True)(network, rows, spec, settings)
+            return eqx.filter_grad(self.loss, has_aux=True)(network, rows, spec, settings)
+
+        def step(arrays: TrainState, drawn: tuple[Array, Array]) -> tuple[TrainState, Losses]:
+            network, moments, average = eqx.combine(arrays, fixed)
+            gradient, losses = devices.mean(partial(gradient_of, network), drawn)
             rates = settings["learning_rate"], settings["weight_decay"]
             network, moments = optimiser.descend(network, gradient, moments, *rates)
-            average = jax.tree.map(
-                lambda old, new: old + settings["averaging"] * (new - old), average, network
-            )
-            return (network, moments, average), losses
+            new, old = eqx.filter((network, average), eqx.is_inexact_array)
+            average = eqx.combine(optax.incremental_update(new, old, settings["averaging"]), average)
+            return eqx.filter(TrainState(network, moments, average), eqx.is_array), losses
 
-        shape, keys = (self.gradient_steps, self.minibatch), jax.random.split(key)
+        shape, keys = (self.gradient_steps, devices.rounded(self.minibatch)), jax.random.split(key)
         ages = jax.random.randint(keys[0], shape, 0, size.astype(jnp.int32))
-        arrays, losses = jax.lax.scan(step, start, (ages, jax.random.randint(keys[1], shape, 0, group.size)))
-        network, moments, average = arrays
-        found = steps.decisions[role].search
-        losses |= {
-            "alphazero/agreement": found.agrees,
-            "alphazero/proven": found.proven,
-            "alphazero/window": size,
-        }
-        return Weights({role: average}, (TrainState(network, moments), window)), jax.tree.map(
-            jnp.mean, losses
-        )
+        arrays, losses = jax.lax.scan(step, arrays, (ages, jax.random.randint(keys[1], shape, 0, group.size)))
+        return eqx.combine(arrays, fixed), losses
 
     def loss(
         self, network: Network, rows: Examples, spec: GameSpec, settings: dict[str, Any]
@@ -105,9 +112,9 @@ class AlphaZero:
         # With respect to the head's output, the gradient of either loss is the error.
         value_loss = (stop(error) * outputs).mean()
         return divergence + settings["value_weight"] * value_loss, {
-            "alphazero/policy_loss": divergence,
-            "alphazero/value_loss": (error**2).mean(),
-            "alphazero/entropy": -(policy.probability * policy.log_probability).sum(axis=1).mean(),
+            "policy_loss": divergence,
+            "value_loss": (error**2).mean(),
+            "entropy": -(policy.probability * policy.log_probability).sum(axis=1).mean(),
         }
 
     def describe(self) -> Description:

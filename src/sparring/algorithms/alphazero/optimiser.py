@@ -39,7 +39,8 @@ def descend(
     def moved(weight: Array, step: Array) -> Array:
         return weight - rate * (step + decay * weight * (weight.ndim > 1))
 
-    return jax.tree.map(moved, network, eqx.combine(matrices, others)), (muon, adam)
+    weights = jax.tree.map(moved, eqx.filter(network, eqx.is_inexact_array), eqx.combine(matrices, others))
+    return eqx.combine(weights, network), (muon, adam)
 
 
 def _orthogonalised(matrix: Float[Array, "rows columns"]) -> Float[Array, "rows columns"]:
