@@ -101,7 +101,9 @@ class CopyableOpenSpielGame(OpenSpielGame):
         return _shallow_copy(self, _episode=self._episode.copy(seed))
 
     def rollout(self, seed: int) -> list[float]:
-        return _pyspiel().RandomRolloutEvaluator(1, seed).evaluate(self.state)
+        pyspiel, seats = _pyspiel(), range(self.spec.num_seats)
+        bots = [pyspiel.make_uniform_random_bot(seat, seed ^ seat + 1) for seat in seats]
+        return pyspiel.evaluate_bots(self.state.clone(), bots, seed)
 
 
 class _Episode:
