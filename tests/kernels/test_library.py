@@ -69,7 +69,7 @@ def test_a_run_records_its_kernels_and_says_once_what_it_costs_to_have_none(choo
 
 def test_a_policy_plays_alike_on_either_path(tmp_path):
     policy = sparring.load_policy(train("tic_tac_toe", tmp_path, 1).path)
-    board = np.random.default_rng(0).integers(0, 2, (3, 3, 2))
+    board, legal = np.random.default_rng(0).integers(0, 2, (3, 3, 2)), np.ones(9, bool)
     with sparring.plain_jax():
-        expected = policy.probabilities(board)
-    np.testing.assert_allclose(policy.probabilities(board), expected, rtol=1e-5)
+        expected = policy.probabilities(board, legal)
+    np.testing.assert_allclose(policy.probabilities(board, legal), expected, rtol=1e-5)
