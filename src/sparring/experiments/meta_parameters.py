@@ -171,11 +171,22 @@ def _tidied(document: Document) -> Document:
     for key, value in meta.items():
         values = value if isinstance(value, list) else [value]
         where = document.where([SECTION, key])
-        if not values or any(item is None or isinstance(item, list | dict) for item in values):
+        if not values:
             raise InputError(f"{where}: {key} should be one value, or a list of at least one.")
+        for item in values:
+            if item is None or isinstance(item, list | dict):
+                found = (
+                    "null" if item is None else "a list in a list" if isinstance(item, list) else "a section"
+                )
+                raise InputError(
+                    f"{where}: {key} has {found}. Each value should be a number, a name, true or false."
+                )
         if key == "use_ideal_h" and any(item not in (True, False) for item in values):
             raise InputError(f"{where}: {key} should be true or false, unquoted.")
-    return replace(document, data=document.data | {SECTION: {key: _number(meta[key]) for key in meta}})
+    texts = {key: value.strip() for key, value in document.data.items() if isinstance(value, str)}
+    return replace(
+        document, data=document.data | texts | {SECTION: {key: _number(meta[key]) for key in meta}}
+    )
 
 
 def slip_in(key: str, *, swept: bool) -> str | None:
@@ -200,6 +211,18 @@ def _refuse_slips(document: Document) -> None:
             slips[key,] = f"unknown key. Did you mean '{near[0]}'?"
     if lines := [f"{document.where(path)}: {path[-1]}: {slip}" for path, slip in slips.items() if slip]:
         raise InputError("\n".join(lines))
+
+
+def require_known(overrides: Mapping[str, Any]) -> None:
+    """Refuse an override that would have no effect. A file may hold other programs' keys, but it may not."""
+    for dotted_key, value in overrides.items():
+        first, _, inner = dotted_key.partition(".")
+        key, known = (
+            (inner, _KEYS) if inner and spelling(first, [SECTION]) == SECTION else (first, _TOP_NAMES)
+        )
+        if spelling(key, known) not in known:
+            hint = "Give the first seed with --seed." if fold(key) == "seed" else suggest(key, known)
+            raise InputError(f"--set {dotted_key}={value}: a {SECTION} file has no key '{key}'. {hint}")
 
 
 def _read_name(document: Document, key: str) -> dict[str, Any]:

@@ -11,7 +11,13 @@ from sparring.errors import InputError
 from sparring.experiments import loading
 from sparring.experiments.documents import Document, leaves
 from sparring.experiments.loading import SWEEP_SECTION
-from sparring.experiments.meta_parameters import Translation, combination, is_meta_parameters, translate
+from sparring.experiments.meta_parameters import (
+    Translation,
+    combination,
+    is_meta_parameters,
+    require_known,
+    translate,
+)
 from sparring.experiments.ml_agents.notes import summary
 from sparring.experiments.parsing import unquoted
 from sparring.experiments.preview import without_code
@@ -119,6 +125,7 @@ def open_sweep(
     if is_meta_parameters(origin.document):
         origin = replace(origin, document=loading.overridden(origin.document, overrides))
         translation = translate(origin.document)
+        require_known(overrides)
         return SweepFile(origin, prediction.PredictionFamily(), translation, translation.notes)
     base, grid = read_grid(origin.document, overrides)
     origin = replace(origin, document=loading.overridden(base, fixed))

@@ -23,7 +23,7 @@ _COMMENT = re.compile(r"(^\s*+|(?<=[\d,;])\s++)(#+(\s|$)|//).*")  # Not #N/A, no
 _NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
 _MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
-_INLINE = "Or give the numbers inline, as in payoffs: [[0, 1], [-1, 0]]."
+_INLINE = "The numbers can also be given inline, as in payoffs: [[0, 1], [-1, 0]]."
 
 Rows = dict[int, list[str]]
 """A table's cells are kept by their line numbers."""
@@ -62,6 +62,7 @@ def _read_table(path: Path) -> np.ndarray:
     lines = read_text(path, MAX_BYTES, "Export the table as CSV.").replace("−", "-").split("\n")
     lines = [_COMMENT.sub("", line) if "#" in line or "//" in line else line for line in lines]
     try:
+        _refuse_fence(lines)
         delimiter = _delimiter(lines)
         cells = _split(lines, delimiter)
         rows = _strip_labels(dict(cells))
@@ -83,6 +84,12 @@ def _read_table(path: Path) -> np.ndarray:
     except ValueError as error:
         raise InputError(f"{path}: {error} {_INLINE}") from error
     return matrix
+
+
+def _refuse_fence(lines: list[str]) -> None:
+    for number, line in enumerate(lines, 1):
+        if line.lstrip().startswith("```"):
+            raise ValueError(f"line {number} has ```. Remove the code fence, above the table and below it.")
 
 
 def _delimiter(lines: list[str]) -> str | None:
