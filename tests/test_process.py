@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import sparring
-from sparring.process import default_variable, thread_count
+from sparring.process import thread_count
 
 from toys.small_runs import QUICK_START, SMALL, UPDATE, train
 
@@ -114,13 +114,6 @@ def test_jax_gets_a_device_for_each_thread_unless_the_user_has_chosen(variables,
 def test_a_thread_count_is_a_whole_number(threads):
     with pytest.raises(sparring.InputError, match="should be a whole number, at least 1"):
         sparring.configure(threads=threads)
-
-
-def test_a_default_variable_lasts_for_its_block_and_yields_to_the_users(monkeypatch):
-    monkeypatch.setenv("SPARRING_THEIRS", "theirs")
-    with default_variable("SPARRING_OURS", "ours"), default_variable("SPARRING_THEIRS", "ours"):
-        assert (os.environ["SPARRING_OURS"], os.environ["SPARRING_THEIRS"]) == ("ours", "theirs")
-    assert (os.environ.get("SPARRING_OURS"), os.environ["SPARRING_THEIRS"]) == (None, "theirs")
 
 
 @pytest.mark.slow

@@ -3,6 +3,7 @@
 import difflib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 
 class SparringError(Exception):
@@ -30,6 +31,18 @@ class GameError(SparringError):
 
 class StorageError(SparringError):
     """A file could not be written."""
+
+
+class ClusterLostError(SparringError):
+    """The Ray cluster can no longer be reached."""
+
+    saved: Path | None = None
+    """This run or sweep holds all the work that had come back."""
+
+    def after_saving(self, folder: Path, remedy: str) -> "ClusterLostError":
+        error = ClusterLostError(f"{self} {folder} has all the work that had come back. {remedy}")
+        error.saved = folder
+        return error
 
 
 class DivergenceError(SparringError):

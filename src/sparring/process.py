@@ -8,8 +8,7 @@ import gc
 import os
 import re
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 from platform import libc_ver
 
@@ -71,18 +70,6 @@ def thread_count() -> int:
         if os.environ.get(variable, "").isdecimal():
             return int(os.environ[variable])
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-@contextmanager
-def default_variable(name: str, value: str) -> Iterator[None]:
-    """Set an environment variable for the length of the block, unless the user has set it."""
-    ours = name not in os.environ
-    os.environ.setdefault(name, value)
-    try:
-        yield
-    finally:
-        if ours:
-            os.environ.pop(name, None)
 
 
 def _require_count(name: str, count: int) -> None:

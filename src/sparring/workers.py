@@ -32,6 +32,7 @@ _PROGRAM = """# sparring worker
 import signal, sys
 signal.signal(signal.SIGINT, signal.SIG_IGN)
 signal.signal(signal.SIGTERM, signal.SIG_IGN)
+signal.signal(signal.SIGUSR2, signal.SIG_IGN)  # SLURM's warning, which some sites send to every process.
 sys.path[:] = sys.argv[3:]
 from sparring.workers import _run
 _run(sys.argv[1], *map(int, sys.argv[2].split()))
@@ -87,6 +88,10 @@ class Connection:
         """Return the next message, or raise a `ConnectionError` if the other end has gone."""
         return self._read(_LENGTH.unpack(self._read(_LENGTH.size))[0])
 
+    def poll(self, seconds: float) -> bool:
+        """Wait at most this long for a message or the other end's going, and say whether either has come."""
+        return _readable(self.socket.fileno(), seconds)
+
     def _read(self, size: int) -> bytes:
         parts = []
         while size:
@@ -131,7 +136,7 @@ class WorkerProcess:
 
     def poll(self, seconds: float) -> bool:
         """Wait at most this long for a message or the worker's death, and say whether either has come."""
-        if _readable(self._connection.socket.fileno(), seconds):
+        if self._connection.poll(seconds):
             return True
         if self._process.poll() is not None:
             self.kill()  # A process that the worker forked is holding the connection open.

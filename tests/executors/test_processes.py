@@ -19,6 +19,7 @@ from sparring.executors import worker
 from sparring.executors.backends import open_executor
 from sparring.executors.contract import Resources, WorkerError
 from sparring.executors.pool import Pool, wait
+from sparring.executors.worker import is_interrupted, scratch_folder
 from sparring.plugins import call_factory, load_factory
 
 from toys.hosted_games import host
@@ -48,6 +49,34 @@ def test_a_worker_is_bounded_and_has_no_jax(pool):
     assert variables["PJRT_NPROC"] == variables["OMP_NUM_THREADS"] == variables["OPENBLAS_NUM_THREADS"] == "1"
     assert (variables["CUDA_VISIBLE_DEVICES"], variables["JAX_PLATFORMS"]) == ("", "cpu")
     assert "jax" not in modules
+
+
+def test_a_worker_outlives_slurms_warning_of_the_time_limit(pool):
+    pids = ready_pids(pool)
+    assert run(pool, signal.raise_signal, signal.SIGUSR2).error is None
+    assert ready_pids(pool) == pids
+
+
+def test_an_interruption_ends_the_job_that_runs_and_drops_those_that_wait(pool):
+    ready_pids(pool)
+    for name in ("runs", "waits"):
+        pool.submit(name, (until, is_interrupted))
+    assert not wait([pool], 0)
+    pool.interrupt()
+    assert {id: job.error for id, job in drain(pool).items()} == {"runs": None}
+    assert run(pool, is_interrupted).result is False
+
+
+def test_a_killed_worker_leaves_no_scratch_folder(pool, tmp_path):
+    def use_scratch():
+        with scratch_folder() as folder:
+            (folder / "file").touch()
+            (tmp_path / folder.name).symlink_to(folder)
+            signal_once(tmp_path / "killed", signal.SIGKILL)
+
+    assert run(pool, use_scratch).error is None
+    first, second = tmp_path.glob("sparring*")
+    until(lambda: not first.exists() and not second.exists())
 
 
 def test_errors_come_back_and_the_worker_lives_on(pool):

@@ -4,6 +4,8 @@ import json
 import os
 import shutil
 import signal
+import socket
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -16,7 +18,7 @@ from sparring.reporting.views.sweep import overview
 
 from toys.pool_handlers import until
 from toys.small_runs import run_command, start_command
-from toys.sweeps import BAIRD, PSRO, assert_same_curves, callback, command, stamps, sweep, write
+from toys.sweeps import BAIRD, PSRO, assert_same_curves, callback, command, endless, stamps, sweep, write
 from toys.worker_failures import Unreliable
 
 CHOOSY = """
@@ -201,6 +203,32 @@ def test_a_stopped_run_is_reported_and_goes_on_elsewhere_after_a_merge(tmp_path,
     assert diary.read_text().split() == [str(update) for update in range(1, 13)]
 
 
+@pytest.mark.parametrize("workers", [None, pytest.param(1, marks=pytest.mark.slow)])
+def test_a_sweep_is_stopped_through_its_folder_and_saves_the_run_that_is_under_way(tmp_path, workers):
+    out = tmp_path / "out"
+    with ThreadPoolExecutor() as threads:
+        launch = threads.submit(sweep, endless(tmp_path), out=out, runs=3, workers=workers)
+        until(lambda: (tmp_path / "begun").exists() or launch.done())
+        live = sparring.status(out)
+        stopped = sparring.stop(out)
+    assert (live.state, live.interrupted) == ("running", [])
+    assert live.launchers == [f"process {os.getpid()} on {socket.gethostname()}"]
+    assert (stopped.state, stopped.launchers, stopped.runs, launch.result().finished) == ("stopped", [], 3, 0)
+    (run,) = map(sparring.status, out.glob("*/*/*/seed-*"))
+    assert (run.state, run.steps > 0) == ("stopped", True)
+    assert command("stop", out) == f"{out} (stopped)\n1 setting, 3 runs: 0 finished.\n"
+
+
+def test_status_and_results_give_a_failures_whole_cause(tmp_path):
+    write(tmp_path / "choosy.py", CHOOSY.format(share=1).replace("not this", "far " * 30 + "from this"))
+    file, out = write(tmp_path / "own.json", BAIRD | {"problem": "python:choosy.py:make"}), tmp_path / "out"
+    sweep(file, alphas(0.001, 0.002), out=out)
+    found = sparring.status(out)
+    assert (found.state, found.settings, found.finished, found.failed) == ("failed", 3, 2, 1)
+    assert "far from this one" in command("status", out)
+    assert "far from this one" in command("results", out)
+
+
 @pytest.mark.slow
 def test_a_sweep_that_is_killed_completes_with_the_same_results_and_repeats_nothing(tmp_path):
     rules = BAIRD | {"sweep": {"rule": ["td", "gtd2", "tdc", "htd"], "alpha": [0.001, 0.002]}}
@@ -220,6 +248,7 @@ def test_a_sweep_that_is_killed_completes_with_the_same_results_and_repeats_noth
     early = stamps(out)
     put_off = len({mark.parent for mark in out.rglob("started-*")} - {file.parent for file in early})
     assert run_command(*arguments, env=variables).returncode == -signal.SIGKILL
+    assert (sparring.status(out).state, sparring.status(out).launchers) == ("stopped", [])
     late = stamps(out)
     assert 0 < len(early) <= len(late) == 8 - put_off + 1  # What the kill interrupted goes last.
 

@@ -10,7 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sparring.errors import InputError
+from sparring.executors.slurm import Listing
 from sparring.executors.slurm_cluster import seconds_of
+from sparring.executors.slurm_reports import of_ended
 from sparring.sweeps.folder import SettingFolder
 from sparring.sweeps.sweep_file import open_sweep
 from sparring.sweeps.tasks import MissingRuns, tasks_of
@@ -90,6 +92,8 @@ def test_times_are_read_as_sbatch_reads_them():
     ("change", "message"),
     [
         ({"account": "lab\nhostname"}, r"line 2: account: should be one line"),
+        ({"account": "my\u00a0lab"}, r"line 2: account: has .* U\+00A0 NO-BREAK SPACE after 'my'"),
+        ({"options": {"quiet": True}}, r"with --quiet, sbatch would not give the job's id"),
         ({"time": "3 hours"}, r"line 3: time: should be a time"),
         ({"nodes": 0}, r"line 4: nodes: should be at least 1"),
         ({"memPerCpu": "plenty"}, r"line 5: memPerCpu: should be a whole amount"),
@@ -100,6 +104,25 @@ def test_times_are_read_as_sbatch_reads_them():
 )
 def test_a_bad_cluster_file_is_refused_with_its_line(tmp_path, change, message):
     assert re.search(message, command("check", write(tmp_path / "cedar.json", CEDAR | change), status=2))
+
+
+@pytest.mark.parametrize(
+    ("stage", "logged", "listed", "reason"),
+    [
+        ("running", "", "OUT_OF_MEMORY", "ran out of memory"),
+        ("setup", "", "TIMEOUT", "reached its time limit"),
+        ("running", "DUE TO TIME LIMIT ", None, "reached its time limit"),
+        ("running", "DUE TO NODE FAILURE, SEE SLURMCTLD LOG FOR DETAILS ", None, "Its node failed"),
+        ("running", "", None, "was cancelled"),
+        ("crashed", "DUE TO JOB REQUEUE ", None, "could not run"),
+    ],
+)
+def test_why_a_job_ended_is_read_from_slurm_or_else_from_its_log(tmp_path, stage, logged, listed, reason):
+    line = f"slurmstepd: error: *** JOB 7 ON n1 CANCELLED AT 2025-03-01T10:00:00 {logged}***"
+    write(tmp_path / "7.out", f"{line}\n\n")
+    write(tmp_path / "0.stage", f"{stage}\n/on/the/cluster/7.out\n")
+    report = of_ended("7", tmp_path, 0, listed and Listing("7", listed, "None"))
+    assert (reason in report.reason, report.last_lines) == (True, (line,))
 
 
 def test_a_launch_far_from_the_cluster_is_refused(tmp_path):

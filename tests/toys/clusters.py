@@ -24,6 +24,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import cloudpickle
+import psutil
 
 _PATIENCE = 240.0
 _STARTED = "The node has started."
@@ -103,6 +104,11 @@ class Cluster(Namespace):
         assert namespace not in (None, _namespace("mnt", self.keeper)), f"Node {node} is not running."
         _kill_within(net=_namespace("net", self.keeper), mnt=namespace)
 
+    def signal_on_head(self, program, number):
+        """Send a signal to one of the programs that the head has started."""
+        (process,) = (each for each in psutil.Process(self._pid("head")).children() if each.name() == program)
+        process.send_signal(number)
+
     def node_of(self, pid):
         """The node that a process runs on, or None."""
         nodes = (path.stem for path in self.folder.glob("[0-9]*.pid"))
@@ -154,19 +160,19 @@ class Cluster(Namespace):
 
 
 @contextmanager
-def ray_cluster(cpus=2, gpus=0):
-    """A head and two nodes, each of which claims to have so many CPUs and GPUs."""
+def ray_cluster(cpus=2, gpus=0, nodes=(0, 1)):
+    """A head and nodes, each of which claims to have so many CPUs and GPUs. A head has CPUs only if alone."""
     # Ray's sockets need short paths, so this is not pytest's folder.
     with tempfile.TemporaryDirectory(prefix="ray") as scratch, loopback_only() as keeper:
         cluster = Cluster(Path(scratch), keeper, secrets.token_hex(32), cpus, gpus)
         cluster.private.mkdir()
         # Without this file Ray asks cloud metadata addresses what it runs on.
         (cluster.folder / "ray_bootstrap_config.yaml").write_text("max_workers: 0\n")
-        cluster._launch("head", gcs_server_port=6379, num_cpus=0, num_gpus=0)
+        cluster._launch("head", gcs_server_port=6379, num_cpus=0 if nodes else cpus, num_gpus=0)
         cluster._await("head")
-        for node in (0, 1):
+        for node in nodes:
             cluster.add_node(node, wait=False)
-        for node in (0, 1):
+        for node in nodes:
             cluster._await(node)
         yield cluster
 

@@ -51,8 +51,8 @@ def ready_pids(pool):
     return [worker["pid"] for worker in pool.workers()]
 
 
-def until(condition):
-    deadline = time.monotonic() + PATIENCE
+def until(condition, patience=PATIENCE):
+    deadline = time.monotonic() + patience
     while not condition():
         assert time.monotonic() < deadline, "The condition never came true."
         time.sleep(0.02)

@@ -3,6 +3,7 @@
 import getpass
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import tempfile
@@ -10,7 +11,10 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
+from sparring.storage.atomic import write_atomic
+
 from toys.clusters import Namespace, NoNamespaceError, loopback_only
+from toys.pool_handlers import gone
 
 _PATIENCE = 400.0
 _DAEMONS = f"{os.environ['PATH']}:/usr/sbin"
@@ -30,11 +34,12 @@ MpiDefault=none
 SelectType=select/cons_tres
 SelectTypeParameters=CR_CPU
 SlurmdParameters=config_overrides
-SchedulerParameters=batch_sched_delay=0,sched_interval=1
+SchedulerParameters=batch_sched_delay=0,sched_interval=1,max_array_tasks=2
 MessageTimeout=60
 KillWait=120
+MinJobAge=3600
 ReturnToService=2
-MaxArraySize=2
+MaxArraySize=100
 NodeName={host} NodeAddr=127.0.0.1 CPUs=2 RealMemory=8000
 PartitionName=main Nodes=ALL Default=YES
 """  # A requeued job waits for `cred_expire` seconds.
@@ -55,6 +60,30 @@ class Slurm(Namespace):
         while not condition():
             assert time.monotonic() < deadline, [log.read_text()[-2000:] for log in self.folder.glob("*.log")]
             time.sleep(0.5)
+
+    @contextmanager
+    def without_controller(self):
+        """End slurmctld for the length of the block, in which commands give up on it at once."""
+        configuration, pid = self.folder / "slurm.conf", int((self.folder / "slurmctld.pid").read_text())
+        os.kill(pid, signal.SIGTERM)
+        self.until(lambda: gone(pid))
+        usual = configuration.read_text()
+        write_atomic(configuration, usual.replace("MessageTimeout=60", "MessageTimeout=1").encode())
+        try:
+            yield
+        finally:
+            write_atomic(configuration, usual.encode())
+            self._serve("slurmctld", "-D")
+            self.until(lambda: self.run("scontrol", "ping").returncode == 0)
+
+    @contextmanager
+    def holding_jobs(self):
+        """No job starts for the length of the block."""
+        self.ask("scontrol", "update", "PartitionName=main", "State=DOWN")
+        try:
+            yield
+        finally:
+            self.ask("scontrol", "update", "PartitionName=main", "State=UP")
 
     def _environment(self, changes):
         inherited = super()._environment(None)

@@ -74,6 +74,13 @@ def callback(name):
     return f"python:{Path(__file__).with_name('interrupting_callbacks.py')}:{name}"
 
 
+def endless(folder):
+    """A sweep of one run that goes on until it is stopped, and makes `folder / "begun"` as it does."""
+    hook = f"class Note:\n  def on_update(self, _): open({str(folder / 'begun')!r}, 'a').close()"
+    callbacks = [f"python:{write(folder / 'note.py', hook)}:Note"]
+    return write(folder / "endless.json", PSRO | {"steps": 10**9, "callbacks": callbacks})
+
+
 DEADLY = """
 import os, signal
 from sparring.prediction.choices import ProblemChoice

@@ -13,7 +13,8 @@ from typing import Any, TypeGuard
 from sparring import plugins
 from sparring.api.arguments import several, whole_number
 from sparring.compiling import off_the_gpus
-from sparring.errors import InputError, SettingError
+from sparring.errors import ClusterLostError, InputError, SettingError
+from sparring.executors.contract import Resources
 from sparring.executors.slurm import require_folder, require_slurm
 from sparring.executors.slurm_cluster import Cluster
 from sparring.experiments.documents import Document, read_document
@@ -26,8 +27,11 @@ from sparring.runs.policies import imported_trunks
 from sparring.runs.run import Run
 from sparring.sweeps.folder import SweepFolder
 from sparring.sweeps.history import History
-from sparring.sweeps.launch import Launch, SweepStatus, run_now
+from sparring.sweeps.launch import Launch
+from sparring.sweeps.launchers import launching
+from sparring.sweeps.running import Workers, run_now
 from sparring.sweeps.setting import canonical
+from sparring.sweeps.status import SweepStatus
 from sparring.sweeps.sweep_file import MAX_RUNS, is_about_sweep, open_sweep, require_size
 from sparring.sweeps.tasks import ShouldStop, TaskRunner
 from sparring.training.config.experiment import Experiment
@@ -84,8 +88,15 @@ def sweep(
     if dry_run:
         return launch.preview(workers or 1)
     if missing := launch.missing():
-        with ProgressDisplay(f"Sweeping into {out}") if progress else nullcontext() as display:
-            run_now(missing, runner, display.show_runs if display else lambda *_: None, workers, ray, gpus)
+        pool = Workers(workers, ray, Resources(gpus=gpus)) if workers or ray else None
+        with (
+            launching(folder, runner.launch) as should_stop,
+            ProgressDisplay(f"Sweeping into {out}") if progress else nullcontext() as display,
+        ):
+            try:
+                run_now(missing, runner, pool, should_stop, display.show_runs if display else lambda *_: None)
+            except ClusterLostError as error:
+                raise error.after_saving(folder.path, "Launch again, with or without --ray.") from error
     return launch.status(missing)
 
 

@@ -26,13 +26,17 @@ from sparring.cli.options import (
     with_worker_flags,
 )
 from sparring.cli.shell import flags, leave_gpus_to_workers, output, print_table
+from sparring.cli.sweeps import print_sweep
 from sparring.reporting import wording
 
 if TYPE_CHECKING:
     from sparring.reporting.diagnoses.checks import DiagnosedStatus
     from sparring.runs.run import Status
+    from sparring.sweeps.status import SweepStatus
 
 app = typer.Typer()
+
+RunOrSweep = Annotated[Path, Argument(help="The folder of a run, or of a sweep.")]
 
 _PENDING_SHOWN = 10
 _PROSE_WIDTH = 78
@@ -91,19 +95,19 @@ def resume(
 
 @app.command()
 def stop(
-    run: RunFolder,
+    run: RunOrSweep,
     timeout: Annotated[float, Option(metavar="S", help="How long to wait for it.")] = 300.0,
     as_json: Json = False,
 ) -> None:
-    """Ask a live run to save and exit."""
-    with output(as_json, _print_status) as show:
+    """Ask a live run or sweep to save and exit."""
+    with output(as_json, _print_run_or_sweep) as show:
         show(sparring.stop(run, timeout=timeout))
 
 
 @app.command()
-def status(run: RunFolder, as_json: Json = False) -> None:
-    """Show a run at its last checkpoint."""
-    with output(as_json, _print_status) as show:
+def status(run: RunOrSweep, as_json: Json = False) -> None:
+    """Show a run at its last checkpoint, or how a sweep stands."""
+    with output(as_json, _print_run_or_sweep) as show:
         show(sparring.status(run))
 
 
@@ -139,6 +143,15 @@ def _status_after(verb: Any, *args: Any, **kwargs: Any) -> Any:
         return sparring.status(verb(*args, **kwargs))
     except sparring.Interrupted as interrupted:
         return sparring.status(interrupted.run)
+
+
+def _print_run_or_sweep(found: DiagnosedStatus | SweepStatus) -> None:
+    from sparring.sweeps.status import SweepStatus
+
+    if isinstance(found, SweepStatus):
+        print_sweep(found)
+    else:
+        _print_status(found)
 
 
 def _print_status(run: DiagnosedStatus) -> None:

@@ -11,7 +11,7 @@ from typing import Any
 import typer
 
 import sparring
-from sparring.errors import InputError, SparringError
+from sparring.errors import ClusterLostError, InputError, SparringError
 from sparring.reporting.wording import aligned
 from sparring.storage.formats import to_json
 
@@ -35,6 +35,8 @@ def output(
         with nullcontext() if converses else _quiet_stdout():
             yield results.append
     except SparringError as error:
+        if isinstance(error, ClusterLostError) and error.saved:
+            results.append(sparring.status(error.saved))
         _show(results, as_json, render)
         print(f"Error: {error}", file=sys.stderr)
         raise typer.Exit(2 if isinstance(error, InputError) else 1) from None

@@ -14,10 +14,10 @@ import sparring
 from sparring.cli.options import Behavior, Json, OtherGame, Overrides, Ray, Trust, Workers
 from sparring.cli.shell import flags, leave_gpus_to_workers, output, print_path
 from sparring.errors import InputError, SparringError, suggest
-from sparring.reporting.wording import counted
+from sparring.reporting.wording import counted, first_few
 
 if TYPE_CHECKING:
-    from sparring.sweeps.launch import SweepStatus
+    from sparring.sweeps.status import SweepStatus
     from sparring.sweeps.tables import Result
 
 app = typer.Typer()
@@ -67,7 +67,7 @@ def sweep(
     as_json: Json = False,
 ) -> None:
     """Run every setting with many seeds, leaving out what is done."""
-    with output(as_json, _print_status) as show:
+    with output(as_json, _print_launch) as show:
         if workers or ray or slurm:
             leave_gpus_to_workers()
         show(status := sparring.sweep(files, **flags(context)))
@@ -144,31 +144,59 @@ def merge(
         show(sparring.merge(folders, out=out))
 
 
+def print_sweep(found: SweepStatus) -> None:
+    """Print how a sweep stands, for `status` and `stop`."""
+    print(f"{found.out} ({found.state})\n{_counts(found)}.")
+    for line in (*_activity(found), *_faults(found)):
+        print(line)
+
+
 def _require_complete(status: SweepStatus) -> None:
-    if status.failed:
-        causes = "".join(f"\n  {error}" for error in status.errors[:_MOST_ERRORS])
-        raise SparringError(f"{status.failed:,} of the runs failed. The next launch tries again.{causes}")
     if left := status.runs - status.finished - status.queued:
-        cause = (
-            f"Their jobs ended early: the logs are in {Path(status.out, 'slurm')}, or the cluster's output."
-            if status.jobs
-            else "They were stopped, or another launch has them."
-        )
-        begun = "".join(f"\n  Begun and not ended: {name}" for name in status.interrupted[:_MOST_ERRORS])
-        raise SparringError(f"{left:,} of the runs did not finish. {cause} The next launch goes on.{begun}")
+        if status.failed:
+            summary = f"{status.failed:,} of the runs failed. The next launch tries again."
+        elif any(job.state == "ended" for job in status.queue):
+            summary = f"{left:,} of the runs did not finish, since their jobs ended early."
+        else:
+            cause = "They were stopped, or another launch has them. The next launch goes on."
+            summary = f"{left:,} of the runs did not finish. {cause}"
+        raise SparringError("\n  ".join([summary, *_faults(status)]))
 
 
-def _print_status(found: SweepStatus) -> None:
+def _print_launch(found: SweepStatus) -> None:
+    from sparring.sweeps.job_wording import spans
+
     for (_, sbatch, submitted), jobs in groupby(found.jobs, lambda job: (job.array, job.sbatch, job.id)):
         if sbatch:
             print(f"Submitted {submitted}: {sbatch}" if submitted else sbatch)
         for number, job in enumerate(jobs):
-            settings = "; ".join(f"{name} {_spans(indices)}" for name, indices in job.settings.items())
+            settings = "; ".join(f"{name} {spans(indices)}" for name, indices in job.settings.items())
             print(f"  job {number}: {counted(job.runs, 'run')} of {settings}")
+    print(f"{_counts(found)}. New in this launch: {found.launched:,}.", *_activity(found), sep="\n")
+
+
+def _counts(found: SweepStatus) -> str:
     others = {"of them diverged": found.diverged, "failed": found.failed, "queued": found.queued}
     states = "".join(f", {count:,} {state}" for state, count in others.items() if count)
     size = f"{counted(found.settings, 'setting')}, {counted(found.runs, 'run')}"
-    print(f"{size}: {found.finished:,} finished{states}. New in this launch: {found.launched:,}.")
+    return f"{size}: {found.finished:,} finished{states}"
+
+
+def _activity(found: SweepStatus) -> list[str]:
+    from sparring.sweeps.job_wording import describe_jobs
+
+    launchers = [f"It is being run by {process}." for process in found.launchers]
+    return launchers + describe_jobs(job for job in found.queue if job.state != "ended")
+
+
+def _faults(found: SweepStatus) -> list[str]:
+    from sparring.sweeps.job_wording import describe_jobs
+
+    return [
+        *first_few(found.errors, _MOST_ERRORS),
+        *describe_jobs(job for job in found.queue if job.state == "ended"),
+        *first_few([f"Begun and not ended: {name}" for name in found.interrupted], _MOST_ERRORS),
+    ]
 
 
 def _print_results(found: list[Result], style: str, by: str, best: bool) -> None:
@@ -178,10 +206,3 @@ def _print_results(found: list[Result], style: str, by: str, best: bool) -> None
         print((tables.as_latex_comparison if best else tables.as_latex)(found, by), end="")
     else:
         print(tables.as_csv(found) if style == "csv" else tables.as_text(found), end="")
-
-
-def _spans(indices: list[int]) -> str:
-    """Write 0, 1, 2, 5 as 0-2,5."""
-    consecutive = groupby(enumerate(indices), lambda pair: pair[1] - pair[0])
-    groups = ([index for _, index in run] for _, run in consecutive)
-    return ",".join(f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in groups)

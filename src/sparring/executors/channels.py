@@ -10,10 +10,11 @@ from typing import Any, Protocol
 import cloudpickle
 
 from sparring.errors import InputError, SparringError
-from sparring.executors.contract import Done, Event, Lost, Report, WorkerError, WorkerSpec
+from sparring.executors.contract import INTERRUPTION, Done, Event, Lost, Report, WorkerError, WorkerSpec
 from sparring.workers import pack_code
 
 _CLOSING_SECONDS = 15.0
+_INTERRUPT = object()
 
 
 class Channel(Protocol):
@@ -49,6 +50,9 @@ class ChannelWorker:
         self._ticket = ticket
         self._jobs.put(job)
 
+    def interrupt(self) -> None:
+        self._jobs.put(_INTERRUPT)
+
     def kill(self) -> None:
         self.killed = True
         if self._channel is not None:
@@ -77,7 +81,7 @@ class ChannelWorker:
         self._channel.send(self._first_message)
         while (job := self._jobs.get()) is not self:
             try:
-                message = cloudpickle.dumps(job)
+                message = INTERRUPTION if job is _INTERRUPT else cloudpickle.dumps(job)
             except Exception as error:
                 self._report(Done(self._ticket, error=WorkerError(f"A job cannot be sent: {error!r}")))
             else:

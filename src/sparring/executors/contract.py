@@ -9,6 +9,9 @@ from sparring.plugins import Sources
 
 Handler = Callable[[Any], Any]
 
+INTERRUPTION = b""
+"""This message, which no job's pickle equals, asks a worker to end its job early."""
+
 
 class WorkerError(SparringError):
     """A job raised an unexpected error, or no worker lived to finish it."""
@@ -66,10 +69,13 @@ Report = Callable[[Event], None]
 
 
 class Worker(Protocol):
-    """A pool holds this handle on each of its workers. Neither method may block."""
+    """A pool holds this handle on each of its workers. No method may block."""
 
     def send(self, ticket: int, job: Any) -> None:
         """Begin a job. The next comes only after this one's `Done`."""
+
+    def interrupt(self) -> None:
+        """Ask the job to end early. Only a handler that calls `worker.is_interrupted` notices."""
 
     def kill(self) -> None:
         """End the worker, whatever state it is in. A second call does no harm."""
@@ -78,3 +84,6 @@ class Worker(Protocol):
 class Executor(Protocol):
     def start(self, spec: WorkerSpec, report: Report) -> Worker:
         """Ask for a worker without waiting for it. `report` may be called from any thread, even at once."""
+
+    def room_for(self, needs: Resources) -> int:
+        """Count the workers with these needs that would fill the machines."""

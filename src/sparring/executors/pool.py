@@ -110,6 +110,14 @@ class Pool:
         if status := self._running.pop(id, None):
             status.submission = None
 
+    def interrupt(self) -> None:
+        """Forget the jobs that wait, and ask those that run to end early."""
+        self._urgent.clear()
+        self._regular.clear()
+        for status in self._running.values():
+            assert status.worker is not None
+            status.worker.interrupt()
+
     def pending(self) -> list[Any]:
         """List the ids that `wait` has yet to return: first the running, then the rest in their turn."""
         return [*self._finished, *self._running, *self._urgent, *self._regular]

@@ -7,7 +7,7 @@ from functools import cached_property, partial
 
 from sparring.errors import InputError
 from sparring.executors.channels import ChannelWorker, WorkerGroup
-from sparring.executors.contract import Report, Worker, WorkerSpec
+from sparring.executors.contract import Report, Resources, Worker, WorkerSpec
 from sparring.executors.worker import start_process
 
 
@@ -24,6 +24,14 @@ class Processes:
         if shares:
             self._shares[worker] = shares
         return worker
+
+    def room_for(self, needs: Resources) -> int:
+        return int(
+            min(
+                (os.cpu_count() or 1) / needs.cpus,
+                len(self._devices) / needs.gpus if needs.gpus else math.inf,
+            )
+        )
 
     def close(self) -> None:
         self._workers.close()

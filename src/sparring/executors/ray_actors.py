@@ -1,104 +1,134 @@
-"""This executor runs workers on a Ray cluster.
+"""This executor runs workers on a Ray cluster, through the process of `ray_driver`."""
 
-Each is an actor that holds the reservation and relays messages, through the object store, to a process
-of its own. So a handler runs just as on one machine: in a main thread, with its threads bounded before
-any library starts, and where a healthy parent can kill it.
-"""
-
+import logging
+import math
 import os
-from concurrent.futures import FIRST_COMPLETED, Future, InvalidStateError, wait
-from contextlib import suppress
+import pickle
+import threading
+from collections.abc import Callable, Collection
 from functools import partial
-from types import ModuleType
-from typing import Any
+from itertools import count
+from queue import SimpleQueue
 
-from sparring.executors.channels import WorkerGroup
+from sparring.errors import ClusterLostError, InputError
+from sparring.executors import ray_driver
+from sparring.executors.channels import ChannelWorker, WorkerGroup
 from sparring.executors.contract import Report, Resources, Worker, WorkerSpec
-from sparring.executors.worker import start_process
+from sparring.workers import EXIT_SECONDS, WorkerProcess
+
+logger = logging.getLogger("sparring")
+_ROUNDING = 1e-6
 
 
 class Actors:
-    """This `Executor` uses a connection to Ray that is already made."""
+    """This `Executor` joins the Ray cluster at an address. Once that is lost, `start` says so."""
 
-    def __init__(self, ray: ModuleType) -> None:
-        self._ray, self._workers = ray, WorkerGroup()
-        # A send and a receive overlap. Ray restarts and repeats nothing, since the pool does.
-        self._relay = ray.remote(max_concurrency=2, max_restarts=0, max_task_retries=0)(SparringWorker)
+    def __init__(self, address: str) -> None:
+        self._address, self._workers, self._numbers = address, WorkerGroup(), count()
+        self._inboxes: dict[int, SimpleQueue[bytes | str]] = {}
+        self._needs: dict[ChannelWorker, Resources] = {}
+        self._lost = self._warned = False
+        self._driver = WorkerProcess(ray_driver.drive, dict(os.environ))
+        try:
+            self._nodes = self._join()
+        except BaseException:
+            self._driver.close()
+            raise
+        self._reader = threading.Thread(target=self._deliver, name="sparring-ray", daemon=True)
+        self._reader.start()
 
     def start(self, spec: WorkerSpec, report: Report) -> Worker:
-        open_channel = partial(_ActorChannel, self._ray, self._relay, spec.resources)
-        return self._workers.start(open_channel, spec, report)
+        number, inbox = next(self._numbers), SimpleQueue[bytes | str]()
+        self._inboxes[number] = inbox  # Before the check, so that no loss comes between the two.
+        if self._lost:
+            raise ClusterLostError(
+                f"The Ray cluster at {self._address} was lost: its head, or Ray on this machine, has ended."
+            )
+        channel = partial(_ActorChannel, spec.resources, partial(self._order, number), inbox)
+        worker = self._workers.start(channel, spec, report)
+        self._needs = {each: needs for each, needs in self._needs.items() if not each.killed}
+        self._needs[worker] = spec.resources
+        self._warn_if_too_small(spec.resources)
+        return worker
+
+    def room_for(self, needs: Resources) -> int:
+        def fitting(node: Resources) -> float:
+            return min(node.cpus / needs.cpus, node.gpus / needs.gpus if needs.gpus else math.inf)
+
+        return sum(int(fitting(node) + _ROUNDING) for node in self._nodes)
 
     def close(self) -> None:
+        self._driver.hang_up()  # Ray ends the actors of a driver that leaves.
         self._workers.close()
+        self._reader.join()
+        self._driver.close(EXIT_SECONDS)
 
-
-class SparringWorker:
-    """This is the actor, under the name that Ray's tools show."""
-
-    def __init__(self, resources: Resources) -> None:
-        self._process = start_process(resources, os.environ.get("CUDA_VISIBLE_DEVICES", ""))  # Ray sets it.
-
-    def send(self, message: bytes) -> None:
-        self._process.send(message)
-
-    def receive(self) -> bytes | str:
-        """Return the next message, or a text that says how the process ended."""
+    def _join(self) -> list[Resources]:
+        """Return what each node has."""
+        self._driver.send(self._address.encode())
         try:
-            return self._process.receive()
+            answer = pickle.loads(self._driver.receive())
         except ConnectionError as error:
-            return str(error)
+            cause = f"The Ray cluster at {self._address} cannot be joined: Ray's driver {error}."
+            raise InputError(f"{cause} {ray_driver.ADVICE}") from error
+        if isinstance(answer, InputError):
+            raise answer
+        return answer
+
+    def _warn_if_too_small(self, newest: Resources) -> None:
+        needs = list(self._needs.values())
+        asked, has = _total(needs), _total(self._nodes)
+        too_many = max(asked.cpus - has.cpus, asked.gpus - has.gpus) > _ROUNDING
+        if not self._warned and (too_many or needs.count(newest) > self.room_for(newest)):
+            self._warned = True
+            logger.warning(
+                f"The Ray cluster has {has}, and its nodes cannot hold all the workers. The rest wait for "
+                "another node. Unless one will join, ask for fewer or smaller workers and evaluators."
+            )
+
+    def _order(self, number: int, order: Resources | bytes | None) -> None:
+        self._driver.send(pickle.dumps((number, order)))
+        if order is None:
+            del self._inboxes[number]
+
+    def _deliver(self) -> None:
+        try:
+            while True:
+                number, message = pickle.loads(self._driver.receive())
+                if inbox := self._inboxes.get(number):
+                    inbox.put(message)
+        except ConnectionError:
+            self._lost = True
+        for inbox in list(self._inboxes.values()):
+            inbox.put("was cut off from Ray")
 
 
 class _ActorChannel:
-    """This `Channel` leads to a new actor."""
+    """This `Channel` leads to a new actor. A text in its inbox says how that was lost."""
 
-    def __init__(self, ray: ModuleType, relay: Any, resources: Resources) -> None:
-        self._ray = ray
-        self._ended: Future[str] = Future()
-        self._require_connection()
-        self._actor = relay.options(num_cpus=resources.cpus, num_gpus=resources.gpus).remote(resources)
+    def __init__(
+        self,
+        resources: Resources,
+        order: Callable[[Resources | bytes | None], None],
+        inbox: SimpleQueue[bytes | str],
+    ) -> None:
+        self._order, self._inbox = order, inbox
+        order(resources)
 
     def send(self, message: bytes) -> None:
-        with suppress(ConnectionError):
-            self._call(self._actor.send, message)
+        self._order(message)
 
     def receive(self) -> bytes:
-        message = self._call(self._actor.receive)
-        if isinstance(message, str):
+        if isinstance(message := self._inbox.get(), str):
             raise ConnectionError(message)
         return message
 
-    def kill(self, reason: str = "was stopped") -> None:
-        with suppress(InvalidStateError):  # The first reason stands.
-            self._ended.set_result(reason)
+    def kill(self) -> None:
+        self._inbox.put("was stopped")
 
     def close(self) -> None:
-        actor, self._actor = self._actor, None
-        if self._ray.is_initialized():
-            with suppress(Exception):  # If Ray cannot be reached, the actor ends with the connection.
-                self._ray.kill(actor)
-
-    def _call(self, method: Any, *arguments: bytes) -> Any:
-        """Call the actor and wait on a future, since nothing can interrupt `ray.get`."""
-        self._require_connection()
-        try:
-            reference = method.remote(*arguments)
-            future = reference.future()
-            if future in wait([future, self._ended], return_when=FIRST_COMPLETED).done:
-                return future.result()
-        except Exception as error:
-            self.kill(f"was lost by Ray ({_summary(error)})")
-        raise ConnectionError(self._ended.result())
-
-    def _require_connection(self) -> None:
-        if not self._ray.is_initialized():  # Any other call would now start a cluster.
-            self.kill("was cut off when Ray was shut down")
-        if self._ended.done():
-            raise ConnectionError(self._ended.result())
+        self._order(None)
 
 
-def _summary(error: Exception) -> str:
-    """Ray's messages run to many lines, of which the last gives the cause."""
-    lines = str(error).strip().splitlines()
-    return f"{type(error).__name__}: {lines[-1].strip().rstrip('.')[:300]}" if lines else type(error).__name__
+def _total(parts: Collection[Resources]) -> Resources:
+    return Resources(sum(each.cpus for each in parts), sum(each.gpus for each in parts))

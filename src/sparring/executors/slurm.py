@@ -1,50 +1,35 @@
-"""This module submits job arrays to SLURM, through submitit.
+"""This module submits job arrays to SLURM, asks what has become of them, and cancels them.
 
 A *share* is the work of one core. A job runs a few shares at once, and an array holds jobs of equal width.
 Unlike the other executors this one returns nothing: its jobs outlive their launcher, and write their own
 results. Only `squeue` and `scontrol` are asked about the cluster, since many have no accounting.
 """
 
+import logging
 import os
 import re
-import shlex
 import shutil
-import signal
 import subprocess
-import sys
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
-from types import ModuleType
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple
 
-from sparring import plugins
 from sparring.errors import InputError, SparringError
-from sparring.executors.slurm_cluster import Cluster, seconds_of
-from sparring.process import THREADS_VARIABLE, configure, default_variable
-
-Share = TypeVar("Share")
-Work = Callable[[Share, Callable[[], bool]], None]
-"""This function does a share. It saves and returns early once its second argument says that it must."""
+from sparring.executors.slurm_cluster import Cluster
+from sparring.executors.slurm_job import Share, Work, write_jobs
 
 USUAL_ARRAY_LIMIT = 1001
-_OUT_OF_TIME = 75  # EX_TEMPFAIL
-_ANSWER_SECONDS = 120
-# Importing submitit would configure logging, and so close every handler of the program. Jobs inherit this.
-_without_submitits_logging = default_variable("SUBMITIT_LOG_LEVEL", "NOCONFIG")
 
-# srun returns once every share has saved, with the highest of their statuses. submitit's own requeue is up to
-# the first share, which may have ended long ago or be the first to save. A share that died has left its mark.
-_REQUEUE = """\
-status=$?
-died=$(ls -A {folder}/"running-$SLURM_JOB_ID" 2>/dev/null)
-if {{ [ "$status" -eq {code} ] || [ -n "$died" ]; }} && [ "${{SLURM_RESTART_COUNT:-0}}" -lt {requeues} ]; then
-  scontrol requeue "${{SLURM_ARRAY_JOB_ID:-$SLURM_JOB_ID}}${{SLURM_ARRAY_TASK_ID:+_$SLURM_ARRAY_TASK_ID}}"
-fi
-exit "$status"
-"""
+logger = logging.getLogger("sparring")
+_ANSWER_SECONDS = 120
+_ENDED = re.compile("BOOT_FAIL|CANCELLED|COMPLETED|DEADLINE|FAILED|NODE_FAIL|OUT_OF_MEMORY|PREEMPTED|TIMEOUT")
+# A site's `SBATCH_` variables stay, as defaults that our flags override. But filters would hide jobs, the
+# variables of a job that launches would mislead `srun`, and no flag undoes the last two.
+_UNWANTED_VARIABLE = re.compile(
+    "SQUEUE_|SCANCEL_|SRUN_|SLURMD_|SLURM_(?!CONF|CLUSTERS|JWT)|SBATCH_ARRAY_INX|SBATCH_WAIT$"
+)
 
 
 @dataclass(frozen=True)
@@ -53,16 +38,30 @@ class Array(Generic[Share]):
     """It is unique, and known before submission, so that a killed launcher loses track of nothing."""
     jobs: Sequence[Sequence[Share]]
 
+    def flags(self, cluster: Cluster) -> list[str]:
+        """Return the flags of `sbatch` that ask for what the array needs."""
+        at_once = f"%{cluster.max_running}" if cluster.max_running else ""
+        size = {"array": f"0-{len(self.jobs) - 1}{at_once}"} if self.jobs[1:] else {}
+        flags = size | cluster.flags(len(self.jobs[0]))
+        return [f"--{name}" if value is True else f"--{name}={value}" for name, value in flags.items()]
+
+
+class Listing(NamedTuple):
+    """This is what `squeue` says of one job, in its own words. It soon forgets a job that has ended."""
+
+    id: str
+    state: str
+    reason: str
+
     @property
-    def cores(self) -> int:
-        return len(self.jobs[0])
+    def live(self) -> bool:
+        return not _ENDED.fullmatch(self.state)
 
 
 def require_slurm() -> None:
     """Refuse at once if nothing could be submitted from here."""
     if missing := [command for command in ("sbatch", "srun", "squeue") if not shutil.which(command)]:
         raise InputError(f"There is no {missing[0]} here. Launch from the cluster, or look with --dry-run.")
-    _submitit()
 
 
 def require_folder(folder: Path) -> None:
@@ -78,8 +77,8 @@ def array_limit(cluster: Cluster) -> int:
     if cluster.max_array_size is not None:
         return cluster.max_array_size
     configuration = _ask("scontrol", "show", "config") if shutil.which("scontrol") else ""
-    found = re.search(r"^MaxArraySize\s*=\s*(\d+)", configuration, re.MULTILINE)
-    return max(1, int(found[1])) if found else USUAL_ARRAY_LIMIT
+    limits = re.findall(r"\b(?:MaxArraySize|max_array_tasks)\s*=\s*(\d+)", configuration)
+    return max(1, min(map(int, limits), default=USUAL_ARRAY_LIMIT))
 
 
 def arrays_of(shares: Sequence[Share], cores: int, limit: int) -> list[Array[Share]]:
@@ -95,85 +94,50 @@ def pieces(items: Sequence[Any], size: int) -> list[Sequence[Any]]:
     return [items[start : start + size] for start in range(0, len(items), size)]
 
 
-@_without_submitits_logging
 def submit(array: Array[Share], work: Work[Share], cluster: Cluster, folder: Path) -> str:
     """Queue the array and return SLURM's id. Its script and logs go in a folder that all nodes can see."""
-    submitit, flags = _submitit(), cluster.flags(array.cores)
-    log = ["--output", str(flags["output"])] if "output" in flags else []
-    # Not every cluster hides the other cores from a job, and JAX may start as soon as the job is read.
-    threads = f'export {THREADS_VARIABLE}="${{{THREADS_VARIABLE}:-{cluster.cpus_per_task}}}"'
-    requeue = _REQUEUE.format(code=_OUT_OF_TIME, requeues=cluster.requeues, folder=shlex.quote(str(folder)))
-    executor = submitit.SlurmExecutor(folder)
-    executor.update_parameters(
-        job_name=array.name,
-        time=-(-seconds_of(cluster.time) // 60),
-        array_parallelism=cluster.max_running or len(array.jobs),
-        additional_parameters=flags,
-        stderr_to_stdout=True,
-        wckey=None,
-        setup=[*cluster.setup, threads, "set +e"],
-        srun_args=[f"--cpus-per-task={cluster.cpus_per_task}", "--kill-on-bad-exit=0", "--wait=0", *log],
-        teardown=[requeue],
-    )
-    try:
-        jobs = executor.submit_array([_Job(work, shares, folder) for shares in array.jobs])
-    except (submitit.core.utils.FailedJobError, submitit.core.utils.FailedSubmissionError) as error:
-        raise InputError(
-            f"SLURM refused the jobs. Look at the cluster file.\n{str(error).strip()}"
-        ) from error
-    return jobs[0].job_id.partition("_")[0]
+    script = write_jobs(folder, array.jobs, work, cluster)
+    cluster.make_log_folder(array.name)
+    log = folder / ("%A_%a.out" if array.jobs[1:] else "%j.out")
+    # Flags on the command line override the environment, which `#SBATCH` lines do not. The last one counts.
+    flags = [f"--output={log}", "--open-mode=append", *array.flags(cluster), f"--job-name={array.name}"]
+    answer = _run("sbatch", *flags, "--parsable", str(script))
+    if answer.returncode:
+        raise InputError(f"SLURM refused the jobs. Look at the cluster file.\n{answer.stderr.strip()}")
+    if remarks := answer.stderr.strip():
+        logger.warning("%s", remarks)
+    if not (found := re.search(r"^(\d+)(;\S+)?$", answer.stdout, re.MULTILINE)):
+        raise SparringError(f"sbatch gave no job's id. Look for {array.name} in squeue.\n{answer.stdout}")
+    return found[1]
 
 
-def queued(names: Iterable[str]) -> set[tuple[str, int]]:
-    """Return the jobs of these arrays that wait or run, each as its array's name and its number there."""
-    found = set()
+def listings(names: Iterable[str]) -> dict[tuple[str, int], Listing]:
+    """Return the jobs of these arrays that SLURM knows, by the array's name and the job's number there."""
+    found = {}
     for some in pieces(sorted(names), 500):
-        selection = f"--name={','.join(some)}"
-        listing = _ask("squeue", "--all", "--noheader", "--array", "--format=%j %K", selection)
-        for name, number in re.findall(r"^(\S+) (\S+)$", listing, re.MULTILINE):
-            found.add((name, int(number) if number.isdecimal() else 0))  # A lone job is no array.
+        selection = "--all", "--states=all", "--array", f"--name={','.join(some)}"
+        text = _ask("squeue", *selection, "--noheader", "--format=%j %K %i %T %r")
+        for name, number, *listed in re.findall(r"^(\S+) (\S+) (\S+) (\S+) (.*)$", text, re.MULTILINE):
+            found[name, int(number) if number.isdecimal() else 0] = Listing(*listed)  # A lone job has none.
     return found
 
 
-@_without_submitits_logging
-def _submitit() -> ModuleType:
-    return plugins.import_extra("submitit", "submitit>=1.5")
+def cancel(name: str) -> None:
+    """Cancel an array. The jobs that run get SIGTERM, and some time to save."""
+    _ask("scancel", f"--name={name}")
 
 
 def _ask(*command: str) -> str:
-    # The user's own defaults for squeue, such as a partition, would hide jobs.
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("SQUEUE_")}
-    try:
-        answer = subprocess.run(
-            command, capture_output=True, text=True, env=environment, timeout=_ANSWER_SECONDS
-        )
-    except (OSError, subprocess.TimeoutExpired) as error:
-        raise SparringError(f"SLURM does not answer: {error}") from error
-    if answer.returncode:
-        raise SparringError(f"SLURM does not answer. {command[0]} said: {answer.stderr.strip()}")
+    if (answer := _run(*command)).returncode:
+        raise SparringError(f"SLURM does not answer. {command[0]} said: {answer.stderr.strip().rstrip('.')}.")
     return answer.stdout
 
 
-@dataclass
-class _Job(Generic[Share]):
-    """Each core of a job calls this, and does its own share."""
-
-    work: Work[Share]
-    shares: Sequence[Share]
-    folder: Path
-
-    def __call__(self) -> None:
-        received: list[int] = []
-        for number in (signal.SIGUSR2, signal.SIGTERM):  # The warning of the time limit, and `scancel`.
-            signal.signal(number, lambda number, frame: received.append(number))
-        configure()
-        mark = self.folder / f"running-{os.environ['SLURM_JOB_ID']}" / os.environ["SLURM_PROCID"]
-        mark.parent.mkdir(exist_ok=True)
-        mark.touch()
-        try:
-            with suppress(KeyboardInterrupt):  # How a training run says that it has saved after SIGTERM.
-                self.work(self.shares[int(mark.name)], lambda: bool(received))
-        finally:
-            mark.unlink()
-        if signal.SIGUSR2 in received:
-            sys.exit(_OUT_OF_TIME)
+def _run(*command: str) -> subprocess.CompletedProcess[str]:
+    variables = {name: value for name, value in os.environ.items() if not _UNWANTED_VARIABLE.match(name)}
+    try:
+        return subprocess.run(command, capture_output=True, text=True, env=variables, timeout=_ANSWER_SECONDS)
+    except FileNotFoundError as error:
+        raise SparringError(f"There is no {command[0]} here, so SLURM cannot be asked.") from error
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise SparringError(f"SLURM does not answer: {error}.") from error

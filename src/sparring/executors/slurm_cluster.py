@@ -1,7 +1,10 @@
 """A cluster file says what to ask of SLURM for each job."""
 
+import getpass
 import os
 import re
+import unicodedata
+from itertools import filterfalse
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,9 +13,11 @@ from pydantic.alias_generators import to_camel
 
 from sparring.errors import SettingError
 from sparring.settings import Count, Settings, Whole
+from sparring.storage.atomic import writing
 
 _TIME = re.compile(r"(?:(\d{1,4})-)?(\d{1,7})(?::(\d{1,2}))?(?::(\d{1,2}))?")
 _OWN_FLAGS = ("array", "job-name", "ntasks", "signal", "no-requeue", "wrap")
+_FLAGS_WITHOUT_ID = ("quiet", "wait", "test-only", "help", "usage", "version")
 _FLAGS_WITH_KEYS = {
     "account": "account",
     "partition": "partition",
@@ -33,9 +38,14 @@ def _as_text(value: Any) -> Any:
 
 
 def _one_line(text: str) -> str:
-    """A line break would end a directive of the script, and begin a command."""
-    if not text.isprintable() or "\\" in text:
+    """SLURM would store a line break or an invisible character, and no name that it knows has one."""
+    if text.splitlines()[1:] or "\\" in text:
         raise ValueError("should be one line of text, without backslashes")
+    for hidden in filterfalse(str.isprintable, text):
+        name = f"U+{ord(hidden):04X} {unicodedata.name(hidden, '')}".rstrip()
+        raise ValueError(
+            f"has the invisible character {name} after {text[: text.index(hidden)]!r}. Remove it"
+        )
     return text
 
 
@@ -73,6 +83,8 @@ def _flag_name(name: str) -> str:
         raise ValueError(f"'{name}' should be the long name of an sbatch flag, such as constraint")
     if flag in _OWN_FLAGS:
         raise ValueError(f"Sparring sets --{flag} itself")
+    if flag in _FLAGS_WITHOUT_ID:
+        raise ValueError(f"with --{flag}, sbatch would not give the job's id at once. Leave it out")
     if flag in _FLAGS_WITH_KEYS:
         raise ValueError(f"--{flag} has its own key. Give it as {_FLAGS_WITH_KEYS[flag]}, outside options")
     return flag
@@ -153,6 +165,18 @@ class Cluster(Settings):
 
     def require_log_folder(self) -> None:
         """SLURM drops a job without a word if it cannot open the log."""
-        folder = Path(str(self.flags(1).get("output", ""))).parent
-        if "%" not in str(folder) and not folder.is_dir():
-            raise SettingError("output", f"there is no folder {folder}. Create it, or leave this key out.")
+        folder = self._log_folder()
+        fixed = next(each for each in (folder, *folder.parents) if "%" not in str(each))
+        if not fixed.is_dir():
+            raise SettingError("output", f"there is no folder {fixed}. Create it, or leave this key out.")
+
+    def make_log_folder(self, job_name: str) -> None:
+        """Make a folder that is named after the job, which nobody could make beforehand."""
+        known = str(self._log_folder()).replace("%x", job_name).replace("%u", getpass.getuser())
+        if "%" not in known:
+            with writing(folder := Path(known)):
+                folder.mkdir(parents=True, exist_ok=True)
+
+    def _log_folder(self) -> Path:
+        flags = self.flags(1)
+        return Path(str(flags.get("chdir", ""))) / Path(str(flags.get("output", ""))).parent

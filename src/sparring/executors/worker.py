@@ -3,19 +3,34 @@
 import os
 import pickle
 import socket
+import subprocess
+import tempfile
 import threading
 import time
 import traceback
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from pathlib import Path
 
 import cloudpickle
 
 from sparring.errors import InputError, SparringError
-from sparring.executors.contract import Alive, Done, Handler, Lost, Ready, Resources, WorkerError
+from sparring.executors.contract import (
+    INTERRUPTION,
+    Alive,
+    Done,
+    Handler,
+    Lost,
+    Ready,
+    Resources,
+    WorkerError,
+)
 from sparring.workers import Connection, WorkerProcess, unpack_code, worker_environment
 
 _GPU_MEMORY = 0.75  # JAX takes this share of a GPU's memory when it has the GPU to itself.
 _MEMORY_VARIABLES = ("XLA_CLIENT_MEM_FRACTION", "XLA_PYTHON_CLIENT_MEM_FRACTION")
+_parent: ContextVar[Connection] = ContextVar("parent")
 
 
 def start_process(resources: Resources, devices: str) -> WorkerProcess:
@@ -30,6 +45,21 @@ def start_process(resources: Resources, devices: str) -> WorkerProcess:
     return WorkerProcess(_serve, variables)
 
 
+def is_interrupted() -> bool:
+    """Tell a handler whether it is asked to end its job early. No other message comes during a job."""
+    parent = _parent.get(None)
+    return parent is not None and parent.poll(0)
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """Give a temporary folder. A worker ends by being killed, so another process waits to remove it."""
+    folder = tempfile.mkdtemp(prefix="sparring")
+    command = ["sh", "-c", 'read -r _; rm -rf -- "$0"', folder]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True):
+        yield Path(folder)
+
+
 def _serve(parent: Connection) -> None:
     """In the worker, make the handler, and then answer jobs until the parent goes."""
     interval, factory = pickle.loads(parent.receive())
@@ -41,9 +71,11 @@ def _serve(parent: Connection) -> None:
     except (Exception, SystemExit) as error:
         parent.send(cloudpickle.dumps(Lost(f"could not start: {type(error).__name__}", _portable(error))))
         return
+    _parent.set(parent)
     parent.send(pickle.dumps(Ready()))
     while True:
-        parent.send(_answer(handler, parent.receive()))
+        if (message := parent.receive()) != INTERRUPTION:
+            parent.send(_answer(handler, message))
 
 
 def _repeat(parent: Connection, message: bytes, interval: float) -> None:

@@ -1,65 +1,28 @@
 """One launch of a sweep: its plans, the runs that they lack, where those are done, and the status after."""
 
 import logging
-from collections import Counter, defaultdict
-from collections.abc import Callable, Generator, Mapping, Sequence
-from contextlib import closing, nullcontext
-from dataclasses import dataclass, field
-from functools import partial
-from itertools import accumulate
+import shlex
+from collections.abc import Sequence
+from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 
-from sparring.errors import InputError, SparringError, StorageError
+from sparring.errors import InputError
 from sparring.executors.slurm_cluster import Cluster
 from sparring.grouping import group_by_key
 from sparring.objects.registry import names_object
 from sparring.storage.atomic import writing
-from sparring.sweeps import merging
 from sparring.sweeps.curves import peek_summary
 from sparring.sweeps.folder import SettingFolder, SweepFolder, setting_folders
 from sparring.sweeps.history import History
 from sparring.sweeps.setting import Plan
-from sparring.sweeps.slurm import Queue
+from sparring.sweeps.slurm import Queue, Seeds, Snapshot, arrays_for
+from sparring.sweeps.status import Job, Row, SweepStatus, status_of
 from sparring.sweeps.sweep_file import SweepFile, require_size
-from sparring.sweeps.tasks import MissingRuns, Task, TaskRunner, still_missing, tasks_of
+from sparring.sweeps.tasks import MissingRuns, TaskRunner, count_runs, tasks_of
 
 logger = logging.getLogger("sparring")
 _MOST_NAMED = 3
-
-
-@dataclass(frozen=True)
-class Job:
-    """A job is a task that a dry run would do, or one job of a SLURM array."""
-
-    runs: int
-    settings: dict[str, list[int]]
-    """These are the indices of its settings, by file."""
-    array: int | None = None
-    """It is in this one of the launch's SLURM arrays, which has the flags `sbatch`."""
-    sbatch: str | None = None
-    id: str | None = None
-    """SLURM gave the array this id, if it was submitted."""
-
-
-@dataclass(frozen=True)
-class SweepStatus:
-    """This is how a launch leaves a sweep. Each run is finished, failed, queued or yet to be launched."""
-
-    out: str
-    settings: int
-    runs: int
-    finished: int
-    """The finished runs include those that diverged, and those of earlier launches."""
-    diverged: int
-    failed: int
-    queued: int
-    launched: int
-    """This launch ran or submitted so many runs, or would have. One may serve several equal settings."""
-    errors: list[str]
-    jobs: list[Job] = field(default_factory=list)
-    """Only a dry run and a launch on SLURM have jobs."""
-    interrupted: list[str] = field(default_factory=list)
-    """A process began a run of each of these settings, and never ended it."""
 
 
 class Launch:
@@ -88,13 +51,13 @@ class Launch:
                 known = self._asked.get(setting.id) or MissingRuns(plan.name, file.family, setting, where, ())
                 self._asked[setting.id] = known.with_seeds(sorted({*known.seeds, *plan.seeds}))
         plans = list({plan.file_name: plan for plan in plans}.values())  # A file may be given twice.
-        self._rows = [(setting.id, set(plan.seeds)) for plan in plans for setting in plan.chosen(index)]
+        self._rows = [(plan, setting) for plan in plans for setting in plan.chosen(index)]
         if not dry_run:
             folder.create()
             for plan in plans:
                 folder.add_plan(plan, history.plans)
 
-    def missing(self, queued: Mapping[str, set[int]] | None = None) -> list[MissingRuns]:
+    def missing(self, queued: Seeds | None = None) -> list[MissingRuns]:
         """Return the runs that are neither finished nor queued. Every file is checked, since copies fail."""
         missing = []
         for setting, runs in self._asked.items():
@@ -118,126 +81,28 @@ class Launch:
                     f"{name} was given as a Python object, which a queued job would not have. "
                     "Put it in a file and name it as python:FILE:NAME, or use workers or Ray."
                 )
-        queue, jobs = Queue(self._folder, cluster, self._dry_run), []
-        with nullcontext() if self._dry_run else queue.lock():
-            claimed = queue.claimed()  # Before the results, so that a job that ends now is in one of the two.
-            missing = self.missing(claimed)
-            for number, array in enumerate(queue.arrays(missing)):
-                submitted = None if self._dry_run else queue.submit(array, runner)
+        queue, jobs = Queue(self._folder), []
+        real = not self._dry_run  # A dry run may be far from the cluster, and does without SLURM's answers.
+        with queue.lock() if real else nullcontext():
+            missing = self.missing(queue.snapshot(require_answer=real).claimed())
+            for number, array in enumerate(arrays_for(missing, cluster, require_answer=real)):
+                submitted = queue.submit(array, runner, cluster) if real else None
+                command = shlex.join(["sbatch", *array.flags(cluster)])
                 for job in array.jobs:
                     units = [unit for share in job for unit in share]
-                    jobs.append(Job(*_summary(units), number, queue.command(array), submitted))
-        if wait and not self._dry_run:
+                    jobs.append(Job(*_summary(units), number, command, submitted))
+        if wait and real:
             queue.wait()
-        return self.status(missing, queue.claimed(), jobs)
+        return self.status(missing, queue.snapshot(require_answer=real), jobs)
 
     def status(
-        self,
-        launched: Sequence[MissingRuns],
-        claimed: Mapping[str, set[int]] | None = None,
-        jobs: Sequence[Job] = (),
+        self, launched: Sequence[MissingRuns], queue: Snapshot | None = None, jobs: Sequence[Job] = ()
     ) -> SweepStatus:
-        stored = {setting: runs.folder.stored(peek_summary) for setting, runs in self._asked.items()}
-        claimed, counts, errors = defaultdict(set, claimed or {}), Counter[str](), list[str]()
-        for setting, seeds in self._rows:
-            finished, diverged = seeds & stored[setting].finished, seeds & stored[setting].diverged
-            queued = seeds & claimed[setting] - finished
-            failed = sorted(seeds & stored[setting].failed.keys() - queued)
-            counts.update(runs=len(seeds), finished=len(finished), diverged=len(diverged))
-            counts.update(failed=len(failed), queued=len(queued))
-            errors += [stored[setting].failed[seed] for seed in failed]
-        return SweepStatus(
-            str(self._folder.path),
-            len(self._rows),
-            **counts,
-            launched=_count_runs(launched),
-            errors=list(dict.fromkeys(errors)),
-            jobs=list(jobs),
-            interrupted=[
-                str(runs)
-                for setting, runs in self._asked.items()
-                if runs.interrupted() - stored[setting].finished - claimed[setting]
-            ],
-        )
-
-
-def run_now(
-    missing: Sequence[MissingRuns],
-    runner: TaskRunner,
-    report: Callable[[int, int], None],
-    workers: int | None,
-    ray: str | None,
-    gpus: float,
-) -> None:
-    """Do the runs here, in workers or on Ray. After each task, `report` how many have ended, of how many."""
-    in_pool = workers or ray
-    tasks = _run_in_pool(missing, runner, workers, ray, gpus) if in_pool else _run_here(missing, runner)
-    total = _count_runs(missing)
-    with closing(tasks):
-        for ended in accumulate(map(_count_runs, tasks), initial=0):
-            report(ended, total)
-
-
-def _run_here(missing: Sequence[MissingRuns], runner: TaskRunner) -> Generator[Task, None, None]:
-    """Do the runs in this process, and yield each task as it ends."""
-    for task in tasks_of(missing):
-        runner.run(task)
-        yield task
-
-
-def _run_in_pool(
-    missing: Sequence[MissingRuns], runner: TaskRunner, workers: int | None, ray: str | None, gpus: float
-) -> Generator[Task, None, None]:
-    """Do the runs in workers, and yield each task as it ends.
-
-    On Ray the workers fill the cluster by default, and send their results here to be written.
-    """
-    from sparring.executors.backends import open_executor
-    from sparring.executors.contract import Resources, WorkerError
-    from sparring.executors.pool import Pool, wait
-
-    factory = partial(getattr, runner, "run_on_ray" if ray else "run")
-    code = {name for runs in missing for name in runs.setting.portable_names}
-    with open_executor(ray) as executor:
-        size = workers or _room_on_ray(gpus)
-        tasks = tasks_of(missing, size)
-        with Pool(executor, "sweep", min(size, len(tasks)), factory, Resources(gpus=gpus), code) as pool:
-            waiting = list(enumerate(tasks))[::-1]
-            while waiting or pool.pending():
-                while waiting and len(pool.pending()) < 2 * size:  # Files are read only when nearly due.
-                    number, task = waiting.pop()
-                    pool.submit(number, (task, [_begun_run(runs) for runs in task]) if ray else task)
-                for finished in wait([pool]):
-                    task = tasks[finished.id]
-                    if isinstance(finished.error, WorkerError) and len(task) > 1:  # Any one may be the cause.
-                        waiting[:0] = enumerate(([runs] for runs in task), len(tasks))
-                        tasks += [[runs] for runs in task]
-                    else:
-                        _receive(task, finished.result, finished.error)
-                        yield task
-
-
-def _room_on_ray(gpus: float) -> int:
-    import ray
-
-    resources = ray.cluster_resources()
-    cores = resources.get("CPU", 0)
-    return max(1, int(min(cores, resources.get("GPU", 0) / gpus) if gpus else cores))
-
-
-def _begun_run(runs: MissingRuns) -> merging.Files:
-    """Return the files of a training run that was begun, so that a worker elsewhere can resume it."""
-    folder = runs.folder.run_folder(runs.seeds[0])
-    return merging.pack(folder, folder.parent)
-
-
-def _receive(task: Task, results: Sequence[merging.Files] | None, error: Exception | None) -> None:
-    if isinstance(error, StorageError):
-        raise error
-    for runs, files in zip(task, results or (), strict=False):
-        merging.merge_packed(files, runs.folder)
-    for runs in still_missing(task) if error else ():
-        runs.record_failure(SparringError(f"In {runs}: {error}"))
+        folders = {setting: runs.folder for setting, runs in self._asked.items()}
+        stored = {setting: folder.stored(peek_summary) for setting, folder in folders.items()}
+        rows = [Row(plan, setting, folders[setting.id], stored[setting.id]) for plan, setting in self._rows]
+        found = status_of(self._folder, rows, queue or Snapshot())
+        return replace(found, launched=count_runs(launched), jobs=list(jobs))
 
 
 def _mention_interrupted(missing: Sequence[MissingRuns]) -> None:
@@ -257,14 +122,10 @@ def _require_sizes(files: Sequence[SweepFile], runs: int, index: int | None) -> 
     require_size(sum(file.grid.count if index is None else 1 for file in files), runs, "The sweep")
 
 
-def _count_runs(missing: Sequence[MissingRuns]) -> int:
-    return sum(len(runs.seeds) for runs in missing)
-
-
 def _summary(units: Sequence[MissingRuns]) -> tuple[int, dict[str, list[int]]]:
     """Return the number of runs and, by file, the indices of their settings."""
     settings = dict.fromkeys((unit.file_name, unit.setting.index) for unit in units)
-    return _count_runs(units), group_by_key(settings)
+    return count_runs(units), group_by_key(settings)
 
 
 def _named_apart(plan: Plan, earlier: Sequence[Plan], beside: Sequence[Plan]) -> Plan:

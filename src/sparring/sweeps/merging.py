@@ -57,7 +57,7 @@ def _merge_setting(theirs: SettingFolder, ours: SettingFolder) -> int:
         logger.warning("%s is damaged, and left out. Copy it again.", file)
     for run in (run for run in theirs.files("seed-*") if run.name[5:].isdecimal()):
         own = ours.run_folder(int(run.name[5:]))
-        if _progress(run) > _progress(own) and not is_locked(own / layout.LOCK):
+        if saved_steps(run) > saved_steps(own) and not is_locked(own / layout.LOCK):
             _replace_run(run, own)
     new = [file for file, summary in offered.summaries.items() if set(summary.seeds.tolist()) - finished]
     for file in (*new, *theirs.files(FAILURES)):
@@ -65,7 +65,7 @@ def _merge_setting(theirs: SettingFolder, ours: SettingFolder) -> int:
     return len(offered.finished - finished)
 
 
-def _progress(run: Path) -> int:
+def saved_steps(run: Path) -> int:
     """Return the steps at a run's newest whole checkpoint, or -1 if it could not be resumed."""
     try:
         checkpoint = layout.RunFolder(run).checkpoint()

@@ -67,6 +67,10 @@ class Setting(BaseModel):
             files={str(file): _hash(file) for file in files},
         )
 
+    def describe(self, file_name: str) -> str:
+        parameters = f" ({label(self.parameters)})" if self.parameters else ""
+        return f"setting {self.index} of {file_name}{parameters}"
+
     def identity(self) -> dict[str, Any]:
         """Return all that decides its results, in a form that is the same on every machine."""
         decided = {key: value for key, value in self.experiment.items() if key != "checkpoint"}

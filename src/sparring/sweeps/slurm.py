@@ -1,26 +1,30 @@
-"""A sweep on SLURM: which runs are in the queue already, and job arrays for the rest."""
+"""A sweep on SLURM: which runs are in the queue already, job arrays for the rest, and what became of them."""
 
-import shlex
+import logging
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from contextlib import AbstractContextManager, nullcontext, suppress
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from pydantic import BaseModel
 
 from sparring.errors import SparringError
-from sparring.executors import slurm
-from sparring.executors.slurm import Array
+from sparring.executors import slurm, slurm_reports
+from sparring.executors.slurm import Array, Listing
 from sparring.executors.slurm_cluster import Cluster
-from sparring.storage.lock import Lock
+from sparring.executors.slurm_reports import JobReport
+from sparring.storage.lock import Lock, is_locked
 from sparring.sweeps.folder import SweepFolder, make_folder, read_record, write_record
+from sparring.sweeps.job_wording import describe_jobs
 from sparring.sweeps.tasks import MissingRuns, TaskRunner, units_of
 
 Share = Sequence[MissingRuns]
 """A share is what one core of a job does."""
+Seeds = Mapping[str, set[int]]
+"""These are some runs, as the seeds of each setting's id."""
 
+logger = logging.getLogger("sparring")
 _CLAIMS = "claims.json"
 _POLL_SECONDS = 1, 30
 
@@ -29,6 +33,47 @@ class Claims(BaseModel):
     """Each job of an array claims its runs, as the ids of settings with their seeds."""
 
     jobs: list[list[tuple[str, list[int]]]]
+    id: str | None = None
+    """SLURM gave the array this id. One that it refused has none."""
+    submitted: float = 0.0
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """This is the queue at one moment. Take it before reading results, so that a run is in one of the two."""
+
+    arrays: Mapping[Path, Claims] = field(default_factory=dict)
+    listings: Mapping[tuple[str, int], Listing] = field(default_factory=dict)
+    fault: str | None = None
+    """This says why SLURM could not be asked."""
+
+    def claimed(self) -> Seeds:
+        """Return the runs of the jobs that wait or run. A job that has ended claims nothing."""
+        seeds = defaultdict(set)
+        for folder, claims in self.arrays.items():
+            for number, job in enumerate(claims.jobs):
+                listing = self.listings.get((folder.name, number))
+                for setting, some in job if listing and listing.live else ():
+                    seeds[setting].update(some)
+        return seeds
+
+    def reports(self, unfinished: Seeds) -> list[JobReport]:
+        """Report on the jobs that wait or run, and on the last job of each run that was cut short."""
+        claimed, last = self.claimed(), {}
+        for folder, claims in sorted(self.arrays.items(), key=lambda array: array[1].submitted):
+            for number, job in enumerate(claims.jobs if claims.id else ()):
+                for setting, some in job:
+                    for seed in unfinished.get(setting, set()).intersection(some) - claimed[setting]:
+                        last[setting, seed] = folder, number
+        ended = (job for job in dict.fromkeys(last.values()) if not slurm_reports.has_done_its_work(*job))
+        return [*_live_reports(self.listings), *(self._report(*job) for job in ended)]
+
+    def _report(self, folder: Path, number: int) -> JobReport:
+        claims = self.arrays[folder]
+        id = f"{claims.id}_{number}" if claims.jobs[1:] else str(claims.id)
+        if self.fault:
+            return slurm_reports.without_slurm(id, folder, number, self.fault)
+        return slurm_reports.of_ended(id, folder, number, self.listings.get((folder.name, number)))
 
 
 @dataclass(frozen=True)
@@ -36,9 +81,6 @@ class Queue:
     """The queue holds a sweep's jobs. Each array has a folder here, with its script, logs and claims."""
 
     sweep: SweepFolder
-    cluster: Cluster
-    dry_run: bool
-    """A dry run may be made far from the cluster, so it does without the answers that SLURM cannot give."""
 
     @property
     def path(self) -> Path:
@@ -49,51 +91,74 @@ class Queue:
         make_folder(self.path)
         return Lock(self.path / "lock")
 
-    def claimed(self) -> dict[str, set[int]]:
-        """Return, by setting, the seeds of the jobs that wait or run. A job that has ended claims nothing."""
-        seeds = defaultdict(set)
-        with self._asking_slurm():
-            live = slurm.queued(self._array_names())
-            for name in {name for name, _ in live}:
-                for number, job in enumerate(read_record(self.path / name / _CLAIMS, "claims", Claims).jobs):
-                    for setting, some in job if (name, number) in live else ():
-                        seeds[setting].update(some)
-        return seeds
+    def snapshot(self, *, require_answer: bool) -> Snapshot:
+        arrays = {folder: read_record(folder / _CLAIMS, "claims", Claims) for folder in self._arrays()}
+        try:
+            return Snapshot(arrays, slurm.listings(folder.name for folder in arrays))
+        except SparringError as error:
+            if require_answer:
+                raise
+            return Snapshot(arrays, fault=str(error))
 
-    def arrays(self, missing: Iterable[MissingRuns]) -> list[Array[Share]]:
-        limit = slurm.USUAL_ARRAY_LIMIT
-        with self._asking_slurm():
-            limit = slurm.array_limit(self.cluster)
-        size = self.cluster.tasks_per_node
-        shares = [share for units in units_of(missing) for share in _shares(units, size)]
-        return slurm.arrays_of(shares, self.cluster.nodes, limit)
-
-    def command(self, array: Array[Share]) -> str:
-        """Return the `sbatch` command that asks for what the array needs."""
-        size = {"array": f"0-{len(array.jobs) - 1}"} if len(array.jobs) > 1 else {}
-        flags = (size | self.cluster.flags(array.cores)).items()
-        words = (f"--{name}" if value is True else f"--{name}={value}" for name, value in flags)
-        return shlex.join(["sbatch", *words])
-
-    def submit(self, array: Array[Share], runner: TaskRunner) -> str:
+    def submit(self, array: Array[Share], runner: TaskRunner, cluster: Cluster) -> str:
         jobs = [
             [(unit.setting.id, list(unit.seeds)) for share in job for unit in share] for job in array.jobs
         ]
         make_folder(folder := self.path / array.name)
-        write_record(folder / _CLAIMS, "claims", Claims(jobs=jobs))
-        return slurm.submit(array, runner.run_on_slurm, self.cluster, folder)
+        write_record(folder / _CLAIMS, "claims", claims := Claims(jobs=jobs, submitted=time.time()))
+        claims.id = slurm.submit(array, runner.run_on_slurm, cluster, folder)
+        logger.warning("Queued job %s%s.", claims.id, f"_[0-{len(jobs) - 1}]" if jobs[1:] else "")
+        write_record(folder / _CLAIMS, "claims", claims)
+        return claims.id
 
     def wait(self) -> None:
-        """Wait until none of the sweep's jobs waits or runs, asking ever more rarely."""
-        names, pause = self._array_names(), float(_POLL_SECONDS[0])
-        while names := list({name for name, _ in slurm.queued(names)}):
-            time.sleep(pause := min(1.1 * pause, _POLL_SECONDS[1]))
+        """Wait until none of the sweep's jobs waits or runs, asking ever more rarely, and say what is new."""
+        pause, said = float(_POLL_SECONDS[0]), set[tuple[str, str]]()
+        names = [folder.name for folder in self._arrays()]
+        try:
+            while True:
+                try:
+                    if not (reports := _live_reports(slurm.listings(names))):
+                        return
+                    news, lines = {(each.state, each.reason) for each in reports}, describe_jobs(reports)
+                except SparringError as error:
+                    news, lines = {("unknown", "")}, [f"{error} The jobs stay queued, and the wait goes on."]
+                if news - said:
+                    logger.warning("%s", "\n".join(lines))
+                said = news
+                time.sleep(pause := min(1.1 * pause, _POLL_SECONDS[1]))
+        except KeyboardInterrupt:
+            logger.warning("The jobs stay queued. `sparring stop %s` cancels them.", self.sweep.path)
+            raise
 
-    def _array_names(self) -> list[str]:
-        return [file.parent.name for file in self.path.glob(f"sparring-*/{_CLAIMS}")]
+    def cancel(self) -> bool:
+        """Cancel the jobs, and tell whether any is left or a launch may be about to queue more."""
+        submitting, listings = is_locked(self.path / "lock"), self.snapshot(require_answer=False).listings
+        names = {name for (name, _), listing in listings.items() if listing.live}
+        for name in names:
+            slurm.cancel(name)
+        return submitting or bool(names)
 
-    def _asking_slurm(self) -> AbstractContextManager[None]:
-        return suppress(SparringError) if self.dry_run else nullcontext()
+    def _arrays(self) -> list[Path]:
+        return [file.parent for file in self.path.glob(f"sparring-*/{_CLAIMS}")]
+
+
+def arrays_for(
+    missing: Iterable[MissingRuns], cluster: Cluster, *, require_answer: bool
+) -> list[Array[Share]]:
+    """Arrange runs as job arrays, each as large as the cluster allows."""
+    try:
+        limit = slurm.array_limit(cluster)
+    except SparringError:
+        if require_answer:
+            raise
+        limit = slurm.USUAL_ARRAY_LIMIT
+    shares = [share for units in units_of(missing) for share in _shares(units, cluster.tasks_per_node)]
+    return slurm.arrays_of(shares, cluster.nodes, limit)
+
+
+def _live_reports(listings: Mapping[tuple[str, int], Listing]) -> list[JobReport]:
+    return [slurm_reports.of_live(listing) for _, listing in sorted(listings.items()) if listing.live]
 
 
 def _shares(units: Sequence[MissingRuns], size: int | None) -> Sequence[Share]:

@@ -1,15 +1,16 @@
 """The runs that a sweep lacks, how they are cut into tasks, and the worker that does a task."""
 
+import logging
 import os
-import tempfile
 import traceback
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, Protocol
 
 from sparring.errors import SparringError, StorageError
+from sparring.executors.worker import is_interrupted, scratch_folder
 from sparring.experiments.sources import Origin
 from sparring.grouping import group_by_key
 from sparring.runs.folder import LOCK
@@ -19,12 +20,14 @@ from sparring.sweeps import merging
 from sparring.sweeps.curves import peek_summary
 from sparring.sweeps.folder import Failure, SettingFolder
 from sparring.sweeps.history import History
-from sparring.sweeps.setting import Setting, label
+from sparring.sweeps.job_wording import spans
+from sparring.sweeps.setting import Setting
 
 ShouldStop = Callable[[], bool]
 Trainer = Callable[[dict[str, Any], Path, ShouldStop], None]
 """A trainer starts or resumes an experiment in a folder, until it is finished or is told to stop."""
 
+logger = logging.getLogger("sparring")
 _MOST_DEATHS = 2  # The first may have been the fault of its node.
 
 
@@ -52,11 +55,11 @@ class MissingRuns:
     def record_failure(self, error: Exception) -> None:
         message = str(error) if isinstance(error, SparringError) else f"{type(error).__name__}: {error}"
         trace = "".join(traceback.format_exception(error))
+        logger.info("Failed: %s. %s", self, message)
         self.folder.add_failure(Failure(seeds=list(self.seeds), error=message, traceback=trace))
 
     def __str__(self) -> str:
-        parameters = f" ({label(self.setting.parameters)})" if self.setting.parameters else ""
-        return f"setting {self.setting.index} of {self.file_name}{parameters}"
+        return self.setting.describe(self.file_name)
 
 
 Task = Sequence[MissingRuns]
@@ -89,6 +92,10 @@ class Family(Protocol):
 
     def halves(self, runs: MissingRuns) -> list[MissingRuns]:
         """Split runs that failed together, or return nothing if they would fail with any seed."""
+
+
+def count_runs(missing: Iterable[MissingRuns]) -> int:
+    return sum(len(runs.seeds) for runs in missing)
 
 
 def still_missing(asked: Iterable[MissingRuns]) -> list[MissingRuns]:
@@ -141,6 +148,9 @@ class TaskRunner:
                 for part in parts:  # Each is tried alone, so that a failure stops no other run.
                     self.run([part], should_stop)
 
+    def run_in_worker(self, task: Task) -> None:
+        self.run(task, is_interrupted)
+
     def run_on_slurm(self, units: Sequence[MissingRuns], should_stop: ShouldStop) -> None:
         """Do one core's share of a SLURM job. If the process dies, the job is queued again and comes back."""
 
@@ -151,19 +161,20 @@ class TaskRunner:
             if should_stop():
                 return
             if deaths(task) < _MOST_DEATHS:
-                self.run(task, should_stop)
+                with _logged(task):
+                    self.run(task, should_stop)
             else:
                 cause = f"its process died {_MOST_DEATHS} times. It may need more memory than memPerCpu gives"
                 task[0].record_failure(SparringError(f"In {task[0]}, {cause}."))
 
     def run_on_ray(self, job: tuple[Task, Sequence[merging.Files]]) -> list[merging.Files]:
         """Do a task without the launcher's file system. Each setting's files are sent, and are sent back."""
-        with tempfile.TemporaryDirectory(prefix="sparring") as scratch:
+        with scratch_folder() as scratch:
             task = [
-                replace(runs, folder=merging.unpack(files, Path(scratch, runs.setting.id)))
+                replace(runs, folder=merging.unpack(files, scratch / runs.setting.id))
                 for runs, files in zip(*job, strict=True)
             ]
-            self.run(task)
+            self.run_in_worker(task)
             return [merging.pack(runs.folder.home, runs.folder.home) for runs in task]
 
     def _attempt(self, task: Task, should_stop: ShouldStop) -> None:
@@ -174,3 +185,18 @@ class TaskRunner:
                 runs.setting.require_unchanged()
                 stack.enter_context(runs.folder.attempting(runs.seeds, self.launch, alone=len(task) == 1))
             task[0].family.run(task, self.trainer, should_stop)
+
+
+@contextmanager
+def _logged(task: Task) -> Iterator[None]:
+    """Say in a job's log which runs begin, and how far they came."""
+    for runs in task:
+        logger.info("Beginning %s, with the seeds %s.", runs, spans(runs.seeds))
+    try:
+        yield
+    finally:
+        left = still_missing(task)
+        for runs in left:
+            if (steps := merging.saved_steps(runs.folder.run_folder(runs.seeds[0]))) >= 0:
+                logger.info("Saved %s at step %s.", runs, f"{steps:,}")
+        logger.info("Finished %d of these %d runs.", count_runs(task) - count_runs(left), count_runs(task))

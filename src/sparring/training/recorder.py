@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from sparring.compiling import Compilations
+from sparring.errors import ClusterLostError
 from sparring.runs.records import Member
 from sparring.runs.writer import Writer
 from sparring.training.callbacks import Callbacks, FinishedGames, Progress
@@ -59,7 +60,12 @@ class Recorder:
         with self._compilations:
             self._timed_at = time.perf_counter()
             self._save(on_exit=False)
-            yield
+            try:
+                yield
+            except ClusterLostError as error:  # It comes between two results, as a request to stop does.
+                self._save(on_exit=True)
+                remedy = "Go on with `sparring resume`, with or without --ray."
+                raise error.after_saving(self.writer.folder.path, remedy) from error
             self._save(on_exit=True)
 
     def wait_and_save_if_due(self) -> None:

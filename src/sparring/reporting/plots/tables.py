@@ -132,7 +132,7 @@ def remarks_text(result: Result) -> str:
         "best": result.best,
         "outdated": not result.current,
         f"{result.diverged} diverged": result.diverged,
-        f"{result.failed} failed: {(result.error or '').partition(chr(10))[0][:80]}": result.failed,
+        f"{result.failed} failed: {(result.error or '').partition(chr(10))[0]}": result.failed,
     }
     return ", ".join(remark for remark, holds in remarks.items() if holds)
 
