@@ -5,7 +5,7 @@ import numpy as np
 from jaxtyping import Array, Int, Int8
 
 from sparring.games.builtin.stratego import rules
-from sparring.games.builtin.stratego.rules import MOST_SHUTTLES, Army
+from sparring.games.builtin.stratego.rules import MOST_SHUTTLES, NOWHERE, Army
 from sparring.games.builtin.stratego.variants import Variant
 from sparring.games.spaces import Box, Dict
 
@@ -32,20 +32,24 @@ def space(variant: Variant) -> Dict:
 
 
 def board(variant: Variant, own: Army, enemy: Army) -> Int8[Array, "rows columns planes"]:
-    """A square's planes are first gathered as the bits of one word."""
-    kinds = len(variant.kinds)
-    kind = (1 << np.searchsorted(variant.kinds, variant.ranks)).astype(np.int32)
-    bit = {name: 1 << 2 * kinds + index for index, name in enumerate(_MARKS)}
-    ours = kind + own.revealed * bit["own revealed"] + own.moved * bit["own moved"]
-    theirs = jnp.where(enemy.revealed, kind << kinds, bit["enemy hidden"]) + enemy.moved * bit["enemy moved"]
-    trails = np.array(
-        [bit[f"{side} {end}"] for side in ("own", "enemy") for end in ("origin", "target")], np.int32
-    )
-    squares = jnp.concatenate([_places(own), rules.turned(variant, _places(enemy))])
-    words = rules.on_board(variant, squares, jnp.concatenate([ours, trails[:2], theirs, trails[2:]]))
-    words += variant.land * np.int32(bit["land"])
-    planes = words[:, None] >> jnp.arange(2 * kinds + len(_MARKS))[None] & 1
-    return planes.astype(jnp.int8).reshape(variant.rows, variant.columns, -1)
+    kinds, kind = len(variant.kinds), np.searchsorted(variant.kinds, variant.ranks)
+    plane = {name: 2 * kinds + index for index, name in enumerate(_MARKS)}
+    theirs = rules.turned(variant, enemy.square)
+    marks = [
+        (own.square, kind),
+        (jnp.where(own.revealed, own.square, NOWHERE), plane["own revealed"]),
+        (jnp.where(own.moved, own.square, NOWHERE), plane["own moved"]),
+        (theirs, jnp.where(enemy.revealed, kinds + kind, plane["enemy hidden"])),
+        (jnp.where(enemy.moved, theirs, NOWHERE), plane["enemy moved"]),
+        (own.origin, plane["own origin"]),
+        (own.target, plane["own target"]),
+        (rules.turned(variant, enemy.origin), plane["enemy origin"]),
+        (rules.turned(variant, enemy.target), plane["enemy target"]),
+    ]
+    squares, planes = map(jnp.hstack, zip(*(jnp.broadcast_arrays(*mark) for mark in marks), strict=True))
+    empty = np.zeros((variant.squares, 2 * kinds + len(_MARKS)), np.int8)
+    empty[:, plane["land"]] = variant.land
+    return rules.placed(empty, (squares, planes), 1).reshape(variant.rows, variant.columns, -1)
 
 
 def tally(
@@ -58,7 +62,3 @@ def tally(
         parts += [(of_kind & ~army.alive[None]).sum(axis=1), army.shuttles > np.arange(MOST_SHUTTLES)]
     marks = np.ceil(np.arange(1, _CLOCK_MARKS + 1) * max_moves / (_CLOCK_MARKS + 1)).astype(np.int32)
     return jnp.concatenate([part.astype(jnp.int8) for part in (*parts, moves >= marks)])
-
-
-def _places(army: Army) -> Int[Array, "M+2"]:
-    return jnp.concatenate([army.square, army.origin[None], army.target[None]])

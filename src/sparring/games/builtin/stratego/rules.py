@@ -100,18 +100,17 @@ def repetition(variant: Variant, own: Army, enemy: Army, reaches: Int[Array, "M 
 
 def legal_actions(variant: Variant, own: Army, enemy: Army) -> Bool[Array, "A"]:
     reaches = reach(variant, own, enemy)
-    # A square's four reaches share one word, so the mask is a single pass over the actions.
-    words = on_board(variant, own.square, (reaches << 4 * np.arange(4, dtype=np.int32)[None]).sum(axis=1))
-    _, direction, distance = decode(variant, np.arange(variant.actions // variant.squares, dtype=np.int32))
-    within = (words[:, None] >> 4 * direction[None] & 15) >= distance[None]
-    return within.reshape(-1) & (jnp.arange(variant.actions) != repetition(variant, own, enemy, reaches))
+    within = reaches[:, :, None] > np.arange(variant.distances)[None, None]
+    by_square = placed(np.zeros((variant.squares, *within.shape[1:]), bool), own.square, within)
+    return placed(by_square.ravel(), repetition(variant, own, enemy, reaches), False)
 
 
-def on_board(variant: Variant, squares: Int[Array, "N"], values: Int[Array, "N"]) -> Int[Array, "Q"]:
-    """The sum of the values that stand on each square. It is unrolled, as CPUs scatter slowly."""
-    board = jnp.arange(variant.squares)
-    total = sum((jnp.where(board == squares[n], values[n], 0) for n in range(len(squares))), jnp.int32(0))
-    return jax.lax.optimization_barrier(total)
+def placed(array: Any, index: Any, values: Any) -> Array:
+    """Set `array[index]`, except where the index is off the board, as `NOWHERE` is from either side.
+
+    Pieces are few, so writing where they stand is many times quicker than asking each square what it holds.
+    """
+    return jnp.asarray(array).at[index].set(values, mode="drop", wrap_negative_indices=False)
 
 
 def advance(variant: Variant, position: StrategoState, action: Int[Array, ""]) -> StrategoState:
