@@ -1,11 +1,11 @@
 import jax
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import special, stats
 
 from sparring.games.actions import ActionLayout
 from sparring.games.spaces import Box, Discrete, MultiDiscrete, Tuple
-from sparring.policies.distributions import distribution
+from sparring.policies.distributions import Branch, distribution
 from sparring.policies.layers import Normaliser
 
 KEY = np.zeros(2, np.uint32)
@@ -25,6 +25,30 @@ def test_no_illegal_action_in_a_million_draws_whatever_the_logits():
 
     for actions in choose(logits, legal):
         assert legal[np.arange(rows), actions].all()
+
+
+@pytest.mark.parametrize("choices", [7, 131, 3600])
+def test_a_draw_inverts_the_cumulative_distribution(choices):
+    """Many choices are drawn block by block, and 131 do not fill their blocks."""
+    random, rows = np.random.default_rng(0), 300
+    logits = random.normal(scale=2, size=(rows, choices)).astype(np.float32)
+    legal = random.random((rows, choices)) < random.random((rows, 1)) ** 3
+    legal[np.arange(rows), random.integers(choices, size=rows)] = True
+    uniform = np.float32([0, 1 - 2**-24, *random.random(rows - 2)])
+
+    @jax.jit
+    def draw(logits):
+        branch = Branch.masked(logits, legal)
+        return (choice := branch.draw(uniform)), branch.log_probability_of(choice)
+
+    (choice, log_probability), row = draw(logits), np.arange(rows)
+    expected = special.softmax(np.where(legal, logits.astype(float), -np.inf), axis=1)
+    own, reached = expected[row, choice], expected.cumsum(axis=1)[row, choice]
+    assert ((reached - own - 1e-5 <= uniform) & (uniform <= reached + 1e-5)).all()
+    np.testing.assert_allclose(np.exp(log_probability), own, rtol=1e-4)
+    wild = random.choice(np.float32([0, 3e38, np.inf, -np.inf, np.nan]), logits.shape, p=[0.9] + [0.025] * 4)
+    assert legal[row, choice].all()
+    assert legal[row, draw(wild)[0]].all()
 
 
 def test_masked_branches_agree_with_scipy():

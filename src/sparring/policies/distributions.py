@@ -10,6 +10,8 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, Shaped
 
 from sparring.games.actions import ActionLayout
 
+_MANY_CHOICES = 128  # From here on, a pass over all of a branch's choices costs more than indexing into them.
+
 
 class Branch(NamedTuple):
     """A branch is a softmax over the legal choices. The others have probability 0 and a meaningless log."""
@@ -28,15 +30,28 @@ class Branch(NamedTuple):
         return cls(weight / total, shifted - jnp.log(total), legal)
 
     def draw(self, uniform: Float[Array, "N"]) -> Int[Array, "N"]:
-        """Invert the cumulative distribution: one random number a row, where Gumbel noise needs n."""
-        cumulative = jnp.cumsum(self.probability, axis=1)
-        passed = (cumulative >= uniform[:, None] * cumulative[:, -1:]) & (self.probability > 0)
-        return jnp.argmax(self.legal.astype(jnp.int8) + passed, axis=1)  # Legal even if the logits are NaN.
+        """Invert the cumulative distribution: one random number a row, where Gumbel noise needs n.
+
+        Cumulative sums are slow, so among many choices it finds a block of √n first, and then one within it.
+        """
+        count, choices = self.legal.shape
+        weight, legal = self.probability, self.legal.astype(jnp.uint8)
+        if choices < _MANY_CHOICES:
+            return _quantile(weight, legal, uniform)[0]
+        side = math.ceil(math.sqrt(choices))
+        weight, legal = (
+            jnp.pad(each, ((0, 0), (0, -choices % side))).reshape(count, -1, side) for each in (weight, legal)
+        )
+        block, within = _quantile(weight.sum(axis=2), legal.max(axis=2), uniform)
+        rows = jnp.arange(count)
+        return block * side + _quantile(weight[rows, block], legal[rows, block], within)[0]
 
     def mode(self) -> Int[Array, "N"]:
         return jnp.argmax(self.legal + jnp.nan_to_num(self.probability), axis=1)
 
     def log_probability_of(self, choice: Shaped[Array, "N"]) -> Float[Array, "N"]:
+        if self.legal.shape[1] >= _MANY_CHOICES:
+            return _at(self.log_probability, choice.astype(jnp.int32))
         chosen = choice[:, None] == jnp.arange(self.legal.shape[1])[None]
         return jnp.where(chosen, self.log_probability, 0.0).sum(axis=1)
 
@@ -130,6 +145,21 @@ def random_actions(
 ) -> Shaped[Array, "N ..."]:
     """Draw uniformly from the legal actions of each row, in the game's units."""
     return layout.sample(legal, jax.random.uniform(key, (len(legal), layout.width)), jnp)
+
+
+def _quantile(
+    weight: Float[Array, "N n"], legal: Int[Array, "N n"], share: Float[Array, "N"]
+) -> tuple[Int[Array, "N"], Float[Array, "N"]]:
+    """Return the entry at which the weights pass this share of their sum, and the share of that entry."""
+    cumulative = jnp.cumsum(weight, axis=1)
+    wanted = share * cumulative[:, -1]
+    passed = (cumulative >= wanted[:, None]) & (weight > 0)
+    entry = jnp.argmax(legal + passed, axis=1)  # Legal even if the weights are NaN.
+    return entry, 1 - (_at(cumulative, entry) - wanted) / _at(weight, entry)
+
+
+def _at(rows: Float[Array, "N n"], column: Int[Array, "N"]) -> Float[Array, "N"]:
+    return jnp.take_along_axis(rows, column[:, None], axis=1, mode="clip")[:, 0]
 
 
 def _total(terms: Iterable[Float[Array, "N n"]]) -> Array:
