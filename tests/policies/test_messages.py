@@ -33,6 +33,13 @@ def test_each_tap_is_one_more_power_of_the_shift():
     np.testing.assert_allclose(delivered(aggregation="symmetric", taps=3), expected, atol=1e-5)
 
 
+def test_many_seats_are_weighed_as_few_are():
+    heard, message = RANDOM.random((3, 16, 16)) < 0.4, RANDOM.normal(size=(3, 16, 2)).astype(np.float32)
+    expected = heard @ message / np.maximum(heard.sum(axis=2, keepdims=True), 1)
+    inbox = jax.jit(lambda: deliver(MessageSettings(), heard, message))()
+    np.testing.assert_allclose(inbox, expected, atol=1e-5)
+
+
 def test_clipping_shortens_only_the_long_messages():
     scale = np.minimum(1, 5 / np.maximum(np.linalg.norm(MESSAGE, axis=2, keepdims=True), 1e-9))
     expected = np.asarray(shift(HEARD, "mean")) @ (MESSAGE * scale)

@@ -2,14 +2,13 @@
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jaxtyping import Array, Float
 
 from sparring.algorithms.algorithm import Plan
 from sparring.algorithms.minibatches import Batch, Samples
 from sparring.games.compiled import select
 from sparring.games.spec import GameSpec
-from sparring.playing.lanes import as_decisions, as_lanes, as_rows, to_seats
+from sparring.playing.lanes import as_decisions, as_lanes, as_rows, of_role, to_seats
 from sparring.policies.messages import deliver
 from sparring.policies.network import Network, Networks
 
@@ -41,14 +40,13 @@ def _exchange_messages(
     assert stored is not None
     assert network.channel is not None
     said = as_rows(stored)[..., : network.message_size]
-    seats = {role.name: np.array(plan.spec.seats_of(role.name)) for role in plan.spec.roles}
-    by_role = {role: said[:, each] for role, each in seats.items()}
+    by_role = {role.name: of_role(plan.spec, role.name, said, 1) for role in plan.spec.roles}
     for role in plan.trained:
         own = as_rows(batch.samples[role].own)
         by_role[role] = select(own, as_lanes(features[role], len(said)), by_role[role])
     inbox = deliver(network.channel, as_rows(heard), to_seats(plan.spec, by_role, 1))
     return {
-        role: networks[role].listen(as_rows(by_role[role]), as_rows(inbox[:, seats[role]]))
+        role: networks[role].listen(as_rows(by_role[role]), as_rows(of_role(plan.spec, role, inbox, 1)))
         for role in features
     }
 

@@ -5,8 +5,10 @@ half of the work. Every function here takes the seats' or lanes' axis right afte
 that precede its last.
 """
 
+from itertools import groupby
 from typing import Any
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Int
@@ -25,7 +27,7 @@ def to_lanes(spec: GameSpec, role: str, acting: Bool[Array, "... S"], by_seat: A
     """Turn [..., S, ...] into [..., L, ...]. If the mover has another role, the lane is a waiting seat's."""
     axis, seats = acting.ndim - 1, spec.seats_of(role)
     if not spec.turn_based:
-        return by_seat if len(seats) == spec.num_seats else jnp.take(by_seat, np.array(seats), axis=axis)
+        return of_role(spec, role, by_seat, axis)
     each = jnp.unstack(by_seat, axis=axis)
     lane = each[seats[0]]
     for seat in seats[1:]:
@@ -33,17 +35,25 @@ def to_lanes(spec: GameSpec, role: str, acting: Bool[Array, "... S"], by_seat: A
     return jnp.expand_dims(lane, axis)
 
 
+def of_role(spec: GameSpec, role: str, by_seat: Array, axis: int) -> Array:
+    """Keep a role's seats. Neighbours are sliced, since the gradient of indexing is a slow scatter."""
+    seats = spec.seats_of(role)
+    if seats[-1] - seats[0] == len(seats) - 1:
+        return jax.lax.slice_in_dim(by_seat, seats[0], seats[-1] + 1, axis=axis)
+    return jnp.take(by_seat, np.array(seats), axis=axis)
+
+
 def to_seats(spec: GameSpec, by_role: dict[str, Array], axis: int) -> Array:
     """Join each role's [..., L, ...] as [..., S, ...], right for acting seats and zero for absent roles."""
-    each = {role: jnp.unstack(lanes, axis=axis) for role, lanes in by_role.items()}
-    nothing = jnp.zeros_like(next(iter(each.values()))[0])
-
-    def of(seat: int, role: str) -> Array:
-        if role not in each:
-            return nothing
-        return each[role][spec.seats_of(role).index(seat) if len(each[role]) > 1 else 0]
-
-    return jnp.stack([of(index, seat.role) for index, seat in enumerate(spec.seats)], axis=axis)
+    nothing = jnp.zeros_like(jax.lax.slice_in_dim(next(iter(by_role.values())), 0, 1, axis=axis))
+    parts = []
+    for role, neighbours in groupby(range(spec.num_seats), lambda seat: spec.seats[seat].role):
+        lanes, places = by_role.get(role, nothing), [spec.seats_of(role).index(seat) for seat in neighbours]
+        if lanes.shape[axis] == 1:
+            parts += [lanes] * len(places)
+        else:
+            parts.append(jax.lax.slice_in_dim(lanes, places[0], places[-1] + 1, axis=axis))
+    return jnp.concatenate(parts, axis=axis)
 
 
 def seated(spec: GameSpec, seating: Int[Any, "G _"]) -> Int[Any, "G S"]:

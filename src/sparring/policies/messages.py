@@ -13,6 +13,8 @@ from jaxtyping import Array, Bool, Float, Int
 
 from sparring.policies.settings import MessageSettings
 
+_FEW_SEATS = 5
+
 
 def hearing(sending: Bool[Any, "G S"], graph: Bool[Any, "G S S"] | None) -> Bool[Array, "G S S"]:
     """Return where the row's seat hears the column's. Nobody hears itself."""
@@ -52,7 +54,9 @@ def shift(heard: Bool[Array, "G S S"], aggregation: str) -> Float[Array, "G S S"
 
 
 def _weighted(weights: Float[Array, "G S S"], message: Float[Array, "G S W"]) -> Float[Array, "G S W"]:
-    """Return `weights @ message` as one fused sum, which on a CPU is several times faster than products."""
+    """Return `weights @ message`. For a few seats, one fused sum is faster on a CPU than small products."""
+    if message.shape[1] > _FEW_SEATS:
+        return jnp.matmul(weights, message, precision="highest")
     terms = (weights[:, :, sender, None] * message[:, None, sender] for sender in range(message.shape[1]))
     return sum(terms, jnp.zeros(message.shape))
 
