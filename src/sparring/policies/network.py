@@ -23,6 +23,8 @@ from sparring.policies.layers import GRU, MLP, Head, Normaliser, SquareHead
 from sparring.policies.settings import MessageSettings, NetworkSettings
 from sparring.policies.trunks import Lookup, Towers, Trunk, make_actor, make_trunk
 
+_FEW_LOGITS = 32
+
 
 class Intake(eqx.Module):
     """The intake turns encoded values into floats. It scales pixels to [0, 1], and may standardise."""
@@ -145,12 +147,7 @@ class Network(eqx.Module):
         """Return what `distribution` reads: the branches' logits, the means and the log deviations."""
         # The head after a lookup copies a table's row, which a GPU's default precision would round.
         with jax.default_matmul_precision("highest") if isinstance(self.trunk, Lookup) else nullcontext():
-            logits = self.actor(_join(features, memory))
-        if self.log_deviation is None:
-            return logits
-        discrete, mean = jnp.split(logits, [logits.shape[1] - len(self.log_deviation)], axis=1)
-        log_deviation = jnp.broadcast_to(self.log_deviation[None] + math.log(self.action_scale), mean.shape)
-        return jnp.concatenate([discrete, mean * self.action_scale, log_deviation], axis=1)
+            return self._with_deviations(self.actor(_join(features, memory)))
 
     def heads(
         self,
@@ -160,6 +157,10 @@ class Network(eqx.Module):
         global_state: Shaped[Array, "G _"] | None,
     ) -> tuple[Float[Array, "N _"], Float[Array, "N"]]:
         """Return the logits and the value."""
+        if self._heads_merge:
+            both = jax.tree.map(lambda *parts: jnp.concatenate(parts), self.actor, self.value_head)
+            outputs, first_value = both(_join(features, memory)), -len(self.value_head.bias)
+            return self._with_deviations(outputs[:, :first_value]), outputs[:, first_value]
         if isinstance(self.critic, CentralCritic):
             assert global_state is not None
             judged = self.critic(self.intake(observation), global_state)
@@ -200,6 +201,19 @@ class Network(eqx.Module):
         games = counted.reshape(len(global_state), -1).any(axis=1)
         intake = self.critic.state_intake.including(global_state, games)
         return eqx.tree_at(lambda n: n.critic.state_intake, network, intake)
+
+    @property
+    def _heads_merge(self) -> bool:
+        """A narrow product costs as much as reading its input, so two over one input are better as one."""
+        narrow = isinstance(self.actor, Head) and len(self.actor.bias) <= _FEW_LOGITS
+        return narrow and self.critic is None and not isinstance(self.trunk, Lookup)
+
+    def _with_deviations(self, logits: Float[Array, "N _"]) -> Float[Array, "N _"]:
+        if self.log_deviation is None:
+            return logits
+        discrete, mean = jnp.split(logits, [logits.shape[1] - len(self.log_deviation)], axis=1)
+        log_deviation = jnp.broadcast_to(self.log_deviation[None] + math.log(self.action_scale), mean.shape)
+        return jnp.concatenate([discrete, mean * self.action_scale, log_deviation], axis=1)
 
 
 Networks = dict[str, Network]
