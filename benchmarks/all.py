@@ -14,6 +14,7 @@ from measuring import HERE
 TOPICS = {
     "speed": ["speed.py", "speed.py --cores 2", "physics_speed.py", "hosted.py", "startup.py"],
     "updates": ["updates.py", "convolutions.py"],
+    "peer": ["peer.py"],
     "memory": ["memory.py", "long_run_memory.py --snapshot-every 16384"],
     "strength": [
         "strength.py",

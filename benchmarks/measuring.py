@@ -6,13 +6,12 @@ import statistics
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import sparring
-
 HERE = Path(__file__).parent
+OPERATIONS_PER_STEP = 394_000  # Of connect_four.yaml: seven forward passes of 84-128-128-8.
 _SIDE = 1024
 
 
@@ -25,6 +24,8 @@ def run_folder(keep: Path | None, name: str) -> Iterator[Path]:
 
 def use_cores(count: int) -> None:
     """Call it before NumPy or JAX is imported, since they size their thread pools at the start."""
+    import sparring  # Not above, since a contender first chooses the commit that it comes from.
+
     cores = sorted(os.sched_getaffinity(0))
     if len(cores) < count:
         raise SystemExit(f"This needs {count} cores, and has {len(cores)}.")
@@ -32,20 +33,20 @@ def use_cores(count: int) -> None:
     sparring.configure()  # JAX is to have a device for each of these cores only.
 
 
-def matrix_product_rate() -> float:
+def matrix_product_rate(clock: Callable[[], float] = time.perf_counter) -> float:
     """Operations a second in a float32 product of side 1,024: the median, in the faster of JAX and NumPy."""
     import jax
     import numpy as np
 
     matrix = np.random.default_rng(0).normal(size=(_SIDE, _SIDE)).astype(np.float32)
-    on_device, square = jax.device_put(matrix), jax.jit(lambda x: x @ x)
+    on_device, multiply = jax.device_put(matrix), jax.jit(jax.numpy.matmul)
     medians = []
-    for product in (lambda: square(on_device).block_until_ready(), lambda: matrix @ matrix):
+    for product in (lambda: multiply(on_device, on_device).block_until_ready(), lambda: matrix @ matrix):
         times = []
         for _ in range(40):
-            start = time.perf_counter()
+            start = clock()
             product()
-            times.append(time.perf_counter() - start)
+            times.append(clock() - start)
         medians.append(statistics.median(times))
     return 2 * _SIDE**3 / min(medians)
 

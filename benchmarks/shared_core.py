@@ -106,6 +106,7 @@ def side_by_side(*contenders: tuple[Path, Callable[[Stopwatch], Any]]) -> list[A
 
 def _contend(source: Path, contender: Callable[[Stopwatch], Any], core: int, stopwatch: Stopwatch) -> Any:
     os.sched_setaffinity(0, {core})
+    os.environ["PJRT_NPROC"] = "1"  # So JAX has one thread and one device.
     sys.path.insert(0, str(source))
     import sparring
 

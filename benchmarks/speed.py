@@ -6,11 +6,9 @@ python benchmarks/speed.py [--cores 2]
 import argparse
 import tempfile
 
-from measuring import HERE, matrix_product_rate, rllib_rate, use_cores
+from measuring import HERE, OPERATIONS_PER_STEP, matrix_product_rate, rllib_rate, use_cores
 
 import sparring
-
-OPERATIONS_PER_STEP = 394_000  # Seven forward passes of 84-128-128-8.
 
 
 def main() -> None:
