@@ -41,6 +41,8 @@ class Plan:
     """The roles whose decisions are in the loss. A sender learns through receivers that are not trained."""
     devices: int = 1
     """So many cores or GPUs share the games and the minibatches."""
+    unread_critics: tuple[str, ...] = ()
+    """No loss reads these roles' values or advantages, so their critics do not run and their values are 0."""
 
     def metric(self, name: str, role: str) -> str:
         return f"{name}/{role}" if len(self.spec.roles) > 1 else name
@@ -176,5 +178,8 @@ def first_moments(parameters: Any) -> Any:
 def descend(parameters: Any, gradient: Any, moments: Any, rate: Any, max_norm: Any) -> tuple[Any, Any]:
     """Take one step of Adam on a gradient that is scaled down to `max_norm`, unless that is None."""
     scale = 1.0 if max_norm is None else jnp.minimum(1.0, max_norm / (optax.tree.norm(gradient) + 1e-12))
-    direction, moments = _ADAM.update(optax.tree.scale(scale, gradient), moments)
+    # The condition always holds. It keeps the roots and divisions out of the loop that overwrites the
+    # parameters, which XLA does not vectorise on a CPU.
+    scaled = optax.tree.scale(scale, gradient)
+    direction, moments = jax.lax.cond(moments.count >= 0, _ADAM.update, lambda *same: same, scaled, moments)
     return optax.tree.add_scale(parameters, -rate, direction), moments

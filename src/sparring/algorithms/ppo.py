@@ -92,6 +92,8 @@ class PPO:
             weights, by_role = self._optimise(plan, numbers.settings, weights, batch, own_key)
             for role, terms in by_role.items():
                 losses |= {plan.metric(f"ppo/{name}", role): term for name, term in terms._asdict().items()}
+        for role in plan.unread_critics:
+            losses.pop(plan.metric("ppo/value", role), None)
         return weights, losses
 
     def _optimise(

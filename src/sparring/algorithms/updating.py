@@ -93,7 +93,7 @@ def learn(
 def _learn(
     plan: Plan, numbers: Numbers, weights: Weights, unclosed: Trajectory, rollout: Rollout, key: PRNGKeyArray
 ) -> tuple[Weights, Trajectory, Summary]:
-    fresh = paid(plan.spec, numbers, rollout)
+    fresh = _without_values(plan.unread_critics, paid(plan.spec, numbers, rollout))
     steps = jax.tree.map(lambda old, new: jnp.concatenate([old, new]), unclosed, fresh)
     value = to_seats(plan.spec, {role: lanes.value for role, lanes in steps.decisions.items()}, 2)
     done = jnp.broadcast_to(steps.done[..., None], value.shape)
@@ -146,6 +146,13 @@ def _play_share(
         return _roll(own, players, draw, share, length, devices.own_key(key))
 
     return devices.joined(play, arena, axes=(0, _GAME_AXES))
+
+
+def _without_values(roles: tuple[str, ...], steps: Trajectory) -> Trajectory:
+    """The compiler then drops these roles' critics from the rollout, since nothing depends on them."""
+    made = steps.decisions
+    zeroed = {role: made[role]._replace(value=jnp.zeros_like(made[role].value)) for role in roles}
+    return steps._replace(decisions=made | zeroed)
 
 
 def _having_seen(spec: GameSpec, role: str, network: Network, steps: Trajectory) -> Network:

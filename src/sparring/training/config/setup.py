@@ -92,7 +92,8 @@ class Setup:
 
     def plan(self, stage: int, learner: str) -> Plan:
         trained, counted = self.stages[stage].roles[learner]
-        return Plan(self.spec, self._fixed_settings, self.algorithm, trained, counted, self.devices)
+        unread = self.stages[stage].unread_critics(learner, self.placements[learner].roles)
+        return Plan(self.spec, self._fixed_settings, self.algorithm, trained, counted, self.devices, unread)
 
     def teams_on(self, side: int) -> tuple[int, ...]:
         return tuple(team for team, each in enumerate(self.sides) if each == side)
