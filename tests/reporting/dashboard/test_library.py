@@ -117,7 +117,7 @@ def test_a_sweep_is_read_again_only_when_it_has_changed(tmp_path, monkeypatch):
         patch.delattr("sparring.reporting.dashboard.library.overview")
         assert library.page() == before
     synthetic_runs.write_sweep(tmp_path, {0.1: [], 0.2: [7.0, 9.0]})
-    assert (before["state"], library.page()["state"]) == ("unfinished", "finished")
+    assert (before["state"], library.page()["state"]) == ("stopped", "finished")
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,8 @@
 """A sweep's page says what `results` says."""
 
 import hashlib
+import subprocess
+import sys
 from statistics import fmean
 
 import pytest
@@ -10,6 +12,13 @@ from sparring.reporting.dashboard.library import Library
 from sparring.sweeps.folder import Failure, SettingFolder, SweepFolder
 
 from toys.synthetic_runs import column, panels, write_run, write_sweep
+
+LAUNCHER = """
+import pathlib, sys
+from sparring.sweeps import folder, launchers
+with launchers.launching(folder.SweepFolder(pathlib.Path(sys.argv[1])), "launch"):
+    input("At work.\\n")
+"""
 
 
 def notices(page):
@@ -33,9 +42,22 @@ def test_nothing_is_best_while_runs_are_missing(tmp_path):
     library = Library(tmp_path)
     assert "Best" not in panels(library.page())["Sweeps"]["columns"]
     page = library.page("rates")
-    assert (page["state"], page["progress"]["text"]) == ("unfinished", "4 of 6 runs")
+    assert (page["state"], page["progress"]["text"]) == ("stopped", "4 of 6 runs")
     assert "Remarks" not in panels(page)["rates on toy"]["columns"]
     assert "No setting is best, since 4 of 6 runs finished." in panels(page)["rates on toy"]["note"]
+
+
+def test_a_sweep_whose_launcher_is_killed_says_that_it_has_stopped(tmp_path, monkeypatch):
+    monkeypatch.setattr("sparring.reporting.dashboard.library._QUEUE_SECONDS", 1e-9)
+    write_sweep(tmp_path / "rates", {0.1: [3.0, 5.0], 0.2: [7.0]})
+    library = Library(tmp_path)
+    command = [sys.executable, "-c", LAUNCHER, tmp_path / "rates"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as launcher:
+        launcher.stdout.readline()
+        assert (library.page("rates")["state"], notices(library.page("rates"))) == ("active", {})
+        launcher.kill()
+    assert column(panels(library.page())["Sweeps"], "State") == [{"state": "stopped"}]
+    assert "same sparring sweep command again" in notices(library.page("rates"))["This sweep has stopped"]
 
 
 def test_a_failed_run_is_shown_with_its_cause(tmp_path):

@@ -1,6 +1,7 @@
 """The runs and sweeps in the dashboard's folder, and their pages. Nothing outside that folder is shown."""
 
 import os
+import time
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from contextlib import suppress
 from functools import lru_cache
@@ -18,10 +19,14 @@ from sparring.reporting.views.sweep import Overview, overview, sweep_page
 from sparring.runs import folder as layout
 from sparring.runs.run import Run
 from sparring.storage.lock import is_locked
+from sparring.sweeps.folder import SweepFolder
+from sparring.sweeps.status import is_under_way
 
 T = TypeVar("T")
 
 _MOST_RUNS = 200
+_QUEUE_SECONDS = 15
+"""While a sweep's files stay as they are, SLURM is asked about it no more often than this."""
 _READ_FOLDERS = ("checkpoints", layout.EVENTS)
 _READ = (layout.MANIFEST, layout.ANSWER, *layout.LOGS, layout.ACTIVITY, layout.LOCK, *_READ_FOLDERS)
 _UNREADABLE = (SparringError, OSError, LookupError, TypeError, ValueError)
@@ -43,6 +48,7 @@ class Library:
         self._pages = lru_cache(8)(lambda path, _: _steadily(run_page, path))
         self._summaries = lru_cache(4 * _MOST_RUNS)(lambda path, _: _steadily(summarise, path))
         self._overviews = lru_cache(_MOST_RUNS)(lambda path, _: overview(path))
+        self._under_way = lru_cache(_MOST_RUNS)(lambda path, _: is_under_way(SweepFolder(path)))
         self._sources: dict[Path, set[Path]] = {}
 
     def page(self, path: str = "", chosen: Sequence[str] | None = None) -> Page:
@@ -107,7 +113,9 @@ class Library:
         stamp = found.version, frozenset((file, _version(file)) for file in self._sources.get(sweep, ()))
         made = self._overviews(sweep, stamp)
         self._sources[sweep] = made["sources"]
-        return made
+        is_left = made["finished"] < made["runs"]
+        moment = found.version, time.monotonic() // _QUEUE_SECONDS
+        return made | {"is_under_way": is_left and self._under_way(sweep, moment)}
 
     def _overview_if_readable(self, sweep: Path) -> Overview | None:
         with suppress(*_UNREADABLE):

@@ -9,6 +9,7 @@ from typing import Any
 
 from sparring.reporting.plots import tables
 from sparring.reporting.views.comparison import Comparison, Listed
+from sparring.reporting.views.notices import RELAUNCH
 from sparring.reporting.views.panels import Cell, Notice, Page, Panel, Tile, notice, sections, table
 from sparring.reporting.wording import counted, first_few
 from sparring.sweeps.candidates import read_candidates
@@ -17,6 +18,7 @@ from sparring.sweeps.setting import ID_LENGTH, label, spell
 from sparring.sweeps.tables import Result, results_of
 
 Overview = Mapping[str, Any]
+"""This is what `overview` gives, and `is_under_way`, which can change while no file does."""
 
 _ID = f"-[0-9a-f]{{{ID_LENGTH}}}(?=/)"
 
@@ -79,8 +81,10 @@ def _state(overview: Overview) -> str:
         return "damaged"
     if overview["outdated"]:
         return "outdated"
+    if overview["is_under_way"]:
+        return "active"
     if overview["finished"] + overview["failed"] < max(1, overview["runs"]):
-        return "unfinished"
+        return "stopped"
     return "failed" if overview["failed"] else "finished"
 
 
@@ -98,6 +102,8 @@ def _tiles(overview: Overview) -> Iterator[Tile]:
 
 
 def _notices(overview: Overview) -> Iterator[Notice]:
+    if _state(overview) == "stopped":
+        yield notice("This sweep has stopped", f"No process or SLURM job is at work on it. {RELAUNCH}")
     if damaged := [f"{file} is left out." for file in overview["damaged"]]:
         lines = [*first_few(damaged), "Launch the sweep again to redo their runs."]
         yield notice("Some results are damaged", "\n".join(lines), is_fault=True)
