@@ -18,6 +18,7 @@ from sparring.executors.backends import open_executor
 from sparring.executors.contract import Resources
 from sparring.executors.pool import Pool, wait
 from sparring.plugins import call_factory
+from sparring.reporting.dashboard.library import Library
 
 from toys.clusters import cluster_or_skip
 from toys.pool_handlers import drain, gone, hang_once, obedient, ready_pids, run, signal_once, until
@@ -181,7 +182,8 @@ def test_a_sweep_that_is_stopped_brings_back_the_run_that_was_under_way(cluster,
     with started(cluster, "sweep", endless(tmp_path), "--out", out, "--runs", 3, "--workers", 1) as launcher:
         until(lambda: (tmp_path / "begun").exists() or launcher.poll())
         assert sparring.status(out).launchers[0].startswith(f"process {launcher.pid} on ")
-        assert sparring.stop(out).state == "stopped"
+        assert Library(out).page()["state"] == "active"
+        assert sparring.stop(out).state == Library(out).page()["state"] == "stopped"
         assert "3 of the runs did not finish. They were stopped" in launcher.communicate()[1]
     (run,) = map(sparring.status, out.glob("*/*/*/seed-*"))
     assert (run.state, run.steps > 0) == ("stopped", True)

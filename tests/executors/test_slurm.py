@@ -12,6 +12,7 @@ import pytest
 
 import sparring
 from sparring.process import thread_count
+from sparring.reporting.dashboard.library import Library
 
 from toys.clusters import cluster_or_skip
 from toys.slurm import slurm_cluster
@@ -145,6 +146,7 @@ def test_a_job_that_cannot_start_says_why_and_stop_cancels_it(slurm, waiting, tm
         process.send_signal(signal.SIGINT)
         says("The jobs stay queued.")
     assert slurm.jobs() == [id]
+    assert Library(tmp_path / "out").page()["state"] == "active"
 
     with monkeypatch.context() as laptop:
         laptop.setenv("PATH", str(tmp_path))
@@ -154,6 +156,7 @@ def test_a_job_that_cannot_start_says_why_and_stop_cancels_it(slurm, waiting, tm
     stopped = ask(slurm, "stop", tmp_path / "out")
     assert (stopped["state"], stopped["queued"], slurm.jobs()) == ("stopped", 0, [])
     assert [(job["id"], job["reason"]) for job in stopped["queue"]] == [(id, "It was cancelled.")]
+    assert Library(tmp_path / "out").page()["state"] == "stopped"
 
 
 def test_a_wait_outlasts_the_controller_and_then_names_a_setup_that_failed(slurm, waiting):

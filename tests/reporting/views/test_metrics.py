@@ -5,10 +5,10 @@ import pytest
 import sparring
 from sparring import Description, Metric
 from sparring.algorithms.checked import CheckedAlgorithm
+from sparring.api.train import set_up
 from sparring.objects.registry import refer
 from sparring.reporting.dashboard.library import Library
 from sparring.reporting.views.run import run_page
-from sparring.training.config.experiment import Experiment
 
 from toys import small_runs
 from toys.synthetic_runs import column, evaluation, panels, rows, write_run
@@ -82,13 +82,8 @@ def test_only_the_section_that_the_algorithm_reads_is_listed(algorithm, section,
     ],
 )
 def test_an_algorithm_that_wraps_another_describes_both(settings, logged):
-    experiment = Experiment.model_validate({"game": "toy"} | settings)
-    inner = experiment.playing.replace(reward_unit=1.0) if experiment.playing.replays else experiment.playing
-    algorithm = inner.build(experiment.network)
-    algorithm = experiment.scheme.wrap(
-        experiment.curiosity.wrap(algorithm) if experiment.curiosity else algorithm
-    )
-    assert logged <= set(algorithm.describe().metrics)
+    setup, _ = set_up({"game": "rock_paper_scissors"} | settings, None, trust=False)
+    assert logged <= set(setup.algorithm.describe().metrics)
 
 
 class Idle(sparring.Algorithm):
@@ -118,3 +113,21 @@ def test_a_users_algorithm_is_shown_with_its_own_meanings(tmp_path):
     shown = panels(Library(tmp_path).page())
     assert (shown[PULL.title]["note"], shown[PULL.title]["series"][0]["y"]) == (PULL.meaning, [0, 1, 2])
     assert shown["user/spare"]["series"][0]["y"] == [7] * 3
+
+
+@pytest.mark.slow
+def test_all_that_alphazero_logs_has_a_meaning_and_its_ratings_name_their_simulations(tmp_path, capsys):
+    experiment = {"game": "tic_tac_toe", "algorithm": "alphazero", "network": {"hidden": [16]}}
+    small = {"alphazero.games": 16, "alphazero.simulations": 4, "evaluation.games": 8, "evaluation.bots": []}
+    run = sparring.train(experiment, out=tmp_path, steps=4096, overrides=small)
+    logged = {key for row in run.metrics() for key in row if key.startswith("alphazero/")}
+    page = Library(tmp_path).page()
+    charts = [each for each in panels(page).values() if each["kind"] == "lines"]
+    assert len(logged) > 2
+    assert logged <= {each["series"][0]["name"] for each in charts if each["note"]}
+    assert next(tile for tile in page["tiles"] if tile.label == "Rating").unit.endswith("with 0 simulations")
+    assert "with 0 simulations" in capsys.readouterr().err
+    assert {key.partition(".")[0] for key, _ in panels(page)["Settings"]["entries"]} & {
+        "ppo",
+        "alphazero",
+    } == {"alphazero"}
