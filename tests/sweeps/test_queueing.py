@@ -94,6 +94,7 @@ def test_times_are_read_as_sbatch_reads_them():
         ({"account": "lab\nhostname"}, r"line 2: account: should be one line"),
         ({"account": "my\u00a0lab"}, r"line 2: account: has .* U\+00A0 NO-BREAK SPACE after 'my'"),
         ({"options": {"quiet": True}}, r"with --quiet, sbatch would not give the job's id"),
+        ({"options": {"clusters": "east"}}, r"could not be followed. Set SLURM_CLUSTERS"),
         ({"time": "3 hours"}, r"line 3: time: should be a time"),
         ({"nodes": 0}, r"line 4: nodes: should be at least 1"),
         ({"memPerCpu": "plenty"}, r"line 5: memPerCpu: should be a whole amount"),

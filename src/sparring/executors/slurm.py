@@ -135,6 +135,8 @@ def _ask(*command: str) -> str:
 
 def _run(*command: str) -> subprocess.CompletedProcess[str]:
     variables = {name: value for name, value in os.environ.items() if not _UNWANTED_VARIABLE.match(name)}
+    if clusters := variables.get("SBATCH_CLUSTERS"):  # The jobs are looked for where they were sent.
+        variables["SLURM_CLUSTERS"] = clusters
     try:
         return subprocess.run(command, capture_output=True, text=True, env=variables, timeout=_ANSWER_SECONDS)
     except FileNotFoundError as error:

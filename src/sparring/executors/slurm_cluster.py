@@ -85,6 +85,10 @@ def _flag_name(name: str) -> str:
         raise ValueError(f"Sparring sets --{flag} itself")
     if flag in _FLAGS_WITHOUT_ID:
         raise ValueError(f"with --{flag}, sbatch would not give the job's id at once. Leave it out")
+    if flag in ("cluster", "clusters"):
+        raise ValueError(
+            f"only sbatch would see --{flag}, and the jobs could not be followed. Set SLURM_CLUSTERS"
+        )
     if flag in _FLAGS_WITH_KEYS:
         raise ValueError(f"--{flag} has its own key. Give it as {_FLAGS_WITH_KEYS[flag]}, outside options")
     return flag

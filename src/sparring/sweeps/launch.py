@@ -15,6 +15,7 @@ from sparring.storage.atomic import writing
 from sparring.sweeps.curves import peek_summary
 from sparring.sweeps.folder import SettingFolder, SweepFolder, setting_folders
 from sparring.sweeps.history import History
+from sparring.sweeps.job_wording import describe_jobs
 from sparring.sweeps.setting import Plan
 from sparring.sweeps.slurm import Queue, Seeds, Snapshot, arrays_for
 from sparring.sweeps.status import Job, Row, SweepStatus, status_of
@@ -84,7 +85,9 @@ class Launch:
         queue, jobs = Queue(self._folder), []
         real = not self._dry_run  # A dry run may be far from the cluster, and does without SLURM's answers.
         with queue.lock() if real else nullcontext():
-            missing = self.missing(queue.snapshot(require_answer=real).claimed())
+            before = queue.snapshot(require_answer=real)
+            missing = self.missing(before.claimed())
+            _mention_ended_jobs(before, missing)
             for number, array in enumerate(arrays_for(missing, cluster, require_answer=real)):
                 submitted = queue.submit(array, runner, cluster) if real else None
                 command = shlex.join(["sbatch", *array.flags(cluster)])
@@ -110,6 +113,13 @@ def _mention_interrupted(missing: Sequence[MissingRuns]) -> None:
         others = f" and {len(names) - _MOST_NAMED:,} more" if names[_MOST_NAMED:] else ""
         named = ", ".join(names[:_MOST_NAMED]) + others
         logger.warning("An earlier launch began %s and did not end, so that goes last and alone.", named)
+
+
+def _mention_ended_jobs(queue: Snapshot, missing: Sequence[MissingRuns]) -> None:
+    """Say why earlier jobs left these runs undone, since the new ones may meet the same end."""
+    reports = queue.reports({runs.setting.id: set(runs.seeds) for runs in missing})
+    for line in describe_jobs(job for job in reports if job.state == "ended"):
+        logger.warning("%s", line)
 
 
 def _require_sizes(files: Sequence[SweepFile], runs: int, index: int | None) -> None:

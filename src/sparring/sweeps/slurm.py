@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from pydantic import BaseModel
 
@@ -47,9 +48,9 @@ class Snapshot:
     fault: str | None = None
     """This says why SLURM could not be asked."""
 
-    def claimed(self) -> Seeds:
+    def claimed(self) -> defaultdict[str, set[int]]:
         """Return the runs of the jobs that wait or run. A job that has ended claims nothing."""
-        seeds = defaultdict(set)
+        seeds: defaultdict[str, set[int]] = defaultdict(set)
         for folder, claims in self.arrays.items():
             for number, job in enumerate(claims.jobs):
                 listing = self.listings.get((folder.name, number))
@@ -113,19 +114,13 @@ class Queue:
 
     def wait(self) -> None:
         """Wait until none of the sweep's jobs waits or runs, asking ever more rarely, and say what is new."""
-        pause, said = float(_POLL_SECONDS[0]), set[tuple[str, str]]()
-        names = [folder.name for folder in self._arrays()]
+        names, pause = [folder.name for folder in self._arrays()], float(_POLL_SECONDS[0])
+        said: set[str] = set()
         try:
-            while True:
-                try:
-                    if not (reports := _live_reports(slurm.listings(names))):
-                        return
-                    news, lines = {(each.state, each.reason) for each in reports}, describe_jobs(reports)
-                except SparringError as error:
-                    news, lines = {("unknown", "")}, [f"{error} The jobs stay queued, and the wait goes on."]
-                if news - said:
-                    logger.warning("%s", "\n".join(lines))
-                said = news
+            while news := _news(names):
+                if news.causes - said:
+                    logger.warning("%s", "\n".join(news.lines))
+                said = news.causes
                 time.sleep(pause := min(1.1 * pause, _POLL_SECONDS[1]))
         except KeyboardInterrupt:
             logger.warning("The jobs stay queued. `sparring stop %s` cancels them.", self.sweep.path)
@@ -155,6 +150,22 @@ def arrays_for(
         limit = slurm.USUAL_ARRAY_LIMIT
     shares = [share for units in units_of(missing) for share in _shares(units, cluster.tasks_per_node)]
     return slurm.arrays_of(shares, cluster.nodes, limit)
+
+
+class _News(NamedTuple):
+    """The lines are worth saying only if they have a new cause, since the numbers of jobs keep changing."""
+
+    causes: set[str]
+    lines: list[str]
+
+
+def _news(names: Sequence[str]) -> _News | None:
+    """Return why the wait for these arrays goes on, if it does."""
+    try:
+        reports = _live_reports(slurm.listings(names))
+    except SparringError as error:
+        return _News({"no answer"}, [f"{error} The jobs stay queued, and the wait goes on."])
+    return _News({job.reason or job.state for job in reports}, describe_jobs(reports)) if reports else None
 
 
 def _live_reports(listings: Mapping[tuple[str, int], Listing]) -> list[JobReport]:
