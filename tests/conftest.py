@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 import threading
 from pathlib import Path
 
@@ -36,3 +37,19 @@ os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
 @pytest.fixture(autouse=True, scope="module")
 def room_for_compiled_code():
     limit_compiled_code()
+
+
+@pytest.fixture
+def new_shell(tmp_path, monkeypatch):
+    """Give a function that goes to a folder, and forgets whatever was imported from the test's own."""
+    from toys.projects import forget
+
+    def start(folder=tmp_path):
+        forget(tmp_path, path)
+        monkeypatch.chdir(folder)
+
+    path = list(sys.path)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    start()
+    yield start
+    start()

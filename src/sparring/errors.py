@@ -58,11 +58,17 @@ def blaming(key: str) -> Iterator[None]:
         raise SettingError(key, str(error)) from error
 
 
+def nearest(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str | None:
+    """Give the choice that is most like a misspelt word, if any is at least as like it as the cutoff."""
+    near = difflib.get_close_matches(word.lower().replace("-", "_"), sorted(choices), n=1, cutoff=cutoff)
+    return near[0] if near else None
+
+
 def suggest(word: str, choices: Iterable[str]) -> str:
     """A sentence that offers the choice nearest to a misspelt word, or all of them if none is near."""
     known = sorted(choices)
-    near = difflib.get_close_matches(word.lower().replace("-", "_"), known, n=1)
-    return f"Did you mean '{near[0]}'?" if near else f"Choose from: {', '.join(known)}."
+    near = nearest(word, known)
+    return f"Did you mean '{near}'?" if near else f"Choose from: {', '.join(known)}."
 
 
 def require(holds: object, key: str, problem: str) -> None:

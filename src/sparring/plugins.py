@@ -12,14 +12,22 @@ from dataclasses import dataclass, field
 from importlib.machinery import ModuleSpec, SourceFileLoader
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
+from sparring import import_paths, user_code
 from sparring.errors import InputError, suggest
 from sparring.objects import registry
-from sparring.user_code import reported_as
+from sparring.user_code import importing, reported_as
 
 PREFIX = "python:"
 _PETTINGZOO_PACKAGES = ("pettingzoo", "mpe2", "magent2")
+
+
+class Move(NamedTuple):
+    """A folder that a stored run names may now be at another path."""
+
+    old: Path
+    new: Path
 
 
 @dataclass(frozen=True)
@@ -29,6 +37,7 @@ class Sources:
     texts: dict[Path, bytes] = field(default_factory=dict)  # By their paths on the user's machine.
     modules: dict[str, Path] = field(default_factory=dict)
     objects: dict[str, bytes] = field(default_factory=dict)  # Pickles, by their references.
+    moves: list[Move] = field(default_factory=list)
 
     def find_spec(self, name: str, *_: object, **__: object) -> ModuleSpec | None:
         path = self.modules.get(name)
@@ -57,14 +66,21 @@ def use_sources(sources: Sources) -> None:
     registry.receive(sources.objects)
     shipped.texts.update(sources.texts)
     shipped.modules.update(sources.modules)
+    shipped.moves[:] = sources.moves
     # A pickle names the user's classes by the module that `import_file` made on the other side.
-    shipped.modules.update({module_name(path, text): path for path, text in sources.texts.items()})
+    shipped.modules.update({_private_name(path, text): path for path, text in sources.texts.items()})
     if shipped not in sys.meta_path:
         sys.meta_path.insert(0, shipped)
 
 
 def exists(file: Path) -> bool:
     return file in shipped.texts or file.is_file()
+
+
+def present(file: Path, moves: Iterable[Move] = shipped.moves) -> Path:
+    """Give the path of a file that may have moved. One that is in its place is not sought elsewhere."""
+    places = (new / file.relative_to(old) for old, new in moves if file.is_relative_to(old))
+    return file if exists(file) else next(filter(exists, places), file)
 
 
 def content(file: Path) -> bytes:
@@ -86,8 +102,8 @@ def load_factory(reference: str) -> Callable[..., Any]:
         given = registry.copy_of(reference)
         return given if callable(given) else lambda: copy.deepcopy(given)
     source, name = _split(reference)
-    with reported_as(f"Importing {source}"):
-        module = import_file(Path(source)) if _is_file(source) else importlib.import_module(source)
+    with importing(source):
+        module = import_file(Path(source)) if _is_file(source) else import_module(source)
     factory = getattr(module, name, None)
     if not callable(factory):
         offered = [key for key, value in vars(module).items() if callable(value) and key[0] != "_"]
@@ -123,6 +139,24 @@ def anchor(reference: str, *folders: Path) -> str:
     return f"{PREFIX}{next(filter(os.path.exists, places), places[0]).resolve()}:{name}"
 
 
+def seek(reference: str, *folders: Path) -> None:
+    """Let what a reference imports be found in these folders, if it is not installed. Import nothing."""
+    if not names_code(reference) or registry.names_object(reference):
+        return
+    if not _is_file(source := source_of(reference)):
+        import_paths.seek_named(source, folders)
+    for file in filter(exists, files([anchor(reference, *folders)])):
+        import_paths.seek_imports(file, content(file), folders)
+
+
+def source_of(reference: str) -> str:
+    """Give the file or the module in a `python:`, `pettingzoo:` or `race:` reference."""
+    library, _, rest = reference.partition(":")
+    return (
+        rest.rpartition(":")[0] if library.strip().lower() == "python" else rest.partition(":")[0]
+    ).strip()
+
+
 def portable_name(reference: str) -> str:
     """Leave out the folders of a reference's file, which differ between machines."""
     for file in files([reference]):
@@ -133,7 +167,7 @@ def portable_name(reference: str) -> str:
 def files(references: Iterable[str]) -> list[Path]:
     """List the Python files that these references name."""
     sources = (each.removeprefix(PREFIX).rpartition(":")[0] for each in references if each.startswith(PREFIX))
-    return sorted({Path(source) for source in sources if _is_file(source)})
+    return sorted({present(Path(source)) for source in sources if _is_file(source)})
 
 
 def names_code(reference: str) -> bool:
@@ -141,7 +175,7 @@ def names_code(reference: str) -> bool:
     prefix, _, module = reference.partition(":")
     library = prefix.strip().lower()  # As the catalog of games reads it.
     if library == "pettingzoo":
-        return module.strip().split(".")[0] not in _PETTINGZOO_PACKAGES
+        return source_of(reference).split(".")[0] not in _PETTINGZOO_PACKAGES
     if library == "race":
         return ":" in module  # Gymnasium imports the module in `module:Task-v0`.
     return library == "python"
@@ -183,28 +217,39 @@ def _is_file(source: str) -> bool:
     return source.endswith(".py")
 
 
+def import_module(name: str) -> ModuleType:
+    """Import a module that the user has named, which may lie in the current folder."""
+    if (package := name.partition(".")[0]) not in (*_PETTINGZOO_PACKAGES, "sparring"):
+        user_code.named_packages.add(package)
+        import_paths.seek_missing([name], Path())
+    return importlib.import_module(name)
+
+
 def import_file(path: Path) -> ModuleType:
-    if path not in shipped.texts:
-        path = path.expanduser().resolve()
+    """Import a file, with its neighbours and the package that holds it within its reach."""
+    path = present(path if path in shipped.texts else path.expanduser().resolve())
     if not exists(path):
         raise InputError(f"There is no file {path}")
     text = content(path)
-    name = module_name(path, text)
+    name, private = module_name(path, text), _private_name(path, text)
+    if private not in sys.modules:
+        import_paths.seek_imports(path, text)
+        import_paths.seek_missing(import_paths.imported_names(text), Path())
+    if name != private:
+        import_paths.use_package(name, path)
+        return importlib.import_module(name)
     if name not in sys.modules:
-        spec = _spec(name, path, text)
-        assert spec.loader is not None
-        if str(path.parent) not in sys.path:
-            sys.path.append(str(path.parent))  # The file may import its neighbours.
-        sys.modules[name] = module = importlib.util.module_from_spec(spec)
-        try:
-            spec.loader.exec_module(module)
-        except BaseException:
-            del sys.modules[name]
-            raise
+        import_paths.add_neighbours(path, text)
+        import_paths.execute(_spec(name, path, text))
     return sys.modules[name]
 
 
 def module_name(path: Path, text: bytes) -> str:
+    """Give the key in `sys.modules` of a file that was named by its path."""
+    return import_paths.name_in_package(path, text, exists) or _private_name(path, text)
+
+
+def _private_name(path: Path, text: bytes) -> str:
     """Name a module by its content too, so that a notebook sees edits and equal file names do not collide."""
     return f"sparring_user_{hashlib.sha256(bytes(path) + text).hexdigest()[:12]}"
 

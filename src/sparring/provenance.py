@@ -166,7 +166,10 @@ def _in_memory(used: Iterable[Path | Module]) -> list[Module]:
 
 
 def _edited(file: Path, since: float) -> bool:
-    return file not in plugins.shipped.texts and file.exists() and file.stat().st_ctime > since
+    if file in plugins.shipped.texts or not file.exists():
+        return False
+    status = file.stat()  # On Windows, `st_ctime` is when the file was made.
+    return (status.st_mtime if os.name == "nt" else status.st_ctime) > since
 
 
 def _import_elsewhere(modules: list[Module]) -> _Loaded:

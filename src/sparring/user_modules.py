@@ -3,16 +3,24 @@
 Python's own finders say where each one is, so none has to be imported to be found.
 """
 
-import ast
 import importlib.util
 import sys
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from typing import NamedTuple
 
-from sparring.plugins import content, exists, import_file, module_name, names_code, shipped
+from sparring.import_paths import imported_names, level_of
+from sparring.plugins import (
+    content,
+    exists,
+    import_file,
+    module_name,
+    names_code,
+    present,
+    shipped,
+    source_of,
+)
 from sparring.user_code import SPARRING, is_users
 
 
@@ -26,10 +34,9 @@ def named_by(reference: str) -> Module | None:
     """Find the module that a `python:`, `pettingzoo:` or `race:` reference imports."""
     if not names_code(reference):
         return None
-    library, _, rest = reference.partition(":")
-    source = (rest if library.strip().lower() == "pettingzoo" else rest.rpartition(":")[0]).strip()
+    source = source_of(reference)
     if source.endswith(".py"):
-        file = Path(source).expanduser().resolve()
+        file = present(Path(source).expanduser().resolve())
         return Module(module_name(file, content(file)), file) if exists(file) else None
     found = [module for module in _along(source, []) if module.name == source]
     return found[0] if found and not found[0].file.is_relative_to(SPARRING) else None
@@ -51,19 +58,9 @@ def imported_by(module: Module) -> set[Module]:
     return {each for name in (package, *names) for each in _along(name, beside) if is_users(each.file)}
 
 
-@lru_cache(maxsize=1024)
-def _imported_names(text: bytes, package: str) -> frozenset[str]:
-    """List the names that a text imports. `from a import b` gives `a.b`, since `b` may be a module."""
-    try:
-        nodes = list(ast.walk(ast.parse(text)))
-    except (SyntaxError, ValueError):  # Whoever imports the file reports that, with its line.
-        return frozenset()
-    names = {alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names}
-    for node in nodes:
-        if isinstance(node, ast.ImportFrom) and node.level <= package.count(".") + bool(package):
-            base = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
-            names |= {f"{base}.{alias.name}" for alias in node.names}
-    return frozenset(names)
+def _imported_names(text: bytes, package: str) -> set[str]:
+    within = (name for name in imported_names(text) if level_of(name) <= package.count(".") + bool(package))
+    return {importlib.util.resolve_name(name, package) for name in within}
 
 
 def _along(name: str, beside: Sequence[str]) -> Iterator[Module]:

@@ -91,7 +91,7 @@ def _check_run(folder: RunFolder) -> dict[str, Any]:
     found += folder.edited_manifest(manifest, checkpoint) + run_files.damage_to(folder, manifest, checkpoint)
     if found:
         raise damage_error(folder, found)
-    if changes := " ".join(run_files.changed_sources(manifest, experiment)):
+    if changes := " ".join(run_files.changed_sources(folder, manifest, experiment)):
         raise InputError(f"The files of {folder.path} are whole, but its code or data is not. {changes}")
     run = Run(folder.path)
     status = run.status()

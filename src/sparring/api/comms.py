@@ -19,6 +19,7 @@ from sparring.compiling import limit_compiled_code
 from sparring.errors import InputError, suggest
 from sparring.games.catalog import make_game
 from sparring.policies.neural import Policy, restore_policy
+from sparring.runs import user_files
 from sparring.runs.folder import RunFolder
 from sparring.runs.policies import stored_policy
 from sparring.runs.run import Run
@@ -147,6 +148,8 @@ def _open(run: str | os.PathLike[str], trust: bool) -> tuple[Run, Experiment]:
     if stored_policy(opened).header.mixture:
         raise InputError(f"{opened.path} delivers a mixture. This needs one learner for all the teams.")
     plugins.require_trust(experiment.references(), opened.path, trust)
+    if trust:
+        user_files.restore(opened.path)
     limit_compiled_code()
     return opened, experiment
 

@@ -19,6 +19,7 @@ from sparring.playing.seating import Player
 from sparring.policies.files import require_playable
 from sparring.policies.names import is_bot_name, is_search_name
 from sparring.policies.neural import Policy
+from sparring.runs import user_files
 from sparring.runs.policies import PolicyReference, SavedPolicy, parse_policy
 from sparring.runs.run import Run
 
@@ -91,9 +92,12 @@ def game_settings(game: GameLike, args: Mapping[str, Any] | None, trust: bool) -
     text = os.fspath(game)
     if (section := game_section(text)) is not None:
         settings = GameSettings(**section)
+        plugins.seek(settings.name, Path())
     elif Path(text).is_dir():
         settings = Run(text).game()
         plugins.require_trust([settings.name], text, trust)
+        if trust:
+            user_files.restore(Path(text))
     elif Path(text).is_file():
         experiment = load_experiment(text, trust=trust)[0]
         settings = experiment.game.with_args(experiment.stages[-1].args if experiment.stages else {})

@@ -9,7 +9,7 @@ from sparring.compiling import limit_compiled_code
 from sparring.errors import InputError
 from sparring.policies.files import StoredPolicy, require_same_game
 from sparring.process import THREADS_VARIABLE, thread_count
-from sparring.runs import branching
+from sparring.runs import branching, user_files
 from sparring.runs.checkpoints import Checkpoint
 from sparring.runs.folder import RunFolder, warn_of
 from sparring.runs.policies import read_policy
@@ -32,6 +32,8 @@ def require_whole(folder: RunFolder, manifest: Manifest, checkpoint: Checkpoint 
 
 def set_up_again(folder: RunFolder, manifest: Manifest, experiment: Experiment, trust: bool) -> Setup:
     _mention_other_threads(manifest)
+    if trust:
+        user_files.restore(folder.path)
     limit_compiled_code()
     setup = prepare_watched(run_files.with_tables_inline(experiment), partial(_imported, folder), trust=trust)
     _mention_upgrades(manifest)

@@ -12,7 +12,7 @@ from sparring.experiments.validation import validate
 from sparring.games import catalog
 from sparring.process import thread_count
 from sparring.runs import folder as layout
-from sparring.runs import tables, writer
+from sparring.runs import tables, user_files, writer
 from sparring.runs.checkpoints import Checkpoint
 from sparring.runs.folder import Damage, RunFolder
 from sparring.runs.records import Manifest
@@ -44,6 +44,9 @@ def establish(folder: RunFolder, setup: Setup) -> None:
         files={name: folder.sha256(name) for name in names},
         sources=setup.sources,
         source_paths=list(map(str, setup.sources.files)),
+        modules=user_files.module_files(setup.experiment.references()),
+        moved=user_files.moved_files(setup.experiment.references()),
+        location=str(folder.path.resolve()),
     )
     writer.write_manifest(folder, manifest)
 
@@ -87,10 +90,12 @@ def damage_to(folder: RunFolder, manifest: Manifest, checkpoint: Checkpoint | No
     return found + [damage for file in copies for damage in unreadable_policy(file)]
 
 
-def changed_sources(manifest: Manifest, experiment: Experiment) -> list[str]:
+def changed_sources(folder: RunFolder, manifest: Manifest, experiment: Experiment) -> list[str]:
     """Return a sentence for each of the user's files that has changed since the run began. Import none."""
-    now = provenance.hashes_of(map(Path, manifest.source_paths))
-    gone = [file for file in plugins.files(experiment.references()) if not file.is_file()]
+    moves = user_files.moves_of(folder, manifest)
+    now = provenance.hashes_of(plugins.present(Path(file), moves) for file in manifest.source_paths)
+    needed = {*plugins.files(experiment.references()), *map(Path, manifest.modules.values())}
+    gone = sorted(file for file in needed if not plugins.present(file, moves).is_file())
     return [
         *(f"{name} has changed since the run began." for name in provenance.changed(manifest.sources, now)),
         *(f"There is no file {file}, which the run needs to go on." for file in gone),

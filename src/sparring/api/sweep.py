@@ -22,6 +22,7 @@ from sparring.experiments.loading import is_cluster_file, is_sweep_file
 from sparring.experiments.sources import Source, open_source
 from sparring.experiments.validation import validate
 from sparring.reporting.progress import ProgressDisplay
+from sparring.runs import user_files
 from sparring.runs.folder import STOP, RunFolder
 from sparring.runs.policies import imported_trunks
 from sparring.runs.run import Run
@@ -162,7 +163,7 @@ def _train_or_resume(
         return
     begun = Run(folder)
     ours, stored = (Experiment.model_validate(each).references() for each in (experiment, begun.experiment))
-    if foreign := stored.keys() - ours.keys():
+    if foreign := user_files.redirect(begun.folder, stored, ours):
         raise InputError(f"{folder} was begun elsewhere, with {min(foreign)}. Finish it there, or delete it.")
     plugins.require_trust(imported_trunks(begun) - ours.keys(), folder, trust)
     resume(folder, devices=devices, callbacks=[stopper], progress=False, trust=True)

@@ -14,6 +14,7 @@ def gather_sources(references: Collection[str]) -> Sources:
     """Collect the code that these references use. A package goes whole, since it may import by name."""
     used = [module for module in provenance.modules_of(references) if module.file.suffix == ".py"]
     sources = Sources({file: _read(file) for file in plugins.files(references)}, dict(used))
+    sources.moves.extend(plugins.shipped.moves)
     sources.objects.update(registry.pickled(references))
     sources.texts.update({module.file: _read(module.file) for module in used})
     for package in {package for module in used if (package := _package_of(module))}:

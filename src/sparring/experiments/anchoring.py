@@ -34,7 +34,16 @@ def anchored_game(game: GameSettings, origin: Origin) -> GameSettings:
         game = game.replace(name="matrix", args={"payoffs": game.name} | game.args)
     if (name := fold(game.name)) in catalog.BUILT_IN:
         return game.replace(name=name, args=_built_in_args(name, game.args, "game.args", origin))
+    seek_code(game.name, origin)
     return catalog.anchored(game, *_folders(game.name, origin))
+
+
+def seek_code(reference: str, origin: Origin) -> None:
+    """Let a reference's modules be found beside the experiment. A run's folder holds none of the user's."""
+    if origin.run is None:
+        plugins.seek(reference, *_folders(reference, origin))
+    elif reference in origin.typed:
+        plugins.seek(reference, Path())
 
 
 def anchored_code(reference: str, origin: Origin) -> str:
@@ -64,6 +73,7 @@ def _word_or_number(value: Any) -> Any:
 def _anchor(reference: Reference, origin: Origin) -> str:
     folders = _folders(reference.name, origin)
     with blaming(reference.key):
+        seek_code(reference.name, origin)
         policy = reference.policy
         return plugins.anchor(reference.name, *folders) if policy is None else policy.anchored(folders)
 

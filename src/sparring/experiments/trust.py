@@ -11,9 +11,10 @@ from typing import Any, NamedTuple
 
 from sparring import plugins, provenance, user_modules
 from sparring.errors import InputError
-from sparring.experiments.anchoring import anchored_code
+from sparring.experiments.anchoring import anchored_code, seek_code
 from sparring.experiments.sources import Origin
 from sparring.objects import registry
+from sparring.runs import user_files
 from sparring.user_code import is_users
 
 
@@ -27,7 +28,9 @@ class NamedCode(NamedTuple):
 
 def named_code(references: Iterable[str], origin: Origin) -> list[NamedCode]:
     """List the code among these references, which are spelt as in the file. Import none of it."""
-    chosen = (each for each in references if origin.file and each not in origin.typed)
+    chosen = [each for each in references if origin.file and each not in origin.typed]
+    for reference in chosen:
+        seek_code(reference, origin)
     anchored = dict.fromkeys(anchored_code(each, origin) for each in chosen if plugins.names_code(each))
     names = (name for name in anchored if plugins.names_code(name) and not registry.names_object(name))
     return [NamedCode(name, origin.run is not None or _leads_elsewhere(name, origin)) for name in names]
@@ -39,6 +42,8 @@ def require_allowed(references: Collection[str], origin: Origin, trust: bool) ->
     The user's own code is imported, since only that shows where a factory was defined.
     """
     registry.require(set(references) - origin.typed if origin.file else (), origin.document.source)
+    if trust and origin.run:
+        user_files.restore(origin.run.path)
     code = [] if trust else named_code(references, origin)
     require_no_stored_code(code, origin)
     _refuse([each.name for each in code if each.needs_trust], origin)
@@ -68,7 +73,7 @@ def _leads_elsewhere(reference: str, origin: Origin) -> bool:
         return not _is_own(module.file, origin)
     for file in plugins.files([reference]):
         raise InputError(f"There is no file {file}")
-    package = reference.split(":")[1].strip().partition(".")[0]
+    package = plugins.source_of(reference).partition(".")[0]
     return package in sys.modules or bool(package and importlib.util.find_spec(package))
 
 

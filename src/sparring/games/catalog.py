@@ -120,7 +120,7 @@ def _canonical(name: str) -> str:
     if not rest.strip():
         raise InputError(f"'{name}' needs a game after the colon, as in {LIBRARIES[library]}")
     # In full, so that `plugins.names_code` can tell PettingZoo's own games from other modules.
-    name = _adapter(library).full_name(rest.strip()) if library == "pettingzoo" else rest.strip()
+    name = _adapter("pettingzoo_names").full_name(rest.strip()) if library == "pettingzoo" else rest.strip()
     return f"{library}:{name}"
 
 

@@ -20,6 +20,7 @@ from sparring.games.variant import Variant
 from sparring.objects import registry
 from sparring.policies.files import StoredPolicy
 from sparring.policies.names import BOTS, MAX_SIMULATIONS, is_bot_name, is_search_name
+from sparring.runs import user_files
 from sparring.runs.folder import RunFolder
 from sparring.runs.migration import with_logged_exploitability
 from sparring.runs.ratings import best_member
@@ -128,6 +129,8 @@ class SavedPolicy:
         stored = self.read()
         registry.give_again(objects, [stored.header.network.trunk], self.name)
         plugins.require_trust([stored.header.network.trunk], self.name, trust)
+        if trust:
+            user_files.restore(self.path)
         return restore_policy(stored, self.name)
 
     def player(self, game: Game, loaded: "Policy | None") -> "Policy":

@@ -72,6 +72,12 @@ class Manifest(Record):
     """These are the hashes of the user's code and data, as `provenance` names them."""
     source_paths: list[str] = Field(default_factory=list)
     """The paths of those files are kept, so that the files can be checked without being imported."""
+    modules: dict[str, str] = Field(default_factory=dict)
+    """This gives the file of each of the user's modules, so that another shell can import them."""
+    moved: dict[str, str] = Field(default_factory=dict)
+    """A copy of a run keeps that run's references. This gives the files that had moved when it was made."""
+    location: str | None = None
+    """The run was made at this path, which shows where its project has gone if the two move together."""
     sha256: str = Field(default="", exclude=True)
     """This is the hash of the manifest as it was read."""
 

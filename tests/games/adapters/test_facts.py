@@ -6,7 +6,7 @@ import pytest
 from sparring.errors import InputError
 from sparring.games.adapters import inference, jaxmarl
 from sparring.games.adapters.facts import known_facts
-from sparring.games.adapters.pettingzoo import _library_games
+from sparring.games.adapters.pettingzoo_names import _library_games
 from sparring.games.catalog import make_game
 from sparring.games.settings import GameSettings
 

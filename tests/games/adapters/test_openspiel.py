@@ -109,6 +109,8 @@ def test_a_copy_draws_its_chance_from_its_own_seed_and_leaves_the_game_as_it_is(
         ("go(board_size=5", "closing bracket"),
         ("coin_game", "no information-state or observation tensor"),
         ("mfg_crowd_modelling", "mean-field"),
+        ("python_dynamic_routing", "gives 0 values"),
+        ("chat_game", "declares 2 actions"),
     ],
 )
 def test_refusals_give_the_reason_and_no_noise(name, reason, capfd):

@@ -8,7 +8,8 @@ from pettingzoo.utils import conversions, wrappers
 
 from sparring.errors import GameError, InputError
 from sparring.games import spaces
-from sparring.games.adapters.pettingzoo import adapt, full_name, is_environment, open_module
+from sparring.games.adapters.pettingzoo import adapt, is_environment, open_module
+from sparring.games.adapters.pettingzoo_names import full_name
 from sparring.games.hosted.game import Hosted
 from sparring.games.settings import GameSettings
 

@@ -1,6 +1,8 @@
 """The conversion of Gymnasium's spaces to ours."""
 
+import sys
 from collections.abc import Mapping
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -16,9 +18,15 @@ _PLAIN_FOR_COLOURS, _PLAIN_FOR_PLANES = 2, 5
 """How many times more oblong the other reading must make an image, for it to be ruled out."""
 
 
+def library_of(space: Any) -> ModuleType:
+    """Return `gymnasium.spaces`, or `gym.spaces` for an older game that takes its spaces from there."""
+    old = sys.modules.get("gym.spaces")
+    return old if old and isinstance(space, old.Space) else import_extra("gymnasium.spaces", "gymnasium")
+
+
 def observation_space(space: Any, channels: Channels = None) -> Space:
     """Return the space whose `flatten` takes this Gymnasium space's values as they are."""
-    gym = import_extra("gymnasium.spaces", "gymnasium")
+    gym = library_of(space)
 
     def box(low: Any, high: Any) -> Space:
         return spaces.Box(space.shape, low, high, space.dtype, channels_first(space.shape, channels))
@@ -26,11 +34,11 @@ def observation_space(space: Any, channels: Channels = None) -> Space:
     if isinstance(space, gym.Box):
         return box(space.low, space.high)
     if isinstance(space, gym.Discrete):
-        return spaces.Discrete(int(space.n), int(space.start))
+        return spaces.Discrete(int(space.n), int(_starts(space)))
     if isinstance(space, gym.MultiBinary):
         return box(0, 1)
     if isinstance(space, gym.MultiDiscrete):
-        if np.any(space.start):  # Stored policies read these as plain numbers.
+        if np.any(_starts(space)):  # Stored policies read these as plain numbers.
             return box(space.start, space.start + space.nvec - 1)
         return spaces.MultiDiscrete(tuple(space.nvec.ravel()))
     if isinstance(space, gym.Dict) and space.spaces:
@@ -45,11 +53,11 @@ def observation_space(space: Any, channels: Channels = None) -> Space:
 
 def action_space(space: Any) -> Space:
     """Return the space whose native actions are members of this Gymnasium space."""
-    gym = import_extra("gymnasium.spaces", "gymnasium")
+    gym = library_of(space)
     if isinstance(space, gym.Discrete):
-        return spaces.Discrete(int(space.n), int(space.start))
+        return spaces.Discrete(int(space.n), int(_starts(space)))
     if isinstance(space, gym.MultiDiscrete):
-        branches, starts = tuple(space.nvec.ravel()), tuple(space.start.ravel())
+        branches, starts = tuple(space.nvec.ravel()), tuple(_starts(space).ravel())
         return spaces.MultiDiscrete(branches, dtype=space.dtype.name, starts=starts, shape=space.shape)
     if isinstance(space, gym.MultiBinary):
         return spaces.MultiBinary(space.shape)
@@ -82,6 +90,11 @@ def channels_first(shape: tuple[int, ...], channels: Channels) -> bool | None:
     if _are_channels(*shape):
         return True
     return False if _are_channels(*reversed(shape)) else None
+
+
+def _starts(space: Any) -> np.ndarray:
+    """The discrete spaces of the old `gym` may have no `start`."""
+    return np.asarray(getattr(space, "start", np.zeros(space.shape, int)))
 
 
 def _are_channels(end: int, middle: int, far: int) -> bool:

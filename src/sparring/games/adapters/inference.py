@@ -86,9 +86,11 @@ def _is_over(frame: Frame) -> bool:
     return frame.terminated or frame.truncated
 
 
-def _observed(game: Hosted, seat: int) -> tuple[bytes, bytes | None]:
+def _observed(game: Hosted, seat: int) -> tuple[bytes, bytes | None] | None:
     adapter: Any = game.instance
     observation, mask = adapter.observe(seat)
+    if observation is None:  # It is not the seat's turn.
+        return None
     encoded = game.spec.encode(game.spec.seats[seat].role, seat, observation)
     return encoded.tobytes(), None if mask is None else mask.tobytes()
 

@@ -15,6 +15,7 @@ from sparring.games import spaces
 from sparring.games.adapters.facts import COOPERATIVE, NAMED, Facts, known_facts, with_known_teams
 from sparring.games.adapters.seating import infer_seats
 from sparring.games.contract import Frame, HostedGame
+from sparring.games.hosted.record import describe
 from sparring.games.settings import GameSettings
 from sparring.games.spec import GameSpec
 from sparring.plugins import import_extra
@@ -33,11 +34,15 @@ def open_game(game_string: str, settings: GameSettings) -> HostedGame:
     settings = with_known_teams(settings, _names(game), _facts(game))
     try:
         with _quiet():
+            _try_out(game)
             # A game that draws its own chance would hand its next draws to a copy.
             kind = OpenSpielGame if _draws_inside(game) else CopyableOpenSpielGame
             return kind(game, _describe(game, settings), ("teams",) * (settings.teams is None))
-    except (RuntimeError, GameError) as error:
-        raise InputError(f"openspiel:{game_string} cannot be played: {error}") from error
+    except InputError:
+        raise
+    except Exception as error:  # The games that are written in Python can raise anything.
+        why = error if isinstance(error, RuntimeError | GameError) else f"it {describe(error)}"
+        raise InputError(f"openspiel:{game_string} cannot be played: {why}") from error
 
 
 class OpenSpielGame:
@@ -280,6 +285,21 @@ def _is_deterministic(game: Any) -> bool | None:
         if episode.state.is_terminal():
             episode.start(decision)
     return None
+
+
+def _try_out(game: Any) -> None:
+    """Make one random move. A game may not have what it declares, or may fail when it is played."""
+    episode, size = _Episode(game), int(np.prod(_tensor_shape(game)))
+    episode.start(0)
+    choices = episode.choices()
+    for player, legal in choices.items():
+        if max(legal) >= (actions := game.num_distinct_actions()):
+            raise GameError(f"it declares {actions} actions, and offers the action {max(legal)}.")
+        if (given := len(episode.tensor(player))) != size or not size:
+            raise GameError(
+                f"it declares a tensor of the shape {_tensor_shape(game)}, and gives {given} values."
+            )
+    episode.apply({player: random.Random(0).choice(legal) for player, legal in choices.items()})
 
 
 def _shows_seat(game: Any) -> bool:

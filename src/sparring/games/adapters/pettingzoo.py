@@ -1,27 +1,20 @@
 """This adapter opens PettingZoo environments, by module or as objects, and works out their specs."""
 
-import importlib
-import importlib.util
-import inspect
-import pkgutil
-import re
 import sys
-import warnings
 from collections.abc import Callable, Hashable, Sequence
-from functools import cache
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 import numpy as np
 
-from sparring.errors import InputError, suggest
+from sparring.errors import InputError
 from sparring.games import spaces
 from sparring.games.adapters import gym_spaces
 from sparring.games.adapters.facts import NAMED, Facts, known_facts, with_known_teams
 from sparring.games.adapters.inference import is_simultaneous
 from sparring.games.adapters.masks import MASK_KEY, holds_mask, with_mask_key
 from sparring.games.adapters.pettingzoo_games import NATURE, AECGame, ParallelGame
+from sparring.games.adapters.pettingzoo_names import factories_of, full_name
 from sparring.games.adapters.seating import infer_seats
 from sparring.games.arguments import with_truth_values
 from sparring.games.contract import HostedGame
@@ -29,12 +22,8 @@ from sparring.games.hosted.game import Hosted
 from sparring.games.settings import Channels, GameSettings
 from sparring.games.spaces import Space
 from sparring.games.spec import GameSpec
-from sparring.plugins import import_extra
-from sparring.user_code import reported_as
+from sparring.user_code import describe_methods, reported_as, with_place
 
-_FAMILIES = ("classic", "butterfly", "sisl", "atari")
-_PACKAGES = (*(f"pettingzoo.{family}" for family in _FAMILIES), "mpe2", "magent2.environments")
-_VERSION = re.compile(r"_v\d+$")
 _STATED = {
     "stake": float,
     **dict.fromkeys(("zero_sum", "perfect_information", "deterministic", "truncates", "append_seat"), bool),
@@ -47,21 +36,9 @@ def is_environment(candidate: object) -> bool:
     return library is not None and isinstance(candidate, library.AECEnv | library.ParallelEnv)
 
 
-def full_name(module: str) -> str:
-    """The module that a short name stands for, found without importing anything.
-
-    `classic.X` always means PettingZoo's. A bare name means the library's game if there is one, and
-    otherwise the user's module.
-    """
-    if module.split(".")[0] in _FAMILIES:
-        return f"pettingzoo.{module}"
-    return _library_games().get(module, module)
-
-
-def open_module(module: str, settings: GameSettings) -> HostedGame:
-    """The game that a module's `parallel_env` or `env` makes from `settings.args`."""
-    import_extra("pettingzoo", "pettingzoo[classic]")
-    env = _simplified(_construct(_import(full_name(module)), settings))
+def open_module(name: str, settings: GameSettings) -> HostedGame:
+    """The game that the `parallel_env` or `env` of a module or a registered id makes from `settings.args`."""
+    env = _simplified(_construct(full_name(name), settings))
     if settings.factory != "auto" or not _is_converted(env) or _known(env):
         return adapt(env, settings)
     # Many board games offer PettingZoo's conversion, which cannot play them.
@@ -80,61 +57,26 @@ def adapt(env: Any, settings: GameSettings) -> AECGame | ParallelGame:
     if not is_environment(env):
         raise InputError(f"{settings.name} gave a {type(env).__name__}, not an AECEnv or a ParallelEnv")
     env = _simplified(env)
-    if not getattr(env, "possible_agents", None):
-        raise InputError(f"{settings.name} must list every agent that can appear in `possible_agents`")
-    agents = [agent for agent in env.possible_agents if agent != NATURE]
-    with reported_as(f"Asking {settings.name} for its spaces and state"):
-        settings = _with_stated(env, [str(agent) for agent in agents], settings)
-        spec = _describe(env, agents, settings)
+    try:
+        if not getattr(env, "possible_agents", None):
+            raise InputError(f"{settings.name} must list every agent that can appear in `possible_agents`.")
+        agents = [agent for agent in env.possible_agents if agent != NATURE]
+        with reported_as(f"Asking {settings.name} for its spaces and state"):
+            settings = _with_stated(env, [str(agent) for agent in agents], settings)
+            spec = _describe(env, agents, settings)
+    except InputError as error:
+        where = describe_methods(env.unwrapped, "__init__", "observation_space", "action_space")
+        raise InputError(with_place(str(error), where)) from error
     return (AECGame if spec.turn_based else ParallelGame)(env, spec, agents, settings)
 
 
-@cache
-def _library_games() -> dict[str, str]:
-    """The installed libraries' game modules, by their bare names."""
-    games: dict[str, str] = {}
-    for package in _PACKAGES:
-        top, *below = package.split(".")
-        found = importlib.util.find_spec(top)
-        roots = (found and found.submodule_search_locations) or ()
-        for module in pkgutil.iter_modules([str(Path(root, *below)) for root in roots]):
-            if _VERSION.search(module.name):
-                games.setdefault(module.name, f"{package}.{module.name}")
-    return games
-
-
-def _import(name: str) -> ModuleType:
-    if not all(part.isidentifier() for part in name.split(".")) or name.endswith(".py"):
-        raise InputError(f"'{name}' is not the name of a module. For a file, write python:FILE.py:FACTORY")
-    with reported_as(f"Importing {name}"), warnings.catch_warnings():
-        warnings.simplefilter("ignore", DeprecationWarning)  # Of modules, in favour of a registry.
-        try:
-            return importlib.import_module(name)
-        except ModuleNotFoundError as error:
-            raise InputError(f"pettingzoo:{name}: {error}. {_missing_fix(name, error.name or '')}") from error
-
-
-def _missing_fix(name: str, missing: str) -> str:
-    top, *below = name.split(".")
-    if missing == top and top in ("mpe2", "magent2"):
-        return f"Install it with: pip install '{top}'"
-    if f"{name}.".startswith(f"{missing}."):
-        nearest = suggest(name.rpartition(".")[2], _library_games())
-        return f"{nearest} For a file of your own, write python:FILE.py:FACTORY"
-    requirement = f"pettingzoo[{below[0]}]" if top == "pettingzoo" and below else missing
-    return f"Install it with: pip install '{requirement}'"
-
-
-def _construct(source: ModuleType, settings: GameSettings) -> Any:
+def _construct(name: str, settings: GameSettings) -> Any:
+    offered, parameters = factories_of(name)
     in_turns = ("env", "raw_env")
-    names = (*in_turns, "parallel_env") if settings.factory == "env" else ("parallel_env", *in_turns)
-    if not (offered := [getattr(source, name) for name in names if callable(getattr(source, name, None))]):
-        raise InputError(f"{source.__name__} has no `env` or `parallel_env`, so it is not a PettingZoo game")
-    # A factory that only passes its keywords on says nothing of their types, but another may.
-    parameters = {key: each for make in offered for key, each in inspect.signature(make).parameters.items()}
+    order = (*in_turns, "parallel_env") if settings.factory == "env" else ("parallel_env", *in_turns)
     args = with_truth_values(settings.name, settings.args, settings.text_args, parameters)
-    with reported_as(f"Making pettingzoo:{source.__name__} with the game.args {args}"):
-        return _first_that_works(offered, args)
+    with reported_as(f"Making pettingzoo:{name} with the game.args {args}"):
+        return _first_that_works([offered[each] for each in order if each in offered], args)
 
 
 def _first_that_works(factories: Sequence[Callable[..., Any]], args: dict[str, Any]) -> Any:
@@ -228,9 +170,9 @@ def _describe(env: Any, agents: Sequence[Hashable], settings: GameSettings) -> G
 
 
 def _without_mask(space: Any) -> Any:
-    from gymnasium.spaces import Dict
-
-    return Dict([item for item in space.items() if item[0] != MASK_KEY]) if holds_mask(space) else space
+    if not holds_mask(space):
+        return space
+    return gym_spaces.library_of(space).Dict([item for item in space.spaces.items() if item[0] != MASK_KEY])
 
 
 def _state_space(env: Any, channels: Channels) -> Space | None:

@@ -119,30 +119,46 @@ class AECGame(_Adapter):
         if abs(owed) > _ROUNDING and not gained:
             raise GameError(
                 f"`rewards` paid {agent} {owed:g}, but `last()` gives it 0. In `step`, call "
-                "`self._clear_rewards()` before setting any rewards, and `self._accumulate_rewards()` after."
+                "`self._accumulate_rewards()` after the rewards are set, on the last move too. If earlier "
+                "moves pay as well, call `self._clear_rewards()` before."
             )
         return float(gained)
 
     def _decision(self, seat: int, info: Mapping[str, Any], reward: list[float]) -> Frame:
         env, episode = self.env, self._episode
         self._mover = seat
-        observation = env.observe(episode.agents[seat])
+        if (observation := env.observe(episode.agents[seat])) is None:
+            raise GameError(f"{episode.agents[seat]} is to move, but observes None.")
         present, terminations, truncations = env.agents, env.terminations, env.truncations
         alive = [a in present and not (terminations[a] or truncations[a]) for a in episode.agents]
         return episode.decision({seat: (observation, info)}, reward, alive)
 
 
 class ParallelGame(_Adapter):
-    """A parallel environment: every living agent moves at each step."""
+    """A parallel environment: at each step, every living agent moves, unless it observes None.
+
+    The environment may expect an action even from such an agent, so it gets an arbitrary one.
+    """
 
     def reset(self, seed: int) -> Frame:
         self._episode.reset()
+        self._idle_actions: dict[Hashable, Any] = {}
         observations, infos = self.env.reset(seed=seed)
         return self._frame(observations, {}, {}, {}, infos or {})
 
     def step(self, actions: Mapping[int, Any]) -> Frame:
-        by_agent = {self._episode.agents[seat]: actions[seat] for seat in self._acting}
+        by_agent = {
+            agent: self._idle_action(agent) if seat in self._waiting else actions[seat]
+            for seat, agent in self._living.items()
+        }
         return self._frame(*self.env.step(by_agent))
+
+    def _idle_action(self, agent: Hashable) -> Any:
+        if agent not in self._idle_actions:
+            space = deepcopy(self.env.action_space(agent))
+            space.seed(0)
+            self._idle_actions[agent] = space.sample()
+        return deepcopy(self._idle_actions[agent])
 
     def _frame(
         self, observations: Any, rewards: Any, terminations: Any, truncations: Any, infos: Any
@@ -152,16 +168,19 @@ class ParallelGame(_Adapter):
         episode.begin_step()
         reward = [float(rewards.get(agent, 0.0)) for agent in episode.agents]
         finished = {agent for agent in episode.agents if terminations.get(agent) or truncations.get(agent)}
-        self._acting = [episode.seat(a) for a in self.env.agents if a not in finished and a != NATURE]
+        self._living = {episode.seat(a): a for a in self.env.agents if a not in finished and a != NATURE}
         for seat, agent in enumerate(episode.agents):
-            if agent in finished or (not self._acting and infos.get(agent)):
+            if agent in finished or (not self._living and infos.get(agent)):
                 cut_off = agent in finished and not terminations.get(agent)
                 episode.leave(seat, infos.get(agent, {}), observations.get(agent) if cut_off else None)
-        if not self._acting:
+        if not self._living:
             return episode.ending(reward)
-        agents = {seat: episode.agents[seat] for seat in self._acting}
-        seen = {seat: (observations[agent], infos.get(agent, {})) for seat, agent in agents.items()}
-        return episode.decision(seen, reward, [seat in seen for seat in range(len(reward))])
+        self._waiting = {seat for seat, agent in self._living.items() if observations[agent] is None}
+        acting = {seat: agent for seat, agent in self._living.items() if seat not in self._waiting}
+        if not acting:
+            raise GameError("every agent observes None, so none is to move.")
+        seen = {seat: (observations[agent], infos.get(agent, {})) for seat, agent in acting.items()}
+        return episode.decision(seen, reward, [seat in self._living for seat in range(len(reward))])
 
 
 class _Episode:

@@ -15,9 +15,9 @@ from sparring.games.arguments import with_truth_values
 from sparring.games.contract import Frame, HostedGame
 from sparring.games.settings import GameSettings
 from sparring.games.spec import GameSpec, ranks_from_utilities
-from sparring.plugins import import_extra
+from sparring.plugins import import_extra, import_module
 from sparring.settings import Count, NonNegative, Settings
-from sparring.user_code import reported_as
+from sparring.user_code import importing, reported_as
 
 
 class RaceSettings(Settings):
@@ -35,6 +35,9 @@ def open_game(task_id: str, settings: GameSettings) -> HostedGame:
     rules = _rules(settings.args)
     args = {key: value for key, value in settings.args.items() if key not in RaceSettings.model_fields}
     args = with_truth_values(settings.name, args, settings.text_args)
+    if ":" in task_id:
+        with importing(module := task_id.partition(":")[0]):
+            import_module(module)
     with reported_as(f"Gymnasium cannot make '{task_id}': it"):
         tasks = [gymnasium.make(task_id, **args) for _ in range(rules.players)]
     channels = settings.channels or gym_spaces.stated_channels(tasks[0].metadata)

@@ -35,7 +35,12 @@ class _Encoder:
                     part = spaces.flatten(leaf, part, target.dtype).reshape(target.shape[1:])
                 target[row] = part
         except (LookupError, TypeError, ValueError) as error:
-            raise GameError(f"an observation is not of the space {self._space} ({error!r}).") from error
+            why = (
+                f"it lacks {error}. Add that, or take it out of the space"
+                if type(error) is KeyError
+                else error
+            )
+            raise GameError(f"an observation is not of the space {self._space}: {why}.") from error
 
 
 class _Lane(NamedTuple):

@@ -34,11 +34,12 @@ class HostedBatch:
         workers: int = 0,
         workers_optional: bool = False,
         has_graph: bool = False,
+        code: str = "",
     ) -> None:
         if count < 1:
             raise InputError(f"A batch needs at least one game, not {count}")
         self.spec, self.count, self.workers = spec, count, min(workers, count)
-        self._make, self._timeout = make, timeout
+        self._make, self._timeout, self._code = make, timeout, code
         self._workers_optional, self._has_graph = workers_optional, has_graph
         self._runner: ShardRunner | None = None
         self._deferred: BaseException | None = None
@@ -132,7 +133,7 @@ class HostedBatch:
         except FaultError as fault:
             self.close()
             record = Record(self._next_seeds[fault.game]) if fault.resetting else self._records[fault.game]
-            raise record.error(self.spec.name, fault.what + doing) from fault.__cause__
+            raise record.error(self.spec.name, fault.what + doing, self._code) from fault.__cause__
         except BaseException:
             self.close()
             raise

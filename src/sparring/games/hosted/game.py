@@ -18,6 +18,7 @@ from sparring.games.hosted.moves import is_legal, random_actions
 from sparring.games.hosted.record import FaultError, Record
 from sparring.games.hosted.watchdog import Heartbeat, supervise
 from sparring.games.settings import GameSettings
+from sparring.user_code import describe_methods, with_place
 
 LONGEST_GAME = 100_000
 _LONGEST_OWN_GAME = 10_000  # A game that is being written may well be endless, and should fail early.
@@ -37,6 +38,8 @@ class Hosted:
         self.abilities = hosted_abilities(self.instance, settings.graph)
         self.failure: GameError | None = None
         """What went wrong in the random games that were to settle its teams. No batch can be played then."""
+        rules = getattr(getattr(self.instance, "env", None), "unwrapped", self.instance)
+        self._code = describe_methods(rules, "reset", "step", "observe")
         self._heartbeat = Heartbeat()
         self._record: Record | None = None
 
@@ -48,10 +51,11 @@ class Hosted:
 
     def endless(self) -> GameError:
         """Make the error for a game that has passed `max_steps`."""
-        return GameError(
+        problem = (
             f"A game of {self.spec.name} had not ended after {self.max_steps:,} steps. "
             "Give it a step limit or, if it is only long, raise game.max_steps."
         )
+        return GameError(with_place(problem, self._code))
 
     def require_playable(self) -> None:
         if self.failure is not None:
@@ -99,6 +103,7 @@ class Hosted:
             workers=workers,
             workers_optional=self.settings.workers == "auto",
             has_graph=self.abilities.graph,
+            code=self._code,
         )
 
     def _call(self, record: Record, method: Callable[[Any], Frame], argument: Any) -> Frame:
@@ -107,7 +112,7 @@ class Hosted:
             self._frame = supervise(self._heartbeat, self.settings.timeout, method, argument)
         except FaultError as fault:
             self._record = None
-            raise record.error(self.spec.name, fault.what) from fault.__cause__
+            raise record.error(self.spec.name, fault.what, self._code) from fault.__cause__
         if self._frame.terminated or self._frame.truncated:
             self._record = None
         return self._frame

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from sparring.errors import GameError
-from sparring.user_code import describe_error
+from sparring.user_code import describe_error, with_place
 
 _MOVES_KEPT = 5000  # A game that never ends must not fill the memory.
 
@@ -38,8 +38,9 @@ class Record:
         self.length += 1
         self.moves.append(move)
 
-    def error(self, name: str, what: str) -> GameError:
-        """Make the error to raise, given what the game called `name` did."""
+    def error(self, name: str, what: str, code: str = "") -> GameError:
+        """Make the error to raise, given what the game called `name` did and where its `code` is."""
+        what = with_place(what, code)
         if not self.moves:
             return GameError(f"{name} {what}\nThat was on a reset with seed {self.seed}, before any moves.")
         which = "these" if self.length == len(self.moves) else f"{self.length} moves, ending with these"
