@@ -111,6 +111,8 @@ class WorkerProcess:
     def __init__(
         self, main: Callable[..., None], variables: dict[str, str], files: Sequence[int] = ()
     ) -> None:
+        if os.name != "posix":
+            raise InputError("Worker processes do not run on Windows. Use no workers, or use WSL.")
         own_end, their_end = _socket_pair()
         # Nothing is sent on the lifeline. Each side sees it close when the other process ends.
         self._lifeline, their_lifeline = _socket_pair()

@@ -5,6 +5,7 @@ import stat
 import pytest
 
 from sparring.errors import StorageError
+from sparring.storage import atomic
 from sparring.storage.atomic import remove_leftovers, write_atomic, writing
 
 
@@ -66,3 +67,17 @@ def test_only_leftovers_are_removed(tmp_path):
         (tmp_path / name).touch()
     remove_leftovers(tmp_path)
     assert {path.name for path in tmp_path.rglob("*")} == {"members", "notes.tmp", "a.json", ".lock"}
+
+
+def test_on_windows_a_write_waits_for_a_reader_to_close_the_file(tmp_path, monkeypatch):
+    refusals, replace = [PermissionError(errno.EACCES, "Access is denied")] * 3, os.replace
+
+    def replace_once_closed(*paths):
+        if refusals:
+            raise refusals.pop()
+        replace(*paths)
+
+    monkeypatch.setattr(atomic, "_READER_SECONDS", 5.0)
+    monkeypatch.setattr(os, "replace", replace_once_closed)
+    write_atomic(tmp_path / "a", b"new")
+    assert ((tmp_path / "a").read_bytes(), refusals) == (b"new", [])

@@ -2,6 +2,8 @@
 
 import atexit
 import gc
+import io
+import sys
 from typing import Annotated
 
 import typer
@@ -41,4 +43,6 @@ for commands in (runs, contests, check, files, sweeps, dashboard, watch, comms):
 
 def main() -> None:
     atexit.register(gc.freeze)  # The interpreter need not search the heap as it exits.
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
+        sys.stdout.reconfigure(errors="replace")  # On Windows, a pipe's encoding has no Greek letters.
     app(prog_name="sparring")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import shlex
+import subprocess
 import sys
 import textwrap
 import time
@@ -175,8 +176,9 @@ def _print_ending(run: DiagnosedStatus) -> None:
     if (report := Path(run.run, REPORT)).is_file():
         print(f"\nReport: {report}")
     print("\nNext:")
+    join = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
     for command in _next_commands(run):
-        print(f"  {shlex.join(command)}")
+        print(f"  {join(command)}")
 
 
 def _status_rows(run: Status) -> Iterator[tuple[str, str]]:

@@ -3,10 +3,13 @@
 import errno
 import os
 import shutil
+import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
+from typing import Any
 
 from sparring.errors import StorageError
 
@@ -15,6 +18,7 @@ _PLAIN_CAUSES = {
     errno.EDQUOT: "your disk quota is full. Free some space and try again",
     errno.ENOENT: "its folder does not exist",
 }
+_READER_SECONDS = 5.0 if sys.platform == "win32" else 0.0
 
 guard: ContextVar[Callable[[], None]] = ContextVar("guard", default=lambda: None)
 """It holds a function that raises if paths no longer lead to the writer's folder. A held `Lock` sets it."""
@@ -44,10 +48,10 @@ def write_atomic(path: Path, data: bytes) -> None:
             with temporary.open("xb") as file:
                 file.write(data)
                 file.flush()
-                os.fsync(file.fileno())
+                sync_file(file.fileno())
             # A folder that moves after this check takes the temporary file along, and the rename fails.
             require_in_place()
-            temporary.replace(path)
+            _when_closed(temporary.replace, path)
         except BaseException:
             with suppress(OSError):
                 temporary.unlink()
@@ -58,7 +62,7 @@ def write_atomic(path: Path, data: bytes) -> None:
 def remove(path: Path) -> None:
     """Delete a file or a whole folder, if it exists."""
     with writing(path), suppress(FileNotFoundError), _in_open_folder(path) as (name, folder):
-        (shutil.rmtree if path.is_dir() else os.unlink)(name, dir_fd=folder)
+        _when_closed(shutil.rmtree if path.is_dir() else os.unlink, name, dir_fd=folder)
 
 
 def move(source: Path, target: Path) -> None:
@@ -68,7 +72,17 @@ def move(source: Path, target: Path) -> None:
         _in_open_folder(source) as (old, old_folder),
         _in_open_folder(target) as (new, new_folder),
     ):
-        os.replace(old, new, src_dir_fd=old_folder, dst_dir_fd=new_folder)
+        _when_closed(os.replace, old, new, src_dir_fd=old_folder, dst_dir_fd=new_folder)
+
+
+def sync_file(descriptor: int) -> None:
+    """Make what was written to an open file durable."""
+    os.fsync(descriptor)
+    if sys.platform == "darwin":  # There, `fsync` leaves the data in the drive's cache.
+        import fcntl
+
+        with suppress(OSError):  # Some file systems cannot do more.
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
 
 
 def sync_folder(folder: Path) -> None:
@@ -90,6 +104,17 @@ def remove_leftovers(folder: Path) -> None:
     for temporary in folder.rglob(".*.*.tmp"):
         with suppress(StorageError):
             remove(temporary)
+
+
+def _when_closed(change: Callable[..., object], *args: Any, **kwargs: Any) -> None:
+    """Windows refuses to replace or delete a file that a reader has open, so this waits for the reader."""
+    deadline = time.monotonic() + _READER_SECONDS
+    while time.monotonic() < deadline:
+        with suppress(PermissionError):
+            change(*args, **kwargs)
+            return
+        time.sleep(0.02)
+    change(*args, **kwargs)
 
 
 @contextmanager

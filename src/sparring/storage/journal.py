@@ -10,7 +10,7 @@ from io import FileIO
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
 
-from sparring.storage.atomic import require_in_place, sync_folder, writing
+from sparring.storage.atomic import require_in_place, sync_file, sync_folder, writing
 
 T = TypeVar("T")
 Row = dict[str, Any]
@@ -56,7 +56,7 @@ class Journal:
     def sync(self) -> int:
         """Make everything appended durable, and return the file's length in bytes."""
         with writing(self.path):
-            os.fsync(self._file.fileno())
+            sync_file(self._file.fileno())
             return os.fstat(self._file.fileno()).st_size
 
     def close(self) -> None:
@@ -84,7 +84,7 @@ def cut_back(path: Path, length: int, aside: Path) -> None:
         kept.append(file.read())
         kept.sync()
         file.truncate(length)
-        os.fsync(file.fileno())
+        sync_file(file.fileno())
 
 
 def parse_row(line: bytes) -> Row:
