@@ -182,6 +182,7 @@ def test_bad_flags_are_refused(out, flags, message):
     assert message in command("results", out, *flags.split(), status=2)
 
 
-def test_reading_results_needs_no_jax(out):
-    program = "import sparring, sys; sparring.results(sys.argv[1]); assert 'jax' not in sys.modules"
+def test_reading_results_or_the_status_needs_no_jax(out):
+    program = "import sparring, sys; sparring.results(sys.argv[1]); sparring.status(sys.argv[1])\n"
+    program += "assert 'jax' not in sys.modules"
     subprocess.run([sys.executable, "-c", program, out], check=True)

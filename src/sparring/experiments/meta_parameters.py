@@ -171,16 +171,11 @@ def _tidied(document: Document) -> Document:
     for key, value in meta.items():
         values = value if isinstance(value, list) else [value]
         where = document.where([SECTION, key])
-        if not values:
+        if not values or any(isinstance(item, dict) for item in values):
             raise InputError(f"{where}: {key} should be one value, or a list of at least one.")
-        for item in values:
-            if item is None or isinstance(item, list | dict):
-                found = (
-                    "null" if item is None else "a list in a list" if isinstance(item, list) else "a section"
-                )
-                raise InputError(
-                    f"{where}: {key} has {found}. Each value should be a number, a name, true or false."
-                )
+        if None in values or any(isinstance(item, list) for item in values):
+            found = "null" if None in values else "a list in a list"
+            raise InputError(f"{where}: {key} has {found}. Put a number or a name in its place.")
         if key == "use_ideal_h" and any(item not in (True, False) for item in values):
             raise InputError(f"{where}: {key} should be true or false, unquoted.")
     texts = {key: value.strip() for key, value in document.data.items() if isinstance(value, str)}
