@@ -19,17 +19,24 @@ Tree = TypeVar("Tree")
 # A rollout is hundreds of small loops around a few matrix products, which come from a library. These
 # more than halve the time to compile it, and leave its speed as it is.
 _CPU_OPTIONS = {"xla_cpu_use_fusion_emitters": False, "xla_backend_optimization_level": 1}
+_WHOLE_LOOPS = {"xla_disable_hlo_passes": "cpu-parallel-task-assigner"}
+GPU_BATCHES = 8
+"""Batches are so many times as large on a GPU, where a small one costs as much as a large one."""
 _MOST_MAPPINGS = 45_000
 
 
-def jit(function: Callable[P, R]) -> Callable[P, R]:
-    """Compile a function as `equinox.filter_jit` does. The result must not be called from compiled code."""
+def jit(function: Callable[P, R], *, split_loops: bool = True) -> Callable[P, R]:
+    """Compile a function as `equinox.filter_jit` does. The result must not be called from compiled code.
+
+    With `split_loops`, XLA may divide a large loop among its threads on a CPU.
+    """
 
     @functools.cache
     def compiled() -> Callable[P, R]:  # Not at import, since choosing the options starts JAX's backend.
         import equinox as eqx
 
-        return eqx.filter_jit(function, compiler_options=options())  # type: ignore[call-overload]
+        chosen = options() | ({} if split_loops else _WHOLE_LOOPS)
+        return eqx.filter_jit(function, compiler_options=chosen)  # type: ignore[call-overload]
 
     @functools.wraps(function)
     def call(*args: P.args, **kwargs: P.kwargs) -> R:

@@ -16,6 +16,7 @@ from toys.small_runs import FOLDER, QUICK_START, UPDATE, answer, flags, outcome,
 PILE = f"python:{FOLDER / 'hosted_games.py'}:Pile"
 DUAL_CLIP = f"python:{Path(__file__).parents[2] / 'examples' / 'dual_clip.py'}:DualClipPPO"
 REPLAY = {"games": 60, "length": 8, "capacity": 1024, "gradient_steps": 2, "minibatch": 64}
+SEARCH = {"games": 60, "length": 8, "simulations": 2, "capacity": 1024, "minibatch": 512, "reuse": 1}
 ON_THE_HOST = {"opponents.fixed": {own("dice"): 0.5}}
 slow = partial(pytest.param, marks=pytest.mark.slow)
 
@@ -31,9 +32,9 @@ def elsewhere():
     ("game", "settings"),
     [
         pytest.param(PILE, {"algorithm": DUAL_CLIP, "network.normalise": True}, id="a subclass of PPO"),
-        pytest.param(PILE, {"algorithm": f"python:{FOLDER / 'users_components.py'}:ActorCritic"}, id="own"),
+        slow(PILE, {"algorithm": f"python:{FOLDER / 'users_components.py'}:ActorCritic"}, id="own"),
         slow(PILE, {"algorithm": "dqn", "dqn": REPLAY, "scheme": "nfsp"}, id="DQN and NFSP"),
-        slow(PILE, {"algorithm": "sac", "sac": REPLAY}, id="SAC"),
+        slow("tic_tac_toe", ON_THE_HOST | {"algorithm": "alphazero", "alphazero": SEARCH}, id="AlphaZero"),
         slow(PILE, {"curiosity": {"hidden": [8], "gradient_steps": 2}, "network.memory": 4}, id="curiosity"),
         slow(
             "tic_tac_toe", ON_THE_HOST | {"network.trunk": "conv", "network.channels": [4]}, id="convolution"

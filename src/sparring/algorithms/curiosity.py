@@ -15,7 +15,7 @@ import jax.numpy as jnp
 import optax
 from jaxtyping import Array, Float, PRNGKeyArray, Shaped
 
-from sparring.algorithms import advantages
+from sparring.algorithms import advantages, devices
 from sparring.algorithms.algorithm import Algorithm, Experience, Losses, Numbers, Plan, Weights, first_moments
 from sparring.algorithms.description import CURIOSITY_METRICS, Description
 from sparring.algorithms.replay import Buffer, TrainState, fit, next_decisions
@@ -168,7 +168,8 @@ def _advantages(
 
 def _loss(module: Module, _: None, rows: tuple[Steps, Array, Array]) -> tuple[Array, Losses]:
     steps, target, rewarded = rows
-    count = jnp.maximum(rewarded.sum(), 1)
+    # The devices' shares hold unequal numbers of rewarded steps, so each divides by their mean.
+    count = jnp.maximum(devices.averaged(rewarded.sum(dtype=float)), 1 / devices.count())
     forward, inverse = ((error * rewarded).sum() / count for error in module.errors(steps))
     value = ((module.value(steps.before) - target) ** 2).mean()
     total = _FORWARD_SHARE * forward + (1 - _FORWARD_SHARE) * inverse + value

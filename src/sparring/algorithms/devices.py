@@ -19,6 +19,9 @@ from jax.flatten_util import ravel_pytree
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from jaxtyping import Array, PRNGKeyArray
 
+from sparring.compiling import jit
+from sparring.grouping import group_by_key
+
 Tree = TypeVar("Tree")
 Result = TypeVar("Result")
 
@@ -26,17 +29,22 @@ _AXIS = "device"
 _WHOLE = PartitionSpec()
 
 
+@cache
+def compiled(devices: int, function: Callable[..., Result]) -> Callable[..., Result]:
+    """Compile a function that is to run on so many devices. Several leave no core idle to split a loop."""
+    return jit(function, split_loops=devices == 1)
+
+
 def placed(devices: int, tree: Tree) -> Tree:
     """On the host, put arrays where an update leaves them, or the second update would be compiled anew."""
     if devices == 1:
         return tree
     everywhere = NamedSharding(_mesh(devices), _WHOLE)
-
-    def place(leaf: Any) -> Any:
-        is_elsewhere = eqx.is_array(leaf) and getattr(leaf, "sharding", None) != everywhere
-        return jax.device_put(leaf, everywhere) if is_elsewhere else leaf
-
-    return jax.tree.map(place, tree)
+    if all(
+        getattr(leaf, "sharding", None) == everywhere for leaf in jax.tree.leaves(tree) if eqx.is_array(leaf)
+    ):
+        return tree
+    return jax.tree.map(lambda leaf: jax.device_put(leaf, everywhere) if eqx.is_array(leaf) else leaf, tree)
 
 
 def on_each(devices: int, function: Callable[..., Result], *arguments: Any) -> Result:
@@ -93,16 +101,16 @@ def joined(function: Callable[[Tree], Result], rows: Tree, axes: Any = 0) -> Res
     if count() == 1:
         return function(rows)
 
-    def join(axis: int | None, part: Array) -> Array:
+    def join(axis: int | None, parts: Array) -> Array:
         if axis is None:
-            return jax.lax.all_gather(part, _AXIS).max(axis=0)
-        whole = jax.lax.all_gather(part, _AXIS, axis=axis, tiled=True)
+            return parts.max(axis=0)
+        whole = jax.lax.collapse(jnp.moveaxis(parts, 0, axis), axis, axis + 2)
         return jax.lax.slice_in_dim(whole, 0, _length(rows), axis=axis)
 
-    def join_all(axis: int | None, parts: Any) -> Any:
-        return jax.tree.map(partial(join, axis), parts)
+    def join_all(axis: int | None, tree: Any) -> Any:
+        return jax.tree.map(partial(join, axis), tree)
 
-    return jax.tree.map(join_all, axes, function(_share(rows)), is_leaf=lambda axis: axis is None)
+    return jax.tree.map(join_all, axes, _gathered(function(_share(rows))), is_leaf=lambda axis: axis is None)
 
 
 def own_key(key: PRNGKeyArray) -> PRNGKeyArray:
@@ -113,6 +121,17 @@ def own_key(key: PRNGKeyArray) -> PRNGKeyArray:
 @cache
 def _mesh(devices: int) -> Mesh:
     return Mesh(jax.local_devices()[:devices], (_AXIS,))
+
+
+def _gathered(tree: Tree) -> Tree:
+    """Stack every device's tree. Arrays of one type travel together, since each exchange is a wait."""
+    leaves, structure = jax.tree.flatten(tree)
+    for group in group_by_key((leaf.dtype, index) for index, leaf in enumerate(leaves)).values():
+        flat = jax.lax.all_gather(jnp.concatenate([leaves[index].ravel() for index in group]), _AXIS)
+        parts = jax.lax.split(flat, [leaves[index].size for index in group], axis=1)
+        for index, part in zip(group, parts, strict=True):
+            leaves[index] = part.reshape(count(), *leaves[index].shape)
+    return jax.tree.unflatten(structure, leaves)
 
 
 def _length(rows: Any) -> int:

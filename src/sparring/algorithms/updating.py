@@ -10,7 +10,6 @@ from jaxtyping import Array, PRNGKeyArray
 
 from sparring.algorithms import advantages, devices
 from sparring.algorithms.algorithm import Experience, Losses, Numbers, Plan, Weights, mixed
-from sparring.compiling import jit
 from sparring.errors import DivergenceError
 from sparring.games.spec import GameSpec, rank_margins
 from sparring.playing.batches import Batch, open_batch
@@ -62,7 +61,6 @@ class Summary(NamedTuple):
         return results.where(np.nonzero(done)), jax.tree.map(float, losses)
 
 
-@jit
 def play_and_learn(
     batch: Batch,
     plan: Plan,

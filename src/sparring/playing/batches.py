@@ -15,7 +15,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import PRNGKeyArray
 
-from sparring.compiling import jit, new_key, on_device, staged
+from sparring.compiling import GPU_BATCHES, default_device, jit, new_key, on_device, staged
 from sparring.errors import GameError
 from sparring.games import compiled
 from sparring.games.catalog import Game
@@ -96,9 +96,11 @@ def open_single(game: Game) -> tuple[Batch, Any]:
     return _SteppedGames(game, 1), game
 
 
-def batch_size(game: Game, compiled: int = 256, hosted: int = 64) -> int:
+def batch_size(game: Game, compiled: int | None = None, hosted: int = 64) -> int:
     """Say how many games to play at a time. Each hosted game is an object, so fewer of them pay."""
-    return hosted if isinstance(game, Hosted) else compiled
+    if isinstance(game, Hosted):
+        return hosted
+    return compiled or 256 * (1 if default_device().platform == "cpu" else GPU_BATCHES)
 
 
 class _CompiledGames(eqx.Module):

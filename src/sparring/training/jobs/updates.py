@@ -24,7 +24,7 @@ from sparring.algorithms.updating import (
     nothing_open,
     play_and_learn,
 )
-from sparring.compiling import jit, new_key, shapes_of
+from sparring.compiling import new_key, shapes_of
 from sparring.errors import InputError
 from sparring.playing.batches import Batch, open_batch
 from sparring.playing.players import NetworkActor, Players, Stack
@@ -39,7 +39,7 @@ from sparring.training.opponents import OpponentCache
 
 logger = logging.getLogger("sparring")
 _versions = count()
-_learn, _arena_shapes = jit(learn), shapes_of(open_arena)
+_arena_shapes = shapes_of(open_arena)
 
 
 class UpdateInputs(NamedTuple):
@@ -160,11 +160,11 @@ class PlayAndLearn:
     def __call__(self, worker: WorkerState) -> tuple[Portable[Weights], Portable[Any], Running, Learned]:
         (name, stage, _, draw, numbers), setup = self.inputs, worker.setup
         batch, plan = open_batch(setup.stages[stage].game, len(self.home)), setup.plan(stage, name)
-        weights = self.weights.tree(partial(_outline, worker, name))
+        weights = devices.placed(plan.devices, self.weights.tree(partial(_outline, worker, name)))
         players = self.inputs.players(worker, weights.networks)
-        games, key = self._games(worker, batch, players), self.keys[1]
-        weights, games, players = devices.placed(plan.devices, (weights, games, players))
-        weights, games, summary = play_and_learn(batch, plan, numbers, weights, games, players, draw, key)
+        games = devices.placed(plan.devices, self._games(worker, batch, players))
+        update = devices.compiled(plan.devices, play_and_learn)
+        weights, games, summary = update(batch, plan, numbers, weights, games, players, draw, self.keys[1])
         summary.faults.check(plan.spec, players)
         return Portable(weights), Portable(games), games.arena.running(), summary.checked(plan.spec.name)
 
@@ -233,7 +233,9 @@ class Learn:
         plan = worker.setup.plan(self.stage, self.learner)
         weights = self.weights.tree(partial(_outline, worker, self.learner))
         experience = self.unclosed, self.rollout
-        weights, unclosed, summary = _learn(plan, self.numbers, weights, *experience, self.key)
+        weights, unclosed, summary = devices.compiled(plan.devices, learn)(
+            plan, self.numbers, weights, *experience, self.key
+        )
         if plan.devices > 1:  # Otherwise each step of play would run on all of them.
             weights = jax.device_get(weights)
         return Portable(weights), jax.device_get(unclosed), summary.checked(plan.spec.name)
