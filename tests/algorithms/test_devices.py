@@ -66,7 +66,7 @@ def test_a_run_goes_on_with_its_games_on_another_number_of_devices(elsewhere, tm
     run = sparring.load_run(resumed)
     assert (run.status().hardware.devices, run.status().steps >= 3 * UPDATE) == (1, True)
     assert (games["games.arena.table.length"] == 8).sum() > 50
-    assert run.metrics()[1]["game/length"] > 8  # A game that had begun again would be no longer.
+    assert run.metrics()[1]["length"] > 8  # A game that had begun again would be no longer.
 
 
 @pytest.mark.slow
