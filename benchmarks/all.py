@@ -15,6 +15,8 @@ TOPICS = {
     "speed": ["speed.py", "speed.py --cores 2", "physics_speed.py", "hosted.py", "startup.py"],
     "updates": ["updates.py", "convolutions.py"],
     "peer": ["peer.py"],
+    "devices": ["devices.py"],
+    "gpu": ["gpu.py"],
     "memory": ["memory.py", "long_run_memory.py --snapshot-every 16384"],
     "strength": [
         "strength.py",

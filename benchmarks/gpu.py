@@ -48,7 +48,8 @@ def timed(experiment: str | Path | dict, overrides: dict[str, Any], devices: int
     with run_folder(None, "run") as folder:
 
         def stop_if_due(progress: Any) -> None:
-            if progress.position.seconds - progress.position.compile_seconds > seconds:
+            position = progress.position
+            if position.updates > 2 and position.seconds - position.compile_seconds > seconds:
                 (folder / "stop").touch()
 
         overrides = overrides | {"steps": "1e10", "evaluation.games": 0}
@@ -56,7 +57,7 @@ def timed(experiment: str | Path | dict, overrides: dict[str, Any], devices: int
         run = sparring.train(experiment, out=folder, overrides=overrides, devices=devices, **options)
         rows, status = run.metrics(), run.status()
     first, last = rows[0], rows[-1]  # The first update compiles.
-    rate = (last["steps"] - first["steps"]) / (last["seconds"] - first["seconds"]) if rows[1:] else 0
+    rate = (last["steps"] - first["steps"]) / (last["seconds"] - first["seconds"])
     return f"{rate:,.0f} steps/s on {status.hardware}, after {first['seconds']:.0f} s for the first update"
 
 
@@ -66,7 +67,9 @@ def with_workers(gpus: float) -> tuple[str, int]:
 
     with run_folder(None, "run") as folder:
         options = {"workers": 2, "evaluators": 0, "gpus": gpus, "progress": False}
-        run = sparring.train("leduc_poker", out=folder, steps="50k", overrides={"evaluation.games": 0}, **options)
+        run = sparring.train(
+            "leduc_poker", out=folder, steps="50k", overrides={"evaluation.games": 0}, **options
+        )
         platform = run.status().hardware.platform
     return platform, sum((each.memory_stats() or {}).get("peak_bytes_in_use", 0) for each in jax.devices())
 
