@@ -192,6 +192,21 @@ def test_a_setting_that_kills_its_job_is_named_and_the_others_go_on(slurm, launc
     assert found == [(2, 0, False), (0, 2, False), (2, 0, False)]
 
 
+def test_an_unfinished_run_goes_on_after_its_project_has_moved(launch, tmp_path):
+    def attempt(project, status):
+        options = {"out": project / "out", "cluster": {"time": 10}, "flags": ["--wait"], "status": status}
+        return launch(project / "psro.json", **options)
+
+    write(
+        tmp_path / "old" / "rules.py",
+        "import sparring\ndef make(): return sparring.make_game('matrix', size=8)",
+    )
+    experiment = PSRO | {"game": "python:rules:make", "callbacks": [callback("StopOnce")]}
+    assert "They were stopped" in attempt(write(tmp_path / "old" / "psro.json", experiment).parent, 1)
+    assert attempt((tmp_path / "old").rename(tmp_path / "new place"), 0)["finished"] == 1
+    assert (tmp_path / "diary").read_text().split() == [str(update) for update in range(1, 13)]
+
+
 def test_a_job_without_requeues_says_whether_it_ran_out_of_time_or_died(slurm, launch, tmp_path, monkeypatch):
     out = tmp_path / "out"
     files = deadly(tmp_path), write(tmp_path / "psro.json", PSRO | {"callbacks": [callback("AwaitSignals")]})

@@ -17,7 +17,7 @@ from sparring.prediction.settings import Prediction
 from sparring.reporting.views.sweep import overview
 
 from toys.pool_handlers import until
-from toys.small_runs import run_command, start_command
+from toys.small_runs import SMALL, UPDATE, run_command, start_command
 from toys.sweeps import BAIRD, PSRO, assert_same_curves, callback, command, endless, stamps, sweep, write
 from toys.worker_failures import Unreliable
 
@@ -201,6 +201,28 @@ def test_a_stopped_run_is_reported_and_goes_on_elsewhere_after_a_merge(tmp_path,
     assert sweep(file, out=here, ray="a stand-in", workers=1).finished == 1
     assert sparring.status(*here.glob("*/*/*/seed-0")).state == "finished"
     assert diary.read_text().split() == [str(update) for update in range(1, 13)]
+
+
+@pytest.mark.slow
+def test_a_stopped_run_goes_on_after_its_code_and_its_first_policy_have_moved(tmp_path, monkeypatch):
+    monkeypatch.setenv("DIARY", str(tmp_path / "diary"))
+    old, new = tmp_path / "old", tmp_path / "new"
+    write(old / "rules.py", "import sparring\ndef make(): return sparring.make_game('tic_tac_toe')")
+    shutil.copy(callback("StopOnce").split(":")[1], old / "hooks.py")
+    settings = SMALL | {"game": f"python:{old}/rules.py:make", "evaluation.games": 0, "gate.every": UPDATE}
+    sparring.train("tic_tac_toe", out=old / "first", steps=UPDATE, overrides=settings, progress=False)
+    experiment = {
+        "game": "python:rules.py:make",
+        "start_from": "first",
+        "callbacks": ["python:hooks.py:StopOnce"],
+    }
+    write(old / "more.json", experiment | {"steps": 6 * UPDATE})
+    del settings["game"]
+    assert sweep(old / "more.json", out=old / "out", overrides=settings).state == "stopped"
+    old.rename(new)
+    done = sweep(new / "more.json", out=new / "out", overrides=settings)
+    assert (done.errors, done.finished) == ([], 1)
+    assert (tmp_path / "diary").read_text().split() == ["1", "2", "3", "4", "5", "6"]
 
 
 @pytest.mark.parametrize("workers", [None, pytest.param(1, marks=pytest.mark.slow)])

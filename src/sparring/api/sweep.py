@@ -163,7 +163,10 @@ def _train_or_resume(
         return
     begun = Run(folder)
     ours, stored = (Experiment.model_validate(each).references() for each in (experiment, begun.experiment))
-    if foreign := user_files.redirect(begun.folder, stored, ours):
+    copied = {
+        name for name, each in stored.items() if each.stored and begun.folder.imported_path(name).exists()
+    }
+    if foreign := user_files.redirect(begun.folder, stored.keys() - copied, ours):
         raise InputError(f"{folder} was begun elsewhere, with {min(foreign)}. Finish it there, or delete it.")
     plugins.require_trust(imported_trunks(begun) - ours.keys(), folder, trust)
     resume(folder, devices=devices, callbacks=[stopper], progress=False, trust=True)

@@ -52,7 +52,7 @@ set +eu
 
 sparring_note {Stage.RUNNING}
 export {threads}="${{{threads}:-{cpus}}}"  # Not every cluster hides the other cores from a job.
-srun --export=ALL --cpus-per-task={cpus} --kill-on-bad-exit=0 --wait=0 {python} -um {module} "$sparring_job"
+srun --export=ALL --cpus-per-task={cpus} --kill-on-bad-exit=0 --wait=0 {python} -uPm {module} "$sparring_job"
 status=$?
 
 if [ -n "$(ls -A "$sparring_job.running" 2>/dev/null)" ]; then sparring_note {Stage.DIED}
@@ -86,9 +86,10 @@ def write_jobs(folder: Path, jobs: Sequence[Sequence[Share]], work: Work[Share],
         requeues=cluster.requeues,
         Stage=Stage,
     )
+    paths = [str(Path(entry).absolute()) for entry in sys.path]  # They lead to the user's modules.
     with writing(folder):
         for number, shares in enumerate(jobs):
-            (folder / f"{number}.pickle").write_bytes(cloudpickle.dumps((work, shares)))
+            (folder / f"{number}.pickle").write_bytes(cloudpickle.dumps((paths, work, shares)))
         (script := folder / "job.sh").write_bytes(os.fsencode(text))
     return script
 
@@ -110,7 +111,8 @@ def _do_share(job: Path, core: int) -> None:
     configure()
     logging.basicConfig(format=f"%(asctime)s core {core}: %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
     logging.getLogger("sparring").setLevel(logging.INFO)
-    work, shares = pickle.loads(job.with_suffix(".pickle").read_bytes())
+    paths, work, shares = pickle.loads(job.with_suffix(".pickle").read_bytes())
+    sys.path += [entry for entry in paths if entry not in sys.path]
     mark = job.with_suffix(".running") / str(core)
     mark.parent.mkdir(exist_ok=True)
     mark.touch()
