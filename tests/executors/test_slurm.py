@@ -30,6 +30,13 @@ def slurm():
         yield started
 
 
+@pytest.fixture(autouse=True)
+def _empty_queue_afterwards(slurm):
+    yield
+    slurm.ask("scancel", "--partition=main")
+    slurm.until(lambda: not slurm.jobs())
+
+
 @pytest.fixture
 def arguments(tmp_path):
     def of(files, out, cluster):
@@ -70,6 +77,11 @@ def waiting(slurm, arguments, tmp_path):
             process.kill()
 
     return start
+
+
+def state_on_page(out):
+    """It asks SLURM, so it is called within the cluster's namespace."""
+    return Library(out).page()["state"]
 
 
 def ask(slurm, verb, out):
@@ -146,7 +158,7 @@ def test_a_job_that_cannot_start_says_why_and_stop_cancels_it(slurm, waiting, tm
         process.send_signal(signal.SIGINT)
         says("The jobs stay queued.")
     assert slurm.jobs() == [id]
-    assert Library(tmp_path / "out").page()["state"] == "active"
+    assert slurm.call(state_on_page, tmp_path / "out") == "active"
 
     with monkeypatch.context() as laptop:
         laptop.setenv("PATH", str(tmp_path))
@@ -156,7 +168,7 @@ def test_a_job_that_cannot_start_says_why_and_stop_cancels_it(slurm, waiting, tm
     stopped = ask(slurm, "stop", tmp_path / "out")
     assert (stopped["state"], stopped["queued"], slurm.jobs()) == ("stopped", 0, [])
     assert [(job["id"], job["reason"]) for job in stopped["queue"]] == [(id, "It was cancelled.")]
-    assert Library(tmp_path / "out").page()["state"] == "stopped"
+    assert slurm.call(state_on_page, tmp_path / "out") == "stopped"
 
 
 def test_a_wait_outlasts_the_controller_and_then_names_a_setup_that_failed(slurm, waiting):
