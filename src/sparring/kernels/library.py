@@ -49,14 +49,14 @@ def instruction_sets() -> list[str]:
     """Return those that were built and that this processor has, with the widest last."""
     if not _path("baseline").exists():
         return []
-    widest = ctypes.CDLL(_path("baseline")).sparring_widest_vector_bits()
+    widest = ctypes.CDLL(str(_path("baseline"))).sparring_widest_vector_bits()
     return [name for name, bits in _VECTOR_BITS.items() if bits <= widest and _path(name).exists()]
 
 
 @functools.cache
 def register(instructions: str) -> None:
     """Make an instruction set's kernels known to XLA, by the names that `target` gives."""
-    library = ctypes.CDLL(_path(instructions))
+    library = ctypes.CDLL(str(_path(instructions)))
     for kernel, handler in (("forward", library.sparring_forward), ("backward", library.sparring_backward)):
         jax.ffi.register_ffi_target(target(kernel, instructions), jax.ffi.pycapsule(handler), platform="cpu")
 
