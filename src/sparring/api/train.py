@@ -91,7 +91,7 @@ def train(
         writer.require_unused(Path(out).expanduser())
     with off_the_gpus(not where.inline):
         flags = {"game": game, "behavior": behavior, "seed": seed, "steps": steps}
-        setup, origin = set_up(experiment, overrides, trust=trust, **flags)
+        setup, origin = set_up(experiment, overrides, trust=trust, on_gpu=where.on_gpu, **flags)
     callbacks = [*setup.callbacks, *callbacks]
     Callbacks(callbacks)  # A misnamed method is refused before there is a folder.
     with (
@@ -172,13 +172,13 @@ def resume(
 
 
 def set_up(
-    source: Source, overrides: Mapping[str, Any] | None, *, trust: bool, **flags: Any
+    source: Source, overrides: Mapping[str, Any] | None, *, trust: bool, on_gpu: bool = False, **flags: Any
 ) -> tuple[Setup, Origin]:
     """Read and check an experiment. Nothing is written."""
     limit_compiled_code()
     experiment, origin = load_experiment(source, overrides, trust=trust, **flags)
     with located(origin):
-        return prepare_watched(experiment, read_policy, trust=trust), origin
+        return prepare_watched(experiment, read_policy, trust=trust, on_gpu=on_gpu), origin
 
 
 def _run(

@@ -7,6 +7,7 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 
 from sparring.api.arguments import time_limit, whole_number
+from sparring.compiling import default_device
 from sparring.errors import InputError
 from sparring.executors.backends import open_executor
 from sparring.executors.contract import Resources
@@ -57,6 +58,10 @@ class WorkerOptions:
     @property
     def inline(self) -> bool:
         return self.workers is None and self.ray is None
+
+    @property
+    def on_gpu(self) -> bool:
+        return default_device().platform != "cpu" if self.inline else bool(self.gpus)
 
     @contextmanager
     def dispatcher(self, setup: Setup, before: Hardware | None = None) -> Iterator[Dispatcher]:

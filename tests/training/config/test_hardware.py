@@ -82,8 +82,38 @@ def test_the_limits_of_every_control_group_around_the_process_hold(machine, grou
     ],
 )
 def test_a_run_takes_the_cores_that_have_enough_to_do(machine, overrides, cores):
-    usual = {"steps": "15M", "network.trunk": "mlp", "network.hidden": [128, 128], "ppo.minibatch": 1024}
+    usual = {
+        "algorithm": "ppo",
+        "steps": "15M",
+        "network.trunk": "mlp",
+        "network.hidden": [128, 128],
+        "ppo.minibatch": 1024,
+    }
     assert hardware.helpful_cores(setup_of({"game": "connect_four"}, **usual | overrides)) == cores
+
+
+@pytest.mark.parametrize(
+    ("overrides", "sizes"),
+    [
+        ({}, (2048, 4096, 24_000_000)),
+        ({"steps": "10M"}, (1024, 2048, 10_000_000)),
+        ({"steps": "1M"}, (256, 512, 1_000_000)),
+        ({"ppo.minibatch": 512}, (256, 512, 3_000_000)),
+        ({"algorithm": "dqn"}, (2048, 2048, 24_000_000)),
+    ],
+)
+def test_a_gpu_gets_a_larger_batch_where_the_experiment_leaves_room(overrides, sizes):
+    setup, _ = set_up({"game": "tic_tac_toe", "algorithm": "ppo"}, overrides, trust=False, on_gpu=True)
+    experiment = setup.experiment
+    assert (experiment.playing.games, experiment.playing.minibatch, experiment.steps) == sizes
+
+
+@pytest.mark.parametrize(
+    "preset", ["coverage_split_paper", "path_planning_paper", "stratego_barrage", "soccer"]
+)
+def test_the_long_presets_take_a_second_core(machine, preset):
+    machine("0::/", {"memory.max": 20 * GIB, "cpu.max": "200000 100000"})
+    assert hardware.helpful_cores(setup_of(preset)) == 2
 
 
 def test_a_run_must_fit_in_a_gpus_own_memory_or_once_for_each_core(machine, monkeypatch):

@@ -47,10 +47,15 @@ def parameters(outline: Any) -> int:
     return sum(math.prod(leaf.shape) for leaf in jax.tree.leaves(outline) if is_array_or_shape(leaf))
 
 
+def copied(parts: dict[str, int]) -> int:
+    """Give the bytes of an estimate that every device holds, which are all but the minibatch's."""
+    return sum(size for key, size in parts.items() if not key.endswith(".minibatch"))
+
+
 def require_room(experiment: Experiment, spec: GameSpec, devices: int = 1) -> None:
     """Each device holds a copy of the run: a GPU in its own memory, and a core in the machine's."""
     parts, device = estimate(experiment, spec), default_device()
-    total, room, where = sum(parts.values()) * devices, limits.memory(), "this machine"
+    total, room, where = sum(parts.values()) + (devices - 1) * copied(parts), limits.memory(), "this machine"
     if own := (device.memory_stats() or {}).get("bytes_limit"):
         total, room, where = total // devices, own, f"its share of the {device.device_kind}"
     if total > room:

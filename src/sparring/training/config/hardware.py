@@ -15,8 +15,8 @@ from sparring.training.config.setup import Setup
 logger = logging.getLogger("sparring")
 
 _MOST_BY_DEFAULT = 8
-_WEIGHT_USES = 10
-"""A convolutional network uses each weight about so often in a decision, where a dense one uses it once."""
+_WEIGHT_USES = {"conv": 10, "residual": 25, "squares": 25}
+"""These trunks use each weight about so often in a decision, where a dense one uses it once."""
 # Work is counted in the multiplications of forward passes.
 _LEAST_FOR_A_RUN = 1e11
 """With less, the time that is saved is lost in compiling for several devices."""
@@ -50,18 +50,21 @@ def device_count(setup: Setup, asked: int | None, before: Hardware | None = None
 
 def helpful_cores(setup: Setup) -> int:
     """Give the most cores that each have enough to do, and whose copies of the run fit in memory."""
-    experiment = setup.experiment
-    weights = max(
-        footprint.parameters(network) for each in setup.outlines.values() for network in each.values()
-    )
-    uses = _WEIGHT_USES if experiment.network.trunk in ("conv", "residual") else 1
-    if int(experiment.steps) * uses * weights < _LEAST_FOR_A_RUN:
+    experiment, spec, settings = setup.experiment, setup.spec, setup.experiment.playing
+    weights = max(footprint.parameters(each) for own in setup.outlines.values() for each in own.values())
+    uses = _WEIGHT_USES.get(experiment.network.trunk, 1)
+    decisions = sum(spec.lanes(role.name) for role in spec.roles)
+    if int(experiment.steps) * decisions * uses * weights < _LEAST_FOR_A_RUN:
         return 1
+    minibatch = min(settings.minibatch, settings.steps_per_update * decisions)  # type: ignore[attr-defined]
     least = max(_LEAST_FOR_A_SHARE / weights, _LEAST_FOR_A_WEIGHT) / uses
-    minibatch = min(experiment.playing.minibatch, experiment.playing.steps_per_update)  # type: ignore[attr-defined]
-    # The estimate of memory errs low.
-    copies = limits.memory() // (4 * sum(footprint.estimate(experiment, setup.spec).values()))
-    return max(1, min(int(minibatch / least), copies, limits.cores(), _MOST_BY_DEFAULT))
+    most, parts = (
+        min(int(minibatch / least), limits.cores(), _MOST_BY_DEFAULT),
+        footprint.estimate(experiment, spec),
+    )
+    # Copies may take a quarter of the spare memory, since the estimate errs low.
+    copies = (limits.memory() - sum(parts.values())) // (4 * footprint.copied(parts))
+    return max(1, min(most, 1 + copies))
 
 
 @functools.cache  # A sweep's runs would each say it again.

@@ -29,6 +29,7 @@ from sparring.runs.policies import BotReference, parse_policy
 from sparring.training.config.checks import check
 from sparring.training.config.defaults import resolved, tree_limit
 from sparring.training.config.experiment import Experiment
+from sparring.training.config.gpu_batches import resolved_for_gpu
 from sparring.training.config.placement import Placement, place_learners, sides_of
 from sparring.training.config.stages import Stage, for_training, make_stage
 from sparring.training.schemes import plugged as rules
@@ -126,14 +127,16 @@ class Setup:
         return tuple(sorted({role for game in games for role in masked_roles(game)}))
 
 
-def prepare(experiment: Experiment, read_policy: Callable[[str], StoredPolicy], *, trust: bool) -> Setup:
+def prepare(
+    experiment: Experiment, read_policy: Callable[[str], StoredPolicy], *, trust: bool, on_gpu: bool = False
+) -> Setup:
     """Open everything that the experiment names. `trust` is for code that only an outside policy names."""
     with blaming("game"):
         game = for_training(experiment.game)
     if isinstance(game, Hosted):  # Its settings hold what random games have settled, for the run to keep.
         game.require_playable()
         experiment = experiment.replace(game=game.settings.replace(name=experiment.game.name))
-    references = experiment.references()
+    references, resolve = experiment.references(), resolved_for_gpu if on_gpu else resolved
     outside = {}
     for name, key, is_stored in references.values():
         with blaming(key):
@@ -143,7 +146,7 @@ def prepare(experiment: Experiment, read_policy: Callable[[str], StoredPolicy], 
                 plugins.require_trust({outside[name].header.network.trunk} - set(references), name, trust)
             elif name.startswith(plugins.PREFIX):
                 plugins.load_factory(name)
-    experiment, layout = resolved(experiment, game, outside)
+    experiment, layout = resolve(experiment, game, outside)
     sides = sides_of(game.spec, experiment.learners)
     placements = place_learners(game.spec, experiment.learners, experiment.opponents.rest)
     faced = {side for each in placements.values() for side in each.opponents}
@@ -182,7 +185,7 @@ def prepare(experiment: Experiment, read_policy: Callable[[str], StoredPolicy], 
 
 
 def prepare_watched(
-    experiment: Experiment, read_policy: Callable[[str], StoredPolicy], *, trust: bool
+    experiment: Experiment, read_policy: Callable[[str], StoredPolicy], *, trust: bool, on_gpu: bool = False
 ) -> Setup:
     """Call `prepare`, and hash what it loads. Callbacks decide no result, so they may be edited."""
     names = [name for name, key, _ in experiment.references().values() if key != "callbacks"]
@@ -190,7 +193,7 @@ def prepare_watched(
     args = [each.args for each in parts]
     args += filter(None, [experiment.algorithm_args, getattr(experiment.scheme, "args", None)])
     with provenance.watching(names, args or None) as sources:
-        setup = prepare(experiment, read_policy, trust=trust)
+        setup = prepare(experiment, read_policy, trust=trust, on_gpu=on_gpu)
     return replace(setup, sources=sources)
 
 
