@@ -67,9 +67,12 @@ class Row(NamedTuple):
     stored: StoredRuns
 
 
-def is_under_way(sweep: SweepFolder) -> bool:
-    """Tell whether a launcher or a job works on the sweep. SLURM is asked only if the sweep has used it."""
-    return bool(launchers.live(sweep) or Queue(sweep).snapshot(require_answer=False).claimed())
+def is_under_way(sweep: SweepFolder) -> bool | None:
+    """Tell whether a launcher or a job works on the sweep. None is for SLURM, if it cannot be asked."""
+    if launchers.live(sweep):
+        return True
+    queue = Queue(sweep).snapshot(require_answer=False)
+    return None if queue.fault else bool(queue.claimed())
 
 
 def ask_to_stop(sweep: SweepFolder) -> bool:

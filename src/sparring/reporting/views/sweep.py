@@ -83,6 +83,8 @@ def _state(overview: Overview) -> str:
         return "outdated"
     if overview["is_under_way"]:
         return "active"
+    if overview["is_under_way"] is None:
+        return "unknown"
     if overview["finished"] + overview["failed"] < max(1, overview["runs"]):
         return "stopped"
     return "failed" if overview["failed"] else "finished"
@@ -104,6 +106,8 @@ def _tiles(overview: Overview) -> Iterator[Tile]:
 def _notices(overview: Overview) -> Iterator[Notice]:
     if _state(overview) == "stopped":
         yield notice("This sweep has stopped", f"No process or SLURM job is at work on it. {RELAUNCH}")
+    if _state(overview) == "unknown":
+        yield notice("SLURM cannot be asked from here", "The sweep's jobs may still be waiting or running.")
     if damaged := [f"{file} is left out." for file in overview["damaged"]]:
         lines = [*first_few(damaged), "Launch the sweep again to redo their runs."]
         yield notice("Some results are damaged", "\n".join(lines), is_fault=True)
