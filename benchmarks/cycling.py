@@ -14,6 +14,7 @@ from pathlib import Path
 from measuring import run_folder
 
 import sparring
+from sparring.experiments.sources import Source
 
 NAIVE = {"game": "rock_paper_scissors", "matchmaker": "latest"}
 PRESETS = (
@@ -23,7 +24,9 @@ PRESETS = (
 """The other presets use PSRO or play no rating games, and the rule has no way to fire on those."""
 
 
-def is_told_of_cycling(experiment, name, seed, steps, keep):
+def is_told_of_cycling(
+    experiment: Source, name: str, seed: int, steps: str | None, keep: Path | None
+) -> bool:
     start = time.process_time()
     with run_folder(keep, f"{name}-{steps or 'whole'}-{seed}") as folder:
         if not folder.exists():

@@ -163,7 +163,7 @@ def test_a_job_that_cannot_start_says_why_and_stop_cancels_it(slurm, waiting, tm
     with monkeypatch.context() as laptop:
         laptop.setenv("PATH", str(tmp_path))
         assert sparring.status(tmp_path / "out").state == "unknown"
-        assert Library(tmp_path / "out").page()["state"] == "unknown"
+        assert state_on_page(tmp_path / "out") == "unknown"
         assert f"Job {id} may still be queued" in command("stop", tmp_path / "out", status=1)
 
     stopped = ask(slurm, "stop", tmp_path / "out")

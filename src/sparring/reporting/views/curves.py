@@ -55,7 +55,9 @@ def ratings(readings: Readings, learner: str) -> list[tuple[int, float, float, f
 def bot_scores(readings: Readings, learner: str) -> dict[str, Points]:
     """Return the learner's scores against each bot, under the bot's short name."""
     history = readings.evaluated(learner, "scores")
-    by_bot = group_by_key((bot, (steps, score)) for steps, scores in history for bot, score in scores.items())
+    by_bot: dict[str, Points] = group_by_key(
+        (bot, (steps, score)) for steps, scores in history for bot, score in scores.items()
+    )
     return {short: by_bot[bot] for bot, short in wording.short_names(by_bot).items()}
 
 

@@ -22,7 +22,9 @@ from sparring.training.config.experiment import Experiment
 
 _MOST_BOTS = 3
 _ALGORITHMS_SECTIONS = {
-    key for key, value in Experiment.model_construct() if isinstance(value, PlayingSettings | OracleSettings)
+    key
+    for key, field in Experiment.model_fields.items()
+    if isinstance(field.get_default(call_default_factory=True), PlayingSettings | OracleSettings)
 }
 
 
@@ -90,9 +92,7 @@ def _workers(activity: Mapping[str, Any] | None) -> list[Panel | None]:
 
 def _setup(run: Run) -> list[Panel | None]:
     manifest = run.manifest
-    unread = _ALGORITHMS_SECTIONS - {
-        Experiment.model_construct(algorithm=run.experiment["algorithm"]).section
-    }
+    unread = _ALGORITHMS_SECTIONS - {Experiment.model_construct(**run.experiment).section}
     settings = {key: value for key, value in run.experiment.items() if key not in unread}
     flat = dotted(settings, in_lists=True)
     shown = {key: spell(value) for key, value in flat.items() if value not in (None, [], {})}
