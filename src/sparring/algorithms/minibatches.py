@@ -74,7 +74,8 @@ class Batch(NamedTuple):
 
         def rows(x: Array) -> Array:
             # Lanes that were split apart still have one copy of their shared inputs.
-            return x.at[:, units // (count // x.shape[1])].get(mode="promise_in_bounds")
+            index = jax.lax.div(units, jnp.int32(count // x.shape[1]))
+            return x.at[:, index].get(mode="promise_in_bounds", wrap_negative_indices=False)
 
         return jax.tree.map(rows, self)
 

@@ -14,10 +14,14 @@ _MANY_CHOICES = 128  # From here on, a pass over all of a branch's choices costs
 
 
 class Branch(NamedTuple):
-    """A branch is a softmax over the legal choices. The others have probability 0 and a meaningless log."""
+    """A branch is a softmax over the legal choices. The others have probability 0 and a meaningless log.
 
-    probability: Float[Array, "N n"]
-    log_probability: Float[Array, "N n"]
+    It is kept unnormalised, so that what a loss needs is divided once a row, and not once a choice.
+    """
+
+    weight: Float[Array, "N n"]
+    log_weight: Float[Array, "N n"]
+    total: Float[Array, "N"]
     legal: Bool[Array, "N n"]
 
     @classmethod
@@ -25,9 +29,17 @@ class Branch(NamedTuple):
         peak = jax.lax.stop_gradient(jnp.where(legal, logits, -jnp.inf).max(axis=1, keepdims=True))
         shifted = jnp.where(legal, logits - peak, 0.0)
         weight = jnp.where(legal, jnp.exp(shifted), 0.0)
-        total = weight.sum(axis=1, keepdims=True)
+        total = weight.sum(axis=1)
         total = jnp.where(total == 0, 1.0, total)  # Rows of seats that do not act may have no legal action.
-        return cls(weight / total, shifted - jnp.log(total), legal)
+        return cls(weight, shifted, total, legal)
+
+    @property
+    def probability(self) -> Float[Array, "N n"]:
+        return self.weight / self.total[:, None]
+
+    @property
+    def log_probability(self) -> Float[Array, "N n"]:
+        return self.log_weight - jnp.log(self.total)[:, None]
 
     def draw(self, uniform: Float[Array, "N"]) -> Int[Array, "N"]:
         """Invert the cumulative distribution: one random number a row, where Gumbel noise needs n.
@@ -35,7 +47,7 @@ class Branch(NamedTuple):
         Cumulative sums are slow, so among many choices it finds a block of √n first, and then one within it.
         """
         count, choices = self.legal.shape
-        weight, legal = self.probability, self.legal.astype(jnp.uint8)
+        weight, legal = self.weight, self.legal.astype(jnp.uint8)
         if choices < _MANY_CHOICES:
             return _quantile(weight, legal, uniform)[0]
         side = math.ceil(math.sqrt(choices))
@@ -51,9 +63,12 @@ class Branch(NamedTuple):
 
     def log_probability_of(self, choice: Shaped[Array, "N"]) -> Float[Array, "N"]:
         if self.legal.shape[1] >= _MANY_CHOICES:
-            return _at(self.log_probability, choice.astype(jnp.int32))
+            return _at(self.log_weight, choice.astype(jnp.int32)) - jnp.log(self.total)
         chosen = choice[:, None] == jnp.arange(self.legal.shape[1])[None]
-        return jnp.where(chosen, self.log_probability, 0.0).sum(axis=1)
+        return jnp.where(chosen, self.log_weight, 0.0).sum(axis=1) - jnp.log(self.total)
+
+    def entropy(self) -> Float[Array, "N"]:
+        return jnp.log(self.total) - (self.weight * self.log_weight).sum(axis=1) / self.total
 
 
 class Gaussian(NamedTuple):
@@ -115,10 +130,10 @@ class Distribution(NamedTuple):
     def entropy(self, average_continuous: bool = False) -> Float[Array, "N"]:
         """Return the entropy. The Gaussian's part of it can be averaged over the continuous values."""
         continuous = self.layout.continuous
-        discrete = _total(branch.probability * branch.log_probability for branch in self.branches)
+        discrete = sum((branch.entropy() for branch in self.branches), jnp.zeros(()))
         if not continuous:
-            return -discrete
-        return self.gaussian.entropy() / (continuous if average_continuous else 1) - discrete
+            return discrete
+        return self.gaussian.entropy() / (continuous if average_continuous else 1) + discrete
 
     def divergence(self, other: "Distribution") -> Float[Array, "N"]:
         """Return KL(self || other), where both have the same masks."""
