@@ -32,6 +32,11 @@ int main(int, char** arguments) {
   sparring::convolve(shape, images.data(), weights.data(), bias.data(), relu, result.data());
   sparring::convolve_backward(shape, images.data(), weights.data(), relu ? result.data() : nullptr,
                               gradient.data(), {of_images.data(), of_weights.data(), of_bias.data()});
+  // A first layer needs no gradient of its images, and may take another path to that of its weights.
+  Floats of_weights_alone = unwritten(weights);
+  sparring::convolve_backward(shape, images.data(), weights.data(), relu ? result.data() : nullptr,
+                              gradient.data(), {nullptr, of_weights_alone.data(), of_bias.data()});
+  if (of_weights_alone != of_weights) return 3;
   for (const Floats& each : {result, of_images, of_weights, of_bias}) {
     std::fwrite(each.data(), sizeof(float), each.size(), stdout);
   }

@@ -31,6 +31,7 @@ def test_the_tests_run_on_the_widest_kernels():
 @settings(max_examples=15)
 @given(shapes())
 @example(Shape(401, 1, 1, 84, 128, 1, 1, 0, True))
+@example(Shape(141, 1, 1, 128, 256, 1, 1, 0, True, sparse=True))
 @example(Shape(9, 15, 15, 2, 8, 4, 2, 1, True))
 @example(Shape(7, 6, 7, 3, 17, 3, 1, 1, False))
 def test_every_way_to_convolve_gives_xlas_result_and_gradients(shape):
@@ -42,15 +43,16 @@ def test_every_way_to_convolve_gives_xlas_result_and_gradients(shape):
         assert_equal(found, expected)
 
 
+@pytest.mark.parametrize("shape", [SMALL, Shape(70, 1, 1, 128, 128, 1, 1, 0, True, sparse=True)])
 @pytest.mark.parametrize("wanted", [0, 1, 2])
-def test_a_gradient_is_the_same_when_the_others_are_left_out(wanted):
-    *operands, _ = SMALL.arrays()
+def test_a_gradient_is_the_same_when_the_others_are_left_out(shape, wanted):
+    *operands, _ = shape.arrays()
 
     def gradient(function):
         return jax.jit(jax.grad(lambda *operands: (function(*operands) ** 2).sum(), wanted))(*operands)
 
-    found = gradient(lambda *operands: operations.convolve(*operands, 2, 1, "relu"))
-    np.testing.assert_array_equal(found, gradient(SMALL.by_xla))
+    found = gradient(lambda *operands: operations.convolve(*operands, shape.stride, shape.padding, "relu"))
+    np.testing.assert_array_equal(found, gradient(shape.by_xla))
 
 
 @pytest.mark.parametrize("activation", operations.ACTIVATIONS)
@@ -78,6 +80,13 @@ def test_a_relu_does_not_hide_a_nan_which_is_how_a_diverged_run_is_noticed():
     x = np.float32([[1, 2], [np.nan, 1], [-5, 0]])
     found = operations.dense(x, np.ones((2, 1), np.float32), np.zeros(1, np.float32), "relu")
     np.testing.assert_array_equal(found, [[3], [np.nan], [0]])
+
+
+def test_a_nan_is_not_skipped_as_a_zero_is():
+    x = np.zeros((2, 84), np.float32)
+    x[1, 70] = np.nan
+    found = operations.dense(x, np.ones((84, 128), np.float32), np.ones(128, np.float32), "relu")
+    np.testing.assert_array_equal(found, [[1] * 128, [np.nan] * 128])
 
 
 def test_a_batch_of_weights_can_be_mapped_over():

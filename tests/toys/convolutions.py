@@ -19,6 +19,8 @@ class Shape(NamedTuple):
     stride: int
     padding: int
     relu: bool
+    sparse: bool = False
+    """Most of the images are zero, and the bias turns most of a ReLU off."""
 
     def arrays(self):
         """Give images, weights, a bias, and a gradient for the result.
@@ -31,7 +33,10 @@ class Shape(NamedTuple):
             (self[:4], weights, self.outputs, (self.count, *sides, self.outputs)),
             np.random.default_rng(0),
         )
-        return [random.integers(-3, 4, shape).astype(np.float32) for shape in shapes]
+        images, weights, bias, gradient = (random.integers(-3, 4, each).astype(np.float32) for each in shapes)
+        if self.sparse:
+            images, bias = images * (random.random(images.shape) < 0.15), bias - 12
+        return [images, weights, bias, gradient]
 
     def by_xla(self, images, weights, bias):
         result = plain.standard(images, weights, bias, self.stride, self.padding)

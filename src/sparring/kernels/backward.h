@@ -9,6 +9,7 @@
 
 #include "patches.h"
 #include "product.h"
+#include "sparse.h"
 
 namespace sparring {
 
@@ -86,16 +87,73 @@ struct Gradients {
   float *images, *weights, *bias;
 };
 
+inline void transpose(const float* matrix, Index rows, Index columns, float* transposed) {
+  constexpr Index kBlock = 8;  // So many rows are read side by side, so that whole cache lines are used.
+  for (Index top = 0; top < rows; top += kBlock) {
+    for (Index column = 0; column < columns; ++column) {
+      for (Index row = top; row < std::min(top + kBlock, rows); ++row) {
+        transposed[column * rows + row] = matrix[row * columns + column];
+      }
+    }
+  }
+}
+
+// The gradients of a dense layer with a ReLU, by products that skip zeros. A first layer, which needs no dP,
+// skips those of P. Any other skips those of G, in dP and in dWᵀ = Gᵀ P.
+inline void sparse_backward(const Shape& shape, const float* images, const float* weights, const float* result,
+                            const float* result_gradient, Gradients out) {
+  constexpr Index kRows = 64;  // So many rows of a right factor stay in the first-level cache.
+  const Index inputs = shape.inputs, outputs = shape.outputs, size = out.images ? inputs * outputs : 0;
+  Floats gradient(kRows * outputs), bias_gradient(outputs), transposed(size), transposed_gradient(size);
+  if (out.images) transpose(weights, inputs, outputs, transposed.data());
+  const auto adding_to = [](float* sums, Index width) {
+    return [=](Index row, Index column, Vector sum) { add(sum, sums + row * width + column); };
+  };
+
+  Sparse left;
+  for (Index top = 0; top < shape.count; top += kRows) {
+    const Index rows = std::min(kRows, shape.count - top);
+    for (Index at = 0; at < rows * outputs; at += outputs) {
+      for (Index column = 0; column < outputs; column += kLanes) {
+        const Index from = top * outputs + at + column;
+        const Vector passed = load(result + from) > 0 ? load(result_gradient + from) : Vector{};
+        store(passed, gradient.data() + at + column);
+        add(passed, bias_gradient.data() + column);
+      }
+    }
+    if (!out.images) {
+      left.read_transposed(images + top * inputs, rows, inputs);
+      left.multiply(gradient.data(), outputs, adding_to(out.weights, outputs));
+      continue;
+    }
+    left.read(gradient.data(), rows, outputs);
+    left.multiply(transposed.data(), inputs, [=](Index row, Index column, Vector sum) {
+      store(sum, out.images + (top + row) * inputs + column);
+    });
+    if (!out.weights) continue;
+    left.read_transposed(gradient.data(), rows, outputs);
+    left.multiply(images + top * inputs, inputs, adding_to(transposed_gradient.data(), inputs));
+  }
+  if (out.images && out.weights) transpose(transposed_gradient.data(), outputs, inputs, out.weights);
+  if (out.bias) copy(bias_gradient.data(), out.bias, outputs);
+}
+
 // `result` is what `convolve` gave with a ReLU, or null if there was none.
 inline void convolve_backward(const Shape& shape, const float* images, const float* weights,
                               const float* result, const float* result_gradient, Gradients out) {
   const Index outputs = shape.outputs;
+  if (out.weights) std::fill_n(out.weights, shape.patch_size() * outputs, 0);
+  if (shape.is_dense_layer() && result && outputs % kLanes == 0) {
+    const bool pays = out.images ? is_sparse(result, shape.count, outputs, shape.inputs)
+                                 : is_sparse(images, shape.count, shape.inputs, outputs);
+    if (pays) return sparse_backward(shape, images, weights, result, result_gradient, out);
+  }
+
   Patches patches(shape);
   Packed gradient(patches.count(), shape.output_vectors());
   std::vector<Vector> bias_gradient(shape.output_vectors());
   std::optional<ImageGradient> image_gradient;
   if (out.images) image_gradient.emplace(shape, weights, patches, gradient.panels());
-  if (out.weights) std::fill_n(out.weights, shape.patch_size() * outputs, 0);
 
   while (patches.next()) {
     const Index start = patches.first() * outputs;

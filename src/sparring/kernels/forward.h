@@ -7,6 +7,7 @@
 
 #include "patches.h"
 #include "product.h"
+#include "sparse.h"
 
 namespace sparring {
 
@@ -24,6 +25,17 @@ inline Packed pack(const float* matrix, Index rows, Index columns) {
 inline void convolve(const Shape& shape, const float* images, const float* weights, const float* bias,
                      bool relu, float* result) {
   const Index outputs = shape.outputs;
+  const Vector least = Vector{} + (relu ? 0 : -std::numeric_limits<float>::infinity());
+  const auto activated = [=](Vector sum) { return least > sum ? least : sum; };  // So a NaN stays one.
+
+  if (shape.is_dense_layer() && is_sparse(images, shape.count, shape.inputs, outputs)) {
+    Sparse inputs;
+    inputs.read(images, shape.count, shape.inputs);
+    return inputs.multiply(weights, outputs, [=](Index row, Index column, Vector sum) {
+      store(activated(sum + load(bias + column)), result + row * outputs + column);
+    });
+  }
+
   constexpr Index kPatchesThatRepayPacking = 128;
   std::optional<Packed> packed;
   if (outputs % kLanes != 0 || shape.count * shape.patches_per_image() >= kPatchesThatRepayPacking) {
@@ -32,14 +44,11 @@ inline void convolve(const Shape& shape, const float* images, const float* weigh
   const Panels factor =
       packed ? packed->panels() : Panels{weights, shape.output_vectors(), outputs, kPanelWidth * kLanes};
   const Packed shifts = pack(bias, 1, outputs);
-  const Vector least = Vector{} + (relu ? 0 : -std::numeric_limits<float>::infinity());
 
   for (Patches patches(shape); patches.next();) {
     float* rows = result + patches.first() * outputs;
     multiply(patches.matrix(images), factor, [=, shift = shifts.panels().data](Index patch, Index v, Vector sum) {
-      sum += load(shift + v * kLanes);
-      sum = least > sum ? least : sum;  // In this order a NaN stays one.
-      store(sum, rows + patch * outputs + v * kLanes, outputs - v * kLanes);
+      store(activated(sum + load(shift + v * kLanes)), rows + patch * outputs + v * kLanes, outputs - v * kLanes);
     });
   }
 }

@@ -9,6 +9,7 @@ namespace sparring {
 struct Shape {
   Index count, height, width, inputs, outputs, side, stride, padding;
 
+  bool is_dense_layer() const { return height * width * side == 1 && padding == 0; }
   Index positions(Index length) const { return (length + 2 * padding - side) / stride + 1; }
   Index patches_per_image() const { return positions(height) * positions(width); }
   Index patch_row_size() const { return side * inputs; }
