@@ -15,7 +15,7 @@ unexport PYTHONDONTWRITEBYTECODE
 .PHONY: demo test test-slow lint format docs benchmarks
 
 demo: $(VENV)/.base
-	$(BIN)/sparring train connect_four
+	$(BIN)/sparring train connect_four --budget 7min
 
 test: $(VENV)/.dev
 	$(PYTEST) -m "not slow"

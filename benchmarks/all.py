@@ -11,6 +11,7 @@ import sys
 
 from measuring import HERE
 
+SOLVED = "../shared/reference/connect_four_solved.csv"
 TOPICS = {
     "speed": ["speed.py", "speed.py --cores 2", "physics_speed.py", "hosted.py", "startup.py"],
     "updates": ["updates.py", "convolutions.py"],
@@ -23,6 +24,10 @@ TOPICS = {
         *(f"physics_strength.py {game}" for game in ("tennis", "soccer", "strikers_vs_goalie")),
         "stratego.py",
     ],
+    "search": [f"search_connect_four.py --solved {SOLVED}", "search_peers.py", "search_speed.py simulation"],
+    "mcts": ["search_speed.py mcts"],
+    "boards": [f"search_games.py {game}" for game in ("tic_tac_toe", "mancala", "othello")],
+    "budget": ["budget.py"],
     "psro": [
         *(f"exploitability.py kuhn_{preset}" for preset in ("poker", "nfsp")),
         *(f"exploitability.py leduc_{preset}" for preset in ("poker", "mmd", "nfsp")),

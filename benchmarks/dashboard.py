@@ -165,7 +165,7 @@ def measure_slowdown(folder: Path, seconds: float) -> None:
     flags = [part for setting in settings for part in ("--set", setting)]
     run, results = folder / "run", {False: [], True: []}
     with (
-        command("train", "connect_four", "--steps", "100M", "--out", run, *flags) as trainer,
+        command("train", "connect_four_ppo", "--steps", "100M", "--out", run, *flags) as trainer,
         command("dashboard", folder, "--port", 0) as server,
         chromium() as browser,
     ):

@@ -3,8 +3,8 @@
 python benchmarks/openspiel_alphazero.py --keep DIR [--seconds 600]
 
 It has the settings of OpenSpiel's example, but for what suits one core: one actor, no evaluator, a smaller
-network, and a buffer small enough that it learns several times. Its time is the CPU time of all its processes.
-It takes no seed.
+network, and a buffer small enough that it learns several times. Its time is the CPU time of all its
+processes. It takes no seed.
 """
 
 import argparse
@@ -14,13 +14,9 @@ import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from measuring import use_cores
-
-if __name__ == "__main__":
-    use_cores(1)
-
 import psutil
 import pyspiel
+from measuring import use_cores
 from open_spiel.python.algorithms import mcts
 from open_spiel.python.algorithms.alpha_zero import alpha_zero, evaluator, utils
 
@@ -98,6 +94,7 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=600)
     parser.add_argument("--simulations", type=int, default=40, help="For each move in training.")
     options = parser.parse_args()
+    use_cores(1)  # The process that trains inherits this.
     folder = trained(options.keep, options.seconds, options.simulations)
     print(f"OpenSpiel's AlphaZero learned {learning_steps(folder)} times, in {folder}")
 

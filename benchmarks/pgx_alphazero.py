@@ -16,11 +16,6 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from measuring import use_cores
-
-if __name__ == "__main__":
-    use_cores(1)
-
 import jax
 import jax.numpy as jnp
 import mctx
@@ -28,6 +23,7 @@ import numpy as np
 import optax
 import pgx
 from flax import linen, serialization
+from measuring import use_cores
 from pgx.experimental import auto_reset
 
 SIZES = ("1x8", "1x16", "2x32")
@@ -190,6 +186,7 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=600)
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
+    use_cores(1)  # The process that trains inherits this.
     for size in options.sizes:
         print(trained(options.keep, size, options.seconds, options.seed))
 

@@ -16,13 +16,15 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from commits import then_and_now
-from measuring import run_folder, use_cores
+from measuring import HERE, run_folder, use_cores
 
+PRESETS = HERE.resolve().parent / "src/sparring/experiments/presets"
+"""The other commit reads these files too, since it may have the same presets under other names."""
 CASES = {
-    "self_play": "connect_four --steps 500k --set evaluation.bots=[random]",
-    "small_updates": "tic_tac_toe",
+    "self_play": f"{PRESETS}/connect_four_ppo.yaml --steps 500k --set evaluation.bots=[random]",
+    "small_updates": f"{PRESETS}/tic_tac_toe_ppo.yaml",
     "pipeline": "leduc_psro --steps 1500k",
-    "league": "tic_tac_toe --steps 500k --set scheme=league",
+    "league": f"{PRESETS}/tic_tac_toe_ppo.yaml --steps 500k --set scheme=league",
     "nfsp": "kuhn_nfsp --steps 1M",
     "communication": "coverage_split --steps 150k --set stages.0.steps=50k --set stages.1.steps=50k",
     "oracle": "matrix_psro",

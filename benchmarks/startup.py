@@ -1,4 +1,4 @@
-"""Seconds from the start of `sparring train connect_four` to its first update, cold and warm.
+"""Seconds from the start of `sparring train connect_four_ppo` to its first update, cold and warm.
 
 python benchmarks/startup.py
 """
@@ -12,7 +12,7 @@ from pathlib import Path
 
 
 def first_update(out: Path, cache: Path) -> float:
-    command = [sys.executable, "-m", "sparring", "train", "connect_four", "--out", out]
+    command = [sys.executable, "-m", "sparring", "train", "connect_four_ppo", "--out", out]
     environment = os.environ | {"JAX_COMPILATION_CACHE_DIR": str(cache)}
     start = time.perf_counter()
     with subprocess.Popen(

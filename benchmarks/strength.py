@@ -1,4 +1,4 @@
-"""The `connect_four` preset against random play and against OpenSpiel's own MCTS bot.
+"""The `connect_four_ppo` preset against random play and against OpenSpiel's own MCTS bot.
 
 python benchmarks/strength.py [--seeds 0 1 2] [--games 1000] [--keep DIR] [--set KEY=VALUE]...
 """
@@ -38,7 +38,7 @@ def score_against_mcts(policy: sparring.Policy, games: int, seed: int) -> float:
 
 def main() -> None:
     options, rows = seeded_parser(__doc__, games=1000).parse_args(), []
-    for seed, run in trained("connect_four", options):
+    for seed, run in trained("connect_four_ppo", options):
         policy = sparring.load_policy(run)
         wins = sparring.match("connect_four", policy, "random", games=options.games, seed=seed).wins
         rows.append((wins / options.games, score_against_mcts(policy, options.games, seed)))

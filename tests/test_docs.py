@@ -11,6 +11,7 @@ from typer.testing import CliRunner
 
 import sparring
 from sparring.cli.main import app
+from sparring.durations import parse_duration
 
 from toys import library_games
 from toys.manual import DOCS, blocks, commands, follow
@@ -35,6 +36,10 @@ def as_written(verb, *arguments):
 
 
 def briefly(verb, *arguments):
+    if "--budget" in arguments:  # A few steps take its place.
+        place = arguments.index("--budget")
+        assert parse_duration(arguments[place + 1])
+        arguments = arguments[:place] + arguments[place + 2 :]
     return as_written(verb, *arguments, *BUDGETS.get(verb, ()))
 
 

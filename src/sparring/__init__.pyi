@@ -1,5 +1,6 @@
 # The public names. Type checkers read this file, and so does `__init__.py` as it is imported.
 
+from .api.analyse import analyse as analyse
 from .api.catalog import list as list
 from .api.check import check as check
 from .api.comms import comms_evaluate as comms_evaluate

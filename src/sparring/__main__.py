@@ -2,8 +2,11 @@
 
 import sys
 
+from sparring.durations import begin_command
+
 
 def main() -> None:
+    begin_command()
     try:
         from sparring.cli import main as command  # Here, since Ctrl-C may come while it loads.
 

@@ -6,6 +6,8 @@ from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
+from sparring.durations import parse_duration
+
 _COUNT = re.compile(r"([-+]?\d+(?:\.\d*)?(?:e[-+]?\d{1,2})?)\s*([kmg]?)", re.IGNORECASE)
 _MULTIPLIERS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9}
 
@@ -25,6 +27,10 @@ class Settings(BaseModel):
     def replace(self, **changes: Any) -> Self:
         """A copy with these fields changed. They are not validated again."""
         return self.model_copy(update=changes)
+
+    def amended(self, **values: Any) -> Self:
+        """Replace only the fields that differ, so that the others do not come to count as given."""
+        return self.replace(**{name: value for name, value in values.items() if getattr(self, name) != value})
 
 
 def fold(name: object) -> str:
@@ -47,12 +53,18 @@ def _refuse_truth_value(value: Any) -> Any:
     return value
 
 
+def _require_duration(value: Any) -> Any:
+    parse_duration(value)
+    return value
+
+
 def _require_code(value: Any) -> Any:
     if not (isinstance(value, str) and value.startswith("python:")):
         raise ValueError("should be python:FILE:NAME")
     return value
 
 
+Duration = Annotated[str, BeforeValidator(_require_duration)]
 Code = Annotated[str, BeforeValidator(_require_code)]
 Whole = Annotated[int, BeforeValidator(parse_count), Field(ge=0)]
 Count = Annotated[int, BeforeValidator(parse_count), Field(ge=1)]

@@ -143,7 +143,7 @@ def test_an_entropy_bonus_keeps_the_policy_random(tmp_path):
 
 @pytest.mark.slow
 def test_tic_tac_toe_is_learned_from_both_seats(tmp_path):
-    run = sparring.train("tic_tac_toe", out=tmp_path, progress=False)
+    run = sparring.train("tic_tac_toe_ppo", out=tmp_path, progress=False)
     against_random = sparring.match("tic_tac_toe", run, "random", games=2000)
     assert against_random.score_by_team[0] > 0.97
     assert against_random.score_by_team[1] > 0.88

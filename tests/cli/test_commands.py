@@ -22,7 +22,7 @@ SETTINGS = {
     "gate.every": 10 * UPDATE,
     "evaluation.every": 25 * UPDATE,
 }
-TRAIN = ["train", "tic_tac_toe", *flags(SETTINGS)]
+TRAIN = ["train", "tic_tac_toe_ppo", *flags(SETTINGS)]
 UPDATES = 400
 STATUS_KEYS = {
     "steps",

@@ -193,7 +193,7 @@ def test_a_run_and_a_sweep_that_lose_the_head_keep_their_work_and_say_so(tmp_pat
     folder, out = tmp_path / "run", tmp_path / "sweep"
     files = write(tmp_path / "tdc.json", BAIRD), endless(tmp_path)
     settings = flags({"evaluation.games": 0, "checkpoint.seconds": 3600})
-    training = ["tic_tac_toe", "--out", folder, "--steps", "1G", "--evaluators", 0, *settings]
+    training = ["tic_tac_toe_ppo", "--out", folder, "--steps", "1G", "--evaluators", 0, *settings]
 
     def is_under_way():
         assert run.poll() is launcher.poll() is None

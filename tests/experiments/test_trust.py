@@ -40,8 +40,11 @@ def _project(tmp_path, monkeypatch):
         sys.modules.pop(name, None)
 
 
+BUILT_IN = {"game": "tic_tac_toe", "algorithm": "ppo"}
+
+
 def file_with(**settings):
-    (file := Path("download/experiment.json")).write_text(json.dumps({"game": "tic_tac_toe"} | settings))
+    (file := Path("download/experiment.json")).write_text(json.dumps(BUILT_IN | settings))
     return file
 
 

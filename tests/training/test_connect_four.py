@@ -1,4 +1,4 @@
-"""The README's example, cut short and judged in OpenSpiel. `benchmarks/strength.py` runs it to the end."""
+"""PPO's preset, cut short and judged in OpenSpiel. `benchmarks/strength.py` runs it to the end."""
 
 import numpy as np
 import pyspiel
@@ -26,7 +26,7 @@ def score(policy, seat, opponent, games=100):
 @pytest.mark.slow
 def test_a_short_run_of_the_preset_beats_random_play_from_both_seats_and_a_small_search(tmp_path):
     overrides, random = {"evaluation.games": 0}, np.random.default_rng(0)
-    run = sparring.train("connect_four", out=tmp_path, steps="300k", overrides=overrides, progress=False)
+    run = sparring.train("connect_four_ppo", out=tmp_path, steps="300k", overrides=overrides, progress=False)
     policy = sparring.load_policy(run)
     search = pyspiel.MCTSBot(RULES, pyspiel.RandomRolloutEvaluator(1, 0), 2.0, 10, 1000, False, 0, False)
     for seat in (0, 1):

@@ -22,6 +22,8 @@ from sparring.runs.policies import SavedPolicy, imported_trunks, read_policy
 from sparring.runs.run import Run
 from sparring.runs.verification import damage_error
 from sparring.settings import fold
+from sparring.training.budget.allowance import require_timeable
+from sparring.training.config.defaults import as_known_untimed
 from sparring.training.config.setup import prepare
 
 
@@ -70,7 +72,10 @@ def _check_experiment(origin: Origin, trust: bool) -> dict[str, Any]:
     if trust or (found := without_code(origin)) is None:
         experiment = experiment_of(origin, trust)
         with located(origin):
-            found = prepare(experiment, read_policy, trust=trust).experiment.model_dump(mode="json")
+            setup = prepare(experiment, read_policy, trust=trust)
+            if experiment.budget:
+                require_timeable(setup)
+        found = as_known_untimed(setup.experiment, experiment).model_dump(mode="json")
     return found | ({} if origin.notes is None else {"notes": [asdict(note) for note in origin.notes]})
 
 

@@ -1,19 +1,24 @@
 """`train` and `resume`."""
 
+import logging
+import math
 import os
 import re
+import sys
 import time
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack, closing, nullcontext
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from sparring import plugins
-from sparring.api import resumption, run_files
+from sparring import durations, plugins
+from sparring.api import budgets, resumption, run_files
 from sparring.api.arguments import time_limit, whole_number
+from sparring.api.budgets import Budget
 from sparring.api.workers import WorkerOptions
 from sparring.compiling import limit_compiled_code, off_the_gpus
+from sparring.errors import InputError
 from sparring.experiments.loading import load_experiment, located
 from sparring.experiments.sources import Origin, Source
 from sparring.objects.registry import Objects, give_again
@@ -29,12 +34,15 @@ from sparring.runs.run import Run
 from sparring.storage.lock import Lock
 from sparring.training import continuation, loop
 from sparring.training.callbacks import Callbacks
+from sparring.training.config.checks import mention_unreached_stages
 from sparring.training.config.hardware import mention_plain_jax
-from sparring.training.config.setup import Setup, prepare_watched
+from sparring.training.config.setup import Setup, prepare_watched, with_steps
 from sparring.training.interrupts import Interrupts
 from sparring.training.jobs.tasks import Dispatcher
 from sparring.training.recorder import Recorder
 from sparring.training.state import TrainingState
+
+logger = logging.getLogger("sparring")
 
 
 class Interrupted(KeyboardInterrupt):
@@ -45,12 +53,22 @@ class Interrupted(KeyboardInterrupt):
         self.run = run
 
 
+class _Limit(NamedTuple):
+    """A run is saved and stopped when it reaches either limit."""
+
+    seconds: float
+    """These count from the first update."""
+    deadline: float = math.inf
+    """At this `time.monotonic`, a budget of time has been overrun."""
+
+
 def train(
     experiment: Source,
     *,
     out: str | os.PathLike[str] | None = None,
     seed: int | None = None,
     steps: int | str | None = None,
+    budget: Budget | None = None,
     seconds: float | None = None,
     game: str | object | None = None,
     behavior: str | None = None,
@@ -76,6 +94,9 @@ def train(
     `callbacks` are told what happens, as `Callback` describes, and `progress` shows it on standard error.
     `trust` lets the file import any code that it names.
 
+    `budget` is a time such as `"10min"`, or a number of seconds, in place of `steps`. A short trial finds the
+    steps with which this call ends on time, and the run then has those steps as if they had been given.
+
     `devices` cores or GPUs share each update. By default they are the cores that help, among the CPU devices
     that `configure` has given JAX, or one GPU.
 
@@ -86,17 +107,26 @@ def train(
     After Ctrl-C or SIGTERM the run is saved, and `Interrupted` is raised.
     """
     where = WorkerOptions(workers, evaluators, ray, cpus, gpus, silence, job_timeout, devices)
-    limit = time_limit("seconds", seconds)
+    began, limit = durations.began(), _Limit(time_limit("seconds", seconds))
+    flags = {"game": game, "behavior": behavior, "seed": seed, "steps": steps}
+    flags["budget"], timed_on = budgets.spelled(budget, steps), None
     if out is not None:
         writer.require_unused(Path(out).expanduser())
     with off_the_gpus(not where.inline):
-        flags = {"game": game, "behavior": behavior, "seed": seed, "steps": steps}
         setup, origin = set_up(experiment, overrides, trust=trust, on_gpu=where.on_gpu, **flags)
-    callbacks = [*setup.callbacks, *callbacks]
-    Callbacks(callbacks)  # A misnamed method is refused before there is a folder.
+        callbacks = [*setup.callbacks, *callbacks]
+        Callbacks(callbacks)  # A misnamed method is refused before there is a folder.
+        if progress and (choice := setup.choice):
+            print(choice, file=sys.stderr, flush=True)
+        if time_allowed := setup.experiment.budget:
+            with located(origin):
+                allowed = budgets.measured(setup, where, None, time_allowed, began, progress)
+            setup, timed_on = with_steps(setup, allowed.steps), allowed.hardware
+            limit = limit._replace(deadline=allowed.deadline)
+            mention_unreached_stages(setup.experiment)
     with (
         off_the_gpus(not where.inline),
-        where.dispatcher(setup) as dispatcher,  # An unreachable cluster leaves no folder behind.
+        where.dispatcher(setup, timed_on) as dispatcher,  # An unreachable cluster leaves no folder behind.
         Interrupts() as interrupts,
         writer.claim(_new_folder(origin.name) if out is None else Path(out).expanduser()) as folder,
     ):
@@ -109,6 +139,7 @@ def resume(
     run: str | os.PathLike[str],
     *,
     steps: int | str | None = None,
+    budget: Budget | None = None,
     seconds: float | None = None,
     stage: str | None = None,
     out: str | os.PathLike[str] | None = None,
@@ -127,36 +158,53 @@ def resume(
 ) -> Run:
     """Go on training from a run's last checkpoint, or from the end of a `stage`, and return the `Run`.
 
-    `steps` is a new budget, counted from the run's start, and a larger one stretches the schedules. With
-    `out`, a copy goes on and the run itself stays as it is. Once the user's code or data has changed, only a
-    copy can go on. `objects` gives again the classes, functions and instances that `train` was given
-    directly, which a new process does not have. The other arguments are as for `train`, and the devices and
-    workers need not be those that the run had before. By default it keeps its number of devices.
+    `steps` is a new budget, counted from the run's start, and a larger one stretches the schedules. `budget`
+    sets that total so that this call takes the given time. With `out`, a copy goes on and the run itself
+    stays as it is. Once the user's code or data has changed, only a copy can go on. `objects` gives again the
+    classes, functions and instances that `train` was given directly, which a new process does not have. The
+    other arguments are as for `train`, and the devices and workers need not be those that the run had before.
+    By default it keeps its number of devices.
     """
     where = WorkerOptions(workers, evaluators, ray, cpus, gpus, silence, job_timeout, devices)
-    limit, total = time_limit("seconds", seconds), None if steps is None else whole_number("steps", steps, 1)
+    began, limit = durations.began(), _Limit(time_limit("seconds", seconds))
+    total, time_allowed = (
+        None if steps is None else whole_number("steps", steps, 1),
+        budgets.spelled(budget, steps),
+    )
+    if time_allowed and stage is not None:
+        raise InputError("--budget goes on from the run's last checkpoint. With --stage, give --steps.")
     folder = RunFolder(Path(run).expanduser())
     manifest = folder.manifest()
     experiment = run_files.stored_experiment(folder, manifest)
     copy = None if out is None else Path(out).expanduser()
+
+    def open_again(checkpoint: Checkpoint | None) -> tuple[Setup, list[str]]:
+        give_again(objects, [*experiment.references(), *imported_trunks(folder)], folder.path)
+        plugins.require_trust(experiment.references(), folder.path, trust)
+        setup = resumption.set_up_again(folder, manifest, experiment, trust)
+        return setup, resumption.changes_since(folder, manifest, checkpoint, setup, into_copy=bool(copy))
+
     with off_the_gpus(not where.inline), ExitStack() as stack:
         if copy:
             branching.require_room(folder, copy)
         else:
             stack.enter_context(Lock(folder.path / layout.LOCK))
+        setup, changes, timed_on = None, list[str](), None
+        if time_allowed:
+            resumption.require_whole(folder, manifest, latest := folder.checkpoint())
+            setup, changes = open_again(latest)
+            allowed = budgets.measured(setup, where, _hardware(latest), time_allowed, began, progress)
+            total, timed_on = allowed.steps + (latest.state.position.steps if latest else 0), allowed.hardware
+            limit = limit._replace(deadline=allowed.deadline)
         checkpoint, has_work = continuation.starting_point(
             folder, experiment, stage, total, branching=bool(copy)
         )
-        resumption.require_whole(folder, manifest, checkpoint)
-        setup, changes = None, []
+        if setup is None:
+            resumption.require_whole(folder, manifest, checkpoint)
         if has_work:
-            give_again(objects, [*experiment.references(), *imported_trunks(folder)], folder.path)
-            plugins.require_trust(experiment.references(), folder.path, trust)
             with writer.reopening(folder, checkpoint) if checkpoint and total and not copy else nullcontext():
-                setup = resumption.set_up_again(folder, manifest, experiment, trust)
-                changes = resumption.changes_since(folder, manifest, checkpoint, setup, into_copy=bool(copy))
-                before = (checkpoint.state.hardware or Hardware()) if checkpoint else None
-                dispatcher = stack.enter_context(where.dispatcher(setup, before))
+                setup, changes = (setup, changes) if setup else open_again(checkpoint)
+                dispatcher = stack.enter_context(where.dispatcher(setup, timed_on or _hardware(checkpoint)))
         interrupts = stack.enter_context(Interrupts())
         if copy and checkpoint:
             source, folder = folder, stack.enter_context(writer.claim(copy))
@@ -186,11 +234,11 @@ def _run(
     dispatcher: Dispatcher,
     folder: RunFolder,
     checkpoint: Checkpoint | None,
-    seconds: float,
+    limit: _Limit,
     callbacks: list[Any],
     progress: bool,
     interrupts: Interrupts,
-    budget: int | None = None,
+    total: int | None = None,
 ) -> None:
     state = checkpoint.state if checkpoint else None
     if dispatcher.hardware:
@@ -206,10 +254,19 @@ def _run(
             title = f"Training {setup.spec.name} in {folder.path}{start}{on}"
             display = ProgressDisplay(title, folder.manifest().description.simulations)
             callbacks = [*callbacks, stack.enter_context(display)]
-        training = TrainingState(setup, folder, dispatcher, checkpoint, budget)
+        training = TrainingState(setup, folder, dispatcher, checkpoint, total)
         training.population.state.manifest_sha256 = folder.manifest().sha256
-        recorder, deadline = Recorder(training, log, Callbacks(callbacks)), time.monotonic() + seconds
+        recorder = Recorder(training, log, Callbacks(callbacks))
+        deadline = min(time.monotonic() + limit.seconds, limit.deadline)
         loop.run(training, recorder, lambda: interrupts.received or time.monotonic() >= deadline)
+    if time.monotonic() >= limit.deadline and not training.population.position.finished:
+        logger.warning(
+            "The run was slower than its trial, and is out of time. `sparring resume` finishes it."
+        )
+
+
+def _hardware(checkpoint: Checkpoint | None) -> Hardware | None:
+    return (checkpoint.state.hardware or Hardware()) if checkpoint else None
 
 
 def _finished(folder: RunFolder, interrupts: Interrupts) -> Run:

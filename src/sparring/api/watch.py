@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from itertools import cycle, islice
 from typing import Any
@@ -18,15 +18,18 @@ from sparring.games.contract import Outcome
 from sparring.games.drawing import drawable
 from sparring.games.spec import GameSpec
 from sparring.grouping import group_by_key
+from sparring.playing.analysis import require_analysable
 from sparring.playing.contests import possible_homes, roles_of
 from sparring.playing.seating import Player
 from sparring.playing.single import SingleGame
+from sparring.policies.searching import rollout_search
 from sparring.reporting.animation import FASTEST, Animation, pace
 from sparring.reporting.terminal import Human
 from sparring.storage.atomic import write_atomic
 
 MOST_STEPS = 5000
 """Pillow holds a GIF's frames in memory until it writes them."""
+_HINT_SIMULATIONS = 1000
 
 
 @dataclass(frozen=True)
@@ -113,19 +116,21 @@ def play(
     """Let a person play `games` games at the terminal, with the policy in every other seat.
 
     `seat` is the person's, by name or by number from 0. Without it, the person moves on a seat after each
-    game. Without `seed`, every deal is new. The other arguments are as for `match`.
+    game. Without `seed`, every deal is new. Typing `hint` shows what the policy would play. The other
+    arguments are as for `match`.
     """
     games = whole_number("games", games, 1)
     random = np.random.default_rng(None if seed is None else whole_number("seed", seed, 0))
     opened, (opponent,), _ = open_contest(game, [policy], game_args, trust)
     spec, human, verdicts, utility = opened.spec, Human(), [], 0.0
+    adviser = _adviser(opened, opponent)
     for number, own in enumerate(islice(cycle(_seats_on_offer(opened, opponent, seat)), games), 1):
         print(f"\nGame {number} of {games}. You are {spec.seats[own].name}, against {opponent.name}.")
         team = spec.seats[own].team
         # The policy plays any team-mates, and need not have the role of a person who has none.
         teams = [int(each == team and (spec.teams == team).sum() == 1) for each in range(spec.num_teams)]
         with closing(SingleGame(opened, [opponent, human], teams, random, greedy, {own: 1})) as shown:
-            human.play(shown, own)
+            human.play(shown, own, adviser)
         if shown.ending is None:
             print("You left the game.")
             break
@@ -135,6 +140,16 @@ def play(
         print(f"You {verdicts[-1]} ({gained:+g})." if spec.num_teams > 1 else f"You score {gained:g}.")
     wins, draws, losses = map(verdicts.count, ("win", "draw", "lose"))
     return PlayResult(len(verdicts), wins, draws, losses, utility)
+
+
+def _adviser(game: Game, opponent: Player) -> Player | None:
+    """Give the opponent if it can value a position, or else a search if the game allows one."""
+    with suppress(InputError):
+        require_analysable(opponent, game.spec)
+        return opponent
+    with suppress(InputError):
+        return rollout_search(_HINT_SIMULATIONS, game)
+    return None
 
 
 def _seats_on_offer(game: Game, opponent: Player, asked: int | str | None) -> list[int]:

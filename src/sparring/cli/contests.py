@@ -63,6 +63,9 @@ def exploitability(
     policy: Policy,
     learn: Annotated[bool, Option("--learn", help="Train an exploiter even if the game is small.")] = False,
     steps: Annotated[str | None, Option(metavar="N", help="The exploiter's budget.")] = None,
+    budget: Annotated[
+        str | None, Option(metavar="TIME", help="That budget as a time, such as 10min.")
+    ] = None,
     games: Annotated[str | None, Option(metavar="N", help="Games that measure the exploiter.")] = None,
     seed: Seed = 0,
     greedy: Greedy = False,

@@ -18,6 +18,7 @@ from typer import Argument, Context, Option
 import sparring
 from sparring.cli.options import (
     Behavior,
+    Budget,
     Json,
     OtherGame,
     Overrides,
@@ -55,6 +56,7 @@ def train(
     steps: Annotated[
         str | None, Option(metavar="N", help="The budget, such as 2e6, 2M or 2_000_000.")
     ] = None,
+    budget: Budget = None,
     seconds: Seconds = None,
     overrides: Overrides = None,
     game: OtherGame = None,
@@ -76,6 +78,7 @@ def resume(
     steps: Annotated[
         str | None, Option(metavar="TOTAL", help="A new budget, counted from the run's start.")
     ] = None,
+    budget: Budget = None,
     seconds: Seconds = None,
     stage: Annotated[
         str | None, Option(metavar="NAME", help="Go on from this stage's end; with --steps, stay in it.")

@@ -1,4 +1,4 @@
-"""`watch` and `play`."""
+"""`watch`, `play` and `analyse`."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -8,9 +8,12 @@ from typer import Argument, Context, Option
 
 import sparring
 from sparring.cli.options import Game, GameArgs, Greedy, Json, Policy, Seed, Trust
-from sparring.cli.shell import flags, output
+from sparring.cli.shell import flags, output, print_table
+from sparring.reporting import wording
 
 app = typer.Typer()
+
+_MOVES_SHOWN = 10
 
 
 @app.command()
@@ -57,6 +60,44 @@ def play(
     """Play against a policy yourself, in the terminal."""
     with output(as_json, _print_tally, converses=not as_json) as show:
         show(sparring.play(game, policy, **flags(context)))
+
+
+@app.command()
+def analyse(
+    context: Context,
+    game: Game,
+    policy: Annotated[str, Argument(help="A run or a policy file, search:N:POLICY or mcts:N.")],
+    moves: Annotated[
+        list[str] | None,
+        Argument(help="Each is a position, as actions' numbers from the start: 3,3,4. By default the start."),
+    ] = None,
+    seed: Annotated[int, Option(metavar="N", help="Seeds the deal, other chance events and the search.")] = 0,
+    game_args: GameArgs = None,
+    trust: Trust = False,
+    as_json: Json = False,
+) -> None:
+    """Show a policy's value, moves and expected line in some positions."""
+    with output(as_json, _print_analyses) as show:
+        show(sparring.analyse(game, policy, *moves or (), **flags(context)))
+
+
+def _print_analyses(analyses: list[Any]) -> None:
+    for index, found in enumerate(analyses):
+        after = f"After {','.join(map(str, found.moves))}" if found.moves else "At the start"
+        basis = (
+            f"with {wording.counted(found.simulations, 'simulation')}" if found.simulations else "unsearched"
+        )
+        print("\n" * (index > 0) + f"{after}, {found.seat} is to move.\n\n{found.board}\n")
+        print(f"The position has {wording.value(found.value, found.proven)} for {found.seat}, {basis}.\n")
+        chances = {action: found.probabilities[action - found.first_action] for action in found.names}
+        ranked = sorted(chances, key=lambda action: (action != found.best, -chances[action]))
+        rows = [(str(action), found.names[action], f"{chances[action]:.1%}") for action in ranked]
+        print_table([("action", "name", "probability"), *rows[:_MOVES_SHOWN]])
+        if len(rows) > _MOVES_SHOWN:
+            print(f"The other {len(rows) - _MOVES_SHOWN} are less likely.")
+        line = ",".join(map(str, found.line))
+        named = "" if ",".join(found.line_names) == line else f" (by name: {', '.join(found.line_names)})"
+        print(f"\nExpected line: {line}{named}")
 
 
 def _print_tally(result: Any) -> None:

@@ -26,7 +26,7 @@ def anchored(experiment: Experiment, origin: Origin) -> Experiment:
     found = experiment.with_references(lambda reference: _anchor(reference, origin))
     if len(found.opponents.fixed) < len(experiment.opponents.fixed):
         raise SettingError("opponents.fixed", "two of these name the same opponent. Keep one.")
-    return found.replace(game=game, stages=tuple(stages))
+    return found.amended(game=game, stages=tuple(stages))
 
 
 def anchored_game(game: GameSettings, origin: Origin) -> GameSettings:

@@ -23,6 +23,7 @@ from sparring.training.config.experiment import Experiment
 logger = logging.getLogger("sparring")
 
 SWEEP_SECTION = "sweep"
+_OTHER_LENGTH = {"steps": ("budget", None), "budget": ("steps", "auto")}
 _CLUSTER_KEYS = {"account", "time", "nodes", "mempercpu", "taskspernode", "partition"}
 
 
@@ -45,8 +46,9 @@ def read_experiment(
     behavior: str | None = None,
     seed: Any = None,
     steps: Any = None,
+    budget: str | None = None,
 ) -> Origin:
-    """Read an experiment. `game` replaces its section, then `overrides` apply, then `seed` and `steps`.
+    """Read an experiment. `game` replaces its section, then `overrides` apply, then the other flags.
 
     An ML-Agents file is translated first.
     """
@@ -59,9 +61,9 @@ def read_experiment(
         raise InputError(f"{name} is a cluster file. Give it to `sparring sweep --slurm`.")
     origin = compose(origin, with_references(overrides or {}), with_references(game), behavior)
     document = origin.document
-    for key, value in (("seed", seed), ("steps", steps)):
+    for key, value in (("seed", seed), ("steps", steps), ("budget", budget)):
         if value is not None:
-            document = document.with_override(key, value, f"--{key} {value}")
+            document = _with_override(document, key, value, f"--{key} {value}")
     return replace(origin, document=document)
 
 
@@ -135,8 +137,16 @@ def _with_game(origin: Origin, game: str | dict[str, Any]) -> Origin:
 
 def overridden(document: Document, overrides: Mapping[str, Any]) -> Document:
     for key, value in overrides.items():
-        document = document.with_override(key, value, f"--set {key}={value}")
+        document = _with_override(document, key, value, f"--set {key}={value}")
     return document
+
+
+def _with_override(document: Document, key: str, value: Any, origin: str) -> Document:
+    """`steps` and `budget` say the same thing in two ways, so either replaces the other."""
+    other, unset = _OTHER_LENGTH.get(fold(key), ("", None))
+    if other in _keys(document) and value is not None:
+        document = document.with_override(other, unset, origin)
+    return document.with_override(key, value, origin)
 
 
 def _is_about_game(key: str) -> bool:

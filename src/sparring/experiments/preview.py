@@ -36,7 +36,7 @@ def without_code(origin: Origin) -> dict[str, Any] | None:
 
 def _as_far_as_known(experiment: Experiment, origin: Origin) -> Experiment:
     """Decide the defaults, which depend on the game alone, unless the game is the file's code."""
-    from sparring.training.config.defaults import resolved
+    from sparring.training.config.defaults import as_known_untimed, resolved
     from sparring.training.config.stages import for_training
 
     game_is_code = named_code([experiment.game.name], origin)
@@ -50,4 +50,4 @@ def _as_far_as_known(experiment: Experiment, origin: Origin) -> Experiment:
                 outside[name] = read_policy(name)
     with blaming("game"):
         game = for_training(experiment.game)
-    return resolved(experiment, game, outside)[0]
+    return as_known_untimed(resolved(experiment, game, outside)[0], experiment)

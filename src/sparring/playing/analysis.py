@@ -10,6 +10,7 @@ from jaxtyping import PRNGKeyArray
 from sparring.compiling import jit
 from sparring.errors import InputError
 from sparring.games.contract import State, View
+from sparring.games.spec import GameSpec
 from sparring.playing.batches import Batch
 from sparring.playing.calibration import utility_unit
 from sparring.playing.seating import Player
@@ -19,7 +20,7 @@ from sparring.policies.searching import SearchBot, SoftenedPredictor, predictor_
 from sparring.search import rules
 from sparring.search.tree import NONE, ROOT, Tree, pick
 
-_LONGEST_LINE = 12
+LONGEST_LINE = 12
 
 
 class Analysis(NamedTuple):
@@ -31,7 +32,8 @@ class Analysis(NamedTuple):
     probabilities: np.ndarray
     """Each action's share of the search's visits, or without search its probability in the policy."""
     line: list[int]
-    """The moves that the search expects, from `best` on. In a game with chance it has only that one."""
+    """The moves that the search expects, from `best` on. In a game with chance it has only that one.
+    The tree does not mark where a game ends, so whoever plays them out has to stop there."""
     proven: bool
     """The value is exact."""
     simulations: int
@@ -39,11 +41,11 @@ class Analysis(NamedTuple):
 
 def analyse(player: Player, batch: Batch, states: State, key: PRNGKeyArray) -> list[Analysis]:
     """Analyse each game of a batch, none of which may be over."""
+    require_analysable(player, batch.game.spec)
     view = batch.view(states, graph=False)
     if isinstance(player, Policy):
         return _without_search(player, batch, view)
-    if not isinstance(player, SearchBot):
-        raise InputError(f"{player.name} has no value. Use a trained policy, search:N:POLICY or mcts:N.")
+    assert isinstance(player, SearchBot)
     found = jax.device_get(_searched(player, batch.rules, states, view, key))
     batch.raise_deferred()
     return [
@@ -54,12 +56,18 @@ def analyse(player: Player, batch: Batch, states: State, key: PRNGKeyArray) -> l
     ]
 
 
-def _without_search(policy: Policy, batch: Batch, view: View) -> list[Analysis]:
-    spec = batch.game.spec
+def require_analysable(player: Player, spec: GameSpec) -> None:
     if not (spec.turn_based and len(spec.roles) == 1 and spec.roles[0].layout.single_choice):
         raise InputError(
             f"Only a game of turns, with one role and Discrete actions, has one best move: {spec}"
         )
+    if isinstance(player, Policy):
+        predictor_of(player, 1.0)  # It refuses a policy that cannot value a position by itself.
+    elif not isinstance(player, SearchBot):
+        raise InputError(f"{player.name} has no value. Use a trained policy, search:N:POLICY or mcts:N.")
+
+
+def _without_search(policy: Policy, batch: Batch, view: View) -> list[Analysis]:
     inputs, predictor = _inputs(view, None), predictor_of(policy, utility_unit(batch.game))
     # Only a prior is softened, and this is the policy as it plays.
     predict = predictor.network.logits_and_values if isinstance(predictor, SoftenedPredictor) else predictor
@@ -82,7 +90,7 @@ def _inputs(view: View, states: State) -> Inputs:
 def _searched(bot: SearchBot, game: Any, states: State, view: View, key: PRNGKeyArray) -> Any:
     roots = roots_of(game, _inputs(view, states))
     tree = bot.grow(roots, key)
-    line = _line(tree, _LONGEST_LINE if roots.simulator.deterministic else 1)
+    line = _line(tree, LONGEST_LINE if roots.simulator.deterministic else 1)
     edges, best = tree.root_edges(), line[:, 0]
     # A proof can come late, and leave the best move with few visits.
     visits = jnp.where(rules.of_move(edges.proven, best)[:, None], rules.proven_best(edges), edges.visits)
@@ -94,7 +102,8 @@ def _line(tree: Tree, length: int) -> Any:
     def follow(node: Any, _: None) -> tuple[Any, Any]:
         edges = tree.edges(node)
         action, known = rules.most_visited(edges), (node != NONE) & edges.legal.any(axis=1)
-        known &= (edges.visits.sum(axis=1) > 0) | (pick(tree.exact, node) & (edges.legal.sum(axis=1) == 1))
+        # A node that wins in one move is never visited, and has priors only for the moves that win.
+        known &= (edges.visits.sum(axis=1) > 0) | pick(tree.exact, node)
         return jnp.where(known, pick(tree.child, node, action), NONE), jnp.where(known, action, NONE)
 
     return jax.lax.scan(follow, jnp.full_like(tree.team[ROOT], ROOT), length=length)[1].T

@@ -3,9 +3,10 @@
 import re
 import textwrap
 from collections import Counter
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,8 +14,10 @@ import numpy as np
 from sparring.games import spaces
 from sparring.games.actions import ActionLayout
 from sparring.games.spec import Role
+from sparring.playing.seating import Player
 from sparring.playing.single import SingleGame
 from sparring.policies.actors import Choice, Inputs
+from sparring.reporting import wording
 
 _LEAVING = ("q", "quit", "exit")
 _WIDTH = 100
@@ -26,9 +29,12 @@ class Human:
 
     name, on_host, memory_size = "human", True, 0
 
-    def play(self, game: SingleGame, seat: int) -> None:
-        """Play until the game ends, or the person leaves. Moves are announced only if nothing is hidden."""
-        self._game, spec = game, game.spec
+    def play(self, game: SingleGame, seat: int, adviser: Player | None = None) -> None:
+        """Play until the game ends, or the person leaves. Moves are announced only if nothing is hidden.
+
+        If there is an `adviser`, the person can ask it for a hint.
+        """
+        self._game, self._adviser, spec = game, adviser, game.spec
         with suppress(EOFError):
             while game.ending is None:
                 names = game.action_names(range(spec.num_seats) if spec.perfect_information else [])
@@ -40,10 +46,16 @@ class Human:
 
     def act(self, game: Any, role: Role, inputs: Inputs, random: Any) -> Choice:
         (seat,), (observation,) = inputs.seat.tolist(), inputs.observation
-        print(f"\n{self._game.describe(seat) or _observed(role.observation, observation)}")
+        print(f"\n{self._game.describe(seat) or observed(role.observation, observation)}")
         if role.layout.single_choice:
-            return Choice(np.array([_ask(self._game.action_names([seat])[seat])]))
+            hint = None if self._adviser is None else partial(self._hint, self._adviser)
+            return Choice(np.array([_ask(self._game.action_names([seat])[seat], hint)]))
         return Choice(_ask_each_element(role.layout, inputs.legal[0])[None])
+
+    def _hint(self, adviser: Player, names: Mapping[int, str]) -> str:
+        found = self._game.analyse(adviser)
+        value = wording.value(found.value, found.proven)
+        return f"{adviser.name} would play {names[found.best]}, and gives you {value}."
 
 
 def matching(typed: str, names: Mapping[int, str]) -> list[int]:
@@ -84,10 +96,10 @@ def _ask_number(low: float, high: float) -> float:
         print(f"{typed!r} is not such a number.")
 
 
-def _typed(prompt: str, moves: Container[str] = ()) -> str:
+def _typed(prompt: str, moves: Container[str] = (), others: str = "quit") -> str:
     """Read a line. If the person leaves, this raises `EOFError`, as the end of input does."""
     try:
-        typed = input(f"{prompt} (or quit): ").strip()
+        typed = input(f"{prompt} (or {others}): ").strip()
     except EOFError:
         print()
         raise
@@ -98,7 +110,7 @@ def _typed(prompt: str, moves: Container[str] = ()) -> str:
     return typed
 
 
-def _ask(names: dict[int, str]) -> int:
+def _ask(names: dict[int, str], hint: Callable[[Mapping[int, str]], str] | None = None) -> int:
     """Ask for one of these choices by its name."""
     uses = Counter(names.values())
     names = {action: name if uses[name] == 1 else f"{name} #{action}" for action, name in names.items()}
@@ -107,10 +119,12 @@ def _ask(names: dict[int, str]) -> int:
     offer = textwrap.fill(f"Moves: {listed}", _WIDTH, break_on_hyphens=False).replace("\xa0", " ")
     print(offer)
     while True:
-        typed = _typed("Your move", names.values())
+        typed = _typed("Your move", names.values(), "hint, or quit" if hint else "quit")
         if len(found := matching(typed, names)) == 1:
             return found[0]
-        if found:
+        if hint and not found and typed.lower() == "hint":
+            print(hint(names))
+        elif found:
             print(f"{typed!r} could be {' or '.join(names[action] for action in found)}.")
         else:
             print(f"{typed!r} is not a legal move here. {offer}" if typed else offer)
@@ -121,7 +135,7 @@ def _bare(name: str) -> str:
     return " ".join(re.findall(r"(?<!\w)-\d+(?:\.\d+)?|\d+(?:\.\d+)?|[^\W\d_]+", name.lower()))
 
 
-def _observed(space: spaces.Space, encoded: np.ndarray) -> str:
+def observed(space: spaces.Space, encoded: np.ndarray) -> str:
     """Show the numbers that a network would be given, for a game with no text of its own."""
     observation = spaces.unflatten(space, encoded)
     parts = (line for leaf, value in spaces.leaf_values(space, observation) for line in _numbers(leaf, value))

@@ -76,6 +76,10 @@ def scoring(measure: str, stake: float | None, teams: int) -> str:
     return "A score is 1 for a win, 0.5 for a draw and 0 for a loss."
 
 
+def value(utility: float, proven: bool) -> str:
+    return f"a {'proven ' * proven}value of {round(utility, 2) + 0:+.2f}"
+
+
 def skill(mu: float, sigma: float) -> str:
     return f"{mu:.1f} ± {sigma:.1f}"
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Literal
 
 from sparring import plugins, provenance
-from sparring.errors import DivergenceError, SparringError
+from sparring.errors import DivergenceError, SettingError, SparringError
 from sparring.experiments import loading
 from sparring.experiments.sources import Origin
 from sparring.runs.folder import METRICS
@@ -77,6 +77,12 @@ def _resolved(asked: Experiment, kept: Mapping[str, Any], trust: bool) -> Experi
     """Decide the defaults. That adds sections, such as a gate, whose defaults the folder may keep too."""
     from sparring.training.config.setup import prepare
 
+    if asked.budget is not None:
+        raise SettingError(
+            "budget",
+            "a setting's runs need the same steps on any machine. Train one run with the budget, "
+            "and give the sweep its steps.",
+        )
     experiment = prepare(with_defaults(asked, kept), read_policy, trust=trust).experiment
     completed = with_defaults(experiment, kept, asked)
     return experiment if completed == experiment else prepare(completed, read_policy, trust=trust).experiment

@@ -22,7 +22,7 @@ def check(
     experiment: Experiment, game: Game, placements: dict[str, Placement], outside: dict[str, StoredPolicy]
 ) -> None:
     require_room(experiment, game.spec)
-    _mention_unreached_stages(experiment)
+    mention_unreached_stages(experiment)
     _mention_unheard_messages(experiment, game)
     for name, learner in experiment.learners.items():
         _require_someone_to_beat(experiment, name, placements[name])
@@ -30,7 +30,7 @@ def check(
             _require_fit(experiment, game.spec, placements[name].roles, learner.start_from, outside)
 
 
-def _mention_unreached_stages(experiment: Experiment) -> None:
+def mention_unreached_stages(experiment: Experiment) -> None:
     update, start = experiment.training.steps_per_update, 0
     for stage in experiment.stages:
         if start >= int(experiment.steps):

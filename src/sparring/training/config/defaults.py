@@ -14,6 +14,7 @@ from sparring.policies.settings import NetworkSettings
 from sparring.policies.tables import TableLayout, is_tabulable
 from sparring.runs.ratings import ANCHOR
 from sparring.training.config.experiment import Experiment, StageSettings
+from sparring.training.config.methods import choose
 from sparring.training.config.placement import LearnerSettings, default_learners
 from sparring.training.config.stages import small_tree
 from sparring.training.schemes.gates import Plateau, Steps
@@ -24,6 +25,8 @@ def resolved(
     experiment: Experiment, game: Game, outside: dict[str, StoredPolicy]
 ) -> tuple[Experiment, TableLayout | None]:
     """Give the experiment and, if its learners are oracles, the layout of their tables."""
+    if experiment.algorithm == "auto":
+        experiment = experiment.replace(algorithm=choose(experiment, game, outside).algorithm)
     hosted, name = isinstance(game, Hosted), experiment.algorithm
     if experiment.curiosity and experiment.section != "ppo":
         raise SettingError("curiosity", f"it is for ppo, and not for {name}")
@@ -43,6 +46,19 @@ def resolved(
     return _with_intervals(experiment, game), layout
 
 
+def unpaced(experiment: Experiment, asked: Experiment) -> Experiment:
+    """Leave open again, in a resolved experiment, the steps and all that was decided from them."""
+    evaluation = experiment.evaluation.replace(every=asked.evaluation.every)
+    return experiment.replace(
+        steps=asked.steps, gate=asked.gate, learners=asked.learners, evaluation=evaluation
+    )
+
+
+def as_known_untimed(experiment: Experiment, asked: Experiment) -> Experiment:
+    """Give a resolved experiment without what only the trial of a budget can decide."""
+    return unpaced(experiment, asked) if asked.budget else experiment
+
+
 def tree_limit(experiment: Experiment) -> int:
     """A run spends a moment on a small tree unasked, and longer on one that it needs."""
     return LIMIT if experiment.has_oracles or experiment.scheme.payoff_method[0] == "exact" else SMALL
@@ -54,7 +70,8 @@ def _for_search(experiment: Experiment, game: Game) -> Experiment:
     with blaming("algorithm"):
         settings = experiment.alphazero.for_game(game)
     network = experiment.network if experiment.start_from else settings.network(game, experiment.network)
-    matchmaker = experiment.matchmaker if "matchmaker" in experiment.model_fields_set else Latest()
+    is_open = "matchmaker" not in experiment.model_fields_set and experiment.scheme.kind == "self_play"
+    matchmaker = Latest() if is_open else experiment.matchmaker  # The other schemes pick their own opponents.
     return experiment.replace(alphazero=settings, network=network, matchmaker=matchmaker)
 
 

@@ -20,7 +20,7 @@ from sparring.games.settings import GameSettings
 from sparring.policies.names import is_bot_name
 from sparring.policies.settings import NetworkSettings
 from sparring.runs.policies import PolicyReference, SavedPolicy, parse_policy
-from sparring.settings import Code, Count, Fraction, NonNegative, Number, Settings, Whole
+from sparring.settings import Code, Count, Duration, Fraction, NonNegative, Number, Settings, Whole
 from sparring.training.config.placement import RESERVED_NAMES, LearnerSettings
 from sparring.training.schemes.gates import GateSettings, Steps
 from sparring.training.schemes.league import LeagueSettings
@@ -147,11 +147,15 @@ class Experiment(Settings):
     """This is the budget of all the learners together, and the length of the schedules. `auto` is the sum of
     the stages' steps, or else 3M for a compiled game, 500k for a hosted one and 200 for an oracle. A run ends
     with the update that reaches it, and a resume with a larger total stretches the schedules."""
+    budget: Duration | None = None
+    """This is a time, such as `10min`, in place of `steps`. A short trial finds the steps with which `train`
+    ends on time, and the run stores those."""
     start_from: str | None = None
     """The first weights come from this run, member or policy file. Counters and ratings start afresh."""
-    algorithm: Literal["ppo", "alphazero", "dqn", "sac", "exact", "mixing"] | Code = "ppo"
+    algorithm: Literal["auto", "ppo", "alphazero", "dqn", "sac", "exact", "mixing"] | Code = "auto"
     """The learners learn by `ppo`, `alphazero`, `dqn` or `sac`, by the oracles `exact` or `mixing`, or by
-    your own `python:FILE:NAME`. Each algorithm reads the section of its name, and your own reads `ppo`."""
+    your own `python:FILE:NAME`. Each algorithm reads the section of its name, and your own reads `ppo`.
+    `auto` is `alphazero` if the game can be searched and no key is meant for another, and otherwise `ppo`."""
     algorithm_args: dict[str, Any] = Field(default_factory=dict)
     """These arguments go to the class or function that makes your own algorithm."""
     scheme: Schemes = Field(default_factory=SelfPlaySettings)
@@ -190,9 +194,10 @@ class Experiment(Settings):
         for name in self.learners.keys() & RESERVED_NAMES:
             raise ValueError(f"learners.{name}: RUN@{name} already has a meaning. Choose another name")
         if self.algorithm_args and not self.algorithm.startswith(plugins.PREFIX):
-            raise ValueError(
-                f"algorithm_args: they are for your own algorithm. Put {self.algorithm}'s in its section"
-            )
+            owner = "a built-in one" if self.algorithm == "auto" else self.algorithm
+            raise ValueError(f"algorithm_args: they are for your own algorithm. Put {owner}'s in its section")
+        if self.budget is not None and self.steps != "auto":
+            raise ValueError("budget: it decides the steps. Give either a budget or steps")
         return self
 
     @property
@@ -249,13 +254,13 @@ class Experiment(Settings):
 
         fixed = {player(name, "opponents.fixed"): share for name, share in self.opponents.fixed.items()}
         bots = self.evaluation.bots
-        return self.replace(
+        return self.amended(
             **rules(self, ""),
             algorithm=code(self.algorithm, "algorithm"),
             scheme=self.scheme.with_code(code),
-            network=self.network.replace(trunk=change(Reference(self.network.trunk, "network.trunk"))),
-            opponents=self.opponents.replace(fixed=fixed),
-            evaluation=self.evaluation.replace(
+            network=self.network.amended(trunk=change(Reference(self.network.trunk, "network.trunk"))),
+            opponents=self.opponents.amended(fixed=fixed),
+            evaluation=self.evaluation.amended(
                 bots=bots if bots == "auto" else tuple(player(name, "evaluation.bots") for name in bots)
             ),
             learners={

@@ -27,9 +27,11 @@ from sparring.policies.neural import Policy, restore_policy
 from sparring.policies.tables import TableLayout
 from sparring.runs.policies import BotReference, parse_policy
 from sparring.training.config.checks import check
-from sparring.training.config.defaults import resolved, tree_limit
+from sparring.training.config.defaults import resolved, tree_limit, unpaced
 from sparring.training.config.experiment import Experiment
+from sparring.training.config.footprint import parameters
 from sparring.training.config.gpu_batches import resolved_for_gpu
+from sparring.training.config.methods import choose
 from sparring.training.config.placement import Placement, place_learners, sides_of
 from sparring.training.config.stages import Stage, for_training, make_stage
 from sparring.training.schemes import plugged as rules
@@ -57,6 +59,8 @@ class Setup:
 
     experiment: Experiment
     """The experiment, with every default decided."""
+    asked: Experiment
+    """The experiment as it was given."""
     spec: GameSpec
     hosted: bool
     sides: tuple[int, ...]
@@ -84,6 +88,16 @@ class Setup:
     def games(self) -> int:
         """How many games run side by side."""
         return int(getattr(self.experiment.training, "games", 256))
+
+    @property
+    def choice(self) -> str | None:
+        """If the algorithm was left open, this sentence says what was chosen, and why."""
+        if self.asked.algorithm != "auto":
+            return None
+        algorithm, reason = choose(self.asked, self.stages[0].game, self.outside)
+        weights = sum(map(parameters, next(iter(self.outlines.values())).values()))
+        network = f"{self.experiment.network.trunk} network of {weights:,} weights"
+        return f"Chose {algorithm} ({network}, {self.games} games at a time), since {reason}."
 
     @cached_property
     def outlines(self) -> dict[str, Networks]:
@@ -146,25 +160,22 @@ def prepare(
                 plugins.require_trust({outside[name].header.network.trunk} - set(references), name, trust)
             elif name.startswith(plugins.PREFIX):
                 plugins.load_factory(name)
-    experiment, layout = resolve(experiment, game, outside)
+    asked, (experiment, layout) = experiment, resolve(experiment, game, outside)
     sides = sides_of(game.spec, experiment.learners)
     placements = place_learners(game.spec, experiment.learners, experiment.opponents.rest)
     faced = {side for each in placements.values() for side in each.opponents}
     away = game.spec.roles_of([team for team, side in enumerate(sides) if side in faced])
     check(experiment, game, placements, outside)
-    learners = experiment.learners.items()
-    own = {name: rules.build(each.matchmaker or experiment.matchmaker, "shares") for name, each in learners}
-    with blaming("scheme"):
-        scheme = experiment.scheme.build()
+    built = _built_rules(experiment)
     with blaming("algorithm"):
         algorithm = _algorithm(experiment, game)
     return Setup(
         experiment=experiment,
+        asked=asked,
         spec=game.spec,
         hosted=isinstance(game, Hosted),
         sides=sides,
         placements=placements,
-        scheme=scheme,
         algorithm=algorithm,
         stages=tuple(
             make_stage(experiment, index, game, placements, tree_limit(experiment))
@@ -174,13 +185,9 @@ def prepare(
             name: _baseline(experiment, name, game, away, outside) for name in experiment.evaluation.bots
         },
         outside=outside,
-        matchmakers=tuple(
-            dict.fromkeys(own, rules.build(stage.matchmaker, "shares")) if stage.matchmaker else own
-            for stage in experiment.stages
-        ),
-        gates={name: rules.build(experiment.gate_of(name), "opens") for name in experiment.learners},
         callbacks=tuple(plugins.call_factory(reference) for reference in experiment.callbacks),
         layout=layout,
+        **built,
     )
 
 
@@ -195,6 +202,32 @@ def prepare_watched(
     with provenance.watching(names, args or None) as sources:
         setup = prepare(experiment, read_policy, trust=trust, on_gpu=on_gpu)
     return replace(setup, sources=sources)
+
+
+def paced(setup: Setup, steps: int) -> Experiment:
+    """Resolve the set-up's experiment as if it had been given these steps, and no budget of time."""
+    experiment = unpaced(setup.experiment, setup.asked).replace(steps=steps, budget=None)
+    return resolved(experiment, setup.stages[0].game, setup.outside)[0]
+
+
+def with_steps(setup: Setup, steps: int) -> Setup:
+    """Give the set-up of a run of so many steps. It shares the game and the algorithm, and so their code."""
+    experiment = paced(setup, steps)
+    return replace(setup, experiment=experiment, **_built_rules(experiment))
+
+
+def _built_rules(experiment: Experiment) -> dict[str, Any]:
+    """Build the scheme, the matchmakers and the gates, any of which may keep a run's state."""
+    learners = experiment.learners.items()
+    own = {name: rules.build(each.matchmaker or experiment.matchmaker, "shares") for name, each in learners}
+    with blaming("scheme"):
+        scheme = experiment.scheme.build()
+    matchmakers = tuple(
+        dict.fromkeys(own, rules.build(stage.matchmaker, "shares")) if stage.matchmaker else own
+        for stage in experiment.stages
+    )
+    gates = {name: rules.build(experiment.gate_of(name), "opens") for name in experiment.learners}
+    return {"scheme": scheme, "matchmakers": matchmakers, "gates": gates}
 
 
 def _algorithm(experiment: Experiment, game: Game) -> Algorithm:

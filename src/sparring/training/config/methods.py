@@ -1,0 +1,84 @@
+"""Choosing the algorithm of an experiment that leaves it open."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from sparring.errors import SettingError
+from sparring.games.catalog import Game
+from sparring.policies.files import Header, StoredPolicy
+from sparring.search import searchable
+from sparring.training.config.experiment import Experiment
+
+_OF_ANY_METHOD = {"game", "seed", "steps", "budget", "algorithm", "evaluation", "checkpoint", "callbacks"}
+_NETWORK_SHAPE = {
+    f"network.{key}" for key in ("trunk", "hidden", "channels", "kernels", "blocks", "activation")
+}
+
+
+@dataclass(frozen=True)
+class Method:
+    """A method is an algorithm that Sparring may choose. It decides its own network and batch."""
+
+    algorithm: str
+    merit: str
+    """This clause says why the method is the best for any game that it suits."""
+    obstacle: Callable[[Game], str | None]
+    """This function gives the reason why the method does not suit a game, if there is one."""
+    honours: set[str]
+    """These keys, and those of any method, have their whole effect under it."""
+    continues: Callable[[Header], bool]
+    """This function says whether the method can go on training a policy."""
+
+    def objection(
+        self, experiment: Experiment, game: Game, outside: Mapping[str, StoredPolicy]
+    ) -> str | None:
+        """Say why the method is not to be chosen, if it is not."""
+        if reason := self.obstacle(game):
+            return f"{self.algorithm} does not suit this game: {reason}"
+        if others := sorted(set(_given(experiment)) - _OF_ANY_METHOD - self.honours):
+            return f"the experiment sets {others[0]}, which is not for {self.algorithm}"
+        if experiment.start_from and not self.continues(outside[experiment.start_from].header):
+            return f"it starts from a policy that {self.algorithm} did not train"
+        return None
+
+
+METHODS = (
+    Method(
+        "alphazero",
+        merit="the game can be searched",
+        obstacle=searchable.obstacle,
+        honours={*_NETWORK_SHAPE, "start_from"},
+        continues=lambda header: header.value_unit is not None,
+    ),
+)
+"""The first of these that nothing speaks against is chosen."""
+FALLBACK = "ppo"
+"""It suits every game, and honours every setting but another algorithm's section."""
+
+
+class Choice(NamedTuple):
+    algorithm: str
+    reason: str
+
+
+def choose(experiment: Experiment, game: Game, outside: Mapping[str, StoredPolicy]) -> Choice:
+    """Choose by the keys that are given and never by their values, so that a sweep keeps to one method."""
+    candidates = (*(method.algorithm for method in METHODS), FALLBACK)
+    match [name for name in candidates if name in experiment.model_fields_set]:
+        case [name]:
+            return Choice(name, f"the experiment has settings for {name}")
+        case [first, second, *_]:
+            problem = f"the experiment has settings for both {first} and {second}. Say which is to train."
+            raise SettingError("algorithm", problem)
+    objections = []
+    for method in METHODS:
+        if (objection := method.objection(experiment, game, outside)) is None:
+            return Choice(method.algorithm, method.merit)
+        objections.append(objection)
+    return Choice(FALLBACK, "; ".join(objections))
+
+
+def _given(experiment: Experiment) -> Iterator[str]:
+    yield from experiment.model_fields_set - {"network"}
+    yield from (f"network.{key}" for key in experiment.network.model_fields_set)

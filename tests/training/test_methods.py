@@ -1,0 +1,108 @@
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+import sparring
+from sparring.api.train import set_up
+from sparring.errors import InputError
+from sparring.experiments.loading import load_experiment
+from sparring.sweeps import format_1
+from sparring.sweeps.defaults import with_defaults
+
+from toys.untrained_policies import make_policy
+
+
+def chosen(game, **settings):
+    return sparring.check({"game": game} | settings)["algorithm"]
+
+
+@pytest.mark.parametrize(
+    ("game", "algorithm"),
+    [
+        ("connect_four", "alphazero"),
+        ("pgx:tic_tac_toe", "alphazero"),
+        ("openspiel:mancala", "alphazero"),
+        ("kuhn_poker", "ppo"),
+        ("rock_paper_scissors", "ppo"),
+        ("pettingzoo:tictactoe_v3", "ppo"),
+    ],
+)
+def test_search_is_chosen_only_where_the_game_is_known_to_allow_it(game, algorithm):
+    assert chosen(game) == algorithm
+
+
+@pytest.mark.parametrize(
+    ("settings", "algorithm"),
+    [
+        (
+            {"seed": 3, "steps": "1M", "network": {"hidden": [8]}, "evaluation": {"bots": ["mcts:5"]}},
+            "alphazero",
+        ),
+        ({"alphazero": {"simulations": 4}, "gate": {"every": "10k"}}, "alphazero"),
+        ({"ppo": {}}, "ppo"),
+        # These are the defaults, but a sweep that began with them must not change its method half-way.
+        ({"ppo": {"epochs": 4}}, "ppo"),
+        ({"matchmaker": "mixed"}, "ppo"),
+        ({"network": {"memory": 0}}, "ppo"),
+        ({"scheme": "league"}, "ppo"),
+        ({"opponents": {"fixed": {"random": 0.5}}}, "ppo"),
+        ({"shaping": 0.5}, "ppo"),
+        ({"curiosity": {}}, "ppo"),
+        ({"stages": [{"name": "only"}]}, "ppo"),
+    ],
+)
+def test_the_method_honours_every_key_that_is_given(settings, algorithm):
+    found = sparring.check({"game": "tic_tac_toe"} | settings)
+    assert found == sparring.check({"game": "tic_tac_toe", "algorithm": algorithm} | settings)
+
+
+def test_search_leaves_the_opponents_to_a_scheme_that_picks_them():
+    assert chosen("tic_tac_toe", algorithm="alphazero", scheme="pipeline") == "alphazero"
+
+
+def test_settings_that_no_method_honours_are_refused():
+    with pytest.raises(InputError, match="both alphazero and ppo"):
+        chosen("tic_tac_toe", ppo={"epochs": 1}, alphazero={"simulations": 4})
+    with pytest.raises(InputError, match="alphazero cannot play kuhn_poker"):
+        chosen("kuhn_poker", alphazero={"simulations": 4})
+
+
+def test_a_policy_goes_on_under_the_kind_of_method_that_trained_it(tmp_path):
+    policy = make_policy(sparring.make_game("tic_tac_toe").spec)
+    for value_unit, algorithm in (None, "ppo"), (1.0, "alphazero"):
+        header = policy.header.model_copy(update={"value_unit": value_unit})
+        sparring.Policy("start", header, policy.members).save(file := tmp_path / f"{algorithm}.safetensors")
+        assert chosen("tic_tac_toe", start_from=str(file)) == algorithm
+
+
+@pytest.mark.parametrize("game", ["connect_four", "tic_tac_toe"])
+def test_the_board_presets_leave_the_choice_open_and_keep_ppos_recipe_beside_it(game):
+    assert sparring.check(game, overrides={"seed": 1})["algorithm"] == "alphazero"
+    assert sparring.check(f"{game}_ppo")["algorithm"] == "ppo"
+
+
+@pytest.mark.parametrize(
+    ("experiment", "line"),
+    [
+        (
+            {},
+            r"Chose alphazero \(\w+ network of [\d,]+ weights, \d+ games at a time\), since the game can be",
+        ),
+        ({"matchmaker": "pfsp"}, "Chose ppo .*, since the experiment sets matchmaker"),
+        ({"game": "kuhn_poker"}, "Chose ppo .*, since alphazero does not suit this game: .* hides"),
+    ],
+)
+def test_a_line_says_what_was_chosen_and_why(experiment, line):
+    assert re.match(line, set_up({"game": "tic_tac_toe"} | experiment, None, trust=False)[0].choice)
+
+
+def test_nothing_is_said_of_a_method_that_was_named():
+    assert set_up({"game": "tic_tac_toe", "algorithm": "ppo"}, None, trust=False)[0].choice is None
+
+
+def test_a_sweep_folder_of_the_first_release_keeps_ppo():
+    asked, _ = load_experiment({"game": "tic_tac_toe"})
+    released = json.loads((Path(format_1.__file__).with_name("format_1_defaults.json")).read_text())
+    assert with_defaults(asked, released["training"]).algorithm == "ppo"
