@@ -20,7 +20,6 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from jaxtyping import Array, PRNGKeyArray
 
 from sparring.compiling import jit
-from sparring.grouping import group_by_key
 
 Tree = TypeVar("Tree")
 Result = TypeVar("Result")
@@ -101,7 +100,8 @@ def joined(function: Callable[[Tree], Result], rows: Tree, axes: Any = 0) -> Res
     if count() == 1:
         return function(rows)
 
-    def join(axis: int | None, parts: Array) -> Array:
+    def join(axis: int | None, part: Array) -> Array:
+        parts = jax.lax.all_gather(part, _AXIS)  # Packing the arrays for one exchange costs far more.
         if axis is None:
             return parts.max(axis=0)
         whole = jax.lax.collapse(jnp.moveaxis(parts, 0, axis), axis, axis + 2)
@@ -110,7 +110,7 @@ def joined(function: Callable[[Tree], Result], rows: Tree, axes: Any = 0) -> Res
     def join_all(axis: int | None, tree: Any) -> Any:
         return jax.tree.map(partial(join, axis), tree)
 
-    return jax.tree.map(join_all, axes, _gathered(function(_share(rows))), is_leaf=lambda axis: axis is None)
+    return jax.tree.map(join_all, axes, function(_share(rows)), is_leaf=lambda axis: axis is None)
 
 
 def own_key(key: PRNGKeyArray) -> PRNGKeyArray:
@@ -121,17 +121,6 @@ def own_key(key: PRNGKeyArray) -> PRNGKeyArray:
 @cache
 def _mesh(devices: int) -> Mesh:
     return Mesh(jax.local_devices()[:devices], (_AXIS,))
-
-
-def _gathered(tree: Tree) -> Tree:
-    """Stack every device's tree. Arrays of one type travel together, since each exchange is a wait."""
-    leaves, structure = jax.tree.flatten(tree)
-    for group in group_by_key((leaf.dtype, index) for index, leaf in enumerate(leaves)).values():
-        flat = jax.lax.all_gather(jnp.concatenate([leaves[index].ravel() for index in group]), _AXIS)
-        parts = jax.lax.split(flat, [leaves[index].size for index in group], axis=1)
-        for index, part in zip(group, parts, strict=True):
-            leaves[index] = part.reshape(count(), *leaves[index].shape)
-    return jax.tree.unflatten(structure, leaves)
 
 
 def _length(rows: Any) -> int:
