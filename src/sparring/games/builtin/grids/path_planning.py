@@ -82,8 +82,10 @@ class PathPlanning(eqx.Module):
         position, goal, view = state.position[seat], state.goal[seat], self.agents.view
         offset, half = goal - position, view // 2
         shown = jnp.round(offset * half / jnp.maximum(jnp.abs(offset).max(), half)).astype(jnp.int32)
-        dots = grid.marks(half + jnp.stack([shown, 0 * shown]), view).astype(jnp.int8)
-        channels = jnp.concatenate([grid.around(position, view, self.blocked), dots])
+        channels = jnp.pad(grid.around(position, view, self.blocked), ((0, 2), (0, 0), (0, 0)))
+        # Compared with each cell instead, the goal's place would be computed again for every one.
+        rows, columns = half + jnp.stack([shown, 0 * shown], axis=1)
+        channels = channels.at[np.array([1, 2]), rows, columns].set(1)
         return self.agents.observation(channels, position, goal)
 
     def legal_actions(self, state: PlanningState, seat: Any) -> Bool[Array, "A"]:
