@@ -48,7 +48,8 @@ inline void convolve(const Shape& shape, const float* images, const float* weigh
   for (Patches patches(shape); patches.next();) {
     float* rows = result + patches.first() * outputs;
     multiply(patches.matrix(images), factor, [=, shift = shifts.panels().data](Index patch, Index v, Vector sum) {
-      store(activated(sum + load(shift + v * kLanes)), rows + patch * outputs + v * kLanes, outputs - v * kLanes);
+      const Index column = v * kLanes;
+      store(activated(sum + load(shift + column)), rows + patch * outputs + column, outputs - column);
     });
   }
 }

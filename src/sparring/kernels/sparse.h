@@ -25,13 +25,14 @@ class Floats {
 
 // Says whether a product with so many outputs can skip a matrix's zeros, and a sample of its rows has enough.
 inline bool is_sparse(const float* matrix, Index rows, Index columns, Index outputs) {
-  constexpr Index kSample = 16, kDensestPercent = 40;
+  constexpr Index kSample = 16, kCachedFactor = 128 * 128;  // A larger one is read from a slower cache.
+  const Index densest_percent = columns * outputs <= kCachedFactor ? 40 : 30;
   if (outputs % kStripSize != 0) return false;
   Index seen = 0, zeros = 0;
   for (Index row = 0; row < rows; row += divide_up(rows, kSample), seen += columns) {
     zeros += std::count(matrix + row * columns, matrix + (row + 1) * columns, 0.0f);
   }
-  return 100 * (seen - zeros) <= kDensestPercent * seen;
+  return 100 * (seen - zeros) <= densest_percent * seen;
 }
 
 // The left factor. It reads a row-major matrix in place, and keeps a bit for each element that is not zero.
