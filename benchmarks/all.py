@@ -37,7 +37,7 @@ TOPICS = {
         "schemes.py leduc",
     ],
     "clusters": ["executors.py", "scaling.py", "kills.py", "coordinator.py", "barrage.py"],
-    "communication": ["comms.py", "defences.py", "comms_speed.py"],
+    "communication": ["comms.py", "defences.py", "comms_baseline.py"],
     "prediction": ["prediction.py", "prediction_table.py"],
     "dashboard": ["dashboard.py open", "dashboard.py slowdown"],
     "diagnoses": ["cycling.py naive", "cycling.py presets"],

@@ -19,7 +19,7 @@ WARM_UP = 500_000  # Steps, which take Sparring past its first snapshot and eval
 
 
 def ours(steps: int, stopwatch: Stopwatch) -> float:
-    return stopwatch.rate(sparring_training(HERE / "connect_four.yaml", {}), WARM_UP, steps)
+    return stopwatch.rate(sparring_training(HERE / "connect_four.yaml", {}, contenders=3), WARM_UP, steps)
 
 
 def peer(steps: int, stopwatch: Stopwatch) -> tuple[float, float]:

@@ -18,6 +18,8 @@ from typing import Any
 
 from measuring import run_folder
 
+_CHECKPOINT_SECONDS = 5  # Sparring's default.
+
 Training = Callable[[Callable[[int], None]], object]
 """A training runs until it is stopped, and after each update calls its argument with its steps so far."""
 
@@ -72,7 +74,10 @@ class Stopwatch:
         return counted / max(seconds, sys.float_info.min)
 
 
-def sparring_training(experiment: str | Path, overrides: dict[str, Any]) -> Training:
+def sparring_training(experiment: str | Path, overrides: dict[str, Any], contenders: int) -> Training:
+    """Checkpoints go by the clock, so they are spaced out to come as often for each CPU second as usual."""
+    overrides = overrides | {"checkpoint.seconds": _CHECKPOINT_SECONDS * contenders}
+
     def training(after_update: Callable[[int], None]) -> None:
         import sparring
 

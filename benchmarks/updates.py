@@ -26,6 +26,7 @@ class Case(NamedTuple):
 
 
 CASES = {
+    "coverage_split": Case("coverage_split", {}, updates=10),
     "coverage_split_paper": Case("coverage_split_paper", {"ppo.length": 20}),
     "coverage_paper": Case("coverage_paper", {"ppo.length": 20}),
     "path_planning_paper": Case("path_planning_paper", {"ppo.length": 10}),
@@ -46,7 +47,7 @@ def rates(case: Case, repeats: int, stopwatch: Stopwatch) -> list[tuple[int, flo
     update, stages = experiment["ppo"]["games"] * experiment["ppo"]["length"], experiment["stages"]
 
     def rate(overrides: dict[str, Any]) -> float:
-        training = sparring_training(case.experiment, case.overrides | overrides)
+        training = sparring_training(case.experiment, case.overrides | overrides, contenders=2)
         return stopwatch.rate(training, case.warm_up * update, repeats * case.updates * update)
 
     if len(stages) < 2:
@@ -67,14 +68,17 @@ def main() -> None:
     if unknown := set(options.cases) - set(CASES):
         parser.error(f"there is no case {unknown.pop()}")
     with then_and_now(options.against) as sources:
-        print("case                  then, steps/s  now, steps/s  now / then  by stage")
+        print("case                  then, steps/s  now, steps/s  now / then  whole run, h  by stage")
         for name in options.cases:
             then, now = side_by_side(
                 *((each, partial(rates, CASES[name], options.repeats)) for each in sources)
             )
             by_stage = ", ".join(f"{new / old:.2f}" for (_, old), (_, new) in zip(then, now, strict=True))
             old, new = overall(then), overall(now)
-            print(f"{name:21} {old:13,.0f} {new:13,.0f} {new / old:11.2f}  {by_stage}", flush=True)
+            hours = sum(steps for steps, _ in now) / new / 3600
+            print(
+                f"{name:21} {old:13,.0f} {new:13,.0f} {new / old:11.2f} {hours:13.2f}  {by_stage}", flush=True
+            )
 
 
 if __name__ == "__main__":
