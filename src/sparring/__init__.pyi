@@ -16,11 +16,11 @@ from .api.results import load_results as load_results
 from .api.results import merge as merge
 from .api.results import plot as plot
 from .api.results import results as results
+from .api.running import Interrupted as Interrupted
 from .api.runs import load_run as load_run
 from .api.runs import status as status
 from .api.runs import stop as stop
 from .api.sweep import sweep as sweep
-from .api.train import Interrupted as Interrupted
 from .api.train import resume as resume
 from .api.train import train as train
 from .api.watch import play as play

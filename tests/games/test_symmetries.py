@@ -53,6 +53,7 @@ def test_the_declared_symmetries_hold_and_combine_to_the_boards_group(name, args
         (Symmetry(np.negative, np.flip), "`observation` should only move elements"),
         (Symmetry(np.fliplr, lambda moves: moves[1:]), "`actions` should only move elements"),
         (Symmetry(np.fliplr, np.fliplr), "ValueError"),
+        ((np.fliplr, np.flip), "should be a tuple of Symmetry"),
     ],
 )
 def test_a_false_symmetry_is_an_error(connect_four, symmetry, evidence):

@@ -133,7 +133,7 @@ def _lines(
         going = np.array([action is not None for action in actions])
         for row, action in enumerate(actions):
             if action is not None:
-                lines[row].append((action, *positions.action_names(row, [action])))
+                lines[row].append((action, positions.action_names(row, [action])[0]))
         if not (going.any() and (going := going & ~positions.step(actions)).any()):
             break
     return lines

@@ -1,29 +1,25 @@
 """`train` and `resume`."""
 
-import logging
-import math
 import os
 import re
 import sys
-import time
 from collections.abc import Iterable, Mapping
-from contextlib import ExitStack, closing, nullcontext
+from contextlib import ExitStack, nullcontext
 from itertools import count
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from sparring import durations, plugins
 from sparring.api import budgets, resumption, run_files
 from sparring.api.arguments import time_limit, whole_number
 from sparring.api.budgets import Budget
+from sparring.api.running import Limit, finished, run_loop
 from sparring.api.workers import WorkerOptions
 from sparring.compiling import limit_compiled_code, off_the_gpus
 from sparring.errors import InputError
 from sparring.experiments.loading import load_experiment, located
 from sparring.experiments.sources import Origin, Source
 from sparring.objects.registry import Objects, give_again
-from sparring.reporting.progress import ProgressDisplay
-from sparring.reporting.report import leave_report
 from sparring.runs import branching, writer
 from sparring.runs import folder as layout
 from sparring.runs.checkpoints import Checkpoint
@@ -32,34 +28,11 @@ from sparring.runs.policies import imported_trunks, read_policy
 from sparring.runs.records import Hardware
 from sparring.runs.run import Run
 from sparring.storage.lock import Lock
-from sparring.training import continuation, loop
+from sparring.training import continuation
 from sparring.training.callbacks import Callbacks
 from sparring.training.config.checks import mention_unreached_stages
-from sparring.training.config.hardware import mention_plain_jax
 from sparring.training.config.setup import Setup, prepare_watched, with_steps
 from sparring.training.interrupts import Interrupts
-from sparring.training.jobs.tasks import Dispatcher
-from sparring.training.recorder import Recorder
-from sparring.training.state import TrainingState
-
-logger = logging.getLogger("sparring")
-
-
-class Interrupted(KeyboardInterrupt):
-    """Ctrl-C or SIGTERM stopped the training, and the run has been saved."""
-
-    def __init__(self, run: Run) -> None:
-        super().__init__(f"{run.path} is saved, and can be resumed")
-        self.run = run
-
-
-class _Limit(NamedTuple):
-    """A run is saved and stopped when it reaches either limit."""
-
-    seconds: float
-    """These count from the first update."""
-    deadline: float = math.inf
-    """At this `time.monotonic`, a budget of time has been overrun."""
 
 
 def train(
@@ -107,7 +80,7 @@ def train(
     After Ctrl-C or SIGTERM the run is saved, and `Interrupted` is raised.
     """
     where = WorkerOptions(workers, evaluators, ray, cpus, gpus, silence, job_timeout, devices)
-    began, limit = durations.began(), _Limit(time_limit("seconds", seconds))
+    began, limit = durations.began(), Limit(time_limit("seconds", seconds))
     flags = {"game": game, "behavior": behavior, "seed": seed, "steps": steps}
     flags["budget"], timed_on = budgets.spelled(budget, steps), None
     if out is not None:
@@ -131,8 +104,8 @@ def train(
         writer.claim(_new_folder(origin.name) if out is None else Path(out).expanduser()) as folder,
     ):
         run_files.establish(folder, setup)
-        _run(setup, dispatcher, folder, None, limit, callbacks, progress, interrupts)
-    return _finished(folder, interrupts)
+        run_loop(setup, dispatcher, folder, None, limit, callbacks, progress, interrupts)
+    return finished(folder, interrupts)
 
 
 def resume(
@@ -166,7 +139,7 @@ def resume(
     By default it keeps its number of devices.
     """
     where = WorkerOptions(workers, evaluators, ray, cpus, gpus, silence, job_timeout, devices)
-    began, limit = durations.began(), _Limit(time_limit("seconds", seconds))
+    began, limit = durations.began(), Limit(time_limit("seconds", seconds))
     total, time_allowed = (
         None if steps is None else whole_number("steps", steps, 1),
         budgets.spelled(budget, steps),
@@ -211,12 +184,12 @@ def resume(
             checkpoint = resumption.branch(source, checkpoint, folder, setup if changes else None)
         if setup:
             callbacks = [*setup.callbacks, *callbacks]
-            _run(setup, dispatcher, folder, checkpoint, limit, callbacks, progress, interrupts, total)
+            run_loop(setup, dispatcher, folder, checkpoint, limit, callbacks, progress, interrupts, total)
         elif checkpoint and stage is None:
             writer.write_answer(folder, checkpoint)  # A kill may have come between the two.
         if not (folder.path / layout.EXPERIMENT).exists():
             run_files.write_experiment(folder, run_files.with_tables_inline(experiment))
-    return _finished(folder, interrupts)
+    return finished(folder, interrupts)
 
 
 def set_up(
@@ -229,52 +202,8 @@ def set_up(
         return prepare_watched(experiment, read_policy, trust=trust, on_gpu=on_gpu), origin
 
 
-def _run(
-    setup: Setup,
-    dispatcher: Dispatcher,
-    folder: RunFolder,
-    checkpoint: Checkpoint | None,
-    limit: _Limit,
-    callbacks: list[Any],
-    progress: bool,
-    interrupts: Interrupts,
-    total: int | None = None,
-) -> None:
-    state = checkpoint.state if checkpoint else None
-    if dispatcher.hardware:
-        mention_plain_jax(dispatcher.hardware)
-    with ExitStack() as stack:
-        log = stack.enter_context(closing(writer.Writer(folder, state, setup.experiment.checkpoint.keep)))
-        for reference, policy in setup.outside.items():
-            if not folder.imported_path(reference).exists():
-                policy.write(folder.imported_path(reference))
-        if progress:
-            start = f" from step {state.position.steps:,}" if state else ""
-            on = f" on {dispatcher.hardware}" if dispatcher.hardware else ""
-            title = f"Training {setup.spec.name} in {folder.path}{start}{on}"
-            display = ProgressDisplay(title, folder.manifest().description.simulations)
-            callbacks = [*callbacks, stack.enter_context(display)]
-        training = TrainingState(setup, folder, dispatcher, checkpoint, total)
-        training.population.state.manifest_sha256 = folder.manifest().sha256
-        recorder = Recorder(training, log, Callbacks(callbacks))
-        deadline = min(time.monotonic() + limit.seconds, limit.deadline)
-        loop.run(training, recorder, lambda: interrupts.received or time.monotonic() >= deadline)
-    if time.monotonic() >= limit.deadline and not training.population.position.finished:
-        logger.warning(
-            "The run was slower than its trial, and is out of time. `sparring resume` finishes it."
-        )
-
-
 def _hardware(checkpoint: Checkpoint | None) -> Hardware | None:
     return (checkpoint.state.hardware or Hardware()) if checkpoint else None
-
-
-def _finished(folder: RunFolder, interrupts: Interrupts) -> Run:
-    """Call it once the lock is released, or the report would show a run that is still training."""
-    leave_report(run := Run(folder.path))
-    if interrupts.received:
-        raise Interrupted(run)
-    return run
 
 
 def _new_folder(name: str) -> Path:

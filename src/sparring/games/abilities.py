@@ -51,7 +51,7 @@ def hosted_abilities(instance: Any, follows_graph: bool = True) -> Abilities:
 
 def _declared(game: Any) -> tuple[Symmetry, ...]:
     declared = getattr(game, "symmetries", ())
-    return tuple(declared) if isinstance(declared, tuple | list) else ()
+    return tuple(declared) if type(declared) in (tuple, list) else (declared,)
 
 
 def _methods(game: Any, *names: str) -> dict[str, Any]:

@@ -80,6 +80,10 @@ def permutations(spec: GameSpec, symmetries: Sequence[Symmetry]) -> Permutations
 def as_permutation(spec: GameSpec, symmetry: Symmetry) -> tuple[Int[np.ndarray, "D"], Int[np.ndarray, "A"]]:
     """Find where the elements of an image come from, by rearranging their own numbers."""
     role = spec.roles[0]
+    if not isinstance(symmetry, Symmetry):
+        raise InputError(
+            f"{spec.name}: `symmetries` should be a tuple of Symmetry, and has {symmetry!r:.80}."
+        )
     if len(spec.roles) > 1 or not role.layout.single_choice:
         raise InputError(f"{spec.name} declares symmetries, which need one role with Discrete actions.")
     space, size = role.observation, spec.input_size(role.name)
