@@ -44,7 +44,11 @@ Ray = Annotated[str | None, Option(metavar="ADDRESS", help="Run on the Ray clust
 
 def with_worker_flags(command: Callable[..., None]) -> Callable[..., None]:
     """Replace a subcommand's `**worker_flags` with the flags that say where a run's jobs are done."""
-    own = [each for each in signature(command, eval_str=True).parameters.values() if each.kind != each.VAR_KEYWORD]
+    own = [
+        each
+        for each in signature(command, eval_str=True).parameters.values()
+        if each.kind != each.VAR_KEYWORD
+    ]
     place = [each.name for each in own].index("trust")
     own[place:place] = signature(_worker_flags).parameters.values()
     command.__signature__ = Signature(own)  # type: ignore[attr-defined]
