@@ -62,7 +62,8 @@ def restore(path: Path) -> None:
 
 def moves_of(folder: RunFolder, manifest: Manifest) -> list[Move]:
     """List where the folders that held the run's code may be now, with the likeliest first."""
-    run, moves = folder.path.resolve(), []
+    run = folder.path.resolve()
+    moves: list[Move] = []
     if manifest.location:  # If the run has moved, so may any folder that holds it.
         moves += map(Move, Path(manifest.location).parents, run.parents)
     for file in map(Path, manifest.source_paths):
