@@ -54,10 +54,9 @@ class Stage:
         """Give those of a learner's roles that are frozen, and with whose advantages no loss is credited."""
         spec, (trained, counted) = self.game.spec, self.roles[learner]
         credit = np.eye(spec.num_seats) if self.credit is None else self.credit
-        read = credit[[seat.role in counted for seat in spec.seats]].any(axis=0)
-        return tuple(
-            role for role in roles if role not in trained and not read[list(spec.seats_of(role))].any()
-        )
+        _, sources = credit[[seat.role in counted for seat in spec.seats]].nonzero()
+        read = {*trained, *(spec.seats[source].role for source in sources)}
+        return tuple(role for role in roles if role not in read)
 
     def homes(self, learner: str, teams: tuple[int, ...]) -> tuple[int, ...]:
         """Give those of a learner's teams in which it has something to learn."""
