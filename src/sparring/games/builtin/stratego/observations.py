@@ -1,5 +1,7 @@
 """A seat observes the board in its own numbering of the squares."""
 
+from typing import Any
+
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Int, Int8
@@ -35,7 +37,7 @@ def board(variant: Variant, own: Army, enemy: Army) -> Int8[Array, "rows columns
     kinds, kind = len(variant.kinds), np.searchsorted(variant.kinds, variant.ranks)
     plane = {name: 2 * kinds + index for index, name in enumerate(_MARKS)}
     theirs = rules.turned(variant, enemy.square)
-    marks = [
+    marks: list[tuple[Any, Any]] = [
         (own.square, kind),
         (jnp.where(own.revealed, own.square, NOWHERE), plane["own revealed"]),
         (jnp.where(own.moved, own.square, NOWHERE), plane["own moved"]),
