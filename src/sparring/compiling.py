@@ -63,7 +63,7 @@ def new_key(random: np.random.Generator) -> Any:
 
 def default_device() -> Any:
     """Give the device that computations go to, without taking any of its memory."""
-    chosen = jax.config.jax_default_device
+    chosen = jax.default_device.value
     return jax.local_devices(backend=chosen)[0] if chosen is None or isinstance(chosen, str) else chosen
 
 
