@@ -53,6 +53,7 @@ def briefly(verb, *arguments):
             "runs/kuhn_poker/report.html",
         ),
         (["guides/resuming.md"], "runs/tic_tac_toe/report.html"),
+        (["guides/search.md"], "runs/searched/policy.safetensors"),
         (["guides/methods.md"], "runs/tic_tac_toe/policy.safetensors"),
         (["guides/clusters.md"], "runs/leduc_poker-2/policy.safetensors"),
         (["guides/ml-agents.md"], "runs/trainer_config/policy.safetensors"),

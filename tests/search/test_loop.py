@@ -74,8 +74,9 @@ class WithoutWinCheck(CompiledSimulator):
 
 def towards_the_improved_policy(edges):
     """This is the paper's rule below the root, which is also mctx's."""
+    policy = jax.nn.softmax(rules.SequentialHalving(None, 0, 0).improved_logits(edges))
     share = edges.visits / (1 + edges.visits.sum(axis=1, keepdims=True))
-    return jnp.where(edges.legal, rules.improved_policy(edges) - share, -jnp.inf).argmax(axis=1)
+    return jnp.where(edges.legal, policy - share, -jnp.inf).argmax(axis=1)
 
 
 @pytest.mark.parametrize(
@@ -116,7 +117,8 @@ def test_gumbel_search_agrees_with_mctx(simulations, considered):
         options = {"max_num_considered_actions": considered, "gumbel_scale": 0.0}
         with jax.numpy_rank_promotion("allow"):
             theirs = mctx.gumbel_muzero_policy((), KEY, root, recurrent, simulations, **options)
-        ours = halving.answer(edges), edges.visits, rules.improved_policy(edges), tree.exact.any(axis=0)
+        policy = jax.nn.softmax(halving.improved_logits(edges))
+        ours = halving.answer(edges), edges.visits, policy, tree.exact.any(axis=0)
         wanted = theirs.action, theirs.search_tree.summary().visit_counts, theirs.action_weights
         return ours, wanted, ~positions.terminated.any(axis=0)
 

@@ -8,7 +8,6 @@ decisions then come game by game, in equal numbers.
 
 import math
 from contextlib import nullcontext
-from typing import cast
 
 import equinox as eqx
 import jax
@@ -157,16 +156,22 @@ class Network(eqx.Module):
         global_state: Shaped[Array, "G _"] | None,
     ) -> tuple[Float[Array, "N _"], Float[Array, "N"]]:
         """Return the logits and the value."""
+        logits, values = self._all_heads(features, memory, observation, global_state)
+        return logits, values[:, 0]
+
+    def _all_heads(
+        self, features: Array, memory: Array, observation: Array, global_state: Array | None
+    ) -> tuple[Float[Array, "N _"], Float[Array, "N _"]]:
         if self._heads_merge:
             both = jax.tree.map(lambda *parts: jnp.concatenate(parts), self.actor, self.value_head)
             outputs, first_value = both(_join(features, memory)), -len(self.value_head.bias)
-            return self._with_deviations(outputs[:, :first_value]), outputs[:, first_value]
+            return self._with_deviations(outputs[:, :first_value]), outputs[:, first_value:]
         if isinstance(self.critic, CentralCritic):
             assert global_state is not None
             judged = self.critic(self.intake(observation), global_state)
         else:
             judged = features if self.critic is None else self.critic(self.intake(observation))
-        return self.logits(features, memory), self.value_head(_join(judged, memory))[:, 0]
+        return self.logits(features, memory), self.value_head(_join(judged, memory))
 
     def logits_and_value(
         self, observation: Array, memory: Array, inbox: Array, global_state: Array | None
@@ -176,9 +181,7 @@ class Network(eqx.Module):
 
     def logits_and_values(self, observation: Array) -> tuple[Float[Array, "N _"], Float[Array, "N _"]]:
         """Return the logits and every value, the seat's own first, if the observation is all that is read."""
-        features = self.perceive(observation)
-        judged = features if self.critic is None else cast(Trunk, self.critic)(self.intake(observation))
-        return self.actor(features), self.value_head(judged)
+        return self._all_heads(self.perceive(observation), observation[:, :0], observation, None)
 
     def __call__(
         self, observation: Shaped[Array, "N D"], memory: Float[Array, "N M"], inbox: Float[Array, "N _"]

@@ -1,7 +1,7 @@
 """A rule chooses a move from a node's edges: during a search, or as its answer."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -48,6 +48,10 @@ class SequentialHalving(NamedTuple):
     simulations: int
     considered: int
     """At most this many moves are sampled."""
+    temperature: Any = 1.0
+    """The prior's logits are divided by this."""
+    least_range: Any = 1e-8
+    """Values that differ by less than this are not stretched to fill [0, 1]."""
 
     def __call__(self, edges: Edges) -> Int[Array, "G"]:
         table = np.array([_visits_due(moves, self.simulations) for moves in range(self.considered + 1)])
@@ -58,8 +62,19 @@ class SequentialHalving(NamedTuple):
         """Give the move that has won the last round."""
         return self._best_with(edges, (edges.visits * edges.legal).max(axis=1))
 
+    def improved_logits(self, edges: Edges) -> Float[Array, "G A"]:
+        """Give log P / temperature + (50 + max n) Q / 10, with Q completed and rescaled to [0, 1]."""
+        values = completed_values(edges)
+        low, high = values.min(axis=1, keepdims=True), values.max(axis=1, keepdims=True)
+        scale = (
+            (50 + edges.visits.max(axis=1, keepdims=True)) / 10 / jnp.maximum(high - low, self.least_range)
+        )
+        return jnp.log(edges.prior) / self.temperature + scale * (values - low)
+
     def _best_with(self, edges: Edges, visits: Array) -> Int[Array, "G"]:
-        return _best(self.gumbel + improved_logits(edges), edges.legal & (edges.visits == visits[:, None]))
+        return _best(
+            self.gumbel + self.improved_logits(edges), edges.legal & (edges.visits == visits[:, None])
+        )
 
 
 def completed_values(edges: Edges) -> Float[Array, "G A"]:
@@ -68,18 +83,6 @@ def completed_values(edges: Edges) -> Float[Array, "G A"]:
     weight = jnp.where(visited, edges.prior, 0.0)
     expected = (weight * edges.mean).sum(axis=1) / jnp.where(spent > 0, weight.sum(axis=1), 1.0)
     return jnp.where(visited, edges.mean, ((edges.value + spent * expected) / (1 + spent))[:, None])
-
-
-def improved_logits(edges: Edges) -> Float[Array, "G A"]:
-    """Give log P + (50 + max n) Q / 10, with Q completed and rescaled to [0, 1], as Gumbel search does."""
-    values = completed_values(edges)
-    low, high = values.min(axis=1, keepdims=True), values.max(axis=1, keepdims=True)
-    scale = (50 + edges.visits.max(axis=1, keepdims=True)) / 10
-    return jnp.log(edges.prior) + scale * (values - low) / jnp.maximum(high - low, 1e-8)
-
-
-def improved_policy(edges: Edges) -> Float[Array, "G A"]:
-    return jax.nn.softmax(improved_logits(edges))
 
 
 def most_visited(edges: Edges) -> Int[Array, "G"]:

@@ -34,7 +34,7 @@ def descend(
     matrices, others = _split(optax.clip_by_global_norm(_MAX_GRADIENT_NORM).update(gradient, ())[0])
     matrices, muon = _MOMENTUM.update(matrices, moments[0])
     others, adam = _ADAM.update(others, moments[1])
-    matrices = jax.tree.map(_orthogonalised, matrices)
+    matrices = jax.tree.map(lambda x: _ADAMS_STEP * math.sqrt(max(x.shape)) * orthogonalised(x), matrices)
 
     def moved(weight: Array, step: Array) -> Array:
         return weight - rate * (step + decay * weight * (weight.ndim > 1))
@@ -43,17 +43,16 @@ def descend(
     return eqx.combine(weights, network), (muon, adam)
 
 
-def _orthogonalised(matrix: Float[Array, "rows columns"]) -> Float[Array, "rows columns"]:
-    """Bring every singular value near 1 by Newton and Schulz's iteration, and scale the result as Adam's."""
+def orthogonalised(matrix: Float[Array, "rows columns"]) -> Float[Array, "rows columns"]:
+    """Bring every singular value near 1 by Newton and Schulz's iteration."""
     if matrix.shape[0] < matrix.shape[1]:
-        return _orthogonalised(matrix.T).T
+        return orthogonalised(matrix.T).T
 
     def iterate(x: Array, coefficients: Array) -> tuple[Array, None]:
         (a, b, c), square = coefficients, x.T @ x
         return x @ (a * jnp.eye(len(square)) + b * square + c * square @ square), None
 
-    orthogonal, _ = jax.lax.scan(iterate, matrix / (jnp.linalg.norm(matrix) + 1e-12), _COEFFICIENTS)
-    return _ADAMS_STEP * math.sqrt(len(matrix)) * orthogonal
+    return jax.lax.scan(iterate, matrix / (jnp.linalg.norm(matrix) + 1e-12), _COEFFICIENTS)[0]
 
 
 def _split(network: Network) -> tuple[Any, Any]:

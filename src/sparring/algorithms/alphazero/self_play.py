@@ -1,5 +1,6 @@
 """The learner's moves come from Gumbel search (Danihelka et al. 2022), which also gives its targets."""
 
+import math
 from typing import Any, NamedTuple
 
 import equinox as eqx
@@ -14,9 +15,11 @@ from sparring.policies.searching import Predictor, roots_of
 from sparring.search import rules
 from sparring.search.evaluators import ByNetwork
 from sparring.search.loop import search
-from sparring.search.tree import ROOT, Tree
+from sparring.search.tree import ROOT, Edges, Tree
 
 _FIRST_MOVE_RANDOM = 0.5
+_LEAST_RANGE = 0.6
+"""In stakes. Where all moves are about as good, the targets would otherwise teach the search's noise."""
 
 
 class Searched(NamedTuple):
@@ -41,20 +44,23 @@ class SelfPlay(eqx.Module):
     considered: int = eqx.field(static=True)
     opening: int = eqx.field(static=True)
     random_moves: Float[Array, ""]
+    temperature: Float[Array, ""]
     memory_size = 1
     """A seat remembers how many moves it has made."""
 
     def act(self, game: Any, role: Role, inputs: Inputs, random: PRNGKeyArray) -> Choice:
         noise_key, search_key, coin_key, move_key = jax.random.split(random, 4)
         gumbel = jax.random.gumbel(noise_key, inputs.legal.shape)
-        halving = rules.SequentialHalving(gumbel, self.simulations, self.considered)
+        halving = rules.SequentialHalving(
+            gumbel, self.simulations, self.considered, self.temperature, _LEAST_RANGE * self.predictor.unit
+        )
         evaluate, below = ByNetwork(self.predictor), rules.PUCT(self.predictor.unit)
         roots = roots_of(game, inputs)
         tree = search(roots, evaluate, halving, below, self.simulations, search_key, proofs=True)
 
         edges, proven = tree.root_edges(), tree.exact[ROOT]
-        edges = edges._replace(prior=jnp.where(proven[:, None] & ~rules.proven_best(edges), 0, edges.prior))
-        logits = jax.nn.log_softmax(rules.improved_logits(edges))
+        edges = edges._replace(prior=edges.prior * _unrefuted(edges, proven, game.spec.stake))
+        logits = jax.nn.log_softmax(halving.improved_logits(edges))
         policy, made = jnp.exp(logits), inputs.memory[:, 0]
         chance = self.random_moves + _FIRST_MOVE_RANDOM * jnp.maximum(self.opening - made, 0) / max(
             self.opening, 1
@@ -71,6 +77,15 @@ class SelfPlay(eqx.Module):
         seen, own = (inputs.observation, inputs.legal, inputs.memory), rules.of_move(value, tree.team[ROOT])
         decisions = Decisions(*seen, action, jnp.maximum(logits, -1e9), jnp.log(played), own, found)
         return Choice(action, inputs.memory + 1, decisions)
+
+
+def _unrefuted(edges: Edges, proven: Bool[Array, "G"], stake: float | None) -> Bool[Array, "G A"]:
+    """Mark the best moves of a proven position, and elsewhere all but the proven losses.
+
+    Values alone would take several rounds of learning to overrule a network that is sure of a losing move.
+    """
+    lost = edges.proven & (edges.mean < -0.999 * (stake or math.inf))
+    return jnp.where(proven[:, None], rules.proven_best(edges), ~lost)
 
 
 def _values(tree: Tree, policy: Float[Array, "G A"], action: Array) -> tuple[Array, Array]:

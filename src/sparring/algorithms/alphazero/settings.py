@@ -5,11 +5,12 @@ from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, Self
 from pydantic import Field, model_validator
 
 from sparring.algorithms.settings import PlayingSettings, Schedule
+from sparring.games import spaces
 from sparring.games.abilities import abilities
 from sparring.games.catalog import Game
 from sparring.games.hosted.game import Hosted
 from sparring.games.spec import GameSpec
-from sparring.policies.settings import NetworkSettings
+from sparring.policies.settings import NetworkSettings, image_shape, images
 from sparring.search.searchable import require_searchable
 from sparring.settings import Count, Fraction, NonNegative, Positive, Whole
 
@@ -19,6 +20,9 @@ if TYPE_CHECKING:
     from sparring.policies.network import Networks
 
 _SHAPE = {"hidden", "channels", "kernels", "blocks"}
+_KERNELS = (4, 1, 0), (2, 1, 0)
+"""Without padding they leave few cells, and so little for the dense layers to read."""
+_LEAST_SIDE, _SMALL_BOARD = 5, 49
 _WINDOW_BYTES = 2**25
 """Every update copies the window, and every checkpoint writes it."""
 
@@ -40,9 +44,11 @@ class AlphaZeroSettings(PlayingSettings):
     """The search compares at most this many moves at its root. `auto` is half the simulations, up to 16."""
     opening: Whole = 8
     """A seat's first move is random half of the time, and that chance fades over this many of its moves."""
-    random_moves: Annotated[Fraction, Field(le=0.5)] = 0.03
+    random_moves: Annotated[Fraction, Field(le=0.5)] = 0.05
     """Any move has this further chance of being random."""
-    trace_decay: Fraction = 0.8
+    temperature: Positive = 1.4
+    """The search divides the logits by this at its root, so that no move is ever quite given up."""
+    trace_decay: Fraction = 0.85
     """This is the λ that mixes the search's value of a position with those of the positions after it."""
     window: Fraction = 0.25
     """This latest share of all the positions so far is replayed, up to `capacity`."""
@@ -52,9 +58,9 @@ class AlphaZeroSettings(PlayingSettings):
     """On average, a position is in this many minibatches."""
     minibatch: Count = 1024
     """A gradient step uses this many positions, each turned by one of the game's symmetries."""
-    learning_rate: Schedule = Field(default_factory=lambda: Schedule(start=1e-2, end=2e-4))
+    learning_rate: Schedule = Field(default_factory=lambda: Schedule(start=3e-2, end=3e-4))
     """This is the step size of Muon in the hidden layers, and of Adam elsewhere."""
-    weight_decay: NonNegative = 0.05
+    weight_decay: NonNegative = 0.02
     """Each step shrinks the weights by this times the learning rate."""
     value_weight: NonNegative = 2.0
     """This weighs the value's loss against the policy's."""
@@ -72,7 +78,6 @@ class AlphaZeroSettings(PlayingSettings):
 
     def for_game(self, game: Game) -> Self:
         """Decide every `auto`, or refuse a game that cannot be searched."""
-        from sparring.games import spaces
         from sparring.playing.calibration import utility_unit
 
         require_searchable(game, self.simulations, "alphazero", "algorithm: ppo")
@@ -96,10 +101,18 @@ class AlphaZeroSettings(PlayingSettings):
             given = given.replace(values="teams")
         if given.trunk != "auto" or given.model_fields_set & _SHAPE:
             return given
-        return given.replace(trunk="mlp", hidden=(128,), blocks=2)
+        if not (cells := _cells(spec)):
+            # Counts, such as the seeds in a pit, can be of any size.
+            unbounded = spaces.flat_dtype(spec.roles[0].observation).kind == "f"
+            normalise = given.normalise if "normalise" in given.model_fields_set else unbounded
+            return given.replace(trunk="mlp", hidden=(128,), blocks=1, normalise=normalise)
+        channels, width = (64, 128) if cells <= _SMALL_BOARD else (32, 192)
+        return given.replace(
+            trunk="conv", channels=(channels,) * 2, kernels=_KERNELS, hidden=(width,), blocks=1
+        )
 
     def usual_steps(self, game: Game) -> int:
-        return 500_000 if isinstance(game, Hosted) else 2_000_000
+        return 2_000_000 if _cells(game.spec) and not isinstance(game, Hosted) else 500_000
 
     def build(self, network: NetworkSettings, game: Game) -> "Algorithm":
         from sparring.algorithms.alphazero.learning import AlphaZero
@@ -114,7 +127,7 @@ class AlphaZeroSettings(PlayingSettings):
 
         predictor = Predictor(*networks.values(), float(self.value_unit), spec.stake is not None)
         shape = self.simulations, int(self.considered), self.opening
-        return SelfPlay(predictor, *shape, numbers.settings["random_moves"])
+        return SelfPlay(predictor, *shape, numbers.settings["random_moves"], numbers.settings["temperature"])
 
     def footprint(self, step: int, activations: int, seats: int, learners: int) -> dict[str, int]:
         return {
@@ -122,3 +135,12 @@ class AlphaZeroSettings(PlayingSettings):
             "minibatch": 2 * activations * self.minibatch,
             "simulations": 2 * step * self.simulations * int(self.games),
         }
+
+
+def _cells(spec: GameSpec) -> int:
+    """Count the cells of the game's board, or give 0 if it has none that convolutions suit."""
+    observation = spec.roles[0].observation
+    boards = [image_shape(image)[:2] for image in images(observation)]
+    if len(boards) != len(spaces.volumes(observation)) or any(min(sides) < _LEAST_SIDE for sides in boards):
+        return 0
+    return sum(rows * columns for rows, columns in boards)
