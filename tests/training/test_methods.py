@@ -11,6 +11,7 @@ from sparring.experiments.loading import load_experiment
 from sparring.sweeps import format_1
 from sparring.sweeps.defaults import with_defaults
 
+from toys.search_games import DRAW, Fork
 from toys.untrained_policies import make_policy
 
 
@@ -31,6 +32,14 @@ def chosen(game, **settings):
 )
 def test_search_is_chosen_only_where_the_game_is_known_to_allow_it(game, algorithm):
     assert chosen(game) == algorithm
+
+
+@pytest.mark.slow
+def test_search_is_not_chosen_where_it_would_never_see_an_ending():
+    assert [chosen(Fork([1, 1], [[DRAW] * 2] * 2, truncates=cut)) for cut in (False, True)] == [
+        "alphazero",
+        "ppo",
+    ]
 
 
 @pytest.mark.parametrize(

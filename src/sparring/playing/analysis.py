@@ -32,8 +32,7 @@ class Analysis(NamedTuple):
     probabilities: np.ndarray
     """Each action's share of the search's visits, or without search its probability in the policy."""
     line: list[int]
-    """The moves that the search expects, from `best` on. In a game with chance it has only that one.
-    The tree does not mark where a game ends, so whoever plays them out has to stop there."""
+    """The moves that the search expects, from `best` on. In a game with chance it has only that one."""
     proven: bool
     """The value is exact."""
     simulations: int

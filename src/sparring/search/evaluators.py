@@ -56,7 +56,7 @@ def by_team(spec: GameSpec, team: Int[Array, "G"], values: Float[Array, "G _"]) 
 def _leaf(spec: GameSpec, position: Position, logits: Array, value: Array) -> Leaf:
     return Leaf(
         team=jnp.asarray(spec.teams)[position.mover],
-        logits=jnp.where(position.legal, logits, -jnp.inf),
+        logits=jnp.where(position.legal & ~position.terminated[:, None], logits, -jnp.inf),
         value=jnp.where(position.terminated[:, None], position.utility, value),
         exact=position.terminated,
         final=position.terminated | position.truncated,

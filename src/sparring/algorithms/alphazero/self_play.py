@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Bool, Float, PRNGKeyArray
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from sparring.games.spec import Role
 from sparring.policies.actors import Choice, Decisions, Inputs
@@ -14,7 +14,7 @@ from sparring.policies.distributions import random_actions
 from sparring.policies.searching import Predictor, roots_of
 from sparring.search import rules
 from sparring.search.evaluators import ByNetwork
-from sparring.search.loop import search
+from sparring.search.loop import Roots, search
 from sparring.search.tree import ROOT, Edges, Tree
 
 _FIRST_MOVE_RANDOM = 0.5
@@ -26,7 +26,7 @@ class Searched(NamedTuple):
     """This is what the search found at a decision. Its improved policy is in the decision's logits."""
 
     value: Float[Array, "... P"]
-    """The teams' values under the improved policy."""
+    """The teams' values under the improved policy, among the moves that were searched."""
     action_value: Float[Array, "... P"]
     """Their values after the move that was played."""
     trace: Float[Array, "..."]
@@ -49,34 +49,35 @@ class SelfPlay(eqx.Module):
     """A seat remembers how many moves it has made."""
 
     def act(self, game: Any, role: Role, inputs: Inputs, random: PRNGKeyArray) -> Choice:
-        noise_key, search_key, coin_key, move_key = jax.random.split(random, 4)
-        gumbel = jax.random.gumbel(noise_key, inputs.legal.shape)
-        halving = rules.SequentialHalving(
-            gumbel, self.simulations, self.considered, self.temperature, _LEAST_RANGE * self.predictor.unit
-        )
-        evaluate, below = ByNetwork(self.predictor), rules.PUCT(self.predictor.unit)
-        roots = roots_of(game, inputs)
-        tree = search(roots, evaluate, halving, below, self.simulations, search_key, proofs=True)
-
-        edges, proven = tree.root_edges(), tree.exact[ROOT]
-        edges = edges._replace(prior=edges.prior * _unrefuted(edges, proven, game.spec.stake))
-        logits = jax.nn.log_softmax(halving.improved_logits(edges))
-        policy, made = jnp.exp(logits), inputs.memory[:, 0]
-        chance = self.random_moves + _FIRST_MOVE_RANDOM * jnp.maximum(self.opening - made, 0) / max(
-            self.opening, 1
-        )
+        search_key, coin_key, move_key = jax.random.split(random, 3)
+        tree, logits, chosen = self._search(roots_of(game, inputs), search_key)
+        early = jnp.maximum(self.opening - inputs.memory[:, 0], 0) / max(self.opening, 1)
+        chance = self.random_moves + _FIRST_MOVE_RANDOM * early
         at_random = random_actions(role.layout, inputs.legal, move_key)
-        action = jnp.where(jax.random.bernoulli(coin_key, chance), at_random, halving.answer(edges))
+        action = jnp.where(jax.random.bernoulli(coin_key, chance), at_random, chosen)
+        policy = jnp.exp(logits)
+        probability = (1 - chance) * rules.of_move(policy, action) + chance / inputs.legal.sum(axis=1)
+        found = _searched(tree, policy, action, probability)
+        seen, own = (
+            (inputs.observation, inputs.legal, inputs.memory),
+            rules.of_move(found.value, tree.team[ROOT]),
+        )
+        return Choice(
+            action, inputs.memory + 1, Decisions(*seen, action, logits, jnp.log(probability), own, found)
+        )
 
-        wanted = rules.of_move(policy, action)
-        played = (1 - chance) * wanted + chance / inputs.legal.sum(axis=1)
-        informs = ~proven & (rules.of_move(edges.visits, action) > 0)
-        value, action_value = _values(tree, policy, action)
-        agrees = tree.prior[ROOT].argmax(axis=1) == policy.argmax(axis=1)
-        found = Searched(value, action_value, informs * jnp.minimum(wanted / played, 1), proven, agrees)
-        seen, own = (inputs.observation, inputs.legal, inputs.memory), rules.of_move(value, tree.team[ROOT])
-        decisions = Decisions(*seen, action, jnp.maximum(logits, -1e9), jnp.log(played), own, found)
-        return Choice(action, inputs.memory + 1, decisions)
+    def _search(self, roots: Roots, key: PRNGKeyArray) -> tuple[Tree, Float[Array, "G A"], Int[Array, "G"]]:
+        """Give the tree, the logarithm of the improved policy, and the move that the search drew."""
+        (noise_key, search_key), unit = jax.random.split(key), self.predictor.unit
+        gumbel = jax.random.gumbel(noise_key, roots.position.legal.shape)
+        sizes = self.simulations, self.considered
+        halving = rules.SequentialHalving(gumbel, *sizes, self.temperature, _LEAST_RANGE * unit)
+        evaluate = ByNetwork(self.predictor)
+        tree = search(roots, evaluate, halving, rules.PUCT(unit), self.simulations, search_key, proofs=True)
+        edges = tree.root_edges()
+        kept = _unrefuted(edges, tree.exact[ROOT], roots.simulator.spec.stake)
+        edges = edges._replace(prior=edges.prior * kept)
+        return tree, jax.nn.log_softmax(halving.improved_logits(edges)).clip(-1e9), halving.answer(edges)
 
 
 def _unrefuted(edges: Edges, proven: Bool[Array, "G"], stake: float | None) -> Bool[Array, "G A"]:
@@ -88,9 +89,16 @@ def _unrefuted(edges: Edges, proven: Bool[Array, "G"], stake: float | None) -> B
     return jnp.where(proven[:, None], rules.proven_best(edges), ~lost)
 
 
-def _values(tree: Tree, policy: Float[Array, "G A"], action: Array) -> tuple[Array, Array]:
-    """Give the teams' values under the policy, among the moves that were searched, and after the action."""
-    visits = tree.visits[ROOT]
-    means = tree.total[ROOT] / jnp.maximum(visits, 1)[..., None]
-    weight = jnp.where(visits > 0, policy + 1e-12, 0)[..., None]
-    return (weight * means).sum(axis=1) / weight.sum(axis=1), means[jnp.arange(len(action)), action]
+def _searched(tree: Tree, policy: Float[Array, "G A"], action: Array, probability: Array) -> Searched:
+    """Sum up a search, after which the action was played with this probability."""
+    visited, proven = tree.visits[ROOT] > 0, tree.exact[ROOT]
+    means = tree.total[ROOT] / jnp.maximum(tree.visits[ROOT], 1)[..., None]
+    weight = jnp.where(visited, policy + 1e-12, 0)[..., None]
+    ratio = jnp.minimum(rules.of_move(policy, action) / probability, 1)
+    return Searched(
+        value=(weight * means).sum(axis=1) / weight.sum(axis=1),
+        action_value=means[jnp.arange(len(action)), action],
+        trace=jnp.where(rules.of_move(visited, action) & ~proven, ratio, 0.0),
+        proven=proven,
+        agrees=tree.prior[ROOT].argmax(axis=1) == policy.argmax(axis=1),
+    )

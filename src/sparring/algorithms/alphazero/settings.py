@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, Self
 from pydantic import Field, model_validator
 
 from sparring.algorithms.settings import PlayingSettings, Schedule
+from sparring.errors import InputError
 from sparring.games import spaces
 from sparring.games.abilities import abilities
 from sparring.games.catalog import Game
@@ -83,13 +84,16 @@ class AlphaZeroSettings(PlayingSettings):
         require_searchable(game, self.simulations, "alphazero", "algorithm: ppo")
         spec, (role,) = game.spec, game.spec.roles
         games = (64 if role.layout.size > 256 else 256) if self.games == "auto" else self.games
-        example = (
-            spec.input_size(role.name) * spaces.flat_dtype(role.observation).itemsize + 3 * role.layout.size
-        )
+        if spec.stake is not None and self.value_unit not in ("auto", spec.stake):
+            raise InputError(
+                f"{spec.name} states its stake, so alphazero.value_unit can only be {spec.stake:g}"
+            )
+        observation = spec.input_size(role.name) * spaces.flat_dtype(role.observation).itemsize
+        example = observation + 3 * role.layout.size + 4  # In bytes, with the mask and the two targets.
         decided = {
             "games": games,
             "considered": min(max(2, self.simulations // 2), 16),
-            "capacity": max(_WINDOW_BYTES // (example + 4), 4 * games * self.length),
+            "capacity": max(_WINDOW_BYTES // example, 4 * games * self.length),
             "value_unit": utility_unit(game) if self.value_unit == "auto" else None,
         }
         return self.replace(**{key: value for key, value in decided.items() if getattr(self, key) == "auto"})

@@ -43,11 +43,19 @@ class Method:
         return None
 
 
+def _obstacle_to_alphazero(game: Game) -> str | None:
+    from sparring.playing.calibration import is_always_truncated
+
+    if (reason := searchable.obstacle(game)) or not is_always_truncated(game):
+        return reason
+    return "search learns from the endings of games, and its random games are all truncated"
+
+
 METHODS = (
     Method(
         "alphazero",
         merit="the game can be searched",
-        obstacle=searchable.obstacle,
+        obstacle=_obstacle_to_alphazero,
         honours={*_NETWORK_SHAPE, "start_from"},
         continues=lambda header: header.value_unit is not None,
     ),
