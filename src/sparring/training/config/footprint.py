@@ -9,6 +9,7 @@ from sparring.compiling import default_device
 from sparring.errors import SettingError
 from sparring.games import spaces
 from sparring.games.spec import GameSpec
+from sparring.kernels import library
 from sparring.policies.network import outline_networks
 from sparring.policies.settings import image_shape, images
 from sparring.policies.weights import is_array_or_shape
@@ -26,12 +27,14 @@ def estimate(experiment: Experiment, spec: GameSpec) -> dict[str, int]:
         return {}  # An oracle's tables are no larger than the tree, which has its own limit.
     outline = outline_networks(spec, tuple(role.name for role in spec.roles), network)
     step, activations = 16 * _FLOAT * spec.num_seats, 0
+    # Plain JAX on a CPU also copies each pixel's patch.
+    per_pixel = 10 if library.chosen().name == library.PLAIN and default_device().platform == "cpu" else 1
     for role in spec.roles:
         observation = spec.input_size(role.name) * spaces.flat_dtype(role.observation).itemsize
         step += spec.lanes(role.name) * (observation + _FLOAT * (role.layout.size + network.memory))
         pixels = sum(min(400, math.prod(image_shape(image)[:2])) for image in images(role.observation))
-        patches = 10 * pixels * sum(network.channels) if network.trunk in ("conv", "residual") else 0
-        activations = max(activations, _FLOAT * (spec.input_size(role.name) + sum(network.hidden) + patches))
+        maps = per_pixel * pixels * sum(network.channels) if network.trunk in ("conv", "residual") else 0
+        activations = max(activations, _FLOAT * (spec.input_size(role.name) + sum(network.hidden) + maps))
     steps, learners = settings.steps_per_update, len(experiment.learners)
     rollout = 2 * step * steps + activations * int(settings.games)
     own = settings.footprint(step, activations, spec.num_seats, learners)
