@@ -1,3 +1,3 @@
 # Tic-tac-toe from both seats, in about a minute.
 game: tic_tac_toe
-steps: 500k
+steps: 300k
