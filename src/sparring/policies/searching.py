@@ -23,6 +23,8 @@ from sparring.search.searchable import require_searchable
 from sparring.search.simulator import Position
 from sparring.search.tree import Tree
 
+_TEMPERATURE, _EXPLORATION = 2.0, 1.0
+"""With more simulations than in training, it pays to trust the values more, and the priors less."""
 _TOLERANCE = 0.02
 """A move counts as no worse than the best if it is within this share of the stake."""
 
@@ -97,8 +99,11 @@ class NetworkSearch(eqx.Module):
     on_host, memory_size = False, 0
 
     def grow(self, roots: Roots, key: PRNGKeyArray) -> Tree:
-        rule = rules.PUCT(self.predictor.unit)
-        return search(roots, ByNetwork(self.predictor), rule, rule, self.simulations, key, proofs=True)
+        evaluate, rule = (
+            ByNetwork(self.predictor, _TEMPERATURE),
+            rules.PUCT(self.predictor.unit, _EXPLORATION),
+        )
+        return search(roots, evaluate, rule, rule, self.simulations, key, proofs=True)
 
     def act(self, game: Any, role: Role, inputs: Inputs, random: PRNGKeyArray) -> Choice:
         search_key, choice_key = jax.random.split(random)

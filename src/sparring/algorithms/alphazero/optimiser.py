@@ -17,7 +17,9 @@ from sparring.policies.network import Network
 
 _MAX_GRADIENT_NORM = 2.0
 _ADAMS_STEP = 0.2
-"""The root mean square of Adam's steps, to which Muon's are scaled so that one rate serves both."""
+"""The root mean square of Adam's steps, to which Muon's are scaled."""
+_ADAMS_SHARE = 0.25
+"""At the rate that suits Muon, the biases would turn most of a layer's units off for good."""
 _COEFFICIENTS = np.tile(np.float32([3.4445, -4.7750, 2.0315]), (4, 1))
 _MOMENTUM, _ADAM = optax.trace(0.9, nesterov=True), optax.scale_by_adam(b2=0.99)
 
@@ -34,6 +36,7 @@ def descend(
     matrices, others = _split(optax.clip_by_global_norm(_MAX_GRADIENT_NORM).update(gradient, ())[0])
     matrices, muon = _MOMENTUM.update(matrices, moments[0])
     others, adam = _ADAM.update(others, moments[1])
+    others = optax.tree.scale(_ADAMS_SHARE, others)
     matrices = jax.tree.map(lambda x: _ADAMS_STEP * math.sqrt(max(x.shape)) * orthogonalised(x), matrices)
 
     def moved(weight: Array, step: Array) -> Array:

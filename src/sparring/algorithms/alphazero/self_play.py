@@ -18,8 +18,6 @@ from sparring.search.loop import Roots, search
 from sparring.search.tree import ROOT, Edges, Tree
 
 _FIRST_MOVE_RANDOM = 0.5
-_SHARPNESS = 2.5
-"""Moves are played, and positions valued, by the improved policy to this power, which is nearer best play."""
 _LEAST_RANGE = 0.6
 """In stakes. Where all moves are about as good, the targets would otherwise teach the search's noise."""
 
@@ -28,7 +26,7 @@ class Searched(NamedTuple):
     """This is what the search found at a decision. Its improved policy is in the decision's logits."""
 
     value: Float[Array, "... P"]
-    """The teams' values under the policy that is played, among the moves that were searched."""
+    """The teams' values under the improved policy, among the moves that were searched."""
     action_value: Float[Array, "... P"]
     """Their values after the move that was played."""
     trace: Float[Array, "..."]
@@ -57,7 +55,7 @@ class SelfPlay(eqx.Module):
         chance = self.random_moves + _FIRST_MOVE_RANDOM * early
         at_random = random_actions(role.layout, inputs.legal, move_key)
         action = jnp.where(jax.random.bernoulli(coin_key, chance), at_random, chosen)
-        policy = jax.nn.softmax(_SHARPNESS * logits)
+        policy = jnp.exp(logits)
         probability = (1 - chance) * rules.of_move(policy, action) + chance / inputs.legal.sum(axis=1)
         found = _searched(tree, policy, action, probability)
         seen, own = (
@@ -71,7 +69,7 @@ class SelfPlay(eqx.Module):
     def _search(self, roots: Roots, key: PRNGKeyArray) -> tuple[Tree, Float[Array, "G A"], Int[Array, "G"]]:
         """Give the tree, the logarithm of the improved policy, and the move that the search drew."""
         (noise_key, search_key), unit = jax.random.split(key), self.predictor.unit
-        gumbel = jax.random.gumbel(noise_key, roots.position.legal.shape) / _SHARPNESS
+        gumbel = jax.random.gumbel(noise_key, roots.position.legal.shape)
         sizes = self.simulations, self.considered
         halving = rules.SequentialHalving(gumbel, *sizes, self.temperature, _LEAST_RANGE * unit)
         evaluate = ByNetwork(self.predictor)

@@ -49,7 +49,7 @@ class AlphaZeroSettings(PlayingSettings):
     """Any move has this further chance of being random."""
     temperature: Positive = 1.4
     """The search divides the logits by this at its root, so that no move is ever quite given up."""
-    trace_decay: Fraction = 0.9
+    trace_decay: Fraction = 0.85
     """This is the λ that mixes the search's value of a position with those of the positions after it."""
     window: Fraction = 0.25
     """This latest share of all the positions so far is replayed, up to `capacity`."""
@@ -60,10 +60,10 @@ class AlphaZeroSettings(PlayingSettings):
     minibatch: Count = 1024
     """A gradient step uses this many positions, each turned by one of the game's symmetries."""
     learning_rate: Schedule = Field(default_factory=lambda: Schedule(start=3e-2, end=3e-4))
-    """This is the step size of Muon in the hidden layers, and of Adam elsewhere."""
+    """This is Muon's step size in the hidden layers. Adam takes a quarter of it for the biases and the heads."""
     weight_decay: NonNegative = 0.02
     """Each step shrinks the weights by this times the learning rate."""
-    value_weight: NonNegative = 4.0
+    value_weight: NonNegative = 2.0
     """This weighs the value's loss against the policy's."""
     averaging: Annotated[Fraction, Field(gt=0)] = 0.05
     """At each gradient step, the network that plays moves this share of the way to the one being fitted."""

@@ -145,8 +145,9 @@ class Experiment(Settings):
     """This seeds the first weights, the games and every random draw."""
     steps: Count | Literal["auto"] = "auto"
     """This is the budget of all the learners together, and the length of the schedules. `auto` is the sum of
-    the stages' steps, or else 3M for a compiled game, 500k for a hosted one and 200 for an oracle. A run ends
-    with the update that reaches it, and a resume with a larger total stretches the schedules."""
+    the stages' steps, or else 3M for a compiled game, 500k for a hosted one and 200 for an oracle. Under
+    `alphazero` it is 2M for a compiled game whose board is 5 x 5 or more, and otherwise 500k. A run ends with
+    the update that reaches it, and a resume with a larger total stretches the schedules."""
     budget: Duration | None = None
     """This is a time, such as `10min`, in place of `steps`. A short trial finds the steps with which `train`
     ends on time, and the run stores those."""
