@@ -12,6 +12,7 @@ from sparring.algorithms import advantages
 from sparring.algorithms.algorithm import Numbers
 from sparring.algorithms.updating import paid
 from sparring.games.catalog import make_game
+from sparring.games.hosted.game import Hosted
 from sparring.playing.batches import open_batch
 from sparring.playing.lanes import to_seats
 from sparring.playing.players import NetworkActor, Players
@@ -75,7 +76,7 @@ def rollouts(game, seed, length):
     home = np.zeros(4, np.int32)
     with closing(open_batch(game, len(home))) as batch:
         arena = open_arena(batch, players, draw, home, keys[1])
-        play, keys = (eqx.filter_jit(roll), keys[2:]) if batch.copies is None else (roll, keys[2:20])
+        play, keys = (roll, keys[2:20]) if isinstance(game, Hosted) else (eqx.filter_jit(roll), keys[2:])
         for key in keys:
             arena, rollout = play(batch, players, draw, arena, length, key)
             yield rollout

@@ -18,8 +18,8 @@ SHOWN = {"render": True, "describe": True, "action_name": True}
         ("tic_tac_toe", Abilities(**SHOWN, scripted=True, deals=True, deterministic=True, tree_size=549_946)),
         ("kuhn_poker", Abilities(**SHOWN, deals=True, deterministic=True)),
         ("coverage", Abilities(graph=True, private_map=True, render=True, action_name=True, scripted=True)),
-        ("openspiel:tic_tac_toe", Abilities(**SHOWN, search=True, deterministic=True)),
-        ("openspiel:liars_dice", Abilities(**SHOWN)),
+        ("openspiel:tic_tac_toe", Abilities(**SHOWN, copy=True, deterministic=True)),
+        ("openspiel:liars_dice", Abilities(**SHOWN, copy=True)),
         ("pgx:tic_tac_toe", Abilities(render=True, deterministic=True)),
     ],
 )

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from sparring.games.catalog import make_game
+from sparring.games.hosted.game import Hosted
 from sparring.games.settings import GameSettings
 from sparring.playing.batches import open_batch
 from sparring.playing.players import NetworkActor, Players
@@ -69,7 +70,7 @@ def test_a_rollout_is_the_same_compiled_or_hosted():
             # Greedy and without weights, the learner's slot takes the first legal move.
             players = Players(NetworkActor({}, greedy=True), first_and_last(batch.game.spec))
             arena = open_arena(batch, players, draw, np.int32([0, 1]), key)
-            play = eqx.filter_jit(roll) if batch.copies is None else roll
+            play = roll if isinstance(batch.game, Hosted) else eqx.filter_jit(roll)
             return play(batch, players, draw, arena, 12, key)[1]
 
     compiled, hosted = jax.device_get((rollout("compiled"), rollout("hosted")))

@@ -11,6 +11,7 @@ import pytest
 
 from sparring.errors import DivergenceError, GameError
 from sparring.games.catalog import make_game
+from sparring.games.hosted.game import Hosted
 from sparring.games.settings import GameSettings
 from sparring.playing.batches import open_batch
 from sparring.playing.players import NetworkActor, Players
@@ -56,7 +57,7 @@ def rolled(batch, players, length):
     odds = np.eye(players.count, dtype=np.float32)[[-1, -1]]
     draw = OpponentDraw(np.int32([1, 0]), odds, np.int32([0, 0]))
     arena = open_arena(batch, players, draw, np.int32(np.arange(GAMES) % 2), KEY)
-    play = eqx.filter_jit(roll) if batch.copies is None else roll
+    play = roll if isinstance(batch.game, Hosted) else eqx.filter_jit(roll)
     _, rollout = play(batch, players, draw, arena, length, KEY)
     rollout.faults.check(batch.game.spec, players)
     return rollout

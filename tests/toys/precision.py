@@ -3,9 +3,11 @@
 import jax
 from jax.extend.core import subjaxprs
 
+import sparring
+
 
 def products(function):
-    """The precisions of a function's products, where the default is a recent GPU's."""
+    """The precisions of a function's products, in plain JAX and with the default of a recent GPU."""
 
     def within(jaxpr):
         own = {
@@ -16,5 +18,5 @@ def products(function):
         }
         return own.union(*map(within, subjaxprs(jaxpr)))
 
-    with jax.default_matmul_precision("tensorfloat32"):
+    with jax.default_matmul_precision("tensorfloat32"), sparring.plain_jax():
         return within(jax.make_jaxpr(function)().jaxpr)

@@ -8,6 +8,7 @@ from sparring.games.adapters import inference, jaxmarl
 from sparring.games.adapters.facts import known_facts
 from sparring.games.adapters.pettingzoo_names import _library_games
 from sparring.games.catalog import make_game
+from sparring.games.checks.compiled import inspect_chance
 from sparring.games.settings import GameSettings
 
 ONE_TEAM = [
@@ -119,4 +120,7 @@ def test_every_library_says_of_a_game_what_openspiel_says(reference, others):
         spec = make_game(name).spec
         assert spec.perfect_information is (kind.information == kind.Information.PERFECT_INFORMATION), name
         assert spec.zero_sum is (kind.utility == kind.Utility.ZERO_SUM), name
-        assert spec.deterministic in (None, kind.chance_mode == kind.ChanceMode.DETERMINISTIC), name
+        if kind.chance_mode == kind.ChanceMode.DETERMINISTIC:
+            assert spec.deterministic is not False, name
+        elif spec.deterministic:  # All its chance must then be drawn in `reset`.
+            assert list(inspect_chance(make_game(name), seed=0)) == [], name

@@ -1,4 +1,5 @@
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pyspiel
@@ -33,7 +34,9 @@ def test_two_player_poker_takes_the_built_in_spec(name, width, actions):
     seen = Box((width,), 0, 1, "int8")
     facts = {"turn_based": True, "perfect_information": False, "zero_sum": True}
     expected = GameSpec.symmetric(name, seen, Discrete(actions), **facts)
-    assert hosted(name).spec == hosted(f"{name}(players=2)").spec == make_game(name).spec == expected
+    assert hosted(name).spec == hosted(f"{name}(players=2)").spec
+    # OpenSpiel draws Leduc's public card in mid-game, and the built-in game draws it with the deal.
+    assert replace(hosted(name).spec, deterministic=None) == make_game(name).spec == expected
     assert hosted(name, players=3).spec.name == f"openspiel:{name}(players=3)"
 
 

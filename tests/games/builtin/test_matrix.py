@@ -127,7 +127,7 @@ def test_every_dialect_reads_the_same(tmp_path, text, encoding):
         ("0;1.000\n-1.000;0", "decimals or thousands"),
         ("0,1\n5,6\n7,8", "first row counts 0, 1"),
         ("id,a,b\n1,5,6\n2,7,8", "first column counts 1, 2"),
-        ("```\n0,1\n2,3\n```", "line 4 has '```'"),
+        ("```\n0,1\n2,3\n```", "line 1 has ```. Remove the code fence"),
         (",a,b,Total\nx,5,6,11\ny,7,8,15\nTotal,12,14,26", "last row, 'Total'"),
         (";a;b;Summe\nx;5;6;11\ny;7;8;15", "last column, 'Summe'"),
         ("0,1\n#N/A,2\n3,4", "line 2 has '#N/A'"),
