@@ -107,8 +107,8 @@ def test_a_sharp_prior_is_softened_unless_search_trained_it():
         logits, values = eqx.filter_jit(predictor_of(type(policy)("sharp", header, sharp), 1.0))(jnp.eye(18))
         assert np.abs(values).max() <= 1
         spreads.append(np.std(logits, axis=1).max())
-    assert spreads[0] == pytest.approx(1, abs=1e-4)
-    assert spreads[1] > 30
+    assert spreads[0] == pytest.approx(0.5, abs=1e-4)
+    assert spreads[1] > 5
 
 
 @pytest.mark.parametrize(

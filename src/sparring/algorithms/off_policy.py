@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, ClassVar, NamedTuple, Protocol
 
-import equinox as eqx
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, PRNGKeyArray
@@ -96,10 +95,10 @@ class DoubleDQN:
     temperature: float
 
     def parameters(self, spec: GameSpec, role: str, network: Network, key: PRNGKeyArray) -> Network:
-        return _scaled(network, self.temperature)
+        return network.sharpened(self.temperature)
 
     def policy(self, parameters: Network) -> Network:
-        return _scaled(parameters, 1 / self.temperature)
+        return parameters.sharpened(1 / self.temperature)
 
     def loss(
         self, settings: dict[str, Any], parameters: Network, target: Network, rows: Transitions
@@ -183,7 +182,3 @@ def _of_action(values: Float[Array, "N A"], action: Int[Array, "N"]) -> Float[Ar
 
 def _among(legal: Array, q: Float[Array, "N A"]) -> Float[Array, "N A"]:
     return jnp.where(legal, q, -jnp.inf)
-
-
-def _scaled(network: Network, factor: float) -> Network:
-    return eqx.tree_at(lambda n: n.actor, network, jax.tree.map(lambda x: x * factor, network.actor))

@@ -16,7 +16,7 @@ from sparring.playing.calibration import utility_unit
 from sparring.playing.seating import Player
 from sparring.policies.actors import Inputs
 from sparring.policies.neural import Policy
-from sparring.policies.searching import SearchBot, SoftenedPredictor, predictor_of, roots_of
+from sparring.policies.searching import SearchBot, predictor_of, roots_of
 from sparring.search import rules
 from sparring.search.tree import NONE, ROOT, Tree, pick
 
@@ -69,8 +69,10 @@ def require_analysable(player: Player, spec: GameSpec) -> None:
 def _without_search(policy: Policy, batch: Batch, view: View) -> list[Analysis]:
     inputs, predictor = _inputs(view, None), predictor_of(policy, utility_unit(batch.game))
     # Only a prior is softened, and this is the policy as it plays.
-    predict = predictor.network.logits_and_values if isinstance(predictor, SoftenedPredictor) else predictor
-    logits, values = predict(inputs.observation)
+    logits, values = (
+        predictor.network.logits_and_values(inputs.observation)[0],
+        predictor(inputs.observation)[1],
+    )
     found = np.asarray(values[:, 0]), np.asarray(jax.nn.softmax(logits, where=inputs.legal))
     return [
         Analysis(best := int(shares.argmax()), float(value), shares, [best], False, 0)

@@ -40,6 +40,11 @@ def utility_unit(game: Game) -> float:
     return float(spec.stake or np.abs(team_means(spec.teams, _played_at_random(game).utility)).max() or 1.0)
 
 
+def mean_length(game: Game) -> float:
+    """Give the mean number of steps in random games."""
+    return float(_played_at_random(game).length.mean())
+
+
 def is_always_truncated(game: Game) -> bool:
     """Say whether no random game ends by the rules."""
     return game.spec.truncates and bool(_played_at_random(game).truncated.all())

@@ -191,6 +191,10 @@ class Network(eqx.Module):
         memory = self.remember(features, memory)
         return self.logits(features, memory), memory
 
+    def sharpened(self, factor: float) -> "Network":
+        """Return this network with its logits multiplied by the factor."""
+        return eqx.tree_at(lambda n: n.actor, self, jax.tree.map(lambda x: x * factor, self.actor))
+
     def having_seen(
         self,
         observation: Shaped[Array, "N D"],

@@ -23,6 +23,8 @@ from sparring.search.searchable import require_searchable
 from sparring.search.simulator import Position
 from sparring.search.tree import Tree
 
+SHARPENING = 3.0
+"""AlphaZero delivers its logits times this, so that sampling from them plays nearly as well as their best."""
 _TEMPERATURE, _EXPLORATION = 2.0, 1.0
 """With more simulations than in training, it pays to trust the values more, and the priors less."""
 _TOLERANCE = 0.02
@@ -45,17 +47,18 @@ class Predictor(eqx.Module):
     """The value head's outputs count in multiples of this utility."""
     bounded: bool = eqx.field(static=True)
     """The unit is the game's stake, which no utility exceeds, so the outputs pass through tanh."""
+    temperature: float = eqx.field(static=True, default=1.0)
 
     def __call__(self, observation: Shaped[Array, "N D"]) -> tuple[Float[Array, "N A"], Float[Array, "N _"]]:
         logits, outputs = self.network.logits_and_values(observation)
-        return logits, self.unit * (jnp.tanh(outputs) if self.bounded else outputs)
+        return logits / self.temperature, self.unit * (jnp.tanh(outputs) if self.bounded else outputs)
 
 
 class SoftenedPredictor(eqx.Module):
     """This predictor reads a network that was trained without search, as by PPO.
 
-    Such a policy is so sure of its move that search would try no other. So its logits are divided by their
-    standard deviation, if that is above 1. Its value is a return, which is kept within the utilities' range.
+    Such a policy is so sure of its move that search would try no other. So the temperature grows with its
+    logits' standard deviation. Its value is a return, which is kept within the utilities' range.
     """
 
     network: Network
@@ -63,7 +66,7 @@ class SoftenedPredictor(eqx.Module):
 
     def __call__(self, observation: Shaped[Array, "N D"]) -> tuple[Float[Array, "N A"], Float[Array, "N _"]]:
         logits, values = self.network.logits_and_values(observation)
-        temperature = jnp.maximum(logits.std(axis=1, keepdims=True), 1.0)
+        temperature = _TEMPERATURE * jnp.maximum(logits.std(axis=1, keepdims=True), 1.0)
         return logits / temperature, values[:, :1].clip(-0.99 * self.unit, 0.99 * self.unit)
 
 
@@ -99,11 +102,8 @@ class NetworkSearch(eqx.Module):
     on_host, memory_size = False, 0
 
     def grow(self, roots: Roots, key: PRNGKeyArray) -> Tree:
-        evaluate, rule = (
-            ByNetwork(self.predictor, _TEMPERATURE),
-            rules.PUCT(self.predictor.unit, _EXPLORATION),
-        )
-        return search(roots, evaluate, rule, rule, self.simulations, key, proofs=True)
+        rule = rules.PUCT(self.predictor.unit, _EXPLORATION)
+        return search(roots, ByNetwork(self.predictor), rule, rule, self.simulations, key, proofs=True)
 
     def act(self, game: Any, role: Role, inputs: Inputs, random: PRNGKeyArray) -> Choice:
         search_key, choice_key = jax.random.split(random)
@@ -131,4 +131,4 @@ def predictor_of(policy: Policy, unit: float) -> Predictor | SoftenedPredictor:
         raise InputError(f"{policy.name} has {has}, and search values a position by its observation alone.")
     if header.value_unit is None:
         return SoftenedPredictor(network, unit)
-    return Predictor(network, header.value_unit, header.game.stake is not None)
+    return Predictor(network, header.value_unit, header.game.stake is not None, SHARPENING * _TEMPERATURE)

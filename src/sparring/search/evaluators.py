@@ -26,12 +26,11 @@ class ByNetwork(NamedTuple):
 
     predict: Callable[[Shaped[Array, "G D"]], tuple[Float[Array, "G A"], Float[Array, "G _"]]]
     """It gives the logits, and the values of the mover's team and perhaps of the teams that follow it."""
-    temperature: float = 1.0
 
     def __call__(self, simulator: Simulator, states: State, position: Position, key: PRNGKeyArray) -> Leaf:
         spec, (logits, values) = simulator.spec, self.predict(position.observation)
         value = by_team(spec, jnp.asarray(spec.teams)[position.mover], values)
-        leaf = _leaf(spec, position, logits / self.temperature, value)
+        leaf = _leaf(spec, position, logits, value)
         if spec.stake is None or (endings := simulator.endings(states, position.legal)) is None:
             return leaf
         own = leaf.team[:, None] == jnp.arange(spec.num_teams)[None]

@@ -50,8 +50,8 @@ class SequentialHalving(NamedTuple):
     """At most this many moves are sampled."""
     temperature: Any = 1.0
     """The prior's logits are divided by this."""
-    least_range: Any = 1e-8
-    """Values that differ by less than this are not stretched to fill [0, 1]."""
+    least_range: float = 0.0
+    """Values are not stretched to fill [0, 1] if their range is under this share of the batch's mean."""
 
     def __call__(self, edges: Edges) -> Int[Array, "G"]:
         table = np.array([_visits_due(moves, self.simulations) for moves in range(self.considered + 1)])
@@ -65,11 +65,11 @@ class SequentialHalving(NamedTuple):
     def improved_logits(self, edges: Edges) -> Float[Array, "G A"]:
         """Give log P / temperature + (50 + max n) Q / 10, with Q completed and rescaled to [0, 1]."""
         values = completed_values(edges)
-        low, high = values.min(axis=1, keepdims=True), values.max(axis=1, keepdims=True)
-        scale = (
-            (50 + edges.visits.max(axis=1, keepdims=True)) / 10 / jnp.maximum(high - low, self.least_range)
-        )
-        return jnp.log(edges.prior) / self.temperature + scale * (values - low)
+        values -= values.min(axis=1, keepdims=True)
+        ranges = values.max(axis=1, keepdims=True)
+        rescaled = values / jnp.maximum(ranges, jnp.maximum(self.least_range * ranges.mean(), 1e-8))
+        scale = (50 + edges.visits.max(axis=1, keepdims=True)) / 10
+        return jnp.log(edges.prior) / self.temperature + scale * rescaled
 
     def _best_with(self, edges: Edges, visits: Array) -> Int[Array, "G"]:
         return _best(

@@ -22,6 +22,7 @@ from sparring.playing.lanes import as_rows
 from sparring.playing.rollout import Trajectory
 from sparring.policies.distributions import Branch
 from sparring.policies.network import Network, Networks
+from sparring.policies.searching import SHARPENING
 
 stop = jax.lax.stop_gradient
 
@@ -51,10 +52,11 @@ class AlphaZero:
         observation, legal, *_ = Transitions.blank(spec, role, self.capacity)
         value = jnp.zeros((self.capacity, len(network.value_head.bias)))
         window = Buffer.empty(Examples(observation, legal, jnp.zeros(legal.shape, jnp.float16), value))
-        return TrainState(network, optimiser.first_moments(network)), window
+        # The first weights may be ones that were published.
+        return TrainState(network.sharpened(1 / SHARPENING), optimiser.first_moments(network)), window
 
     def published(self, weights: Weights) -> Networks:
-        return weights.networks
+        return {role: network.sharpened(SHARPENING) for role, network in weights.networks.items()}
 
     def improve(
         self, plan: Plan, numbers: Numbers, weights: Weights, experience: Experience, key: PRNGKeyArray

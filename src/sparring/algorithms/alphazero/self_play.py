@@ -18,8 +18,8 @@ from sparring.search.loop import Roots, search
 from sparring.search.tree import ROOT, Edges, Tree
 
 _FIRST_MOVE_RANDOM = 0.5
-_LEAST_RANGE = 0.6
-"""In stakes. Where all moves are about as good, the targets would otherwise teach the search's noise."""
+_LEAST_RANGE = 0.8
+"""Where all moves are about as good, the targets would otherwise teach the search's noise."""
 
 
 class Searched(NamedTuple):
@@ -71,7 +71,7 @@ class SelfPlay(eqx.Module):
         (noise_key, search_key), unit = jax.random.split(key), self.predictor.unit
         gumbel = jax.random.gumbel(noise_key, roots.position.legal.shape)
         sizes = self.simulations, self.considered
-        halving = rules.SequentialHalving(gumbel, *sizes, self.temperature, _LEAST_RANGE * unit)
+        halving = rules.SequentialHalving(gumbel, *sizes, self.temperature, _LEAST_RANGE)
         evaluate = ByNetwork(self.predictor)
         tree = search(roots, evaluate, halving, rules.PUCT(unit), self.simulations, search_key, proofs=True)
         edges = tree.root_edges()

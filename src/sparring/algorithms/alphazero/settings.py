@@ -1,8 +1,10 @@
 """The `alphazero` section of an experiment, with the defaults that depend on the game."""
 
+from collections.abc import Callable
+from functools import cache
 from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from sparring.algorithms.settings import PlayingSettings, Schedule
 from sparring.errors import InputError
@@ -34,9 +36,10 @@ class AlphaZeroSettings(PlayingSettings):
     replays: ClassVar[bool] = True
 
     games: Count | Literal["auto"] = "auto"
-    """This many games run side by side. `auto` is 256, or 64 with over 256 actions."""
-    length: Annotated[Count, Field(ge=2)] = 16
-    """An update plays this many steps of each game, and so takes `games * length` steps."""
+    """This many games run side by side. `auto` makes an update 4,096 steps, or 1,024 over 256 actions."""
+    length: Annotated[Count, Field(ge=2)] | Literal["auto"] = "auto"  # type: ignore[assignment]
+    """An update plays this many steps of each game, and a value's target looks no further. `auto` is
+    whichever of 16, 32 and 64 is nearest to the length of a random game."""
     discount: Annotated[Fraction, Field(ge=1)] = 1.0
     """Search backs up the final utility, so nothing is discounted."""
     simulations: Annotated[Count, Field(ge=2)] = 16
@@ -49,8 +52,9 @@ class AlphaZeroSettings(PlayingSettings):
     """Any move has this further chance of being random."""
     temperature: Positive = 1.4
     """The search divides the logits by this at its root, so that no move is ever quite given up."""
-    trace_decay: Fraction = 0.85
-    """This is the λ that mixes the search's value of a position with those of the positions after it."""
+    trace_decay: Fraction | Literal["auto"] = "auto"
+    """This is the λ that mixes the search's value of a position with those of the positions after it. `auto`
+    looks ahead by a third of a random game's length, on average."""
     window: Fraction = 0.25
     """This latest share of all the positions so far is replayed, up to `capacity`."""
     capacity: Count | Literal["auto"] = "auto"
@@ -60,7 +64,7 @@ class AlphaZeroSettings(PlayingSettings):
     minibatch: Count = 1024
     """A gradient step uses this many positions, each turned by one of the game's symmetries."""
     learning_rate: Schedule = Field(default_factory=lambda: Schedule(start=3e-2, end=3e-4))
-    """This is Muon's step size in the hidden layers. Adam takes a quarter of it for the biases and the heads."""
+    """This is Muon's step size in the hidden layers. Adam takes a quarter of it everywhere else."""
     weight_decay: NonNegative = 0.02
     """Each step shrinks the weights by this times the learning rate."""
     value_weight: NonNegative = 2.0
@@ -71,32 +75,35 @@ class AlphaZeroSettings(PlayingSettings):
     """Values are learned in multiples of this utility. `auto` is the game's stake, or else the largest
     utility in random games."""
 
-    @model_validator(mode="after")
-    def _holds_an_update(self) -> Self:
-        if self.capacity != "auto" and self.capacity < (steps := self.sized(hosted=False).steps_per_update):
-            raise ValueError(f"capacity: it should hold at least one update, which is {steps:,} steps")
-        return self
-
     def for_game(self, game: Game) -> Self:
         """Decide every `auto`, or refuse a game that cannot be searched."""
-        from sparring.playing.calibration import utility_unit
+        from sparring.playing.calibration import mean_length, utility_unit
 
         require_searchable(game, self.simulations, "alphazero", "algorithm: ppo")
         spec, (role,) = game.spec, game.spec.roles
-        games = (64 if role.layout.size > 256 else 256) if self.games == "auto" else self.games
-        if spec.stake is not None and self.value_unit not in ("auto", spec.stake):
+        moves = cache(lambda: mean_length(game))
+        observation = spec.input_size(role.name) * spaces.flat_dtype(role.observation).itemsize
+        example = observation + 3 * role.layout.size + 4  # In bytes, with the mask and the two targets.
+        # Each may read those before it.
+        defaults: dict[str, Callable[[], float]] = {
+            "length": lambda: min((16, 32, 64), key=lambda length: abs(length - moves())),
+            "games": lambda: max(1, (1024 if role.layout.size > 256 else 4096) // int(settings.length)),
+            "capacity": lambda: max(_WINDOW_BYTES // example, 4 * settings.steps_per_update),
+            "considered": lambda: min(max(2, self.simulations // 2), 16),
+            "trace_decay": lambda: round(max(1 - 3 / moves(), 0.5), 2),
+            "value_unit": lambda: utility_unit(game),
+        }
+        settings = self
+        for key, default in defaults.items():
+            if getattr(self, key) == "auto":
+                settings = settings.replace(**{key: default()})
+        if int(settings.capacity) < (steps := settings.steps_per_update):
+            raise InputError(f"alphazero.capacity should hold at least one update, which is {steps:,} steps")
+        if spec.stake not in (None, settings.value_unit):
             raise InputError(
                 f"{spec.name} states its stake, so alphazero.value_unit can only be {spec.stake:g}"
             )
-        observation = spec.input_size(role.name) * spaces.flat_dtype(role.observation).itemsize
-        example = observation + 3 * role.layout.size + 4  # In bytes, with the mask and the two targets.
-        decided = {
-            "games": games,
-            "considered": min(max(2, self.simulations // 2), 16),
-            "capacity": max(_WINDOW_BYTES // example, 4 * games * self.length),
-            "value_unit": utility_unit(game) if self.value_unit == "auto" else None,
-        }
-        return self.replace(**{key: value for key, value in decided.items() if getattr(self, key) == "auto"})
+        return settings
 
     def network(self, game: Game, given: NetworkSettings) -> NetworkSettings:
         """Give the network, in a shape that suits search unless the experiment says anything of its shape."""
