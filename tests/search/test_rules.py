@@ -46,10 +46,8 @@ def test_puct_worked_by_hand():
         ([5, 2, 1], [0.4, 0.3, 0.0], [0, 1, 0]),  # 0.65, 0.3, 0.75
     ]
     found = edges(rows)
-    assert jax.jit(rules.PUCT(1.0).__call__)(found).tolist() == [0, 1, 2]
-    assert jax.jit(rules.PUCT(50.0).__call__)(
-        found._replace(total=50 * jnp.asarray(found.total))
-    ).tolist() == [
+    assert jax.jit(rules.PUCT(1.0))(found).tolist() == [0, 1, 2]
+    assert jax.jit(rules.PUCT(50.0))(found._replace(total=50 * jnp.asarray(found.total))).tolist() == [
         0,
         1,
         2,

@@ -1,7 +1,7 @@
 """An evaluator turns a position into a leaf, by a random rollout or by asking a network."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import jax
 import jax.numpy as jnp
@@ -21,7 +21,8 @@ def by_rollout(simulator: Simulator, states: State, position: Position, key: PRN
     return _leaf(simulator.spec, position, jax.random.uniform(order_key, position.legal.shape), value)
 
 
-class ByNetwork(NamedTuple):
+@dataclass(frozen=True)
+class ByNetwork:
     """This evaluator asks a network, also about a truncated game. It sees a win in one move for itself."""
 
     predict: Callable[[Shaped[Array, "G D"]], tuple[Float[Array, "G A"], Float[Array, "G _"]]]

@@ -1,7 +1,8 @@
 """A rule chooses a move from a node's edges: during a search, or as its answer."""
 
 import math
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -11,7 +12,8 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 from sparring.search.tree import Edges
 
 
-class UCT(NamedTuple):
+@dataclass(frozen=True)
+class UCT:
     """This rule maximises Q + c √(ln N / n), once it has tried every move (Kocsis and Szepesvári 2006).
 
     It tries them in the order of their priors. As in OpenSpiel's bot, a proven move gets no bonus.
@@ -25,7 +27,8 @@ class UCT(NamedTuple):
         return _best(jnp.where(edges.visits == 0, 1e30 * edges.prior, bound), edges.legal)
 
 
-class PUCT(NamedTuple):
+@dataclass(frozen=True)
+class PUCT:
     """This rule maximises Q / stake + c P √N / (1 + n) (Silver et al. 2017). A proven move gets no bonus."""
 
     stake: float
@@ -41,7 +44,8 @@ class PUCT(NamedTuple):
         return _best(mean + self.exploration * self.stake * bonus, edges.legal)
 
 
-class SequentialHalving(NamedTuple):
+@dataclass(frozen=True)
+class SequentialHalving:
     """This rule for the root samples some moves, and halves them in rounds (Danihelka et al. 2022)."""
 
     gumbel: Float[Array, "G A"]
@@ -81,7 +85,7 @@ def completed_values(edges: Edges) -> Float[Array, "G A"]:
     """Give each move's mean. One without visits gets a mix of the node's value and the others' means."""
     visited, spent = edges.visits > 0, edges.visits.sum(axis=1)
     weight = jnp.where(visited, edges.prior, 0.0)
-    expected = (weight * edges.mean).sum(axis=1) / jnp.where(spent > 0, weight.sum(axis=1), 1.0)
+    expected = (weight * edges.mean).sum(axis=1) / jnp.where(weight.any(axis=1), weight.sum(axis=1), 1.0)
     return jnp.where(visited, edges.mean, ((edges.value + spent * expected) / (1 + spent))[:, None])
 
 

@@ -20,7 +20,8 @@ _ADAMS_STEP = 0.2
 """The root mean square of Adam's steps, to which Muon's are scaled."""
 _ADAMS_SHARE = 0.25
 """At the rate that suits Muon, the biases would turn most of a layer's units off for good."""
-_COEFFICIENTS = np.tile(np.float32([3.4445, -4.7750, 2.0315]), (4, 1))
+_COEFFICIENTS = np.array([[3.4445, -4.7750, 2.0315]] * 4, np.float32)
+"""Each of four iterations maps a singular value s to a s + b s³ + c s⁵."""
 _MOMENTUM, _ADAM = optax.trace(0.9, nesterov=True), optax.scale_by_adam(b2=0.99)
 
 
@@ -51,7 +52,7 @@ def orthogonalised(matrix: Float[Array, "rows columns"]) -> Float[Array, "rows c
     if matrix.shape[0] < matrix.shape[1]:
         return orthogonalised(matrix.T).T
 
-    def iterate(x: Array, coefficients: Array) -> tuple[Array, None]:
+    def iterate(x: Array, coefficients: Any) -> tuple[Array, None]:
         (a, b, c), square = coefficients, x.T @ x
         return x @ (a * jnp.eye(len(square)) + b * square + c * square @ square), None
 

@@ -136,7 +136,7 @@ class AlphaZeroSettings(PlayingSettings):
         from sparring.algorithms.alphazero.self_play import SelfPlay
         from sparring.policies.searching import Predictor
 
-        predictor = Predictor(*networks.values(), float(self.value_unit), spec.stake is not None)
+        predictor = Predictor(networks[spec.roles[0].name], float(self.value_unit), spec.stake is not None)
         shape = self.simulations, int(self.considered), self.opening
         return SelfPlay(predictor, *shape, numbers.settings["random_moves"], numbers.settings["temperature"])
 

@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -21,7 +21,7 @@ class Copy(NamedTuple):
     game: Any
     mover: int
     legal: Any
-    returns: Sequence[float]
+    returns: Any
 
 
 class Reached(NamedTuple):
@@ -38,7 +38,7 @@ class Reached(NamedTuple):
     @classmethod
     def blank(cls, spec: GameSpec, frames: FrameBuffer) -> "Reached":
         """Make the arrays, with the observations and masks that are in the buffer."""
-        acting, observation, legal, *_ = frames.view()
+        acting, observation, legal, *_ = cast(Any, frames.view())
         role, flags = spec.roles[0].name, np.zeros(len(acting), bool)
         mover, utility = acting.argmax(axis=1).astype(np.int32), np.zeros(acting.shape, np.float32)
         seen = observation[role][:, 0], legal[role][:, 0]
