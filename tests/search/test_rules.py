@@ -31,6 +31,7 @@ def test_the_answer_is_the_most_visited_move_unless_a_proof_says_otherwise():
     [
         (([30, 10, 20], [0.5, 0.49, 0.4], [0, 0, 0]), [0.75, 0.25, 0]),
         (([30, 2, 20], [0.99, 0.99, 1.0], [0, 0, 1]), [0, 0, 1]),
+        (([8, 0, 8], [-1, 0, -1], [1, 0, 1]), [0, 1, 0]),  # Only an untried move is not known to lose.
     ],
 )
 def test_only_moves_that_are_as_good_as_the_best_are_drawn(row, shares):

@@ -74,4 +74,5 @@ class HostedSimulator(eqx.Module):
         seeds = jax.random.randint(key, moving.shape, 0, 2**31 - 1)
         # Each argument of a callback costs as much as several moves, so they all go in one.
         columns = jnp.broadcast_to(self.batch, moving.shape), states.game, moving, states.number, *more, seeds
-        return io_callback(call, blank, jnp.stack([column.astype(jnp.int32) for column in columns]))
+        table = jnp.stack([column.astype(jnp.int32) for column in columns])
+        return jax.lax.cond(moving.any(), lambda: io_callback(call, blank, table), lambda: blank)

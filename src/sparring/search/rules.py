@@ -108,7 +108,7 @@ def drawn_among_best(edges: Edges, tolerance: float, key: PRNGKeyArray) -> Int[A
     """Draw by visits among `most_visited` and the well-searched open moves that are about as good."""
     best = most_visited(edges)
     mean, visits = (of_move(each, best)[:, None] for each in (edges.mean, edges.visits))
-    alike = (edges.mean >= mean - tolerance) & (8 * edges.visits >= visits) & ~edges.proven
+    alike = (edges.mean >= mean - tolerance) & (8 * edges.visits > visits) & ~edges.proven
     drawn = jax.random.categorical(key, jnp.log(edges.visits * alike))
     return jnp.where(of_move(alike, best), drawn, best)
 

@@ -37,12 +37,12 @@ class Reached(NamedTuple):
 
     @classmethod
     def blank(cls, spec: GameSpec, frames: FrameBuffer) -> "Reached":
-        """Make the arrays, with the observations and masks that are in the buffer."""
+        """Make the arrays of games that are over, with the observations and masks that are in the buffer."""
         acting, observation, legal, *_ = cast(Any, frames.view())
-        role, flags = spec.roles[0].name, np.zeros(len(acting), bool)
+        role, over = spec.roles[0].name, np.ones(len(acting), bool)
         mover, utility = acting.argmax(axis=1).astype(np.int32), np.zeros(acting.shape, np.float32)
         seen = observation[role][:, 0], legal[role][:, 0]
-        return cls(np.zeros_like(mover), mover, *seen, utility, flags, flags.copy())
+        return cls(np.zeros_like(mover), mover, *seen, utility, over, ~over)
 
 
 class Copies:

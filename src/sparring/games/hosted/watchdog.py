@@ -3,6 +3,7 @@
 import ctypes
 import signal
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any, TypeVar
@@ -21,6 +22,8 @@ class Heartbeat:
     def __init__(self, memory: Any = None) -> None:
         self._cells = memoryview(bytearray(HEARTBEAT_BYTES) if memory is None else memory).cast("q")
         self._seen = self._still = 0
+        self.watchers: dict[float, _Watcher] = {}
+        """Where no signal can check it, a watcher does, at each interval that has been asked for."""
 
     def beat(self, game: int, resetting: bool = False) -> None:
         cells = self._cells
@@ -72,7 +75,9 @@ def _watch(heartbeat: Heartbeat, interval: float) -> AbstractContextManager[None
         and signal.getitimer(signal.ITIMER_REAL)[0] == 0
         and signal.getsignal(signal.SIGALRM) is not None  # A native handler could not be put back.
     )
-    return _watch_by_alarm(heartbeat, interval) if alarm_is_free else _watch_by_thread(heartbeat, interval)
+    if alarm_is_free:
+        return _watch_by_alarm(heartbeat, interval)
+    return heartbeat.watchers.setdefault(interval, _Watcher(heartbeat, interval)).watching()
 
 
 @contextmanager
@@ -92,21 +97,39 @@ def _watch_by_alarm(heartbeat: Heartbeat, interval: float) -> Iterator[None]:
         signal.signal(signal.SIGALRM, previous)
 
 
-@contextmanager
-def _watch_by_thread(heartbeat: Heartbeat, interval: float) -> Iterator[None]:
-    """The interpreter raises the interrupt as soon as the game's thread runs Python code."""
-    finished, target = threading.Event(), ctypes.c_ulong(threading.get_ident())
+class _Watcher:
+    """A watcher's thread has the interpreter raise the interrupt as soon as the game runs Python code.
 
-    def check() -> None:
-        while not finished.wait(interval):
-            if heartbeat.stalled():
-                ctypes.pythonapi.PyThreadState_SetAsyncExc(target, ctypes.py_object(_Interrupt))
+    The thread ends only once it finds no call to watch, since a search makes thousands of short calls, and
+    starting a thread takes longer than one of them.
+    """
+
+    def __init__(self, heartbeat: Heartbeat, interval: float) -> None:
+        self._heartbeat, self._interval, self._lock = heartbeat, interval, threading.Lock()
+        self._caller: int | None = None
+        self._running = False
+
+    @contextmanager
+    def watching(self) -> Iterator[None]:
+        with self._lock:
+            self._caller = threading.get_ident()
+            if not self._running:
+                self._running = True
+                threading.Thread(target=self._check, daemon=True).start()
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._caller = None
+
+    def _check(self) -> None:
+        while True:
+            time.sleep(self._interval)
+            with self._lock:
+                if self._caller is not None:
+                    if not self._heartbeat.stalled():
+                        continue
+                    interrupt = ctypes.py_object(_Interrupt)
+                    ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(self._caller), interrupt)
+                self._running = False
                 return
-
-    watcher = threading.Thread(target=check, daemon=True)
-    watcher.start()
-    try:
-        yield
-    finally:
-        finished.set()
-        watcher.join()
