@@ -1,5 +1,6 @@
 """A hosted game is simulated on copies of its state, which the compiled search reaches by a callback."""
 
+from collections.abc import Callable
 from itertools import count
 from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
@@ -9,8 +10,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.experimental import io_callback
+from jax.experimental.buffer_callback import buffer_callback
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
+from sparring.compiling import default_device
 from sparring.games.hosted.arrays import FrameBuffer
 from sparring.games.hosted.batch import HostedBatch
 from sparring.games.hosted.copies import Reached
@@ -75,4 +78,15 @@ class HostedSimulator(eqx.Module):
         # Each argument of a callback costs as much as several moves, so they all go in one.
         columns = jnp.broadcast_to(self.batch, moving.shape), states.game, moving, states.number, *more, seeds
         table = jnp.stack([column.astype(jnp.int32) for column in columns])
-        return jax.lax.cond(moving.any(), lambda: io_callback(call, blank, table), lambda: blank)
+        return jax.lax.cond(moving.any(), lambda: _call_host(call, blank, table), lambda: blank)
+
+
+def _call_host(function: Callable[[Any], Any], like: Any, argument: Array) -> Any:
+    """On a CPU the host can use the program's own memory, which saves most of a callback's cost."""
+    if default_device().platform != "cpu":
+        return io_callback(function, like, argument)
+
+    def in_place(_: Any, results: Any, argument: Any) -> None:
+        jax.tree.map(lambda result, found: np.copyto(np.asarray(result), found), results, function(argument))
+
+    return buffer_callback(in_place, like, has_side_effect=True)(argument)
