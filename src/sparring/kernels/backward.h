@@ -6,6 +6,7 @@
 #pragma once
 
 #include <optional>
+#include <utility>
 
 #include "patches.h"
 #include "product.h"
@@ -13,16 +14,16 @@
 
 namespace sparring {
 
-// Packs `count` rows of G, and adds them to db. `result` is null if there was no ReLU.
-inline void pack_gradient(const float* result, const float* result_gradient, Index count, Index outputs,
-                          Packed& packed, std::vector<Vector>& bias_gradient) {
+// Packs the selected rows of G, and adds them to db. `result` is null if there was no ReLU.
+inline void pack_gradient(const Patches& patches, const float* result, const float* result_gradient,
+                          Index outputs, Packed& packed, std::vector<Vector>& bias_gradient) {
   constexpr Index kRows = 8;  // These are summed in a register, and are few enough to be read side by side.
-  const Index vectors = bias_gradient.size();
+  const Index start = patches.results_start(), count = patches.results().size(), vectors = bias_gradient.size();
   for (Index top = 0; top < count; top += kRows) {
     for (Index v = 0; v < vectors; ++v) {
       Vector sum{};
       for (Index row = top; row < std::min(top + kRows, count); ++row) {
-        const Index at = row * outputs + v * kLanes, left = outputs - v * kLanes;
+        const Index at = start + patches.results()[row] + v * kLanes, left = outputs - v * kLanes;
         Vector passed = load(result_gradient + at, left);
         if (result) passed = load(result + at, left) > 0 ? passed : Vector{};
         packed.at(row, v) = passed;
@@ -33,45 +34,51 @@ inline void pack_gradient(const float* result, const float* result_gradient, Ind
   }
 }
 
-// Turns G into the gradient of the images.
+// Turns a region's G into its share of the gradient of the images.
 class ImageGradient {
  public:
   // Only a row of a patch is contiguous in the image, so in Wᵀ each is filled up to whole vectors with zeros.
-  ImageGradient(const Shape& shape, const float* weights, const Patches& patches, const Panels& gradient)
-      : shape_(shape), transposed_(shape.outputs, shape.side * divide_up(shape.patch_row_size(), kLanes)) {
-    const Index size = shape.patch_row_size();
-    for (Index y = 0; y < shape.side; ++y) {
-      for (Index start = 0; start < size; start += kLanes) {
-        const float* rows = weights + (y * size + start) * shape.outputs;
+  ImageGradient(const Shape& shape, const Region& region, const Patches& patches, const float* weights,
+                const Panels& gradient)
+      : shape_(shape),
+        transposed_(shape.outputs, region.rows.inside() * divide_up(patches.row_size(), kLanes)) {
+    const Index size = patches.row_size(), elements = patches.elements().size();
+    for (Index row = 0; row < elements; row += size) {
+      for (Index start = row; start < row + size; start += kLanes) {
+        const float* block = weights + patches.weights()[start];
         for (Index output = 0; output < shape.outputs; ++output) {
           Vector& vector = transposed_.at(output, places_.size());
-          for (Index lane = 0; lane < std::min(kLanes, size - start); ++lane) {
-            vector[lane] = rows[lane * shape.outputs + output];
+          for (Index lane = 0; lane < std::min(kLanes, row + size - start); ++lane) {
+            vector[lane] = block[lane * shape.outputs + output];
           }
         }
-        places_.push_back(y * shape.padded_row_size() + start);
+        places_.push_back(patches.elements()[start]);
       }
     }
-    for (Index patch = 0; patch < patches.count(); ++patch) rows_.push_back(gradient.offset(patch, 0));
+    for (std::size_t patch = 0; patch < patches.corners().size(); ++patch) {
+      rows_.push_back(gradient.offset(patch, 0));
+    }
     for (Index output = 0; output < shape.outputs; ++output) columns_.push_back(gradient.offset(0, output));
   }
 
+  // A dense layer's patches do not overlap, so its shares are stored. Any other's are added.
   void write(const Patches& patches, const Panels& gradient, float* images) {
-    rows_.resize(patches.count());
+    rows_.resize(patches.corners().size());
     const Gathered left{gradient.data, rows_, columns_};
-    if (shape_.side == 1 && shape_.stride == 1 && shape_.padding == 0) {  // Each patch is just one pixel.
+    const Index *corners = patches.corners().data(), *places = places_.data();
+    float* selected = images + patches.images_start();
+    if (shape_.is_dense_layer()) {
       const Index inputs = shape_.inputs;
-      float* pixels = images + patches.first() * inputs;
-      return multiply(left, transposed_.panels(), [=](Index pixel, Index v, Vector share) {
-        store(share, pixels + pixel * inputs + v * kLanes, inputs - v * kLanes);
+      return multiply(left, transposed_.panels(), [=](Index patch, Index v, Vector share) {
+        store(share, selected + corners[patch] + places[v], inputs - places[v]);
       });
     }
-    padded_.assign(patches.padded_size() + kLanes, 0);  // A vector may start at the last number.
-    float* sums = padded_.data();
-    const Index *corners = patches.corners(), *places = places_.data();
-    multiply(left, transposed_.panels(),
-             [=](Index patch, Index v, Vector share) { add(share, sums + corners[patch] + places[v]); });
-    patches.remove_padding(sums, images);
+    // The zeros that fill up a vector are added to whatever follows, short of the array's end.
+    const Index size = shape_.count * shape_.image_size() - patches.images_start();
+    multiply(left, transposed_.panels(), [=](Index patch, Index v, Vector share) {
+      const Index at = corners[patch] + places[v];
+      add(share, selected + at, size - at);
+    });
   }
 
  private:
@@ -79,7 +86,6 @@ class ImageGradient {
   Packed transposed_;
   Offsets places_;          // Of each vector of a row of dP, from its patch's corner.
   Offsets rows_, columns_;  // They read the packed G as a left factor.
-  std::vector<float> padded_;
 };
 
 // A gradient that nobody needs is null, and is not computed.
@@ -135,7 +141,7 @@ inline void sparse_backward(const Shape& shape, const float* images, const float
     left.multiply(images + top * inputs, inputs, adding_to(transposed_gradient.data(), inputs));
   }
   if (out.images && out.weights) transpose(transposed_gradient.data(), outputs, inputs, out.weights);
-  if (out.bias) copy(bias_gradient.data(), out.bias, outputs);
+  if (out.bias) std::copy_n(bias_gradient.data(), outputs, out.bias);
 }
 
 // `result` is what `convolve` gave with a ReLU, or null if there was none.
@@ -149,23 +155,32 @@ inline void convolve_backward(const Shape& shape, const float* images, const flo
     if (pays) return sparse_backward(shape, images, weights, result, result_gradient, out);
   }
 
-  Patches patches(shape);
-  Packed gradient(patches.count(), shape.output_vectors());
   std::vector<Vector> bias_gradient(shape.output_vectors());
-  std::optional<ImageGradient> image_gradient;
-  if (out.images) image_gradient.emplace(shape, weights, patches, gradient.panels());
 
-  while (patches.next()) {
-    const Index start = patches.first() * outputs;
-    pack_gradient(result ? result + start : nullptr, result_gradient + start, patches.count(), outputs, gradient,
-                  bias_gradient);
-    if (out.images) image_gradient->write(patches, gradient.panels(), out.images);
-    if (!out.weights) continue;
-    multiply(patches.matrix(images).transposed(), gradient.panels(), [=](Index row, Index v, Vector sum) {
-      add(sum, out.weights + row * outputs + v * kLanes, outputs - v * kLanes);
-    });
+  Packed gradient(shape.images_at_once() * shape.patches_per_image(), shape.output_vectors());
+  std::vector<std::pair<Patches, std::optional<ImageGradient>>> parts;
+  for (const Region& region : shape.regions()) {
+    auto& [patches, image_gradient] = parts.emplace_back(Patches(shape, region), std::nullopt);
+    if (out.images) image_gradient.emplace(shape, region, patches, weights, gradient.panels());
   }
-  if (out.bias) copy(reinterpret_cast<const float*>(bias_gradient.data()), out.bias, outputs);
+
+  for (Index first = 0; first < shape.count; first += shape.images_at_once()) {
+    if (out.images && !shape.is_dense_layer()) {
+      const Index selected = std::min(shape.images_at_once(), shape.count - first);
+      std::fill_n(out.images + first * shape.image_size(), selected * shape.image_size(), 0);
+    }
+    for (auto& [patches, image_gradient] : parts) {
+      patches.select(first);
+      pack_gradient(patches, result, result_gradient, outputs, gradient, bias_gradient);
+      if (out.images) image_gradient->write(patches, gradient.panels(), out.images);
+      if (!out.weights) continue;
+      const Index* rows = patches.weights().data();
+      multiply(patches.matrix(images).transposed(), gradient.panels(), [=](Index row, Index v, Vector sum) {
+        add(sum, out.weights + rows[row] + v * kLanes, outputs - v * kLanes);
+      });
+    }
+  }
+  if (out.bias) std::copy_n(reinterpret_cast<const float*>(bias_gradient.data()), outputs, out.bias);
 }
 
 }  // namespace sparring

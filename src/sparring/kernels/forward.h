@@ -4,6 +4,7 @@
 
 #include <limits>
 #include <optional>
+#include <utility>
 
 #include "patches.h"
 #include "product.h"
@@ -11,12 +12,13 @@
 
 namespace sparring {
 
-inline Packed pack(const float* matrix, Index rows, Index columns) {
+// Packs the rows of a matrix that start at these offsets.
+inline Packed pack(const float* matrix, const Offsets& rows, Index columns) {
   const Index vectors = divide_up(columns, kLanes);
-  Packed packed(rows, vectors);
-  for (Index row = 0; row < rows; ++row) {
+  Packed packed(rows.size(), vectors);
+  for (std::size_t row = 0; row < rows.size(); ++row) {
     for (Index v = 0; v < vectors; ++v) {
-      packed.at(row, v) = load(matrix + row * columns + v * kLanes, columns - v * kLanes);
+      packed.at(row, v) = load(matrix + rows[row] + v * kLanes, columns - v * kLanes);
     }
   }
   return packed;
@@ -36,21 +38,29 @@ inline void convolve(const Shape& shape, const float* images, const float* weigh
     });
   }
 
-  constexpr Index kPatchesThatRepayPacking = 128;
-  std::optional<Packed> packed;
-  if (outputs % kLanes != 0 || shape.count * shape.patches_per_image() >= kPatchesThatRepayPacking) {
-    packed = pack(weights, shape.patch_size(), outputs);
-  }
-  const Panels factor =
-      packed ? packed->panels() : Panels{weights, shape.output_vectors(), outputs, kPanelWidth * kLanes};
-  const Packed shifts = pack(bias, 1, outputs);
+  constexpr Index kRowsThatRepayPacking = 128;
+  const bool packs = !shape.is_dense_layer() || outputs % kLanes != 0 || shape.count >= kRowsThatRepayPacking;
+  const Packed shifts = pack(bias, {0}, outputs);
+  const float* shift = shifts.panels().data;
 
-  for (Patches patches(shape); patches.next();) {
-    float* rows = result + patches.first() * outputs;
-    multiply(patches.matrix(images), factor, [=, shift = shifts.panels().data](Index patch, Index v, Vector sum) {
-      const Index column = v * kLanes;
-      store(activated(sum + load(shift + column)), rows + patch * outputs + column, outputs - column);
-    });
+  std::vector<std::pair<Patches, std::optional<Packed>>> parts;
+  for (const Region& region : shape.regions()) {
+    auto& [patches, packed] = parts.emplace_back(Patches(shape, region), std::nullopt);
+    if (packs) packed = pack(weights, patches.weights(), outputs);
+  }
+  const Panels unpacked{weights, shape.output_vectors(), outputs, kPanelWidth * kLanes};
+
+  for (Index first = 0; first < shape.count; first += shape.images_at_once()) {
+    for (auto& [patches, packed] : parts) {
+      patches.select(first);
+      float* selected = result + patches.results_start();
+      const Index* rows = patches.results().data();
+      const Panels factor = packed ? packed->panels() : unpacked;
+      multiply(patches.matrix(images), factor, [=](Index patch, Index v, Vector sum) {
+        const Index column = v * kLanes;
+        store(activated(sum + load(shift + column)), selected + rows[patch] + column, outputs - column);
+      });
+    }
   }
 }
 

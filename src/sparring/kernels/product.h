@@ -41,13 +41,6 @@ inline void store(Vector vector, float* to, Index left = kLanes) {
   }
 }
 
-// A row of a small image is too short to repay a call of memcpy. Its last vector overlaps the one before.
-inline void copy(const float* from, float* to, Index size) {
-  if (size < kLanes) return store(load(from, size), to, size);
-  for (Index i = 0; i + kLanes < size; i += kLanes) store(load(from + i), to + i);
-  store(load(from + size - kLanes), to + size - kLanes);
-}
-
 inline void add(Vector vector, float* to, Index left = kLanes) { store(load(to, left) + vector, to, left); }
 
 // The left factor of a product. Its element (i, j) is data[rows[i] + columns[j]], so the overlapping patches
@@ -96,7 +89,7 @@ class Packed {
 // Multiplies `left` by the panel that starts at vector `first`, a tile at a time. The loops over a tile are
 // unrolled, since only then does the compiler keep it in registers.
 template <Index kWidth, class Emit>
-void multiply_panel(const Gathered& left, const Panels& right, Index first, Emit emit) {
+[[gnu::noinline]] void multiply_panel(const Gathered& left, const Panels& right, Index first, Emit emit) {
   if constexpr (kWidth > 1) {
     if (right.vectors - first < kWidth) return multiply_panel<kWidth - 1>(left, right, first, emit);
   }
