@@ -29,6 +29,7 @@ def test_a_policy_with_memory_plays_as_it_does_alone():
     assert remembered, "memory never mattered, so this showed nothing"
 
 
+@pytest.mark.slow
 def test_a_hosted_game_searches_for_its_bot():
     game, random = make_game("openspiel:tic_tac_toe"), np.random.default_rng(0)
     for _ in range(10):

@@ -21,9 +21,13 @@ def test_the_answer_is_the_most_visited_move_unless_a_proof_says_otherwise():
         ([9, 2, 1], [-1, -1, -1.0], [1, 0, 1], 1),  # A move that looks lost may yet not be.
         ([2, 9, 1], [0.0, -0.4, -1], [1, 0, 1], 0),
         ([2, 9, 1], [0.0, 0.4, -1], [1, 0, 1], 1),
+        ([16, 0, 0], [0.0, 0, 0], [1, 0, 0], 0),  # A known draw beats a move that was never tried,
+        ([15, 1, 0], [0.0, 0.1, 0], [1, 0, 0], 0),  # and one that looked a little better once.
         ([3, 9, 1], [-1, -1, -1.0], [1, 1, 1], 1),  # The loss that took longest to prove.
     ]
-    assert jax.jit(rules.most_visited)(edges([case[:3] for case in cases])).tolist() == [c[3] for c in cases]
+    assert jax.jit(rules.most_visited)(edges([case[:3] for case in cases]), 1.0).tolist() == [
+        c[3] for c in cases
+    ]
 
 
 @pytest.mark.parametrize(
@@ -35,7 +39,7 @@ def test_the_answer_is_the_most_visited_move_unless_a_proof_says_otherwise():
     ],
 )
 def test_only_moves_that_are_as_good_as_the_best_are_drawn(row, shares):
-    drawn = jax.jit(rules.drawn_among_best)(edges([row] * 2000), 0.02, jax.random.key(0))
+    drawn = jax.jit(rules.drawn_among_best)(edges([row] * 2000), 1.0, jax.random.key(0))
     assert np.bincount(drawn, minlength=3) / 2000 == pytest.approx(shares, abs=0.03)
 
 

@@ -91,7 +91,7 @@ def _inputs(view: View, states: State) -> Inputs:
 def _searched(bot: SearchBot, game: Any, states: State, view: View, key: PRNGKeyArray) -> Any:
     roots = roots_of(game, _inputs(view, states))
     tree = bot.grow(roots, key)
-    line = _line(tree, LONGEST_LINE if roots.simulator.deterministic else 1)
+    line = _line(tree, bot.unit, LONGEST_LINE if roots.simulator.deterministic else 1)
     edges, best = tree.root_edges(), line[:, 0]
     # A proof can come late, and leave the best move with few visits.
     visits = jnp.where(rules.of_move(edges.proven, best)[:, None], rules.proven_best(edges), edges.visits)
@@ -99,10 +99,10 @@ def _searched(bot: SearchBot, game: Any, states: State, view: View, key: PRNGKey
     return value, visits / visits.sum(axis=1, keepdims=True), line, tree.exact[ROOT]
 
 
-def _line(tree: Tree, length: int) -> Any:
+def _line(tree: Tree, unit: float, length: int) -> Any:
     def follow(node: Any, _: None) -> tuple[Any, Any]:
         edges = tree.edges(node)
-        action, known = rules.most_visited(edges), (node != NONE) & edges.legal.any(axis=1)
+        action, known = rules.most_visited(edges, unit), (node != NONE) & edges.legal.any(axis=1)
         # A node that wins in one move is never visited, and has priors only for the moves that win.
         known &= (edges.visits.sum(axis=1) > 0) | pick(tree.exact, node)
         return jnp.where(known, pick(tree.child, node, action), NONE), jnp.where(known, action, NONE)

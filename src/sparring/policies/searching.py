@@ -27,8 +27,6 @@ SHARPENING = 3.0
 """AlphaZero delivers its logits times this, so that sampling from them plays nearly as well as their best."""
 _TEMPERATURE, _EXPLORATION = 2.0, 1.0
 """With more simulations than in training, it pays to trust the values more, and the priors less."""
-_TOLERANCE = 0.02
-"""A move counts as no worse than the best if it is within this share of the stake."""
 
 
 def roots_of(game: Any, inputs: Inputs) -> Roots:
@@ -76,6 +74,8 @@ class RolloutSearch:
 
     simulations: int
     on_host, memory_size = False, 0
+    unit = 1.0
+    """As in OpenSpiel's bot, the constants are for utilities of this size."""
 
     @property
     def name(self) -> str:
@@ -85,7 +85,8 @@ class RolloutSearch:
         return search(roots, by_rollout, rules.UCT(), rules.UCT(), self.simulations, key, proofs=False)
 
     def act(self, game: Any, role: Role, inputs: Inputs, random: PRNGKeyArray) -> Choice:
-        return Choice(rules.most_visited(self.grow(roots_of(game, inputs), random).root_edges()))
+        edges = self.grow(roots_of(game, inputs), random).root_edges()
+        return Choice(rules.most_visited(edges, self.unit))
 
 
 class NetworkSearch(eqx.Module):
@@ -101,16 +102,20 @@ class NetworkSearch(eqx.Module):
     greedy: bool = eqx.field(static=True, default=False)
     on_host, memory_size = False, 0
 
+    @property
+    def unit(self) -> float:
+        return self.predictor.unit
+
     def grow(self, roots: Roots, key: PRNGKeyArray) -> Tree:
-        rule = rules.PUCT(self.predictor.unit, _EXPLORATION)
+        rule = rules.PUCT(self.unit, _EXPLORATION)
         return search(roots, ByNetwork(self.predictor), rule, rule, self.simulations, key, proofs=True)
 
     def act(self, game: Any, role: Role, inputs: Inputs, random: PRNGKeyArray) -> Choice:
         search_key, choice_key = jax.random.split(random)
         edges = self.grow(roots_of(game, inputs), search_key).root_edges()
         if self.greedy:
-            return Choice(rules.most_visited(edges))
-        return Choice(rules.drawn_among_best(edges, _TOLERANCE * self.predictor.unit, choice_key))
+            return Choice(rules.most_visited(edges, self.unit))
+        return Choice(rules.drawn_among_best(edges, self.unit, choice_key))
 
 
 SearchBot = RolloutSearch | NetworkSearch

@@ -11,6 +11,9 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from sparring.search.tree import Edges
 
+_TOLERANCE = 0.02
+"""A move counts as no worse than the best if it is within this share of the stake."""
+
 
 @dataclass(frozen=True)
 class UCT:
@@ -89,26 +92,26 @@ def completed_values(edges: Edges) -> Float[Array, "G A"]:
     return jnp.where(visited, edges.mean, ((edges.value + spent * expected) / (1 + spent))[:, None])
 
 
-def most_visited(edges: Edges) -> Int[Array, "G"]:
-    """Give the most visited move that is still open, or the best proven one if that is worth more.
+def most_visited(edges: Edges, stake: float) -> Int[Array, "G"]:
+    """Give the most visited move that is still open, unless a proven one is worth more than it surely is.
 
-    Of equally visited moves, the one with the higher total is taken. An open move that looks lost is
-    preferred to one that is known to lose, and a known win to one that only looks won.
+    An open move's mean counts for less the fewer visits it has, but is never worse than a proven loss.
+    Of equally visited moves, the one with the higher total is taken.
     """
     open_ = edges.legal & ~edges.proven
     visits = jnp.where(open_, edges.visits, -1)
     tried = _best(edges.total + 1e-6 * edges.prior, open_ & (visits == visits.max(axis=1, keepdims=True)))
     surest = _best(edges.visits, proven_best(edges))
-    hoped = of_move(completed_values(edges), tried)
-    sure = jnp.where(edges.proven.any(axis=1), of_move(edges.mean, surest), -jnp.inf)
-    return jnp.where(~open_.any(axis=1) | (sure > hoped) | ((sure == hoped) & (sure > 0)), surest, tried)
+    hoped = of_move(edges.mean - 0.5 * stake / jnp.sqrt(edges.visits), tried).clip(-0.999 * stake)
+    is_surer = edges.proven.any(axis=1) & (of_move(edges.mean, surest) > hoped)
+    return jnp.where(is_surer | ~open_.any(axis=1), surest, tried)
 
 
-def drawn_among_best(edges: Edges, tolerance: float, key: PRNGKeyArray) -> Int[Array, "G"]:
+def drawn_among_best(edges: Edges, stake: float, key: PRNGKeyArray) -> Int[Array, "G"]:
     """Draw by visits among `most_visited` and the well-searched open moves that are about as good."""
-    best = most_visited(edges)
+    best = most_visited(edges, stake)
     mean, visits = (of_move(each, best)[:, None] for each in (edges.mean, edges.visits))
-    alike = (edges.mean >= mean - tolerance) & (8 * edges.visits > visits) & ~edges.proven
+    alike = (edges.mean >= mean - _TOLERANCE * stake) & (8 * edges.visits > visits) & ~edges.proven
     drawn = jax.random.categorical(key, jnp.log(edges.visits * alike))
     return jnp.where(of_move(alike, best), drawn, best)
 
