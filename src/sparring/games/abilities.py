@@ -50,7 +50,7 @@ def hosted_abilities(instance: Any, follows_graph: bool = True) -> Abilities:
 
 
 def _declared(game: Any) -> tuple[Symmetry, ...]:
-    declared = getattr(game, "symmetries", ())
+    declared: Any = getattr(game, "symmetries", ())
     return tuple(declared) if type(declared) in (tuple, list) else (declared,)
 
 
