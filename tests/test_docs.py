@@ -14,7 +14,7 @@ from sparring.cli.main import app
 from sparring.durations import parse_duration
 
 from toys import library_games
-from toys.manual import DOCS, blocks, commands, follow
+from toys.manual import DOCS, blocks, commands, follow, in_a_new_process
 
 PAGES = [DOCS.parent / "README.md", *sorted(DOCS.rglob("*.md"))]
 BUDGETS = {"train": ("--steps", "1"), "match": ("--games", "4"), "watch": ("--steps", "12")}
@@ -30,6 +30,8 @@ def as_written(verb, *arguments):
     if verb == "dashboard" or "--ray" in arguments:
         typer.main.get_command(app).commands[verb].make_context(verb, list(arguments))
         return ""
+    if "--devices" in arguments:  # JAX makes its devices once, as it starts.
+        return in_a_new_process(verb, *arguments)
     result = CliRunner().invoke(app, [verb, *arguments], input="quit\n", catch_exceptions=False)
     assert result.exit_code == 0, result.output
     return result.stdout
@@ -55,7 +57,7 @@ def briefly(verb, *arguments):
         (["guides/resuming.md"], "runs/tic_tac_toe/report.html"),
         (["guides/search.md"], "runs/searched/policy.safetensors"),
         (["guides/methods.md"], "runs/tic_tac_toe/policy.safetensors"),
-        (["guides/clusters.md"], "runs/leduc_poker-2/policy.safetensors"),
+        (["guides/clusters.md"], "runs/leduc_poker-3/policy.safetensors"),
         (["guides/ml-agents.md"], "runs/trainer_config/policy.safetensors"),
         (["reference/physics.md"], "soccer.gif"),
         (["reference/stratego.md"], "runs/stratego_fives/policy.safetensors"),
