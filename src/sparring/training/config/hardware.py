@@ -71,8 +71,8 @@ def helpful_cores(setup: Setup) -> int:
 def mention_plain_jax(hardware: Hardware) -> None:
     if hardware.kernel_trouble:
         logger.warning(
-            "Sparring trains without its C++ kernels, since %s. Networks with convolutions then take two or "
-            "three times as long, and dense ones about a third longer.",
+            "Sparring trains without its C++ kernels, since %s. Convolutions then take two to five times "
+            "as long, and dense layers somewhat longer.",
             hardware.kernel_trouble,
         )
 
