@@ -19,7 +19,7 @@ from sparring.experiments.sources import Source
 NAIVE = {"game": "rock_paper_scissors", "matchmaker": "latest"}
 PRESETS = (
     *("tic_tac_toe_ppo", "kuhn_nfsp", "kuhn_poker", "matrix_psro", "leduc_psro", "leduc_mmd", "leduc_nfsp"),
-    *("strikers_vs_goalie", "soccer", "tennis", "connect_four_ppo"),
+    *("strikers_vs_goalie", "soccer", "tennis", "connect_four_ppo", "tic_tac_toe", "connect_four"),
 )
 """The other presets use PSRO or play no rating games, and the rule has no way to fire on those."""
 
