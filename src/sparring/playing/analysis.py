@@ -67,7 +67,8 @@ def require_analysable(player: Player, spec: GameSpec) -> None:
 
 
 def _without_search(policy: Policy, batch: Batch, view: View) -> list[Analysis]:
-    inputs, predictor = _inputs(view, None), predictor_of(policy, utility_unit(batch.game))
+    unit = policy.header.value_unit or utility_unit(batch.game)
+    inputs, predictor = _inputs(view, None), predictor_of(policy, unit)
     # Only a prior is softened, and this is the policy as it plays.
     logits, values = (
         predictor.network.logits_and_values(inputs.observation)[0],
