@@ -1,0 +1,1 @@
+"""Games that run in Unity or Godot, in processes of their own."""
