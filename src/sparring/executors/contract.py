@@ -1,5 +1,6 @@
 """An executor starts workers for a pool. A worker takes jobs, and reports what happens as events."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
@@ -9,6 +10,8 @@ from sparring.plugins import Sources
 
 Handler = Callable[[Any], Any]
 
+ROUNDING = 1e-6
+"""Fractions of a CPU or GPU may add up to this much more than a whole one."""
 INTERRUPTION = b""
 """This message, which no job's pickle equals, asks a worker to end its job early."""
 
@@ -26,6 +29,11 @@ class Resources:
 
     def __str__(self) -> str:
         return f"{self.cpus:g} CPUs and {self.gpus:g} GPUs"
+
+    def room_for(self, needs: "Resources") -> int:
+        """Count the workers with these needs that fit in a machine that has this much."""
+        by_gpus = self.gpus / needs.gpus if needs.gpus else math.inf
+        return int(min(self.cpus / needs.cpus, by_gpus) + ROUNDING)
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from functools import cached_property, partial
 
 from sparring.errors import InputError
 from sparring.executors.channels import ChannelWorker, WorkerGroup
-from sparring.executors.contract import Report, Resources, Worker, WorkerSpec
+from sparring.executors.contract import ROUNDING, Report, Resources, Worker, WorkerSpec
 from sparring.executors.worker import start_process
 
 
@@ -26,12 +26,7 @@ class Processes:
         return worker
 
     def room_for(self, needs: Resources) -> int:
-        return int(
-            min(
-                (os.cpu_count() or 1) / needs.cpus,
-                len(self._devices) / needs.gpus if needs.gpus else math.inf,
-            )
-        )
+        return Resources(os.cpu_count() or 1, len(self._devices) if needs.gpus else 0).room_for(needs)
 
     def close(self) -> None:
         self._workers.close()
@@ -41,7 +36,7 @@ class Processes:
         self._shares = {worker: shares for worker, shares in self._shares.items() if not worker.killed}
         used = {gpu: sum(shares.get(gpu, 0) for shares in self._shares.values()) for gpu in self._devices}
         share, count = min(gpus, 1), math.ceil(gpus)
-        free = sorted((gpu for gpu in used if used[gpu] + share <= 1 + 1e-6), key=used.__getitem__)
+        free = sorted((gpu for gpu in used if used[gpu] + share <= 1 + ROUNDING), key=used.__getitem__)
         if len(free) < count:
             raise InputError(
                 f"A worker needs {gpus:g} GPUs, but this machine shows {len(used)}, and other workers hold "

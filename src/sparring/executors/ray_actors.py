@@ -1,7 +1,6 @@
 """This executor runs workers on a Ray cluster, through the process of `ray_driver`."""
 
 import logging
-import math
 import os
 import pickle
 import threading
@@ -13,11 +12,10 @@ from queue import SimpleQueue
 from sparring.errors import ClusterLostError, InputError
 from sparring.executors import ray_driver
 from sparring.executors.channels import ChannelWorker, WorkerGroup
-from sparring.executors.contract import Report, Resources, Worker, WorkerSpec
+from sparring.executors.contract import ROUNDING, Report, Resources, Worker, WorkerSpec
 from sparring.workers import EXIT_SECONDS, WorkerProcess
 
 logger = logging.getLogger("sparring")
-_ROUNDING = 1e-6
 
 
 class Actors:
@@ -52,10 +50,7 @@ class Actors:
         return worker
 
     def room_for(self, needs: Resources) -> int:
-        def fitting(node: Resources) -> float:
-            return min(node.cpus / needs.cpus, node.gpus / needs.gpus if needs.gpus else math.inf)
-
-        return sum(int(fitting(node) + _ROUNDING) for node in self._nodes)
+        return sum(node.room_for(needs) for node in self._nodes)
 
     def close(self) -> None:
         self._driver.hang_up()  # Ray ends the actors of a driver that leaves.
@@ -78,7 +73,7 @@ class Actors:
     def _warn_if_too_small(self, newest: Resources) -> None:
         needs = list(self._needs.values())
         asked, has = _total(needs), _total(self._nodes)
-        too_many = max(asked.cpus - has.cpus, asked.gpus - has.gpus) > _ROUNDING
+        too_many = max(asked.cpus - has.cpus, asked.gpus - has.gpus) > ROUNDING
         if not self._warned and (too_many or needs.count(newest) > self.room_for(newest)):
             self._warned = True
             logger.warning(

@@ -70,8 +70,9 @@ class Lock:
         try:
             while not _try_lock(file, portalocker.LOCK_EX):
                 if is_locked(self.path) or time.monotonic() > deadline:
+                    user = holder_of(self.path) or "another process"
                     raise InputError(
-                        f"{self.path.parent} is in use by {self._holder()}. Stop it, or wait until it ends."
+                        f"{self.path.parent} is in use by {user}. Stop it, or wait until it ends."
                     )
                 time.sleep(0.001)
         except portalocker.LockException as error:
@@ -80,11 +81,12 @@ class Lock:
                 "Use a folder on a file system that supports locks."
             ) from error
 
-    def _holder(self) -> str:
-        with suppress(OSError):
-            if holder := self.path.read_text(errors="replace").strip():
-                return holder
-        return "another process"
+
+def holder_of(path: Path) -> str:
+    """Name the process that took a lock and has not let go of it, dead or alive. It is empty if none has."""
+    with suppress(OSError):
+        return path.read_text(errors="replace").strip()
+    return ""
 
 
 def is_locked(path: Path) -> bool:

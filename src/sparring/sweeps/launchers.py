@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from sparring.storage.atomic import writing
-from sparring.storage.lock import Lock, is_locked
+from sparring.storage.lock import Lock, holder_of, is_locked
 from sparring.sweeps.folder import SweepFolder, make_folder
 from sparring.sweeps.tasks import ShouldStop
 
@@ -20,7 +20,9 @@ def launching(sweep: SweepFolder, launch: str) -> Iterator[ShouldStop]:
     """Show that this process is at work for the length of the block. Give a test for a request to stop."""
     make_folder(folder := sweep.path / _FOLDER)
     for other in folder.glob("*.lock"):
-        if _holder(other) and not is_locked(other):  # It was killed. One that is just starting has no holder.
+        if holder_of(other) and not is_locked(
+            other
+        ):  # It was killed. One that is just starting has no holder.
             _remove(other)
     lock = folder / f"{launch}.lock"
     try:
@@ -32,7 +34,7 @@ def launching(sweep: SweepFolder, launch: str) -> Iterator[ShouldStop]:
 
 def live(sweep: SweepFolder) -> dict[str, str]:
     """Return the process and the machine of each launcher that is at work, by the name of its launch."""
-    return {lock.stem: _holder(lock) for lock in _held_locks(sweep)}
+    return {lock.stem: holder_of(lock) for lock in _held_locks(sweep)}
 
 
 def ask_to_stop(sweep: SweepFolder) -> bool:
@@ -45,12 +47,6 @@ def ask_to_stop(sweep: SweepFolder) -> bool:
 
 def _held_locks(sweep: SweepFolder) -> list[Path]:
     return list(filter(is_locked, sorted((sweep.path / _FOLDER).glob("*.lock"))))
-
-
-def _holder(lock: Path) -> str:
-    with suppress(OSError):  # Its launcher may just have removed it.
-        return lock.read_text(errors="replace").strip()
-    return ""
 
 
 def _remove(lock: Path) -> None:
