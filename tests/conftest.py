@@ -8,6 +8,7 @@ from pathlib import Path
 
 # Before JAX is imported, and for the commands that tests start: keep out of the user's own cache.
 os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(Path(__file__).parents[1] / ".pytest_cache" / "jax"))
+os.environ.setdefault("SPARRING_TREE_CACHE", str(Path(__file__).parents[1] / ".pytest_cache" / "trees"))
 # Tests compile far longer than they run. Those that start the command do so without this.
 os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=0")
 os.environ.setdefault("PJRT_NPROC", "1")  # So that results do not depend on the machine's cores.

@@ -6,9 +6,9 @@ import time
 import numpy as np
 import pytest
 
-from sparring.exact import histories
-from sparring.exact.enumeration import histories_of, tree_of
-from sparring.exact.histories import LIMIT, SMALL, NotEnumerableError
+from sparring.exact import limits
+from sparring.exact.enumeration import histories_of, size_of, tree_of
+from sparring.exact.limits import LIMIT, SMALL, NotEnumerableError
 from sparring.exact.values import best_response, expected_returns, uniform_profile
 from sparring.games.catalog import make_game
 from sparring.games.spaces import Box, MultiDiscrete
@@ -90,10 +90,10 @@ def test_the_limit_is_exact_and_holds_for_a_game_already_enumerated(name):
     [
         ("connect_four", SMALL, "more than 20,000 nodes"),
         ("connect_four", LIMIT, "its tree .* more than"),
-        ("openspiel:hearts", LIMIT, "more than 1,000,000 nodes"),
-        ("openspiel:chess", LIMIT, "more than 1,000,000 nodes"),
+        ("openspiel:hearts", LIMIT, "more than 4,000,000 nodes"),
+        ("openspiel:chess", LIMIT, "more than 4,000,000 nodes"),
         ("openspiel:tic_tac_toe", SMALL, "more than 20,000 nodes"),
-        ("openspiel:colored_trails", SMALL, "would hold more than"),
+        ("openspiel:colored_trails", LIMIT, "would hold more than"),
         ("openspiel:negotiation", LIMIT, "samples its chance events"),
         ("openspiel:deep_sea", LIMIT, "imperfect recall"),
         ("pgx:kuhn_poker", LIMIT, "no `deals`"),
@@ -123,7 +123,7 @@ def test_compiled_games_are_refused_with_the_reason(fields, reason):
 
 
 def test_a_long_openspiel_game_is_refused(monkeypatch):
-    monkeypatch.setattr(histories, "MOST_MOVES", 3)
+    monkeypatch.setattr(limits, "MOST_MOVES", 3)
     with pytest.raises(NotEnumerableError, match="more than 3 moves"):
         tree_of(make_game("openspiel:catch(rows=6)"))
 
@@ -133,8 +133,27 @@ def test_a_game_that_gives_its_size_is_refused_without_being_run():
         tree_size = 10**12
         deals = None
 
-    with pytest.raises(NotEnumerableError, match="more than 1,000,000 nodes"):
+    with pytest.raises(NotEnumerableError, match="more than 4,000,000 nodes"):
         tree_of(Vast())
+
+
+@pytest.mark.parametrize(
+    ("name", "nodes"),
+    [
+        ("kuhn_poker", 54),
+        ("openspiel:kuhn_poker", 54),
+        ("leduc_poker", 9300),
+        ("tic_tac_toe", 549_946),
+        ("openspiel:tic_tac_toe", 549_946),
+        ("openspiel:liars_dice", 294_876),
+        (
+            "openspiel:goofspiel(num_cards=5,imp_info=True,points_order=descending)",
+            1 + 25 + 400 + 3600 + 14_400,
+        ),
+    ],
+)
+def test_the_estimate_of_a_trees_size_is_close(name, nodes):
+    assert size_of(make_game(name)).nodes == pytest.approx(nodes, rel=0.2 if nodes > 500 else 1e-9)
 
 
 def test_a_refusal_can_cross_between_processes():

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from sparring.exact.enumeration import histories_of, tree_of
-from sparring.exact.histories import NotEnumerableError
+from sparring.exact.limits import NotEnumerableError
 from sparring.exact.values import best_response, expected_returns, nash_conv, uniform_profile
 from sparring.games.catalog import make_game
 

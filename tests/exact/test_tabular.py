@@ -8,7 +8,7 @@ import pytest
 from open_spiel.python import policy
 
 from sparring.exact.enumeration import tree_of
-from sparring.exact.histories import SMALL, NotEnumerableError
+from sparring.exact.limits import SMALL, NotEnumerableError
 from sparring.exact.tabular import compiled_form
 from sparring.games import compiled, conformance
 from sparring.games.catalog import make_game

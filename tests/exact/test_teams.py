@@ -9,7 +9,7 @@ import pytest
 
 from sparring.exact import teams, values
 from sparring.exact.enumeration import tree_of
-from sparring.exact.histories import NotEnumerableError
+from sparring.exact.limits import NotEnumerableError
 from sparring.games.contract import Status
 from sparring.games.spaces import Discrete
 from sparring.games.spec import GameSpec, Role, Seat

@@ -8,7 +8,8 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Bool, Float, Int, Shaped
 
-from sparring.exact.histories import NONE, Histories, NotEnumerableError, check_length, check_size
+from sparring.exact.histories import NONE, Histories
+from sparring.exact.limits import VAST, NotEnumerableError, Size, check_length, check_nodes
 from sparring.games import compiled, rules
 from sparring.games.contract import CompiledGame, State
 from sparring.games.spec import GameSpec
@@ -26,22 +27,40 @@ class _Nodes(NamedTuple):
     legal: tuple[Bool[np.ndarray, "H A"], ...]
 
 
+def compiled_size(game: Any) -> Size:
+    """Estimate the size of a game's tree, with one batch of nodes for each depth."""
+    spec, random = game.spec, np.random.default_rng(0)
+    states, probabilities = jax.tree.map(np.asarray, game.deals())
+    parents, width = random.permutation(len(probabilities))[:_BATCH], _width(spec, states)
+    actions, level, total, depth = _idle(spec, len(parents)), float(len(probabilities)), 0.0, 0
+    while len(parents) and total < VAST:
+        check_length(spec, depth)
+        states, nodes = _expand(game, states, parents, actions, deal=not depth)
+        counts = _count_moves(spec, nodes)
+        total, level, depth = total + level, level * counts.mean(), depth + 1
+        parents, actions = _moves(nodes) if counts.sum() <= _BATCH else _some_moves(nodes, counts, random)
+    return Size(total, total * width)
+
+
 def compiled_histories(game: Any, limit: int) -> Histories:
     """Each depth is counted before it is built, so a large game never takes more than `limit` nodes."""
     spec = game.spec
     states, probabilities = jax.tree.map(np.asarray, game.deals())
-    parents, actions = np.arange(len(probabilities)), np.full((len(probabilities), spec.num_seats), NONE)
-    count, width = float(len(parents)), _width(spec, states)
+    parents, actions = np.arange(len(probabilities)), _idle(spec, len(probabilities))
+    count = float(len(parents))
     generations: list[tuple[np.ndarray, np.ndarray, _Nodes]] = []
-    check_size(spec, count, limit, width)
     while len(parents):
         check_length(spec, len(generations))
         states, nodes = _expand(game, states, parents, actions, deal=not generations)
         generations.append((parents, actions, nodes))
-        count += _count_moves(spec, nodes)
-        check_size(spec, count, limit, width)
+        count += _count_moves(spec, nodes).sum()
+        check_nodes(spec, count, limit)
         parents, actions = _moves(nodes)
     return _assemble(spec, generations, probabilities.astype(float))
+
+
+def _idle(spec: GameSpec, deals: int) -> Int[np.ndarray, "N S"]:
+    return np.full((deals, spec.num_seats), NONE)
 
 
 def _width(spec: GameSpec, states: State) -> int:
@@ -56,11 +75,11 @@ def _options(nodes: _Nodes, seat: int) -> Bool[np.ndarray, "H 1+A"]:
     return np.hstack([~acting, nodes.legal[seat] & acting])
 
 
-def _count_moves(spec: GameSpec, nodes: _Nodes) -> float:
+def _count_moves(spec: GameSpec, nodes: _Nodes) -> Float[np.ndarray, "H"]:
     counts = np.prod([_options(nodes, seat).sum(axis=1) for seat in range(spec.num_seats)], 0, float)
     if not counts.all():
         raise NotEnumerableError(spec.name, "a seat can be asked to act when it has no legal action")
-    return counts[~nodes.over].sum()
+    return counts * ~nodes.over
 
 
 def _moves(nodes: _Nodes) -> tuple[Int[np.ndarray, "N"], Int[np.ndarray, "N S"]]:
@@ -71,6 +90,17 @@ def _moves(nodes: _Nodes) -> tuple[Int[np.ndarray, "N"], Int[np.ndarray, "N S"]]
         rows, columns = np.nonzero(_options(nodes, seat)[parents])
         parents, actions = parents[rows], np.column_stack([actions[rows], columns + NONE])
     return parents, actions
+
+
+def _some_moves(
+    nodes: _Nodes, counts: Float[np.ndarray, "H"], random: np.random.Generator
+) -> tuple[Int[np.ndarray, "N"], Int[np.ndarray, "N S"]]:
+    """Draw a batch of the moves that `_moves` would list."""
+    parents = random.choice(len(counts), _BATCH, p=counts / counts.sum())
+    options = [_options(nodes, seat)[parents] for seat in range(len(nodes.legal))]
+    return parents, np.stack(
+        [(each + random.random(each.shape)).argmax(axis=1) + NONE for each in options], 1
+    )
 
 
 def _expand(

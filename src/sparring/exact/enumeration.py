@@ -1,25 +1,45 @@
-"""A game's tree is enumerated once in a process, and then kept."""
+"""A game's tree is enumerated once in a process. A large one of OpenSpiel's is also kept on disk."""
 
 import functools
 import hashlib
+import logging
 from collections.abc import Hashable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from sparring.exact.histories import LIMIT, Histories, NotEnumerableError, check_size
-from sparring.exact.openspiel import openspiel_histories
+from sparring.exact import cache
+from sparring.exact.histories import Histories
+from sparring.exact.limits import LIMIT, SMALL, NotEnumerableError, Size, check_nodes
+from sparring.exact.openspiel import openspiel_histories, openspiel_size
 from sparring.exact.sequence_form import sequence_form
 from sparring.exact.tree import Tree
 from sparring.games.abilities import abilities
 from sparring.games.adapters.openspiel import OpenSpielGame
 from sparring.games.catalog import Game
 from sparring.games.hosted.game import Hosted
+from sparring.games.settings import GameSettings
 from sparring.games.spec import GameSpec
 
+logger = logging.getLogger("sparring")
+
+
+@dataclass
+class _Known:
+    size: Size
+    histories: Histories | None = None
+
+
 _KEPT = 8  # A sweep over random matrices opens games without end.
-_histories: dict[Hashable, Histories] = {}
+_SLOW = 1_000_000
+_known: dict[Hashable, _Known] = {}
 _tree = functools.lru_cache(_KEPT)(sequence_form)
+
+
+def limit_of(settings: GameSettings | None, usual: int = LIMIT) -> int:
+    """Give the most nodes that a game's settings allow its tree."""
+    return usual if settings is None or settings.tree_limit == "auto" else settings.tree_limit
 
 
 def tree_of(game: Game, limit: int = LIMIT) -> Tree:
@@ -31,31 +51,54 @@ def histories_of(game: Game, limit: int = LIMIT) -> Histories:
     """Every history of a game, which may have imperfect recall."""
     histories = getattr(game, "histories", None)
     if not isinstance(histories, Histories):
-        histories = _cached(game, limit)
-    check_size(game.spec, len(histories), limit)  # The answer must not depend on what was asked before.
+        known = _measured(game, limit)
+        histories = known.histories = known.histories or _enumerate(game, known.size, limit)
+    check_nodes(game.spec, len(histories), limit)  # The answer must not depend on what was asked before.
     return histories
 
 
-def _cached(game: Game, limit: int) -> Histories:
+def size_of(game: Game, limit: int = LIMIT) -> Size:
+    """Estimate a tree's size without building it, and refuse one that is clearly past the limit."""
+    return _measured(game, limit).size
+
+
+def _measured(game: Game, limit: int) -> _Known:
     _require_discrete_actions(game.spec)
     key = _fingerprint(game)
-    histories = _histories.pop(key, None) or _enumerate(game, limit)
-    _histories[key] = histories
-    if len(_histories) > _KEPT:
-        del _histories[next(iter(_histories))]
-    return histories
+    known = _known[key] = _known.pop(key, None) or _Known(_estimate(game, limit))
+    if len(_known) > _KEPT:
+        del _known[next(iter(_known))]
+    known.size.check(game.spec, limit)
+    return known
 
 
-def _enumerate(game: Game, limit: int) -> Histories:
+def _estimate(game: Game, limit: int) -> Size:
     if isinstance(game, Hosted):
-        return openspiel_histories(_openspiel_game(game), game.spec, limit)
-    from sparring.exact.compiled import compiled_histories
+        return openspiel_size(_openspiel_game(game), game.spec)
+    from sparring.exact.compiled import compiled_size
 
     able = abilities(game)
     if not able.deals:
         raise NotEnumerableError(game.spec.name, "it has no `deals` method to list its chance events")
-    check_size(game.spec, able.tree_size or 0, limit)
-    return compiled_histories(game, limit)
+    check_nodes(game.spec, able.tree_size or 0, limit)
+    return compiled_size(game)
+
+
+def _enumerate(game: Game, size: Size, limit: int) -> Histories:
+    if not isinstance(game, Hosted):
+        from sparring.exact.compiled import compiled_histories
+
+        return compiled_histories(game, limit)
+    rules, spec = _openspiel_game(game), game.spec
+    key = cache.key_of(rules, spec) if size.nodes > SMALL else None
+    if key and (found := cache.load(key, spec)):
+        return found
+    if size.nodes > _SLOW:
+        logger.warning("Building the tree of %s, which has %s nodes.", spec.name, size)
+    found = openspiel_histories(rules, spec, limit)
+    if key:
+        cache.store(key, found)
+    return found
 
 
 def _require_discrete_actions(spec: GameSpec) -> None:
@@ -74,7 +117,8 @@ def _openspiel_game(game: Hosted) -> Any:
 def _fingerprint(game: Any) -> Hashable:
     """Games of one kind with equal parameters have equal fingerprints."""
     if isinstance(game, Hosted):
-        return game.spec, str(_openspiel_game(game).get_parameters())
+        rules = _openspiel_game(game)
+        return cache.key_of(rules, game.spec) or (game.spec, type(rules), str(rules.get_parameters()))
     import equinox as eqx
     import jax
 

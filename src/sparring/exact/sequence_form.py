@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Int
 
-from sparring.exact.histories import NONE, Histories, NotEnumerableError
+from sparring.exact.histories import NONE, Histories
+from sparring.exact.limits import NotEnumerableError
 from sparring.exact.tree import Level, Sequences, Tree
 
 

@@ -1,4 +1,4 @@
-"""A small OpenSpiel game as a compiled game that plays by looking its histories up."""
+"""An enumerated OpenSpiel game as a compiled game that plays by looking its histories up."""
 
 from typing import Any
 
@@ -9,7 +9,8 @@ import numpy as np
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, Shaped
 
 from sparring.exact.enumeration import histories_of
-from sparring.exact.histories import LIMIT, NONE, Histories
+from sparring.exact.histories import NONE, Histories
+from sparring.exact.limits import LIMIT
 from sparring.games.contract import Status
 from sparring.games.hosted.game import Hosted
 from sparring.games.spaces import Box

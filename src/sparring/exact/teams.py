@@ -11,7 +11,7 @@ from jaxtyping import Float, Int
 from scipy import sparse
 
 from sparring.exact import values
-from sparring.exact.histories import NotEnumerableError
+from sparring.exact.limits import NotEnumerableError
 from sparring.exact.tree import Profile, Sequences, Tree
 
 _MOST_JOINT_SEQUENCES = 2000

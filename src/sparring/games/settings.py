@@ -42,7 +42,10 @@ class GameSettings(Settings):
     graph: bool = True
     """If this is true, messages follow a hosted game's `graph` method, where it has one."""
     tabulate: bool = True
-    """If this is true, a small OpenSpiel game is enumerated, and then trains as a compiled game."""
+    """If this is true, an OpenSpiel game within `tree_limit` trains as a compiled game."""
+    tree_limit: Whole | Literal["auto"] = "auto"
+    """A game's tree is built, for exact figures, if it has at most this many nodes. `auto` is 4M. In a game
+    of perfect information it is 20k, unless the run needs the tree."""
     workers: Whole | Literal["auto"] = "auto"
     """This many processes step a hosted game. With 0 the run's own does, and `auto` goes by its speed."""
     timeout: Positive = 60.0

@@ -13,7 +13,7 @@ from sparring.games.settings import GameSettings
 from sparring.objects import registry
 from sparring.settings import fold
 
-_NOT_THE_GAMES = {"name", "same_as", "tabulate", "workers", "timeout"}
+_NOT_THE_GAMES = {"name", "same_as", "tabulate", "tree_limit", "workers", "timeout"}
 _PETTINGZOO_FACTORIES = ("env", "raw_env", "parallel_env")
 
 

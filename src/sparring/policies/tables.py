@@ -11,7 +11,7 @@ from jaxtyping import Array
 from sparring.compiling import jit
 from sparring.errors import InputError
 from sparring.exact import values
-from sparring.exact.histories import NotEnumerableError
+from sparring.exact.limits import NotEnumerableError
 from sparring.exact.tree import Strategy, Tree
 from sparring.policies.distributions import Branch
 from sparring.policies.network import Network, Networks
@@ -20,6 +20,7 @@ from sparring.policies.settings import NetworkSettings
 from sparring.policies.weights import Tensors
 
 _LEAST_PROBABILITY = 1e-30
+_ROWS_AT_ONCE = 4096
 
 
 def is_tabulable(settings: NetworkSettings) -> bool:
@@ -33,7 +34,7 @@ def strategies(tree: Tree, networks: Networks, *, greedy: bool = False) -> dict[
     for index, seat in enumerate(tree.spec.seats):
         if seat.role in networks and len(tree.legal[index]):
             network, legal = networks[seat.role], tree.legal[index]
-            table = np.asarray(_probabilities(network, tree.observations[index], legal), float)
+            table = _table(network, tree.observations[index], legal)
             found[index] = np.eye(table.shape[1])[table.argmax(axis=1)] if greedy else table
         elif seat.role in networks:
             found[index] = np.zeros(tree.legal[index].shape)
@@ -101,6 +102,15 @@ class TableLayout:
                 table = np.exp(logits.T[self._rows[index]], dtype=float) * self._tree.legal[index]
                 found[index] = table / table.sum(axis=1, keepdims=True)
         return found
+
+
+def _table(network: Network, observations: np.ndarray, legal: np.ndarray) -> Strategy:
+    """Run the network in batches of one size, so that a large tree needs little memory and compiles once."""
+    table, size = np.empty(legal.shape), min(len(legal), _ROWS_AT_ONCE)
+    for start in range(0, len(legal), size):
+        rows = slice(first := min(start, len(legal) - size), first + size)
+        table[rows] = _probabilities(network, observations[rows], legal[rows])
+    return table
 
 
 @jit

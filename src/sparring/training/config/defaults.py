@@ -3,8 +3,7 @@
 from typing import Any
 
 from sparring.errors import SettingError, blaming, require
-from sparring.exact.enumeration import tree_of
-from sparring.exact.histories import LIMIT, SMALL
+from sparring.exact.enumeration import limit_of, tree_of
 from sparring.games.abilities import abilities
 from sparring.games.catalog import Game
 from sparring.games.hosted.game import Hosted
@@ -16,7 +15,7 @@ from sparring.runs.ratings import ANCHOR
 from sparring.training.config.experiment import Experiment, StageSettings
 from sparring.training.config.methods import choose
 from sparring.training.config.placement import LearnerSettings, default_learners
-from sparring.training.config.stages import small_tree
+from sparring.training.config.stages import small_tree, unasked_limit
 from sparring.training.schemes.gates import Plateau, Steps
 from sparring.training.schemes.matchmakers import Latest
 
@@ -59,9 +58,10 @@ def as_known_untimed(experiment: Experiment, asked: Experiment) -> Experiment:
     return unpaced(experiment, asked) if asked.budget else experiment
 
 
-def tree_limit(experiment: Experiment) -> int:
-    """A run spends a moment on a small tree unasked, and longer on one that it needs."""
-    return LIMIT if experiment.has_oracles or experiment.scheme.payoff_method[0] == "exact" else SMALL
+def tree_limit(experiment: Experiment, spec: GameSpec) -> int:
+    """Give the most nodes of the run's tree, which may be more if the run needs it."""
+    needs_tree = experiment.has_oracles or experiment.scheme.payoff_method[0] == "exact"
+    return limit_of(experiment.game) if needs_tree else unasked_limit(experiment.game, spec)
 
 
 def _for_search(experiment: Experiment, game: Game) -> Experiment:
@@ -85,7 +85,7 @@ def _table_layout(experiment: Experiment, game: Game) -> TableLayout:
     if experiment.opponents.fixed:
         raise SettingError("opponents.fixed", f"{name} plays no games, so it meets no fixed opponent")
     with blaming("algorithm"):
-        return TableLayout(tree_of(game, LIMIT))
+        return TableLayout(tree_of(game, limit_of(experiment.game)))
 
 
 def _network(experiment: Experiment, spec: GameSpec, outside: dict[str, StoredPolicy]) -> NetworkSettings:
@@ -122,8 +122,8 @@ def _with_payoffs(experiment: Experiment, game: Game) -> Experiment:
     if method == "exact":
         require(possible, "scheme.payoffs", "exact needs two seats, and networks without memory or messages")
         with blaming("scheme.payoffs"):
-            tree_of(game, LIMIT)
-    exact = possible and small_tree(game, experiment.network, tree_limit(experiment)) is not None
+            tree_of(game, limit_of(experiment.game))
+    exact = possible and small_tree(game, experiment.network, tree_limit(experiment, game.spec)) is not None
     return experiment.replace(scheme=scheme.replace(payoffs="exact" if exact else "sampled"))
 
 

@@ -178,7 +178,7 @@ def prepare(
         placements=placements,
         algorithm=algorithm,
         stages=tuple(
-            make_stage(experiment, index, game, placements, tree_limit(experiment))
+            make_stage(experiment, index, game, placements, tree_limit(experiment, game.spec))
             for index in range(len(experiment.stages))
         ),
         baselines={

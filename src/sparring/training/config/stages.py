@@ -9,8 +9,8 @@ import numpy as np
 
 from sparring.algorithms.algorithm import Numbers
 from sparring.errors import SettingError, blaming
-from sparring.exact.enumeration import tree_of
-from sparring.exact.histories import SMALL, NotEnumerableError
+from sparring.exact.enumeration import limit_of, tree_of
+from sparring.exact.limits import LIMIT, SMALL, NotEnumerableError
 from sparring.exact.tabular import compiled_form
 from sparring.exact.tree import Tree
 from sparring.games.catalog import Game, make_game
@@ -64,19 +64,27 @@ class Stage:
         return tuple(team for team in teams if spec.roles_of([team]) & set(trained)) or teams
 
 
-def small_tree(game: Game, network: NetworkSettings, limit: int = SMALL) -> Tree | None:
+def small_tree(game: Game, network: NetworkSettings, limit: int) -> Tree | None:
     try:
         return tree_of(game, limit) if is_tabulable(network) else None
     except NotEnumerableError:
         return None
 
 
+def unasked_limit(settings: GameSettings, spec: GameSpec) -> int:
+    """Give the most nodes of a tree that a run can do without.
+
+    Where nothing is hidden, ratings tell enough, and a best response would read the network at every node.
+    """
+    return limit_of(settings, SMALL if spec.perfect_information else LIMIT)
+
+
 def for_training(settings: GameSettings, **args: object) -> Game:
-    """Open the game, in its compiled form if it is one of OpenSpiel's small ones."""
+    """Open the game, in its compiled form if it is one of OpenSpiel's and can be enumerated."""
     game = make_game(settings, **args)
     if settings.tabulate and isinstance(game, Hosted):
         with suppress(NotEnumerableError):
-            return compiled_form(game, SMALL)
+            return compiled_form(game, unasked_limit(settings, game.spec))
     return game
 
 
