@@ -1,0 +1,1 @@
+"""The protocol of the Godot RL Agents plugin."""

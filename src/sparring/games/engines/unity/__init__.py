@@ -1,0 +1,1 @@
+"""The protocol and the recordings of Unity's ML-Agents."""
