@@ -1,6 +1,5 @@
 """This module imports the user's code by name, and says which names need the user's trust."""
 
-import copy
 import hashlib
 import importlib
 import importlib.util
@@ -9,12 +8,13 @@ import os
 import sys
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import partial
 from importlib.machinery import ModuleSpec, SourceFileLoader
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
 
-from sparring import import_paths, user_code
+from sparring import factory_arguments, import_paths, user_code
 from sparring.errors import InputError, suggest
 from sparring.objects import registry
 from sparring.user_code import importing, reported_as
@@ -97,18 +97,18 @@ def import_extra(module: str, requirement: str) -> ModuleType:
 
 
 def load_factory(reference: str) -> Callable[..., Any]:
-    """Give the callable that a reference names. An instance that is not callable comes as a factory."""
+    """Give the callable that a reference names, with any arguments. Any other instance comes as a factory."""
     if registry.names_object(reference):
         given = registry.copy_of(reference)
-        return given if callable(given) else lambda: copy.deepcopy(given)
-    source, name = _split(reference)
+        return given if callable(given) else lambda: registry.copy_of(reference)
+    (source, name), arguments = _split(reference), factory_arguments.parse(reference)
     with importing(source):
         module = import_file(Path(source)) if _is_file(source) else import_module(source)
     factory = getattr(module, name, None)
     if not callable(factory):
         offered = [key for key, value in vars(module).items() if callable(value) and key[0] != "_"]
         raise InputError(f"{source} has no function or class named '{name}'. {suggest(name, offered)}")
-    return factory
+    return partial(factory, **arguments) if arguments else factory
 
 
 def call_factory(reference: str, *args: Any, **kwargs: Any) -> Any:
@@ -132,11 +132,11 @@ def anchor(reference: str, *folders: Path) -> str:
     """Make the file in a `python:` reference absolute, by the first of these folders that has it."""
     if not reference.startswith(PREFIX):
         return reference
-    source, name = _split(reference)
+    (source, name), arguments = _split(reference), factory_arguments.split(reference)[1]
     if not _is_file(source):
         return reference
     places = [folder / Path(source).expanduser() for folder in folders]
-    return f"{PREFIX}{next(filter(os.path.exists, places), places[0]).resolve()}:{name}"
+    return f"{PREFIX}{next(filter(os.path.exists, places), places[0]).resolve()}:{name}{arguments}"
 
 
 def seek(reference: str, *folders: Path) -> None:
@@ -151,7 +151,7 @@ def seek(reference: str, *folders: Path) -> None:
 
 def source_of(reference: str) -> str:
     """Give the file or the module in a `python:`, `pettingzoo:` or `race:` reference."""
-    library, _, rest = reference.partition(":")
+    library, _, rest = factory_arguments.split(reference)[0].partition(":")
     return (
         rest.rpartition(":")[0] if library.strip().lower() == "python" else rest.partition(":")[0]
     ).strip()
@@ -160,13 +160,13 @@ def source_of(reference: str) -> str:
 def portable_name(reference: str) -> str:
     """Leave out the folders of a reference's file, which differ between machines."""
     for file in files([reference]):
-        return f"{PREFIX}{file.name}:{_split(reference)[1]}"
+        return f"{PREFIX}{file.name}:{_split(reference)[1]}{factory_arguments.split(reference)[1]}"
     return reference
 
 
 def files(references: Iterable[str]) -> list[Path]:
     """List the Python files that these references name."""
-    sources = (each.removeprefix(PREFIX).rpartition(":")[0] for each in references if each.startswith(PREFIX))
+    sources = (source_of(each) for each in references if each.startswith(PREFIX))
     return sorted({present(Path(source)) for source in sources if _is_file(source)})
 
 
@@ -205,7 +205,7 @@ def _accepts(function: Callable[..., Any], args: tuple[Any, ...]) -> bool:
 
 
 def _split(reference: str) -> tuple[str, str]:
-    source, _, name = reference.removeprefix(PREFIX).rpartition(":")
+    source, _, name = factory_arguments.split(reference)[0].removeprefix(PREFIX).rpartition(":")
     if not (reference.startswith(PREFIX) and source and name.isidentifier()):
         raise InputError(
             f"'{reference}' should read python:FILE_OR_MODULE:FACTORY, as in python:mine.py:make"

@@ -15,7 +15,8 @@ from sparring.playing.players import NetworkActor, Players
 from sparring.playing.playout import evaluate, play_out
 from sparring.playing.rollout import open_arena, roll
 from sparring.playing.seating import gather
-from sparring.policies.bots import PythonBot, RandomBot
+from sparring.policies.bots import RandomBot
+from sparring.policies.python_bots import PythonBot
 from sparring.training.opponents import OpponentDraw
 
 KINDS = {

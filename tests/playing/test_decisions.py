@@ -19,7 +19,8 @@ from sparring.playing.playout import evaluate
 from sparring.playing.rollout import open_arena, roll
 from sparring.playing.seating import gather
 from sparring.policies.actors import Choice
-from sparring.policies.bots import PythonBot, RandomBot
+from sparring.policies.bots import RandomBot
+from sparring.policies.python_bots import PythonBot
 from sparring.training.opponents import OpponentDraw
 
 from toys.untrained_policies import make_policy

@@ -5,7 +5,8 @@ import pytest
 
 from sparring.games.catalog import make_game
 from sparring.playing.single import SingleGame
-from sparring.policies.bots import PythonBot, RandomBot
+from sparring.policies.bots import RandomBot
+from sparring.policies.python_bots import PythonBot
 from sparring.policies.searching import rollout_search
 
 from toys import library_games

@@ -19,7 +19,7 @@ from sparring.games import spaces
 from sparring.games.adapters.gym_spaces import action_space
 from sparring.games.spaces import Box, Dict, Discrete, MultiDiscrete, Tuple
 from sparring.games.spec import GameSpec, Role, Seat
-from sparring.policies.export.onnx_file import export_onnx
+from sparring.policies.export.writing import export_onnx
 from sparring.policies.neural import Policy
 
 from toys.mixed_actions import Archery, random_space
@@ -214,7 +214,7 @@ def test_unity_discrete_with_images_seat_and_memory(exported):
     policy, rows = make_policy(RACE, trunk="conv", memory=5), race_rows(30)
     memory = np.random.default_rng(2).normal(size=(30, 5)).astype(np.float32)
     plain = exported(policy)(rows | {"memory": memory})
-    run = exported(policy, unity=True)
+    run = exported(policy, layout="unity")
     inputs = {
         "obs_0": rows["body.0"][:, None],
         "obs_1": rows["body.1.gear"],
@@ -245,7 +245,7 @@ def test_unity_discrete_with_images_seat_and_memory(exported):
 def test_unity_inputs_are_numbered_as_unity_sorts_sensors_of_their_names(exported):
     parts = Dict({name: Box((1,)) for name in ("turn", "Wind", "arm2", "arm_left")})
     spec = GameSpec.symmetric("sail", parts, Discrete(2), turn_based=True, append_seat=True)
-    sensors = exported(make_policy(spec), unity=True).description["sensors"]
+    sensors = exported(make_policy(spec), layout="unity").description["sensors"]
     assert sensors == {
         "obs_0": "arm_left",
         "obs_1": "arm2",
@@ -258,13 +258,13 @@ def test_unity_inputs_are_numbered_as_unity_sorts_sensors_of_their_names(exporte
 def test_unity_counts_one_branch_from_zero(exported):
     policy = make_policy(GameSpec.symmetric("dice", Box((2,)), Discrete(3, start=7), turn_based=True))
     inputs = {"obs_0": np.ones((3, 2), np.float32), "action_masks": np.eye(3, dtype=np.float32)}
-    assert exported(policy, unity=True)(inputs)["discrete_actions"].tolist() == [[0], [1], [2]]
+    assert exported(policy, layout="unity")(inputs)["discrete_actions"].tolist() == [[0], [1], [2]]
 
 
 def test_unity_continuous(exported):
     policy = make_policy(GameSpec.symmetric("arm", Box((3,)), Box((2, 2), -1, 1), turn_based=False))
     seen = np.array([[0.1, -0.2, 0.3]], np.float32)
-    result = exported(policy, unity=True)({"obs_0": seen})
+    result = exported(policy, layout="unity")({"obs_0": seen})
     assert result.pop("continuous_actions").shape == (1, 4)
     greedy = result.pop("deterministic_continuous_actions")
     np.testing.assert_allclose(greedy, policy.act(seen[0], greedy=True).reshape(1, 4), atol=1e-6)
@@ -321,8 +321,8 @@ def test_one_role_is_chosen(exported):
 
 def test_refusals(tmp_path, monkeypatch):
     spec = GameSpec.symmetric("talk", Box((2,)), Discrete(2), turn_based=False)
-    with pytest.raises(InputError, match="exchange messages"):
-        export_onnx(make_policy(spec, messages=2), tmp_path / "policy.onnx")
+    with pytest.raises(InputError, match="for each agent alone: its seats exchange messages"):
+        export_onnx(make_policy(spec, messages=2), tmp_path / "policy.onnx", layout="unity")
     with pytest.raises(StorageError, match="folder does not exist"):
         export_onnx(make_policy(spec), tmp_path / "absent" / "policy.onnx")
     monkeypatch.setitem(sys.modules, "onnx", None)
@@ -336,7 +336,9 @@ def test_mixed_actions_have_an_output_for_each_part_and_both_of_unitys_ports(exp
     signs, mask = np.int8([1, 0, 1, 1]), np.array([1, 1, 0, 1, 1, 1, 1], bool)
     signs_rows, masks = np.tile(signs, (rows, 1)), np.tile(mask, (rows, 1))
     plain = exported(policy)({"observation": signs_rows, "legal": masks})
-    unity = exported(policy, unity=True)({"obs_0": np.float32(signs_rows), "action_masks": np.float32(masks)})
+    unity = exported(policy, layout="unity")(
+        {"obs_0": np.float32(signs_rows), "action_masks": np.float32(masks)}
+    )
     greedy, probabilities = policy.act(signs, mask, greedy=True), policy.probabilities(signs, mask)
     np.testing.assert_allclose(plain["probabilities"][0], probabilities, atol=1e-5)
     assert plain["greedy_action.shot.0"][0] == pytest.approx(greedy["shot"][0], abs=1e-5)

@@ -21,7 +21,7 @@ def assert_translates(function, shape=(2, 4, 5)):
     graph = Graph()
     graph.output("y", trace(graph, function, graph.input("x", shape, "float32")), "float32")
     x = np.random.default_rng(1).normal(size=(3, *shape)).astype(np.float32)
-    [y] = onnxruntime.InferenceSession(graph.serialised("test", "")).run(None, {"x": x})
+    [y] = onnxruntime.InferenceSession(graph.model("test", "").SerializeToString()).run(None, {"x": x})
     expected = np.asarray(jax.jit(jax.vmap(function))(x), np.float32)
     np.testing.assert_allclose(y, expected, rtol=1e-4, atol=1e-5, strict=True)
 

@@ -16,6 +16,8 @@ from sparring.experiments.loading import experiment_of, located, read_experiment
 from sparring.experiments.preview import without_code
 from sparring.experiments.sources import Origin, game_section, presets
 from sparring.games.checker import GameReport, check_game
+from sparring.policies.export.files import OnnxFile
+from sparring.policies.export.playing import Session
 from sparring.runs.checkpoints import policy_sha256
 from sparring.runs.folder import RunFolder
 from sparring.runs.policies import SavedPolicy, imported_trunks, read_policy
@@ -84,7 +86,7 @@ def _is_stored(name: str) -> bool:
         return False
     try:
         path = SavedPolicy.parse(name).path
-        return path.suffix.lower() == ".safetensors" or RunFolder(path).exists
+        return path.suffix.lower() in (".safetensors", ".onnx") or RunFolder(path).exists
     except OSError:  # The reader of files says what is wrong with the name.
         return False
 
@@ -111,8 +113,15 @@ def _check_run(folder: RunFolder) -> dict[str, Any]:
     }
 
 
+def _check_export(file: OnnxFile) -> dict[str, Any]:
+    inputs = {name: f"{dtype}{shape}" for name, (shape, dtype) in Session(file).ports.items()}
+    described = file.header.model_dump(mode="json", include={"layout", "roles", "memory"})
+    return {"policy": file.name, "plays": file.caption, **described, "inputs": inputs}
+
+
 def _check_policy(name: str) -> dict[str, Any]:
-    policy = read_policy(name)
+    if isinstance(policy := read_policy(name), OnnxFile):
+        return _check_export(policy)
     return {
         "policy": name,
         "game": str(policy.header.game),

@@ -6,7 +6,7 @@ from typing import Any
 from sparring.api.arguments import output_file
 from sparring.api.inputs import load_policy
 from sparring.errors import InputError
-from sparring.policies.export.onnx_file import export_onnx
+from sparring.policies.export.writing import export_onnx
 from sparring.policies.neural import Policy
 
 
@@ -28,7 +28,7 @@ def export(
     path = output_file(out, ".onnx", ".safetensors", force=force)
     opened = policy if isinstance(policy, Policy) else load_policy(policy, trust=trust)
     if path.suffix.lower() == ".onnx":
-        return export_onnx(opened, path, role=role, unity=unity)
+        return export_onnx(opened, path, role=role, layout="unity" if unity else "plain")
     if role or unity:
         raise InputError("--role and --unity are for ONNX. A policy file holds every role.")
     opened.save(path)

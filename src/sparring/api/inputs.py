@@ -16,11 +16,10 @@ from sparring.games.settings import GameSettings
 from sparring.games.variant import as_trained, require_same_factory
 from sparring.objects.registry import Objects, drop_stale_programs
 from sparring.playing.seating import Player
-from sparring.policies.files import require_playable
-from sparring.policies.names import is_bot_name, is_search_name
+from sparring.policies.names import is_bot_name, is_search_name, is_transfer_name
 from sparring.policies.neural import Policy
 from sparring.runs import user_files
-from sparring.runs.policies import PolicyReference, SavedPolicy, parse_policy
+from sparring.runs.policies import PolicyReference, SavedPolicy, fitted, parse_policy
 from sparring.runs.run import Run
 
 GameLike = str | os.PathLike[str] | Game | object
@@ -36,10 +35,8 @@ def load_policy(policy: str | os.PathLike[str], *, trust: bool = False, objects:
     directly, as a Python object, a new process must give it again in `objects`.
     """
     reference = os.fspath(policy)
-    if is_search_name(reference) and not Path(reference).exists():
-        raise InputError(
-            f"{reference} needs a game to search. Pass its name to match, or load the policy alone."
-        )
+    if (is_search_name(reference) or is_transfer_name(reference)) and not Path(reference).exists():
+        raise InputError(f"{reference} needs a game. Pass its name to match, or load the policy alone.")
     if is_bot_name(reference) and not Path(reference).exists():
         raise InputError(f"{reference} is a bot, which has no weights. Pass its name to match or tournament.")
     return SavedPolicy.parse(reference).load(trust, objects)
@@ -60,9 +57,13 @@ def open_contest(
     """A game's bare name stands for the game as the policies were trained on it."""
     limit_compiled_code()
     named = [each if isinstance(each, Policy | PolicyReference) else parse_policy(each) for each in policies]
-    loaded = [each if isinstance(each, Policy) else each.load(trust) for each in named]
+    loaded: list[Any] = [each if isinstance(each, Policy) else each.load(trust) for each in named]
     trained = [each for each in loaded if each is not None]
-    variants = {each.name: each.header.variant for each in trained if each.header.variant}
+    # A policy that is transferred has a say in the game only if no other has.
+    at_home = [
+        each for each, name in zip(loaded, named, strict=True) if each and not is_transfer_name(name.name)
+    ]
+    variants = {each.name: each.header.variant for each in at_home or trained if each.header.variant}
     settings = None
     if args or not is_open(game):
         settings = game_settings(game, args, trust)
@@ -71,14 +72,12 @@ def open_contest(
     elif not isinstance(game, Hosted):
         drop_stale_programs(game)
     opened = cast(Game, game) if settings is None else make_game(settings)
-    for policy in trained:
-        require_playable(policy.name, policy.header, opened.spec)
-        if settings is not None:
-            require_same_factory(policy.name, policy.header.variant, settings)
     players = [
-        each if isinstance(each, Policy) else each.player(opened, policy)
+        fitted(each, opened) if isinstance(each, Policy) else each.player(opened, policy)
         for each, policy in zip(named, loaded, strict=True)
     ]
+    for policy in trained if settings is not None else ():
+        require_same_factory(policy.name, policy.header.variant, settings)
     return Contest(opened, players, settings)
 
 

@@ -7,6 +7,7 @@ from sparring import provenance
 from sparring.api import run_files
 from sparring.compiling import limit_compiled_code
 from sparring.errors import InputError
+from sparring.policies.export.files import OnnxFile
 from sparring.policies.files import StoredPolicy, require_same_game
 from sparring.process import THREADS_VARIABLE, thread_count
 from sparring.runs import branching, user_files
@@ -68,10 +69,10 @@ def branch(source: RunFolder, checkpoint: Checkpoint, copy: RunFolder, changed: 
     return checkpoint
 
 
-def _imported(folder: RunFolder, reference: str) -> StoredPolicy:
+def _imported(folder: RunFolder, reference: str) -> StoredPolicy | OnnxFile:
     """Read a run's copy of a policy, or the original if a run of format 1 was killed before copying it."""
     copy = folder.imported_path(reference)
-    return StoredPolicy.read(copy) if copy.exists() else read_policy(reference)
+    return read_policy(str(copy) if copy.exists() else reference)
 
 
 def _mention_other_threads(manifest: Manifest) -> None:

@@ -29,7 +29,7 @@ def establish(folder: RunFolder, setup: Setup) -> None:
     """Make a claimed folder a run. The manifest comes last, and holds the hashes of the other files."""
     with writing(folder.path):
         (folder.path / "imported").mkdir(exist_ok=True)
-    for reference, policy in setup.outside.items():
+    for reference, policy in setup.imported.items():
         policy.write(folder.imported_path(reference))
     experiment = write_experiment(folder, setup.experiment)
     fixed = (layout.EXPERIMENT, "imported/[!.]*", f"{tables.FOLDER}/[!.]*")

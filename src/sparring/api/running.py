@@ -58,7 +58,7 @@ def run_loop(
         mention_plain_jax(dispatcher.hardware)
     with ExitStack() as stack:
         log = stack.enter_context(closing(writer.Writer(folder, state, setup.experiment.checkpoint.keep)))
-        for reference, policy in setup.outside.items():
+        for reference, policy in setup.imported.items():
             if not folder.imported_path(reference).exists():
                 policy.write(folder.imported_path(reference))
         if progress:

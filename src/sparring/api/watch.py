@@ -15,7 +15,7 @@ from sparring.errors import InputError
 from sparring.games.abilities import abilities
 from sparring.games.catalog import Game
 from sparring.games.contract import Outcome
-from sparring.games.drawing import drawable
+from sparring.games.drawing import drawable, renders_text, with_text
 from sparring.games.spec import GameSpec
 from sparring.grouping import group_by_key
 from sparring.playing.analysis import require_analysable
@@ -122,6 +122,7 @@ def play(
     games = whole_number("games", games, 1)
     random = np.random.default_rng(None if seed is None else whole_number("seed", seed, 0))
     opened, (opponent,), _ = open_contest(game, [policy], game_args, trust)
+    opened = with_text(opened)
     spec, human, verdicts, utility = opened.spec, Human(), [], 0.0
     adviser = _adviser(opened, opponent)
     for number, own in enumerate(islice(cycle(_seats_on_offer(opened, opponent, seat)), games), 1):
@@ -159,7 +160,7 @@ def _seats_on_offer(game: Game, opponent: Player, asked: int | str | None) -> li
         seats = list(range(len(names)))
     elif not (seats := [index for index, name in enumerate(names) if str(asked) in (name, str(index))]):
         raise InputError(f"--seat {asked}: the seats of {spec.name}, from 0, are {', '.join(names)}.")
-    if not (spec.turn_based or abilities(game).describe):
+    if not (spec.turn_based or abilities(game).describe or renders_text(game)):
         raise InputError(
             f"{spec.name} is not played in turns, and has no text to show. `sparring watch` can film it."
         )

@@ -7,7 +7,10 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-POLICY_HELP = "RUN, RUN@N, RUN@best, RUN@STAGE, a file, random, scripted, mcts:N or python:FILE:FACTORY."
+POLICY_HELP = (
+    "RUN, RUN@N, RUN@best, RUN@STAGE, a policy or ONNX file, random, scripted, mcts:N, transfer:POLICY, "
+    "python:FILE:FACTORY or 'python:FILE:FACTORY(KEY=VALUE,...)'."
+)
 Game = Annotated[
     str, Argument(help="A game (see `sparring list`), or the run or experiment file that describes one.")
 ]

@@ -37,17 +37,14 @@ def without_code(origin: Origin) -> dict[str, Any] | None:
 def _as_far_as_known(experiment: Experiment, origin: Origin) -> Experiment:
     """Decide the defaults, which depend on the game alone, unless the game is the file's code."""
     from sparring.training.config.defaults import as_known_untimed, resolved
+    from sparring.training.config.setup import networks_among, read_imported
     from sparring.training.config.stages import for_training
 
     game_is_code = named_code([experiment.game.name], origin)
     experiment = anchored(experiment, origin)
     if game_is_code:
         return experiment
-    outside = {}
-    for name, key, is_stored in experiment.references().values():
-        with blaming(key):
-            if is_stored:
-                outside[name] = read_policy(name)
+    outside = networks_among(read_imported(experiment, read_policy))
     with blaming("game"):
         game = for_training(experiment.game)
     return as_known_untimed(resolved(experiment, game, outside)[0], experiment)

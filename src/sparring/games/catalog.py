@@ -5,7 +5,7 @@ import importlib
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from sparring import plugins
+from sparring import factory_arguments, plugins
 from sparring.errors import InputError, suggest
 from sparring.games.adapters.inference import open_inferring
 from sparring.games.arguments import check_arguments
@@ -119,6 +119,8 @@ def _canonical(name: str) -> str:
         raise InputError(f"'{name}' starts with the unknown prefix '{head}'. {suggest(head, LIBRARIES)}")
     if not rest.strip():
         raise InputError(f"'{name}' needs a game after the colon, as in {LIBRARIES[library]}")
+    if factory_arguments.split(name)[1]:
+        raise InputError(f"'{name}': a game takes its arguments from --arg KEY=VALUE, or from game.args.")
     # In full, so that `plugins.names_code` can tell PettingZoo's own games from other modules.
     name = _adapter("pettingzoo_names").full_name(rest.strip()) if library == "pettingzoo" else rest.strip()
     return f"{library}:{name}"

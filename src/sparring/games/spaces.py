@@ -243,16 +243,17 @@ def split(space: Space, flat: Any) -> Iterator[tuple[Leaf, Any]]:
 
 def unflatten(space: Space, flat: Any) -> Any:
     """Return the native value that `flatten` turned into the start of this vector."""
-    return assemble(space, starmap(_leaf_value, split(space, flat)))
+    return assemble(space, starmap(leaf_value, split(space, flat)))
 
 
-def _leaf_value(leaf: Leaf, flat: np.ndarray) -> Any:
+def leaf_value(leaf: Leaf, flat: np.ndarray) -> Any:
+    """Return a leaf's native value from its part of a vector, along any leading axes."""
+    shape = (*flat.shape[:-1], *leaf.shape)
     if isinstance(leaf, Box):
-        return flat.reshape(leaf.shape).astype(leaf.dtype)
-    if isinstance(leaf, Discrete):
-        return leaf.start + int(flat.argmax())
-    chosen = [part.argmax() for part in np.split(flat, np.cumsum(leaf.branches))[:-1]]
-    return np.add(chosen, leaf.starts).reshape(leaf.shape)
+        return flat.reshape(shape).astype(leaf.dtype)
+    chosen = [part.argmax(axis=-1) for part in np.split(flat, np.cumsum(leaf.branches)[:-1], axis=-1)]
+    value = (np.stack(chosen, axis=-1) + leaf.starts).reshape(shape)
+    return value if shape else int(value)
 
 
 def _compact(bound: Any, shape: tuple[int, ...]) -> Bound:

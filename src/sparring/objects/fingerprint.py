@@ -13,6 +13,7 @@ from pathlib import Path
 from types import CodeType, FunctionType, MappingProxyType, ModuleType
 from typing import Any
 
+from sparring.objects.copying import openspiel_base
 from sparring.user_code import is_users
 
 
@@ -57,6 +58,8 @@ class Fingerprint:
             return self._function(value)
         if isinstance(value, CodeType):
             return [value.co_code, value.co_consts, value.co_names, value.co_varnames]
+        if openspiel_base(value):  # Nothing can be read of one that is wholly in C++, so its identity counts.
+            return [type(value), getattr(value, "__dict__", id(value))]
         return _state(value)
 
     def _function(self, function: FunctionType) -> list[Any]:

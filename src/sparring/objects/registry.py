@@ -4,7 +4,6 @@ Settings and stored runs hold only that text. HASH is the object's fingerprint, 
 are never confused, and another process can tell whether it has been given the same object again.
 """
 
-import copy
 import functools
 import inspect
 import numbers
@@ -23,6 +22,7 @@ import psutil
 
 from sparring.errors import InputError
 from sparring.objects import pickling
+from sparring.objects.copying import copied
 from sparring.objects.fingerprint import Fingerprint
 from sparring.settings import Settings
 
@@ -72,7 +72,7 @@ def kind_of(value: Any) -> str:
 
 def copy_of(reference: str) -> Any:
     """Copy the object as it was given, so that no state passes from one use to the next."""
-    return copy.deepcopy(_find(reference, "The experiment").value)
+    return copied(_find(reference, "The experiment").value)
 
 
 def give_again(objects: Objects, references: Iterable[str], holder: object) -> None:
@@ -142,7 +142,7 @@ class Shipment:
 
 def _entry(value: Any) -> _Given:
     try:
-        kept = copy.deepcopy(value)
+        kept = copied(value)
     except Exception as error:
         raise InputError(
             f"Every use of an instance gets a copy of its own, and {_name(value)} cannot be copied: {error}. "

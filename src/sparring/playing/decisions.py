@@ -3,6 +3,7 @@
 from functools import partial
 from typing import Any, NamedTuple
 
+import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -19,10 +20,12 @@ from sparring.playing.batches import Batch
 from sparring.playing.lanes import as_lanes, as_rows, padded, seated, to_lanes, to_seats
 from sparring.playing.messages import Talk, exchange
 from sparring.playing.players import LEARNER, NOBODY, Players, Slot, over_tiles
-from sparring.policies.actors import Bot, Choice, Decisions, Inputs
+from sparring.policies.actors import Bot, Choice, Decisions, Inputs, Scene
 
 _Pending = dict[str, tuple[Inputs, UInt32[Array, "N"]]]
 """The bots on the host are handed each role's inputs, with a seed for each row."""
+_Question = tuple[_Pending, Any, Any, Any]
+"""Beside those, a bot's scene is made from the seating, the memory and what the bot has consulted."""
 _raised: dict[Bot, Exception] = {}
 """An error cannot pass through compiled code, so it waits here for `Faults.check`."""
 
@@ -68,11 +71,14 @@ def decide(
         batch.raise_deferred()
         moves.faults.check(spec, players)
     for slot, bot in players.bots_by_slot.items():
-        if bot.on_host and traced:
-            moves = _call_back(spec, slot, bot, pending, moves)
-        elif bot.on_host:
-            actions, memory = _ask(spec, slot, bot, pending, (moves.actions, moves.memory))
-            moves = moves._replace(actions=actions, memory=memory)
+        if not bot.on_host:
+            continue
+        question = pending, seating, memory, bot.consult(batch, states) if hasattr(bot, "consult") else None
+        if traced:
+            moves = _call_back(spec, slot, bot, question, moves)
+        else:
+            actions, remembered = _ask(spec, slot, bot, question, (moves.actions, moves.memory))
+            moves = moves._replace(actions=actions, memory=remembered)
     return moves
 
 
@@ -143,33 +149,42 @@ def _choose(
     return Choice(action, memory, decisions), Faults(culprit, stuck.any()), seeds
 
 
-def _ask(spec: GameSpec, slot: Slot, bot: Bot, pending: _Pending, so_far: Any) -> Any:
+def _ask(spec: GameSpec, slot: Slot, bot: Bot, question: _Question, so_far: Any) -> Any:
     """Give the actions and the memories so far, with those of a bot on the host filled in."""
-    pending, (actions, memory) = jax.tree.map(np.array, (pending, so_far))
-    for name, (inputs, seeds) in pending.items():
-        if len(rows := np.flatnonzero(inputs.slot == slot)):
-            role, own = spec.role(name), inputs.rows(rows)
-            choice = bot.act(None, role, own, seeds[rows])
-            if not role.layout.contains(choice.action, inputs.legal[rows]).all():
+    arrays = jax.tree.map(lambda each: np.array(each) if eqx.is_array(each) else each, (question, so_far))
+    (pending, seating, before, consulted), (actions, memory) = arrays
+    rows = {name: np.flatnonzero(inputs.slot == slot) for name, (inputs, _) in pending.items()}
+    seeds = {name: pending[name][1][own] for name, own in rows.items()}
+    scene = Scene(
+        {name: pending[name][0].rows(own) for name, own in rows.items()},
+        np.concatenate(list(seeds.values())),
+        np.where((seated(spec, seating) == slot)[..., None], before, 0),
+        consulted,
+    )
+    for name, own in scene.inputs.items():
+        if len(own.game):
+            role = spec.role(name)
+            choice = bot.act(scene, role, own, seeds[name])
+            if not role.layout.contains(choice.action, own.legal).all():
                 raise _illegal(spec, bot)
-            actions[name][own.game, rows % spec.lanes(name)] = choice.action
+            actions[name][own.game, rows[name] % spec.lanes(name)] = choice.action
             if choice.memory is not None:
                 memory[own.game, own.seat, : bot.memory_size] = choice.memory
     return actions, memory
 
 
-def _call_back(spec: GameSpec, slot: Slot, bot: Bot, pending: _Pending, moves: Moves) -> Moves:
+def _call_back(spec: GameSpec, slot: Slot, bot: Bot, question: _Question, moves: Moves) -> Moves:
     """Ask a bot on the host from compiled code. After an error, the networks move until the host is told."""
 
-    def ask(pending: _Pending, so_far: Any) -> tuple[Any, np.bool]:
+    def ask(question: _Question, so_far: Any) -> tuple[Any, np.bool]:
         try:
-            so_far = so_far if bot in _raised else _ask(spec, slot, bot, pending, so_far)
+            so_far = so_far if bot in _raised else _ask(spec, slot, bot, question, so_far)
         except Exception as error:
             _raised[bot] = error
         return so_far, np.bool(bot in _raised)
 
     so_far = moves.actions, moves.memory
-    (actions, memory), failed = io_callback(ask, (so_far, np.False_), pending, so_far, ordered=True)
+    (actions, memory), failed = io_callback(ask, (so_far, np.False_), question, so_far, ordered=True)
     faults = moves.faults._replace(culprit=jnp.where(failed, slot, moves.faults.culprit))
     return moves._replace(actions=actions, memory=memory, faults=faults)
 

@@ -9,6 +9,7 @@ from sparring.errors import GameError, SparringError
 from sparring.games.abilities import abilities
 from sparring.games.catalog import Game
 from sparring.games.contract import State
+from sparring.games.drawing import renders_text
 from sparring.games.hosted.record import describe
 
 
@@ -17,6 +18,7 @@ class Display:
 
     def __init__(self, game: Game, shown: Any) -> None:
         self._spec, self._abilities, self._shown = game.spec, abilities(game), shown
+        self._renders_text = renders_text(game)
 
     def render(self, state: State) -> Any:
         return self._show("render", state)
@@ -24,6 +26,10 @@ class Display:
     def describe(self, state: State, seat: int) -> str | None:
         """Give the game's own text for a seat, if it has one."""
         return str(self._show("describe", state, seat)) if self._abilities.describe else None
+
+    def text(self) -> str:
+        """Give the text that an environment renders for all its seats, or nothing."""
+        return str(self.render(None) or "").rstrip() if self._renders_text else ""
 
     def action_name(self, state: State, seat: int, action: int) -> str:
         """Name a choice, which counts from zero. By default its name is the game's number for it."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from jaxtyping import Float, Int
@@ -11,7 +11,6 @@ from sparring.playing.players import NOBODY, NetworkActor, Players, Stack
 from sparring.policies.actors import Bot
 from sparring.policies.network import Networks
 from sparring.policies.neural import Policy
-from sparring.policies.searching import NetworkSearch
 
 Player = Policy | Bot
 
@@ -43,9 +42,10 @@ def gather(
     for index, player in enumerate(players):
         if isinstance(player, Policy):
             for odds, networks in zip(player.header.odds(teams).T, player.members, strict=True):
-                groups.setdefault((player.header.network, *networks), []).append((index, odds, networks))
+                architecture = player.header.network, player.header.trained_on, *networks
+                groups.setdefault(architecture, []).append((index, odds, networks))
     bots: dict[int, Bot] = {
-        index: replace(player, greedy=greedy) if isinstance(player, NetworkSearch) else player
+        index: _greedy(player) if greedy else player
         for index, player in enumerate(players)
         if not isinstance(player, Policy)
     }
@@ -56,6 +56,10 @@ def gather(
     slots += [(index, certain) for index in bots]
     actors = Players(NetworkActor({}, (own, *stacks) if own else tuple(stacks), greedy), tuple(bots.values()))
     return Seating(actors, np.array([index for index, _ in slots]), np.array([odds for _, odds in slots]).T)
+
+
+def _greedy(bot: Any) -> Bot:
+    return replace(bot, greedy=True) if hasattr(bot, "greedy") else bot
 
 
 def against(

@@ -54,6 +54,9 @@ class SingleGame:
         """Give the game's own text for a seat, if it has one."""
         return self._display.describe(row_of(self._states), seat)
 
+    def text(self) -> str:
+        return self._display.text()
+
     def action_names(self, seats: Container[int]) -> dict[int, dict[int, str]]:
         """Name the legal actions of those of the seats that now have to choose one move from a list."""
         view, state, names = self._batch.view(self._states, graph=False), row_of(self._states), {}

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple, Protocol
 
 import jax
-from jaxtyping import Array, Bool, Float, Int, Shaped
+from jaxtyping import Array, Bool, Float, Int, Shaped, UInt32
 
 from sparring.games.contract import State
 from sparring.games.spec import Role
@@ -58,6 +58,23 @@ class Choice(NamedTuple):
     decisions: Decisions | None = None
 
 
+class Scene(NamedTuple):
+    """A scene is what a bot on the host can know of a step, beyond the rows of one role."""
+
+    inputs: dict[str, Inputs]
+    """These are its own rows of every role."""
+    seeds: UInt32[Any, "_"]
+    """Each of those rows has a seed."""
+    memory: Float[Any, "G S M"]
+    """The memory is that before the step, and is zero in the seats of other players."""
+    consulted: Any
+    """This is what the bot's method `consult` gave."""
+
+
+class UnusableBotError(Exception):
+    """The user's bot cannot be used as it is. The message follows the bot's name."""
+
+
 class Actor(Protocol):
     """An actor turns inputs into actions. It keeps `memory_size` numbers for each seat of each game."""
 
@@ -69,7 +86,10 @@ class Actor(Protocol):
 
 
 class Bot(Actor, Protocol):
-    """A bot is a named actor. It is a pytree or is hashable, since compiled code is specialised to it."""
+    """A bot is a named actor. It is a pytree or is hashable, since compiled code is specialised to it.
+
+    A bot that has `roles` plays only those, and one that has `greedy` can be told to take its best move.
+    """
 
     @property
     def name(self) -> str: ...
@@ -78,5 +98,8 @@ class Bot(Actor, Protocol):
     def on_host(self) -> bool:
         """A bot on the host is plain Python, which is called once for each decision and may raise.
 
-        It gets NumPy rows, a seed for each as `random`, and no `game`.
+        It gets NumPy rows, a seed for each as `random`, and a `Scene` as `game`. It may also have:
+        - `consult(batch, states)`, which gives what else it needs to know of the games. If those are
+          compiled, the method is traced, and gives arrays;
+        - `apart()`, if it keeps Python objects for the games of one batch. That gives it for another batch.
         """

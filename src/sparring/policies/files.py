@@ -45,6 +45,8 @@ class Header(BaseModel, frozen=True, defer_build=True):
     """The game says who hears whom."""
     value_unit: float | None = None
     """If search trained it, its values are the teams' utilities, in multiples of this one."""
+    trained_on: GameSpec | None = None
+    """If it has been transferred to `game`, its networks were built for this other variant."""
 
     @field_validator("network", mode="before")
     @classmethod

@@ -73,6 +73,6 @@ def _median(heard: Bool[Array, "G S S"], message: Float[Array, "G S W"]) -> Floa
     for sender, value in enumerate(said):
         ahead = (rival <= value if other < sender else rival < value for other, rival in enumerate(said))
         rank = sum((heard[:, :, i, None] & each[:, None]).astype(jnp.int32) for i, each in enumerate(ahead))
-        share = 0.5 * (rank == (count - 1) // 2) + 0.5 * (rank == count // 2)
+        share = jnp.maximum(1 - abs(rank - (count - 1) / 2), 0)
         median += jnp.where(heard[:, :, sender, None], share, 0.0) * value[:, None]
     return median

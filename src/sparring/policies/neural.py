@@ -21,6 +21,7 @@ from sparring.policies.distributions import distribution
 from sparring.policies.files import Header, StoredPolicy
 from sparring.policies.messages import default_graph, deliver, hearing
 from sparring.policies.network import Network, Networks, outline_networks
+from sparring.policies.transfer import reseated
 from sparring.policies.weights import from_tensors, to_tensors
 
 
@@ -90,9 +91,11 @@ class Policy:
 
 def restore_policy(stored: StoredPolicy, name: str) -> Policy:
     """Build a stored policy's networks. That runs the code of its trunk, which the caller must trust."""
-    header = stored.header
+    header, built_for = stored.header, stored.header.trained_on or stored.header.game
     roles = [each.roles for each in header.mixture] or [header.roles]
-    outlines = {each: outline_networks(header.game, each, header.network) for each in set(roles)}
+    outlines = {
+        each: reseated(outline_networks(built_for, each, header.network), header) for each in set(roles)
+    }
     prefixes = [f"{index}." for index in range(len(header.mixture))] or [""]
     members = (
         from_tensors(outlines[each], stored.weights, name, prefix)

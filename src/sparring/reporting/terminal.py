@@ -41,12 +41,17 @@ class Human:
                 for other, action in game.step().items():
                     if other != seat and other in names:
                         print(f"{spec.seats[other].name} plays {names[other][action]}")
-            if view := game.describe(seat):
+            if view := game.describe(seat) or game.text():
                 print(f"\n{view}")
 
     def act(self, game: Any, role: Role, inputs: Inputs, random: Any) -> Choice:
         (seat,), (observation,) = inputs.seat.tolist(), inputs.observation
-        print(f"\n{self._game.describe(seat) or observed(role.observation, observation)}")
+        own = self._game.describe(seat)
+        print(
+            "",
+            *filter(None, [own] if own else [self._game.text(), observed(role.observation, observation)]),
+            sep="\n",
+        )
         if role.layout.single_choice:
             hint = None if self._adviser is None else partial(self._hint, self._adviser)
             return Choice(np.array([_ask(self._game.action_names([seat])[seat], hint)]))
@@ -137,9 +142,11 @@ def _bare(name: str) -> str:
 
 def observed(space: spaces.Space, encoded: np.ndarray) -> str:
     """Show the numbers that a network would be given, for a game with no text of its own."""
-    observation = spaces.unflatten(space, encoded)
-    parts = (line for leaf, value in spaces.leaf_values(space, observation) for line in _numbers(leaf, value))
-    return "\n".join(["You observe:", *parts])
+    lines, values = ["You observe:"], spaces.leaf_values(space, spaces.unflatten(space, encoded))
+    for (path, _), (leaf, value) in zip(spaces.paths(space), values, strict=True):
+        label, text = ".".join(map(str, path)), "\n".join(_numbers(leaf, value))
+        lines.append(f"{label}:{chr(10) if chr(10) in text else ' '}{text}" if label else text)
+    return "\n".join(filter(None, lines))
 
 
 def _numbers(leaf: spaces.Leaf, value: Any) -> Iterator[str]:

@@ -14,6 +14,7 @@ from pydantic import ValidationError
 from sparring.errors import InputError
 from sparring.games.spec import GameSpec
 from sparring.policies.files import StoredPolicy
+from sparring.policies.names import is_onnx_name
 from sparring.runs import tables
 from sparring.runs.checkpoints import Checkpoint
 from sparring.runs.migration import described, upgraded
@@ -111,7 +112,8 @@ class RunFolder:
 
     def imported_path(self, reference: str) -> Path:
         """The run keeps its own copy of an outside policy here, since the original may change or vanish."""
-        return self.path / "imported" / f"{hashlib.sha256(reference.encode()).hexdigest()[:16]}.safetensors"
+        suffix = ".onnx" if is_onnx_name(reference) else ".safetensors"
+        return self.path / "imported" / (hashlib.sha256(reference.encode()).hexdigest()[:16] + suffix)
 
     def checkpoint_path(self, steps: int) -> Path:
         return self.path / "checkpoints" / f"{steps:012d}.safetensors"

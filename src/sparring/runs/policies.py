@@ -11,15 +11,25 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from sparring import plugins
 from sparring.errors import InputError, suggest
 from sparring.games.catalog import Game
 from sparring.games.variant import Variant
 from sparring.objects import registry
-from sparring.policies.files import StoredPolicy
-from sparring.policies.names import BOTS, MAX_SIMULATIONS, is_bot_name, is_search_name
+from sparring.policies.export.files import OnnxFile
+from sparring.policies.files import StoredPolicy, require_playable
+from sparring.policies.names import (
+    BOTS,
+    MAX_SIMULATIONS,
+    TRANSFER,
+    has_prefix,
+    is_bot_name,
+    is_onnx_name,
+    is_search_name,
+    is_transfer_name,
+)
 from sparring.runs import user_files
 from sparring.runs.folder import RunFolder
 from sparring.runs.migration import with_logged_exploitability
@@ -62,12 +72,12 @@ class BotReference:
     def load(self, trust: bool) -> None:
         """A bot has nothing to load, and whoever names it has chosen its code."""
 
-    def player(self, game: Game, loaded: "Policy | None" = None) -> "Bot":
+    def player(self, game: Game, loaded: None = None) -> "Bot":
         """Make the bot, if it can play this game fairly."""
-        from sparring.policies import bots, searching
+        from sparring.policies import bots, python_bots, searching
 
         if self.kind == "python":
-            return bots.python_bot(self.name, game.spec)
+            return python_bots.python_bot(self.name, game)
         if self.kind == "mcts":
             return searching.rollout_search(self.simulations, game)
         return bots.scripted_bot(game) if self.kind == "scripted" else bots.RandomBot()
@@ -89,9 +99,7 @@ class SavedPolicy:
 
     def anchored(self, folders: Sequence[Path]) -> str:
         """Give its absolute name in the first of these folders that has it."""
-        places = (folder / Path(self.name).expanduser() for folder in folders)
-        found = (place for place in places if self.parse(str(place)).path.exists())
-        return next((str(place.absolute()) for place in found), self.name)
+        return _anchored(self.name, folders)
 
     def fingerprint(self) -> str:
         """Name it by its weights, as stored sweeps do, so that it is known again wherever it lies."""
@@ -110,11 +118,15 @@ class SavedPolicy:
         """Read the header and the weights, which runs no code."""
         if self.path.is_dir():
             return stored_policy(Run(self.path), self.selector)
+        if is_onnx_name(self.name):
+            raise InputError(
+                f"{self.name} is an ONNX file, which can only play. Give the run that it came from."
+            )
         if not self.path.exists():
             raise InputError(
                 f"There is no run or policy file '{self.path}'. "
-                "A policy is RUN, RUN@N, RUN@best, a file, random, scripted, mcts:N, search:N:POLICY "
-                "or python:FILE:FACTORY."
+                "A policy is RUN, RUN@N, RUN@best, a file, random, scripted, mcts:N, search:N:POLICY, "
+                "transfer:POLICY or python:FILE:FACTORY."
             )
         if self.selector is not None:
             raise InputError(
@@ -133,9 +145,71 @@ class SavedPolicy:
             user_files.restore(self.path)
         return restore_policy(stored, self.name)
 
-    def player(self, game: Game, loaded: "Policy | None") -> "Policy":
-        assert loaded is not None
-        return loaded
+    def player(self, game: Game, loaded: "Policy", *, transfer: bool = False) -> "Policy":
+        return fitted(loaded, game, transfer=transfer)
+
+
+@dataclass(frozen=True)
+class ExportedPolicy:
+    """An ONNX file that Sparring has exported."""
+
+    name: str
+
+    def anchored(self, folders: Sequence[Path]) -> str:
+        return _anchored(self.name, folders)
+
+    def fingerprint(self) -> str:
+        return f"onnx@{self.read().sha256()[:16]}"
+
+    def expanded(self) -> list[Self]:
+        return [self]
+
+    def read(self) -> OnnxFile:
+        return OnnxFile.read(Path(self.name).expanduser(), self.name)
+
+    def load(self, trust: bool) -> OnnxFile:
+        """The file holds no code, so it needs no trust."""
+        return self.read()
+
+    def player(self, game: Game, loaded: OnnxFile, *, transfer: bool = False) -> "Bot":
+        from sparring.policies.export.playing import onnx_bot
+
+        return onnx_bot(loaded, game.spec, transfer=transfer)
+
+
+@dataclass(frozen=True)
+class TransferReference:
+    """A saved or exported policy that may play another variant of its game, which `transfer:POLICY` names."""
+
+    policy: SavedPolicy | ExportedPolicy
+
+    @classmethod
+    def parse(cls, name: str) -> Self:
+        if not (policy := name[len(TRANSFER) :]) or has_prefix(policy):
+            raise InputError(f"{name} needs a run or a file after the colon, as in {TRANSFER}runs/cards")
+        return cls(_on_disk(policy))
+
+    @property
+    def name(self) -> str:
+        return TRANSFER + self.policy.name
+
+    def anchored(self, folders: Sequence[Path]) -> str:
+        return TRANSFER + self.policy.anchored(folders)
+
+    def fingerprint(self) -> str:
+        return TRANSFER + self.policy.fingerprint()
+
+    def expanded(self) -> list[Self]:
+        return [replace(self, policy=each) for each in self.policy.expanded()]
+
+    def read(self) -> StoredPolicy | OnnxFile:
+        return self.policy.read()
+
+    def load(self, trust: bool) -> "Policy | OnnxFile":
+        return self.policy.load(trust)
+
+    def player(self, game: Game, loaded: Any) -> "Policy | Bot":
+        return self.policy.player(game, replace(loaded, name=self.name), transfer=True)
 
 
 @dataclass(frozen=True)
@@ -149,7 +223,7 @@ class SearchReference:
     def parse(cls, name: str) -> Self:
         number, _, policy = name.partition(":")[2].partition(":")
         simulations = _simulations(number, example := "search:128:runs/connect_four")
-        if not policy or is_bot_name(policy) or is_search_name(policy):
+        if not policy or has_prefix(policy):
             raise InputError(f"{name} needs a run or a policy file after the number, as in {example}")
         return cls(simulations, SavedPolicy.parse(policy))
 
@@ -166,15 +240,18 @@ class SearchReference:
     def expanded(self) -> list[Self]:
         return [replace(self, policy=each) for each in self.policy.expanded()]
 
+    def read(self) -> StoredPolicy:
+        return self.policy.read()
+
     def load(self, trust: bool) -> "Policy":
         return self.policy.load(trust)
 
-    def player(self, game: Game, loaded: "Policy | None") -> "Bot":
+    def player(self, game: Game, loaded: "Policy") -> "Bot":
         from sparring.playing.calibration import utility_unit
         from sparring.policies.searching import NetworkSearch, predictor_of
         from sparring.search.searchable import require_searchable
 
-        assert loaded is not None
+        require_playable(self.policy.name, loaded.header, game.spec)
         require_searchable(game, self.simulations, "search", f"{self.policy.name} without search")
         unit = loaded.header.value_unit or utility_unit(game)
         return NetworkSearch(predictor_of(loaded, unit), self.simulations, self.name)
@@ -183,7 +260,7 @@ class SearchReference:
         return f"search:{self.simulations}:{policy}"
 
 
-PolicyReference = BotReference | SavedPolicy | SearchReference
+PolicyReference = BotReference | SavedPolicy | ExportedPolicy | SearchReference | TransferReference
 
 
 def parse_policy(policy: object) -> PolicyReference:
@@ -196,12 +273,27 @@ def parse_policy(policy: object) -> PolicyReference:
         return BotReference.parse(policy)
     if isinstance(policy, str) and is_search_name(policy):
         return SearchReference.parse(policy)
-    return SavedPolicy.parse(os.fspath(policy))
+    if isinstance(policy, str) and is_transfer_name(policy):
+        return TransferReference.parse(policy)
+    return _on_disk(os.fspath(policy))
 
 
-def read_policy(name: str) -> StoredPolicy:
-    """Read the policy that a run folder, `RUN@SELECTOR` or a policy file stands for, or that searches."""
-    return (SearchReference.parse(name).policy if is_search_name(name) else SavedPolicy.parse(name)).read()
+def read_policy(name: str) -> StoredPolicy | OnnxFile:
+    """Read the data of any POLICY that has weights. A bot's name is taken for a path."""
+    reference = parse_policy(name)
+    return (SavedPolicy.parse(name) if isinstance(reference, BotReference) else reference).read()
+
+
+def fitted(policy: "Policy", game: Game, *, transfer: bool = False) -> "Policy":
+    """Give a policy as it plays a game, which with `transfer` may be another variant than its own."""
+    from sparring.policies.transfer import require_transferable, reseated, transferred
+
+    require_transferable(policy.name, policy.game, policy.roles, game.spec, asked=transfer)
+    if not transfer:
+        require_playable(policy.name, policy.header, game.spec)
+        return policy
+    header = transferred(policy.header, game.spec)
+    return replace(policy, header=header, members=tuple(reseated(each, header) for each in policy.members))
 
 
 def stored_policy(run: Run, selector: str | None = None) -> StoredPolicy:
@@ -218,6 +310,16 @@ def imported_trunks(run: Run | RunFolder) -> list[str]:
     """Name the trunk of each outside policy that the run has copied, since a trunk may be code."""
     files = sorted(run.path.glob("imported/*.safetensors"))
     return [StoredPolicy.read(file).header.network.trunk for file in files]
+
+
+def _on_disk(name: str) -> SavedPolicy | ExportedPolicy:
+    return ExportedPolicy(name) if is_onnx_name(name) else SavedPolicy.parse(name)
+
+
+def _anchored(name: str, folders: Sequence[Path]) -> str:
+    places = (folder / Path(name).expanduser() for folder in folders)
+    found = (place for place in places if SavedPolicy.parse(str(place)).path.exists())
+    return next((str(place.absolute()) for place in found), name)
 
 
 def _simulations(number: str, example: str) -> int:

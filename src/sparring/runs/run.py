@@ -13,7 +13,7 @@ from sparring.games.catalog import is_game_name
 from sparring.games.settings import GameSettings
 from sparring.metagame.payoffs import PayoffTable
 from sparring.metagame.scoring import Scoring
-from sparring.policies.names import is_bot_name, is_search_name
+from sparring.policies.names import has_prefix
 from sparring.runs import folder as layout
 from sparring.runs.checkpoints import SHARED, Checkpoint
 from sparring.runs.folder import Damage, RunFolder, warn_of
@@ -238,11 +238,7 @@ class Run:
 
 def _as_argument(path: Path) -> str:
     text = str(path)
-    return (
-        f"./{text}"
-        if text.startswith("-") or is_bot_name(text) or is_search_name(text) or is_game_name(text)
-        else text
-    )
+    return f"./{text}" if text.startswith("-") or has_prefix(text) or is_game_name(text) else text
 
 
 def _resting_state(position: Position) -> Literal["stopped", "crashed", "finished"]:

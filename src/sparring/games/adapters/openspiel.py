@@ -28,7 +28,7 @@ _PROBE_DECISIONS = 64
 
 def open_game(game_string: str, settings: GameSettings) -> HostedGame:
     """The game that OpenSpiel loads from a string like `go(board_size=9)`, with `settings.args` added."""
-    game = _load(game_string, settings.args)
+    game = load_game(game_string, settings.args)
     if reason := _refusal(game):
         raise InputError(f"openspiel:{game_string} cannot be used: {reason}.")
     settings = with_known_teams(settings, _names(game), _facts(game))
@@ -104,6 +104,10 @@ class CopyableOpenSpielGame(OpenSpielGame):
 
     def copy(self, seed: int) -> "CopyableOpenSpielGame":
         return _shallow_copy(self, _episode=self._episode.copy(seed))
+
+    def history(self) -> list[int]:
+        """Give the moves and chance events so far, from which OpenSpiel can rebuild the state."""
+        return self.state.history()
 
     def rollout(self, seed: int) -> list[float]:
         pyspiel, seats = _pyspiel(), range(self.spec.num_seats)
@@ -197,7 +201,8 @@ def _quiet() -> Iterator[None]:
         os.close(saved)
 
 
-def _load(game_string: str, args: Mapping[str, Any]) -> Any:
+def load_game(game_string: str, args: Mapping[str, Any] = {}) -> Any:
+    """Give OpenSpiel's own game."""
     pyspiel = _pyspiel()
     name = game_string.partition("(")[0]
     if name.startswith("python_"):

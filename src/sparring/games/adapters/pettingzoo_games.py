@@ -18,12 +18,12 @@ NATURE = "env"
 """PettingZoo's name for an agent that stands for the environment itself, and is stepped with None."""
 
 _MOST_IDLE_STEPS = 10_000
-_PASSED_ON = ("graph", "private_map")
+_PASSED_ON = ("graph", "private_map", "describe", "action_name")
 _ROUNDING = 1e-9
 
 
 class _Adapter:
-    """Both kinds of game share these methods, and have `graph` and `private_map` if the environment does."""
+    """Both kinds of game share these methods, and have those of `_PASSED_ON` that the environment has."""
 
     def __init__(self, env: Any, spec: GameSpec, agents: Sequence[Hashable], settings: GameSettings) -> None:
         self.env, self.spec = env, spec

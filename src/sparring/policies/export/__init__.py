@@ -1,1 +1,1 @@
-"""Writing a policy as an ONNX file."""
+"""This package writes a policy as an ONNX file, and plays such a file."""

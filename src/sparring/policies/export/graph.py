@@ -11,7 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from sparring import __version__, plugins
+from sparring import __version__
+from sparring.policies.export.files import PRODUCER, import_onnx
 
 Shape = tuple[int, ...]
 
@@ -45,7 +46,7 @@ class Graph:
     """A graph collects ports, constants and nodes."""
 
     def __init__(self) -> None:
-        self._onnx = plugins.import_extra("onnx", "onnx>=1.17")
+        self._onnx = import_onnx()
         self._nodes: list[Any] = []
         self._constants: list[Any] = []
         self._first_input: Tensor | None = None
@@ -100,8 +101,8 @@ class Graph:
         zeros = self.cast(self.apply("Less", [column, column], (1,)), "float32")
         return self.apply("Add", [zeros, value.ravel()], (value.size,)).reshape(value.shape)
 
-    def serialised(self, title: str, description: str) -> bytes:
-        """Return the bytes of the file, after ONNX's own check of every type and shape."""
+    def model(self, title: str, description: str) -> Any:
+        """Return the model, after ONNX's own check of every type and shape."""
         helper = self._onnx.helper
         inputs, outputs = (
             [helper.make_tensor_value_info(p["name"], self._type(p["type"]), p["shape"]) for p in ports]
@@ -113,12 +114,12 @@ class Graph:
             helper.make_graph(nodes, title, inputs, outputs, constants),
             opset_imports=[helper.make_opsetid("", OPSET)],
             ir_version=_IR_VERSION,
-            producer_name="sparring",
+            producer_name=PRODUCER,
             producer_version=__version__,
             doc_string=description,
         )
         self._onnx.checker.check_model(model, full_check=True)
-        return model.SerializeToString()
+        return model
 
     def _live(self) -> tuple[list[Any], set[str]]:
         """Return the nodes that some output depends on, and the names that they read."""

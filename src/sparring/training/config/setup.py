@@ -12,7 +12,7 @@ from sparring import plugins, provenance
 from sparring.algorithms.algorithm import Algorithm, Plan
 from sparring.algorithms.checked import CheckedAlgorithm
 from sparring.algorithms.settings import PlayingSettings
-from sparring.errors import SettingError, blaming
+from sparring.errors import InputError, SettingError, blaming
 from sparring.games.abilities import abilities
 from sparring.games.catalog import BUILT_IN, Game
 from sparring.games.hosted.game import Hosted
@@ -20,8 +20,9 @@ from sparring.games.masking import masked_roles
 from sparring.games.spec import GameSpec
 from sparring.games.variant import Variant, require_same_factory
 from sparring.policies.actors import Bot
+from sparring.policies.export.files import OnnxFile
 from sparring.policies.files import Header, StoredPolicy, require_playable
-from sparring.policies.names import is_bot_name
+from sparring.policies.names import is_bot_name, is_onnx_name
 from sparring.policies.network import Networks, outline_networks
 from sparring.policies.neural import Policy, restore_policy
 from sparring.policies.tables import TableLayout
@@ -38,6 +39,9 @@ from sparring.training.schemes import plugged as rules
 from sparring.training.schemes.gates import Gate
 from sparring.training.schemes.matchmakers import Matchmaker
 from sparring.training.schemes.scheme import Scheme
+
+Imported = StoredPolicy | OnnxFile
+"""A run keeps a copy of each outside policy, and sends it to its workers."""
 
 
 class Purpose(IntEnum):
@@ -69,7 +73,7 @@ class Setup:
     stages: tuple[Stage, ...]
     baselines: dict[str, Bot | Policy]
     """The bots and outside policies, for training or evaluation."""
-    outside: dict[str, StoredPolicy]
+    imported: dict[str, Imported]
     """Every outside policy as it was read, first weights included."""
     scheme: Scheme
     algorithm: Algorithm
@@ -83,6 +87,11 @@ class Setup:
     """The hashes of the user's code and data, if `prepare_watched` made it."""
     devices: int = 1
     """So many devices of this process share each update."""
+
+    @property
+    def outside(self) -> dict[str, StoredPolicy]:
+        """The outside policies that are networks, and not ONNX files."""
+        return networks_among(self.imported)
 
     @property
     def games(self) -> int:
@@ -142,7 +151,7 @@ class Setup:
 
 
 def prepare(
-    experiment: Experiment, read_policy: Callable[[str], StoredPolicy], *, trust: bool, on_gpu: bool = False
+    experiment: Experiment, read_policy: Callable[[str], Imported], *, trust: bool, on_gpu: bool = False
 ) -> Setup:
     """Open everything that the experiment names. `trust` is for code that only an outside policy names."""
     with blaming("game"):
@@ -151,12 +160,12 @@ def prepare(
         game.require_playable()
         experiment = experiment.replace(game=game.settings.replace(name=experiment.game.name))
     references, resolve = experiment.references(), resolved_for_gpu if on_gpu else resolved
-    outside = {}
-    for name, key, is_stored in references.values():
+    outside = networks_among(imported := read_imported(experiment, read_policy))
+    for name, key, _ in references.values():
         with blaming(key):
-            if is_stored:
-                outside[name] = read_policy(name)
+            if name in _first_weights(experiment):
                 require_playable(name, outside[name].header, game.spec)
+            if name in outside:
                 plugins.require_trust({outside[name].header.network.trunk} - set(references), name, trust)
             elif name.startswith(plugins.PREFIX):
                 plugins.load_factory(name)
@@ -182,9 +191,9 @@ def prepare(
             for index in range(len(experiment.stages))
         ),
         baselines={
-            name: _baseline(experiment, name, game, away, outside) for name in experiment.evaluation.bots
+            name: _baseline(experiment, name, game, away, imported) for name in experiment.evaluation.bots
         },
-        outside=outside,
+        imported=imported,
         callbacks=tuple(plugins.call_factory(reference) for reference in experiment.callbacks),
         layout=layout,
         **built,
@@ -192,7 +201,7 @@ def prepare(
 
 
 def prepare_watched(
-    experiment: Experiment, read_policy: Callable[[str], StoredPolicy], *, trust: bool, on_gpu: bool = False
+    experiment: Experiment, read_policy: Callable[[str], Imported], *, trust: bool, on_gpu: bool = False
 ) -> Setup:
     """Call `prepare`, and hash what it loads. Callbacks decide no result, so they may be edited."""
     names = [name for name, key, _ in experiment.references().values() if key != "callbacks"]
@@ -202,6 +211,26 @@ def prepare_watched(
     with provenance.watching(names, args or None) as sources:
         setup = prepare(experiment, read_policy, trust=trust, on_gpu=on_gpu)
     return replace(setup, sources=sources)
+
+
+def read_imported(experiment: Experiment, read_policy: Callable[[str], Imported]) -> dict[str, Imported]:
+    """Read the outside policies that the experiment names."""
+    imported = {}
+    for name, key, is_stored in experiment.references().values():
+        with blaming(key):
+            if name in _first_weights(experiment) and is_onnx_name(name):
+                raise InputError(f"{name} can only play. To start from its play, use `record` and `imitate`.")
+            if is_stored:
+                imported[name] = read_policy(name)
+    return imported
+
+
+def networks_among(imported: dict[str, Imported]) -> dict[str, StoredPolicy]:
+    return {name: each for name, each in imported.items() if isinstance(each, StoredPolicy)}
+
+
+def _first_weights(experiment: Experiment) -> set[str | None]:
+    return {experiment.start_from, *(each.start_from for each in experiment.learners.values())}
 
 
 def paced(setup: Setup, steps: int) -> Experiment:
@@ -240,15 +269,19 @@ def _algorithm(experiment: Experiment, game: Game) -> Algorithm:
 
 
 def _baseline(
-    experiment: Experiment, name: str, game: Game, roles: frozenset[str], outside: dict[str, StoredPolicy]
+    experiment: Experiment, name: str, game: Game, roles: frozenset[str], imported: dict[str, Imported]
 ) -> Bot | Policy:
     key = "opponents.fixed" if name in experiment.opponents.fixed else "evaluation.bots"
     if is_bot_name(name):
         with blaming(key):
             return BotReference.parse(name).player(game)
     with blaming(key):
-        require_same_factory(name, outside[name].header.variant, experiment.game)
-    if missing := roles - set(outside[name].header.roles):
+        stored = imported[name]
+        loaded: Any = (
+            restore_policy(stored, name) if isinstance(stored, StoredPolicy) else replace(stored, name=name)
+        )
+        player = parse_policy(name).player(game, loaded)
+        require_same_factory(name, stored.header.variant, experiment.game)
+    if missing := roles - set(stored.header.roles):
         raise SettingError(key, f"{name} has no network for {', '.join(sorted(missing))}")
-    with blaming(key):
-        return parse_policy(name).player(game, restore_policy(outside[name], name))
+    return player

@@ -59,7 +59,7 @@ class Distributed:
         self._numbers = count()
         self._homes: dict[Hashable, Pool] = {}
         experiment = setup.experiment
-        factory = partial(start_worker, experiment.model_dump(mode="json"), setup.outside)
+        factory = partial(start_worker, experiment.model_dump(mode="json"), setup.imported)
         names = [*experiment.references(), *(each.header.network.trunk for each in setup.outside.values())]
         limits: dict[str, Any] = {"silence": plan.silence, "job_timeout": plan.job_timeout}
         with ExitStack() as stack:

@@ -4,7 +4,7 @@ A job carries the learner's whole state and returns the next. One that is lost i
 """
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import count
 from typing import Any, NamedTuple, Protocol
@@ -51,15 +51,16 @@ class UpdateInputs(NamedTuple):
     draw: Draw
     numbers: Numbers
 
-    def players(self, worker: WorkerState, networks: Networks) -> Players:
+    def players(self, worker: WorkerState, networks: Networks, shard: int = 0) -> Players:
         """Give the batch's players, with these networks as the learner."""
         make = partial(OpponentCache.for_learner, worker.setup, self.learner)
         cache = worker.keep(("cache", self.learner), make)
         others, exploration = cache.seating.players, self.numbers.settings.get("exploration")
+        bots = worker.keep(("bots", self.learner, shard), lambda: tuple(map(_apart, others.bots)))
         stacks = self.opponents.tree(lambda: cache.stack), *others.networks.stacks[1:]
         actor = NetworkActor(networks, stacks, exploration=exploration, wiring=self.numbers.wiring)
         learner = worker.setup.experiment.playing.actor(worker.setup.spec, networks, self.numbers)
-        return Players(actor, others.bots, learner)
+        return Players(actor, bots, learner)
 
 
 Improved = tuple[Weights, Results, dict[str, float]]
@@ -87,28 +88,39 @@ class TrainingGames(Protocol):
 def training_games(setup: Setup, learner: str, workers: int) -> TrainingGames:
     home = np.resize(np.roll(np.array(setup.placements[learner].teams, np.int32), 1), setup.games)
     shards = min(max(1, workers // len(setup.placements)), setup.games)
-    return _ShardedGames(setup, np.array_split(home, shards)) if setup.hosted else _SavedGames(home)
+    if setup.hosted:
+        return _ShardedGames(setup, np.array_split(home, shards))
+    bots = (setup.baselines[name] for name in setup.experiment.opponents.fixed)
+    return _SavedGames(home, stay=any(hasattr(bot, "apart") for bot in bots))
 
 
 class _SavedGames(TrainingGames):
-    """Compiled games are arrays, so they are saved and sent, and one compiled program plays and learns."""
+    """Compiled games are arrays, so they are saved and sent, and one compiled program plays and learns.
 
-    def __init__(self, home: np.ndarray) -> None:
-        self._home = home
+    If a bot keeps Python objects for them, they `stay` in the process that holds those, or start again.
+    """
+
+    def __init__(self, home: np.ndarray, stay: bool) -> None:
+        self._home, self._stay = home, stay
         self.reset()
 
     def reset(self) -> None:
         self._games: Portable[InProgress] | None = None
+        self._version = next(_versions)
         self.running: Running = None
 
     def play_and_learn(self, weights: Weights, inputs: UpdateInputs, random: Generator) -> Task[Improved]:
+        name, versions = inputs.learner, (self._version, next(_versions))
         job = PlayAndLearn(inputs, Portable(weights), self._games, self._home, _keys(random))
-        (done,) = yield [Request(job, f"train {inputs.learner}", "learner")]
-        improved, self._games, self.running, learned = done
+        request = Request(job, f"train {name}", "learner")
+        (done,) = yield [
+            request._replace(job=InPlace(job, versions), home=(name, 0)) if self._stay else request
+        ]
+        (improved, self._games, self.running, learned), self._version = done, versions[1]
         return improved.tree(lambda: weights), *learned
 
     def save(self) -> Tensors:
-        games = self._games.tensors() if self._games else {}
+        games = self._games.tensors() if self._games and not self._stay else {}
         return {f"games.{name}": array for name, array in games.items()}
 
     def restore(self, saved: Tensors) -> None:
@@ -186,6 +198,21 @@ class PlayAndLearn:
 
 
 @dataclass(frozen=True)
+class InPlace:
+    """This job goes on with a learner's compiled games only in the process that last played them."""
+
+    job: PlayAndLearn
+    versions: tuple[int, int]
+
+    def __call__(self, worker: WorkerState) -> Any:
+        played_here = worker.keep(("versions", self.job.inputs.learner), set)
+        games = self.job.games if self.versions[0] in played_here else None
+        played_here.clear()
+        played_here.add(self.versions[1])
+        return replace(self.job, games=games)(worker)
+
+
+@dataclass(frozen=True)
 class Play:
     inputs: UpdateInputs
     networks: Portable[Networks]
@@ -199,7 +226,8 @@ class Play:
         """It also says whether the games were those of the update before."""
         name, stage, _, draw, _ = self.inputs
         game, length = worker.setup.stages[stage].game, worker.setup.experiment.playing.length
-        players = self.inputs.players(worker, self.networks.tree(lambda: _outline(worker, name).networks))
+        networks = self.networks.tree(lambda: _outline(worker, name).networks)
+        players = self.inputs.players(worker, networks, self.shard)
         place, size = (name, self.shard), len(self.home)
         shard = worker.keep_open(place, self.versions, lambda: _Shard(open_batch(game, size)))
         continued = shard.arena is not None
@@ -239,6 +267,10 @@ class Learn:
         if plan.devices > 1:  # Otherwise each step of play would run on all of them.
             weights = jax.device_get(weights)
         return Portable(weights), jax.device_get(unclosed), summary.checked(plan.spec.name)
+
+
+def _apart(bot: Any) -> Any:
+    return bot.apart() if hasattr(bot, "apart") else bot
 
 
 def _keys(random: Generator) -> tuple[Any, Any]:

@@ -9,12 +9,11 @@ import jax
 
 from sparring.compiling import Compilations
 from sparring.executors.contract import Resources
-from sparring.policies.files import StoredPolicy
 from sparring.policies.weights import Tensors, from_tensors, to_tensors
 from sparring.runs.records import Hardware
 from sparring.training.config.experiment import Experiment
 from sparring.training.config.hardware import describe, device_count
-from sparring.training.config.setup import Setup, prepare
+from sparring.training.config.setup import Imported, Setup, prepare
 
 Kept = TypeVar("Kept")
 Tree = TypeVar("Tree")
@@ -74,7 +73,7 @@ class WorkerState:
 
 
 def start_worker(
-    experiment: dict[str, Any], outside: dict[str, StoredPolicy], needs: Resources
+    experiment: dict[str, Any], imported: dict[str, Imported], needs: Resources
 ) -> Callable[[Any], Any]:
     """In a worker, make the function that does a job.
 
@@ -83,7 +82,7 @@ def start_worker(
     started = time.perf_counter()
     settings = Experiment.model_validate(experiment)
     game = settings.game.replace(workers=0) if settings.game.workers == "auto" else settings.game
-    setup = prepare(settings.replace(game=game, callbacks=()), outside.__getitem__, trust=True)
+    setup = prepare(settings.replace(game=game, callbacks=()), imported.__getitem__, trust=True)
     devices = min(max(1, int(needs.gpus or needs.cpus)), jax.local_device_count())
     state = WorkerState(replace(setup, devices=device_count(setup, devices)))
     overhead = [time.perf_counter() - started]

@@ -1,0 +1,241 @@
+"""Exported files as players, against the policies that they came from."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import jax
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+from scipy import stats
+
+import sparring
+from sparring.errors import InputError
+from sparring.games import spaces
+from sparring.games.spaces import Box, Dict, Discrete, MultiDiscrete
+from sparring.games.spec import GameSpec, Role, Seat
+from sparring.policies.actors import Inputs
+from sparring.policies.export.playing import onnx_bot
+from sparring.policies.export.writing import export_onnx
+from sparring.policies.files import Component
+from sparring.runs.policies import read_policy
+
+from toys import small_runs
+from toys.untrained_policies import make_policy
+
+RELEASED = Path(__file__).parents[1] / "promises" / "format-1-onnx"
+SEEN = Dict({"value": Discrete(3, start=1), "camera": Box((3, 4, 2), 0, 255, "uint8"), "arm": Box((3,))})
+MIXED = Dict({"aim": Box((2,), -2, 4), "gear": MultiDiscrete((3, 2), starts=(1, -1))})
+ROBOTS = GameSpec.symmetric("robots", SEEN, MIXED, players=3, turn_based=False, append_seat=True)
+DICE = GameSpec.symmetric("dice", Discrete(2), Discrete(5), turn_based=True)
+PAIRS = tuple(Seat(name, team, role) for name, team, role in zip("abcd", (0, 0, 1, 1), "xyxx", strict=True))
+RELAY = GameSpec("relay", PAIRS, (Role("x", Box((3,)), Discrete(4)), Role("y", Box((2,)), Box((2,)))), False)
+
+
+@pytest.fixture
+def exported(tmp_path):
+    def export(policy, name="policy", **options):
+        return export_onnx(policy, tmp_path / f"{name}.onnx", **options)["path"]
+
+    return export
+
+
+def situation(role, random):
+    def value(leaf):
+        if isinstance(leaf, Discrete):
+            return leaf.start + random.integers(leaf.n)
+        return random.uniform(leaf.low or 0, leaf.high or 2, leaf.shape).astype(leaf.dtype)
+
+    legal = random.random(role.layout.mask_size) < 0.7
+    legal[np.cumsum(role.layout.branches, dtype=int) - 1] = True
+    return spaces.assemble(role.observation, map(value, spaces.leaves(role.observation))), legal
+
+
+def rows(spec, seat, seen, legal, memory, count=1):
+    columns = 0, 0, seat, spec.encode("player", seat, seen), legal, memory, (), ()
+    return Inputs(*(np.repeat(np.asarray(each)[None], count, axis=0) for each in columns))
+
+
+def assert_plays_as(policy, path):
+    spec, random = policy.game, np.random.default_rng(0)
+    bot, (role,) = replace(onnx_bot(read_policy(str(path)), spec), greedy=True), spec.roles
+    for seat in range(spec.num_seats):
+        player, memory = policy.start(seat, greedy=True), np.zeros(bot.memory_size, np.float32)
+        for _ in range(8):
+            seen, legal = situation(role, random)
+            choice = bot.act(None, role, rows(spec, seat, seen, legal, memory), np.uint32([0]))
+            expected = role.layout.from_native(player.act(seen, legal))
+            np.testing.assert_allclose(choice.action[0], expected, atol=1e-4)
+            memory = choice.memory[0] if bot.memory_size else memory
+
+
+def mixture(spec, odds, **network):
+    """Its members differ by a factor in every weight."""
+    first = make_policy(spec, normalise=False, **network)
+    members = tuple(jax.tree.map(lambda x, k=k: np.asarray(x) * k, first.networks) for k in (1, -1, -2))
+    components = tuple(Component(roles=first.roles, odds=each) for each in zip(*odds, strict=True))
+    alone = [replace(first, members=(each,)) for each in members]
+    return replace(
+        first, header=first.header.model_copy(update={"mixture": components}), members=members
+    ), alone
+
+
+def runner(path):
+    onnxruntime.set_seed(0)
+    session = onnxruntime.InferenceSession(path)
+    return lambda fed: dict(
+        zip([each.name for each in session.get_outputs()], session.run(None, fed), strict=True)
+    )
+
+
+@pytest.mark.parametrize("layout", ["plain", "unity"])
+def test_a_file_plays_as_its_policy_with_memory_masks_seats_and_mixed_actions(exported, layout):
+    policy = make_policy(ROBOTS, memory=4)
+    assert_plays_as(policy, exported(policy, layout=layout))
+
+
+@pytest.mark.parametrize("name", ["branches", "branches-unity", "pedals", "pedals-unity"])
+def test_the_first_releases_files_play_as_their_policies(name):
+    policy, path = (
+        sparring.load_policy(RELEASED / f"{name.removesuffix('-unity')}.safetensors"),
+        RELEASED / f"{name}.onnx",
+    )
+    assert_plays_as(policy, path)
+    with pytest.raises(InputError, match="does not fit this game"):
+        onnx_bot(read_policy(str(path)), replace(policy.game, version=2))
+
+
+@pytest.mark.parametrize("layout", ["plain", "unity"])
+def test_a_file_samples_by_its_probabilities_and_its_seeds(exported, layout):
+    policy, legal = make_policy(DICE, normalise=False), np.array([1, 1, 0, 1, 1], bool)
+    bot, asked = (
+        onnx_bot(read_policy(exported(policy, layout=layout)), DICE),
+        rows(DICE, 0, 1, legal, (), 5000),
+    )
+    first, again, other = (
+        bot.act(None, DICE.roles[0], asked, np.uint32([n] * 5000)).action for n in (1, 1, 2)
+    )
+    assert (first == again).all()
+    assert (first != other).any()
+    assert np.bincount(first) / 5000 == pytest.approx(policy.probabilities(1, legal), abs=0.02)
+
+
+@pytest.mark.parametrize("memory", [0, 3])
+def test_a_mixture_draws_a_member_once_for_each_game_by_its_teams_odds(exported, memory):
+    odds, games = [(0.2, 0.0, 0.8), (0.5, 0.5, 0.0)], 2000
+    policy, members = mixture(DICE, odds, memory=memory)
+    run, seat, legal = runner(exported(policy)), np.arange(games) % 2, np.ones(5, bool)
+    fed = {
+        "legal": np.tile(legal, (games, 1)),
+        "seat": seat,
+        "memory": np.zeros((games, memory + 1), np.float32),
+    }
+    players, drawn = [each.start(0) for each in members], []
+    for seen in (0, 1, 1):
+        found = run(fed | {"observation": np.full(games, seen)})
+        expected = np.array([each.probabilities(seen, legal) for each in players])
+        assert all(each.act(seen, legal) is not None for each in players)
+        drawn.append(np.abs(found["probabilities"][:, None] - expected).sum(axis=2).argmin(axis=1))
+        np.testing.assert_allclose(found["probabilities"], expected[drawn[0]], atol=1e-5)
+        fed["memory"] = found["next_memory"]
+    for team, own in enumerate(odds):
+        assert np.bincount(drawn[0][seat == team], minlength=3) / 1000 == pytest.approx(own, abs=0.04)
+
+
+def test_team_mates_play_one_member_although_they_act_in_turn(exported):
+    spec = replace(
+        DICE, seats=tuple(Seat(name, team) for name, team in zip("abcd", (0, 1, 0, 1), strict=True))
+    )
+    policy, _ = mixture(spec, [(0.4, 0.3, 0.3)] * 2)
+    run, games = runner(exported(policy)), 600
+    fed = {"player.observation": np.zeros((games, 4), int), "player.legal": np.ones((games, 4, 5), bool)}
+    memory = np.zeros((games, 4, 1), np.float32)
+    for seat in range(4):
+        found = run(fed | {"player.memory": memory, "acting": np.tile(np.arange(4) == seat, (games, 1))})
+        memory[:, seat] = found["player.next_memory"][:, seat]
+    assert (memory[:, :2] == memory[:, 2:]).all()
+    assert stats.chi2_contingency(stats.contingency.crosstab(*memory[:, :2, 0].T).count).pvalue > 0.01
+    with pytest.raises(InputError, match="for Unity, which runs a model for each agent alone"):
+        exported(policy, layout="unity")
+
+
+@pytest.mark.parametrize(
+    ("messages", "own_graph"),
+    [
+        ({"size": 4}, False),
+        ({"size": 3, "private": 2, "taps": 3, "aggregation": "median", "clip": 0.5}, True),
+    ],
+)
+def test_a_team_that_talks_is_one_file_that_decides_as_its_seats_do_together(exported, messages, own_graph):
+    policy, random = make_policy(RELAY, messages=messages, memory=3), np.random.default_rng(0)
+    policy = replace(policy, header=policy.header.model_copy(update={"own_graph": own_graph}))
+    run, player = runner(exported(policy)), policy.start(greedy=True)
+    memory = {role: np.zeros((1, len(RELAY.seats_of(role)), 3), np.float32) for role in "xy"}
+    for acting in ([1, 1, 1, 1], [1, 1, 0, 1], [0, 1, 1, 1], [1, 1, 1, 1]):
+        seen, legal = zip(*(situation(RELAY.role(seat.role), random) for seat in PAIRS), strict=True)
+        graph = random.random((4, 4)) < 0.8 if own_graph else None
+        fed = {"acting": np.array([acting], bool), "x.legal": np.array([[legal[n] for n in (0, 2, 3)]])}
+        for role in "xy":
+            fed[f"{role}.observation"] = np.array([[seen[n] for n in RELAY.seats_of(role)]])
+            fed[f"{role}.memory"] = memory[role]
+        found = run(fed | ({"graph": graph[None]} if own_graph else {}))
+        memory = {role: found[f"{role}.next_memory"] for role in "xy"}
+        expected = player.act_together(
+            {n: seen[n] for n in np.flatnonzero(acting)}, dict(enumerate(legal)), graph=graph
+        )
+        for seat, action in expected.items():
+            role, lane = RELAY.place(seat)
+            np.testing.assert_allclose(found[f"{role}.greedy_action"][0, lane], action, atol=1e-4)
+    with pytest.raises(InputError, match="Omit --role"):
+        exported(policy, role="x")
+
+
+@pytest.mark.slow
+def test_a_teams_file_ends_a_game_with_a_graph_and_two_roles_as_its_policy_does(exported):
+    game = sparring.make_game("coverage")
+    policy = make_policy(game.spec, messages=4, memory=3, trunk="mlp", critic="shared")
+    policy = replace(policy, header=policy.header.model_copy(update={"own_graph": True}))
+    ours, its = (
+        sparring.match(game, each, "random", games=8, greedy=True) for each in (policy, exported(policy))
+    )
+    assert its.mean_return == pytest.approx(ours.mean_return)
+
+
+@pytest.mark.slow
+def test_a_run_trains_against_its_own_copy_of_a_file_and_resumes_exactly(exported, tmp_path):
+    path = exported(make_policy(sparring.make_game("tic_tac_toe").spec, memory=3))
+    settings = {"opponents.fixed": {path: 0.5}, "ppo.learning_rate": 0.01, "ppo.entropy": 0.01}
+    whole = small_runs.train("tic_tac_toe", tmp_path / "whole", 4, settings)
+    broken = small_runs.train(
+        "tic_tac_toe", tmp_path / "broken", 4, settings, callbacks=[small_runs.StopAt(tmp_path / "broken", 2)]
+    )
+    Path(path).unlink()
+    sparring.resume(broken, progress=False)
+    assert broken.status().weights_sha256 == whole.status().weights_sha256
+    assert any(path in key for row in whole.metrics() for key in row)
+    assert sparring.check(broken.path)["state"] == "finished"
+
+
+def test_a_file_that_is_damaged_or_foreign_or_of_another_game_is_refused(exported, tmp_path):
+    path = Path(exported(make_policy(DICE)))
+    whole, model = path.read_bytes(), onnx.load(path)
+    assert sparring.check(path)["inputs"] == {"observation": "int64[]", "legal": "bool[5]"}
+    with pytest.raises(InputError, match="does not fit this game"):
+        sparring.match("tic_tac_toe", path, "random")
+    with pytest.raises(InputError, match="can only play"):
+        sparring.load_policy(path)
+    with pytest.raises(InputError, match=r"start_from: .* can only play"):
+        sparring.check({"game": "tic_tac_toe", "start_from": str(path)})
+    weight = whole.index(max((each.raw_data for each in model.graph.initializer), key=len))
+    model.producer_name = "pytorch"
+    for content, message in [
+        (b"", "cut short, damaged, or not an ONNX file"),
+        (whole[: len(whole) // 2], "cut short, damaged, or not an ONNX file"),
+        (whole[: whole.rindex(b"sparring") - 5], "damaged"),
+        (whole[:weight] + bytes([whole[weight] ^ 1]) + whole[weight + 1 :], "damaged, or has been changed"),
+        (model.SerializeToString(), "was not exported by Sparring"),
+    ]:
+        path.write_bytes(content)
+        with pytest.raises(InputError, match=message):
+            sparring.check(path)
