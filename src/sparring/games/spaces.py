@@ -29,6 +29,8 @@ class Box:
 
     A box with three axes is an image or a board: (height, width, channels) unless `channels_first`.
     If that is None, nobody knows which axis holds the channels, and no convolution reads the box.
+
+    A box of `variable_length` has two axes, and is a set of rows in any order. A row of zeros is absent.
     """
 
     shape: tuple[int, ...]
@@ -37,8 +39,11 @@ class Box:
     dtype: str = "float32"
     channels_first: bool | None = False
     kind: Literal["box"] = "box"
+    variable_length: bool = False
 
     def __post_init__(self) -> None:
+        if self.variable_length and len(self.shape) != 2:
+            raise ValueError(f"a box of variable length has the shape (rows, columns), and not {self.shape}")
         object.__setattr__(self, "shape", tuple(int(n) for n in self.shape))
         object.__setattr__(self, "dtype", np.dtype(self.dtype).name)
         object.__setattr__(self, "low", _compact(self.low, self.shape))
@@ -60,7 +65,7 @@ class Box:
         return np.where(low <= -_HUGE, -np.inf, low), np.where(high >= _HUGE, np.inf, high)
 
     def __str__(self) -> str:
-        return f"Box{self.shape}"
+        return f"Box{self.shape}" + " of variable length" * self.variable_length
 
 
 @dataclass(frozen=True)
@@ -176,6 +181,11 @@ def leaves(space: Space) -> Iterator[Leaf]:
 def volumes(space: Space) -> list[Box]:
     """Return the space's boxes with three axes."""
     return [leaf for leaf in leaves(space) if isinstance(leaf, Box) and len(leaf.shape) == 3]
+
+
+def sets(space: Space) -> list[Box]:
+    """Return the space's boxes of variable length."""
+    return [leaf for leaf in leaves(space) if isinstance(leaf, Box) and leaf.variable_length]
 
 
 def without_channels(space: Space) -> Space:

@@ -13,6 +13,8 @@ from sparring.kernels.operations import ACTIVATIONS, convolve, dense, head
 
 _HIDDEN_GAIN = math.sqrt(2)
 _SAME_SIZE = (3, 1, 1)
+_HEADS = 4
+_ABSENT = -1e8
 
 
 class Dense(eqx.Module):
@@ -123,6 +125,39 @@ class Conv(eqx.Module):
         self, x: Float[Array, "N height width inputs"], activation: str | None = None
     ) -> Float[Array, "N _ _ outputs"]:
         return convolve(x, self.weights, self.dense.bias, *self.kernel[1:], activation)
+
+
+class Attention(eqx.Module):
+    """Pooling by multi-head attention (Lee et al. 2019) sums up a set of rows, whatever their order.
+
+    Dense layers read each row beside a context, so a row can be judged by how it relates to the observer.
+    Each head takes a mean of its share of the features, weighted by its own softmax over the rows that are
+    present. Means cannot count, so the share of the rows that are present follows them.
+    """
+
+    mlp: MLP
+    scores: Head
+
+    def __init__(self, inputs: int, width: int, activation: str, key: PRNGKeyArray) -> None:
+        """`inputs` counts the context and one row."""
+        mlp_key, scores_key = jax.random.split(key)
+        width = _HEADS * math.ceil(width / _HEADS)
+        self.mlp = MLP((inputs, width, width), activation, mlp_key)
+        self.scores = Head(width, _HEADS, scores_key, gain=1.0)
+
+    @property
+    def width(self) -> int:
+        return self.scores.weight.shape[1] + 1
+
+    def __call__(
+        self, rows: Float[Array, "N R _"], present: Bool[Array, "N R"], context: Float[Array, "N _"]
+    ) -> Float[Array, "N width"]:
+        count, most, _ = rows.shape
+        features = self.mlp.beside(context, rows.reshape(count * most, -1))
+        scores = jnp.where(present[..., None], self.scores(features).reshape(count, most, _HEADS), _ABSENT)
+        weights = jax.nn.softmax(scores, axis=1) * present[..., None]
+        means = (weights[..., None] * features.reshape(count, most, _HEADS, -1)).sum(axis=1)
+        return jnp.hstack([means.reshape(count, -1), present.mean(axis=1, keepdims=True)])
 
 
 class GRU(eqx.Module):

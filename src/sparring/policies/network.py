@@ -7,6 +7,7 @@ decisions then come game by game, in equal numbers.
 """
 
 import math
+from collections.abc import Callable
 from contextlib import nullcontext
 
 import equinox as eqx
@@ -26,14 +27,20 @@ _FEW_LOGITS = 32
 
 
 class Intake(eqx.Module):
-    """The intake turns encoded values into floats. It scales pixels to [0, 1], and may standardise."""
+    """The intake turns encoded values into floats. It scales pixels to [0, 1], and may standardise.
+
+    Sets are not standardised, since their absent rows must stay zero and their order must not matter.
+    """
 
     normaliser: Normaliser | None
     space: spaces.Space = eqx.field(static=True)
 
     def __call__(self, encoded: Shaped[Array, "N D"]) -> Float[Array, "N D"]:
         x = self._scaled(encoded)
-        return x if self.normaliser is None else self.normaliser(x)
+        if self.normaliser is None:
+            return x
+        in_set = self._columns(spaces.sets, x)
+        return jnp.where(in_set, x, self.normaliser(x)) if in_set.any() else self.normaliser(x)
 
     def including(self, encoded: Shaped[Array, "N D"], counted: Bool[Array, "N"]) -> "Intake":
         if self.normaliser is None:
@@ -42,13 +49,14 @@ class Intake(eqx.Module):
 
     def _scaled(self, encoded: Shaped[Array, "N D"]) -> Float[Array, "N D"]:
         x = encoded.astype(jnp.float32)
+        pixels = self._columns(holds_pixels, x)
+        return x * np.where(pixels, 1 / 255, 1).astype(np.float32) if pixels.any() else x
+
+    def _columns(self, test: Callable[[spaces.Leaf], object], x: Array) -> Bool[np.ndarray, "1 D"]:
+        """Mark the columns of the parts that pass a test."""
         leaves = list(spaces.leaves(self.space))
-        pixels = [holds_pixels(leaf) for leaf in leaves]
-        if not any(pixels):
-            return x
-        scale = np.ones((1, x.shape[1]), np.float32)
-        scale[0, : self.space.size] = np.repeat(np.where(pixels, 1 / 255, 1), [leaf.size for leaf in leaves])
-        return x * scale
+        marked = np.repeat([bool(test(leaf)) for leaf in leaves], [leaf.size for leaf in leaves])
+        return np.pad(marked, (0, x.shape[1] - self.space.size))[None]
 
 
 class CentralCritic(eqx.Module):

@@ -68,6 +68,8 @@ class NetworkSettings(Settings):
     kernels: tuple[Kernel, ...] | None = None
     """These give each convolution's `[side, stride, padding]`. By default a convolution is 3 x 3, and halves
     an image that is over 20 pixels wide."""
+    attention: Count = 64
+    """Attention reads each row of an observation of variable length through two layers of this width."""
     blocks: Whole = 0
     """This many residual blocks follow the dense layers. Each has two more layers, as wide as the last."""
     activation: Literal["relu", "tanh", "swish"] = "relu"
@@ -114,7 +116,7 @@ class NetworkSettings(Settings):
             raise SettingError(
                 "network.trunk",
                 "squares needs some channels, one board, and the same number of discrete actions for each of "
-                f"its squares. The game is {spec}. Use conv or mlp.",
+                f"its squares, and reads nothing of variable length. The game is {spec}. Use conv or mlp.",
             )
         if self.blocks and (trunk == "squares" or not self.hidden):
             raise SettingError("network.blocks", "they need a hidden layer, in a trunk other than squares")
@@ -179,7 +181,7 @@ class NetworkSettings(Settings):
 
 def _acts_by_square(role: Role) -> bool:
     boards = [image_shape(image) for image in images(role.observation)]
-    if len(boards) != 1 or not role.layout.single_choice:
+    if len(boards) != 1 or spaces.sets(role.observation) or not role.layout.single_choice:
         return False
     return role.layout.size % (boards[0][0] * boards[0][1]) == 0
 

@@ -1,7 +1,7 @@
 """A trunk turns rows of encoded observations into rows of features."""
 
 import math
-from itertools import pairwise
+from itertools import pairwise, starmap
 from typing import Any
 
 import equinox as eqx
@@ -12,7 +12,7 @@ from jaxtyping import Array, Float, PRNGKeyArray
 from sparring import plugins, user_code
 from sparring.games import spaces
 from sparring.kernels.operations import ACTIVATIONS
-from sparring.policies.layers import MLP, Conv, Dense, Head, SquareHead
+from sparring.policies.layers import MLP, Attention, Conv, Dense, Head, SquareHead
 from sparring.policies.settings import NetworkSettings, image_shape, images
 
 
@@ -46,9 +46,13 @@ class Tower(eqx.Module):
 
 
 class Towers(eqx.Module):
-    """Each image goes through a tower, if the trunk has convolutions. The rest passes as it is."""
+    """Each image goes through a tower, if the trunk has convolutions, and each set through attention.
+
+    The rest passes as it is. What is neither a set nor a box with three axes is also the attention's context.
+    """
 
     towers: tuple[Tower, ...]
+    attention: tuple[Attention, ...]
     space: spaces.Space = eqx.field(static=True)
     width: int = eqx.field(static=True)
 
@@ -59,17 +63,34 @@ class Towers(eqx.Module):
         self.towers = tuple(
             Tower(image, settings, jax.random.fold_in(key, i)) for i, image in enumerate(read)
         )
-        self.space, self.width = space, inputs + sum(each.width - each.image.size for each in self.towers)
+        sets = spaces.sets(space)
+        context = inputs - sum(box.size for box in (*sets, *spaces.volumes(space)))
+        self.attention = tuple(
+            Attention(
+                context + box.shape[1], settings.attention, settings.activation, jax.random.fold_in(key, i)
+            )
+            for i, box in enumerate(sets, len(read))
+        )
+        made = sum(each.width for each in self.towers) + sum(each.width for each in self.attention)
+        self.space, self.width = space, inputs - sum(box.size for box in (*read, *sets)) + made
 
     def __call__(self, x: Float[Array, "N D"]) -> Float[Array, "N width"]:
-        if not self.towers:
+        if not (self.towers or self.attention):
             return x
-        towers = iter(self.towers)
-        parts = [next(towers)(part) if images(leaf) else part for leaf, part in spaces.split(self.space, x)]
-        return jnp.concatenate([*parts, x[:, self.space.size :]], axis=1)
+        parts, rest = list(spaces.split(self.space, x)), x[:, self.space.size :]
+        context = [part for leaf, part in parts if not (spaces.sets(leaf) or spaces.volumes(leaf))]
+        towers, attention = iter(self.towers), iter(self.attention)
+
+        def read(leaf: spaces.Leaf, part: Float[Array, "N _"]) -> Float[Array, "N _"]:
+            if spaces.sets(leaf):
+                rows = part.reshape(-1, *leaf.shape)
+                return next(attention)(rows, jnp.abs(rows).max(axis=2) > 0, jnp.hstack([*context, rest]))
+            return next(towers)(part) if self.towers and images(leaf) else part
+
+        return jnp.concatenate([*starmap(read, parts), rest], axis=1)
 
 
-class ImageTrunk(eqx.Module):
+class TowerTrunk(eqx.Module):
     """Dense layers read the towers' features and the rest of the observation."""
 
     towers: Towers
@@ -173,7 +194,7 @@ class Deepened(eqx.Module):
         return x
 
 
-Trunk = MLP | ImageTrunk | SquareTrunk | UserTrunk | Lookup | Deepened
+Trunk = MLP | TowerTrunk | SquareTrunk | UserTrunk | Lookup | Deepened
 
 
 def make_trunk(
@@ -191,8 +212,8 @@ def make_trunk(
         trunk = UserTrunk(plugins.call_factory(settings.trunk, space, key), space)
     elif settings.trunk == "squares":
         trunk = SquareTrunk(space, inputs, settings, key)
-    elif settings.trunk != "mlp" and images(space):
-        trunk = ImageTrunk(space, inputs, settings, key)
+    elif spaces.sets(space) or (settings.trunk != "mlp" and images(space)):
+        trunk = TowerTrunk(space, inputs, settings, key)
     else:
         trunk = MLP((inputs, *settings.hidden), settings.activation, key)
         return trunk, (inputs, *settings.hidden)[-1]
