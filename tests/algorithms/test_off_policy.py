@@ -16,8 +16,9 @@ from scipy.special import softmax
 from scipy.stats import entropy
 
 from sparring.algorithms.algorithm import outputs
-from sparring.algorithms.off_policy import ActorAndCritics, DoubleDQN, SoftActorCritic
+from sparring.algorithms.off_policy import DoubleDQN
 from sparring.algorithms.replay import Transitions
+from sparring.algorithms.sac import ActorAndCritics, SoftActorCritic
 from sparring.games.spaces import Discrete
 from sparring.games.spec import GameSpec
 from sparring.policies.network import Network
@@ -25,6 +26,7 @@ from sparring.policies.settings import NetworkSettings
 
 STATES, ACTIONS, ROWS = 4, 3, 12
 SPEC = GameSpec.symmetric("table", Discrete(STATES), Discrete(ACTIONS), turn_based=True)
+LAYOUT = SPEC.roles[0].layout
 TABULAR = NetworkSettings(trunk="table", hidden=(STATES,), critic="shared").resolved(SPEC)
 DISCOUNT, UNIT, ENTROPY_SHARE = 0.9, 2.5, 0.6
 SETTINGS = {"discount": DISCOUNT, "reward_unit": UNIT, "entropy": ENTROPY_SHARE}
@@ -80,7 +82,9 @@ def random_steps(random):
 @eqx.filter_jit
 def differentiated(rule, parameters, target, rows):
     """The gradient of the rule's loss, and its metrics."""
-    return eqx.filter_grad(lambda each: rule.loss(SETTINGS, each, target, rows), has_aux=True)(parameters)
+    return eqx.filter_grad(lambda each: rule.loss(LAYOUT, SETTINGS, each, target, rows), has_aux=True)(
+        parameters
+    )
 
 
 def assert_is_gradient(found, objective, at):
@@ -110,7 +114,7 @@ def test_dqn_chooses_with_the_online_network_and_values_with_the_target(next_leg
     online, lagging = np.zeros((2, STATES, ACTIONS))
     online[0], online[1], lagging[1] = [0, 4, 0], [-2, -3, -1], [10, 50, 30]
     rows = transitions([Step(0, [0, 1], 1, 5.0, continues, 1, next_legal)])
-    _, metrics = DQN.loss(SETTINGS, network(online), network(lagging), rows)
+    _, metrics = DQN.loss(LAYOUT, SETTINGS, network(online), network(lagging), rows)
     assert metrics["dqn/error"] == pytest.approx((target - 4) ** 2)
 
 

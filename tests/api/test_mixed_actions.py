@@ -47,7 +47,7 @@ def test_the_rest_of_ppo_takes_mixed_actions(tmp_path):
     assert sparring.match(COMPILED, run, "random").score > 0.85
 
 
-@pytest.mark.parametrize("settings", [{"algorithm": "dqn"}, {"algorithm": "sac"}, {"scheme": "nfsp"}])
+@pytest.mark.parametrize("settings", [{"algorithm": "dqn"}, {"algorithm": "sac", "scheme": "nfsp"}])
 def test_methods_that_need_one_choice_refuse_before_a_folder_is_made(tmp_path, settings):
     with pytest.raises(sparring.InputError, match=r"needs Discrete actions.*Dict\(shot"):
         sparring.train({"game": COMPILED} | settings, out=tmp_path / "run", steps=1000)

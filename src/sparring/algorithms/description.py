@@ -69,6 +69,10 @@ OF_SAC = Description(
         "sac/entropy": _ENTROPY,
         "sac/error": _Q_LOSS,
         "sac/temperature": Metric("Temperature", "The entropy's weight, which is tuned to meet sac.entropy."),
+        "sac/deviation": Metric("Deviation", "The spread of continuous actions that span ±1.", "from_zero"),
+        "sac/continuous_temperature": Metric(
+            "Continuous temperature", "The weight of their entropy, which is tuned to meet sac.deviation."
+        ),
     },
     {"entropy_collapse": "Raise sac.entropy, or lower sac.learning_rate."},
     entropy="sac/entropy",

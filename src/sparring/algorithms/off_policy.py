@@ -1,21 +1,20 @@
-"""Double DQN and discrete soft actor-critic. They differ only in what they fit and how it plays."""
+"""Learning from replayed transitions, and double DQN. Its rivals differ only in their `Rule`."""
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, ClassVar, NamedTuple, Protocol
+from typing import Any, ClassVar, Protocol
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float, Int, PRNGKeyArray
+from jaxtyping import Array, Float, PRNGKeyArray, Shaped
 
 from sparring.algorithms.algorithm import Experience, Losses, Numbers, Plan, Weights, first_moments, outputs
-from sparring.algorithms.description import OF_DQN, OF_SAC, Description
-from sparring.algorithms.replay import Buffer, TrainState, Transitions, fit, with_normaliser
+from sparring.algorithms.description import OF_DQN, Description
+from sparring.algorithms.replay import Buffer, Replay, TrainState, Transitions, fit, with_normaliser
+from sparring.games.actions import ActionLayout
 from sparring.games.spec import GameSpec
 from sparring.playing.lanes import as_decisions
-from sparring.policies.distributions import Branch
 from sparring.policies.network import Network, Networks
-from sparring.policies.settings import NetworkSettings
 
 stop = jax.lax.stop_gradient
 
@@ -29,7 +28,7 @@ class Rule(Protocol):
         """The first parameters, given the first policy."""
 
     def loss(
-        self, settings: dict[str, Any], parameters: Any, target: Any, rows: Transitions
+        self, layout: ActionLayout, settings: dict[str, Any], parameters: Any, target: Any, rows: Transitions
     ) -> tuple[Array, Losses]: ...
 
     def policy(self, parameters: Any) -> Network: ...
@@ -65,7 +64,6 @@ class OffPolicy:
     ) -> tuple[Weights, Losses]:
         networks, state, settings = dict(weights.networks), dict(weights.state), numbers.settings
         rates = settings["learning_rate"], settings["target_rate"]
-        loss = partial(self.rule.loss, settings)
         reward = experience.estimates.reward
         losses: Losses = {}
         for index, role in enumerate(plan.trained):
@@ -76,7 +74,9 @@ class OffPolicy:
             parameters, target = with_normaliser((current.parameters, current.target), networks[role])
             current = TrainState(parameters, current.moments, target)
             role_key = jax.random.fold_in(key, index)
-            fitted, found = fit(loss, current, buffer, role_key, self.gradient_steps, self.minibatch, *rates)
+            layout = plan.spec.role(role).layout
+            loss, replay = partial(self.rule.loss, layout, settings), Replay(buffer, layout.continuous)
+            fitted, found = fit(loss, current, replay, role_key, self.gradient_steps, self.minibatch, *rates)
             networks[role] = self.rule.policy(fitted.parameters)
             state[role] = fitted, buffer
             losses |= {plan.metric(name, role): value for name, value in found.items()}
@@ -101,83 +101,33 @@ class DoubleDQN:
         return parameters.sharpened(1 / self.temperature)
 
     def loss(
-        self, settings: dict[str, Any], parameters: Network, target: Network, rows: Transitions
+        self,
+        layout: ActionLayout,
+        settings: dict[str, Any],
+        parameters: Network,
+        target: Network,
+        rows: Transitions,
     ) -> tuple[Array, Losses]:
         q, value = outputs(parameters, rows.observation)
         best = _among(rows.next_legal, outputs(parameters, rows.next_observation)[0]).argmax(axis=1)
-        next_value = _of_action(outputs(target, rows.next_observation)[0], best)
-        error = _squared_error(_of_action(q, rows.action), _td_target(settings, rows, next_value))
-        return error + _squared_error(value, _among(rows.legal, q).max(axis=1)), {"dqn/error": error}
+        next_value = of_choice(outputs(target, rows.next_observation)[0], best)
+        error = squared_error(of_choice(q, rows.action), td_target(settings, rows, next_value))
+        return error + squared_error(value, _among(rows.legal, q).max(axis=1)), {"dqn/error": error}
 
 
-class ActorAndCritics(NamedTuple):
-    actor: Network
-    critics: tuple[Network, Network]
-    log_temperature: Float[Array, ""]
-
-
-@dataclass(frozen=True)
-class SoftActorCritic:
-    """Christodoulou 2019: y = r + γ Σ π(a | s') [min Q̄(s', a) − α log π(a | s')].
-
-    α is tuned until the entropy is the fraction `entropy` of the most that the legal actions allow.
-    """
-
-    description: ClassVar[Description] = OF_SAC
-    network: NetworkSettings
-    first_temperature: float
-
-    def parameters(self, spec: GameSpec, role: str, network: Network, key: PRNGKeyArray) -> ActorAndCritics:
-        first, second = (Network(spec, role, self.network, each) for each in jax.random.split(key))
-        return ActorAndCritics(network, (first, second), jnp.log(jnp.float32(self.first_temperature)))
-
-    def policy(self, parameters: ActorAndCritics) -> Network:
-        return parameters.actor
-
-    def loss(
-        self,
-        settings: dict[str, Any],
-        parameters: ActorAndCritics,
-        target: ActorAndCritics,
-        rows: Transitions,
-    ) -> tuple[Array, Losses]:
-        """The paper's three objectives are summed, and each reaches only its own parameters."""
-        temperature = stop(jnp.exp(parameters.log_temperature))
-        next_logits, _ = outputs(parameters.actor, rows.next_observation)
-        next_q = [outputs(critic, rows.next_observation)[0] for critic in target.critics]
-        next_value, _ = _soft_value(next_logits, rows.next_legal, next_q, temperature)
-        td_target = _td_target(settings, rows, next_value)
-        q = [outputs(critic, rows.observation)[0] for critic in parameters.critics]
-        error = jnp.add(*(_squared_error(_of_action(each, rows.action), td_target) for each in q)) / 2
-
-        logits, value = outputs(parameters.actor, rows.observation)
-        soft_value, entropy = _soft_value(logits, rows.legal, q, temperature)
-        surplus = stop(entropy - settings["entropy"] * jnp.log(rows.legal.sum(axis=1))).mean()
-        total = error - soft_value.mean() + parameters.log_temperature * surplus
-        metrics = {"sac/error": error, "sac/entropy": entropy.mean(), "sac/temperature": temperature}
-        return total + _squared_error(value, soft_value), metrics
-
-
-def _soft_value(logits: Array, legal: Array, q: list[Array], temperature: Array) -> tuple[Array, Array]:
-    """V = Σ π(a) min Q(a) + α H(π), and the entropy H. No gradient reaches Q."""
-    policy = Branch.masked(logits, legal)
-    entropy = -(policy.probability * policy.log_probability).sum(axis=1)
-    return (policy.probability * stop(jnp.minimum(*q))).sum(axis=1) + temperature * entropy, entropy
-
-
-def _td_target(settings: dict[str, Any], rows: Transitions, next_value: Array) -> Float[Array, "N"]:
+def td_target(settings: dict[str, Any], rows: Transitions, next_value: Array) -> Float[Array, "N"]:
     """y = r + γ V'. Stored rewards are the game's own, since `reward_unit` may change as games are seen."""
     next_value = jnp.where(rows.continues, next_value, 0.0)
     return rows.reward / settings["reward_unit"] + settings["discount"] * next_value
 
 
-def _squared_error(estimate: Float[Array, "N"], target: Float[Array, "N"]) -> Float[Array, ""]:
+def squared_error(estimate: Float[Array, "N"], target: Float[Array, "N"]) -> Float[Array, ""]:
     """The mean squared error. Both rules fit the value head too, since it bootstraps a truncated game."""
     return ((estimate - stop(target)) ** 2).mean()
 
 
-def _of_action(values: Float[Array, "N A"], action: Int[Array, "N"]) -> Float[Array, "N"]:
-    return jnp.where(action[:, None] == jnp.arange(values.shape[1])[None], values, 0.0).sum(axis=1)
+def of_choice(values: Float[Array, "N A"], choice: Shaped[Array, "N"]) -> Float[Array, "N"]:
+    return jnp.where(choice[:, None] == jnp.arange(values.shape[1])[None], values, 0.0).sum(axis=1)
 
 
 def _among(legal: Array, q: Float[Array, "N A"]) -> Float[Array, "N A"]:

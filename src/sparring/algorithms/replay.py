@@ -25,20 +25,22 @@ class Transitions(NamedTuple):
 
     observation: Shaped[Array, "N D"]
     legal: Bool[Array, "N A"]
-    action: Int[Array, "N"]
+    action: Shaped[Array, "N ..."]
     reward: Float[Array, "N"]
     """At a truncation, this includes the last observation's discounted value, as judged at the time."""
     continues: Bool[Array, "N"]
     next_observation: Shaped[Array, "N D"]
     next_legal: Bool[Array, "N A"]
+    noise: Float[Array, "N 2 C"] | None = None
+    """A `Replay` draws these standard normal numbers, for a sample of the continuous values at each end."""
 
     @classmethod
     def blank(cls, spec: GameSpec, role: str, count: int) -> "Transitions":
-        dtype = spaces.flat_dtype(spec.role(role).observation)
+        dtype, layout = spaces.flat_dtype(spec.role(role).observation), spec.role(role).layout
         observation = jnp.zeros((count, spec.input_size(role)), dtype)
-        legal = jnp.ones((count, spec.role(role).action.size), bool)
-        action, reward, continues = jnp.zeros(count, jnp.int32), jnp.zeros(count), jnp.zeros(count, bool)
-        return cls(observation, legal, action, reward, continues, observation, legal)
+        legal = jnp.ones((count, layout.mask_size), bool)
+        action = jnp.zeros((count, *layout.shape), layout.dtype)
+        return cls(observation, legal, action, jnp.zeros(count), jnp.zeros(count, bool), observation, legal)
 
     @classmethod
     def of(
@@ -114,6 +116,19 @@ class Buffer(NamedTuple):
         return Buffer(stored, self.offered + counted.sum(), (self.cursor + counted.sum()) % self.capacity)
 
 
+class Replay(NamedTuple):
+    """A replay draws a buffer's transitions with their noise, if the action has continuous values."""
+
+    buffer: Buffer
+    continuous: int
+
+    def draw(self, count: int, key: PRNGKeyArray) -> Transitions:
+        rows, shape = self.buffer.draw(count, key), (count, 2, self.continuous)
+        if not self.continuous:
+            return rows
+        return rows._replace(noise=jax.random.normal(jax.random.fold_in(key, 2), shape))
+
+
 class TrainState(NamedTuple):
     """A train state has the parameters, Adam's moments and, if the loss needs one, a target network."""
 
@@ -125,7 +140,7 @@ class TrainState(NamedTuple):
 def fit(
     objective: Callable[[Any, Any, Any], tuple[Array, Losses]],
     state: TrainState,
-    buffer: Buffer,
+    buffer: Buffer | Replay,
     key: PRNGKeyArray,
     steps: int,
     minibatch: int,

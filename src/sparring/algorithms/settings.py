@@ -7,7 +7,7 @@ import math
 from abc import abstractmethod
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from sparring.games.catalog import Game
 from sparring.games.hosted.game import Hosted
@@ -67,6 +67,8 @@ class PlayingSettings(Settings):
 
     replays: ClassVar[bool] = False
     """The algorithm stores single decisions and learns from them again."""
+    single_choice: ClassVar[bool] = False
+    """The algorithm needs an action to be one choice from a list."""
 
     games: Count | Literal["auto"] = "auto"
     """This many games run side by side. `auto` is 256 for a compiled game and 64 for a hosted one."""
@@ -194,6 +196,7 @@ class ReplaySettings(PlayingSettings):
     """What the algorithms with a replay buffer share."""
 
     replays: ClassVar[bool] = True
+    single_choice: ClassVar[bool] = True
 
     length: Annotated[Count, Field(ge=2)] = 16
     """An update plays this many steps of each game, and so takes `games * length` steps."""
@@ -247,17 +250,32 @@ class DQNSettings(ReplaySettings):
 
 
 class SACSettings(ReplaySettings):
-    """These are the settings of discrete soft actor-critic (Christodoulou 2019)."""
+    """These are the settings of soft actor-critic (Haarnoja et al. 2018; Christodoulou 2019)."""
+
+    single_choice: ClassVar[bool] = False
 
     entropy: Schedule = _default(0.5, 0.05)
-    """The policy aims for this fraction of a uniform choice's entropy."""
+    """The discrete actions aim for this fraction of a uniform choice's entropy."""
+    deviation: Schedule = _default(0.4, 0.1)
+    """Continuous actions, which span ±1, aim for the entropy of a Gaussian with this standard deviation."""
     temperature: Positive = 1.0
-    """This is the entropy's first weight, in multiples of `reward_unit`. It is tuned towards that aim."""
+    """This is the first weight of the discrete actions' entropy, in multiples of `reward_unit`. It is tuned
+    towards its aim."""
+    continuous_temperature: Positive = 0.03
+    """This is the same for the continuous actions."""
+
+    @field_validator("deviation")
+    @classmethod
+    def _has_entropy(cls, deviation: Schedule) -> Schedule:
+        if min(deviation.start, deviation.end) == 0:
+            raise ValueError("should stay above 0")
+        return deviation
 
     def build(self, network: "NetworkSettings", game: Game) -> "Algorithm":
-        from sparring.algorithms.off_policy import OffPolicy, SoftActorCritic
+        from sparring.algorithms.off_policy import OffPolicy
+        from sparring.algorithms.sac import SoftActorCritic
 
-        rule = SoftActorCritic(network, self.temperature)
+        rule = SoftActorCritic(network, self.temperature, self.continuous_temperature)
         return OffPolicy(rule, self.capacity, self.gradient_steps, self.minibatch)
 
 

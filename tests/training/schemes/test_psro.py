@@ -138,7 +138,7 @@ def test_every_combination_runs_or_is_refused_with_the_reason(tmp_path, kind, so
         ({"scheme": "league", "learners": {"mine": {}}}, "makes its own"),
         ({"scheme": "pipeline", "game": "openspiel:kuhn_poker(players=3)"}, "needs two teams"),
         ({"algorithm": "dqn", "network": {"memory": 8}}, "no memory"),
-        ({"algorithm": "sac", "game": "race:Pendulum-v1"}, "needs Discrete actions"),
+        ({"algorithm": "dqn", "game": "race:Pendulum-v1"}, "needs Discrete actions"),
     ],
 )
 def test_what_cannot_work_is_refused(experiment, reason):

@@ -27,9 +27,11 @@ class Unity:
     def sensors(self) -> dict[str, str]:
         """Return the sensor that feeds each input.
 
-        Unity numbers an agent's sensors in the order of their names, and checks only their shapes.
+        Unity numbers an agent's sensors in the order of their names, and checks only their shapes. A game
+        that runs in Unity has them in that order already, even where they have no names.
         """
-        return _numbered(sorted(self._leaves(), key=_collated))
+        names, from_unity = list(self._leaves()), self.signature.spec.name.startswith("unity:")
+        return _numbered(names if from_unity else sorted(names, key=_collated))
 
     def scale(self, leaf: spaces.Leaf) -> int:
         """Return what a sensor's values are multiplied by, since a camera's pixels run from 0 to 1."""

@@ -97,9 +97,14 @@ def _network(experiment: Experiment, spec: GameSpec, outside: dict[str, StoredPo
     if not (experiment.playing.replays or experiment.scheme.replays):
         return network.resolved(spec)
     network = network.replace(critic="shared" if network.critic == "auto" else network.critic).resolved(spec)
-    key, who = ("algorithm", name) if experiment.playing.replays else ("scheme", experiment.scheme.kind)
-    if not all(role.layout.single_choice for role in spec.roles):
-        raise SettingError(key, f"{who} needs Discrete actions, unlike {spec}")
+    algorithm, scheme = ("algorithm", name), ("scheme", experiment.scheme.kind)
+    for (key, who), needs in (
+        (algorithm, experiment.playing.single_choice),
+        (scheme, experiment.scheme.replays),
+    ):
+        if needs and not all(role.layout.single_choice for role in spec.roles):
+            raise SettingError(key, f"{who} needs Discrete actions, unlike {spec}")
+    key, who = algorithm if experiment.playing.replays else scheme
     if network.memory or network.messages or network.critic == "central":
         raise SettingError(
             key, f"{who} replays single decisions, so it takes no memory, messages or central critic"
