@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from sparring.demonstrations import logs
+from sparring.demonstrations import demos, logs
 from sparring.demonstrations.recorded import Reader, Recorded
 from sparring.errors import InputError
 from sparring.games.spec import GameSpec
 
-READERS: dict[str, Reader] = {logs.SUFFIX: logs.read_log}
+READERS: dict[str, Reader] = {logs.SUFFIX: logs.read_log, demos.SUFFIX: demos.read_demo}
 
 
 def read_decisions(path: Path, spec: GameSpec | None) -> Iterator[Recorded]:
