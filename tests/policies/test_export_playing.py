@@ -95,6 +95,12 @@ def test_a_file_plays_as_its_policy_with_memory_masks_seats_and_mixed_actions(ex
     assert_plays_as(policy, exported(policy, layout=layout))
 
 
+def test_a_file_for_godot_plays_as_its_policy_with_masks_seats_and_mixed_actions(exported):
+    actions = Dict({"gear": MIXED.parts["gear"], "aim": Box((2,), 0, 1), "horn": Discrete(2)})
+    policy = make_policy(replace(ROBOTS, roles=(Role("player", SEEN, actions),)))
+    assert_plays_as(policy, exported(policy, layout="godot"))
+
+
 @pytest.mark.parametrize("name", ["branches", "branches-unity", "pedals", "pedals-unity"])
 def test_the_first_releases_files_play_as_their_policies(name):
     policy, path = (
@@ -106,7 +112,7 @@ def test_the_first_releases_files_play_as_their_policies(name):
         onnx_bot(read_policy(str(path)), replace(policy.game, version=2))
 
 
-@pytest.mark.parametrize("layout", ["plain", "unity"])
+@pytest.mark.parametrize("layout", ["plain", "unity", "godot"])
 def test_a_file_samples_by_its_probabilities_and_its_seeds(exported, layout):
     policy, legal = make_policy(DICE, normalise=False), np.array([1, 1, 0, 1, 1], bool)
     bot, asked = (

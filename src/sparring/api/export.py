@@ -16,20 +16,25 @@ def export(
     *,
     role: str | None = None,
     unity: bool = False,
+    godot: bool = False,
     force: bool = False,
     trust: bool = False,
 ) -> dict[str, Any]:
     """Write a policy as ONNX, or as a policy file if `out` ends in `.safetensors`.
 
-    `role` chooses the network of a policy that has several, and `unity` uses the tensor names and constants
-    of ML-Agents. Only `force` replaces a file. The result has the file's `path` and, for ONNX, its `inputs`
-    and `outputs`. `trust` is as for `load_policy`.
+    `role` chooses the network of a policy that has several. `unity` uses the tensor names and constants of
+    ML-Agents, and `godot` those of Godot RL Agents. Only `force` replaces a file. The result has the file's
+    `path` and, for ONNX, its `inputs` and `outputs`. `trust` is as for `load_policy`.
     """
+    if unity and godot:
+        raise InputError("A file has one layout. Choose --unity or --godot.")
     path = output_file(out, ".onnx", ".safetensors", force=force)
     opened = policy if isinstance(policy, Policy) else load_policy(policy, trust=trust)
     if path.suffix.lower() == ".onnx":
-        return export_onnx(opened, path, role=role, layout="unity" if unity else "plain")
-    if role or unity:
-        raise InputError("--role and --unity are for ONNX. A policy file holds every role.")
+        return export_onnx(
+            opened, path, role=role, layout="unity" if unity else "godot" if godot else "plain"
+        )
+    if role or unity or godot:
+        raise InputError("--role, --unity and --godot are for ONNX. A policy file holds every role.")
     opened.save(path)
     return {"path": str(path)}

@@ -24,6 +24,7 @@ def export(
         str | None, Option(metavar="NAME", help="Which network, if the policy has several.")
     ] = None,
     unity: Annotated[bool, Option("--unity", help="Use ML-Agents' tensor names and constants.")] = False,
+    godot: Annotated[bool, Option("--godot", help="Use the layout that Godot RL Agents loads.")] = False,
     force: Annotated[bool, Option("--force", help="Replace the file if it exists.")] = False,
     trust: Trust = False,
     as_json: Json = False,
@@ -49,6 +50,13 @@ def _print_export(written: dict[str, Any]) -> None:
     )
     for port, sensor in written.get("sensors", {}).items():
         print(f"In Unity, name the sensor for {port} '{sensor}'.")
+    if actions := written.get("action_space"):
+        declared = ", ".join(f"{each['action_type']} of size {each['size']}" for each in actions)
+        print(f"In Godot, get_action_space() must list, in this order: {declared}.")
+    for key in written.get("optional", ()):
+        print(
+            f"If the game forbids any actions, get_obs() must have the key {key}, with 1 for each legal one."
+        )
 
 
 def _print_names(names: dict[str, list[str]]) -> None:

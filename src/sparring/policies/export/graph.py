@@ -61,6 +61,11 @@ class Graph:
         self._first_input = self._first_input or tensor
         return tensor
 
+    def optional_input(self, name: str, default: np.ndarray) -> None:
+        """Add an input that may be left out. Its default is one row, so its users must broadcast it."""
+        self.input(name, default.shape, "float32")
+        self._constants.append(self._onnx.numpy_helper.from_array(np.float32(default[None]), name))
+
     def output(self, name: str, value: Value, dtype: str) -> None:
         tensor = self.rows(value)
         if dtype != "float32":

@@ -8,6 +8,7 @@ from sparring.errors import InputError, suggest
 from sparring.games.spec import GameSpec
 from sparring.policies.export.decision import decide
 from sparring.policies.export.files import TEAM, Description, OnnxFile, caption
+from sparring.policies.export.godot import Godot
 from sparring.policies.export.graph import Graph
 from sparring.policies.export.layout import Layout, Signature
 from sparring.policies.export.members import Members
@@ -20,6 +21,7 @@ LAYOUTS: dict[str, Callable[[Signature], Layout]] = {
     "plain": Plain,
     "unity": Unity,
     "unity-0.1.0": FirstUnity,
+    "godot": Godot,
 }
 """Files name their layout, so a released layout keeps its name, and keeps its ports under that name."""
 

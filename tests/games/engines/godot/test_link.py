@@ -137,6 +137,12 @@ def test_a_cameras_pixels_are_interleaved_whatever_it_declares(game):
     assert records.observation.tolist() == [[1, 2, 3, 253, 254, 255, 0, 0, 1]]
 
 
+def test_a_mask_beside_the_observation_is_no_part_of_it(game):
+    sees = SEES | {"action_mask": {"size": [3], "space": "box"}}
+    (records,) = game.start([{"obs": [4], "action_mask": [1.0, 0.0, 1.0]}], observation_space=sees)
+    assert (records.observation.tolist(), records.legal.tolist()) == ([[4]], [[True, False, True]])
+
+
 def test_null_is_nan_and_a_huge_number_is_infinite(game):
     game.start()
     game.say(

@@ -24,10 +24,11 @@ class Agents:
 
     def begin(self, message: Json) -> Records:
         """Give the first decisions after a reset."""
-        observation, infos = self.codec.observations(self._own(message, "obs")), self._infos(message)
+        seen, infos = self._own(message, "obs"), self._infos(message)
+        observation = self.codec.observations(seen)
         self._observation, self._episode = observation, _numbers([info.get("episode") for info in infos])
         none, never = np.zeros(len(infos), np.float32), np.zeros(len(infos), bool)
-        agent, legal = np.array(self.places, np.int32), self.codec.legal(infos)
+        agent, legal = np.array(self.places, np.int32), self.codec.legal(seen, infos)
         return Records(
             self.codec.behaviour, agent, observation, legal, none, self._groups, none, never, never
         )

@@ -32,7 +32,9 @@ class Codec:
         """Read the spaces that an agent declares. Its first observation shows which parts are bytes."""
         if not observation or not action:
             raise LinkError(f"its policy {name} has no observation, or no action")
-        sensors = {key: _sensor(key, declared, first[key]) for key, declared in observation.items()}
+        sensors = {
+            key: _sensor(key, each, first[key]) for key, each in observation.items() if key != MASK_KEY
+        }
         parts = {key: _action(key, declared) for key, declared in action.items()}
         space = spaces.Dict(dict(parts)) if len(parts) > 1 else next(iter(parts.values()))
         behaviour = Behaviour(name, team, spaces.Dict(dict(sensors)), space)
@@ -43,10 +45,11 @@ class Codec:
         dtype = spaces.flat_dtype(self.behaviour.observation)
         return np.concatenate(parts, axis=1, dtype=dtype, casting="unsafe")
 
-    def legal(self, infos: Sequence[Json]) -> np.ndarray:
+    def legal(self, observations: Sequence[Json], infos: Sequence[Json]) -> np.ndarray:
+        """A mask may be beside the observation too, where an exported model finds it."""
         legal = np.ones((len(infos), self.layout.mask_size), bool)
-        for row, info in zip(legal, infos, strict=True):
-            if (sent := info.get(MASK_KEY)) is not None:
+        for row, observation, info in zip(legal, observations, infos, strict=True):
+            if (sent := observation.get(MASK_KEY, info.get(MASK_KEY))) is not None:
                 if len(mask := flat_mask(self.actions, sent)) != len(row):
                     raise LinkError(f"an agent has {len(row)} choices, but an {MASK_KEY} of {len(mask)}")
                 row[:] = mask
