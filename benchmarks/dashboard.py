@@ -80,13 +80,13 @@ def enlarge(small: Path, large: Path, policies: int, rows: int) -> None:
     _repeat_evaluations(large / "evaluations.jsonl", policies, every)
 
 
-def _games(member: Any, sides: int, random: Any) -> list[tuple[str, str, float, float]]:
+def _games(member: Any, sides: int, random: Any) -> list[tuple[str, str, float, float, None]]:
     """As in training: the random bot, and with one population the newest member and two others."""
     older = {member.number - 1, *random.integers(member.number, size=2).tolist()} if member.number else ()
     leads = {f"random/{(member.side + 1) % sides}": member.number}
     leads |= {f"@{rival}/0": member.number - rival for rival in older if sides == 1}
     own = f"@{member.number}/{member.side}"
-    return [(own, name, random.binomial(64, 1 / (1 + 0.997**lead)), 64) for name, lead in leads.items()]
+    return [(own, name, random.binomial(64, 1 / (1 + 0.997**lead)), 64, None) for name, lead in leads.items()]
 
 
 def _repeat_metrics(file: Path, rows: int, update: int) -> None:

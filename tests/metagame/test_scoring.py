@@ -81,11 +81,11 @@ def test_a_declared_result_that_differs_from_the_utilities_stands():
 def test_a_pot_above_the_stake_widens_it_and_a_runs_stored_ratings_follow():
     spec, utility, rank = ended([[-1, 1], [10, -10]])
     stage = SimpleNamespace(game=SimpleNamespace(spec=spec))
-    position, pairings = Position(budget=1, stage_name="main"), [("a", "b", 8, 8)]
+    position, pairings = Position(budget=1, stage_name="main"), [("a", "b", 8, 8, 1)]
     state = RunState(position=position, learners={}, scoring=Scoring(stake=1), pairings=pairings)
     results = Results.none(spec)._replace(home=np.zeros(2, int), utility=utility, rank=rank)
     assert run_scoring.scored(state, stage, results).score == pytest.approx([0.45, 1])
-    assert (state.scoring.stake, state.pairings) == (10, [("a", "b", 4.4, 8)])
+    assert (state.scoring.stake, state.pairings) == (10, [("a", "b", 4.4, 8, pytest.approx(0.01))])
 
 
 @pytest.mark.parametrize(

@@ -43,7 +43,7 @@ def test_each_game_is_played_once_to_its_end_and_reported_in_its_place(kind):
     seating, home = np.array([[1, 1], [1, 2], [2, 2], [2, 1], [1, 1]]), np.array([0, 1, 1, 0, 0])
     with opened(kind, 3) as batch:
         players = gather(first_and_last(batch.game.spec), 2).players
-        results, fingerprint = evaluate(batch, players, seating, home, np.random.default_rng(0))
+        results, fingerprint, *_ = evaluate(batch, players, seating, home, np.random.default_rng(0))
     assert results.length.tolist() == [7, 5, 7, 5, 7]
     assert (results.seating.tolist(), results.home.tolist()) == (seating.tolist(), home.tolist())
     assert (results.utility.tolist(), results.rank.tolist()) == ([[1, -1]] * 5, [[0, 1]] * 5)

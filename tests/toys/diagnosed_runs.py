@@ -66,7 +66,11 @@ FAULTS = {
     "timeouts": (bidding(fee=5.0), {"ppo.entropy": 0.2, "shaping": 1.0}),
     "gate_shut": (bidding(), {"gate": {"kind": "win_rate", "rate": 0.99}}),
 }
-SIDE_EFFECTS = {"seat_advantage": {"no_progress"}, "timeouts": {"no_progress", "entropy_collapse"}}
+SIDE_EFFECTS = {
+    "no_progress": {"few_games"},
+    "seat_advantage": {"no_progress", "few_games"},
+    "timeouts": {"no_progress", "few_games", "entropy_collapse"},
+}
 """What else is then true of the run."""
 
 

@@ -32,7 +32,7 @@ def audit(run):
     assert len([*run.path.glob("policies/*.safetensors")]) == len(members)
     assert all(digest(stored_policy(run, str(each.number)).weights) == each.sha256 for each in members)
     if experiment["evaluation"]["games"]:
-        rated = Counter(first for first, second, _, _ in run.pairings if second.startswith("random/"))
+        rated = Counter(first for first, second, *_ in run.pairings if second.startswith("random/"))
         assert [rated[f"@{each.number}/{each.side}"] for each in members] == [1] * len(members)
     if experiment["scheme"]["kind"] in ("pipeline", "sequential"):
         _audit_pipeline(run, experiment["scheme"])

@@ -22,6 +22,13 @@ def whole_number(name: str, value: Any, least: int, most: float = math.inf) -> i
     return number
 
 
+def precision(within: float | None) -> float | None:
+    """Check the half-width that is asked of a score's interval."""
+    if within is not None and not (isinstance(within, int | float) and 0.001 <= within <= 0.5):
+        raise InputError(f"--within {within}: should be a score of at least 0.001 and at most 0.5")
+    return within
+
+
 def several(given: Sequence[Any], what: str) -> list[Any]:
     """Collect arguments that may come one by one, or as a list."""
     items = [item for each in given for item in (each if isinstance(each, list | tuple) else [each])]

@@ -3,30 +3,38 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from sparring.api.arguments import whole_number
+from sparring.api.arguments import precision, whole_number
 from sparring.api.inputs import GameLike, PolicyLike, open_contest
 from sparring.errors import InputError
-from sparring.playing import contests
-from sparring.playing.contests import MatchResult, TournamentResult
+from sparring.playing import matches, tournaments
+from sparring.playing.matches import MatchResult
+from sparring.playing.tournaments import TournamentResult
 from sparring.policies.neural import Policy
 from sparring.runs.policies import PolicyReference, parse_policy
 
 MOST_GAMES = 20_000_000
 """Every game's result is held in memory, at about a hundred bytes each."""
+_GAMES, _MOST_FOR_PRECISION = 1000, 1_000_000
 
 
 def match(
     game: GameLike,
     first: PolicyLike,
     second: PolicyLike,
-    *,
-    games: int | str = 1000,
+    *others: PolicyLike,
+    games: int | str | None = None,
+    within: float | None = None,
     seed: int = 0,
     greedy: bool = False,
     game_args: Mapping[str, Any] | None = None,
     trust: bool = False,
 ) -> MatchResult:
-    """Play `games` games between two policies with their seats rotated, and return the first one's result.
+    """Rotate a table of policies through the seats, and return the first one's result.
+
+    Give one policy for each team, or for each seat. If there are only two, copies of the second fill all the
+    other teams. Each deal is played once in every position, and there are 1,000 `games` by default. With
+    `within`, the match goes on until the 95% interval of the first policy's score reaches no further than
+    that to either side, on average. Then `games` is the most that are played, by default a million.
 
     `game` is a game, or a run or an experiment file that describes one, and `game_args` changes the arguments
     of its constructor. Each policy is a run, a member such as `"RUN@best"`, a policy file, an open `Policy`
@@ -34,9 +42,11 @@ def match(
     take their likeliest action and do not sample. `trust` lets a run or a policy import the code that it
     names.
     """
-    games, seed = whole_number("games", games, 1, MOST_GAMES), whole_number("seed", seed, 0)
-    opened, (one, other), _ = open_contest(game, [first, second], game_args, trust)
-    return contests.match(opened, one, other, games, seed, greedy)
+    within, usual = precision(within), _GAMES if within is None else _MOST_FOR_PRECISION
+    games = whole_number("games", usual if games is None else games, 1, MOST_GAMES)
+    seed = whole_number("seed", seed, 0)
+    opened, players, _ = open_contest(game, [first, second, *others], game_args, trust)
+    return matches.match(opened, players, games, seed, greedy, within)
 
 
 def tournament(
@@ -62,7 +72,7 @@ def tournament(
     pairs = (len(named) + 1) * (len(named) + 2) // 2
     games, seed = whole_number("games", games, 1, MOST_GAMES // pairs), whole_number("seed", seed, 0)
     opened, players, _ = open_contest(game, named, game_args, trust)
-    return contests.tournament(opened, players, games, seed, greedy)
+    return tournaments.tournament(opened, players, games, seed, greedy)
 
 
 def _expanded(policy: PolicyLike) -> Sequence[Policy | PolicyReference]:

@@ -33,12 +33,17 @@ def require_whole(folder: RunFolder, manifest: Manifest, checkpoint: Checkpoint 
 
 def set_up_again(folder: RunFolder, manifest: Manifest, experiment: Experiment, trust: bool) -> Setup:
     _mention_other_threads(manifest)
+    setup = prepare_again(folder, experiment, trust)
+    _mention_upgrades(manifest)
+    return setup
+
+
+def prepare_again(folder: RunFolder, experiment: Experiment, trust: bool) -> Setup:
+    """Open all that a stored run names, with its own copies of outside policies."""
     if trust:
         user_files.restore(folder.path)
     limit_compiled_code()
-    setup = prepare_watched(run_files.with_tables_inline(experiment), partial(_imported, folder), trust=trust)
-    _mention_upgrades(manifest)
-    return setup
+    return prepare_watched(run_files.with_tables_inline(experiment), partial(_imported, folder), trust=trust)
 
 
 def changes_since(

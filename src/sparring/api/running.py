@@ -9,8 +9,10 @@ from typing import Any, NamedTuple
 from sparring.reporting.progress import ProgressDisplay
 from sparring.reporting.report import leave_report
 from sparring.runs import writer
+from sparring.runs.added_games import AddedGames
 from sparring.runs.checkpoints import Checkpoint
 from sparring.runs.folder import RunFolder
+from sparring.runs.records import RunState
 from sparring.runs.run import Run
 from sparring.training import loop
 from sparring.training.callbacks import Callbacks
@@ -53,7 +55,11 @@ def run_loop(
     total: int | None = None,
 ) -> None:
     """Train in a locked folder, from the checkpoint if there is one."""
-    state = checkpoint.state if checkpoint else None
+    state, manifest = checkpoint.state if checkpoint else None, folder.manifest()
+
+    def rated_state() -> RunState:
+        return AddedGames(folder, manifest.experiment["stages"]).joined(training.population.state, {})
+
     if dispatcher.hardware:
         mention_plain_jax(dispatcher.hardware)
     with ExitStack() as stack:
@@ -65,10 +71,10 @@ def run_loop(
             start = f" from step {state.position.steps:,}" if state else ""
             on = f" on {dispatcher.hardware}" if dispatcher.hardware else ""
             title = f"Training {setup.spec.name} in {folder.path}{start}{on}"
-            display = ProgressDisplay(title, folder.manifest().description.simulations)
+            display = ProgressDisplay(title, manifest.description.simulations, rated_state)
             callbacks = [*callbacks, stack.enter_context(display)]
         training = TrainingState(setup, folder, dispatcher, checkpoint, total)
-        training.population.state.manifest_sha256 = folder.manifest().sha256
+        training.population.state.manifest_sha256 = manifest.sha256
         recorder = Recorder(training, log, Callbacks(callbacks))
         deadline = min(time.monotonic() + limit.seconds, limit.deadline)
         loop.run(training, recorder, lambda: interrupts.received or time.monotonic() >= deadline)

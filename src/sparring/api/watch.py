@@ -19,7 +19,7 @@ from sparring.games.drawing import drawable, renders_text, with_text
 from sparring.games.spec import GameSpec
 from sparring.grouping import group_by_key
 from sparring.playing.analysis import require_analysable
-from sparring.playing.contests import possible_homes, roles_of
+from sparring.playing.rotation import possible_homes, roles_of
 from sparring.playing.seating import Player
 from sparring.playing.single import SingleGame
 from sparring.policies.searching import rollout_search

@@ -1,4 +1,4 @@
-"""`match`, `tournament` and `exploitability`."""
+"""`match`, `tournament`, `rate` and `exploitability`."""
 
 from __future__ import annotations
 
@@ -8,13 +8,26 @@ import typer
 from typer import Argument, Context, Option
 
 import sparring
-from sparring.cli.options import POLICY_HELP, Game, GameArgs, Greedy, Json, Policy, Seed, Trust
+from sparring.cli.options import (
+    POLICY_HELP,
+    Game,
+    GameArgs,
+    Greedy,
+    Json,
+    Policy,
+    RunFolder,
+    Seed,
+    Trust,
+    Within,
+)
 from sparring.cli.shell import flags, output, print_table
 from sparring.reporting import wording
 
 if TYPE_CHECKING:
     from sparring.api.exploitability import Exploitability
-    from sparring.playing.contests import MatchResult, TournamentResult
+    from sparring.api.rating import RateResult
+    from sparring.playing.matches import MatchResult, PolicyResult
+    from sparring.playing.tournaments import TournamentResult
 
 app = typer.Typer()
 
@@ -27,16 +40,23 @@ def match(
     game: Game,
     first: Policy,
     second: Policy,
-    games: Annotated[str, Option(metavar="N", help="How many games.")] = "1000",
+    others: Annotated[
+        list[str] | None, Argument(help="For a mixed table, one more for each other team or seat.")
+    ] = None,
+    games: Annotated[
+        str | None,
+        Option(metavar="N", help="How many games; 1,000 by default. With --within, the most; a million."),
+    ] = None,
+    within: Within = None,
     seed: Seed = 0,
     greedy: Greedy = False,
     game_args: GameArgs = None,
     trust: Trust = False,
     as_json: Json = False,
 ) -> None:
-    """Play two policies against each other, with seats rotated."""
+    """Play two policies, or a whole table of them, with seats rotated."""
     with output(as_json, _print_match) as show:
-        show(sparring.match(game, first, second, **flags(context)))
+        show(sparring.match(game, first, second, *others or (), **flags(context)))
 
 
 @app.command()
@@ -54,6 +74,24 @@ def tournament(
     """Play every pair of policies, and rate them."""
     with output(as_json, _print_tournament) as show:
         show(sparring.tournament(game, policies, **flags(context)))
+
+
+@app.command()
+def rate(
+    context: Context,
+    run: RunFolder,
+    games: Annotated[
+        str | None,
+        Option(metavar="N", help="How many games to add. By default, as many as are needed, up to 20,000."),
+    ] = None,
+    within: Within = None,
+    seed: Seed = 0,
+    trust: Trust = False,
+    as_json: Json = False,
+) -> None:
+    """Add rating games to a run, until its policies can be told apart."""
+    with output(as_json, _print_ratings) as show:
+        show(sparring.rate(run, **flags(context)))
 
 
 @app.command()
@@ -79,22 +117,45 @@ def exploitability(
 
 
 def _print_match(result: MatchResult) -> None:
-    low, high = result.score_interval
-    copies = f"{result.teams - 1} copies of " if result.teams > 2 else ""
-    outcomes = ("first alone", "sharing first", "behind") if copies else ("won", "drawn", "lost")
+    (first, *others), has_places = result.policies, result.teams > 2
+    copies = f"{result.copies} copies of " if result.copies > 1 else ""
+    deals = f" from {result.deals:,} deals" if result.replayed else ""
+    print(f"{first} {'against' if len(others) < result.teams else 'at a table with'}", end=" ")
+    print(f"{copies}{', '.join(others)}, {result.games:,} games{deals}")
+    outcomes = (
+        ("won (first alone)", "drawn (first, tied)", "lost") if has_places else ("won", "drawn", "lost")
+    )
     if result.scored_by == "baselines":
         outcomes = ("ahead by the baselines", "level", "behind")
     record = zip((result.wins, result.draws, result.losses), outcomes, strict=True)
-    print(f"{result.policies[0]} against {copies}{result.policies[1]}, {result.games:,} games")
-    by_team = (f"{team}: {score:.3f}" for team, score in result.score_by_team.items())
-    rows = {
-        "score": f"{result.score:.3f} (95%: {low:.3f} to {high:.3f})",
-        "record": ", ".join(f"{count:,} {outcome}" for count, outcome in record),
-        "mean return": f"{result.mean_return:+.3f}",
-        "score by team": ", ".join(by_team),
-    }
+    rows = {"score": _with_interval(result.score, result.score_interval)}
+    if has_places:
+        chance = "" if result.chance is None else f", where an equal player has {result.chance:.3f}"
+        rows["first place"] = _with_interval(result.places[0], result.first_place_interval) + chance
+        rows["places"] = wording.places(result.places)
+    rows["record"] = ", ".join(f"{count:,} {outcome}" for count, outcome in record)
+    rows["mean return"] = f"{result.mean_return:+.3f}"
+    rows["score by team"] = ", ".join(f"{team}: {score:.3f}" for team, score in result.score_by_team.items())
     print_table(rows.items())
+    if len(others) > 1:
+        print()
+        print_table([("policy", "score", "first place", "mean return"), *map(_policy_row, result.by_policy)])
+        print()
     print(wording.scoring(result.scored_by, result.stake, result.teams))
+    if result.replayed is False:
+        print(
+            "Games with the same seed began differently, so replaying the deals could not cancel their luck."
+        )
+
+
+def _policy_row(result: PolicyResult) -> tuple[str, ...]:
+    score = _with_interval(result.score, result.score_interval)
+    first_place = _with_interval(result.places[0], result.first_place_interval)
+    return result.policy, score, first_place, f"{result.mean_return:+.3f}"
+
+
+def _with_interval(value: float, interval: tuple[float, float]) -> str:
+    return f"{value:.3f} (95%: {interval[0]:.3f} to {interval[1]:.3f})"
 
 
 def _print_tournament(result: TournamentResult) -> None:
@@ -113,6 +174,21 @@ def _print_tournament(result: TournamentResult) -> None:
         print_table(("", result.policies[i], wording.skill(*result.skills[i])) for i in order)
     for cycle in result.cycles:
         print("Cycle: " + " beats ".join(result.policies[index] for index in (*cycle, cycle[0])))
+
+
+def _print_ratings(result: RateResult) -> None:
+    rows = [("policy", "rating", "gap to the final policy", "")]
+    for each in result.ratings:
+        (low, high), gap = each.gap_interval, wording.rating(each.gap, *each.gap_interval)
+        verdict = "weaker" if high < 0 else "stronger" if low > 0 else "not told apart"
+        compared = ("", "final") if each.policy in result.final else (gap, verdict)
+        side = f" on side {each.side}" if len(result.final) > 1 else ""
+        rows.append((each.policy + side, wording.rating(each.rating, *each.rating_interval), *compared))
+    print_table(rows)
+    print(f"\nAdded {result.games:,} games. Ratings are above the random bot, with 95% intervals.")
+    print(f"{result.run}@best is {' and '.join(result.best)}.")
+    if not result.settled:
+        print(f"Some gaps are not yet known to ±{result.within:.2g} in score. Run it again for more games.")
 
 
 def _print_exploitability(result: Exploitability) -> None:

@@ -22,6 +22,9 @@ Json = Annotated[
 Trust = Annotated[bool, Option("--trust", help="Let a file, run or policy import any code that it names.")]
 Greedy = Annotated[bool, Option("--greedy", help="Networks take their likeliest action, and do not sample.")]
 Seed = Annotated[int, Option(metavar="N", help="Seeds the games and the players.")]
+Within = Annotated[
+    float | None, Option(metavar="X", help="Play until the 95% interval of a score is ±X, such as 0.02.")
+]
 Budget = Annotated[
     str | None,
     Option(metavar="TIME", help="In place of --steps: end after this long, such as 90s, 10min or 1h30min."),

@@ -203,9 +203,13 @@ def _status_rows(run: Status) -> Iterator[tuple[str, str]]:
             rating = wording.rating(learner.rating, *learner.rating_interval, run.simulations)
             yield f"rating{who}", f"{rating}, {verdict}"
             yield f"scores{who}", wording.scores(learner.scores)
+            for bot, short in wording.short_names(learner.places).items():
+                yield f"places{who}", f"{wording.places(learner.places[bot])} against {short}"
             yield f"online Elo{who}", f"{learner.elo:.0f}"
         if learner.skill is not None:
             yield f"OpenSkill{who}", wording.skill(*learner.skill)
+    if run.added_games:
+        yield "added games", f"{run.added_games:,}"
     if run.weights_sha256 is not None:
         yield "weights", run.weights_sha256
     if run.policy_sha256 is not None:
@@ -239,6 +243,7 @@ def _next_commands(run: Status) -> Iterator[list[str]]:
     named = game.name if game == type(game)(name=game.name) and not plugins.names_code(game.name) else run.run
     if run.rating is not None:
         yield ["sparring", "match", named, run.run, list(run.scores)[-1], *trust]
+        yield ["sparring", "rate", run.run, *trust]
     if run.rating is not None and len(run.learners) == 1:
         yield ["sparring", "tournament", named, f"{run.run}@all", *trust]
     if run.exploitability is not None:

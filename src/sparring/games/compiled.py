@@ -6,7 +6,7 @@ from typing import Any
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Bool, PRNGKeyArray
+from jaxtyping import Array, Bool, Int, PRNGKeyArray
 
 from sparring.games import spaces
 from sparring.games.abilities import abilities
@@ -26,10 +26,14 @@ class NestedActions(eqx.Module):
         return (self[seat] for seat in range(len(jax.tree.leaves(self.parts)[0])))
 
 
-def reset(game: CompiledGame, key: PRNGKeyArray, count: int) -> State:
+Deals = Int[Any, "G"] | None
+"""Games with the same number here, from 0 to G − 1, meet the same chance. By default each has its own."""
+
+
+def reset(game: CompiledGame, key: PRNGKeyArray, count: int, deals: Deals = None) -> State:
     """Start `count` new games."""
     # A Python scalar in the state would be weakly typed here and not after a step, and so recompile.
-    return jax.tree.map(lambda x: x.astype(x.dtype), jax.vmap(game.reset)(jax.random.split(key, count)))
+    return jax.tree.map(lambda x: x.astype(x.dtype), jax.vmap(game.reset)(_keys(key, count, deals)))
 
 
 def view(game: CompiledGame, states: State) -> View:
@@ -38,11 +42,11 @@ def view(game: CompiledGame, states: State) -> View:
 
 
 def step(
-    game: CompiledGame, states: State, actions: dict[str, Array], key: PRNGKeyArray
+    game: CompiledGame, states: State, actions: dict[str, Array], key: PRNGKeyArray, deals: Deals = None
 ) -> tuple[State, Outcome]:
     """Step every game with the actions [G, L, ...] of each role."""
     step_key, reset_key = jax.random.split(key)
-    stepped, outcome = step_in_place(game, states, actions, step_key)
+    stepped, outcome = step_in_place(game, states, actions, step_key, deals)
 
     def replaced() -> State:
         return select(outcome.done, reset(game, reset_key, len(outcome.done)), stepped)
@@ -54,10 +58,10 @@ def step(
 
 
 def step_in_place(
-    game: CompiledGame, states: State, actions: dict[str, Array], key: PRNGKeyArray
+    game: CompiledGame, states: State, actions: dict[str, Array], key: PRNGKeyArray, deals: Deals = None
 ) -> tuple[State, Outcome]:
     """Step every game as `step` does, but a game that ends keeps its last state."""
-    keys = jax.random.split(key, len(next(iter(actions.values()))))
+    keys = _keys(key, len(next(iter(actions.values()))), deals)
     return jax.vmap(lambda *each: _step(game, *each))(states, actions, keys)
 
 
@@ -109,6 +113,11 @@ def legal_actions(game: CompiledGame, role: Role, state: State, seat: Any) -> Bo
 
 def encode(game: CompiledGame, role: Role, state: State, seat: Any) -> Array:
     return game.spec.encode(role.name, seat, game.observe(state, seat), jnp)
+
+
+def _keys(key: PRNGKeyArray, count: int, deals: Deals) -> PRNGKeyArray:
+    keys = jax.random.split(key, count)
+    return keys if deals is None else keys[deals]
 
 
 def _global_state(game: Any, state: State) -> Array | None:

@@ -13,6 +13,9 @@ a draw for each pair) gains force with each snapshot and drags strong ones down.
 is outvoted by a thousand sweeps of the anchor, and lets them rise without end.
 
 Errors add up along a chain of matches, so new players should meet distant ones as well as neighbours.
+
+**Intervals** use the variance that each pair's games showed (Huber's sandwich), since replaying a deal
+cancels more luck between some players than between others.
 """
 
 from collections.abc import Hashable, Iterable
@@ -25,9 +28,32 @@ from sparring.errors import InputError
 from sparring.metagame.elo import ELO_PER_LOGIT, Z_95
 from sparring.metagame.scoring import mean_score, variance
 
-Result = tuple[Hashable, Hashable, float, float]
-"""A result has two players, the first one's points (a draw is a half), and the number of games."""
 
+class Pairing(NamedTuple):
+    """A pairing sums up games between two players."""
+
+    first: Any
+    second: Any
+    points: float
+    """These are the first one's scores, added up."""
+    games: float
+    variance: float | None = None
+    """This is the variance of the points, as the deals showed it. Format 1 did not record it."""
+
+    def scaled(self, factor: float) -> "Pairing":
+        """Return the pairing once every score's distance from a half is multiplied by this factor."""
+        points = self.points if factor == 1 else self.games / 2 + (self.points - self.games / 2) * factor
+        return self._replace(points=points, variance=self.variance and self.variance * factor**2)
+
+    def dispersion(self, usual: float) -> float:
+        """Compare the variance with that of wins and losses. A few games say little, and leave it `usual`."""
+        if self.variance is None:
+            return usual
+        binomial = self.points * (1 - self.points / self.games)
+        return (self.variance + _USUAL_WEIGHT * usual) / (binomial + _USUAL_WEIGHT)
+
+
+_USUAL_WEIGHT = 2.0  # As much as eight even games that were won or lost.
 _ANCHOR = 0
 _NEWTON_STEPS = 100
 _TOLERANCE = 1e-5  # In logits, for a Newton step; the error that remains after it is far smaller.
@@ -40,6 +66,7 @@ class _Matches(NamedTuple):
     second: np.ndarray
     points: np.ndarray
     games: np.ndarray
+    dispersion: np.ndarray
 
     def select(self, which: np.ndarray) -> "_Matches":
         return _Matches(*(column[which] for column in self))
@@ -57,13 +84,17 @@ class _Matches(NamedTuple):
         excess = self.points - self.games * (1 + np.tanh(self.gaps(logits) / 2)) / 2
         return np.bincount(self.first, excess, len(logits)) - np.bincount(self.second, excess, len(logits))
 
+    def weights(self, logits: np.ndarray) -> np.ndarray:
+        """Return the variance that each pair's points would have, if games were simply won or lost."""
+        odds = np.exp(-np.abs(self.gaps(logits)))
+        return self.games * np.maximum(odds / (1 + odds) ** 2, 1e-12)
+
     def information(self, logits: np.ndarray, pinned: np.ndarray) -> Any:
         """Return the Fisher information, a sparse graph Laplacian. Pinned players get identity rows."""
         from scipy.sparse import csr_array
 
-        odds = np.exp(-np.abs(self.gaps(logits)))
-        weights = self.games * np.maximum(odds / (1 + odds) ** 2, 1e-12)
-        size, free = len(logits), ~(pinned[self.first] | pinned[self.second])
+        weights, size = self.weights(logits), len(logits)
+        free = ~(pinned[self.first] | pinned[self.second])
         degrees = np.bincount(self.first, weights, size) + np.bincount(self.second, weights, size)
         first, second, players = self.first[free], self.second[free], np.arange(size)
         values = np.concatenate([-weights[free], -weights[free], np.where(pinned, 1.0, degrees)])
@@ -78,7 +109,6 @@ class Fit:
     _numbers: dict[Hashable, int]
     _logits: np.ndarray
     _evidence: _Matches
-    _dispersion: float
 
     def __contains__(self, player: Hashable) -> bool:
         return player in self._numbers
@@ -87,16 +117,32 @@ class Fit:
         return float(self._logits[self._numbers[player]] * ELO_PER_LOGIT)
 
     def interval(self, player: Hashable, z: float = Z_95) -> tuple[float, float]:
-        """Return Laplace's interval of z errors about the gap to the anchor. Draws make it rather wide."""
-        number, rating = self._numbers[player], self.rating(player)
-        if number == _ANCHOR:
-            return 0.0, 0.0
-        players = np.arange(len(self._logits))
-        pinned = (players == _ANCHOR) | np.isnan(self._logits)
-        information = self._evidence.information(self._logits, pinned)
-        spread = _solve(information, (players == number).astype(float))[number]
-        radius = z * ELO_PER_LOGIT * float(np.sqrt(self._dispersion * spread))
+        """Return the interval of z standard errors about the gap to the anchor."""
+        evidence, rating = self._evidence, self.rating(player)
+        variances = evidence.dispersion * evidence.weights(self._logits)
+        radius = z * ELO_PER_LOGIT * float(np.sqrt(variances @ evidence.gaps(self._pull(player)) ** 2))
         return rating - radius, rating + radius
+
+    def beats(self, player: Hashable, other: Hashable) -> bool:
+        """Say whether the player took more than half of the points in its games against the other."""
+        first, second, points, games, _ = self._evidence
+        met = (first == self._numbers[player]) & (second == self._numbers[other])
+        return bool((2 * points[met] > games[met]).any())
+
+    def leverage(self, player: Hashable) -> dict[Hashable, float]:
+        """Say how far a point that each one gains would move this player's rating, in logits.
+
+        A game between two moves it by the difference of theirs, so the game tells most where that is large.
+        """
+        pull = self._pull(player)
+        return {name: float(pull[number]) for name, number in self._numbers.items()}
+
+    def _pull(self, player: Hashable) -> np.ndarray:
+        players = np.arange(len(self._logits))
+        if (number := self._numbers[player]) == _ANCHOR:
+            return np.zeros(len(players))
+        pinned = (players == _ANCHOR) | np.isnan(self._logits)
+        return _solve(self._evidence.information(self._logits, pinned), (players == number).astype(float))
 
 
 class Dispersion(NamedTuple):
@@ -125,9 +171,9 @@ class Dispersion(NamedTuple):
         return Dispersion(self.observed + observed, self.binomial + binomial)
 
 
-def fit(results: Iterable[Result], anchor: Hashable, dispersion: float = 1.0) -> Fit:
-    """Rate the players, with the anchor at 0. The results' order and mirror matches have no effect."""
-    players, matches = _tally(results, anchor)
+def fit(results: Iterable[tuple[Any, ...]], anchor: Hashable, dispersion: float = 1.0) -> Fit:
+    """Rate the players of these pairings, with the anchor at 0. Order and mirror matches have no effect."""
+    players, matches = _tally([Pairing(*each) for each in results], anchor, dispersion)
     groups = _groups(matches, len(players))
     inside = groups[matches.first] == groups[matches.second]
     logits = _maximise_likelihood(matches.select(inside), groups)
@@ -137,27 +183,28 @@ def fit(results: Iterable[Result], anchor: Hashable, dispersion: float = 1.0) ->
     counted = inside & ~np.isnan(logits[matches.first])
     counted[np.flatnonzero(~inside)[closest]] = True
     numbers = {players[number]: number for number in np.flatnonzero(~np.isnan(logits)).tolist()}
-    return Fit(numbers, logits, softened.select(counted), dispersion)
+    return Fit(numbers, logits, softened.select(counted))
 
 
-def _tally(results: Iterable[Result], anchor: Hashable) -> tuple[list[Hashable], _Matches]:
+def _tally(results: list[Pairing], anchor: Hashable, usual: float) -> tuple[list[Hashable], _Matches]:
     """Number the players and add up each pair's results, both in an order that the input does not affect."""
-    played = [result for result in results if result[0] != result[1] and result[3] != 0]
-    for a, b, scored, count in played:
+    played = [each for each in results if each.first != each.second and each.games != 0]
+    for a, b, scored, count, _ in played:
         if not 0 <= scored <= count < np.inf:
             raise InputError(f"{a} cannot have scored {scored} points in {count} games against {b}.")
-    firsts, seconds, *totals = zip(*played, strict=True) if played else ((),) * 4
+    rows = [(*each[:4], each.dispersion(usual)) for each in played]
+    firsts, seconds, *totals = zip(*rows, strict=True) if played else ((),) * 5
     players = [anchor, *sorted({*firsts, *seconds} - {anchor}, key=repr)]
     numbers = {player: number for number, player in enumerate(players)}
     first, second = (np.array([numbers[player] for player in side], int) for side in (firsts, seconds))
-    points, games = np.array(totals, float)
+    points, games, dispersion = np.array(totals, float)
     codes = np.minimum(first, second) * len(players) + np.maximum(first, second)
     pairs, pair = np.unique(codes, return_inverse=True)
     low, high = np.divmod(pairs, len(players))
     points = np.bincount(pair, np.where(first < second, points, games - points))
-    games = np.bincount(pair, games)
+    games, dispersion = np.bincount(pair, games), np.bincount(pair, games * dispersion)
     first, second = np.where(2 * points >= games, [low, high], [high, low])
-    return players, _Matches(first, second, np.maximum(points, games - points), games)
+    return players, _Matches(first, second, np.maximum(points, games - points), games, dispersion / games)
 
 
 def _groups(matches: _Matches, size: int) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""This module computes online Elo ratings, and the uncertainty of a match's score."""
+"""This module computes online Elo ratings."""
 
 import math
 from collections.abc import Iterable
@@ -21,18 +21,3 @@ def update(rating: float, opponent: float, scores: Iterable[float], k: float) ->
         rating += gain
         opponent -= gain
     return rating, opponent
-
-
-def score_interval(score: float, variance: float, games: float) -> tuple[float, float]:
-    """Return Wilson's 95% interval for the mean score s of n games, each with the variance v.
-
-    With c = z² / n it is (s + c / 2 ± sqrt(c v + c² / 4)) / (1 + c). For wins and losses alone, v is
-    s (1 - s). The term c² / 4 keeps the interval open when all games end alike.
-    """
-    if games == 0:
-        return 0.0, 1.0
-    c = Z_95**2 / games
-    centre, radius = score + c / 2, math.sqrt(c * variance + c**2 / 4)
-    low = (centre - radius) / (1 + c) if score > 0 else 0.0
-    high = (centre + radius) / (1 + c) if score < 1 else 1.0
-    return max(0.0, float(low)), min(1.0, float(high))

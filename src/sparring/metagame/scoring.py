@@ -53,6 +53,13 @@ class Scores(NamedTuple):
         first = self._first
         return first & (first.sum(axis=1, keepdims=True) == 1)
 
+    @property
+    def places(self) -> Float[np.ndarray, "N P"]:
+        """The home team's share of each finishing place. Teams that tie split the places that they cover."""
+        own, place = np.take_along_axis(self.rank, self.home[:, None], axis=1), np.arange(self.rank.shape[1])
+        ahead, level = (each.sum(axis=1, keepdims=True) for each in (self.rank < own, self.rank == own))
+        return ((ahead <= place) & (place < ahead + level)) / level
+
     def record(self) -> tuple[int, int, int]:
         """Count the games in which the home team was first alone, shared first place, and was not first."""
         games = np.arange(len(self.home))

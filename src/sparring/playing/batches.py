@@ -6,6 +6,7 @@ compiled. It may show any seats as acting, or none, and it replaces a finished g
 
 import logging
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from itertools import count
 from typing import Any, NamedTuple, Protocol
 
@@ -19,6 +20,7 @@ from sparring.compiling import GPU_BATCHES, default_device, jit, new_key, on_dev
 from sparring.errors import GameError
 from sparring.games import compiled
 from sparring.games.catalog import Game
+from sparring.games.compiled import Deals
 from sparring.games.contract import CompiledGame, Outcome, State, View
 from sparring.games.hosted.batch import HostedBatch
 from sparring.games.hosted.game import LONGEST_GAME, Hosted
@@ -72,8 +74,13 @@ class Batch(Protocol):
     def scan(self, body: Callable[[Any, Any], Any], carry: Any, length: int, key: Any) -> tuple[Any, Any]:
         """Work as `jax.lax.scan` over steps. Each has a key for the players, the games and the seating."""
 
-    def loop(self, advance: Advance, players: Players, progress: Any, random: Any) -> Iterator[Carry]:
-        """Start new games and step them. It yields at first, and then whenever the host can look."""
+    def loop(
+        self, advance: Advance, players: Players, progress: Any, random: Any, deals: Deals = None
+    ) -> Iterator[Carry]:
+        """Start new games and step them. It yields at first, and then whenever the host can look.
+
+        Games of one deal get the same seed, if the batch can give any.
+        """
 
     def raise_deferred(self) -> None:
         """Raise any error that a game made while it was being simulated."""
@@ -108,6 +115,7 @@ class _CompiledGames(eqx.Module):
 
     game: CompiledGame
     size: int = eqx.field(static=True)
+    deals: Deals = None
 
     @property
     def rules(self) -> CompiledGame:
@@ -120,19 +128,22 @@ class _CompiledGames(eqx.Module):
         return _view(self.game, states)
 
     def step(self, states: State, actions: Any, running: Any, key: PRNGKeyArray) -> tuple[State, Outcome]:
-        return compiled.step(self.game, states, actions, key)
+        return compiled.step(self.game, states, actions, key, self.deals)
 
     def scan(self, body: Callable[[Any, Any], Any], carry: Any, length: int, key: Any) -> tuple[Any, Any]:
         return jax.lax.scan(body, carry, jax.random.split(key, (length, 3)))
 
-    def loop(self, advance: Advance, players: Players, progress: Any, random: Any) -> Iterator[Carry]:
+    def loop(
+        self, advance: Advance, players: Players, progress: Any, random: Any, deals: Deals = None
+    ) -> Iterator[Carry]:
         """The host looks after every `LONG_GAME` steps, since compiled code cannot raise or be stopped."""
         key, reset_key = _split(new_key(random))
-        carry = Carry(_new_games(self.game, self.size, reset_key), progress)
+        carry = Carry(_new_games(self.game, self.size, reset_key, deals), progress)
+        dealt = replace(self, deals=deals)
         for steps in count(0, LONG_GAME):
             yield carry
             _require_going_on(self.game, steps)
-            carry, key = _advance_far(advance, self, players, carry, key)
+            carry, key = _advance_far(advance, dealt, players, carry, key)
 
     def raise_deferred(self) -> None:
         """Compiled games raise nothing."""
@@ -145,15 +156,17 @@ class _SteppedGames(_CompiledGames):
     """These compiled games are stepped from the host, and one that ends is not replaced."""
 
     def step(self, states: State, actions: Any, running: Any, key: PRNGKeyArray) -> tuple[State, Outcome]:
-        return _step_in_place(self.game, states, actions, running, key)
+        return _step_in_place(self.game, states, actions, running, key, self.deals)
 
-    def loop(self, advance: Advance, players: Players, progress: Any, random: Any) -> Iterator[Carry]:
-        carry = Carry(_new_games(self.game, self.size, new_key(random)), progress)
-        players = on_device(players)
+    def loop(
+        self, advance: Advance, players: Players, progress: Any, random: Any, deals: Deals = None
+    ) -> Iterator[Carry]:
+        carry = Carry(_new_games(self.game, self.size, new_key(random), deals), progress)
+        players, dealt = on_device(players), replace(self, deals=deals)
         for steps in count():
             yield carry
             _require_going_on(self.game, steps)
-            carry = advance(self, players, carry, _split(new_key(random)))
+            carry = advance(dealt, players, carry, _split(new_key(random)))
 
 
 class _HostedGames:
@@ -180,8 +193,10 @@ class _HostedGames:
             rows.append(row)
         return carry, jax.tree.map(lambda *each: np.stack(each), *rows)
 
-    def loop(self, advance: Advance, players: Players, progress: Any, random: Any) -> Iterator[Carry]:
-        self._view, carry = self.copies.reset(int(random.integers(2**31))), Carry(None, progress)
+    def loop(
+        self, advance: Advance, players: Players, progress: Any, random: Any, deals: Deals = None
+    ) -> Iterator[Carry]:
+        self._view, carry = self.copies.reset(int(random.integers(2**31)), deals), Carry(None, progress)
         players = on_device(players)
         for steps in count():
             yield carry
@@ -214,8 +229,8 @@ def _split(key: PRNGKeyArray) -> tuple[PRNGKeyArray, PRNGKeyArray]:
 
 
 @staged
-def _new_games(game: CompiledGame, size: int, key: PRNGKeyArray) -> State:
-    return compiled.reset(game, key, size)
+def _new_games(game: CompiledGame, size: int, key: PRNGKeyArray, deals: Deals = None) -> State:
+    return compiled.reset(game, key, size, deals)
 
 
 @jit
@@ -232,9 +247,11 @@ def _advance_far(advance: Advance, batch: Batch, players: Players, carry: Carry,
 
 
 @jit
-def _step_in_place(game: CompiledGame, states: State, actions: Any, running: Any, key: Any) -> Any:
+def _step_in_place(
+    game: CompiledGame, states: State, actions: Any, running: Any, key: Any, deals: Deals
+) -> Any:
     """A game must not be stepped from its final position, so it shows that only when all have ended."""
-    stepped, outcome = compiled.step_in_place(game, states, actions, key)
+    stepped, outcome = compiled.step_in_place(game, states, actions, key, deals)
     running &= ~outcome.done
     return compiled.select(running | ~running.any(), stepped, states), outcome
 

@@ -4,8 +4,9 @@ Taking the first games to finish from a stream would favour short games, so ever
 """
 
 from collections import deque
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from functools import reduce
+from typing import Any, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
@@ -14,8 +15,9 @@ from jaxtyping import Array, Bool, Int, UInt32
 
 from sparring.compiling import staged
 from sparring.games import rules
-from sparring.games.compiled import select
+from sparring.games.compiled import Deals, select
 from sparring.games.spec import GameSpec
+from sparring.metagame.intervals import renumbered
 from sparring.playing.batches import Batch, Carry
 from sparring.playing.decisions import Faults
 from sparring.playing.players import NOBODY, Players
@@ -29,6 +31,33 @@ class Played(NamedTuple):
     results: Results
     fingerprint: UInt32[Any, "N"]
     """A hash of all that the players saw and did, equal for games that went alike."""
+    opening: UInt32[Any, "N"]
+    """A hash of what the players saw before the first move."""
+    deals: Int[Any, "N"]
+    """Games with the same number were given the same seed. They follow one another."""
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        """Put lists of games end to end, each with deals of its own."""
+        whole = jax.tree.map(lambda *each: np.concatenate(each), *parts)
+        return whole._replace(deals=renumbered([part.deals for part in parts]))
+
+    def where(self, chosen: Any) -> Self:
+        return jax.tree.map(lambda column: column[chosen], self)
+
+    def reversed(self) -> Self:
+        """Give the same games of two teams from the other one's side."""
+        return self._replace(results=self.results.reversed())
+
+    @property
+    def distinct_games(self) -> int:
+        return len(np.unique(self.fingerprint))
+
+    @property
+    def replayed(self) -> bool | None:
+        """Say whether the seed was seen to fix the deal. Nothing shows if all the games began alike."""
+        again, alike = np.diff(self.deals) == 0, np.diff(self.opening) == 0
+        return None if alike.all() or not again.any() else bool(alike[again].all())
 
 
 class Progress(NamedTuple):
@@ -44,15 +73,22 @@ class Progress(NamedTuple):
 
 
 def play_out(
-    batch: Batch, players: Players, seating: np.ndarray, home: np.ndarray, random: np.random.Generator
+    batch: Batch,
+    players: Players,
+    seating: np.ndarray,
+    home: np.ndarray,
+    random: np.random.Generator,
+    deals: Deals = None,
 ) -> Iterator[Carry]:
     """Play one game for each row of `seating`. This yields as `Batch.loop` does, until all have ended."""
     spec = batch.game.spec
     ongoing = Ongoing.new(spec, players, seating.astype(np.int32), home.astype(np.int32))
-    played = Played(Results.blank(spec, ongoing.seating, ongoing.home), home.astype(np.uint32))
+    deals, unseen = (np.arange(len(home)) if deals is None else deals).astype(np.int32), np.zeros(len(home))
+    blank = Results.blank(spec, ongoing.seating, ongoing.home)
+    played = Played(blank, home.astype(np.uint32), unseen.astype(np.uint32), deals)
     faults, broken = Faults(np.int32(NOBODY), np.False_), np.zeros(len(rules.RULES), bool)
     start = Progress(ongoing, seating[:, 0] != NOBODY, played, faults, broken)
-    for carry in batch.loop(_advance, players, start, random):
+    for carry in batch.loop(_advance, players, start, random, deals):
         if not np.asarray(carry.progress.running).any():
             break
         yield carry
@@ -68,14 +104,26 @@ def evaluate(
     seating: Int[np.ndarray, "N P"],
     home: Int[np.ndarray, "N"],
     random: np.random.Generator,
+    deals: Int[np.ndarray, "N"] | None = None,
 ) -> Played:
-    """Play any number of games to their ends, one batch after another."""
-    games, padding = len(home), -len(home) % batch.size
-    seating = np.pad(seating, ((0, padding), (0, 0)), constant_values=NOBODY)
-    home = np.pad(home, (0, padding))
-    parts = [slice(first, first + batch.size) for first in range(0, games, batch.size)]
-    ends = [deque(play_out(batch, players, seating[part], home[part], random), 1).pop() for part in parts]
-    return jax.tree.map(lambda *each: np.concatenate(each)[:games], *(end.progress.played for end in ends))
+    """Play any number of games to their ends, one batch after another. `deals` must not decrease."""
+    deals, ended = np.arange(len(home)) if deals is None else deals, []
+    for part in _whole_deals(deals, batch.size):
+        games, own = part.stop - part.start, np.arange(batch.size)
+        own[:games] = deals[part] - deals[part.start]
+        seated = np.pad(seating[part], ((0, batch.size - games), (0, 0)), constant_values=NOBODY)
+        play = play_out(batch, players, seated, np.pad(home[part], (0, batch.size - games)), random, own)
+        ended.append(deque(play, 1).pop().progress.played.where(slice(games)))
+    return Played.joined(ended)._replace(deals=deals)
+
+
+def _whole_deals(deals: Int[np.ndarray, "N"], size: int) -> Iterator[slice]:
+    """Cut the games into batches between deals, since only one batch's games can share a seed."""
+    start = 0
+    while start + size < len(deals):
+        cut = int(np.searchsorted(deals, deals[start + size]))
+        yield slice(start, start := cut if cut > start else start + size)
+    yield slice(start, len(deals))
 
 
 def _advance(batch: Batch, players: Players, carry: Carry, keys: Any) -> Carry:
@@ -87,16 +135,17 @@ def _advance(batch: Batch, players: Players, carry: Carry, keys: Any) -> Carry:
 @staged
 def _noted(spec: GameSpec, progress: Progress, step: Step) -> Progress:
     (ongoing, results), (view, moves, outcome), running = progress.ongoing.after(step), step, progress.running
-    fingerprint = progress.played.fingerprint
-    for part in (*view.observation.values(), *moves.actions.values()):
-        fingerprint = _hashed(fingerprint, part)
+    played = progress.played
+    seen = reduce(_hashed, view.observation.values(), jnp.zeros_like(played.opening))
+    fingerprint = reduce(_hashed, moves.actions.values(), played.fingerprint * np.uint32(0x01000193) + seen)
     # Checking the global state would have it computed where no network reads it.
     broken = rules.broken(spec, view._replace(global_state=None), outcome, jnp) & running[:, None]
-    ended = select(running & outcome.done, results, progress.played.results)
+    ended = select(running & outcome.done, results, played.results)
+    opening = jnp.where(running & (progress.ongoing.length == 0), seen, played.opening)
     return Progress(
         ongoing._replace(seating=jnp.where(outcome.done[:, None], NOBODY, ongoing.seating)),
         running & ~outcome.done & (moves.faults.culprit == NOBODY) & ~broken.any(),
-        Played(ended, jnp.where(running, fingerprint, progress.played.fingerprint)),
+        Played(ended, jnp.where(running, fingerprint, played.fingerprint), opening, played.deals),
         moves.faults,
         broken.any(axis=0),
     )

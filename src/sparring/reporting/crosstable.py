@@ -7,9 +7,10 @@ from itertools import count
 import numpy as np
 
 from sparring.grouping import group_by_key
+from sparring.metagame.bradley_terry import Pairing
 from sparring.metagame.payoffs import EXACT
 from sparring.runs.ratings import rating_name
-from sparring.runs.records import Member, Pairing
+from sparring.runs.records import Member
 from sparring.runs.run import Run
 
 _MOST_GROUPS = 32
@@ -82,7 +83,7 @@ def from_pairings(members: Sequence[Member], pairings: Sequence[Pairing]) -> Cro
     home = min((member.side for member in members), default=0)
     rows = grouped([member for member in members if member.side == home and member.rated], home)
     own = {name for group in rows for name in group.rating_names}
-    met = dict.fromkeys(second for first, second, _, _ in pairings if first in own)
+    met = dict.fromkeys(second for first, second, *_ in pairings if first in own)
     if not met:
         return None
     away = int(next(iter(met)).rpartition("/")[2])
@@ -102,7 +103,7 @@ def tally(
     column_of = {name: column for column, names in enumerate(columns) for name in names}
     entries = [
         (row_of[player] * len(columns) + column_of[opponent], won, games)
-        for first, second, points, games in pairings
+        for first, second, points, games, *_ in pairings
         for player, opponent, won in ((first, second, points), (second, first, games - points))
         if player in row_of and opponent in column_of
     ]

@@ -14,7 +14,7 @@ from sparring.reporting import wording
 from sparring.runs import folder as layout
 from sparring.runs.folder import Damage
 from sparring.runs.policies import stored_policy
-from sparring.runs.records import Record
+from sparring.runs.records import Record, Standing
 from sparring.runs.run import Run
 from sparring.storage.journal import Row, parse_row, read_lines
 
@@ -34,6 +34,7 @@ class Evaluated(Record):
     rating_low: float | None = None
     rating_high: float | None = None
     scores: dict[str, float] = Field(default_factory=dict)
+    places: dict[str, list[float]] = Field(default_factory=dict)
     rivals: dict[int, tuple[float, float]] = Field(default_factory=dict)
     opponents: dict[str, float] = Field(default_factory=dict)
 
@@ -66,8 +67,13 @@ class Readings:
 
     @cached_property
     def evaluations(self) -> list[Evaluation]:
+        """Return a sample of the evaluations. Games that `rate` has added improve the last one."""
         path, parse = self.run.path / layout.EVALUATIONS, Evaluation.model_validate_json
-        return list(read_lines(path, parse, sampled=True, on_damage=self._damaged_lines.append))
+        logged = list(read_lines(path, parse, sampled=True, on_damage=self._damaged_lines.append))
+        for name, record in self.run.rated_state.learners.items() if self.status.added_games else ():
+            if record.standing is not None:
+                _restate(logged, name, record.standing)
+        return logged
 
     @cached_property
     def damage(self) -> list[str]:
@@ -166,6 +172,17 @@ class Readings:
         found = ((each.steps, each.learners.get(learner)) for each in self.evaluations)
         values = ((steps, getattr(entry, key)) for steps, entry in found if entry is not None)
         return [(steps, value) for steps, value in values if value not in (None, {})]
+
+
+def _restate(logged: list[Evaluation], learner: str, standing: Standing) -> None:
+    """Put a learner's standing into the evaluation of the same step, or else into one more at the end."""
+    if not logged or logged[-1].steps < standing.steps:
+        logged.append((logged[-1] if logged else Evaluation(steps=0)).model_copy(deep=True))
+        logged[-1].steps = standing.steps
+    for evaluation in (each for each in logged if each.steps == standing.steps):
+        entry, rating = evaluation.learners.setdefault(learner, Evaluated()), standing.rating
+        entry.rating, entry.rating_low, entry.rating_high = rating.value, rating.low, rating.high
+        entry.scores, entry.places = standing.scores, standing.places
 
 
 def mean_by_games(rows: Iterable[Row], key: str) -> tuple[float, int]:

@@ -63,6 +63,15 @@ def scores(by_opponent: Mapping[str, float]) -> str:
     return ", ".join(f"{short} {by_opponent[name]:.2f}" for name, short in short_names(by_opponent).items())
 
 
+def ordinal(number: int) -> str:
+    endings = {} if 10 < number % 100 < 14 else {1: "st", 2: "nd", 3: "rd"}
+    return f"{number}{endings.get(number % 10, 'th')}"
+
+
+def places(shares: Sequence[float]) -> str:
+    return ", ".join(f"{ordinal(place)} {share:.1%}" for place, share in enumerate(shares, 1))
+
+
 def scoring(measure: str, stake: float | None, teams: int) -> str:
     """Return a sentence that says what a score counts."""
     if measure == "baselines":

@@ -12,7 +12,7 @@ from sparring.runs.rollback import roll_back
 from sparring.storage.atomic import remove, write_atomic, writing
 
 _POLICIES = ("policies/*", "stages/*", "imported/*")
-_RECORDS = (*layout.LOGS, f"{layout.EVENTS}/*", layout.EXPERIMENT, f"{tables.FOLDER}/*")
+_RECORDS = (*layout.LOGS, layout.RATINGS, f"{layout.EVENTS}/*", layout.EXPERIMENT, f"{tables.FOLDER}/*")
 
 
 def require_room(source: RunFolder, out: Path) -> None:

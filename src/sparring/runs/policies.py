@@ -352,7 +352,7 @@ def _frozen(run: Run, member: Member) -> StoredPolicy:
 
 def _best(run: Run) -> StoredPolicy:
     checkpoint = run.checkpoint()
-    state = with_logged_exploitability(checkpoint.state, run.evaluations)
+    state = with_logged_exploitability(run.rated_state, run.evaluations)
     found = [best_member(state, side) for side in sorted({member.side for member in state.members})]
     members = [(_frozen(run, each), state.learners[each.learner].teams) for each in found if each]
     finals = [(checkpoint.learner(name), each.teams) for name, each in state.learners.items()]

@@ -6,13 +6,10 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, Field
 
 from sparring.algorithms.description import Description
-from sparring.metagame.bradley_terry import Dispersion
+from sparring.metagame.bradley_terry import Dispersion, Pairing
 from sparring.metagame.scoring import Scoring
 from sparring.metagame.skills import Skill
 from sparring.policies.files import Header
-
-Pairing = tuple[str, str, float, float]
-"""A pairing holds two `rating_name`s, the first one's points in rating games, and the number of games."""
 
 
 class Record(BaseModel):
@@ -116,6 +113,8 @@ class Standing(Record):
     rating: Rating
     scores: dict[str, float]
     """The learner has a score against each bot and outside policy."""
+    places: dict[str, list[float]] = Field(default_factory=dict)
+    """With more than two teams, this is its share of each finishing place among copies of each of those."""
     rivals: dict[int, tuple[float, float]] = Field(default_factory=dict)
     """For each member that the learner played, this holds its score and the number of games."""
     pairings: list[Pairing] = Field(default_factory=list)
@@ -192,6 +191,7 @@ class RunState(Record):
     """This is the online Elo of the bots and outside policies that learners train against."""
     guest_skill: dict[str, Skill] = Field(default_factory=dict)
     pairings: list[Pairing] = Field(default_factory=list)
+    """These are the rating games of members and bots, who go by their `rating_name`."""
     dispersion: Dispersion = Dispersion()
     """This says how widely the scores in those games vary."""
     scoring: Scoring | None = None

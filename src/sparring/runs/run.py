@@ -11,17 +11,20 @@ from typing import Any, Literal
 from sparring.errors import InputError
 from sparring.games.catalog import is_game_name
 from sparring.games.settings import GameSettings
+from sparring.metagame.bradley_terry import Pairing
 from sparring.metagame.payoffs import PayoffTable
 from sparring.metagame.scoring import Scoring
 from sparring.policies.names import has_prefix
 from sparring.runs import folder as layout
+from sparring.runs.added_games import AddedGames
 from sparring.runs.checkpoints import SHARED, Checkpoint
 from sparring.runs.folder import Damage, RunFolder, warn_of
 from sparring.runs.ratings import Ratings
-from sparring.runs.records import Hardware, LearnerRecord, Member, Pairing, Position, Rating
+from sparring.runs.records import Hardware, LearnerRecord, Member, Position, Rating, RunState
 from sparring.runs.verification import find_damage, log_damage
 from sparring.storage.journal import parse_row, read_lines
 from sparring.storage.lock import is_locked
+from sparring.storage.tensors import digest
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,8 @@ class LearnerStatus:
     scores: dict[str, float] = field(default_factory=dict)
     skill: tuple[float, float] | None = None
     """OpenSkill's μ and σ, in a game with more than two seats."""
+    places: dict[str, list[float]] = field(default_factory=dict)
+    """With more than two teams, its share of each finishing place among copies of each bot."""
 
 
 @dataclass(frozen=True)
@@ -67,6 +72,8 @@ class Status:
     """If the algorithm searches, the ratings and scores are of play with this many simulations a move."""
     hardware: Hardware | None = None
     """What the run last trained on."""
+    added_games: int = 0
+    """So many of the games that `rate` has added count in the ratings."""
 
 
 class Run:
@@ -78,6 +85,8 @@ class Run:
         self.manifest = self.folder.manifest()
         self._checkpoint, self._damage = self.folder.newest()
         self._damage += self.folder.edited_manifest(self.manifest, self._checkpoint)
+        self._added = AddedGames(self.folder, self.experiment["stages"])
+        self._damage += self._added.damage
         warn_of(self._damage)
 
     def __fspath__(self) -> str:
@@ -85,6 +94,12 @@ class Run:
 
     def __repr__(self) -> str:
         return f"Run({str(self.path)!r})"
+
+    @property
+    def argument(self) -> str:
+        """This is the folder, spelt so that a command reads it as one."""
+        text = str(self.path)
+        return f"./{text}" if text.startswith("-") or has_prefix(text) or is_game_name(text) else text
 
     @property
     def experiment(self) -> dict[str, Any]:
@@ -100,7 +115,7 @@ class Run:
     @property
     def members(self) -> list[Member]:
         """These are the frozen policies, oldest first."""
-        return self._checkpoint.state.members if self._checkpoint else []
+        return self.rated_state.members if self._checkpoint else []
 
     def rating(self, player: int | str, side: int = 0) -> Rating | None:
         """Give the rating of a member by its number, or of a baseline on one side by its name."""
@@ -136,17 +151,17 @@ class Run:
     @property
     def pairings(self) -> list[Pairing]:
         """The rating games between members and bots."""
-        return self._checkpoint.state.pairings if self._checkpoint else []
+        return self.rated_state.pairings if self._checkpoint else []
 
     @property
     def dispersion(self) -> float:
         """How much the scores of those games vary, as a share of what wins and losses would."""
-        return self._checkpoint.state.dispersion.ratio if self._checkpoint else 1.0
+        return self.rated_state.dispersion.ratio if self._checkpoint else 1.0
 
     @property
     def scoring(self) -> Scoring:
         """How the games of its latest stage are scored."""
-        return (self._checkpoint.state.scoring if self._checkpoint else None) or Scoring()
+        return (self.rated_state.scoring if self._checkpoint else None) or Scoring()
 
     def activity(self) -> dict[str, Any] | None:
         """Say what each worker of a live run is doing, and which match-ups wait."""
@@ -164,12 +179,12 @@ class Run:
     def status(self) -> Status:
         """Summarise the run at its last checkpoint."""
         live = is_locked(self.path / layout.LOCK)
-        name, game = _as_argument(self.path), self.experiment["game"]["name"]
+        name, game = self.argument, self.experiment["game"]["name"]
         damage = [each.message for each in self.damage(thorough=False)]
         if self._checkpoint is None:
             budget = self.experiment["steps"]
             return Status(name, game, "training" if live else "crashed", budget, damage=damage)
-        state = self._checkpoint.state
+        state = self.rated_state
         position = state.position
         learners = {name: _learner_status(each) for name, each in state.learners.items()}
         first = next(iter(learners.values()))
@@ -195,6 +210,7 @@ class Run:
             damage=damage,
             simulations=self.manifest.description.simulations,
             hardware=state.hardware,
+            added_games=self.added_games,
         )
 
     @property
@@ -227,6 +243,26 @@ class Run:
         return self.members[number]
 
     @cached_property
+    def rated_state(self) -> RunState:
+        """This is the checkpoint's state, with the games that `rate` has added."""
+        state = self.checkpoint().state
+        return self._added.joined(state, self.learners_sha256) if self._added.rounds else state
+
+    @property
+    def added_games(self) -> int:
+        if not (self._checkpoint and self._added.rounds):
+            return 0
+        return sum(
+            each.games() for each in self._added.counting(self._checkpoint.state, self.learners_sha256)
+        )
+
+    @cached_property
+    def learners_sha256(self) -> dict[str, str]:
+        """This is the hash of each learner's present weights."""
+        checkpoint = self.checkpoint()
+        return {name: digest(checkpoint.part(name, "policy")) for name in checkpoint.state.learners}
+
+    @cached_property
     def _ratings(self) -> Ratings:
         return Ratings(self.pairings, self.dispersion)
 
@@ -234,11 +270,6 @@ class Run:
         if self._checkpoint is not None:
             warn_of(log_damage(self.folder, self._checkpoint.state, log, thorough=True))
         return read_lines(self.path / log, parse_row)
-
-
-def _as_argument(path: Path) -> str:
-    text = str(path)
-    return f"./{text}" if text.startswith("-") or has_prefix(text) or is_game_name(text) else text
 
 
 def _resting_state(position: Position) -> Literal["stopped", "crashed", "finished"]:
@@ -250,4 +281,5 @@ def _learner_status(record: LearnerRecord) -> LearnerStatus:
     if record.standing is None:
         return status
     rating, scores = record.standing.rating, record.standing.scores
+    status = replace(status, places=record.standing.places)
     return replace(status, rating=rating.value, rating_interval=(rating.low, rating.high), scores=scores)

@@ -25,7 +25,7 @@ from sparring.storage.journal import Journal, checksum_of
 from sparring.storage.lock import Lock, is_locked
 
 _FOLDERS = (*layout.SUBFOLDERS, tables.FOLDER, layout.SET_ASIDE)
-_CONTENTS = (*layout.LOGS, layout.EXPERIMENT, layout.ANSWER, *_FOLDERS)
+_CONTENTS = (*layout.LOGS, layout.RATINGS, layout.EXPERIMENT, layout.ANSWER, *_FOLDERS)
 
 
 def require_unused(path: Path) -> None:

@@ -45,7 +45,7 @@ CASES = {
     "healthy": ({}, None),
     "no checkpoint": ({"ending": None}, None),
     "a ring": ({"pairings": round_robin(RING)}, "cycling"),
-    "a ring that may be chance": ({"pairings": round_robin(RING, games=10)}, None),
+    "a ring that may be chance": ({"pairings": round_robin(RING, games=10)}, "few_games"),
     "a ring in chips": ({"pairings": round_robin(0.5 + (np.array(RING) - 0.5) / 10), **POKER}, "cycling"),
     "a ring in PSRO": ({"pairings": round_robin(RING), **synthetic_runs.PSRO}, None),
     "a ring near an equilibrium": (

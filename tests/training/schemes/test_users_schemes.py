@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import sparring
+from sparring.runs.ratings import mixture_standing
 from sparring.runs.records import Member, Position, RunState
-from sparring.training.evaluation.evaluator import _mixture_standing
 
 from toys.small_runs import FOLDER, UPDATE, outcome, train
 
@@ -105,7 +105,7 @@ def test_a_mixtures_score_counts_each_game_once_however_many_sides_it_faced():
     records = RunState(
         position=Position(budget=1, stage_name="main"), learners={}, members=[member], pairings=pairings
     )
-    assert _mixture_standing(records, {0: [1.0] * 3}, ["random"]).scores == {"random": pytest.approx(0.7)}
+    assert mixture_standing(records, {0: [1.0] * 3}, ["random"]).scores == {"random": pytest.approx(0.7)}
 
 
 @pytest.mark.slow

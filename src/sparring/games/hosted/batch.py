@@ -45,10 +45,14 @@ class HostedBatch:
         self._deferred: BaseException | None = None
         self._places = [spec.place(seat) for seat in range(spec.num_seats)]
 
-    def reset(self, seed: int) -> View:
-        """Start every game anew. Episode e of game g is played from `derive_seed(seed, g, e)`."""
+    def reset(self, seed: int, deals: Any = None) -> View:
+        """Start every game anew. Episode e of game g is played from `derive_seed(seed, d, e)`.
+
+        Here d is `deals[g]`, or by default g itself.
+        """
         self._seed, self._episodes = seed, [0] * self.count
-        self._next_seeds = [derive_seed(seed, game, 0) for game in range(self.count)]
+        self._deals = list(range(self.count)) if deals is None else deals.tolist()
+        self._next_seeds = [derive_seed(seed, deal, 0) for deal in self._deals]
         self._records = [Record(seed) for seed in self._next_seeds]
         with self._reporting():
             self._runner = self._runner or self._start_runner()
@@ -162,7 +166,7 @@ class HostedBatch:
         for game in restarted:
             self._records[game] = Record(self._next_seeds[game])
             self._episodes[game] += 1
-            self._next_seeds[game] = derive_seed(self._seed, game, self._episodes[game])
+            self._next_seeds[game] = derive_seed(self._seed, self._deals[game], self._episodes[game])
         arrays.check(self.spec, view)
         self._acting = [axis.tolist() for axis in view.acting.nonzero()]
         self._legal = {role: legal.copy() for role, legal in view.legal.items()}

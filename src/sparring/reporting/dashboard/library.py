@@ -28,7 +28,8 @@ _MOST_RUNS = 200
 _QUEUE_SECONDS = 15
 """While a sweep's files stay as they are, SLURM is asked about it no more often than this."""
 _READ_FOLDERS = ("checkpoints", layout.EVENTS)
-_READ = (layout.MANIFEST, layout.ANSWER, *layout.LOGS, layout.ACTIVITY, layout.LOCK, *_READ_FOLDERS)
+_READ_FILES = (layout.MANIFEST, layout.ANSWER, *layout.LOGS, layout.RATINGS, layout.ACTIVITY, layout.LOCK)
+_READ = (*_READ_FILES, *_READ_FOLDERS)
 _UNREADABLE = (SparringError, OSError, LookupError, TypeError, ValueError)
 """One run whose files were edited or half copied must not take the others' page down."""
 

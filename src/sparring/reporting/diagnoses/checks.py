@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
-from sparring.reporting.diagnoses import play, strength
+from sparring.reporting.diagnoses import evidence, play, strength
 from sparring.reporting.diagnoses.diagnosis import Diagnosis
 from sparring.reporting.readings import Readings
 from sparring.runs.run import Run, Status
@@ -15,6 +15,7 @@ _CHECKS = (
     play.seat_advantage,
     play.timeouts,
     play.gate_shut,
+    evidence.few_games,
 )
 
 

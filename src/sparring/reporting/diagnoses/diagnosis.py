@@ -4,7 +4,14 @@ from dataclasses import dataclass
 from typing import Literal
 
 Kind = Literal[
-    "cycling", "forgetting", "no_progress", "entropy_collapse", "seat_advantage", "timeouts", "gate_shut"
+    "cycling",
+    "forgetting",
+    "no_progress",
+    "entropy_collapse",
+    "seat_advantage",
+    "timeouts",
+    "gate_shut",
+    "few_games",
 ]
 
 

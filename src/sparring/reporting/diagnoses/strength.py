@@ -20,7 +20,7 @@ from sparring.reporting.crosstable import tally
 from sparring.reporting.diagnoses import advice
 from sparring.reporting.diagnoses.diagnosis import Diagnosis
 from sparring.reporting.readings import SOLVED, Readings
-from sparring.runs.ratings import ANCHOR, rating_name
+from sparring.runs.ratings import ANCHOR, has_gained, rating_name, without_side
 from sparring.runs.records import Member
 
 _NEWEST = 64
@@ -101,6 +101,8 @@ def no_progress(readings: Readings) -> Iterator[Diagnosis]:
         return
     if readings.is_psro and not any(member.steps for member in readings.run.members):
         return  # The mixture that is evaluated holds only the first weights as yet.
+    if readings.status.added_games and has_gained(readings.run.rated_state):
+        return  # Those games are more than the evaluations had.
     for learner in readings.protagonists or list(readings.status.learners)[:1]:
         changes = list(_changes(readings, learner))
         if changes and all(each.now - each.start < each.chance for each in changes):
@@ -201,9 +203,9 @@ def _first_scores(readings: Readings, learner: str) -> dict[str, tuple[float, fl
     own = (member for member in readings.run.members if readings.is_psro or member.learner == learner)
     founders = {rating_name(member.number, member.side) for member in own if member.steps == 0}
     totals: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(2))
-    for first, second, points, games in readings.run.pairings:
+    for first, second, points, games, _ in readings.run.pairings:
         if first in founders:
-            totals[second.rpartition("/")[0]] += points, games
+            totals[without_side(second)] += points, games
     enough = {bot: total for bot, total in totals.items() if total[1] >= _LEAST_GAMES}
     scores = {bot: (points / games, games) for bot, (points, games) in enough.items()}
     if readings.random_exploitability is not None and readings.random_exploitability <= SOLVED:

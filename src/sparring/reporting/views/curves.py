@@ -1,6 +1,6 @@
 """A run's curves of strength, with a point for each evaluation."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
 
@@ -9,7 +9,7 @@ import numpy as np
 from sparring.grouping import group_by_key
 from sparring.reporting import wording
 from sparring.reporting.readings import Readings
-from sparring.reporting.views.panels import Panel, lines, series
+from sparring.reporting.views.panels import Cell, Panel, lines, series, stack, table
 
 MOST_SERIES = 8
 SCORE_AXIS: dict[str, Any] = {"range": (0, 1), "level": 0.5}
@@ -37,7 +37,29 @@ def strength(readings: Readings) -> list[Panel | None]:
         lines("Exploitability", [series("exploitability", readings.exploitabilities)], gain, log=True),
         lines("Rating", rated, wording.sentences(band, readings.rated_as), range=(0, 0)),
         lines("Score against the bots", islice(scores, MOST_SERIES), counts, **axis),
+        *_places(readings, learners[:MOST_SERIES]),
     ]
+
+
+def _places(readings: Readings, learners: Sequence[str]) -> Iterator[Panel | None]:
+    """Show where each learner finishes among copies of each bot, and how that has changed for the first."""
+    histories = {name: found for name in learners if (found := readings.evaluated(name, "places"))}
+    if not (histories and readings.spec):
+        return
+    places = [wording.ordinal(place + 1) for place in range(readings.spec.num_teams)]
+    note = f"Ties split their places. An equal player would have {1 / len(places):.0%} of each."
+    rows: list[dict[str, Cell]] = [
+        {"Learner": name if len(histories) > 1 else "", "Against": short}
+        | {place: {"text": f"{x:.1%}", "share": x} for place, x in zip(places, latest[bot], strict=False)}
+        for name, (*_, (_, latest)) in histories.items()
+        for bot, short in wording.short_names(latest).items()
+    ]
+    history = next(iter(histories.values()))
+    bot = list(history[-1][1])[-1]
+    shares = [(steps, dict(zip(places, each[bot], strict=False))) for steps, each in history if bot in each]
+    shades = {place: 1 - index / (len(places) - 1) for index, place in enumerate(places)}
+    yield stack(f"Places against {wording.short_name(bot)}", note, shares, shades)
+    yield table("Finishing places", rows, note)
 
 
 def exploitability_scale(readings: Readings) -> str:

@@ -24,7 +24,9 @@ RETURN = Metric("Return", "The learner's mean sum of rewards in a game, with any
 _SPEED_POINTS, _MOST_OTHERS = 40, 12
 _OF_GAMES = {
     "score": Metric("Score in training, by opponent", "The learner's mean score in its training games."),
-    "wins": Metric("Games won by each team", "Each team's share, whoever played it.", "share"),
+    "wins": Metric(
+        "Games won by each team", "The share in which it finished first alone, whoever played it.", "share"
+    ),
     "return": RETURN,
     "length": Metric("Game length", "The mean number of steps in a game."),
     "truncated": Metric("Games cut off", "The share of games that reached the time limit.", "share"),

@@ -15,6 +15,7 @@ from sparring.reporting.views.notices import notices, state
 from sparring.reporting.views.panels import Cell, Page, Panel, Tile, facts, sections, table
 from sparring.reporting.views.population import population
 from sparring.runs.folder import Damage
+from sparring.runs.ratings import has_gained
 from sparring.runs.records import Rating
 from sparring.runs.run import Run
 from sparring.sweeps.setting import spell
@@ -134,5 +135,8 @@ def _doubt(readings: Readings, learner: str, rating: Rating) -> str:
     if founder is None or readings.delivers_mixture or not (first := readings.run.rating(founder.number)):
         return ""
     chance = math.hypot(rating.high - rating.value, first.high - first.value)
-    shown = wording.rating(first.value, first.low, first.high)
-    return f"Not clearly above its first weights, at {shown}." if rating.value - first.value <= chance else ""
+    if rating.value - first.value > chance or (
+        readings.status.added_games and has_gained(readings.run.rated_state)
+    ):
+        return ""
+    return f"Not clearly above its first weights, at {wording.rating(first.value, first.low, first.high)}."

@@ -55,6 +55,7 @@ class Purpose(IntEnum):
     RESTART = 5
     PAYOFFS = 6
     STAGE = 7
+    ADDED = 20
 
 
 @dataclass(frozen=True)

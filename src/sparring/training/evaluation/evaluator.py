@@ -1,13 +1,12 @@
 """Measuring a run as it goes: ratings where there are opponents, and exploitability where there is a tree."""
 
-from collections import defaultdict
 from typing import Any
 
 import numpy as np
 
 from sparring.metagame.bradley_terry import Dispersion
-from sparring.runs.ratings import ANCHOR, Ratings, rating_name
-from sparring.runs.records import RunState, Standing
+from sparring.runs.ratings import mixture_standing
+from sparring.runs.records import Standing
 from sparring.runs.writer import Writer
 from sparring.training.config.stages import Stage
 from sparring.training.evaluation import exploitability
@@ -93,8 +92,8 @@ class Evaluator:
             self._rows.setdefault(next(iter(records.learners)), {})["exploitability"] = found
         for name, standing in standings.items():
             records.learners[name].standing = standing
-            figures = rating_metrics(standing.rating) | {"scores": standing.scores, "rivals": standing.rivals}
-            learners.setdefault(name, {"opponents": {}}).update(figures)
+            figures = {"scores": standing.scores, "places": standing.places, "rivals": standing.rivals}
+            learners.setdefault(name, {"opponents": {}}).update(rating_metrics(standing.rating) | figures)
         row = {
             "stage": stage.settings.name,
             "population_size": len(records.members),
@@ -107,7 +106,7 @@ class Evaluator:
         records, standings, baselines = self._records, {}, list(self._setup.baselines)
         if self._games is not None and mixture:
             yield from until(lambda: all(records.members[number].rated for number in mixture))
-            standings[next(iter(records.learners))] = _mixture_standing(records, mixture, baselines)
+            standings[next(iter(records.learners))] = mixture_standing(records, mixture, baselines)
         elif self._games is not None:
             for name in stage.learners:
                 standings[name] = yield from self._games.evaluate(stage, self._population.learners[name])
@@ -117,20 +116,3 @@ class Evaluator:
         sides, name = self._population.learners[learner].shares, self._population.name
         shares = enumerate(np.mean(sides, axis=0).tolist() if sides else ())
         return {"opponents": {name(PolicyId(each)): round(share, 6) for each, share in shares if share}}
-
-
-def _mixture_standing(records: RunState, mixture: Mixture, baselines: list[str]) -> Standing:
-    """A mixture's score is the mean of its members'. Its rating rests on that against the anchor alone."""
-    weights = {rating_name(n, records.members[n].side): sum(odds) / len(odds) for n, odds in mixture.items()}
-    totals: dict[tuple[str, str], np.ndarray] = defaultdict(lambda: np.zeros(2))
-    for member, opponent, *tally in records.pairings:  # There is one for each side that it filled.
-        if member in weights and (baseline := opponent.rpartition("/")[0]) in baselines:
-            totals[member, baseline] += tally
-    scores, variance = dict.fromkeys(baselines, 0.0), 0.0
-    for (member, baseline), (points, games) in totals.items():
-        scores[baseline] += weights[member] * points / games
-        variance += (baseline == ANCHOR) * weights[member] ** 2 / games
-    names, points = (rating_name("mixture", 0), rating_name(ANCHOR, 0)), min(scores[ANCHOR], 1.0) / variance
-    rating = Ratings([(*names, points, 1 / variance)], records.dispersion.ratio).of("mixture", 0)
-    assert rating is not None
-    return Standing(steps=records.position.steps, rating=rating, scores=scores)

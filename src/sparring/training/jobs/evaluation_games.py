@@ -30,6 +30,8 @@ class EvaluationGames:
     """[N, P] For each team, a baseline's index, or −1 − i for the i-th weights."""
     home: np.ndarray
     random: np.random.Generator
+    deals: np.ndarray | None = None
+    """[N] Games with the same number are given the same seed."""
 
     def __call__(self, worker: WorkerState) -> Results:
         setup, shape, roles = worker.setup, self.shape, [role.name for role in worker.setup.spec.roles]
@@ -39,4 +41,4 @@ class EvaluationGames:
         for index, weights in enumerate(self.weights):
             cache.put(index, weights)
         seating = cache.seating.draw(self.players, self.random)
-        return evaluate(batch, cache.seating.players, seating, self.home, self.random).results
+        return evaluate(batch, cache.seating.players, seating, self.home, self.random, self.deals).results
