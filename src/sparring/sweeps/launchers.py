@@ -22,7 +22,7 @@ def launching(sweep: SweepFolder, launch: str) -> Iterator[ShouldStop]:
     for other in folder.glob("*.lock"):
         if holder_of(other) and not is_locked(
             other
-        ):  # It was killed. One that is just starting has no holder.
+        ):  # It was killed. One that is starting has no holder.
             _remove(other)
     lock = folder / f"{launch}.lock"
     try:
