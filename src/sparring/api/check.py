@@ -26,6 +26,7 @@ from sparring.runs.verification import damage_error
 from sparring.settings import fold
 from sparring.training.budget.allowance import require_timeable
 from sparring.training.config.defaults import as_known_untimed
+from sparring.training.config.checks import mention_unreached_stages
 from sparring.training.config.setup import prepare
 
 
@@ -77,6 +78,7 @@ def _check_experiment(origin: Origin, trust: bool) -> dict[str, Any]:
             setup = prepare(experiment, read_policy, trust=trust)
             if experiment.budget:
                 require_timeable(setup)
+        mention_unreached_stages(setup.experiment)
         found = as_known_untimed(setup.experiment, experiment).model_dump(mode="json")
     return found | ({} if origin.notes is None else {"notes": [asdict(note) for note in origin.notes]})
 

@@ -7,6 +7,7 @@ from sparring import provenance
 from sparring.api import run_files
 from sparring.compiling import limit_compiled_code
 from sparring.errors import InputError
+from sparring.experiments.amendments import Amendment
 from sparring.policies.export.files import OnnxFile
 from sparring.policies.files import StoredPolicy, require_same_game
 from sparring.process import THREADS_VARIABLE, thread_count
@@ -14,7 +15,7 @@ from sparring.runs import branching, user_files
 from sparring.runs.checkpoints import Checkpoint
 from sparring.runs.folder import RunFolder, warn_of
 from sparring.runs.policies import read_policy
-from sparring.runs.records import Manifest
+from sparring.runs.records import Change, Manifest
 from sparring.runs.verification import damage_error
 from sparring.training import continuation
 from sparring.training.config.experiment import Experiment
@@ -47,14 +48,23 @@ def prepare_again(folder: RunFolder, experiment: Experiment, trust: bool) -> Set
 
 
 def changes_since(
-    folder: RunFolder, manifest: Manifest, checkpoint: Checkpoint | None, setup: Setup, *, into_copy: bool
+    folder: RunFolder,
+    manifest: Manifest,
+    checkpoint: Checkpoint | None,
+    setup: Setup,
+    amendment: Amendment | None = None,
+    *,
+    into_copy: bool,
 ) -> list[str]:
-    """Say what has changed since the run began. Results of two sets of rules never meet in one folder."""
+    """Say how the rules have changed since the run began. Results of two sets never meet in one folder."""
     for learner in checkpoint.state.learners.values() if checkpoint else ():
         require_same_game(folder.path, learner.header.game, setup.spec)  # A library's game can change too.
     changed = provenance.changed(manifest.sources, setup.sources)
     changes = [f"{name} has changed since {folder.path} began." for name in changed]
     changes += [each.message for each in folder.edited_manifest(manifest, checkpoint)]
+    if amendment and checkpoint:
+        amendment.require_fit(checkpoint, setup)
+        changes += [f"{key} changes how games are played or scored." for key in amendment.changed_rules]
     if changes and not (checkpoint and into_copy):
         remedy = "add --out DIR to go on in a copy, with new ratings" if checkpoint else "train a new run"
         raise InputError(f"{' '.join(changes)} Undo the change, or {remedy}.")
@@ -63,14 +73,29 @@ def changes_since(
     return changes
 
 
-def branch(source: RunFolder, checkpoint: Checkpoint, copy: RunFolder, changed: Setup | None) -> Checkpoint:
-    """Copy the run or, if it goes on with a `changed` set-up, all but what it has measured."""
-    if changed is None:
+def branch(
+    source: RunFolder,
+    checkpoint: Checkpoint,
+    copy: RunFolder,
+    setup: Setup | None,
+    amendment: Amendment | None,
+    *,
+    new_rules: bool,
+) -> Checkpoint:
+    """Copy the run, for the set-up that it goes on with. Under `new_rules`, leave what it has measured."""
+    if setup is None or not (amendment or new_rules):
         branching.copy_run(source, checkpoint, copy)
         return checkpoint
-    unmeasured = partial(continuation.unmeasured, experiment=changed.experiment)
-    checkpoint = branching.copy_policies(source, checkpoint, copy, unmeasured)
-    run_files.establish(copy, changed)
+
+    def restated(saved: Checkpoint) -> Checkpoint:
+        saved = amendment.carried_over(saved) if amendment else saved
+        return continuation.unmeasured(saved, setup.experiment) if new_rules else saved
+
+    checkpoint = branching.copy_changed(source, checkpoint, copy, restated, with_logs=not new_rules)
+    changes, steps = source.manifest().changes, checkpoint.state.position.steps
+    if amendment:
+        changes.append(Change(run=str(source.path.resolve()), steps=steps, settings=amendment.changes))
+    run_files.establish(copy, setup, changes)
     return checkpoint
 
 

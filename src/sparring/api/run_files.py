@@ -1,5 +1,6 @@
 """The files that describe a run: writing them as it is made, and reading them back to resume or check it."""
 
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from importlib import metadata
 from pathlib import Path
@@ -15,7 +16,7 @@ from sparring.runs import folder as layout
 from sparring.runs import tables, user_files, writer
 from sparring.runs.checkpoints import Checkpoint
 from sparring.runs.folder import Damage, RunFolder
-from sparring.runs.records import Manifest
+from sparring.runs.records import Change, Manifest
 from sparring.runs.verification import find_damage, unreadable_policy
 from sparring.storage.atomic import write_atomic, writing
 from sparring.training.config.experiment import Experiment
@@ -25,7 +26,7 @@ _LIBRARIES = ("sparring", "jax", "jaxlib", "equinox", "optax", "numpy", "scipy")
 _COPY_NOTE = "# The resolved experiment, to read or to train again. A resume reads it from manifest.json.\n"
 
 
-def establish(folder: RunFolder, setup: Setup) -> None:
+def establish(folder: RunFolder, setup: Setup, changes: Sequence[Change] = ()) -> None:
     """Make a claimed folder a run. The manifest comes last, and holds the hashes of the other files."""
     with writing(folder.path):
         (folder.path / "imported").mkdir(exist_ok=True)
@@ -47,6 +48,7 @@ def establish(folder: RunFolder, setup: Setup) -> None:
         modules=user_files.module_files(setup.experiment.references()),
         moved=user_files.moved_files(setup.experiment.references()),
         location=str(folder.path.resolve()),
+        changes=list(changes),
     )
     writer.write_manifest(folder, manifest)
 

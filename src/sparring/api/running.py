@@ -84,9 +84,11 @@ def run_loop(
         )
 
 
-def finished(folder: RunFolder, interrupts: Interrupts) -> Run:
-    """Call it once the lock is released, or the report would show a run that is still training."""
+def finished(folder: RunFolder, held: ExitStack, callbacks: list[Any], interrupts: Interrupts) -> Run:
+    """Let go of the workers and the lock, or the report would show a run that is still training."""
+    held.close()
     leave_report(run := Run(folder.path))
+    Callbacks(callbacks).notify("on_end", run)
     if interrupts.received:
         raise Interrupted(run)
     return run

@@ -17,9 +17,11 @@ from sparring.api.running import Limit, finished, run_loop
 from sparring.api.workers import WorkerOptions
 from sparring.compiling import limit_compiled_code, off_the_gpus
 from sparring.errors import InputError
+from sparring.experiments.amendments import Amendment
 from sparring.experiments.loading import load_experiment, located
 from sparring.experiments.sources import Origin, Source
 from sparring.objects.registry import Objects, give_again
+from sparring.reporting.loggers.sending import require_installed, sending
 from sparring.runs import branching, writer
 from sparring.runs import folder as layout
 from sparring.runs.checkpoints import Checkpoint
@@ -89,6 +91,7 @@ def train(
         setup, origin = set_up(experiment, overrides, trust=trust, on_gpu=where.on_gpu, **flags)
         callbacks = [*setup.callbacks, *callbacks]
         Callbacks(callbacks)  # A misnamed method is refused before there is a folder.
+        require_installed(setup.experiment.loggers)
         if progress and (choice := setup.choice):
             print(choice, file=sys.stderr, flush=True)
         if time_allowed := setup.experiment.budget:
@@ -97,15 +100,14 @@ def train(
             setup, timed_on = with_steps(setup, allowed.steps), allowed.hardware
             limit = limit._replace(deadline=allowed.deadline)
             mention_unreached_stages(setup.experiment)
-    with (
-        off_the_gpus(not where.inline),
-        where.dispatcher(setup, timed_on) as dispatcher,  # An unreachable cluster leaves no folder behind.
-        Interrupts() as interrupts,
-        writer.claim(_new_folder(origin.name) if out is None else Path(out).expanduser()) as folder,
-    ):
-        run_files.establish(folder, setup)
+    with ExitStack() as loggers, off_the_gpus(not where.inline), ExitStack() as stack:
+        dispatcher = stack.enter_context(where.dispatcher(setup, timed_on))  # If it fails, no folder is left.
+        interrupts = stack.enter_context(Interrupts())
+        path = _new_folder(origin.name) if out is None else Path(out).expanduser()
+        run_files.establish(folder := stack.enter_context(writer.claim(path)), setup)
+        loggers.enter_context(sending(folder, setup.experiment.loggers))
         run_loop(setup, dispatcher, folder, None, limit, callbacks, progress, interrupts)
-    return finished(folder, interrupts)
+        return finished(folder, stack, callbacks, interrupts)
 
 
 def resume(
@@ -115,6 +117,7 @@ def resume(
     budget: Budget | None = None,
     seconds: float | None = None,
     stage: str | None = None,
+    overrides: Mapping[str, Any] | None = None,
     out: str | os.PathLike[str] | None = None,
     devices: int | None = None,
     workers: int | None = None,
@@ -129,14 +132,17 @@ def resume(
     trust: bool = False,
     objects: Objects = (),
 ) -> Run:
-    """Go on training from a run's last checkpoint, or from the end of a `stage`, and return the `Run`.
+    """Go on training from a run's last checkpoint, and return the `Run`.
 
     `steps` is a new budget, counted from the run's start, and a larger one stretches the schedules. `budget`
-    sets that total so that this call takes the given time. With `out`, a copy goes on and the run itself
-    stays as it is. Once the user's code or data has changed, only a copy can go on. `objects` gives again the
-    classes, functions and instances that `train` was given directly, which a new process does not have. The
-    other arguments are as for `train`, and the devices and workers need not be those that the run had before.
-    By default it keeps its number of devices.
+    sets that total so that this call takes the given time. `stage` names a stage to go on from the end of, or
+    else the next stage, which then begins at once. With `steps` too, that stage lasts until the new total.
+
+    With `out`, a copy goes on and the run itself stays as it is. Only a copy can go on with `overrides`,
+    which map dotted keys to new values, or once the user's code or data has changed. `objects` gives again
+    the classes, functions and instances that `train` was given directly, which a new process does not have.
+    The other arguments are as for `train`, and the devices and workers need not be those that the run had
+    before. By default it keeps its number of devices.
     """
     where = WorkerOptions(workers, evaluators, ray, cpus, gpus, silence, job_timeout, devices)
     began, limit = durations.began(), Limit(time_limit("seconds", seconds))
@@ -148,16 +154,26 @@ def resume(
         raise InputError("--budget goes on from the run's last checkpoint. With --stage, give --steps.")
     folder = RunFolder(Path(run).expanduser())
     manifest = folder.manifest()
-    experiment = run_files.stored_experiment(folder, manifest)
+    stored = run_files.stored_experiment(folder, manifest)
     copy = None if out is None else Path(out).expanduser()
+    if overrides and not copy:
+        raise InputError("--set needs --out DIR, so that the run stays as it was under its own settings.")
+    amendment = (
+        Amendment.of(run_files.with_tables_inline(stored), overrides, folder.path) if overrides else None
+    )
+    experiment = amendment.after if amendment else stored
 
     def open_again(checkpoint: Checkpoint | None) -> tuple[Setup, list[str]]:
-        give_again(objects, [*experiment.references(), *imported_trunks(folder)], folder.path)
-        plugins.require_trust(experiment.references(), folder.path, trust)
-        setup = resumption.set_up_again(folder, manifest, experiment, trust)
-        return setup, resumption.changes_since(folder, manifest, checkpoint, setup, into_copy=bool(copy))
+        give_again(objects, [*stored.references(), *imported_trunks(folder)], folder.path)
+        plugins.require_trust(stored.references(), folder.path, trust)
+        with located(amendment.origin) if amendment else nullcontext():
+            setup = resumption.set_up_again(folder, manifest, experiment, trust)
+            changed = resumption.changes_since(
+                folder, manifest, checkpoint, setup, amendment, into_copy=bool(copy)
+            )
+        return setup, changed
 
-    with off_the_gpus(not where.inline), ExitStack() as stack:
+    with ExitStack() as loggers, off_the_gpus(not where.inline), ExitStack() as stack:
         if copy:
             branching.require_room(folder, copy)
         else:
@@ -172,6 +188,8 @@ def resume(
         checkpoint, has_work = continuation.starting_point(
             folder, experiment, stage, total, branching=bool(copy)
         )
+        if amendment and not has_work:
+            raise InputError("--set would change nothing, since no steps are left to train.")
         if setup is None:
             resumption.require_whole(folder, manifest, checkpoint)
         if has_work:
@@ -181,15 +199,18 @@ def resume(
         interrupts = stack.enter_context(Interrupts())
         if copy and checkpoint:
             source, folder = folder, stack.enter_context(writer.claim(copy))
-            checkpoint = resumption.branch(source, checkpoint, folder, setup if changes else None)
+            checkpoint = resumption.branch(
+                source, checkpoint, folder, setup, amendment, new_rules=bool(changes)
+            )
+        loggers.enter_context(sending(folder, experiment.loggers))
+        callbacks = [*setup.callbacks, *callbacks] if setup else []
         if setup:
-            callbacks = [*setup.callbacks, *callbacks]
             run_loop(setup, dispatcher, folder, checkpoint, limit, callbacks, progress, interrupts, total)
         elif checkpoint and stage is None:
             writer.write_answer(folder, checkpoint)  # A kill may have come between the two.
         if not (folder.path / layout.EXPERIMENT).exists():
             run_files.write_experiment(folder, run_files.with_tables_inline(experiment))
-    return finished(folder, interrupts)
+        return finished(folder, stack, callbacks, interrupts)
 
 
 def set_up(
@@ -199,7 +220,9 @@ def set_up(
     limit_compiled_code()
     experiment, origin = load_experiment(source, overrides, trust=trust, **flags)
     with located(origin):
-        return prepare_watched(experiment, read_policy, trust=trust, on_gpu=on_gpu), origin
+        setup = prepare_watched(experiment, read_policy, trust=trust, on_gpu=on_gpu)
+    mention_unreached_stages(setup.experiment)
+    return setup, origin
 
 
 def _hardware(checkpoint: Checkpoint | None) -> Hardware | None:

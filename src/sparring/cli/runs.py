@@ -81,8 +81,10 @@ def resume(
     budget: Budget = None,
     seconds: Seconds = None,
     stage: Annotated[
-        str | None, Option(metavar="NAME", help="Go on from this stage's end; with --steps, stay in it.")
+        str | None,
+        Option(metavar="NAME", help="Begin the next stage now, or go on from the end of an earlier one."),
     ] = None,
+    overrides: Overrides = None,
     out: Annotated[
         Path | None, Option(metavar="DIR", help="Branch a copy, and leave the run as it is.")
     ] = None,
@@ -193,6 +195,9 @@ def _status_rows(run: Status) -> Iterator[tuple[str, str]]:
         yield "time", f"{wording.duration(run.seconds)}, at {wording.amount(run.steps_per_second)} steps/s"
     if run.hardware is not None:
         yield "device", str(run.hardware)
+    for change in run.changes:
+        settings = ", ".join(f"{key} from {old} to {new}" for key, (old, new) in change.settings.items())
+        yield "changed", f"at step {change.steps:,}: {settings}"
     yield "population", str(run.population_size)
     if run.exploitability is not None:
         yield "exploitability", f"{run.exploitability:.4f}"

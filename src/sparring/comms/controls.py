@@ -26,8 +26,8 @@ class Control(NamedTuple):
             start = f"{run.path.resolve()}@{self.source}"
             learners = {name: each.replace(start_from=start) for name, each in learners.items()}
         return original.replace(
-            stages=(self.stage,), steps=self.stage.steps, start_from=start, learners=learners, callbacks=()
-        )
+            stages=(self.stage,), steps=self.stage.steps, start_from=start, learners=learners
+        ).replace(callbacks=(), loggers=())
 
 
 def silent_controls(

@@ -61,5 +61,7 @@ def _values(text: str, line: str) -> list[Any]:
         raise ValueError(f"it lacks `{missing[0]}`. A decision is an object with the keys {', '.join(KEYS)}.")
     for key in ("game", "seat"):
         if type(found[key]) not in (int, str):
-            raise ValueError(f"`{key}` should be a whole number or a text, and is {json.dumps(found[key]):.60}.")
+            raise ValueError(
+                f"`{key}` should be a whole number or a text, and is {json.dumps(found[key]):.60}."
+            )
     return [found[key] for key in KEYS]

@@ -14,7 +14,9 @@ READERS: dict[str, Reader] = {logs.SUFFIX: logs.read_log, demos.SUFFIX: demos.re
 def read_decisions(path: Path, spec: GameSpec | None) -> Iterator[Recorded]:
     """Yield a file's decisions, and refuse a file that has none. One with another suffix is taken as a log."""
     if not path.is_file():
-        raise InputError(f"{path} is a folder. Name its files." if path.is_dir() else f"There is no file {path}")
+        raise InputError(
+            f"{path} is a folder. Name its files." if path.is_dir() else f"There is no file {path}"
+        )
     decision = None
     for decision in READERS.get(path.suffix.lower(), logs.read_log)(path, spec):
         yield decision

@@ -1,7 +1,7 @@
 """Anchoring makes an experiment mean the same from any folder, and however its names were spelt."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -15,15 +15,22 @@ from sparring.settings import fold
 from sparring.training.config.experiment import Experiment, Reference
 
 
-def anchored(experiment: Experiment, origin: Origin) -> Experiment:
-    """Make the paths of code and policies absolute, so that the run resumes from any folder."""
-    with blaming("game"):
-        game = anchored_game(experiment.game, origin)
+def anchored(experiment: Experiment, origin: Origin, settled: Container[str] = ()) -> Experiment:
+    """Make the paths of code and policies absolute, so that the run resumes from any folder.
+
+    The `settled` references are a stored run's. They stay as they are, though their files may have moved.
+    """
+    game = experiment.game
+    if game.name in catalog.BUILT_IN or game.name not in settled:
+        with blaming("game"):
+            game = anchored_game(game, origin)
     stages = list(experiment.stages)
     for index, stage in enumerate(stages if game.name in catalog.BUILT_IN else ()):
         with blaming(key := f"stages.{index}.args"):
             stages[index] = stage.replace(args=_built_in_args(game.name, stage.args, key, origin))
-    found = experiment.with_references(lambda reference: _anchor(reference, origin))
+    found = experiment.with_references(
+        lambda each: each.name if each.name in settled else _anchor(each, origin)
+    )
     if len(found.opponents.fixed) < len(experiment.opponents.fixed):
         raise SettingError("opponents.fixed", "two of these name the same opponent. Keep one.")
     return found.amended(game=game, stages=tuple(stages))

@@ -27,12 +27,17 @@ def copy_run(source: RunFolder, checkpoint: Checkpoint, copy: RunFolder) -> None
     writer.commit(copy, (source.path / layout.MANIFEST).read_bytes())
 
 
-def copy_policies(
-    source: RunFolder, checkpoint: Checkpoint, copy: RunFolder, change: Callable[[Checkpoint], Checkpoint]
+def copy_changed(
+    source: RunFolder,
+    checkpoint: Checkpoint,
+    copy: RunFolder,
+    change: Callable[[Checkpoint], Checkpoint],
+    *,
+    with_logs: bool,
 ) -> Checkpoint:
-    """Fill a claimed folder with the members and the changed checkpoints. It gets no logs and no manifest."""
+    """Fill a claimed folder with the members and the changed checkpoints. It gets no manifest."""
     changed = change(checkpoint)
-    _copy(source, changed, copy, _POLICIES)
+    _copy(source, changed, copy, (*_POLICIES, *_RECORDS) if with_logs else _POLICIES)
     for file in (copy.path / "stages").glob("*.safetensors"):
         change(Checkpoint.read(file)).write(file)
     return changed

@@ -164,7 +164,7 @@ class RunFolder:
     def newest(self) -> tuple[Checkpoint | None, list[Damage]]:
         """Return the newest whole checkpoint, and the newer ones that are damaged or gone."""
         # The policy and the rows follow a checkpoint, so they are looked at first in case the run is live.
-        has_saved, delivered = self._has_saved(), self._steps_of_answer()
+        has_saved, delivered = self._has_saved(), self.saved_steps()
         files, damaged = self.numbered("checkpoints"), []
         for steps, file in reversed(files.items()):
             try:
@@ -188,7 +188,8 @@ class RunFolder:
         metrics = self.path / METRICS
         return (self.path / ANSWER).exists() or (metrics.is_file() and metrics.stat().st_size > 0)
 
-    def _steps_of_answer(self) -> int:
+    def saved_steps(self) -> int:
+        """Give the steps at the last checkpoint, from the small header of the policy that follows it."""
         match peek_header(self.path / ANSWER):
             case {"info": {"steps": int(steps)}}:
                 return steps

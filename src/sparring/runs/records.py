@@ -52,6 +52,17 @@ class Outline(Record):
     stages: list[_Stage]
 
 
+@dataclass(frozen=True)
+class Change:
+    """A change records that a copy of a run went on under other settings."""
+
+    run: str
+    """This is the path of the run that was copied."""
+    steps: int
+    settings: dict[str, tuple[Any, Any]]
+    """Each dotted key has its old and its new value."""
+
+
 class Manifest(Record):
     """The manifest describes a run. It is written once, when the run is created."""
 
@@ -75,6 +86,8 @@ class Manifest(Record):
     """A copy of a run keeps that run's references. This gives the files that had moved when it was made."""
     location: str | None = None
     """The run was made at this path, which shows where its project has gone if the two move together."""
+    changes: list[Change] = Field(default_factory=list)
+    """The experiment is what these have made of the first one. The oldest comes first."""
     sha256: str = Field(default="", exclude=True)
     """This is the hash of the manifest as it was read."""
 

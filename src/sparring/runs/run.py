@@ -20,7 +20,7 @@ from sparring.runs.added_games import AddedGames
 from sparring.runs.checkpoints import SHARED, Checkpoint
 from sparring.runs.folder import Damage, RunFolder, warn_of
 from sparring.runs.ratings import Ratings
-from sparring.runs.records import Hardware, LearnerRecord, Member, Position, Rating, RunState
+from sparring.runs.records import Change, Hardware, LearnerRecord, Member, Position, Rating, RunState
 from sparring.runs.verification import find_damage, log_damage
 from sparring.storage.journal import parse_row, read_lines
 from sparring.storage.lock import is_locked
@@ -74,6 +74,8 @@ class Status:
     """What the run last trained on."""
     added_games: int = 0
     """So many of the games that `rate` has added count in the ratings."""
+    changes: list[Change] = field(default_factory=list)
+    """The settings that resumes have changed."""
 
 
 class Run:
@@ -211,6 +213,7 @@ class Run:
             simulations=self.manifest.description.simulations,
             hardware=state.hardware,
             added_games=self.added_games,
+            changes=self.manifest.changes,
         )
 
     @property

@@ -13,7 +13,7 @@ from sparring.grouping import group_by_key
 from sparring.sweeps import format_1
 from sparring.sweeps.defaults import Outline, as_section
 from sparring.sweeps.folder import SweepFolder
-from sparring.sweeps.setting import Plan, Setting, digest, renamed
+from sparring.sweeps.setting import DECIDES_NOTHING, Plan, Setting, digest, renamed
 
 
 class History:
@@ -46,7 +46,7 @@ class History:
             places = {reference: ours.get(name, reference) for reference, name in theirs}
             experiment = renamed(stored.experiment, places)
             if _code_in(experiment) <= _code_in(setting.experiment) and self._has_same_files(stored, setting):
-                saving = {key: value for key, value in setting.experiment.items() if key == "checkpoint"}
+                saving = {key: value for key, value in setting.experiment.items() if key in DECIDES_NOTHING}
                 return setting.model_copy(update={"id": stored.id, "experiment": experiment | saving})
         return setting.model_copy(update={"id": digest(setting.identity())})
 

@@ -20,9 +20,7 @@ def launching(sweep: SweepFolder, launch: str) -> Iterator[ShouldStop]:
     """Show that this process is at work for the length of the block. Give a test for a request to stop."""
     make_folder(folder := sweep.path / _FOLDER)
     for other in folder.glob("*.lock"):
-        if holder_of(other) and not is_locked(
-            other
-        ):  # It was killed. One that is starting has no holder.
+        if holder_of(other) and not is_locked(other):  # It was killed. One that is starting has no holder.
             _remove(other)
     lock = folder / f"{launch}.lock"
     try:

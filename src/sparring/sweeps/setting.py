@@ -17,6 +17,8 @@ from sparring.runs.policies import parse_policy
 from sparring.settings import Settings
 from sparring.sweeps.defaults import Outline, outline_of
 
+DECIDES_NOTHING = ("checkpoint", "loggers")
+"""These keys change no result, so they are no part of a setting's identity."""
 ID_LENGTH = 16
 _LONGEST_NAME = 100
 
@@ -55,7 +57,7 @@ class Setting(BaseModel):
     ) -> "Setting":
         """Describe what was `asked` for and resolved to `experiment`. Planning adds the index and the id."""
         names = {reference: portable_name(reference) for reference in references}
-        given = asked.model_dump(mode="json", exclude_unset=True, exclude={"seed", "checkpoint"})
+        given = asked.model_dump(mode="json", exclude_unset=True, exclude={"seed", *DECIDES_NOTHING})
         return cls(
             id="0" * ID_LENGTH,
             index=0,
@@ -73,7 +75,7 @@ class Setting(BaseModel):
 
     def identity(self) -> dict[str, Any]:
         """Return all that decides its results, in a form that is the same on every machine."""
-        decided = {key: value for key, value in self.experiment.items() if key != "checkpoint"}
+        decided = {key: value for key, value in self.experiment.items() if key not in DECIDES_NOTHING}
         if len(learners := self.experiment.get("learners", ())) > 1:
             decided["turns"] = list(learners)  # They take turns in this order, which a digest would ignore.
         return canonical(decided, self.portable_names) | ({"files": self.file_hashes()} if self.files else {})

@@ -11,6 +11,7 @@ import numpy as np
 from sparring.errors import InputError, suggest
 from sparring.playing.results import Results
 from sparring.runs.records import Member, Position, RunState, Standing
+from sparring.runs.run import Run
 
 Metrics = Mapping[str, float] | None
 
@@ -64,6 +65,9 @@ class Progress:
 class Callback:
     """A callback has any of these methods, and need not be a subclass. Numbers that it returns are logged."""
 
+    def on_start(self, run: Run) -> None:
+        """This is called before the first update of each `train` or `resume`."""
+
     def on_games(self, games: FinishedGames) -> Metrics:
         """This is called after each update in which games ended."""
 
@@ -75,6 +79,9 @@ class Callback:
 
     def on_update(self, progress: Progress) -> None:
         """This is called after each update has been logged."""
+
+    def on_end(self, run: Run) -> None:
+        """This is called when the run has finished or stopped, and is saved. An error skips it."""
 
 
 _EVENTS = [name for name in vars(Callback) if name.startswith("on_")]
@@ -92,9 +99,8 @@ class Callbacks:
                 raise InputError(f"The callback {callback!r} has none of the methods {', '.join(_EVENTS)}")
             for name in names:
                 if name not in _EVENTS:
-                    raise InputError(
-                        f"The callback method {name} would never be called. {suggest(name, _EVENTS)}"
-                    )
+                    advice = suggest(name.replace("episode_end", "games"), _EVENTS)
+                    raise InputError(f"The callback method {name} would never be called. {advice}")
                 self._methods[name].append(getattr(callback, name))
 
     def wants(self, event: str) -> bool:

@@ -26,10 +26,11 @@ def starting_point(
         raise InputError(f"{folder.path} has no checkpoint yet. Resume it without --out and --stage.")
     if latest is None:
         return None, True
-    checkpoint = latest if stage is None else _end_of_stage(folder, experiment, latest, stage)
+    ahead = 0 if stage is None else _stages_ahead(folder, experiment, latest.state.position, stage)
+    checkpoint = latest if stage is None or ahead > 0 else folder.stage(stage, latest)
     position = checkpoint.state.position
     if position.finished if total is None else total <= position.steps:
-        what = f"Stage {stage} of {folder.path}" if stage else folder.path
+        what = f"Stage {stage} of {folder.path}" if stage and ahead <= 0 else folder.path
         logger.warning(
             "%s has already reached %s steps. For more, give a larger total with --steps.",
             what,
@@ -46,6 +47,9 @@ def starting_point(
         in_last_stage = position.stage == len(experiment.stages) - 1
         if stage is not None or (in_last_stage and (position.stage_over or position.stage_end)):
             position.stage_over, position.stage_end = False, total
+    if ahead > 0:
+        position.stage_over = True
+        position.stage_end = None if stage == experiment.stages[-1].name else total
     return checkpoint, True
 
 
@@ -94,10 +98,12 @@ def _stretch_schedules(position: Position, experiment: Experiment, total: int) -
         )
 
 
-def _end_of_stage(folder: RunFolder, experiment: Experiment, latest: Checkpoint, stage: str) -> Checkpoint:
+def _stages_ahead(folder: RunFolder, experiment: Experiment, position: Position, stage: str) -> int:
+    """Give 1 for the run's next stage, 0 for its present one, and less for an earlier one."""
     names = [each.name for each in experiment.stages]
     if stage not in names:
         raise InputError(f"{folder.path} has no stage '{stage}'. {suggest(stage, names)}")
-    if names.index(stage) > latest.state.position.stage:
-        raise InputError(f"{folder.path} has not reached stage {stage}. Resume it without --stage.")
-    return folder.stage(stage, latest)
+    if (ahead := names.index(stage) - position.stage) > 1:
+        following = names[position.stage + 1]
+        raise InputError(f"{folder.path} has not reached stage {following}, which comes before {stage}.")
+    return ahead

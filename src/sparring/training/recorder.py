@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from sparring.compiling import Compilations
 from sparring.errors import ClusterLostError
 from sparring.runs.records import Member
+from sparring.runs.run import Run
 from sparring.runs.writer import Writer
 from sparring.training.callbacks import Callbacks, FinishedGames, Progress
 from sparring.training.evaluation.metrics import Metrics, update_metrics
@@ -59,6 +60,7 @@ class Recorder:
         """Time the block, and save a checkpoint before it and, unless it fails, after it."""
         with self._compilations:
             self._timed_at = time.perf_counter()
+            self._announce_start()
             self._save(on_exit=False)
             try:
                 yield
@@ -79,6 +81,13 @@ class Recorder:
         if now - self._shown_at >= _ACTIVITY_SECONDS and (activity := dispatcher.activity()):
             self.writer.show_activity(activity)
             self._shown_at = now
+
+    def _announce_start(self) -> None:
+        position, folder = self._position, self.writer.folder
+        if self._callbacks.wants("on_start"):
+            self._callbacks.notify("on_start", Run(folder.path))
+        if position.stage_over and not folder.stage_path(position.stage_name).exists():  # The resume ends it.
+            self._callbacks.notify("on_stage_end", position.stage_name, position.steps)
 
     def _add_time(self) -> None:
         """Add the time since the last update to the run's, and tell apart what was spent compiling."""

@@ -84,7 +84,9 @@ class Turns:
         """This waits until the next turn, so that a checkpoint can mark the end of the stage before."""
         position = self._position
         position.stage, position.stage_start = position.stage + 1, position.steps
-        position.stage_over, position.stage_end = False, None
+        position.stage_over = False
+        if position.stage_end is not None and position.stage_end <= position.steps:
+            position.stage_end = None  # A later end is the one that a resume has given to this stage.
         position.stage_name = self._state.stage.settings.name
         self._dispatcher.here.close()  # The last stage's hosted games may hold processes.
         self._evaluator.enter_stage()

@@ -22,7 +22,6 @@ def check(
     experiment: Experiment, game: Game, placements: dict[str, Placement], outside: dict[str, StoredPolicy]
 ) -> None:
     require_room(experiment, game.spec)
-    mention_unreached_stages(experiment)
     _mention_unheard_messages(experiment, game)
     for name, learner in experiment.learners.items():
         _require_someone_to_beat(experiment, name, placements[name])
@@ -34,8 +33,10 @@ def mention_unreached_stages(experiment: Experiment) -> None:
     update, start = experiment.training.steps_per_update, 0
     for stage in experiment.stages:
         if start >= int(experiment.steps):
-            budget = f"{experiment.steps:,}"
-            logger.warning("The budget of %s steps is spent before the stage %s begins.", budget, stage.name)
+            logger.warning(
+                f"The budget of {experiment.steps:,} steps is spent before the stage {stage.name} begins. "
+                f"You can begin it later, with: sparring resume RUN --stage {stage.name} --steps TOTAL"
+            )
             return
         start += update * (1 if stage.rating is not None else -(-(stage.steps or 0) // update))
 

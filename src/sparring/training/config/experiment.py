@@ -183,6 +183,8 @@ class Experiment(Settings):
     checkpoint: CheckpointSettings = Field(default_factory=CheckpointSettings)
     callbacks: tuple[str, ...] = ()
     """Each of these names a callback as `python:FILE:FACTORY`."""
+    loggers: tuple[Literal["wandb", "mlflow"], ...] = ()
+    """The settings, metrics and final files are sent to these tools too."""
 
     @model_validator(mode="after")
     def _consistent(self) -> "Experiment":

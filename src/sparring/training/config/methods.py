@@ -10,7 +10,17 @@ from sparring.policies.files import Header, StoredPolicy
 from sparring.search import searchable
 from sparring.training.config.experiment import Experiment
 
-_OF_ANY_METHOD = {"game", "seed", "steps", "budget", "algorithm", "evaluation", "checkpoint", "callbacks"}
+_OF_ANY_METHOD = {
+    "game",
+    "seed",
+    "steps",
+    "budget",
+    "algorithm",
+    "evaluation",
+    "checkpoint",
+    "callbacks",
+    "loggers",
+}
 _NETWORK_SHAPE = {
     f"network.{key}" for key in ("trunk", "hidden", "channels", "kernels", "blocks", "activation")
 }
