@@ -11,6 +11,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
+from sparring.games.spec import GameSpec
 from sparring.playing.rollout import Trajectory
 
 
@@ -70,3 +71,15 @@ def still_open(trajectory: Trajectory, estimates: Estimates) -> Trajectory:
     gathered = jnp.where(estimates.open, estimates.reward, 0.0).sum(axis=0)
     reward = jnp.where(own, gathered[None], 0.0)
     return steps._replace(own=own, reward=reward, done=jnp.zeros_like(steps.done))
+
+
+def of_team(spec: GameSpec, decided: Bool[Array, "T G S"]) -> Bool[Array, "T G S"]:
+    """Mark, for each seat, the steps at which anyone of its team decided."""
+    return (decided[:, :, None] & (spec.teams[:, None] == spec.teams[None])[None, None]).any(axis=3)
+
+
+def open_to_team(spec: GameSpec, decided: Bool[Array, "T G S"], estimates: Estimates) -> Estimates:
+    """Leave open only the decisions that no team-mate's has followed."""
+    steps = jnp.arange(len(decided))[:, None, None]
+    latest = jnp.where(of_team(spec, decided), steps, 0).max(axis=0, keepdims=True)
+    return estimates._replace(open=estimates.open & (steps == latest))

@@ -22,6 +22,7 @@ from sparring.algorithms.replay import Buffer, TrainState, fit, next_decisions
 from sparring.games.actions import ActionLayout
 from sparring.games.spec import GameSpec
 from sparring.playing.lanes import as_decisions, to_lanes, to_seats
+from sparring.policies.distributions import as_features
 from sparring.policies.layers import MLP, Head
 from sparring.policies.network import Networks
 
@@ -65,10 +66,8 @@ class Module(eqx.Module):
         The latter is the cross-entropy of the branches plus the squared error of the continuous values.
         """
         before, after, layout = self.encoder(steps.before), self.encoder(steps.after), self.layout
-        choices, values = layout.split(steps.action)
-        chosen = [jax.nn.one_hot(c.astype(int), n) for c, n in zip(choices, layout.branches, strict=True)]
-        values = values.clip(-1, 1)
-        action = jnp.hstack([*chosen, values])
+        action = as_features(layout, steps.action)
+        chosen, values = layout.by_branch(action), action[:, layout.mask_size :]
         # The forward model may not shape φ, or it shrinks the features until nothing is surprising.
         start, end = jax.lax.stop_gradient((before, after))
         surprise = 0.5 * ((_apply(self.forward, start, action) - end) ** 2).sum(axis=1)

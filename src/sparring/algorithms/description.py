@@ -82,6 +82,12 @@ AVERAGING_METRICS = {
         "Average policy's loss", "The cross-entropy of the average policy with all the responses so far."
     )
 }
+POCA_METRICS = {
+    "poca/value": Metric(
+        "Team critic's loss", "Its error in predicting the return from the team's observations."
+    ),
+    "poca/baseline": Metric("Baseline's loss", "Its error when it also knows the team-mates' actions."),
+}
 CURIOSITY_METRICS = {
     "curiosity/reward": Metric("Curiosity bonus", "The mean reward for surprise.", "from_zero"),
     "curiosity/forward": Metric("Forward model's loss", "Its error in predicting the next features."),

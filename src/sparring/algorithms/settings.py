@@ -82,6 +82,11 @@ class PlayingSettings(Settings):
     def steps_per_update(self) -> int:
         return int(self.games) * self.length
 
+    @property
+    def follows_teams(self) -> bool:
+        """Whether a transition ends at the team's next decision, and not only at the seat's own."""
+        return False
+
     @abstractmethod
     def build(self, network: "NetworkSettings", game: Game) -> "Algorithm": ...
 
@@ -137,6 +142,9 @@ class PPOSettings(PlayingSettings):
     """This weighs a penalty on KL(old policy || new policy)."""
     gae_lambda: Fraction = 0.8
     """This is the λ of generalised advantage estimation."""
+    baseline: Literal["value", "counterfactual"] = "value"
+    """A return is compared with the seat's `value`, or with MA-POCA's `counterfactual` baseline, which also
+    knows what its team-mates saw and did. The discount then applies at each step at which the team acts."""
     value_weight: NonNegative = 0.5
     """This weighs the squared value error."""
     value_clip: Positive | Literal["clip"] | None = None
@@ -146,15 +154,20 @@ class PPOSettings(PlayingSettings):
     normalise_advantages: bool = True
     """If this is true, the advantages of each update are standardised."""
 
+    @property
+    def follows_teams(self) -> bool:
+        return self.baseline == "counterfactual"
+
     def resolved(self, spec: GameSpec, hosted: bool) -> Self:
         continuous = any(role.layout.continuous for role in spec.roles)
         entropy = Schedule(start=0.01, end=0) if continuous else Schedule(start=0.2, end=0.02)
         return super().resolved(spec, hosted).replace(entropy=self.entropy or entropy)
 
     def build(self, network: "NetworkSettings", game: Game) -> "Algorithm":
+        from sparring.algorithms.poca import POCA
         from sparring.algorithms.ppo import STANDARD
 
-        return STANDARD
+        return POCA(STANDARD, network) if self.follows_teams else STANDARD
 
     def footprint(self, step: int, activations: int, seats: int, learners: int) -> dict[str, int]:
         rows = min(self.minibatch, self.steps_per_update * seats)

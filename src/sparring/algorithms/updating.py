@@ -97,6 +97,8 @@ def _learn(
     done = jnp.broadcast_to(steps.done[..., None], value.shape)
     decay = numbers.settings["discount"], numbers.settings.get("gae_lambda", 0.0)
     estimates = advantages.estimate(steps.own, value, steps.reward, done, steps.bootstrap, *decay)
+    if plan.settings.follows_teams:
+        estimates = advantages.open_to_team(plan.spec, steps.own, estimates)
     weights, losses = plan.algorithm.improve(plan, numbers, weights, Experience(steps, estimates), key)
     # Only now, so that the update compared policies that read their inputs alike.
     seen = {role: _having_seen(plan.spec, role, weights.networks[role], fresh) for role in plan.trained}

@@ -155,6 +155,13 @@ def logits_size(layout: ActionLayout) -> int:
     return layout.size + layout.continuous
 
 
+def as_features(layout: ActionLayout, action: Shaped[Array, "..."]) -> Float[Array, "... _"]:
+    """Give a policy's actions as a network reads them: each branch one-hot, and then the clipped values."""
+    choices, values = layout.split(action)
+    chosen = [jax.nn.one_hot(c.astype(int), n) for c, n in zip(choices, layout.branches, strict=True)]
+    return jnp.concatenate([*chosen, values.clip(-1, 1)], axis=-1)
+
+
 def random_actions(
     layout: ActionLayout, legal: Bool[Array, "N A"], key: PRNGKeyArray
 ) -> Shaped[Array, "N ..."]:

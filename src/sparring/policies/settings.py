@@ -69,7 +69,8 @@ class NetworkSettings(Settings):
     """These give each convolution's `[side, stride, padding]`. By default a convolution is 3 x 3, and halves
     an image that is over 20 pixels wide."""
     attention: Count = 64
-    """Attention reads each row of an observation of variable length through two layers of this width."""
+    """Attention reads each row of an observation of variable length through two layers of this width. The
+    critic of `ppo.baseline: counterfactual` reads team-mates in the same way."""
     blocks: Whole = 0
     """This many residual blocks follow the dense layers. Each has two more layers, as wide as the last."""
     activation: Literal["relu", "tanh", "swish"] = "relu"

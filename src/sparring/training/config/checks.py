@@ -22,6 +22,8 @@ def check(
     experiment: Experiment, game: Game, placements: dict[str, Placement], outside: dict[str, StoredPolicy]
 ) -> None:
     require_room(experiment, game.spec)
+    if experiment.ppo.follows_teams and experiment.algorithm != "ppo":
+        raise SettingError("ppo.baseline", f"counterfactual is for ppo, and not for {experiment.algorithm}")
     _mention_unheard_messages(experiment, game)
     for name, learner in experiment.learners.items():
         _require_someone_to_beat(experiment, name, placements[name])
