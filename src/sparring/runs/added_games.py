@@ -17,8 +17,17 @@ from sparring.metagame.bradley_terry import Pairing
 from sparring.metagame.scoring import Scoring
 from sparring.runs import folder as layout
 from sparring.runs.folder import Damage, RunFolder
-from sparring.runs.ratings import ANCHOR, Ratings, mixture_standing, rescore, shrinkage, without_side
-from sparring.runs.records import Record, RunState, Standing
+from sparring.runs.ratings import (
+    ANCHOR,
+    fit_about,
+    mixture_standing,
+    rating_in,
+    rating_name,
+    rescore,
+    shrinkage,
+    without_side,
+)
+from sparring.runs.records import Rating, Record, RunState, Standing
 from sparring.storage.atomic import writing
 from sparring.storage.journal import Journal, read_lines
 from sparring.storage.lock import Lock
@@ -93,15 +102,20 @@ class AddedGames:
         state = state.model_copy(deep=True)
         scorings = filter(None, [state.scoring, *(each.scoring for each in rounds)])
         rescore(state, scoring := max(scorings, key=lambda each: each.stake or 0))
-        added = _pooled(p.scaled(shrinkage(each.scoring, scoring)) for each in rounds for p in each.pairings)
-        unfrozen, played = {f"@{name}" for name in learners}, {each.player for each in rounds}
-        state.pairings += [each for each in added if without_side(each.first) not in unfrozen]
+        state.pairings += _pooled(
+            pairing.scaled(shrinkage(each.scoring, scoring)) for each in rounds for pairing in each.pairings
+        )
+        played = group_by_key((each.player, each) for each in rounds)
         for member in state.members:
             member.rated |= f"@{member.number}" in played
         if not state.mixture:
+            present = {name: present_name(state, name, learners.get(name)) for name in state.learners}
+            for name, player in present.items():
+                if player in played:
+                    _stand_for(state, name, player, played[player])
             for name, record in state.learners.items():
-                present = present_name(state, name, learners.get(name))
-                record.standing = _standing(state, name, present, added, rounds)
+                if record.standing is not None:
+                    _refit(state, name, record.standing)
         elif all(state.members[number].rated for number in state.mixture):
             met = dict.fromkeys(without_side(p.second) for p in state.pairings if p.first.startswith("@"))
             bots = [name for name in met if not name.startswith("@")]
@@ -120,30 +134,29 @@ def present_name(state: RunState, learner: str, sha256: str | None) -> str:
     return next((f"@{member.number}" for member in frozen), f"@{learner}")
 
 
-def _standing(
-    state: RunState, learner: str, present: str, added: list[Pairing], rounds: list[Round]
-) -> Standing | None:
-    """Rate the learner's present weights if they have added games, or else those of its last evaluation."""
-    old, steps = state.learners[learner].standing, state.position.steps
-    own = [each for each in added if without_side(each.first) == present == f"@{learner}"]
-    if its_rounds := [each for each in rounds if each.player == present]:
-        player, own = present, own + (old.pairings if own and old and old.steps == steps else [])
-    elif old is None:
-        return None
-    else:
-        frozen = [each for each in state.members if each.learner == learner and each.steps <= old.steps]
-        player, own, steps = f"@{learner if old.pairings else frozen[-1].number}", old.pairings, old.steps
-    games = [each for each in (*state.pairings, *own) if without_side(each.first) == player]
-    side = int(games[0].first.rpartition("/")[2])
-    rating = Ratings([*state.pairings, *own], state.dispersion.ratio).of(player, side)
-    assert rating is not None, f"{player} has not played {ANCHOR}"
+def _stand_for(state: RunState, learner: str, player: str, rounds: list[Round]) -> None:
+    """Make a learner's standing that of its present weights, which have played these rounds."""
+    record, steps = state.learners[learner], state.position.steps
+    if record.standing is None or record.standing.steps != steps:
+        record.standing = Standing(steps=steps, rating=Rating(value=0, low=0, high=0), scores={})
+    if player == f"@{learner}":
+        state.pairings += record.standing.pairings
+    record.standing.pairings = [each for each in state.pairings if without_side(each.first) == player]
+    record.standing.places |= _places(rounds)
+
+
+def _refit(state: RunState, learner: str, standing: Standing) -> None:
+    """Work out a standing's rating and scores again. One that has no games of its own is a snapshot's."""
+    frozen = [each for each in state.members if each.learner == learner and each.steps <= standing.steps]
+    player = (
+        standing.pairings[0].first if standing.pairings else rating_name(frozen[-1].number, frozen[-1].side)
+    )
+    anchor = rating_name(ANCHOR, int(player.rpartition("/")[2]))
+    standing.rating = rating_in(fit_about(state, anchor, player), player) or standing.rating
+    games = standing.pairings or [each for each in state.pairings if each.first == player]
     totals = group_by_key((without_side(each.second), (each.points, each.games)) for each in games)
-    scores = {
-        name: float(np.divide(*np.sum(each, axis=0))) for name, each in totals.items() if name[0] != "@"
-    }
-    kept = old if old and old.steps == steps else Standing(steps=steps, rating=rating, scores={})
-    places = kept.places | _places(its_rounds)
-    return kept.model_copy(update={"rating": rating, "scores": scores, "places": places, "pairings": own})
+    bots = {name: np.sum(each, axis=0) for name, each in totals.items() if not name.startswith("@")}
+    standing.scores = {name: float(points / games) for name, (points, games) in bots.items()}
 
 
 def _places(rounds: list[Round]) -> dict[str, list[float]]:

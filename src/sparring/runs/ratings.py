@@ -111,7 +111,8 @@ def fit_about(state: RunState, anchor: str, final: str) -> Fit:
     """Fit the gaps to any player. A final policy that is no member brings its own games."""
     standings = filter(None, (record.standing for record in state.learners.values()))
     own = [each for standing in standings for each in standing.pairings if each.first == final]
-    return bradley_terry.fit([*state.pairings, *own], anchor, state.dispersion.ratio)
+    is_known = any(each.first == final for each in state.pairings)  # It is, once `rate` has added to them.
+    return bradley_terry.fit(state.pairings + ([] if is_known else own), anchor, state.dispersion.ratio)
 
 
 def unclear_gain(state: RunState) -> tuple[Member, Rating] | None:
