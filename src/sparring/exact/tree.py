@@ -22,6 +22,8 @@ Strategy: TypeAlias = Float[np.ndarray, "I A"]
 """One seat's action probabilities, zero where illegal."""
 Profile: TypeAlias = Sequence[Strategy]
 """A strategy for each seat."""
+Plan: TypeAlias = Float[np.ndarray, "Q"]
+"""A *realisation plan* gives each of a seat's sequences the product of its strategy's probabilities along it."""
 
 
 class Level(NamedTuple):
@@ -48,6 +50,14 @@ class Sequences(NamedTuple):
     @property
     def size(self) -> int:
         return len(self.cells) + 1
+
+    def plan(self, probabilities: Float[np.ndarray, "Q-1"]) -> Plan:
+        """x(∅) = 1, and x(σa) = x(σ) π(a | s) where the sequence σ leads to the information state s."""
+        plan = np.append(1.0, probabilities)
+        for level in self.levels[1:]:
+            states = self.states[level.sequences.start - 1 : level.sequences.stop - 1]
+            plan[level.sequences] *= plan[self.parents[states]]
+        return plan
 
     def constraints(self) -> sparse.csr_array:
         """A realisation plan has x(∅) = 1 and, for each information state, Σₐ x(σa) − x(σ) = 0."""

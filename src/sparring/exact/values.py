@@ -1,7 +1,6 @@
 """These functions give the exact values of strategies.
 
-A strategy's *realisation plan* x gives each sequence the product of the strategy's probabilities along
-it. Utilities are linear in each seat's plan: uₛ = Σ_z payoffs[s, z] Πⱼ xⱼ[leaves[j, z]].
+Utilities are linear in each seat's realisation plan x: uₛ = Σ_z payoffs[s, z] Πⱼ xⱼ[leaves[j, z]].
 """
 
 import math
@@ -12,7 +11,7 @@ from jaxtyping import Float
 from numpy.typing import ArrayLike
 
 from sparring.errors import InputError
-from sparring.exact.tree import Profile, Sequences, Strategy, Tree
+from sparring.exact.tree import Plan, Profile, Sequences, Strategy, Tree
 
 _TOLERANCE = 1e-4  # A network's probabilities are float32.
 
@@ -22,17 +21,12 @@ def uniform_profile(tree: Tree) -> tuple[Strategy, ...]:
     return tuple(legal / legal.sum(axis=1, keepdims=True) for legal in tree.legal)
 
 
-def realisation(tree: Tree, seat: int, strategy: Strategy) -> Float[np.ndarray, "Q"]:
-    """x(∅) = 1, and x(σa) = x(σ) π(a | s) where the sequence σ leads to the information state s."""
-    sequences = tree.sequences[seat]
-    plan = np.append(1.0, _probabilities(tree, seat, strategy))
-    for level in sequences.levels[1:]:
-        states = sequences.states[level.sequences.start - 1 : level.sequences.stop - 1]
-        plan[level.sequences] *= plan[sequences.parents[states]]
-    return plan
+def realisation(tree: Tree, seat: int, strategy: Strategy) -> Plan:
+    """Give a strategy's realisation plan."""
+    return tree.sequences[seat].plan(_probabilities(tree, seat, strategy))
 
 
-def behaviour(tree: Tree, seat: int, plan: Float[np.ndarray, "Q"]) -> Strategy:
+def behaviour(tree: Tree, seat: int, plan: Plan) -> Strategy:
     """The strategy that has this realisation plan. It is uniform where the plan never arrives."""
     legal = tree.legal[seat]
     weights = np.zeros(legal.shape)
@@ -67,7 +61,7 @@ def best_response(tree: Tree, profile: Profile, seat: int) -> tuple[Strategy, fl
     `profile[seat]` is not read. Of equally good actions, the lowest is chosen.
     """
     sequences, legal = tree.sequences[seat], tree.legal[seat]
-    values = _immediate_values(tree, _reaches(tree, profile, but=seat), seat)
+    values = immediate_values(tree, _reaches(tree, profile, but=seat), seat)
     _back_up(sequences, values)
     action_values = np.full(legal.shape, -np.inf)
     action_values[legal] = values[1:]
@@ -79,7 +73,7 @@ def nash_conv(tree: Tree, profile: Profile) -> float:
     """Σₛ [max_b uₛ(b, π₋ₛ) − uₛ(π)], where each seat deviates alone. For allies, see `teams`."""
     reaches, best = _reaches(tree, profile), 0.0
     for seat, sequences in enumerate(tree.sequences):
-        values = _immediate_values(tree, reaches, seat)
+        values = immediate_values(tree, reaches, seat)
         _back_up(sequences, values)
         best += values[0]
     return float(best - (tree.payoffs @ math.prod(reaches.values())).sum())
@@ -124,7 +118,7 @@ def _reaches(tree: Tree, profile: Profile, but: int | None = None) -> dict[int, 
     return {seat: realisation(tree, seat, profile[seat])[tree.leaves[seat]] for seat in seats if seat != but}
 
 
-def _immediate_values(tree: Tree, reaches: dict[int, np.ndarray], seat: int) -> Float[np.ndarray, "Q"]:
+def immediate_values(tree: Tree, reaches: dict[int, np.ndarray], seat: int) -> Float[np.ndarray, "Q"]:
     """What each of the seat's sequences earns from the games in which it decides nothing more."""
     earned = math.prod((reach for other, reach in reaches.items() if other != seat), start=tree.payoffs[seat])
     return np.bincount(tree.leaves[seat], earned, minlength=tree.sequences[seat].size)
