@@ -21,6 +21,7 @@ from .api.running import Interrupted as Interrupted
 from .api.runs import load_run as load_run
 from .api.runs import status as status
 from .api.runs import stop as stop
+from .api.solve import solve as solve
 from .api.sweep import sweep as sweep
 from .api.train import resume as resume
 from .api.train import train as train

@@ -292,6 +292,17 @@ class SACSettings(ReplaySettings):
         return OffPolicy(rule, self.capacity, self.gradient_steps, self.minibatch)
 
 
+class CFRSettings(Settings):
+    """CFR solves the game's tree and plays no games. Each of its iterations counts as one step."""
+
+    target: NonNegative = 0.001
+    """The run ends once its exploitability is at most this, in the game's utility."""
+
+    @property
+    def steps_per_update(self) -> int:
+        return 10  # Measuring the exploitability costs about as much as two iterations.
+
+
 class OracleSettings(Settings):
     """An oracle reads the game's tree and plays no games. Each of its updates counts as one step."""
 

@@ -103,7 +103,7 @@ def train(
     with ExitStack() as loggers, off_the_gpus(not where.inline), ExitStack() as stack:
         dispatcher = stack.enter_context(where.dispatcher(setup, timed_on))  # If it fails, no folder is left.
         interrupts = stack.enter_context(Interrupts())
-        path = _new_folder(origin.name) if out is None else Path(out).expanduser()
+        path = new_folder(origin.name) if out is None else Path(out).expanduser()
         run_files.establish(folder := stack.enter_context(writer.claim(path)), setup)
         loggers.enter_context(sending(folder, setup.experiment.loggers))
         run_loop(setup, dispatcher, folder, None, limit, callbacks, progress, interrupts)
@@ -229,7 +229,8 @@ def _hardware(checkpoint: Checkpoint | None) -> Hardware | None:
     return (checkpoint.state.hardware or Hardware()) if checkpoint else None
 
 
-def _new_folder(name: str) -> Path:
-    name = re.sub(r"[^\w-]+", "_", name)[:80] or "run"
+def new_folder(name: str) -> Path:
+    """Give an unused path under `runs`."""
+    name = re.sub(r"[^\w-]+", "_", name.removesuffix("()"))[:80] or "run"
     candidates = (Path("runs") / (name if number == 1 else f"{name}-{number}") for number in count(1))
     return next(path for path in candidates if not path.exists())

@@ -1,4 +1,4 @@
-"""`train`, `resume`, `stop` and `status`, and how they print a run."""
+"""`train`, `solve`, `resume`, `stop` and `status`, and how they print a run."""
 
 from __future__ import annotations
 
@@ -19,6 +19,8 @@ import sparring
 from sparring.cli.options import (
     Behavior,
     Budget,
+    Game,
+    GameArgs,
     Json,
     OtherGame,
     Overrides,
@@ -39,6 +41,7 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 RunOrSweep = Annotated[Path, Argument(help="The folder of a run, or of a sweep.")]
+NewRun = Annotated[Path | None, Option(metavar="DIR", help="A new or empty folder; by default under runs/.")]
 
 _PENDING_SHOWN = 10
 _PROSE_WIDTH = 78
@@ -49,9 +52,7 @@ _PROSE_WIDTH = 78
 def train(
     context: Context,
     experiment: Annotated[str, Argument(help="A YAML or JSON file, a preset, or just a game.")],
-    out: Annotated[
-        Path | None, Option(metavar="DIR", help="A new or empty folder; by default under runs/.")
-    ] = None,
+    out: NewRun = None,
     seed: Annotated[int | None, Option(metavar="N", help="In place of the experiment's seed.")] = None,
     steps: Annotated[
         str | None, Option(metavar="N", help="The budget, such as 2e6, 2M or 2_000_000.")
@@ -68,6 +69,24 @@ def train(
     """Start a run."""
     with output(as_json, _print_ending) as show:
         show(_status_after(sparring.train, experiment, **flags(context)))
+
+
+@app.command()
+def solve(
+    context: Context,
+    game: Game,
+    target: Annotated[float, Option(metavar="X", help="End at this exploitability.")] = 0.001,
+    out: NewRun = None,
+    steps: Annotated[str | None, Option(metavar="N", help="End after this many iterations at most.")] = None,
+    seconds: Seconds = None,
+    tree_limit: Annotated[str | None, Option(metavar="N", help="The most nodes; 4M by default.")] = None,
+    game_args: GameArgs = None,
+    trust: Trust = False,
+    as_json: Json = False,
+) -> None:
+    """Find an equilibrium of a game whose tree fits in memory, as a run."""
+    with output(as_json, _print_ending) as show:
+        show(_status_after(sparring.solve, game, **flags(context)))
 
 
 @app.command()
@@ -200,7 +219,7 @@ def _status_rows(run: Status) -> Iterator[tuple[str, str]]:
         yield "changed", f"at step {change.steps:,}: {settings}"
     yield "population", str(run.population_size)
     if run.exploitability is not None:
-        yield "exploitability", f"{run.exploitability:.4f}"
+        yield "exploitability", wording.exploitability(run.exploitability)
     for name, learner in run.learners.items():
         who = f" of {name}" if sum(each.rating is not None for each in run.learners.values()) > 1 else ""
         if learner.rating is not None and learner.rating_interval is not None:

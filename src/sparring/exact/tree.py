@@ -23,7 +23,7 @@ Strategy: TypeAlias = Float[np.ndarray, "I A"]
 Profile: TypeAlias = Sequence[Strategy]
 """A strategy for each seat."""
 Plan: TypeAlias = Float[np.ndarray, "Q"]
-"""A *realisation plan* gives each of a seat's sequences the product of its strategy's probabilities along it."""
+"""A *realisation plan* gives each of a seat's sequences the product of the probabilities along it."""
 
 
 class Level(NamedTuple):

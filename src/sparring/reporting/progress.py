@@ -101,7 +101,7 @@ def describe(progress: "Progress", simulations: int | None = None) -> list[str]:
     if position.stage_name != "main":
         pace.append(f"stage {position.stage_name}")
     if progress.exploitability is not None:
-        pace.append(f"exploitability {progress.exploitability:.4f}")
+        pace.append(f"exploitability {wording.exploitability(progress.exploitability)}")
     lines = [", ".join(pace)]
     for name, standing in progress.standings.items():
         rating = wording.rating(standing.rating.value, standing.rating.low, standing.rating.high, simulations)

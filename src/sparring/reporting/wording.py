@@ -28,6 +28,11 @@ def sentences(*parts: str) -> str:
     return " ".join(filter(None, parts))
 
 
+def exploitability(value: float) -> str:
+    """Give four decimals, or two digits of a figure that is smaller than those would show."""
+    return f"{value:.2g}" if 1e-9 < value < 1e-3 else f"{abs(value):.4f}"
+
+
 def duration(seconds: float) -> str:
     minutes, rest = divmod(round(seconds), 60)
     return f"{minutes // 60}:{minutes % 60:02d}:{rest:02d}" if minutes >= 60 else f"{minutes}:{rest:02d}"

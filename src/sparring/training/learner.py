@@ -10,7 +10,8 @@ from sparring import user_code
 from sparring.algorithms.algorithm import Weights, first_weights
 from sparring.compiling import new_key
 from sparring.exact.tree import Strategy, Tree
-from sparring.metagame.scoring import Scores
+from sparring.games.spec import GameSpec
+from sparring.metagame.scoring import Scores, Scoring
 from sparring.playing.results import Results
 from sparring.policies import tables
 from sparring.policies.network import Networks, make_networks
@@ -44,6 +45,12 @@ class Update(NamedTuple):
     """The learner's utility in each game. An oracle has one number here, its exact expectation."""
     metrics: dict[str, float]
 
+    @classmethod
+    def without_games(cls, spec: GameSpec, utility: np.ndarray, metrics: dict[str, float]) -> "Update":
+        """Describe an update of a learner that plays none."""
+        none = Results.none(spec)
+        return cls(none, none.scored(spec, Scoring()), none.seating, utility, metrics)
+
     @property
     def opponents(self) -> np.ndarray:
         """[N, P − 1] The ids in the teams other than the learner's."""
@@ -67,6 +74,8 @@ class Learner(ABC):
         self.spell = Spell.starting(0)
         self.shares: list[Vector] = []
         """For each side that it faces, every policy's share of its latest update."""
+        self.is_done = False
+        """Its latest update has reached a goal, and so ends the run."""
         self._results = HeadToHead()
 
     @abstractmethod

@@ -4,8 +4,6 @@ import numpy as np
 
 from sparring.exact import values
 from sparring.exact.tree import Strategy, Tree
-from sparring.metagame.scoring import Scoring
-from sparring.playing.results import Results
 from sparring.policies.weights import Tensors
 from sparring.training.config.setup import Setup
 from sparring.training.jobs.tasks import Task, done
@@ -22,9 +20,8 @@ class Oracle(Learner):
 
     def __init__(self, setup: Setup, population: Population, name: str) -> None:
         super().__init__(setup, population, name)
-        assert setup.stages[0].tree is not None
         assert setup.layout is not None
-        self._tree, self._layout = setup.stages[0].tree, setup.layout
+        self._tree, self._layout = setup.layout.tree, setup.layout
         self._seats = np.flatnonzero(np.isin(setup.spec.teams, self.placement.teams)).tolist()
         self._rate = setup.experiment.mixing.rate if setup.experiment.algorithm == "mixing" else 1.0
         self._weights: Tensors = {}
@@ -58,6 +55,5 @@ class Oracle(Learner):
             profile[seat] = own[seat] = response
             utilities.append(values.expected_returns(tree, profile)[seat])
         self._weights = self._layout.weights({seat: own[seat] for seat in self._seats})
-        utility, none = float(np.mean(utilities)), Results.none(tree.spec)
-        scores = none.scored(tree.spec, Scoring())
-        return done(Update(none, scores, none.seating, np.array([utility]), {"return": utility}))
+        utility = float(np.mean(utilities))
+        return done(Update.without_games(tree.spec, np.array([utility]), {"return": utility}))

@@ -9,9 +9,13 @@ from sparring.training.config.hardware import mention_change
 from sparring.training.config.setup import Setup
 from sparring.training.config.stages import Stage
 from sparring.training.jobs.tasks import Dispatcher
-from sparring.training.learner import NeuralLearner
+from sparring.training.learner import Learner, NeuralLearner
 from sparring.training.oracle import Oracle
 from sparring.training.population import Population
+from sparring.training.solver import Solver
+
+_LEARNERS: dict[str, type[Learner]] = {"mixing": Oracle, "cfr": Solver}
+"""The algorithms with these sections play no games."""
 
 
 class TrainingState:
@@ -31,7 +35,7 @@ class TrainingState:
         self.setup, self.dispatcher, self.scheme = setup, dispatcher, setup.scheme
         saved = checkpoint or Checkpoint(_first_state(setup, budget), {})
         self.population = population = Population(setup, saved, folder, dispatcher)
-        kind = Oracle if setup.layout else NeuralLearner
+        kind = _LEARNERS.get(setup.experiment.section, NeuralLearner)
         for name in saved.state.learners:
             population.learners[name] = learner = kind(setup, population, name)
             learner.begin(checkpoint)

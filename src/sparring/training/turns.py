@@ -41,6 +41,8 @@ class Turns:
         """Add one of the learner's updates to the run's totals."""
         self._position.steps += learner.steps_per_update
         self._position.updates += 1
+        if learner.is_done:
+            self._position.budget = self._position.steps
 
     def evaluate_and_end_stage_if_due(self, learner: Learner) -> Task[dict[str, Metrics]]:
         """Do what falls due with the learner's update, and give the metrics of any finished evaluation."""

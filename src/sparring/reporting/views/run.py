@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from sparring.algorithms.settings import OracleSettings, PlayingSettings
+from sparring.algorithms.settings import CFRSettings, OracleSettings, PlayingSettings
 from sparring.experiments.documents import dotted
 from sparring.reporting import wording
 from sparring.reporting.diagnoses.checks import examine
@@ -25,7 +25,9 @@ _MOST_BOTS = 3
 _ALGORITHMS_SECTIONS = {
     key
     for key, field in Experiment.model_fields.items()
-    if isinstance(field.get_default(call_default_factory=True), PlayingSettings | OracleSettings)
+    if isinstance(
+        field.get_default(call_default_factory=True), PlayingSettings | OracleSettings | CFRSettings
+    )
 }
 
 

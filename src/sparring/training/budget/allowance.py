@@ -46,6 +46,7 @@ def require_timeable(setup: Setup) -> None:
     """Refuse a run whose first steps say little about the time that its later ones take."""
     experiment, first = setup.experiment, setup.stages[0]
     instead = "Give steps, and add --seconds for a limit on the time."
+    require(experiment.algorithm != "cfr", "budget", "cfr ends at its target. To stop sooner, add --seconds.")
     slows = f"each step of an oracle takes longer than the last. {instead}"
     require(not experiment.has_oracles, "budget", slows)
     for stage in setup.stages:

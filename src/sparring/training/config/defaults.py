@@ -10,11 +10,12 @@ from sparring.games.hosted.game import Hosted
 from sparring.games.spec import GameSpec
 from sparring.policies.files import StoredPolicy
 from sparring.policies.settings import NetworkSettings
-from sparring.policies.tables import TableLayout, is_tabulable
+from sparring.policies.tables import TableLayout, is_tabulable, layout_of
 from sparring.runs.ratings import ANCHOR
 from sparring.training.config.experiment import Experiment, StageSettings
 from sparring.training.config.methods import choose
 from sparring.training.config.placement import LearnerSettings, default_learners
+from sparring.training.config.solving import for_cfr
 from sparring.training.config.stages import small_tree, unasked_limit
 from sparring.training.schemes.gates import Plateau, Steps
 from sparring.training.schemes.matchmakers import Latest
@@ -31,6 +32,8 @@ def resolved(
         raise SettingError("curiosity", f"it is for ppo, and not for {name}")
     if name == "alphazero":
         experiment = _for_search(experiment, game)
+    if name == "cfr":
+        experiment = for_cfr(experiment, game)
     layout = _table_layout(experiment, game) if experiment.has_oracles else None
     table = layout and NetworkSettings(trunk="table", hidden=(layout.size,), critic="shared")
     network = table or _network(experiment, game.spec, outside)
@@ -76,7 +79,9 @@ def _for_search(experiment: Experiment, game: Game) -> Experiment:
 
 
 def _table_layout(experiment: Experiment, game: Game) -> TableLayout:
-    name, spec = experiment.algorithm, game.spec
+    name, spec, limit = experiment.algorithm, game.spec, limit_of(experiment.game)
+    if name == "cfr":  # `for_cfr` has made its own checks.
+        return layout_of(tree_of(game, limit))
     require(spec.num_seats == 2, "algorithm", f"{name} needs two seats, and {spec.name} has {spec.num_seats}")
     if experiment.shaping not in ("auto", None):
         raise SettingError("shaping", f"{name} reads the game's utilities, and no rewards")
@@ -85,7 +90,10 @@ def _table_layout(experiment: Experiment, game: Game) -> TableLayout:
     if experiment.opponents.fixed:
         raise SettingError("opponents.fixed", f"{name} plays no games, so it meets no fixed opponent")
     with blaming("algorithm"):
-        return TableLayout(tree_of(game, limit_of(experiment.game)))
+        layout = layout_of(tree_of(game, limit))
+    merged = f"the observations of {spec.name} merge information states, which a table keeps apart"
+    require(not layout.merges, "algorithm", merged)
+    return layout
 
 
 def _network(experiment: Experiment, spec: GameSpec, outside: dict[str, StoredPolicy]) -> NetworkSettings:
@@ -93,7 +101,7 @@ def _network(experiment: Experiment, spec: GameSpec, outside: dict[str, StoredPo
     if experiment.start_from and network == NetworkSettings():
         network = outside[experiment.start_from].header.network
     if network.trunk == "table":
-        raise SettingError("network.trunk", f"a table is for the oracles exact and mixing, not for {name}")
+        raise SettingError("network.trunk", f"a table is for cfr, exact and mixing, and not for {name}")
     if not (experiment.playing.replays or experiment.scheme.replays):
         return network.resolved(spec)
     network = network.replace(critic="shared" if network.critic == "auto" else network.critic).resolved(spec)

@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 from sparring import plugins
 from sparring.algorithms.alphazero.settings import AlphaZeroSettings
 from sparring.algorithms.settings import (
+    CFRSettings,
     CuriositySettings,
     DQNSettings,
     OracleSettings,
@@ -32,7 +33,7 @@ from sparring.training.schemes.self_play import SelfPlaySettings
 from sparring.training.schemes.users import UsersSchemeSettings
 
 Name = Annotated[str, Field(pattern=r"^[A-Za-z][\w-]*$", max_length=64)]
-_SECTIONS = {"alphazero": "alphazero", "dqn": "dqn", "sac": "sac", "exact": "mixing", "mixing": "mixing"}
+_SECTIONS = {name: name for name in ("alphazero", "dqn", "sac", "cfr", "mixing")} | {"exact": "mixing"}
 
 Schemes = Annotated[
     SelfPlaySettings | PSROSettings | LeagueSettings | NFSPSettings | UsersSchemeSettings,
@@ -153,10 +154,11 @@ class Experiment(Settings):
     ends on time, and the run stores those."""
     start_from: str | None = None
     """The first weights come from this run, member or policy file. Counters and ratings start afresh."""
-    algorithm: Literal["auto", "ppo", "alphazero", "dqn", "sac", "exact", "mixing"] | Code = "auto"
+    algorithm: Literal["auto", "ppo", "alphazero", "dqn", "sac", "cfr", "exact", "mixing"] | Code = "auto"
     """The learners learn by `ppo`, `alphazero`, `dqn` or `sac`, by the oracles `exact` or `mixing`, or by
     your own `python:FILE:NAME`. Each algorithm reads the section of its name, and your own reads `ppo`.
-    `auto` is `alphazero` if the game can be searched and no key is meant for another, and otherwise `ppo`."""
+    `auto` is `alphazero` if the game can be searched and no key is meant for another, and otherwise `ppo`.
+    `cfr` solves the game's tree, as `sparring solve` does."""
     algorithm_args: dict[str, Any] = Field(default_factory=dict)
     """These arguments go to the class or function that makes your own algorithm."""
     scheme: Schemes = Field(default_factory=SelfPlaySettings)
@@ -165,6 +167,7 @@ class Experiment(Settings):
     alphazero: AlphaZeroSettings = Field(default_factory=AlphaZeroSettings)
     dqn: DQNSettings = Field(default_factory=DQNSettings)
     sac: SACSettings = Field(default_factory=SACSettings)
+    cfr: CFRSettings = Field(default_factory=CFRSettings)
     mixing: OracleSettings = Field(default_factory=OracleSettings)
     curiosity: CuriositySettings | None = None
     shaping: Schedule | Literal["auto"] | None = "auto"
@@ -209,7 +212,7 @@ class Experiment(Settings):
         return _SECTIONS.get(self.algorithm, "ppo")
 
     @property
-    def training(self) -> PlayingSettings | OracleSettings:
+    def training(self) -> PlayingSettings | OracleSettings | CFRSettings:
         """The settings in that section."""
         return getattr(self, self.section)
 
@@ -220,7 +223,8 @@ class Experiment(Settings):
 
     @property
     def has_oracles(self) -> bool:
-        return self.section == "mixing"
+        """Whether its learners read the game's tree, and so are tables."""
+        return self.section in ("mixing", "cfr")
 
     def at(self, progress: float) -> dict[str, float | None]:
         """Give every number of an update, with the schedules after this fraction of the horizon."""

@@ -63,6 +63,15 @@ class Steps(Settings):
         return spell.steps // int(self.every) > spell.since // int(self.every)
 
 
+class Doubling(Settings):
+    """It opens whenever the learner's steps have doubled, which suits a run of unknown length."""
+
+    kind: Literal["doubling"] = "doubling"
+
+    def opens(self, spell: Spell) -> bool:
+        return spell.steps >= 2 * spell.since
+
+
 class WinRate(Settings):
     """It opens when the learner has won enough of its latest games since it was last frozen."""
 
@@ -144,5 +153,7 @@ def _won(spell: Spell, rate: float, games: int, draw: float) -> bool:
 
 
 GateSettings = Annotated[
-    Steps | WinRate | Either | Plateau | UsersRule, Field(discriminator="kind"), short_forms("steps")
+    Steps | Doubling | WinRate | Either | Plateau | UsersRule,
+    Field(discriminator="kind"),
+    short_forms("steps"),
 ]

@@ -1,0 +1,54 @@
+"""A learner that solves the game's tree by CFR, in every seat at once."""
+
+import numpy as np
+
+from sparring.exact import values
+from sparring.exact.cfr import CFR
+from sparring.exact.tree import Strategy, Tree
+from sparring.policies.weights import Tensors
+from sparring.runs.checkpoints import Checkpoint
+from sparring.training.config.setup import Setup
+from sparring.training.jobs.tasks import Task, done
+from sparring.training.learner import Learner, Update
+from sparring.training.population import Population
+from sparring.training.schemes.matchmakers import Vector
+
+
+class Solver(Learner):
+    """A solver publishes CFR's average strategy as a table, and is done when that first meets the target."""
+
+    def __init__(self, setup: Setup, population: Population, name: str) -> None:
+        super().__init__(setup, population, name)
+        assert setup.layout is not None
+        self._layout, self._target = setup.layout, setup.experiment.cfr.target
+
+    def weights(self) -> Tensors:
+        return self._weights
+
+    def tabulate(self, tree: Tree, weights: Tensors) -> dict[int, Strategy]:
+        return self._layout.strategies(weights)
+
+    def start(self, weights: Tensors | None, random: np.random.Generator) -> None:
+        self._cfr, self._has_met_target = CFR(self._layout.tree, self._layout.rows), False
+        self._weights = weights or self._average()
+
+    def _improve(self, opponents: list[Vector], progress: float, random: np.random.Generator) -> Task[Update]:
+        """The figure is of the table as it is stored, whose rounding and shared rows count too."""
+        self._cfr.iterate(self.steps_per_update)
+        self._weights, tree = self._average(), self._layout.tree
+        profile = list(self._layout.strategies(self._weights).values())
+        self._population.state.exploitability = found = values.nash_conv(tree, profile) / len(profile)
+        self.is_done = found <= self._target and not self._has_met_target  # A resume goes on past it.
+        self._has_met_target |= self.is_done
+        return done(Update.without_games(tree.spec, np.zeros(0), {"exploitability": found}))
+
+    def _average(self) -> Tensors:
+        return self._layout.weights(dict(enumerate(self._cfr.average())))
+
+    def save(self) -> dict[str, Tensors]:
+        return super().save() | {"cfr": self._cfr.save(), "target": {"met": np.asarray(self._has_met_target)}}
+
+    def _restore(self, checkpoint: Checkpoint) -> None:
+        super()._restore(checkpoint)
+        self._cfr.restore(checkpoint.part(self.name, "cfr"))
+        self._has_met_target = bool(checkpoint.part(self.name, "target")["met"])
