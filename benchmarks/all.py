@@ -32,6 +32,7 @@ TOPICS = {
         *(f"exploitability.py kuhn_{preset}" for preset in ("poker", "nfsp")),
         *(f"exploitability.py leduc_{preset}" for preset in ("poker", "mmd", "nfsp")),
         "nash_conv.py",
+        "solve.py",
         "psro_speed.py",
         "schemes.py matrix",
         "schemes.py leduc",

@@ -55,6 +55,7 @@ def briefly(verb, *arguments):
             "runs/kuhn_poker/report.html",
         ),
         (["guides/resuming.md"], "runs/tic_tac_toe/report.html"),
+        (["guides/solving.md"], "runs/solved/policy.safetensors"),
         (["guides/search.md"], "runs/searched/policy.safetensors"),
         (["guides/methods.md"], "runs/tic_tac_toe/policy.safetensors"),
         (["guides/clusters.md"], "runs/leduc_poker-3/policy.safetensors"),

@@ -32,7 +32,9 @@ def by_openspiel(name, run):
         seen = state.information_state_tensor(), state.legal_actions_mask()
         return dict(enumerate(policy.probabilities(*seen, seat=state.current_player())))
 
-    return exploitability.nash_conv(game, tabular_policy_from_callable(game, probabilities)) / game.num_players()
+    return (
+        exploitability.nash_conv(game, tabular_policy_from_callable(game, probabilities)) / game.num_players()
+    )
 
 
 def test_it_ends_as_soon_as_it_meets_the_target_and_openspiel_agrees(kuhn):
@@ -42,13 +44,16 @@ def test_it_ends_as_soon_as_it_meets_the_target_and_openspiel_agrees(kuhn):
     assert status.exploitability == pytest.approx(by_openspiel(KUHN, kuhn), abs=1e-6)
     assert status.exploitability == pytest.approx(sparring.exploitability(KUHN, kuhn).exploitability)
     assert [member.steps for member in kuhn.members[:5]] == [0, 10, 20, 40, 80]
-    assert run_page(kuhn)["tiles"][0]["value"] == f"{status.exploitability:.3g}"
+    assert run_page(kuhn)["tiles"][0].value == f"{status.exploitability:.3g}"
 
 
 def test_the_export_bluffs_a_third_of_the_second_seats_jacks(kuhn, tmp_path):
     sparring.export(kuhn, tmp_path / "kuhn.onnx")
     session = onnxruntime.InferenceSession(tmp_path / "kuhn.onnx")
-    seen = {"observation": np.float32([[0, 1, 1, 0, 0, 1, 0, 0, 0, 0, 0]]), "legal": np.ones((1, 2), np.float32)}
+    seen = {
+        "observation": np.int8([[0, 1, 1, 0, 0, 1, 0, 0, 0, 0, 0]]),
+        "legal": np.ones((1, 2), bool),
+    }
     (found,) = session.run(["probabilities"], seen)
     assert found[0] == pytest.approx([2 / 3, 1 / 3], abs=0.02)
 
@@ -57,7 +62,9 @@ def test_a_stopped_run_is_usable_and_resumes_exactly(kuhn, tmp_path):
     experiment = {"game": KUHN, "algorithm": "cfr"}
     stopped = sparring.train(experiment, out=tmp_path, callbacks=[StopAt(tmp_path, 3)], progress=False)
     assert (stopped.status().state, stopped.status().steps) == ("stopped", 30)
-    assert stopped.status().exploitability == pytest.approx(sparring.exploitability(KUHN, stopped).exploitability)
+    assert stopped.status().exploitability == pytest.approx(
+        sparring.exploitability(KUHN, stopped).exploitability
+    )
     assert outcome(sparring.resume(tmp_path, progress=False)) == outcome(kuhn)
     further = sparring.resume(tmp_path, steps=1000, progress=False).status()
     assert (further.steps, further.exploitability < kuhn.status().exploitability) == (1000, True)
@@ -65,7 +72,15 @@ def test_a_stopped_run_is_usable_and_resumes_exactly(kuhn, tmp_path):
 
 def test_the_command_solves_a_table_with_unequal_sides(tmp_path):
     (tmp_path / "table.csv").write_text("2,-1,5\n-1,1,4\n")
-    command = ["solve", str(tmp_path / "table.csv"), "--target", "1e-4", "--out", str(tmp_path / "run"), "--json"]
+    command = [
+        "solve",
+        str(tmp_path / "table.csv"),
+        "--target",
+        "1e-4",
+        "--out",
+        str(tmp_path / "run"),
+        "--json",
+    ]
     result = CliRunner().invoke(app, command)
     assert json.loads(result.stdout)["exploitability"] <= 1e-4
     assert "has about 7 nodes" in result.stderr

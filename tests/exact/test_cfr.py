@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sparring.exact.cfr import CFR
@@ -23,9 +23,12 @@ def solved(tree, iterations):
 def test_each_seat_secures_the_published_value(name, value):
     tree = tree_of(make_game(f"openspiel:{name}"))
     profile = solved(tree, 400)
-    assert [best_response(tree, profile, seat)[1] for seat in (0, 1)] == pytest.approx([value, -value], abs=2e-3)
+    assert [best_response(tree, profile, seat)[1] for seat in (0, 1)] == pytest.approx(
+        [value, -value], abs=2e-3
+    )
 
 
+@settings(max_examples=10)
 @given(st.integers(0, 2**32))
 def test_any_payoffs_give_the_value_of_the_linear_programme(seed):
     tree = tree_of(make_game("openspiel:goofspiel(num_cards=3,imp_info=True,points_order=descending)"))

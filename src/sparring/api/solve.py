@@ -3,7 +3,7 @@
 import logging
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -31,6 +31,7 @@ def solve(
     seconds: float | None = None,
     tree_limit: int | str | None = None,
     game_args: Mapping[str, Any] | None = None,
+    callbacks: Iterable[Any] = (),
     progress: bool = True,
     trust: bool = False,
 ) -> Run:
@@ -61,7 +62,13 @@ def solve(
         "cfr": {"target": target},
     }
     folder = new_folder(opened.spec.name.removeprefix("openspiel:")) if out is None else out
-    run = train(experiment, out=folder, steps=steps, seconds=seconds, progress=progress, trust=trust)
+    options: dict[str, Any] = {
+        "steps": steps,
+        "seconds": seconds,
+        "callbacks": callbacks,
+        "progress": progress,
+    }
+    run = train(experiment, out=folder, trust=trust, **options)
     if (found := run.status().exploitability) is None or found > target:
         logger.warning("The exploitability has not reached %g yet. `sparring resume` goes on.", target)
     return run
