@@ -11,8 +11,11 @@ from .api.dashboard import dashboard as dashboard
 from .api.dashboard import report as report
 from .api.exploitability import exploitability as exploitability
 from .api.export import export as export
+from .api.imitation import imitate as imitate
+from .api.imitation import record as record
 from .api.inputs import load_policy as load_policy
 from .api.rating import rate as rate
+from .api.levels import levels as levels
 from .api.results import load_results as load_results
 from .api.results import merge as merge
 from .api.results import plot as plot

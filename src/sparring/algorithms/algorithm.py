@@ -15,6 +15,7 @@ from sparring.algorithms.advantages import Estimates
 from sparring.algorithms.description import Description
 from sparring.algorithms.minibatches import Samples
 from sparring.compiling import jit
+from sparring.demonstrations.store import Examples
 from sparring.errors import InputError
 from sparring.games.actions import ActionLayout
 from sparring.games.spec import GameSpec
@@ -61,6 +62,8 @@ class Numbers(NamedTuple):
     """Each row's seat is credited with this mix of the columns' advantages; by default with its own."""
     wiring: Bool[Any, "S S"] | None = None
     """The row's seat can hear the column's only where this is true."""
+    examples: dict[str, Examples] | None = None
+    """By role, these are the minibatches of recorded decisions that the policy is kept near."""
 
 
 class Rows(NamedTuple):

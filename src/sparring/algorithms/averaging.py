@@ -1,6 +1,7 @@
 """The average policy of neural fictitious self-play (Heinrich and Silver 2016), over any algorithm."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -19,9 +20,11 @@ from sparring.algorithms.algorithm import (
 )
 from sparring.algorithms.description import AVERAGING_METRICS, Description
 from sparring.algorithms.replay import Buffer, TrainState, Transitions, fit, with_normaliser
+from sparring.algorithms.supervised import cross_entropy
+from sparring.games.actions import ActionLayout
 from sparring.games.spec import GameSpec
 from sparring.playing.lanes import as_decisions
-from sparring.policies.distributions import Branch
+from sparring.policies.distributions import Branch, distribution
 from sparring.policies.network import Network, Networks
 
 
@@ -56,7 +59,7 @@ class Averaging:
         return AveragingState(self.response.start(spec, networks, key), averages)
 
     def describe(self) -> Description:
-        return self.response.describe().including(AVERAGING_METRICS)
+        return replace(self.response.describe().including(AVERAGING_METRICS), valued=False)
 
     def published(self, weights: Weights) -> Networks:
         return {role: average.parameters for role, (average, _) in weights.state.averages.items()}
@@ -78,13 +81,14 @@ class Averaging:
             counted = as_decisions(experience.counted(plan, numbers, role))
             buffer = buffer.with_sample(behaviour, counted, numbers.settings["recency"], buffer_key)
             average = average._replace(parameters=with_normaliser(average.parameters, weights.networks[role]))
-            average, found = fit(_cross_entropy, average, buffer, fit_key, steps, self.minibatch, rate)
+            loss = partial(_loss, plan.spec.role(role).layout)
+            average, found = fit(loss, average, buffer, fit_key, steps, self.minibatch, rate)
             averages[role] = average, buffer
             losses |= {plan.metric(name, role): value for name, value in found.items()}
         return Weights(inner.networks, AveragingState(inner.state, averages)), losses
 
 
-def _cross_entropy(network: Network, _: None, rows: Behaviour) -> tuple[Array, Losses]:
-    policy = Branch.masked(outputs(network, rows.observation)[0], rows.legal)
-    loss = -(rows.probability * policy.log_probability).sum(axis=1).mean()
+def _loss(layout: ActionLayout, network: Network, _: None, rows: Behaviour) -> tuple[Array, Losses]:
+    policy = distribution(layout, outputs(network, rows.observation)[0], rows.legal)
+    loss = cross_entropy(policy, rows.probability).mean()
     return loss, {"nfsp/cross_entropy": loss}

@@ -29,6 +29,7 @@ class CheckedAlgorithm:
             if not callable(getattr(self._algorithm, method, None)):
                 raise InputError(f"{reference} has no method `{method}`. Subclass sparring.PPO or Algorithm.")
         self._description = _description_of(self._algorithm)
+        self.imitates = getattr(self._algorithm, "imitates", False)
 
     def describe(self) -> Description:
         return self._description

@@ -38,6 +38,8 @@ class Description:
     """The algorithm learns only against itself, so no advice names other opponents."""
     simulations: int | None = None
     """A learner that searches makes this many simulations a move in its rating games, which may be 0."""
+    valued: bool = True
+    """The policy that it publishes has a trained value head."""
 
     def including(self, metrics: dict[str, Metric]) -> Self:
         return replace(self, metrics=self.metrics | metrics)

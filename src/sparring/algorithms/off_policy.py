@@ -10,6 +10,7 @@ from jaxtyping import Array, Float, PRNGKeyArray, Shaped
 
 from sparring.algorithms.algorithm import Experience, Losses, Numbers, Plan, Weights, first_moments, outputs
 from sparring.algorithms.description import OF_DQN, Description
+from sparring.algorithms.imitation.penalty import penalty
 from sparring.algorithms.replay import Buffer, Replay, TrainState, Transitions, fit, with_normaliser
 from sparring.games.actions import ActionLayout
 from sparring.games.spec import GameSpec
@@ -23,6 +24,8 @@ class Rule(Protocol):
     """What sets one off-policy algorithm apart: its parameters, its loss and the policy that they give."""
 
     description: ClassVar[Description]
+    imitates: ClassVar[bool]
+    """Its policy can be kept near recorded decisions, which action values cannot."""
 
     def parameters(self, spec: GameSpec, role: str, network: Network, key: PRNGKeyArray) -> Any:
         """The first parameters, given the first policy."""
@@ -42,6 +45,10 @@ class OffPolicy:
     capacity: int
     gradient_steps: int
     minibatch: int
+
+    @property
+    def imitates(self) -> bool:
+        return self.rule.imitates
 
     def start(
         self, spec: GameSpec, networks: Networks, key: PRNGKeyArray
@@ -75,12 +82,18 @@ class OffPolicy:
             current = TrainState(parameters, current.moments, target)
             role_key = jax.random.fold_in(key, index)
             layout = plan.spec.role(role).layout
-            loss, replay = partial(self.rule.loss, layout, settings), Replay(buffer, layout.continuous)
+            loss, replay = partial(self._loss, plan, numbers, role), Replay(buffer, layout.continuous)
             fitted, found = fit(loss, current, replay, role_key, self.gradient_steps, self.minibatch, *rates)
             networks[role] = self.rule.policy(fitted.parameters)
             state[role] = fitted, buffer
             losses |= {plan.metric(name, role): value for name, value in found.items()}
         return Weights(networks, state), losses
+
+    def _loss(
+        self, plan: Plan, numbers: Numbers, role: str, parameters: Any, target: Any, rows: Transitions
+    ) -> tuple[Array, Losses]:
+        loss, found = self.rule.loss(plan.spec.role(role).layout, numbers.settings, parameters, target, rows)
+        return loss + penalty(plan, numbers, {role: self.rule.policy(parameters)}), found
 
 
 @dataclass(frozen=True)
@@ -92,6 +105,7 @@ class DoubleDQN:
     """
 
     description: ClassVar[Description] = OF_DQN
+    imitates: ClassVar[bool] = False
     temperature: float
 
     def parameters(self, spec: GameSpec, role: str, network: Network, key: PRNGKeyArray) -> Network:

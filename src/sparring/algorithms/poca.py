@@ -43,6 +43,10 @@ class POCA:
     inner: Algorithm
     network: NetworkSettings
 
+    @property
+    def imitates(self) -> bool:
+        return getattr(self.inner, "imitates", False)
+
     def start(self, spec: GameSpec, networks: Networks, key: PRNGKeyArray) -> POCAState:
         settings = self.network.replace(hidden=self.network.critic_hidden or self.network.hidden)
         critics = {}

@@ -13,7 +13,9 @@ from sparring import user_code
 from sparring.algorithms.algorithm import Experience, Losses, Numbers, Plan, Weights, descend, first_moments
 from sparring.algorithms.description import OF_PPO, Description
 from sparring.algorithms.forward_pass import forward_pass
+from sparring.algorithms.imitation.penalty import penalty
 from sparring.algorithms.minibatches import Batch, Counts, Samples, SharedInputs, shuffled
+from sparring.algorithms.warmup import held_back
 from sparring.games.spec import GameSpec
 from sparring.playing.lanes import as_decisions
 from sparring.policies.distributions import Distribution, distribution
@@ -50,6 +52,8 @@ class PPO:
 
     Its state is Adam's moments, by role.
     """
+
+    imitates = True
 
     def policy_loss(self, batch: Minibatch, settings: dict[str, Any]) -> Float[Array, "N ..."]:
         """Give each decision's loss, in the ratio's shape: −min(r A, clip(r) A)."""
@@ -89,7 +93,7 @@ class PPO:
         losses: Losses = {}
         for index, batch in enumerate(batches):
             own_key = jax.random.fold_in(key, index)
-            weights, by_role = self._optimise(plan, numbers.settings, weights, batch, own_key)
+            weights, by_role = self._optimise(plan, numbers, weights, batch, own_key)
             for role, terms in by_role.items():
                 losses |= {plan.metric(f"ppo/{name}", role): term for name, term in terms._asdict().items()}
         for role in plan.unread_critics:
@@ -97,9 +101,10 @@ class PPO:
         return weights, losses
 
     def _optimise(
-        self, plan: Plan, settings: dict[str, Any], weights: Weights, batch: Batch, key: PRNGKeyArray
+        self, plan: Plan, numbers: Numbers, weights: Weights, batch: Batch, key: PRNGKeyArray
     ) -> tuple[Weights, dict[str, Terms]]:
         """The loop runs for as long as there are useful units, so the others cost nothing."""
+        settings = numbers.settings
         sequences = any(weights.networks[role].memory_size for role in batch.samples)
         batch = batch.into_units(sequences=sequences, joint=batch.shared.message is not None)
         epochs, useful, size = plan.settings.epochs, batch.useful(), batch.units_for(plan.settings.minibatch)
@@ -110,20 +115,23 @@ class PPO:
 
         @partial(jax.grad, has_aux=True)
         def gradient(
-            parameters: Networks, minibatch: Batch, counts: Counts
+            parameters: Networks, index: Array, minibatch: Batch, counts: Counts
         ) -> tuple[Array, dict[str, Terms]]:
-            networks = weights.networks | eqx.combine(parameters, fixed)
-            return loss(self, plan, settings, networks, minibatch, counts)
+            own = eqx.combine(parameters, fixed)
+            total, terms = loss(self, plan, settings, weights.networks | own, minibatch, counts)
+            return total + penalty(plan, numbers, own, index), terms
 
         def step(index: Array, carry: tuple[Any, ...]) -> tuple[Any, ...]:
             parameters, moments, sums = map(dict, carry)
             position = index * size + jnp.arange(size)
             chosen = orders[position // units % epochs, position % units]
-            gradients, terms = batch.over_devices(partial(gradient, parameters), chosen)
+            gradients, terms = batch.over_devices(partial(gradient, parameters, index), chosen)
             limits = settings["learning_rate"], settings["max_gradient_norm"]
             for role in trained:
                 before = parameters[role], gradients[role], moments[role]
                 parameters[role], moments[role] = descend(*before, *limits)
+                if plan.settings.warmup:
+                    parameters[role] = held_back(before[0], parameters[role], settings["freedom"])
             return parameters, moments, jax.tree.map(jnp.add, sums, terms)
 
         sums = {role: Terms(*jnp.zeros(len(Terms._fields))) for role in batch.samples if role in plan.counted}

@@ -65,6 +65,7 @@ class SoftActorCritic:
     """
 
     description: ClassVar[Description] = OF_SAC
+    imitates: ClassVar[bool] = True
     network: NetworkSettings
     first_temperature: float
     first_continuous_temperature: float = 1.0

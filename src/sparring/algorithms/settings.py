@@ -12,7 +12,7 @@ from pydantic import Field, field_validator, model_validator
 from sparring.games.catalog import Game
 from sparring.games.hosted.game import Hosted
 from sparring.games.spec import GameSpec
-from sparring.settings import Count, Fraction, NonNegative, Positive, Settings
+from sparring.settings import Count, Fraction, NonNegative, Positive, Settings, Whole
 
 if TYPE_CHECKING:
     from sparring.algorithms.algorithm import Algorithm, Numbers
@@ -153,6 +153,9 @@ class PPOSettings(PlayingSettings):
     """Each role's gradient is scaled down to this norm. With null, it never is."""
     normalise_advantages: bool = True
     """If this is true, the advantages of each update are standardised."""
+    warmup: Whole | Literal["auto"] = "auto"
+    """For a quarter of this many steps only the critic learns, and over the rest the policy's step size rises
+    to its own. `auto` is 16 updates if `start_from` has no critic, as after `imitate`, and otherwise 0."""
 
     @property
     def follows_teams(self) -> bool:

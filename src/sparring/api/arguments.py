@@ -47,6 +47,16 @@ def output_file(out: str | os.PathLike[str], *suffixes: str, force: bool) -> Pat
     return path
 
 
+def new_log(name: str, given: str | os.PathLike[str]) -> Path:
+    """Check where a log is to be written. People's games cannot be played again, so none is ever replaced."""
+    path = Path(given).expanduser()
+    if path.suffix.lower() != ".jsonl" or not path.parent.is_dir():
+        raise InputError(f"--{name} {path}: should end in .jsonl, in a folder that exists")
+    if os.path.lexists(path):
+        raise InputError(f"{path} exists, and a log is never replaced. Choose another --{name}.")
+    return path
+
+
 def time_limit(name: str, seconds: float | None) -> float:
     """Check a number of seconds, and turn None into no limit."""
     if seconds is not None and not seconds > 0:

@@ -11,6 +11,8 @@ from sparring.api.arguments import whole_number
 from sparring.api.inputs import GameLike, open_contest
 from sparring.api.sweep import check_sweep, is_sweep
 from sparring.compiling import limit_compiled_code
+from sparring.demonstrations.sources import holds_decisions, summary
+from sparring.demonstrations.store import read_demonstrations
 from sparring.errors import InputError
 from sparring.experiments.loading import experiment_of, located, read_experiment
 from sparring.experiments.preview import without_code
@@ -25,8 +27,9 @@ from sparring.runs.run import Run
 from sparring.runs.verification import damage_error
 from sparring.settings import fold
 from sparring.training.budget.allowance import require_timeable
-from sparring.training.config.defaults import as_known_untimed
 from sparring.training.config.checks import mention_unreached_stages
+from sparring.training.config.defaults import as_known_untimed
+from sparring.training.config.imitation import checked_demonstrations
 from sparring.training.config.setup import prepare
 
 
@@ -53,7 +56,13 @@ def check(
     settings by index, and for a cluster file it has the flags of `sbatch`.
 
     A run or a policy is described if it is whole. Otherwise the error names every damaged file.
+
+    A log's games and decisions are counted. With `game`, each decision is also checked against that game.
     """
+    if isinstance(target, str | os.PathLike) and holds_decisions(path := Path(target).expanduser()):
+        if game is not None:
+            read_demonstrations([str(path)], open_contest(game, [], game_args, trust).game.spec)
+        return summary(path)
     if isinstance(target, str | os.PathLike) and _is_stored(name := os.fspath(target)):
         if game or behavior or overrides or game_args:
             raise InputError(f"{name} is a run or a policy, which takes no --set, --arg or --game.")
@@ -76,6 +85,7 @@ def _check_experiment(origin: Origin, trust: bool) -> dict[str, Any]:
         experiment = experiment_of(origin, trust)
         with located(origin):
             setup = prepare(experiment, read_policy, trust=trust)
+            checked_demonstrations(setup.experiment, setup.spec, setup.placements)
             if experiment.budget:
                 require_timeable(setup)
         mention_unreached_stages(setup.experiment)

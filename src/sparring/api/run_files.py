@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from sparring import plugins, provenance
-from sparring.algorithms.description import Description
 from sparring.experiments.documents import Document, dump_yaml
 from sparring.experiments.validation import validate
 from sparring.games import catalog
@@ -41,7 +40,7 @@ def establish(folder: RunFolder, setup: Setup, changes: Sequence[Change] = ()) -
         versions=versions(),
         threads=thread_count(),
         experiment=experiment,
-        description=Description() if setup.experiment.has_oracles else setup.algorithm.describe(),
+        description=setup.description,
         files={name: folder.sha256(name) for name in names},
         sources=setup.sources,
         source_paths=list(map(str, setup.sources.files)),

@@ -2,15 +2,16 @@
 
 import os
 from collections.abc import Mapping
-from contextlib import closing, suppress
+from contextlib import closing, nullcontext, suppress
 from dataclasses import dataclass
 from itertools import cycle, islice
 from typing import Any
 
 import numpy as np
 
-from sparring.api.arguments import output_file, whole_number
+from sparring.api.arguments import new_log, output_file, whole_number
 from sparring.api.inputs import GameLike, PolicyLike, open_contest
+from sparring.demonstrations.logs import LogWriter
 from sparring.errors import InputError
 from sparring.games.abilities import abilities
 from sparring.games.catalog import Game
@@ -108,6 +109,7 @@ def play(
     *,
     seat: int | str | None = None,
     games: int | str = 1,
+    record: str | os.PathLike[str] | None = None,
     seed: int | None = None,
     greedy: bool = False,
     game_args: Mapping[str, Any] | None = None,
@@ -116,29 +118,34 @@ def play(
     """Let a person play `games` games at the terminal, with the policy in every other seat.
 
     `seat` is the person's, by name or by number from 0. Without it, the person moves on a seat after each
-    game. Without `seed`, every deal is new. Typing `hint` shows what the policy would play. The other
-    arguments are as for `match`.
+    game. Without `seed`, every deal is new. Typing `hint` shows what the policy would play. `record` is
+    a new log for the person's own decisions. The other arguments are as for `match`.
     """
-    games = whole_number("games", games, 1)
+    games, path = whole_number("games", games, 1), None if record is None else new_log("record", record)
     random = np.random.default_rng(None if seed is None else whole_number("seed", seed, 0))
     opened, (opponent,), _ = open_contest(game, [policy], game_args, trust)
     opened = with_text(opened)
     spec, human, verdicts, utility = opened.spec, Human(), [], 0.0
     adviser = _adviser(opened, opponent)
-    for number, own in enumerate(islice(cycle(_seats_on_offer(opened, opponent, seat)), games), 1):
-        print(f"\nGame {number} of {games}. You are {spec.seats[own].name}, against {opponent.name}.")
-        team = spec.seats[own].team
-        # The policy plays any team-mates, and need not have the role of a person who has none.
-        teams = [int(each == team and (spec.teams == team).sum() == 1) for each in range(spec.num_teams)]
-        with closing(SingleGame(opened, [opponent, human], teams, random, greedy, {own: 1})) as shown:
-            human.play(shown, own, adviser)
-        if shown.ending is None:
-            print("You left the game.")
-            break
-        rank, gained = np.asarray(shown.ending.rank), float(shown.ending.utility[own])
-        verdicts.append("lose" if rank[team] > rank.min() else "win" if _sole_winner(rank) else "draw")
-        utility += gained
-        print(f"You {verdicts[-1]} ({gained:+g})." if spec.num_teams > 1 else f"You score {gained:g}.")
+    with closing(LogWriter(path, spec)) if path else nullcontext() as log:
+        for number, own in enumerate(islice(cycle(_seats_on_offer(opened, opponent, seat)), games), 1):
+            print(f"\nGame {number} of {games}. You are {spec.seats[own].name}, against {opponent.name}.")
+            team = spec.seats[own].team
+            # The policy plays any team-mates, and need not have the role of a person who has none.
+            teams = [int(each == team and (spec.teams == team).sum() == 1) for each in range(spec.num_teams)]
+            with closing(SingleGame(opened, [opponent, human], teams, random, greedy, {own: 1})) as shown:
+                try:
+                    human.play(shown, own, adviser)
+                finally:  # Even after Ctrl-C, since a person's moves cannot be had again.
+                    if log:
+                        log.add(number - 1, shown.decisions)
+            if shown.ending is None:
+                print("You left the game.")
+                break
+            rank, gained = np.asarray(shown.ending.rank), float(shown.ending.utility[own])
+            verdicts.append("lose" if rank[team] > rank.min() else "win" if _sole_winner(rank) else "draw")
+            utility += gained
+            print(f"You {verdicts[-1]} ({gained:+g})." if spec.num_teams > 1 else f"You score {gained:g}.")
     wins, draws, losses = map(verdicts.count, ("win", "draw", "lose"))
     return PlayResult(len(verdicts), wins, draws, losses, utility)
 

@@ -10,7 +10,7 @@ import typer
 from typer import Option
 
 import sparring
-from sparring.cli import check, comms, contests, dashboard, files, runs, sweeps, watch
+from sparring.cli import check, comms, contests, dashboard, files, imitation, levels, runs, sweeps, watch
 
 app = typer.Typer(
     help="Train agents by playing them against each other, and learn how strong they really are.",
@@ -37,7 +37,7 @@ def _options(
     sparring.configure()
 
 
-for commands in (runs, contests, check, files, sweeps, dashboard, watch, comms):
+for commands in (runs, contests, imitation, levels, check, files, sweeps, dashboard, watch, comms):
     app.add_typer(commands.app)
 
 

@@ -49,6 +49,9 @@ def play(
         Option("--seat", metavar="SEAT", help="Yours, by name or from 0; by default each in turn."),
     ] = None,
     games: Annotated[str, Option(metavar="N", help="How many games.")] = "1",
+    record: Annotated[
+        Path | None, Option(metavar="FILE", help="Write your decisions to this new .jsonl file.")
+    ] = None,
     seed: Annotated[
         int | None, Option(metavar="N", help="Seeds the games and the policy; by default at random.")
     ] = None,

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from sparring import plugins
+from sparring.demonstrations.sources import files_in
 from sparring.errors import SettingError, blaming
 from sparring.experiments.parsing import unquoted
 from sparring.experiments.sources import Origin, game_section
@@ -33,6 +34,11 @@ def anchored(experiment: Experiment, origin: Origin, settled: Container[str] = (
     )
     if len(found.opponents.fixed) < len(experiment.opponents.fixed):
         raise SettingError("opponents.fixed", "two of these name the same opponent. Keep one.")
+    if found.imitation:
+        with blaming("imitation.files"):
+            found = found.replace(
+                imitation=found.imitation.replace(files=_files(found.imitation.files, origin))
+            )
     return found.amended(game=game, stages=tuple(stages))
 
 
@@ -83,6 +89,15 @@ def _anchor(reference: Reference, origin: Origin) -> str:
         seek_code(reference.name, origin)
         policy = reference.policy
         return plugins.anchor(reference.name, *folders) if policy is None else policy.anchored(folders)
+
+
+def _files(names: tuple[str, ...], origin: Origin) -> tuple[str, ...]:
+    """List each file of decisions once, or its games could be both fitted and held out."""
+    files = []
+    for name in names:
+        places = [folder / Path(name).expanduser() for folder in _folders(name, origin)]
+        files += files_in(next(filter(os.path.exists, places), places[0]).resolve())
+    return tuple(dict.fromkeys(map(str, files)))
 
 
 def _folders(reference: str, origin: Origin) -> tuple[Path, Path]:

@@ -152,9 +152,13 @@ class ActionLayout:
         if not self.continuous:
             return actions
         choices, values = self.split(actions)
-        bounded = np.isfinite(self.bounds).all(axis=0)
-        low, high = np.where(bounded, self.bounds, np.array([[-1], [1]], np.float32))
-        return self.join(choices, self._clipped(_stretched(values, low, high), xp), xp)
+        return self.join(choices, self._clipped(_stretched(values, *self._span), xp), xp)
+
+    def unscale(self, actions: Any, xp: Any = np) -> Any:
+        """Convert actions in the game's units to a policy's."""
+        (choices, values), (low, high) = self.split(actions), self._span
+        reach = np.where(high > low, (high - low) / 2, 1)
+        return self.join(choices, (values - _row((low + high) / 2, values)) / _row(reach, values), xp)
 
     def to_native(self, actions: Any, xp: Any = np) -> Any:
         """Return the actions as the game takes them. In a dict or a tuple, each part has the leading axes."""
@@ -189,6 +193,11 @@ class ActionLayout:
         except (LookupError, TypeError, ValueError) as error:
             raise ValueError(f"the action {native!r:.200} does not fit {self.space}") from error
         return self.join(choices, xp.concatenate(values), xp)
+
+    @property
+    def _span(self) -> np.ndarray:
+        """A policy's -1 and 1 stand for these values."""
+        return np.where(np.isfinite(self.bounds).all(axis=0), self.bounds, np.array([[-1], [1]], np.float32))
 
     def _clipped(self, values: Any, xp: Any) -> Any:
         low, high = self.bounds

@@ -68,7 +68,7 @@ def require_analysable(player: Player, spec: GameSpec) -> None:
 
 def _without_search(policy: Policy, batch: Batch, view: View) -> list[Analysis]:
     unit = policy.header.value_unit or utility_unit(batch.game)
-    inputs, predictor = _inputs(view, None), predictor_of(policy, unit)
+    inputs, predictor = inputs_of(view, None), predictor_of(policy, unit)
     # Only a prior is softened, and this is the policy as it plays.
     logits, values = (
         predictor.network.logits_and_values(inputs.observation)[0],
@@ -81,7 +81,7 @@ def _without_search(policy: Policy, batch: Batch, view: View) -> list[Analysis]:
     ]
 
 
-def _inputs(view: View, states: State) -> Inputs:
+def inputs_of(view: View, states: State) -> Inputs:
     (observation,), (legal,), games = view.observation.values(), view.legal.values(), len(view.acting)
     rows, nothing = jnp.arange(games), jnp.zeros((games, 0))
     seen = view.acting.argmax(axis=1), observation[:, 0], legal[:, 0]
@@ -90,7 +90,7 @@ def _inputs(view: View, states: State) -> Inputs:
 
 @jit
 def _searched(bot: SearchBot, game: Any, states: State, view: View, key: PRNGKeyArray) -> Any:
-    roots = roots_of(game, _inputs(view, states))
+    roots = roots_of(game, inputs_of(view, states))
     tree = bot.grow(roots, key)
     line = _line(tree, bot.unit, LONGEST_LINE if roots.simulator.deterministic else 1)
     edges, best = tree.root_edges(), line[:, 0]

@@ -36,11 +36,15 @@ class Contest:
             yield cls(batch, seating, np.random.default_rng(seed))
 
     def play(self, schedule: Schedule) -> Played:
+        slots = self.slots(schedule.lineups)
+        return evaluate(self.batch, self.seating.players, slots, schedule.home, self.random, schedule.deals)
+
+    def slots(self, lineups: np.ndarray) -> np.ndarray:
+        """Draw the slot of each player in line-ups of teams or of seats."""
         spec, seating = self.batch.game.spec, self.seating
-        if schedule.lineups.shape[1] != spec.num_teams:
+        if lineups.shape[1] != spec.num_teams:
             seating = seating._replace(odds=seating.odds[spec.teams])
-        slots = seating.draw(schedule.lineups, self.random)
-        return evaluate(self.batch, seating.players, slots, schedule.home, self.random, schedule.deals)
+        return seating.draw(lineups, self.random)
 
 
 def play_pairs(

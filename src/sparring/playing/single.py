@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from sparring.compiling import new_key
+from sparring.demonstrations.logs import Decision
 from sparring.games.catalog import Game
 from sparring.games.contract import Outcome
 from sparring.playing.analysis import Analysis, analyse
@@ -13,6 +14,7 @@ from sparring.playing.batches import open_single
 from sparring.playing.display import Display, row_of
 from sparring.playing.lanes import as_seating, seated
 from sparring.playing.playout import play_out
+from sparring.playing.recording import decisions_in
 from sparring.playing.seating import Player, gather
 
 
@@ -31,6 +33,9 @@ class SingleGame:
         self.spec, self.steps = game.spec, 0
         self.ending: Outcome | None = None
         """Once the game is over, the ending is the last step's outcome, without the games' axis."""
+        self.decisions: list[Decision] = []
+        """The bots in `seats` have made these so far."""
+        self._noted = np.isin(np.arange(self.spec.num_seats), list(seats))[None]
         seating = gather(players, self.spec.num_teams, greedy=greedy)
         slots = seated(self.spec, seating.draw(np.array([teams]), random))
         for seat, player in seats.items():
@@ -42,7 +47,9 @@ class SingleGame:
 
     def step(self) -> dict[int, Any]:
         """Play one step, and give the action of each seat that acted. Choices count from zero."""
-        self._states, _, (view, moves, outcome) = next(self._play)
+        self._states, _, step = next(self._play)
+        view, moves, outcome = step
+        self.decisions += [decision for _, decision in decisions_in(self.spec, step, self._noted)]
         self.steps += 1
         self.ending = row_of(outcome) if np.asarray(outcome.done)[0] else None
         return self._by_seat(view.acting, moves.actions)

@@ -47,6 +47,8 @@ class Header(BaseModel, frozen=True, defer_build=True):
     """If search trained it, its values are the teams' utilities, in multiples of this one."""
     trained_on: GameSpec | None = None
     """If it has been transferred to `game`, its networks were built for this other variant."""
+    valued: bool = True
+    """Its value head has been trained."""
 
     @field_validator("network", mode="before")
     @classmethod

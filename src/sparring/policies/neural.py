@@ -22,6 +22,7 @@ from sparring.policies.files import Header, StoredPolicy
 from sparring.policies.messages import default_graph, deliver, hearing
 from sparring.policies.network import Network, Networks, outline_networks
 from sparring.policies.transfer import reseated
+from sparring.policies.values import require_value, value_of
 from sparring.policies.weights import from_tensors, to_tensors
 
 
@@ -81,6 +82,13 @@ class Policy:
     ) -> np.ndarray:
         """Return the probability of each discrete choice. A mixture or a policy with memory needs `start`."""
         return self._for_one_decision(seat, 0, False).probabilities(observation, legal)
+
+    def value(self, observation: Any, *, seat: int | str | None = None, global_state: Any = None) -> float:
+        """Return what the seat that is to act can expect to gain from here on, as the critic judges it.
+
+        A central critic needs the game's `global_state` too. A mixture or a policy with memory needs `start`.
+        """
+        return self._for_one_decision(seat, 0, False).value(observation, global_state=global_state)
 
     def _for_one_decision(self, seat: int | str | None, seed: int | None, greedy: bool) -> "Player":
         if self.header.network.memory or self.header.mixture:
@@ -146,6 +154,16 @@ class Player:
             raise InputError(f"{self._policy.name} has continuous actions, which have no probabilities")
         return np.concatenate([branch.probability[0] for branch in branches])
 
+    def value(self, observation: Any, *, seat: int | str | None = None, global_state: Any = None) -> float:
+        """Return the critic's value of an observation, and keep the memory as it is."""
+        policy, index = self._policy, self._seat_for(seat)
+        require_value(policy.name, policy.header)
+        (_, network), state = self._role_and_network(index), None
+        if network.reads_global_state:
+            state = _encoded_state(policy, global_state)
+        inputs = self._observed(index, observation), self._memory[index], self._inbox({}, None)[index]
+        return float(value_of(policy.header, np.asarray(_judge(network, *inputs, state)[1])[0]))
+
     def _decide(self, seat: int, encoded: np.ndarray, mask: np.ndarray, inbox: np.ndarray) -> Any:
         role, network = self._role_and_network(seat)
         logits, self._memory[seat] = _forward(network, encoded, self._memory[seat], inbox)
@@ -169,24 +187,27 @@ class Player:
         heard = hearing(sending[None], None if graph is None else np.asarray(graph, bool)[None])
         return np.asarray(_deliver(network.channel, heard, jnp.asarray(messages)))[0, :, None]
 
-    def _encode(self, seat: int, observation: Any, legal: Any) -> tuple[np.ndarray, np.ndarray]:
+    def _observed(self, seat: int, observation: Any) -> np.ndarray:
         role, _ = self._role_and_network(seat)
         space = role.observation
         keys = list(space.parts) if isinstance(space, spaces.Dict) else []
         if role.mask_key and len(keys) == 1 and not isinstance(observation, Mapping):
             observation = {keys[0]: observation}  # The caller took the dict apart.
-        if legal is None and role.mask_key and isinstance(observation, Mapping):
-            legal = observation.get(role.mask_key)
         try:
-            encoded = self._policy.game.encode(role.name, seat, observation)
+            return self._policy.game.encode(role.name, seat, observation)[None]
         except (ValueError, KeyError, IndexError, TypeError) as error:
             raise InputError(f"{self._policy.name} needs an observation of {space}: {error}") from error
+
+    def _encode(self, seat: int, observation: Any, legal: Any) -> tuple[np.ndarray, np.ndarray]:
+        (role, _), encoded = self._role_and_network(seat), self._observed(seat, observation)
+        if legal is None and role.mask_key and isinstance(observation, Mapping):
+            legal = observation.get(role.mask_key)
         if legal is None and _is_masked(self._policy.header, role):
             raise InputError(
                 f"In {self._policy.game.name}, an action may be illegal, so {self._policy.name} "
                 f"needs the mask. Pass `legal`: {role.layout.mask_size} values, true where legal."
             )
-        return encoded[None], _mask(role.layout, legal)[None]
+        return encoded, _mask(role.layout, legal)[None]
 
     def _role_and_network(self, seat: int) -> tuple[Role, Network]:
         policy, place = self._policy, self._policy.game.seats[seat]
@@ -213,6 +234,17 @@ class Player:
         return int(seat)
 
 
+def _encoded_state(policy: Policy, state: Any) -> np.ndarray:
+    space = policy.game.global_state
+    assert space is not None
+    if state is None:
+        raise InputError(f"{policy.name} has a central critic. Pass `global_state`, a value of {space}.")
+    try:
+        return spaces.flatten(space, state, spaces.flat_dtype(space))[None]
+    except (ValueError, KeyError, IndexError, TypeError) as error:
+        raise InputError(f"{policy.name} needs a global state of {space}: {error}") from error
+
+
 def _is_masked(header: Header, role: Role) -> bool:
     return role.name in (presumed_masked(header.game) if header.masked is None else header.masked)
 
@@ -235,6 +267,7 @@ def _mask(layout: ActionLayout, legal: Any) -> np.ndarray:
 
 
 _forward: Any = eqx.filter_jit(Network.__call__)
+_judge: Any = eqx.filter_jit(Network.logits_and_value)
 _speak: Any = eqx.filter_jit(Network.perceive)
 _deliver = eqx.filter_jit(deliver)
 

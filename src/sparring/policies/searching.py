@@ -14,6 +14,7 @@ from sparring.games.spec import Role
 from sparring.policies.actors import Choice, Inputs
 from sparring.policies.network import Network
 from sparring.policies.neural import Policy
+from sparring.policies.values import require_value
 from sparring.search import rules
 from sparring.search.compiled import CompiledSimulator
 from sparring.search.evaluators import ByNetwork, by_rollout
@@ -129,8 +130,7 @@ def rollout_search(simulations: int, game: Game) -> RolloutSearch:
 def predictor_of(policy: Policy, unit: float) -> Predictor | SoftenedPredictor:
     """Read a policy's network as search does, or refuse one that cannot value a position by itself."""
     header, (network,) = policy.header, policy.networks.values()
-    if header.network.trunk == "table":
-        raise InputError(f"{policy.name} is a table, which has no value for search to use.")
+    require_value(policy.name, header)
     if network.memory_size or network.reads_global_state:
         has = "memory" if network.memory_size else "a central critic"
         raise InputError(f"{policy.name} has {has}, and search values a position by its observation alone.")

@@ -14,6 +14,7 @@ from sparring.runs.records import RunState
 _FORMAT_1: dict[str, Any] = {
     "evaluation.score": "ranks",
     "network.messages.links": "everyone",
+    "ppo.warmup": 0,
     "dqn.reward_unit": 1.0,
     "sac.reward_unit": 1.0,
 }

@@ -159,10 +159,10 @@ def portable_name(reference: str) -> str:
 
 
 def arguments_in(experiment: Any) -> Iterator[Any]:
-    """Yield every section of arguments in an experiment, since those may name files that its code reads."""
+    """Yield every section of arguments in an experiment, which may name files that it reads, and its logs."""
     if isinstance(experiment, Mapping):
         for key, value in experiment.items():
-            yield from [value] if key in ("args", "algorithm_args") else arguments_in(value)
+            yield from [value] if key in ("args", "algorithm_args", "files") else arguments_in(value)
     elif isinstance(experiment, list):
         for item in experiment:
             yield from arguments_in(item)

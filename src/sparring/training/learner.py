@@ -2,13 +2,15 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from sparring import user_code
 from sparring.algorithms.algorithm import Weights, first_weights
+from sparring.algorithms.warmup import freedom
 from sparring.compiling import new_key
+from sparring.demonstrations.store import Examples
 from sparring.exact.tree import Strategy, Tree
 from sparring.games.spec import GameSpec
 from sparring.metagame.scoring import Scores, Scoring
@@ -17,6 +19,7 @@ from sparring.policies import tables
 from sparring.policies.network import Networks, make_networks
 from sparring.policies.weights import Tensors, from_tensors, to_tensors
 from sparring.runs.checkpoints import Checkpoint
+from sparring.training.config.imitation import examples_for_update
 from sparring.training.config.setup import Purpose, Setup
 from sparring.training.config.stages import Stage
 from sparring.training.evaluation.scoring import scored
@@ -99,6 +102,10 @@ class Learner(ABC):
         """Give the weights that play its own games. Under NFSP they are the response, and not the average."""
         return self.weights()
 
+    def figures(self) -> dict[str, Any]:
+        """Give what it adds to an evaluation's row, beside the results of games."""
+        return {}
+
     @property
     def updates(self) -> int:
         return self.record.steps // self.steps_per_update
@@ -170,6 +177,9 @@ class Learner(ABC):
         spell = checkpoint.part(self.name, "spell")
         self.spell = Spell(int(spell["since"]), self.record.steps, spell["tallies"], spell["returns"])
 
+    def _networks(self, weights: Tensors) -> Networks:
+        return from_tensors(self._setup.outlines[self.name], weights, "A policy")
+
     @property
     def _stage(self) -> Stage:
         return self._setup.stages[self._population.position.stage]
@@ -202,16 +212,16 @@ class NeuralLearner(Learner):
     def tabulate(self, tree: Tree, weights: Tensors) -> dict[int, Strategy]:
         return tables.strategies(tree, self._networks(weights))
 
-    def _networks(self, weights: Tensors) -> Networks:
-        return from_tensors(self._setup.outlines[self.name], weights, "A policy")
-
     def enter_stage(self) -> None:
         self._games.reset()
         super().enter_stage()
 
     def _improve(self, opponents: list[Vector], progress: float, random: np.random.Generator) -> Task[Update]:
         stage, teams, before = self._stage, self.placement.teams, self._games.running
-        numbers = stage.numbers(self._setup.experiment.at(progress) | self._objective.at(progress), teams)
+        values = self._setup.experiment.at(progress) | self._objective.at(progress)
+        if warmup := getattr(self._setup.experiment.training, "warmup", 0):
+            values["freedom"] = freedom(self.record.steps, warmup)
+        numbers = stage.numbers(values, teams)._replace(examples=self._examples(random))
         draw = self._opponents.prepare(opponents, stage.homes(self.name, teams), before)
         inputs = UpdateInputs(self.name, stage.index, Portable(self._opponents.cache.stack), draw, numbers)
         self._weights, results, losses = yield from self._games.play_and_learn(self._weights, inputs, random)
@@ -226,6 +236,11 @@ class NeuralLearner(Learner):
         self._objective.note(results)
         self._note_results(update)
         return update
+
+    def _examples(self, random: np.random.Generator) -> dict[str, Examples] | None:
+        (trained, _), recorded = self._stage.roles[self.name], self._setup.demonstrations
+        own = {role: recorded[role] for role in trained if role in recorded}
+        return examples_for_update(self._setup.experiment, own, random)
 
     def _note_results(self, update: Update) -> None:
         size = len(self.history)  # On a worker, others may have been frozen meanwhile.

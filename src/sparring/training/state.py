@@ -8,13 +8,14 @@ from sparring.runs.records import LearnerRecord, Position, RunState
 from sparring.training.config.hardware import mention_change
 from sparring.training.config.setup import Setup
 from sparring.training.config.stages import Stage
+from sparring.training.imitator import Imitator
 from sparring.training.jobs.tasks import Dispatcher
 from sparring.training.learner import Learner, NeuralLearner
 from sparring.training.oracle import Oracle
 from sparring.training.population import Population
 from sparring.training.solver import Solver
 
-_LEARNERS: dict[str, type[Learner]] = {"mixing": Oracle, "cfr": Solver}
+_LEARNERS: dict[str, type[Learner]] = {"mixing": Oracle, "cfr": Solver, "imitation": Imitator}
 """The algorithms with these sections play no games."""
 
 

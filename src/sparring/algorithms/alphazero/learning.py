@@ -15,12 +15,14 @@ from sparring.algorithms.algorithm import Experience, Losses, Numbers, Plan, Wei
 from sparring.algorithms.alphazero import optimiser
 from sparring.algorithms.alphazero.self_play import Searched
 from sparring.algorithms.description import Description, Metric
+from sparring.algorithms.imitation.penalty import penalty
 from sparring.algorithms.replay import Buffer, TrainState, Transitions, with_normaliser
+from sparring.algorithms.supervised import cross_entropy
 from sparring.games.spec import GameSpec
 from sparring.games.symmetries import Symmetry, permutations
 from sparring.playing.lanes import as_rows
 from sparring.playing.rollout import Trajectory
-from sparring.policies.distributions import Branch
+from sparring.policies.distributions import distribution
 from sparring.policies.network import Network, Networks
 from sparring.policies.searching import SHARPENING
 
@@ -46,6 +48,7 @@ class AlphaZero:
     minibatch: int
     unit: float
     symmetries: tuple[Symmetry, ...]
+    imitates = True
 
     def start(self, spec: GameSpec, networks: Networks, key: PRNGKeyArray) -> tuple[TrainState, Buffer]:
         ((role, network),) = networks.items()
@@ -68,27 +71,30 @@ class AlphaZero:
         window = window.with_newest(fresh, jnp.ones(len(fresh.value), bool))
         size = jnp.clip(settings["window"] * window.offered, len(fresh.value), self.capacity)
         start = TrainState(with_normaliser(fitted.parameters, average), fitted.moments, average)
-        (network, moments, average), losses = self._fit(spec, settings, start, window, size, key)
+        (network, moments, average), losses = self._fit(plan, numbers, start, window, size, key)
         found = steps.decisions[role].search
         losses |= {"agreement": found.agrees, "proven": found.proven, "window": size}
         named = {f"alphazero/{name}": jnp.mean(each) for name, each in losses.items()}
         return Weights({role: average}, (TrainState(network, moments), window)), named
 
     def _fit(
-        self, spec: GameSpec, settings: Any, start: TrainState, window: Buffer, size: Array, key: PRNGKeyArray
+        self, plan: Plan, numbers: Numbers, start: TrainState, window: Buffer, size: Array, key: PRNGKeyArray
     ) -> tuple[TrainState, Losses]:
         """Take the gradient steps, on the newest `size` examples. The state's target is the average."""
+        spec, settings, (role,) = plan.spec, numbers.settings, plan.trained
         group, (arrays, fixed) = permutations(spec, self.symmetries), eqx.partition(start, eqx.is_array)
 
-        def gradient_of(network: Network, drawn: tuple[Array, Array]) -> tuple[Network, Losses]:
+        def objective(network: Network, index: Array, drawn: tuple[Array, Array]) -> tuple[Array, Losses]:
             age, symmetry = drawn
             rows = jax.tree.map(lambda column: column[(window.cursor - 1 - age) % self.capacity], window.rows)
             rows = Examples._make((*group.apply(symmetry, *rows[:3], xp=jnp), rows.value))
-            return eqx.filter_grad(self.loss, has_aux=True)(network, rows, spec, settings)
+            loss, losses = self.loss(network, rows, spec, settings)
+            return loss + penalty(plan, numbers, {role: network}, index), losses
 
-        def step(arrays: TrainState, drawn: tuple[Array, Array]) -> tuple[TrainState, Losses]:
-            network, moments, average = eqx.combine(arrays, fixed)
-            gradient, losses = devices.mean(partial(gradient_of, network), drawn)
+        def step(arrays: TrainState, turn: tuple[Array, tuple[Array, Array]]) -> tuple[TrainState, Losses]:
+            (network, moments, average), (index, drawn) = eqx.combine(arrays, fixed), turn
+            gradient_of = partial(eqx.filter_grad(objective, has_aux=True), network, index)
+            gradient, losses = devices.mean(gradient_of, drawn)
             rates = settings["learning_rate"], settings["weight_decay"]
             network, moments = optimiser.descend(network, gradient, moments, *rates)
             new, old = eqx.filter((network, average), eqx.is_inexact_array)
@@ -97,7 +103,8 @@ class AlphaZero:
 
         shape, keys = (self.gradient_steps, devices.rounded(self.minibatch)), jax.random.split(key)
         ages = jax.random.randint(keys[0], shape, 0, size.astype(jnp.int32))
-        arrays, losses = jax.lax.scan(step, arrays, (ages, jax.random.randint(keys[1], shape, 0, group.size)))
+        drawn = ages, jax.random.randint(keys[1], shape, 0, group.size)
+        arrays, losses = jax.lax.scan(step, arrays, (jnp.arange(self.gradient_steps), drawn))
         return eqx.combine(arrays, fixed), losses
 
     def loss(
@@ -105,10 +112,13 @@ class AlphaZero:
     ) -> tuple[Array, Losses]:
         """Add the policy's cross-entropy to the value's, or to its squared error if it has no bound."""
         logits, outputs = network.logits_and_values(rows.observation)
-        policy, target = Branch.masked(logits, rows.legal), rows.policy.astype(jnp.float32)
-        divergence = (
-            (jax.scipy.special.xlogy(target, target) - target * policy.log_probability).sum(axis=1).mean()
+        policy, target = (
+            distribution(spec.roles[0].layout, logits, rows.legal),
+            rows.policy.astype(jnp.float32),
         )
+        divergence = (
+            cross_entropy(policy, target) + jax.scipy.special.xlogy(target, target).sum(axis=1)
+        ).mean()
         value = rows.value / self.unit
         error = outputs - value if spec.stake is None else jnp.tanh(outputs) - value.clip(-1, 1)
         # With respect to the head's output, the gradient of either loss is the error.
@@ -116,7 +126,7 @@ class AlphaZero:
         return divergence + settings["value_weight"] * value_loss, {
             "policy_loss": divergence,
             "value_loss": (error**2).mean(),
-            "entropy": -(policy.probability * policy.log_probability).sum(axis=1).mean(),
+            "entropy": policy.entropy().mean(),
         }
 
     def describe(self) -> Description:

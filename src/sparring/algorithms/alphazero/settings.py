@@ -110,17 +110,12 @@ class AlphaZeroSettings(PlayingSettings):
         spec = game.spec
         if spec.num_teams > 2 or (spec.num_teams == 2 and not spec.zero_sum):
             given = given.replace(values="teams")
-        if given.trunk != "auto" or given.model_fields_set & _SHAPE:
-            return given
-        if not (cells := _cells(spec)):
-            # Counts, such as the seeds in a pit, can be of any size.
-            unbounded = spaces.flat_dtype(spec.roles[0].observation).kind == "f"
-            normalise = given.normalise if "normalise" in given.model_fields_set else unbounded
-            return given.replace(trunk="mlp", hidden=(128,), blocks=1, normalise=normalise)
-        channels, width = (64, 128) if cells <= _SMALL_BOARD else (32, 192)
-        return given.replace(
-            trunk="conv", channels=(channels,) * 2, kernels=_KERNELS, hidden=(width,), blocks=1
-        )
+        if shaped := for_board(spec, given):
+            return shaped
+        # Counts, such as the seeds in a pit, can be of any size.
+        unbounded = spaces.flat_dtype(spec.roles[0].observation).kind == "f"
+        normalise = given.normalise if "normalise" in given.model_fields_set else unbounded
+        return given.replace(trunk="mlp", hidden=(128,), blocks=1, normalise=normalise)
 
     def usual_steps(self, game: Game) -> int:
         return 2_000_000 if _cells(game.spec) and not isinstance(game, Hosted) else 500_000
@@ -146,6 +141,16 @@ class AlphaZeroSettings(PlayingSettings):
             "minibatch": 2 * activations * self.minibatch,
             "simulations": 2 * step * self.simulations * int(self.games),
         }
+
+
+def for_board(spec: GameSpec, given: NetworkSettings) -> NetworkSettings | None:
+    """Give the network as it is if it has a shape, or else one that reads the game's board, if it has one."""
+    if given.trunk != "auto" or given.model_fields_set & _SHAPE:
+        return given
+    if not (cells := _cells(spec)):
+        return None
+    channels, width = (64, 128) if cells <= _SMALL_BOARD else (32, 192)
+    return given.replace(trunk="conv", channels=(channels,) * 2, kernels=_KERNELS, hidden=(width,), blocks=1)
 
 
 def _cells(spec: GameSpec) -> int:

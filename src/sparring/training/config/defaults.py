@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from sparring.algorithms.settings import PPOSettings
 from sparring.errors import SettingError, blaming, require
 from sparring.exact.enumeration import limit_of, tree_of
 from sparring.games.abilities import abilities
@@ -13,12 +14,15 @@ from sparring.policies.settings import NetworkSettings
 from sparring.policies.tables import TableLayout, is_tabulable, layout_of
 from sparring.runs.ratings import ANCHOR
 from sparring.training.config.experiment import Experiment, StageSettings
+from sparring.training.config.imitation import for_cloning
 from sparring.training.config.methods import choose
 from sparring.training.config.placement import LearnerSettings, default_learners
 from sparring.training.config.solving import for_cfr
 from sparring.training.config.stages import small_tree, unasked_limit
 from sparring.training.schemes.gates import Plateau, Steps
 from sparring.training.schemes.matchmakers import Latest
+
+_WARMUP_UPDATES = 16
 
 
 def resolved(
@@ -30,6 +34,8 @@ def resolved(
     hosted, name = isinstance(game, Hosted), experiment.algorithm
     if experiment.curiosity and experiment.section != "ppo":
         raise SettingError("curiosity", f"it is for ppo, and not for {name}")
+    if name == "imitation":
+        experiment = for_cloning(experiment, game)
     if name == "alphazero":
         experiment = _for_search(experiment, game)
     if name == "cfr":
@@ -40,9 +46,10 @@ def resolved(
     given = experiment.stages or [StageSettings(name="main")]
     stages = tuple(_with_rewards(stage, game.spec) for stage in given)
     lengths = [stage.steps or 0 for stage in stages]
-    usual = 200 if layout else experiment.playing.usual_steps(game)
+    usual = experiment.playing.usual_steps(game) if experiment.plays else 200
     steps = sum(lengths) + (0 if all(lengths) else usual) if experiment.steps == "auto" else experiment.steps
     sections = {key: getattr(experiment, key).resolved(game.spec, hosted) for key in ("ppo", "dqn", "sac")}
+    sections["ppo"] = _with_warmup(sections["ppo"], experiment, outside)
     experiment = experiment.replace(steps=steps, network=network, stages=stages, **sections)
     experiment = _with_payoffs(experiment.scheme.resolved(experiment, game.spec), game)
     return _with_intervals(experiment, game), layout
@@ -102,7 +109,7 @@ def _network(experiment: Experiment, spec: GameSpec, outside: dict[str, StoredPo
         network = outside[experiment.start_from].header.network
     if network.trunk == "table":
         raise SettingError("network.trunk", f"a table is for cfr, exact and mixing, and not for {name}")
-    if not (experiment.playing.replays or experiment.scheme.replays):
+    if not (experiment.plays and (experiment.playing.replays or experiment.scheme.replays)):
         return network.resolved(spec)
     network = network.replace(critic="shared" if network.critic == "auto" else network.critic).resolved(spec)
     algorithm, scheme = ("algorithm", name), ("scheme", experiment.scheme.kind)
@@ -118,6 +125,16 @@ def _network(experiment: Experiment, spec: GameSpec, outside: dict[str, StoredPo
             key, f"{who} replays single decisions, so it takes no memory, messages or central critic"
         )
     return network
+
+
+def _with_warmup(ppo: PPOSettings, experiment: Experiment, outside: dict[str, StoredPolicy]) -> PPOSettings:
+    if ppo.warmup != "auto":
+        return ppo
+    sources = filter(
+        None, (experiment.start_from, *(each.start_from for each in experiment.learners.values()))
+    )
+    lacks_critic = not all(outside[source].header.valued for source in sources)
+    return ppo.replace(warmup=_WARMUP_UPDATES * ppo.steps_per_update * lacks_critic)
 
 
 def _with_rewards(stage: StageSettings, spec: GameSpec) -> StageSettings:
@@ -161,7 +178,7 @@ def _with_intervals(experiment: Experiment, game: Game) -> Experiment:
     evaluation = evaluation.replace(
         every=interval if evaluation.every == "auto" else evaluation.every,
         bots=tuple(dict.fromkeys((ANCHOR, *bots, *experiment.opponents.fixed))),
-        games=0 if evaluation.games == "auto" and experiment.has_oracles else evaluation.games,
+        games=0 if evaluation.games == "auto" and not experiment.plays else evaluation.games,
     )
     learners = {name: completed(learner) for name, learner in learners.items()}
     gate = paced(experiment.gate or Steps())

@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 
 from sparring import plugins
 from sparring.algorithms.alphazero.settings import AlphaZeroSettings
+from sparring.algorithms.imitation.settings import ImitationSettings
 from sparring.algorithms.settings import (
     CFRSettings,
     CuriositySettings,
@@ -33,7 +34,9 @@ from sparring.training.schemes.self_play import SelfPlaySettings
 from sparring.training.schemes.users import UsersSchemeSettings
 
 Name = Annotated[str, Field(pattern=r"^[A-Za-z][\w-]*$", max_length=64)]
-_SECTIONS = {name: name for name in ("alphazero", "dqn", "sac", "cfr", "mixing")} | {"exact": "mixing"}
+_SECTIONS = {name: name for name in ("alphazero", "dqn", "sac", "cfr", "mixing", "imitation")} | {
+    "exact": "mixing"
+}
 
 Schemes = Annotated[
     SelfPlaySettings | PSROSettings | LeagueSettings | NFSPSettings | UsersSchemeSettings,
@@ -154,11 +157,13 @@ class Experiment(Settings):
     ends on time, and the run stores those."""
     start_from: str | None = None
     """The first weights come from this run, member or policy file. Counters and ratings start afresh."""
-    algorithm: Literal["auto", "ppo", "alphazero", "dqn", "sac", "cfr", "exact", "mixing"] | Code = "auto"
+    algorithm: (
+        Literal["auto", "ppo", "alphazero", "dqn", "sac", "cfr", "exact", "mixing", "imitation"] | Code
+    ) = "auto"
     """The learners learn by `ppo`, `alphazero`, `dqn` or `sac`, by the oracles `exact` or `mixing`, or by
     your own `python:FILE:NAME`. Each algorithm reads the section of its name, and your own reads `ppo`.
     `auto` is `alphazero` if the game can be searched and no key is meant for another, and otherwise `ppo`.
-    `cfr` solves the game's tree, as `sparring solve` does."""
+    `cfr` solves the game's tree, as `sparring solve` does, and `imitation` fits logs, as `imitate` does."""
     algorithm_args: dict[str, Any] = Field(default_factory=dict)
     """These arguments go to the class or function that makes your own algorithm."""
     scheme: Schemes = Field(default_factory=SelfPlaySettings)
@@ -170,6 +175,7 @@ class Experiment(Settings):
     cfr: CFRSettings = Field(default_factory=CFRSettings)
     mixing: OracleSettings = Field(default_factory=OracleSettings)
     curiosity: CuriositySettings | None = None
+    imitation: ImitationSettings | None = None
     shaping: Schedule | Literal["auto"] | None = "auto"
     """With this weight w, a learner gets w × each reward, and (1 − w) × its utility when a game ends. `auto`
     is 1 for as long as the rewards add up to the result. Otherwise it falls from 0.5 to 0 over the first half
@@ -212,7 +218,7 @@ class Experiment(Settings):
         return _SECTIONS.get(self.algorithm, "ppo")
 
     @property
-    def training(self) -> PlayingSettings | OracleSettings | CFRSettings:
+    def training(self) -> PlayingSettings | OracleSettings | CFRSettings | ImitationSettings:
         """The settings in that section."""
         return getattr(self, self.section)
 
@@ -226,10 +232,16 @@ class Experiment(Settings):
         """Whether its learners read the game's tree, and so are tables."""
         return self.section in ("mixing", "cfr")
 
+    @property
+    def plays(self) -> bool:
+        """Whether its learners learn from games that they play."""
+        return isinstance(self.training, PlayingSettings)
+
     def at(self, progress: float) -> dict[str, float | None]:
         """Give every number of an update, with the schedules after this fraction of the horizon."""
         curiosity = self.curiosity.at(progress) if self.curiosity else {}
-        return self.playing.at(progress) | self.scheme.at(progress) | curiosity
+        imitation = {"imitation_weight": self.imitation.weight.at(progress)} if self.imitation else {}
+        return self.playing.at(progress) | self.scheme.at(progress) | curiosity | imitation
 
     def gate_of(self, learner: str) -> GateSettings:
         """Give the gate that freezes a learner of a resolved experiment."""

@@ -23,7 +23,7 @@ _COPIES = 8  # Weights, two moments and a gradient, before and after an update.
 def estimate(experiment: Experiment, spec: GameSpec) -> dict[str, int]:
     """Estimate bytes, by the setting that drives them. It errs low: the games' own states are not counted."""
     settings, network = experiment.playing, experiment.network
-    if experiment.has_oracles:
+    if not experiment.plays:
         return {}  # An oracle's tables are no larger than the tree, which has its own limit.
     outline = outline_networks(spec, tuple(role.name for role in spec.roles), network)
     step, activations = 16 * _FLOAT * spec.num_seats, 0

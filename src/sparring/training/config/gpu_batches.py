@@ -19,7 +19,7 @@ def resolved_for_gpu(
     """Resolve an experiment with more games. The minibatch grows too, so an update has as many of those."""
     usual, layout = resolved(asked, game, outside)
     # A response of PSRO has its own length, which would hold too few updates.
-    if layout or isinstance(game, Hosted) or usual.scheme.responds:
+    if not usual.plays or isinstance(game, Hosted) or usual.scheme.responds:
         return usual, layout
     if (section := getattr(asked, usual.section)).model_fields_set & _SIZES:
         return usual, layout

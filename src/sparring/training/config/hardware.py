@@ -39,7 +39,7 @@ def device_count(setup: Setup, asked: int | None, before: Hardware | None = None
     if asked is not None and asked > present:
         remedy = f" Call sparring.configure(devices={asked}) before JAX starts." * (device.platform == "cpu")
         raise InputError(f"--devices {asked}: JAX has only {describe(present)}.{remedy}")
-    if setup.experiment.has_oracles:
+    if not setup.experiment.plays:
         return 1
     if asked is None and before is None:
         return min(present, helpful_cores(setup)) if device.platform == "cpu" else 1

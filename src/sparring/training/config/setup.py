@@ -11,7 +11,10 @@ import numpy as np
 from sparring import plugins, provenance
 from sparring.algorithms.algorithm import Algorithm, Plan
 from sparring.algorithms.checked import CheckedAlgorithm
+from sparring.algorithms.description import Description
+from sparring.algorithms.imitation import cloning
 from sparring.algorithms.settings import PlayingSettings
+from sparring.demonstrations.store import Demonstrations
 from sparring.errors import InputError, SettingError, blaming
 from sparring.games.abilities import abilities
 from sparring.games.catalog import BUILT_IN, Game
@@ -27,6 +30,7 @@ from sparring.policies.network import Networks, outline_networks
 from sparring.policies.neural import Policy, restore_policy
 from sparring.policies.tables import TableLayout
 from sparring.runs.policies import BotReference, parse_policy
+from sparring.training.config import imitation
 from sparring.training.config.checks import check
 from sparring.training.config.defaults import resolved, tree_limit, unpaced
 from sparring.training.config.experiment import Experiment
@@ -56,6 +60,7 @@ class Purpose(IntEnum):
     PAYOFFS = 6
     STAGE = 7
     ADDED = 20
+    SPLIT = 8
 
 
 @dataclass(frozen=True)
@@ -84,6 +89,8 @@ class Setup:
     callbacks: tuple[Any, ...]
     layout: TableLayout | None
     """The layout of the learners' tables, if they are oracles."""
+    demonstrations: dict[str, Demonstrations] = field(default_factory=dict)
+    """The recorded decisions of each role, if `prepare_watched` made it. A worker is sent what it needs."""
     sources: provenance.Hashes = field(default_factory=provenance.Hashes)
     """The hashes of the user's code and data, if `prepare_watched` made it."""
     devices: int = 1
@@ -108,6 +115,12 @@ class Setup:
         weights = sum(map(parameters, next(iter(self.outlines.values())).values()))
         network = f"{self.experiment.network.trunk} network of {weights:,} weights"
         return f"Chose {algorithm} ({network}, {self.games} games at a time), since {reason}."
+
+    @property
+    def description(self) -> Description:
+        if self.experiment.plays:
+            return self.algorithm.describe()
+        return Description(valued=False) if self.experiment.has_oracles else cloning.DESCRIPTION
 
     @cached_property
     def outlines(self) -> dict[str, Networks]:
@@ -138,6 +151,7 @@ class Setup:
             variant=variant,
             masked=self._masked,
             value_unit=getattr(self.experiment.training, "value_unit", None),
+            valued=self.description.valued,
             own_graph=abilities(self.stages[stage].game).graph,
         )
 
@@ -172,7 +186,8 @@ def prepare(
                 plugins.load_factory(name)
     asked, (experiment, layout) = experiment, resolve(experiment, game, outside)
     sides = sides_of(game.spec, experiment.learners)
-    placements = place_learners(game.spec, experiment.learners, experiment.opponents.rest)
+    rest = 0.0 if experiment.algorithm == "imitation" else experiment.opponents.rest
+    placements = place_learners(game.spec, experiment.learners, rest)
     faced = {side for each in placements.values() for side in each.opponents}
     away = game.spec.roles_of([team for team, side in enumerate(sides) if side in faced])
     check(experiment, game, placements, outside)
@@ -209,9 +224,11 @@ def prepare_watched(
     parts: list[Any] = [] if experiment.game.name in BUILT_IN else [experiment.game, *experiment.stages]
     args = [each.args for each in parts]
     args += filter(None, [experiment.algorithm_args, getattr(experiment.scheme, "args", None)])
+    args += [experiment.imitation.files] if experiment.imitation else []
     with provenance.watching(names, args or None) as sources:
         setup = prepare(experiment, read_policy, trust=trust, on_gpu=on_gpu)
-    return replace(setup, sources=sources)
+    recorded = imitation.checked_demonstrations(setup.experiment, setup.spec, setup.placements)
+    return replace(setup, sources=sources, demonstrations=recorded)
 
 
 def read_imported(experiment: Experiment, read_policy: Callable[[str], Imported]) -> dict[str, Imported]:
@@ -263,9 +280,10 @@ def _built_rules(experiment: Experiment) -> dict[str, Any]:
 def _algorithm(experiment: Experiment, game: Game) -> Algorithm:
     if experiment.algorithm.startswith(plugins.PREFIX):
         algorithm: Algorithm = CheckedAlgorithm(experiment.algorithm, experiment.algorithm_args)
-    else:  # An oracle needs none, and leaves this one unused.
-        settings = experiment.ppo if experiment.has_oracles else experiment.playing
+    else:  # A learner that plays no games needs none, and leaves this one unused.
+        settings = experiment.playing if experiment.plays else experiment.ppo
         algorithm = settings.build(experiment.network, game)
+    algorithm = imitation.wrapped(algorithm, experiment)
     return experiment.scheme.wrap(experiment.curiosity.wrap(algorithm) if experiment.curiosity else algorithm)
 
 

@@ -83,7 +83,9 @@ class Evaluator:
         if stage.index not in self._random_play:
             self._random_play[stage.index] = None if tree is None else exploitability.of_random_play(tree)
         mixture, began = records.mixture, records.position.model_dump(include={"steps", "seconds"})
-        learners = {name: self._opponents(name) for name in stage.learners}
+        learners = {
+            name: self._opponents(name) | self._population.learners[name].figures() for name in stage.learners
+        }
         self.rate_new_members()
         standings = yield from self._standings(stage, mixture)  # With workers, the run moves on meanwhile.
         records.exploitability = found
