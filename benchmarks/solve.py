@@ -2,9 +2,9 @@
 
 python benchmarks/solve.py [--game NAME TARGET]...
 
-Neither time includes building the tree. Sparring's runs from the call to the update that meets the target,
-and so includes making the run, its snapshots and measuring the exploitability. OpenSpiel's is of its
-iterations alone, and only of those that are known to be needed. OpenSpiel measures the stored policy again.
+Neither time includes building the tree. OpenSpiel's is of its iterations alone, and only of those that are
+known to be needed. Sparring's solving includes measuring the exploitability, its logs and its snapshots. Its
+second time adds opening the game and making the run's folder. OpenSpiel measures the stored policy again.
 """
 
 import argparse
@@ -31,20 +31,22 @@ ROUNDS, CHECKS_APART = 5, 10
 
 
 class Clock:
-    def __init__(self) -> None:
-        self.began = time.process_time()
+    def on_snapshot(self, member: Any, path: Any) -> None:
+        if member.number == 0:  # It is frozen before the first iteration.
+            self.began = time.process_time()
 
     def on_update(self, progress: Any) -> None:
-        self.seconds = time.process_time() - self.began
+        self.ended = time.process_time()
 
 
-def by_sparring(name: str, target: float) -> tuple[float, int, sparring.Policy]:
+def by_sparring(name: str, target: float) -> tuple[float, float, int, sparring.Policy]:
+    """Give the time of solving, the time since the call, the iterations and the policy."""
     with run_folder(None, "solved") as folder:
-        clock = Clock()
+        clock, called = Clock(), time.process_time()
         run = sparring.solve(
             f"openspiel:{name}", target=target, out=folder, callbacks=[clock], progress=False
         )
-        return clock.seconds, run.status().steps, sparring.load_policy(run)
+        return clock.ended - clock.began, clock.ended - called, run.status().steps, sparring.load_policy(run)
 
 
 def by_openspiel(game: Any, target: float) -> tuple[float, int]:
@@ -93,12 +95,14 @@ def main() -> None:
     for name, target in [(name, float(target)) for name, target in parser.parse_args().game or GAMES]:
         game = pyspiel.load_game(name)
         by_sparring(name, target)  # It builds the tree.
-        times, iterations, policies = zip(*(by_sparring(name, target) for _ in range(ROUNDS)), strict=True)
-        ours, (theirs, needed) = statistics.median(times), by_openspiel(game, target)
+        *times, iterations, policies = zip(*(by_sparring(name, target) for _ in range(ROUNDS)), strict=True)
+        (solving, called), (theirs, needed) = map(statistics.median, times), by_openspiel(game, target)
         print(f"{name}, to an exploitability of {target}")
-        print(f"  Sparring          {ours:7.2f} s {iterations[0]:6} iterations")
-        print(f"  OpenSpiel's CFR+  {theirs:7.2f} s {needed:6} iterations")
-        print(f"  Ratio             {theirs / ours:7.0f}")
+        print(f"  OpenSpiel's CFR+     {theirs:6.2f} s, {needed} iterations")
+        print(
+            f"  Sparring's solving   {solving:6.2f} s, {iterations[0]} iterations, ratio {theirs / solving:.0f}"
+        )
+        print(f"  With making the run  {called:6.2f} s, ratio {theirs / called:.0f}")
         print(f"  OpenSpiel finds Sparring's policy exploitable by {confirmed(name, game, policies[0]):.6f}")
         cpu, clock = whole_command(f"openspiel:{name}", target)
         print(f"  The whole command takes {cpu:.1f} s of CPU, and {clock:.1f} s by the clock", flush=True)

@@ -44,7 +44,7 @@ def test_it_ends_as_soon_as_it_meets_the_target_and_openspiel_agrees(kuhn):
     assert status.exploitability == pytest.approx(by_openspiel(KUHN, kuhn), abs=1e-6)
     assert status.exploitability == pytest.approx(sparring.exploitability(KUHN, kuhn).exploitability)
     assert [member.steps for member in kuhn.members[:5]] == [0, 10, 20, 40, 80]
-    assert run_page(kuhn)["tiles"][0].value == f"{status.exploitability:.3g}"
+    assert run_page(kuhn)["tiles"][0].figure == f"{status.exploitability:.3g}"
 
 
 def test_the_export_bluffs_a_third_of_the_second_seats_jacks(kuhn, tmp_path):
