@@ -20,6 +20,7 @@ from sparring.objects import registry
 from sparring.user_code import importing, reported_as
 
 PREFIX = "python:"
+ENGINES = ("unity", "godot")
 _PETTINGZOO_PACKAGES = ("pettingzoo", "mpe2", "magent2")
 
 
@@ -129,7 +130,10 @@ def call_factory(reference: str, *args: Any, **kwargs: Any) -> Any:
 
 
 def anchor(reference: str, *folders: Path) -> str:
-    """Make the file in a `python:` reference absolute, by the first of these folders that has it."""
+    """Make the path in a reference to code or a program absolute, by the first folder that has it."""
+    if program := program_of(reference):
+        places = [folder / program for folder in folders]
+        return f"{reference.partition(':')[0]}:{next(filter(os.path.exists, places), places[0]).resolve()}"
     if not reference.startswith(PREFIX):
         return reference
     (source, name), arguments = _split(reference), factory_arguments.split(reference)[1]
@@ -141,7 +145,7 @@ def anchor(reference: str, *folders: Path) -> str:
 
 def seek(reference: str, *folders: Path) -> None:
     """Let what a reference imports be found in these folders, if it is not installed. Import nothing."""
-    if not names_code(reference) or registry.names_object(reference):
+    if not names_code(reference) or registry.names_object(reference) or program_of(reference):
         return
     if not _is_file(source := source_of(reference)):
         import_paths.seek_named(source, folders)
@@ -170,15 +174,21 @@ def files(references: Iterable[str]) -> list[Path]:
     return sorted({present(Path(source)) for source in sources if _is_file(source)})
 
 
+def program_of(reference: str) -> Path | None:
+    """Give the path in a `unity:` or `godot:` reference, unless it names the editor."""
+    engine, _, path = (part.strip() for part in reference.partition(":"))
+    return Path(path).expanduser() if engine.lower() in ENGINES and path not in ("", "editor") else None
+
+
 def names_code(reference: str) -> bool:
-    """Say whether opening this game, bot or component imports code that the reference chooses."""
+    """Say whether opening this game, bot or component runs code that the reference chooses."""
     prefix, _, module = reference.partition(":")
     library = prefix.strip().lower()  # As the catalog of games reads it.
     if library == "pettingzoo":
         return source_of(reference).split(".")[0] not in _PETTINGZOO_PACKAGES
     if library == "race":
         return ":" in module  # Gymnasium imports the module in `module:Task-v0`.
-    return library == "python"
+    return library == "python" or program_of(reference) is not None
 
 
 def require_trust(references: Iterable[str], holder: object, trust: bool) -> None:
@@ -190,8 +200,9 @@ def require_trust(references: Iterable[str], holder: object, trust: bool) -> Non
     registry.require(sorted(named), holder)
     code = sorted(reference for reference in named if not registry.names_object(reference))
     if code and not trust:
+        verb = "start" if all(map(program_of, code)) else "import and run"
         raise InputError(
-            f"{holder} would import and run {', '.join(code)}. "
+            f"{holder} would {verb} {', '.join(code)}. "
             "If you trust that code, pass --trust (in Python, trust=True)."
         )
 

@@ -18,6 +18,7 @@ from sparring.plugins import (
     module_name,
     names_code,
     present,
+    program_of,
     shipped,
     source_of,
 )
@@ -32,7 +33,7 @@ class Module(NamedTuple):
 
 def named_by(reference: str) -> Module | None:
     """Find the module that a `python:`, `pettingzoo:` or `race:` reference imports."""
-    if not names_code(reference):
+    if not names_code(reference) or program_of(reference):
         return None
     source = source_of(reference)
     if source.endswith(".py"):

@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from sparring.games.catalog import Game
-from sparring.games.hosted.game import Hosted
+from sparring.games.catalog import Game, is_compiled
 from sparring.games.spec import GameSpec
 from sparring.settings import Count, Fraction, NonNegative, Positive, Settings, Whole
 
@@ -100,7 +99,7 @@ class PlayingSettings(Settings):
 
     def usual_steps(self, game: Game) -> int:
         """Give the budget of a run that states none."""
-        return 500_000 if isinstance(game, Hosted) else 3_000_000
+        return 3_000_000 if is_compiled(game) else 500_000
 
     def fixed(self) -> Self:
         """Keep the settings that fix the shape of an update, so that other numbers compile nothing new."""

@@ -18,6 +18,7 @@ from sparring.experiments.loading import experiment_of, located, read_experiment
 from sparring.experiments.preview import without_code
 from sparring.experiments.sources import Origin, game_section, presets
 from sparring.games.checker import GameReport, check_game
+from sparring.games.engines.game import closing_engines
 from sparring.policies.export.files import OnnxFile
 from sparring.policies.export.playing import Session
 from sparring.runs.checkpoints import policy_sha256
@@ -33,6 +34,7 @@ from sparring.training.config.imitation import checked_demonstrations
 from sparring.training.config.setup import prepare
 
 
+@closing_engines()
 def check(
     target: GameLike | Mapping[str, Any],
     *,
@@ -77,7 +79,7 @@ def check(
         limit_compiled_code()
         return _check_experiment(read_experiment(target, overrides, game=game, behavior=behavior), trust)
     games, seed = whole_number("games", games, 1), whole_number("seed", seed, 0)
-    return check_game(open_contest(target, [], game_args, trust).game, games, seed)
+    return check_game(open_contest(target, [], game_args, trust, seed).game, games, seed)
 
 
 def _check_experiment(origin: Origin, trust: bool) -> dict[str, Any]:

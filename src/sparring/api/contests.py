@@ -6,6 +6,7 @@ from typing import Any
 from sparring.api.arguments import precision, whole_number
 from sparring.api.inputs import GameLike, PolicyLike, open_contest
 from sparring.errors import InputError
+from sparring.games.engines.game import closing_engines
 from sparring.playing import matches, tournaments
 from sparring.playing.matches import MatchResult
 from sparring.playing.tournaments import TournamentResult
@@ -17,6 +18,7 @@ MOST_GAMES = 20_000_000
 _GAMES, _MOST_FOR_PRECISION = 1000, 1_000_000
 
 
+@closing_engines()
 def match(
     game: GameLike,
     first: PolicyLike,
@@ -45,10 +47,11 @@ def match(
     within, usual = precision(within), _GAMES if within is None else _MOST_FOR_PRECISION
     games = whole_number("games", usual if games is None else games, 1, MOST_GAMES)
     seed = whole_number("seed", seed, 0)
-    opened, players, _ = open_contest(game, [first, second, *others], game_args, trust)
+    opened, players, _ = open_contest(game, [first, second, *others], game_args, trust, seed)
     return matches.match(opened, players, games, seed, greedy, within)
 
 
+@closing_engines()
 def tournament(
     game: GameLike,
     policies: Sequence[PolicyLike],
@@ -71,7 +74,7 @@ def tournament(
         )
     pairs = (len(named) + 1) * (len(named) + 2) // 2
     games, seed = whole_number("games", games, 1, MOST_GAMES // pairs), whole_number("seed", seed, 0)
-    opened, players, _ = open_contest(game, named, game_args, trust)
+    opened, players, _ = open_contest(game, named, game_args, trust, seed)
     return tournaments.tournament(opened, players, games, seed, greedy)
 
 

@@ -10,8 +10,7 @@ from sparring.compiling import limit_compiled_code
 from sparring.errors import InputError
 from sparring.experiments.loading import load_experiment
 from sparring.experiments.sources import game_section
-from sparring.games.catalog import Game, anchored, is_game_name, is_open, make_game, settings_of
-from sparring.games.hosted.game import Hosted
+from sparring.games.catalog import Game, anchored, is_compiled, is_game_name, is_open, make_game, settings_of
 from sparring.games.settings import GameSettings
 from sparring.games.variant import as_trained, require_same_factory
 from sparring.objects.registry import Objects, drop_stale_programs
@@ -52,9 +51,9 @@ class Contest(NamedTuple):
 
 
 def open_contest(
-    game: GameLike, policies: Sequence[PolicyLike], args: Mapping[str, Any] | None, trust: bool
+    game: GameLike, policies: Sequence[PolicyLike], args: Mapping[str, Any] | None, trust: bool, seed: int = 0
 ) -> Contest:
-    """A game's bare name stands for the game as the policies were trained on it."""
+    """A game's bare name stands for the game as the policies were trained on it. `seed` is for an engine."""
     limit_compiled_code()
     named = [each if isinstance(each, Policy | PolicyReference) else parse_policy(each) for each in policies]
     loaded: list[Any] = [each if isinstance(each, Policy) else each.load(trust) for each in named]
@@ -69,9 +68,9 @@ def open_contest(
         settings = game_settings(game, args, trust)
         if not isinstance(game, str | os.PathLike) or (isinstance(game, str) and is_game_name(game)):
             settings = as_trained(anchored(settings, Path()), variants)
-    elif not isinstance(game, Hosted):
+    elif is_compiled(game):
         drop_stale_programs(game)
-    opened = cast(Game, game) if settings is None else make_game(settings)
+    opened = cast(Game, game) if settings is None else make_game(settings.seeded(seed))
     players = [
         fitted(each, opened) if isinstance(each, Policy) else each.player(opened, policy)
         for each, policy in zip(named, loaded, strict=True)

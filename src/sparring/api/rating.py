@@ -9,6 +9,7 @@ from sparring.api import resumption, run_files
 from sparring.api.arguments import precision, whole_number
 from sparring.api.contests import MOST_GAMES
 from sparring.errors import InputError
+from sparring.games.engines.game import closing_engines
 from sparring.objects.registry import Objects, give_again
 from sparring.playing.rotation import require_opponents
 from sparring.policies.files import require_same_game
@@ -62,6 +63,7 @@ class RateResult:
     ratings: list[PolicyRating]
 
 
+@closing_engines()
 def rate(
     run: str | os.PathLike[str],
     *,

@@ -20,6 +20,7 @@ from sparring.errors import InputError
 from sparring.experiments.amendments import Amendment
 from sparring.experiments.loading import load_experiment, located
 from sparring.experiments.sources import Origin, Source
+from sparring.games.engines.game import closing_engines
 from sparring.objects.registry import Objects, give_again
 from sparring.reporting.loggers.sending import require_installed, sending
 from sparring.runs import branching, writer
@@ -37,6 +38,7 @@ from sparring.training.config.setup import Setup, prepare_watched, with_steps
 from sparring.training.interrupts import Interrupts
 
 
+@closing_engines()
 def train(
     experiment: Source,
     *,
@@ -110,6 +112,7 @@ def train(
         return finished(folder, stack, callbacks, interrupts)
 
 
+@closing_engines()
 def resume(
     run: str | os.PathLike[str],
     *,

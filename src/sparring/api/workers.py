@@ -71,6 +71,11 @@ class WorkerOptions:
             with closing(Inline(WorkerState(setup))) as inline:
                 yield inline
             return
+        if setup.engine:
+            raise InputError(
+                f"{setup.experiment.game.name} dials this process, so it trains without --workers or --ray. "
+                "To use more cores, raise game.engine.processes."
+            )
         with (
             open_executor(self.ray) as executor,
             closing(Distributed(setup, executor, self._plan(setup))) as workers,

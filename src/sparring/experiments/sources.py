@@ -8,11 +8,11 @@ from typing import Any
 
 from pydantic_core import PydanticSerializationError, to_jsonable_python
 
+from sparring import plugins
 from sparring.errors import InputError, suggest
 from sparring.experiments.documents import Document, read_document
 from sparring.experiments.ml_agents.notes import Note
-from sparring.games.catalog import BUILT_IN, is_game_name
-from sparring.games.hosted.game import Hosted
+from sparring.games.catalog import BUILT_IN, is_compiled, is_game_name
 from sparring.objects import registry
 from sparring.runs.folder import EXPERIMENT, RunFolder
 from sparring.settings import fold
@@ -102,8 +102,7 @@ def with_references(value: Any, key: str = "") -> Any:
         return value
     if any(fold(part).endswith("args") for part in key.split(".")):
         return _as_argument(value, key[1:])
-    is_hosted = isinstance(value, Hosted)
-    return value.settings.model_dump(exclude_defaults=True) if is_hosted else registry.refer(value)
+    return registry.refer(value) if is_compiled(value) else value.settings.model_dump(exclude_defaults=True)
 
 
 def _as_argument(value: Any, key: str) -> Any:
@@ -119,6 +118,8 @@ def _as_argument(value: Any, key: str) -> Any:
 
 def _short_name(game: str) -> str:
     """Name a game by its file, or else by the last part of its name."""
+    if program := plugins.program_of(game):
+        return program.stem
     parts = game.split(":")
     is_file = fold(parts[0]) == "python" and len(parts) > 2
     return (Path(parts[-2]).stem if is_file else parts[-1].partition("(")[0]).split(".")[-1]

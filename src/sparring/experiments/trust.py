@@ -69,6 +69,8 @@ def _refuse(names: list[str], origin: Origin) -> None:
 
 def _leads_elsewhere(reference: str, origin: Origin) -> bool:
     """Say whether a reference imports code that is not the user's own. Absent code runs nothing."""
+    if program := plugins.program_of(reference):
+        return not _is_own(program, origin)
     if module := user_modules.named_by(reference):
         return not _is_own(module.file, origin)
     for file in plugins.files([reference]):

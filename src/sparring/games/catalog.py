@@ -11,12 +11,13 @@ from sparring.games.adapters.inference import open_inferring
 from sparring.games.arguments import check_arguments
 from sparring.games.builtin.payoffs import read_payoffs
 from sparring.games.contract import CompiledGame, HostedGame
+from sparring.games.engines.game import Engine
 from sparring.games.hosted.game import Hosted
 from sparring.games.settings import GameSettings
 from sparring.objects import registry
 from sparring.settings import fold
 
-Game: TypeAlias = CompiledGame | Hosted
+Game: TypeAlias = CompiledGame | Hosted | Engine
 
 BUILT_IN = {
     "connect_four": "Four in a row on a board of 6 rows and 7 columns.",
@@ -40,6 +41,8 @@ LIBRARIES = {
     "jaxmarl": "jaxmarl:MPE_simple_tag_v3",
     "race": "race:CartPole-v1",
     "python": "python:my_game.py:make",
+    "unity": "unity:Builds/MyGame.x86_64",
+    "godot": "godot:editor",
 }
 """Each prefix of a game's name, with an example."""
 
@@ -66,6 +69,10 @@ def make_game(game: str | GameSettings | object, /, **args: Any) -> Game:
     settings = settings_of(game)
     settings = settings.model_copy(update={"name": _canonical(settings.name), "args": settings.args | args})
     library, _, rest = settings.name.partition(":")
+    if library in plugins.ENGINES:
+        return Engine(anchored(settings, Path()))
+    if settings.engine is not None:
+        raise InputError(f"{settings.name} does not run in Unity or Godot. Remove game.engine.")
     if library in BUILT_IN:
         return _built_in(settings)
     if library in _COMPILED_LIBRARIES:
@@ -77,8 +84,8 @@ def make_game(game: str | GameSettings | object, /, **args: Any) -> Game:
 
 def settings_of(game: str | GameSettings | object) -> GameSettings:
     """Give the settings that open a game again, however it was given."""
-    if isinstance(game, GameSettings | Hosted):
-        return game.settings if isinstance(game, Hosted) else game
+    if isinstance(game, GameSettings | Hosted | Engine):
+        return game if isinstance(game, GameSettings) else game.settings
     if not (isinstance(game, str) or registry.is_object(game)):
         raise InputError(f"{game!r} is no game. Give a game's name, its class, its factory or an instance.")
     return GameSettings(name=game if isinstance(game, str) else registry.refer(game))
@@ -86,7 +93,12 @@ def settings_of(game: str | GameSettings | object) -> GameSettings:
 
 def is_open(game: object) -> bool:
     """Say whether this can be played as it is, like a game that `make_game` has returned."""
-    return isinstance(game, Hosted) or (not isinstance(game, type) and _offers(game, "status", "observe"))
+    return not is_compiled(game) or (not isinstance(game, type) and _offers(game, "status", "observe"))
+
+
+def is_compiled(game: object) -> bool:
+    """Say whether an open game is made of arrays, and so is not stepped from the host."""
+    return not isinstance(game, Hosted | Engine)
 
 
 def is_game_name(text: str) -> bool:

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -13,10 +13,12 @@ from sparring.games import conformance
 from sparring.games.abilities import abilities
 from sparring.games.catalog import Game
 from sparring.games.checks import compiled, results
+from sparring.games.checks.engines import inspect_engine
 from sparring.games.checks.findings import Finding, error, warning
 from sparring.games.checks.playouts import Playout, play_out
 from sparring.games.checks.symmetries import inspect_symmetries
 from sparring.games.contract import HostedGame
+from sparring.games.engines.game import Engine
 from sparring.games.hosted.game import Hosted
 from sparring.games.spec import GameSpec
 
@@ -32,12 +34,12 @@ class GameReport:
     name: str
     description: str
     spec: dict[str, Any]
-    kind: Literal["compiled", "hosted"]
+    kind: Literal["compiled", "hosted", "engine"]
     games: int
     """The number of random games that were played to their end."""
     mean_length: float | None
     steps_per_second: float | None
-    """The speed of the game alone: a batch of 256 if it is compiled, and one copy if it is hosted."""
+    """The speed of the game alone: a batch of 256 if it is compiled, and otherwise one copy or process."""
     scores: tuple[float, ...]
     """Each team's mean score. It is empty if there is one team, or no game ended."""
     findings: tuple[Finding, ...]
@@ -54,6 +56,11 @@ def check_game(game: Game, games: int = 1000, seed: int = 0, *, seconds: float =
         raise InputError(
             f"A check needs games >= 1, seed >= 0 and seconds > 0, not {games}, {seed}, {seconds}."
         )
+    if isinstance(game, Engine):
+        lengths, speed, scores, findings = inspect_engine(game, games, seed, seconds)
+        length = float(np.mean(lengths)) if lengths else None
+        report = _report(game.spec, "engine", [], findings, speed)
+        return replace(report, games=len(lengths), mean_length=length, scores=scores)
     if isinstance(game, Hosted):
         playouts, findings = _play(game, games, seed, seconds)
         findings += _symmetries(game, game, findings, seed)
@@ -108,7 +115,7 @@ def _symmetries(game: Game, stepped: HostedGame, findings: Sequence[Finding], se
 
 def _report(
     spec: GameSpec,
-    kind: Literal["compiled", "hosted"],
+    kind: Literal["compiled", "hosted", "engine"],
     playouts: Sequence[Playout],
     findings: Sequence[Finding],
     speed: float | None,

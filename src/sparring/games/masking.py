@@ -6,6 +6,7 @@ import jax
 import numpy as np
 
 from sparring.games.catalog import Game
+from sparring.games.engines.game import Engine
 from sparring.games.hosted.game import Hosted
 from sparring.games.hosted.moves import random_actions
 
@@ -15,6 +16,8 @@ _STEPS = 100
 def masked_roles(game: Game) -> tuple[str, ...]:
     """Return the roles that a hosted game gives masks to, or whose masks a compiled one can change."""
     discrete = [role.name for role in game.spec.roles if role.layout.branches]
+    if isinstance(game, Engine):
+        return tuple(role for role in discrete if role in game.survey.masked)
     if not isinstance(game, Hosted):
         return tuple(role for role in discrete if not _allows_everything(game, game.spec.seats_of(role)))
     masked = {role.name for role in game.spec.roles if role.mask_key}

@@ -1,13 +1,16 @@
 """The `game` section of an experiment."""
 
 from collections.abc import Mapping
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from sparring.games.engines.settings import EngineSettings
+from sparring.plugins import ENGINES
 from sparring.settings import Count, Positive, Settings, Whole
 
-Teams = tuple[tuple[str, ...], ...] | Literal["by_name", "together"]
+_Agent = Annotated[str, Field(coerce_numbers_to_str=True)]
+Teams = tuple[tuple[_Agent, ...], ...] | Literal["by_name", "together"]
 Results = Literal["auto", "declared", "consistent", "rewards"]
 End = Literal["first", "last"]
 Channels = End | dict[str, End] | None
@@ -17,15 +20,16 @@ class GameSettings(Settings):
     """This section says which game to play. A plain name stands for `{name: ...}`."""
 
     name: str
-    """This is a built-in name, or starts with `openspiel:`, `pettingzoo:`, `pgx:`, `jaxmarl:`, `race:` or
-    `python:`."""
+    """This is a built-in name, or starts with `openspiel:`, `pettingzoo:`, `pgx:`, `jaxmarl:`, `race:`,
+    `python:`, `unity:` or `godot:`."""
     args: dict[str, Any] = Field(default_factory=dict)
-    """These arguments go to the game's constructor."""
+    """These arguments go to the game's constructor. In Unity they are the environment parameters."""
     text_args: tuple[str, ...] = ()
     """In these arguments, words such as `true`, `no` and `off` are passed on as text."""
     teams: Teams | None = None
     """For another library's game, this lists the agents of each team. `together` makes one team, and
-    `by_name` accepts the teams that the agents' names suggest. By default they are known or tested."""
+    `by_name` accepts the teams that the agents' names suggest. By default they are known or tested.
+    For Godot it lists policy names, or places within an arena."""
     roles: dict[str, tuple[str, ...]] | None = None
     """For another library's game, this lists the agents of each role. By default they are inferred."""
     same_as: tuple[str, ...] = ()
@@ -49,9 +53,19 @@ class GameSettings(Settings):
     workers: Whole | Literal["auto"] = "auto"
     """This many processes step a hosted game. With 0 the run's own does, and `auto` goes by its speed."""
     timeout: Positive = 60.0
-    """A hosted game counts as hung if one step takes this many seconds."""
+    """A hosted game or an engine counts as hung if one step takes this many seconds."""
     max_steps: Count | None = None
-    """A hosted game counts as endless after this many steps: 10,000 for yours, 100,000 for a library's."""
+    """A hosted game counts as endless after this many steps: 10,000 for yours or an engine's, and 100,000 for
+    a library's."""
+    engine: EngineSettings | None = None
+    """This says how a game in Unity or Godot is run."""
+
+    def seeded(self, seed: int) -> Self:
+        """Give an engine this seed, unless it has its own. Other games get one at each reset."""
+        engine = self.engine or EngineSettings()
+        if self.name.partition(":")[0] not in ENGINES or engine.seed is not None:
+            return self
+        return self.replace(engine=engine.replace(seed=seed))
 
     def with_args(self, args: Mapping[str, Any]) -> Self:
         """A copy with these arguments on top of its own."""

@@ -13,7 +13,7 @@ from sparring.games.settings import GameSettings
 from sparring.objects import registry
 from sparring.settings import fold
 
-_NOT_THE_GAMES = {"name", "same_as", "tabulate", "tree_limit", "workers", "timeout"}
+_NOT_THE_GAMES = {"name", "same_as", "tabulate", "tree_limit", "workers", "timeout", "engine"}
 _PETTINGZOO_FACTORIES = ("env", "raw_env", "parallel_env")
 
 
@@ -72,6 +72,8 @@ def _is_from_file(factory: str) -> bool:
 def _factory(name: str) -> str:
     """Spell the user's code as `python:MODULE:FACTORY`, however it was reached. Leave other names."""
     library, _, rest = name.partition(":")
+    if library in plugins.ENGINES:
+        return library  # The editor and its builds are one game.
     if registry.names_object(name):
         return re.sub(r"-\w+", "", name)  # Without its fingerprint, since an edited file is one game too.
     if library == "pettingzoo" and plugins.names_code(name):

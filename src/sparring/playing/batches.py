@@ -1,4 +1,4 @@
-"""A batch is many games of one kind in progress. `open_batch` is where compiled and hosted games part.
+"""A batch is many games of one kind in progress. `open_batch` is where the kinds of game part.
 
 A batch steps its games, and also runs the loops around that step, since only it knows whether they can be
 compiled. It may show any seats as acting, or none, and it replaces a finished game by itself.
@@ -19,9 +19,10 @@ from jaxtyping import PRNGKeyArray
 from sparring.compiling import GPU_BATCHES, default_device, jit, new_key, on_device, staged
 from sparring.errors import GameError
 from sparring.games import compiled
-from sparring.games.catalog import Game
+from sparring.games.catalog import Game, is_compiled
 from sparring.games.compiled import Deals
 from sparring.games.contract import CompiledGame, Outcome, State, View
+from sparring.games.engines.game import Engine
 from sparring.games.hosted.batch import HostedBatch
 from sparring.games.hosted.game import LONGEST_GAME, Hosted
 from sparring.playing.players import Players
@@ -92,6 +93,10 @@ def open_batch(game: Game, size: int, *, stepwise: bool = False) -> Batch:
     """Open `size` games. If `stepwise`, the host sees every step of a loop. Close the batch after use."""
     if isinstance(game, Hosted):
         return _HostedGames(game, game.batch(size))
+    if isinstance(game, Engine):
+        from sparring.playing.engines.evaluation import open_engine
+
+        return open_engine(game, stepwise)
     return _SteppedGames(game, size) if stepwise else _CompiledGames(game, size)
 
 
@@ -100,12 +105,12 @@ def open_single(game: Game) -> tuple[Batch, Any]:
     if isinstance(game, Hosted):
         copies, shown = game.shown()
         return _HostedGames(game, copies), shown
-    return _SteppedGames(game, 1), game
+    return open_batch(game, 1, stepwise=True), game
 
 
 def batch_size(game: Game, compiled: int | None = None, hosted: int = 64) -> int:
     """Say how many games to play at a time. Each hosted game is an object, so fewer of them pay."""
-    if isinstance(game, Hosted):
+    if not is_compiled(game):
         return hosted
     return compiled or 256 * (1 if default_device().platform == "cpu" else GPU_BATCHES)
 

@@ -1,6 +1,7 @@
 """A game's description, or else seeded random games, show how it is to be scored."""
 
 from contextlib import closing
+from typing import Any
 
 import jax
 import numpy as np
@@ -50,7 +51,7 @@ def is_always_truncated(game: Game) -> bool:
     return game.spec.truncates and bool(_played_at_random(game).truncated.all())
 
 
-def _declares_ranks(game: Game) -> bool:
+def _declares_ranks(game: Any) -> bool:
     """Say whether the game itself states how its unequal sides compare."""
     if isinstance(game, Hosted):
         return game.settings.results == "declared" and any(next(random_games(game)).infos.values())

@@ -59,7 +59,8 @@ def play_pairs(
     schedule = Schedule.joined([Rotation.of(game.spec, players, pair).schedule(games) for pair in pairs])
     with Contest.open(game, players, len(schedule.home), seed, greedy) as contest:
         played = contest.play(schedule)
-    by_pair = [played.where(slice(start, start + games)) for start in range(0, len(schedule.home), games)]
+    parts = (played.where(slice(start, start + games)) for start in range(0, len(schedule.home), games))
+    by_pair = [part.rated(game.spec.name) for part in parts]
     mention_repeats(min(by_pair, key=lambda each: each.distinct_games), game.spec.num_teams)
     return by_pair
 

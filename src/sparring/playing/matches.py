@@ -79,7 +79,7 @@ def match(
     scoring = scoring_of(game)
     with Contest.open(game, players, games, seed, greedy) as contest:
         if within is None:
-            played = contest.play(rotation.schedule(games))
+            played = contest.play(rotation.schedule(games)).rated(spec.name)
         else:
             played = _play_until(contest, rotation, scoring, within, games)
     mention_repeats(played, spec.num_teams)
@@ -121,8 +121,8 @@ def _play_until(contest: Contest, rotation: Rotation, scoring: Scoring, within: 
     games, wanted = 0, size * intervals.deals_wanted(within)
     while games < min(wanted, most):
         rounds.append(contest.play(rotation.schedule(min(wanted, most) - games)))
-        played = Played.joined(rounds)
-        results, games = played.results, len(played.deals)
+        games, played = games + len(rounds[-1].deals), Played.joined(rounds).rated(spec.name)
+        results = played.results
         score = results.scored(spec, scoring.covering(spec, results.utility)).score
         low, high = intervals.interval(score, results.home, played.deals)
         wanted = size * intervals.deals_wanted(within, -(-games // size), (low, high))

@@ -5,7 +5,7 @@ Taking the first games to finish from a stream would favour short games, so ever
 
 from collections import deque
 from collections.abc import Iterator, Sequence
-from functools import reduce
+from functools import reduce, singledispatch
 from typing import Any, NamedTuple, Self
 
 import jax
@@ -14,6 +14,7 @@ import numpy as np
 from jaxtyping import Array, Bool, Int, UInt32
 
 from sparring.compiling import staged
+from sparring.errors import GameError
 from sparring.games import rules
 from sparring.games.compiled import Deals, select
 from sparring.games.spec import GameSpec
@@ -44,6 +45,12 @@ class Played(NamedTuple):
 
     def where(self, chosen: Any) -> Self:
         return jax.tree.map(lambda column: column[chosen], self)
+
+    def rated(self, game: str) -> Self:
+        """Leave out any of an engine's games that have no result."""
+        if not (rated := self.results.rated).any():
+            raise GameError(f"None of {len(rated):,} games of {game} between two players could be rated.")
+        return self.where(rated)
 
     def reversed(self) -> Self:
         """Give the same games of two teams from the other one's side."""
@@ -98,6 +105,7 @@ def play_out(
     yield carry._replace(progress=progress)
 
 
+@singledispatch
 def evaluate(
     batch: Batch,
     players: Players,
@@ -106,7 +114,10 @@ def evaluate(
     random: np.random.Generator,
     deals: Int[np.ndarray, "N"] | None = None,
 ) -> Played:
-    """Play any number of games to their ends, one batch after another. `deals` must not decrease."""
+    """Play any number of games to their ends, one batch after another. `deals` must not decrease.
+
+    A batch that cannot seat its games one by one registers its own way, as an engine's does.
+    """
     deals, ended = np.arange(len(home)) if deals is None else deals, []
     for part in _whole_deals(deals, batch.size):
         games, own = part.stop - part.start, np.arange(batch.size)

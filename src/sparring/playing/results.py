@@ -8,6 +8,9 @@ from jaxtyping import Bool, Float, Int
 from sparring.games.spec import GameSpec
 from sparring.metagame.scoring import Scores, Scoring
 
+UNRATED = -1
+"""Every team has this rank in an engine's game that has no result to rate."""
+
 
 class Results(NamedTuple):
     """Results hold finished games along any leading axes. The seating holds each team's slot."""
@@ -31,6 +34,10 @@ class Results(NamedTuple):
     @classmethod
     def none(cls, spec: GameSpec) -> "Results":
         return cls.blank(spec, np.zeros((0, spec.num_teams), int), np.zeros(0, int))
+
+    @property
+    def rated(self) -> Bool[np.ndarray, "..."]:
+        return self.rank[..., 0] != UNRATED
 
     def reversed(self) -> "Results":
         """Give the same games of two teams from the other one's side."""

@@ -9,7 +9,7 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, Shaped
 
 from sparring.compiling import on_device, staged
 from sparring.games.compiled import select
-from sparring.games.contract import State
+from sparring.games.contract import Cutoff, State
 from sparring.games.spec import GameSpec
 from sparring.playing.batches import Batch
 from sparring.playing.decisions import Faults
@@ -71,7 +71,7 @@ class Rollout(NamedTuple):
 
 def open_arena(batch: Batch, players: Players, draw: Draw, home: Int[Any, "G"], key: PRNGKeyArray) -> Arena:
     """Start new games. `home` holds the teams before theirs, since a stage may leave some teams out."""
-    ongoing = Ongoing.new(batch.game.spec, players, *_first_seating(draw, home, key))
+    ongoing = Ongoing.new(batch.game.spec, players, *first_seating(draw, home, key))
     return Arena(batch.reset(key), ongoing, np.zeros(ongoing.returns.shape, bool))
 
 
@@ -90,7 +90,7 @@ def roll(
 
 
 @staged
-def _first_seating(draw: Draw, home: Int[Any, "G"], key: PRNGKeyArray) -> tuple[Array, Array]:
+def first_seating(draw: Draw, home: Int[Any, "G"], key: PRNGKeyArray) -> tuple[Array, Array]:
     return draw.seating(home, jax.random.split(key)[1])
 
 
@@ -107,7 +107,7 @@ def _record(
         first=view.acting & ~arena.moved,
         reward=outcome.reward,
         done=outcome.done,
-        bootstrap=_bootstrap(spec, learner, step),
+        bootstrap=last_values(spec, learner, outcome.cutoff, moves.memory, moves.talk.inbox),
         message=moves.talk.message,
         global_state=view.global_state if any(each.reads_global_state for each in learner.values()) else None,
         heard=moves.talk.heard,
@@ -118,17 +118,19 @@ def _record(
     return arena, Rollout(row, results, moves.faults)
 
 
-def _bootstrap(spec: GameSpec, learner: Networks, step: Step) -> Float[Array, "G S"]:
+def last_values(
+    spec: GameSpec, learner: Networks, cutoff: Cutoff | None, memory: Array, inbox: Array
+) -> Float[Array, "G S"]:
     """Give the learner's value of the last observations. Messages, if any, are those of the step before."""
-    cutoff, nothing = step.outcome.cutoff, jnp.zeros(step.outcome.reward.shape)
+    nothing = jnp.zeros(memory.shape[:2])
     if cutoff is None:
         return nothing
 
     def value(role: str) -> Array:
         seats = np.array(spec.seats_of(role))
-        last = cutoff.observation[role], step.moves.memory[:, seats], step.moves.talk.inbox[:, seats]
-        observation, memory, inbox = map(as_rows, last)
-        _, values = learner[role].logits_and_value(observation, memory, inbox, cutoff.global_state)
+        last = cutoff.observation[role], memory[:, seats], inbox[:, seats]
+        observation, remembered, heard = map(as_rows, last)
+        _, values = learner[role].logits_and_value(observation, remembered, heard, cutoff.global_state)
         return as_lanes(values, len(nothing))
 
     def values() -> Array:

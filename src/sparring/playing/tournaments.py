@@ -68,9 +68,9 @@ def tournament(
             score = results.scored(spec, scoring).score
             scores[i, j], dispersion = mean_score(score), dispersion.including(score, results.home)
             variance = intervals.variance_of_total(intervals.deviations(score, results.home, deals))
-            pairings[i, j] = Pairing(i, j, scores[i, j] * games, games, variance)
+            pairings[i, j] = Pairing(i, j, scores[i, j] * len(score), len(score), variance)
     for (i, j), pairing in pairings.items():
-        variances[i, j] = pairing.dispersion(dispersion.ratio) / (4 * games)
+        variances[i, j] = pairing.dispersion(dispersion.ratio) / (4 * pairing.games)
     evidence = [pairing for pair, pairing in pairings.items() if pair in played]
     fit = bradley_terry.fit(evidence, everyone.index(RandomBot()), dispersion.ratio)
     scores, payoffs = scores[:count, :count], payoffs[:count, :count]
@@ -101,6 +101,7 @@ def _skills(
         schedule = Schedule(as_seating(spec, lineups), np.zeros(games, int), np.arange(games))
         results = contest.play(schedule).results
     ratings = dict.fromkeys(range(len(players)), Skill())
+    lineups, results = lineups[results.rated], results.where(results.rated)
     for lineup, rank in zip(lineups, results.scored(spec, scoring).rank.tolist(), strict=True):
         skills.update(ratings, [lineup[spec.teams == team].tolist() for team in range(spec.num_teams)], rank)
     return list(ratings.values())

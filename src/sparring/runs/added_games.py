@@ -39,6 +39,7 @@ class Round(Record):
     model_config = ConfigDict(allow_inf_nan=False)
 
     stage: int
+    lessons: dict[str, int] = Field(default_factory=dict)
     scoring: Scoring
     weights: dict[str, str]
     """This is the hash of each member and learner that played, by its name, such as `@3` or `@main`."""
@@ -91,9 +92,8 @@ class AddedGames:
         weights |= {f"@{name}": sha256 for name, sha256 in learners.items()}
         args = self._stages[state.position.stage]["args"] if self.rounds else None
         stages = {index for index, stage in enumerate(self._stages) if stage["args"] == args}
-        return [
-            each for each in self.rounds if each.stage in stages and each.weights.items() <= weights.items()
-        ]
+        of_game = (each for each in self.rounds if each.stage in stages and each.lessons == state.lessons)
+        return [each for each in of_game if each.weights.items() <= weights.items()]
 
     def joined(self, state: RunState, learners: Mapping[str, str]) -> RunState:
         """Return a state that has the added games too, and standings that follow from all of its games."""

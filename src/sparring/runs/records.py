@@ -213,6 +213,8 @@ class RunState(Record):
     """If the run's final policy is a mixture, this holds each member's odds for each team."""
     exploitability: float | None = None
     """This is the final policy's at the latest evaluation, where the game is small enough to solve."""
+    lessons: dict[str, int] = Field(default_factory=dict)
+    """Each of an engine's parameters that has a curriculum has reached this lesson, counted from 0."""
     logs: dict[str, int] = Field(default_factory=dict)
     """So many bytes of each append-only file belong to this checkpoint."""
     log_checksums: dict[str, int] = Field(default_factory=dict)

@@ -24,8 +24,9 @@ from sparring.training.config.setup import Purpose, Setup
 from sparring.training.config.stages import Stage
 from sparring.training.evaluation.scoring import scored
 from sparring.training.history import HeadToHead
+from sparring.training.jobs.engine_games import EngineGames
 from sparring.training.jobs.tasks import Task
-from sparring.training.jobs.updates import UpdateInputs, training_games
+from sparring.training.jobs.updates import TrainingGames, UpdateInputs, training_games
 from sparring.training.jobs.worker_state import Portable
 from sparring.training.objective import Objective
 from sparring.training.opponents import Opponents
@@ -47,12 +48,14 @@ class Update(NamedTuple):
     utility: np.ndarray
     """The learner's utility in each game. An oracle has one number here, its exact expectation."""
     metrics: dict[str, float]
+    ended: Results
+    """These games include any of an engine's that are not rated, which the other fields leave out."""
 
     @classmethod
     def without_games(cls, spec: GameSpec, utility: np.ndarray, metrics: dict[str, float]) -> "Update":
         """Describe an update of a learner that plays none."""
         none = Results.none(spec)
-        return cls(none, none.scored(spec, Scoring()), none.seating, utility, metrics)
+        return cls(none, none.scored(spec, Scoring()), none.seating, utility, metrics, none)
 
     @property
     def opponents(self) -> np.ndarray:
@@ -194,7 +197,11 @@ class NeuralLearner(Learner):
         super().__init__(setup, population, name)
         self._opponents = Opponents(setup, population, name)
         self._objective = Objective(setup.experiment, setup.spec)
-        self._games = training_games(setup, name, population.dispatcher.workers)
+        self._games: TrainingGames = (
+            EngineGames(setup.engine, self.placement.teams, self.steps_per_update)
+            if setup.engine
+            else training_games(setup, name, population.dispatcher.workers)
+        )
 
     def weights(self) -> Tensors:
         return to_tensors(self._setup.algorithm.published(self._weights))
@@ -224,16 +231,18 @@ class NeuralLearner(Learner):
         numbers = stage.numbers(values, teams)._replace(examples=self._examples(random))
         draw = self._opponents.prepare(opponents, stage.homes(self.name, teams), before)
         inputs = UpdateInputs(self.name, stage.index, Portable(self._opponents.cache.stack), draw, numbers)
-        self._weights, results, losses = yield from self._games.play_and_learn(self._weights, inputs, random)
+        self._weights, ended, losses = yield from self._games.play_and_learn(self._weights, inputs, random)
+        results = ended.where(ended.rated)
         update = Update(
             results,
             scored(self._population.state, stage, results),
             self._opponents.ids()[results.seating],
             results.home_mean(self._setup.spec, results.utility),
             losses | {"learning_rate": float(numbers.settings["learning_rate"])},
+            ended,
         )
-        self.shares = self._opponents.settle(results, before, self._games.running)
-        self._objective.note(results)
+        self.shares = self._opponents.settle(ended, before, self._games.running)
+        self._objective.note(ended)
         self._note_results(update)
         return update
 

@@ -9,6 +9,7 @@ from collections.abc import Callable
 import numpy as np
 
 from sparring.training.config.setup import Purpose
+from sparring.training.curriculum import Curriculum
 from sparring.training.evaluation.evaluator import Evaluator
 from sparring.training.jobs.tasks import Task
 from sparring.training.learner import Learner
@@ -21,7 +22,7 @@ def run(state: TrainingState, recorder: Recorder, should_stop: Callable[[], bool
     """Train until the run is finished or is to stop. After an error, the last checkpoint stands."""
     population, scheme = state.population, state.scheme
     evaluator = Evaluator(state, recorder.writer)
-    turns = Turns(state, evaluator)
+    turns, curriculum = Turns(state, evaluator), Curriculum(state)
 
     def train(learner: Learner, random: np.random.Generator) -> Task[None]:
         opponents = [scheme.opponents(learner, candidates) for candidates in learner.candidates()]
@@ -37,6 +38,8 @@ def run(state: TrainingState, recorder: Recorder, should_stop: Callable[[], bool
             learner.restart(scheme.restart(learner, random), random)
         evaluation = yield from turns.evaluate_and_end_stage_if_due(learner)
         recorder.log(learner, update, evaluation)
+        if curriculum.advance(learner, update):
+            evaluator.start_anew()
 
     for founder in [] if len(population.members) else scheme.founders():
         recorder.announce_member(population.freeze(founder, recorder.writer))

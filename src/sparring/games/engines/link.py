@@ -1,7 +1,7 @@
 """A link speaks one engine's protocol to one running game, and hides which engine that is.
 
-A link only listens and translates. It starts no process, keeps no clock and pairs no agents: `process` starts
-and watches the game, and `seating` turns agents into seats. The calls come in this order:
+A link only listens and translates. It starts no process, keeps no clock and pairs no agents: `instance`
+starts and watches the game, and `episodes` groups its agents. The calls come in this order:
 
     link = UnityLink(port)                  # It listens on loopback, or raises PortInUseError.
     start the program with link.arguments(options), or wait for the editor
@@ -144,8 +144,8 @@ class Link(Protocol):
     def reset(self, parameters: Parameters) -> None:
         """Set the parameters, and restart every arena. No report ends the episodes that were open."""
 
-    def act(self, actions: Sequence[np.ndarray], parameters: Parameters | None = None) -> None:
-        """Answer the last report, with an array for each of its `records`, and set any parameters.
+    def act(self, actions: Sequence[np.ndarray]) -> None:
+        """Answer the last report, with an array for each of its `records`.
 
         An array has a row for each record that is not done, in order. The row is an action of the
         behaviour's `ActionLayout`, flattened to its `width`.

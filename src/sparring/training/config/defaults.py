@@ -6,13 +6,14 @@ from sparring.algorithms.settings import PPOSettings
 from sparring.errors import SettingError, blaming, require
 from sparring.exact.enumeration import limit_of, tree_of
 from sparring.games.abilities import abilities
-from sparring.games.catalog import Game
-from sparring.games.hosted.game import Hosted
+from sparring.games.catalog import Game, is_compiled
+from sparring.games.engines.game import Engine
 from sparring.games.spec import GameSpec
 from sparring.policies.files import StoredPolicy
 from sparring.policies.settings import NetworkSettings
 from sparring.policies.tables import TableLayout, is_tabulable, layout_of
 from sparring.runs.ratings import ANCHOR
+from sparring.training.config.engines import for_engine
 from sparring.training.config.experiment import Experiment, StageSettings
 from sparring.training.config.imitation import for_cloning
 from sparring.training.config.methods import choose
@@ -31,7 +32,9 @@ def resolved(
     """Give the experiment and, if its learners are oracles, the layout of their tables."""
     if experiment.algorithm == "auto":
         experiment = experiment.replace(algorithm=choose(experiment, game, outside).algorithm)
-    hosted, name = isinstance(game, Hosted), experiment.algorithm
+    if isinstance(game, Engine):
+        experiment = for_engine(experiment, game)
+    hosted, name = not is_compiled(game), experiment.algorithm
     if experiment.curiosity and experiment.section != "ppo":
         raise SettingError("curiosity", f"it is for ppo, and not for {name}")
     if name == "imitation":
@@ -160,7 +163,7 @@ def _with_payoffs(experiment: Experiment, game: Game) -> Experiment:
 def _with_intervals(experiment: Experiment, game: Game) -> Experiment:
     """Decide the learners, the pace of their gates, and the evaluation."""
     learners = experiment.learners or default_learners(game.spec, talking=bool(experiment.network.messages))
-    interval = max(1, int(experiment.steps) // (10 if isinstance(game, Hosted) else 20))
+    interval = max(1, int(experiment.steps) // (20 if is_compiled(game) else 10))
 
     def paced(gate: Any) -> Any:
         every = max(1, interval // len(learners))

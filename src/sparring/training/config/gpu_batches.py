@@ -1,8 +1,7 @@
 """A GPU takes a large batch in the time of a small one, so the sizes that are left open are larger there."""
 
 from sparring.compiling import GPU_BATCHES
-from sparring.games.catalog import Game
-from sparring.games.hosted.game import Hosted
+from sparring.games.catalog import Game, is_compiled
 from sparring.policies.files import StoredPolicy
 from sparring.policies.tables import TableLayout
 from sparring.training.config.defaults import resolved
@@ -19,7 +18,7 @@ def resolved_for_gpu(
     """Resolve an experiment with more games. The minibatch grows too, so an update has as many of those."""
     usual, layout = resolved(asked, game, outside)
     # A response of PSRO has its own length, which would hold too few updates.
-    if not usual.plays or isinstance(game, Hosted) or usual.scheme.responds:
+    if not usual.plays or not is_compiled(game) or usual.scheme.responds:
         return usual, layout
     if (section := getattr(asked, usual.section)).model_fields_set & _SIZES:
         return usual, layout

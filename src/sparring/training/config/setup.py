@@ -17,7 +17,8 @@ from sparring.algorithms.settings import PlayingSettings
 from sparring.demonstrations.store import Demonstrations
 from sparring.errors import InputError, SettingError, blaming
 from sparring.games.abilities import abilities
-from sparring.games.catalog import BUILT_IN, Game
+from sparring.games.catalog import BUILT_IN, Game, is_compiled
+from sparring.games.engines.game import Engine
 from sparring.games.hosted.game import Hosted
 from sparring.games.masking import masked_roles
 from sparring.games.spec import GameSpec
@@ -107,6 +108,11 @@ class Setup:
         return int(getattr(self.experiment.training, "games", 256))
 
     @property
+    def engine(self) -> Engine | None:
+        """The game, if it runs in Unity or Godot."""
+        return game if isinstance(game := self.stages[0].game, Engine) else None
+
+    @property
     def choice(self) -> str | None:
         """If the algorithm was left open, this sentence says what was chosen, and why."""
         if self.asked.algorithm != "auto":
@@ -170,7 +176,7 @@ def prepare(
 ) -> Setup:
     """Open everything that the experiment names. `trust` is for code that only an outside policy names."""
     with blaming("game"):
-        game = for_training(experiment.game)
+        game = for_training(experiment.game.seeded(experiment.seed))
     if isinstance(game, Hosted):  # Its settings hold what random games have settled, for the run to keep.
         game.require_playable()
         experiment = experiment.replace(game=game.settings.replace(name=experiment.game.name))
@@ -198,7 +204,7 @@ def prepare(
         experiment=experiment,
         asked=asked,
         spec=game.spec,
-        hosted=isinstance(game, Hosted),
+        hosted=not is_compiled(game),
         sides=sides,
         placements=placements,
         algorithm=algorithm,

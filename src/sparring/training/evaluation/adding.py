@@ -5,6 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from sparring.errors import GameError
 from sparring.policies.weights import Tensors
 from sparring.runs.added_games import AddedGames, Round, present_name
 from sparring.runs.ratings import final_name, lineage, resolution, score_radius, without_side
@@ -27,6 +28,8 @@ class Adding:
         self._setup, self._run, self._added, self._seed, self._is_live = setup, run, added, seed, is_live
         self._checkpoint, self._weights = run.checkpoint(), lru_cache(64)(self._read_weights)
         self._stage, self._hashes = setup.stages[self._checkpoint.state.position.stage], run.learners_sha256
+        if setup.engine:
+            setup.engine.lessons = self._checkpoint.state.lessons
         self.games = 0
         self._refresh()
 
@@ -40,6 +43,8 @@ class Adding:
         """Play about `most` games, or unless `spend_all`, only until no question is open."""
 
         def keep(meeting: Meeting) -> None:
+            if not meeting.pairings:
+                raise GameError(f"No game of a round of {self._setup.spec.name} could be rated.")
             store(played := self._round(meeting))
             self.games += played.games()
             self._refresh()
@@ -103,6 +108,7 @@ class Adding:
         assert self.state.scoring is not None
         return Round(
             stage=self._stage.index,
+            lessons=self.state.lessons,
             scoring=self.state.scoring,
             weights={name: hashes[name] for name in sorted(players & hashes.keys())},
             pairings=meeting.pairings,

@@ -38,14 +38,19 @@ class Evaluator:
     @property
     def idle(self) -> bool:
         """Whether every member is rated, and no evaluation is under way."""
-        rated = self._games is None or all(member.rated for member in self._records.members)
+        rated = self._games is None or all(map(self._games.is_settled, self._records.members))
         return rated and not self._dispatcher.running(_TASK)
 
     def enter_stage(self) -> None:
-        """A stage with other arguments is another game, in which every member is measured anew."""
+        """A stage with other arguments is another game."""
         stage = self._state.stage
-        if stage.settings.args == self._setup.stages[stage.index - 1].settings.args:
-            return
+        if stage.settings.args != self._setup.stages[stage.index - 1].settings.args:
+            self.start_anew()
+
+    def start_anew(self) -> None:
+        """Have every member measured again, since the game has changed."""
+        if self._games is not None:
+            self._games.start_anew()
         for task in (_TASK, *(("rate", member.number) for member in self._records.members)):
             if self._dispatcher.running(task):
                 self._dispatcher.cancel(task)
@@ -106,12 +111,15 @@ class Evaluator:
 
     def _standings(self, stage: Stage, mixture: Mixture) -> Task[dict[str, Standing]]:
         records, standings, baselines = self._records, {}, list(self._setup.baselines)
-        if self._games is not None and mixture:
-            yield from until(lambda: all(records.members[number].rated for number in mixture))
-            standings[next(iter(records.learners))] = mixture_standing(records, mixture, baselines)
-        elif self._games is not None:
+        if (games := self._games) is not None and mixture:
+            members = [records.members[number] for number in mixture]
+            yield from until(lambda: all(map(games.is_settled, members)))
+            if all(member.rated for member in members):
+                standings[next(iter(records.learners))] = mixture_standing(records, mixture, baselines)
+        elif games is not None:
             for name in stage.learners:
-                standings[name] = yield from self._games.evaluate(stage, self._population.learners[name])
+                if standing := (yield from games.evaluate(stage, self._population.learners[name])):
+                    standings[name] = standing
         return standings
 
     def _opponents(self, learner: str) -> dict[str, Any]:

@@ -58,9 +58,11 @@ class Meetings:
         job = EvaluationGames(self._shape, stage.index, loaded, lineups, home, random, deals)
         (results,) = yield [Request(job, f"rate {without_side(rating_name(player, side))}")]
         scores, meeting = scored(self._records, stage, results), Meeting([], {}, {})
-        for opponent, rows in zip(
+        for opponent, places in zip(
             games, np.split(np.arange(len(home)), np.cumsum([*games.values()])), strict=False
         ):
+            if not len(rows := places[results.rated[places]]):
+                continue
             met = Scores(*(column[rows] for column in scores))
             self._records.dispersion = self._records.dispersion.including(met.score, met.home)
             meeting.pairings.extend(self._pairings(rating_name(player, side), opponent, met, deals[rows]))

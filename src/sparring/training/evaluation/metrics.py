@@ -17,12 +17,14 @@ def update_metrics(spec: GameSpec, population: Population, learner: Learner, upd
     if skill := learner.record.skill:
         row["skill/mu"], row["skill/sigma"] = skill
     row |= update.metrics
-    results = update.results
+    row |= {f"lesson/{name}": lesson for name, lesson in population.state.lessons.items()}
+    results, ended = update.results, update.ended
     row["games"] = len(results.home)
+    if len(ended.home):
+        row["length"], row["truncated"] = float(ended.length.mean()), float(ended.truncated.mean())
+        row["return"] = float(ended.home_mean(spec, ended.returns).mean())
     if not row["games"]:
         return row
-    row["length"], row["truncated"] = float(results.length.mean()), float(results.truncated.mean())
-    row["return"] = float(results.home_mean(spec, results.returns).mean())
     for team in range(spec.num_teams):
         totals = results.utility[:, spec.teams == team].sum(axis=1)
         row[f"utility/team_{team}"] = float(totals.mean(dtype=float))

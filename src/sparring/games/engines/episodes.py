@@ -1,0 +1,142 @@
+"""An engine reports agents one by one, and never says which arena they are in. Here they form episodes.
+
+An episode is one group's part of a game. It begins with the first decision of any member, and ends when no
+member is left. An agent without a group is a group of one.
+"""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from itertools import count
+from typing import NamedTuple
+
+import numpy as np
+
+from sparring.games.engines.link import NO_GROUP, Behaviour, Records, Report
+
+
+@dataclass(eq=False, slots=True)
+class Episode:
+    team: int
+    """The engine's own number for the team."""
+    group: int
+    spare: bool = False
+    """It holds an agent for which its group had no seat, and so is no game of its own."""
+    members: dict[tuple[str, int], "Agent"] = field(default_factory=dict)
+    """The living members are keyed by role and place."""
+    group_return: float = 0.0
+    sign: int = 0
+    """It is 1 if the episode seems won, and -1 if it seems lost."""
+    cut_short: bool = False
+    cut_off: list[tuple["Agent", np.ndarray]] = field(default_factory=list)
+    """These members were stopped by a limit, with these last observations."""
+
+
+@dataclass(eq=False, slots=True)
+class Agent:
+    episode: Episode
+    behaviour: Behaviour
+    place: int
+    """Its number among its group's members of one role. One that joins takes the first that is free."""
+    group_return: float
+    """The group's return as of the agent's latest record."""
+
+
+class Reading(NamedTuple):
+    """A reading is what one report meant. Its parts happened in this order."""
+
+    rewards: list[tuple[Agent, float]]
+    group_rewards: list[tuple[Episode, float]]
+    """Each is due to every seat of the group, whether its agent is alive or not."""
+    ended: list[Episode]
+    begun: list[Episode]
+    joined: list[Agent]
+    deciding: list[list[Agent]]
+    """For each of the report's records, these agents take its rows of actions."""
+
+
+class _Ending(NamedTuple):
+    agent: Agent
+    records: Records
+    index: int
+
+
+class Episodes:
+    """These are the episodes in progress in one process. `seats` may bound a group, by team and role."""
+
+    def __init__(self, seats: Mapping[tuple[int, str], int] | None = None) -> None:
+        self._seats = seats
+        self._agents: dict[int, Agent] = {}
+        self._groups: dict[tuple[int, int], Episode] = {}
+
+    def drop(self) -> list[Episode]:
+        """Forget the episodes in progress, and list them. A reset ends them without a record."""
+        dropped = list(dict.fromkeys(agent.episode for agent in self._agents.values()))
+        self._agents, self._groups = {}, {}
+        return dropped
+
+    def read(self, report: Report) -> Reading:
+        """An agent may end and begin again in one report, in either order on the wire, so ends come first."""
+        reading = Reading([], [], [], [], [], [])
+        endings: dict[Episode, list[_Ending]] = defaultdict(list)
+        for records in report.records:
+            for index in np.flatnonzero(records.done).tolist():
+                if agent := self._agents.pop(int(records.agent[index]), None):  # Or else it never decided.
+                    self._pay(
+                        reading, agent, float(records.reward[index]), float(records.group_reward[index])
+                    )
+                    del agent.episode.members[agent.behaviour.name, agent.place]
+                    endings[agent.episode].append(_Ending(agent, records, index))
+        for episode, last in endings.items():
+            if not episode.members:
+                self._end(reading, episode, last)
+        for records in report.records:
+            for number, reward, shared in zip(
+                *_of_deciders(records, "agent", "reward", "group_reward"), strict=True
+            ):
+                if (reward or shared) and (agent := self._agents.get(number)):
+                    self._pay(reading, agent, reward, shared)  # No action has earned a first record's reward.
+        for records in report.records:
+            deciders = zip(*_of_deciders(records, "agent", "group"), strict=True)
+            known, behaviour = self._agents.get, records.behaviour
+            reading.deciding.append([known(n) or self._join(reading, behaviour, n, g) for n, g in deciders])
+        return reading
+
+    def _pay(self, reading: Reading, agent: Agent, reward: float, group_reward: float) -> None:
+        """Every member reports the group's reward at its own time, and the first to do so is believed."""
+        if reward:
+            reading.rewards.append((agent, reward))
+        episode, agent.group_return = agent.episode, agent.group_return + group_reward
+        if group_reward and (news := agent.group_return - episode.group_return):
+            reading.group_rewards.append((episode, news))
+            episode.group_return = agent.group_return
+
+    def _end(self, reading: Reading, episode: Episode, last: list[_Ending]) -> None:
+        """Unless the game states the outcome, it is the sign of the last reward plus the group's."""
+        stated = np.array([each.outcome[index] for _, each, index in last if each.outcome is not None])
+        stated = stated[~np.isnan(stated)]
+        paid = sum(each.reward[index] + each.group_reward[index] for _, each, index in last)
+        episode.cut_off = [(agent, each.observation[i]) for agent, each, i in last if each.cut_short[i]]
+        episode.cut_short = bool(episode.cut_off) and not len(stated)
+        episode.sign = int(np.sign(stated.sum() if len(stated) else 0 if episode.cut_short else paid))
+        self._groups.pop((episode.team, episode.group), None)
+        reading.ended.append(episode)
+
+    def _join(self, reading: Reading, behaviour: Behaviour, number: int, group: int) -> Agent:
+        team, role = behaviour.team, behaviour.name
+        episode = self._groups.get((team, group))
+        place = next(n for n in count() if (role, n) not in episode.members) if episode else 0
+        if episode is None or (self._seats is not None and place >= self._seats.get((team, role), 1)):
+            episode, place = Episode(team, NO_GROUP if episode else group, spare=episode is not None), 0
+            reading.begun.append(episode)
+            if episode.group != NO_GROUP:
+                self._groups[team, group] = episode
+        agent = Agent(episode, behaviour, place, episode.group_return)
+        self._agents[number] = episode.members[role, place] = agent
+        reading.joined.append(agent)
+        return agent
+
+
+def _of_deciders(records: Records, *columns: str) -> list[list]:
+    deciding = ~records.done
+    return [getattr(records, column)[deciding].tolist() for column in columns]

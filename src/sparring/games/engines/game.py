@@ -1,0 +1,121 @@
+"""Sparring holds an engine game as what a survey found, and the processes that play it.
+
+Starting a build takes seconds, and the editor takes a person. So processes stay up from the survey on, serve
+every learner and every rating in turn, and stop when the verb that opened them returns.
+"""
+
+import atexit
+from collections import Counter
+from collections.abc import Hashable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import cached_property
+
+from sparring.errors import GameError, InputError
+from sparring.games.abilities import Abilities
+from sparring.games.engines.instance import Instance
+from sparring.games.engines.launching import Launch
+from sparring.games.engines.link import Parameters
+from sparring.games.engines.outcomes import Referee
+from sparring.games.engines.parameters import parameters, read_curricula
+from sparring.games.engines.rows import Rows
+from sparring.games.engines.survey import Survey, random_play
+from sparring.games.settings import GameSettings
+
+_LONGEST_GAME = 10_000
+
+_instances: dict[str, tuple[Hashable, list[Instance]]] = {}
+"""By a game's name, these are the identity of its launch and its processes."""
+_depth = 0
+
+
+class Engine:
+    """Opening the game starts its first process, and plays it at random for a moment."""
+
+    abilities = Abilities()
+
+    def __init__(self, settings: GameSettings) -> None:
+        self.settings, self.launch = settings, Launch.of(settings)
+        self.curricula = read_curricula(settings.args)
+        self.lessons: Mapping[str, int] = {}
+        """A run puts here the lesson that each parameter has reached. Otherwise it is the last."""
+        self.referee = Referee(rates_cut_short=self.launch.settings.cut_short == "draw")
+        self.steps = Counter[str]()
+        """The processes have made so many steps of `training`, and so many of `evaluation`."""
+        self.survey = self._surveyed()
+        self.spec = self.survey.spec()
+
+    @property
+    def instances(self) -> list[Instance]:
+        launch, name = self.launch, self.launch.name
+        if name in _instances and _instances[name][0] != launch.identity:
+            _close([name])  # They may hold its port.
+        if name not in _instances:
+            _instances[name] = (
+                launch.identity,
+                [Instance(launch, n) for n in range(launch.settings.processes)],
+            )
+        return _instances[name][1]
+
+    @property
+    def arenas(self) -> int:
+        """The games in progress in all processes. Each of a team's agents without a group counts as one."""
+        return max(self.survey.episodes.values()) * self.launch.settings.processes
+
+    @property
+    def max_steps(self) -> int:
+        """A game that is longer than this counts as endless."""
+        return self.settings.max_steps or _LONGEST_GAME
+
+    @cached_property
+    def rows(self) -> Rows:
+        return Rows(self)
+
+    def parameters(self, process: int) -> Parameters:
+        return parameters(self.curricula, self.lessons, self.launch.options(process).seed)
+
+    def endless(self) -> GameError:
+        return GameError(
+            f"A game of {self.settings.name} had not ended after {self.max_steps:,} steps. Give it a step "
+            "limit or, if it is only long, raise game.max_steps. With evaluation.games at 0, nobody is rated."
+        )
+
+    def _surveyed(self) -> Survey:
+        """A later lesson may bring other agents, so the first lessons and the last are both played."""
+        survey, launch = Survey(self.settings.name, self.referee), self.launch
+        first = {name: 0 for name, lessons in self.curricula.items() if len(lessons) > 1}
+        for lessons in [first, {}] if first else [{}]:
+            values = parameters(self.curricula, lessons, launch.options(0).seed)
+            survey.watch(random_play(self.instances[0], values, seed=0), launch.settings.survey)
+        if (
+            launch.engine == "godot"
+            and launch.teams is None
+            and len(survey.teams) == 1
+            and survey.seems_contested
+        ):
+            raise InputError(
+                f"The agents of {launch.name} seem to play each other, and the scene does not say who is on "
+                "which team. Set game.teams to the places in an arena, as in [[0], [1]], or to together."
+            )
+        return survey
+
+
+@contextmanager
+def closing_engines() -> Iterator[None]:
+    """Stop every engine's processes when the outermost of these blocks ends. It also decorates a verb."""
+    global _depth
+    _depth += 1
+    try:
+        yield
+    finally:
+        _depth -= 1
+        if not _depth:
+            _close(list(_instances))
+
+
+def _close(names: list[str]) -> None:
+    for name in names:
+        for instance in _instances.pop(name)[1]:
+            instance.close()
+
+
+atexit.register(lambda: _close(list(_instances)))
