@@ -1,5 +1,8 @@
 """The three stages and the `comms` commands, on one short run of the small preset."""
 
+import json
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -152,3 +155,39 @@ def test_a_paper_preset_trains(game, tmp_path):
     settings = {"ppo.games": 2, "ppo.length": 16, "stages": [stage | {"steps": 96}]}
     run = sparring.train(f"{game}_paper", out=tmp_path, overrides=settings, progress=False)
     assert [row["ppo/kl/self_interested"] > 0 for row in run.metrics()] == [True] * 3
+
+
+def test_the_tutorial_shows_the_three_effects_on_ones_own_game_stage_by_stage(new_shell):
+    def ask(*arguments):
+        result = CliRunner().invoke(app, [*arguments, "--json"])
+        assert result.exit_code == 0, result.output
+        return json.loads(result.stdout)
+
+    _, talk, _, lie, _, study, far, read, _, _ = follow("tutorials/communication-study.md", ask)
+
+    def team(found, stage, condition):
+        return found[stage][condition]["cooperative"]["mean"]
+
+    assert team(talk, "talk", "on") > 7.5 > 6 > team(talk, "talk", "off")
+    assert team(talk, "talk", "on") > team(far, "talk", "on") + 0.5
+    assert list(lie) == ["lie", "baseline"]
+    assert lie["lie"] == study["lie"]
+    assert team(lie, "lie", "on") < 0.5 * team(lie, "lie", "muted")
+    loss = team(lie, "lie", "muted") - team(lie, "lie", "on")
+    assert team(study, "adapt", "on") - team(lie, "lie", "on") > 0.75 * loss
+    precision = {group: each["average_precision"] for group, each in read["groups"].items()}
+    assert precision["cooperative"] > 0.95 > 0.5 > precision["self_interested"]
+    assert len(list(Path("runs/orchard/comms").glob("rewards*.parquet"))) == 3
+
+    (axes,) = sparring.plot("runs/orchard", as_figure=True).axes
+    names = [text.get_text() for text in (*axes.get_legend().get_texts(), *axes.texts)]
+    assert sorted(names) == ["adapt", "lie", "orchard, cooperative", "orchard, self_interested", "talk"]
+    assert axes.get_yscale() == "linear"
+    panels = sparring.plot(
+        "runs/orchard", "runs/orchard/comms/rewards-lie.parquet", kind="episodes", as_figure=True
+    )
+    assert [each.get_title() for each in panels.axes[3:5]] == [
+        "orchard: baseline",
+        "rewards-lie.parquet: lie",
+    ]
+    assert len({each.get_ylim() for each in panels.axes}) == 1

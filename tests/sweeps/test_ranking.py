@@ -9,6 +9,7 @@ import pytest
 from scipy import stats
 
 import sparring
+from sparring.reporting.plots.bands import band
 from sparring.reporting.views.sweep import overview
 from sparring.sweeps.candidates import read_candidates
 from sparring.sweeps.curves import mean_curve
@@ -115,7 +116,7 @@ def test_a_name_is_no_formula_in_a_spreadsheet(tmp_path):
 def test_a_band_is_students_interval(out):
     curve, values = mean_curve(read_candidates([out])[0].chunks(), "rmspbe"), np.array(CURVES[1])
     expected = stats.t.interval(0.95, 1, values.mean(axis=0), stats.sem(values))
-    np.testing.assert_allclose([curve.mean - curve.margin, curve.mean + curve.margin], expected)
+    np.testing.assert_allclose(band(curve.runs, "ci"), expected)
 
 
 def test_the_frame_is_tidy(out):

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
-from typer import Context, Option
+from typer import Argument, Context, Option
 
 import sparring
-from sparring.cli.options import Json, RunFolder, Seed, Trust
+from sparring.cli.options import GameArgs, Json, Seed, Trust
 from sparring.cli.shell import flags, output, print_table
 
 if TYPE_CHECKING:
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 app = typer.Typer(name="comms", help="Measure and read a team's messages.", no_args_is_help=True)
 
+RunOrStage = Annotated[str, Argument(help="A run's folder, or RUN@STAGE for one of its stages.")]
 Attacker = Annotated[
     str | None,
     Option(metavar="ROLE", help="The self-interested role, or `none`, if the run does not show it."),
@@ -27,7 +28,7 @@ Attacker = Annotated[
 @app.command()
 def evaluate(
     context: Context,
-    run: RunFolder,
+    run: RunOrStage,
     trials: Annotated[str, Option(metavar="N", help="Episodes in each condition.")] = "100",
     seed: Seed = 0,
     until: Annotated[str | None, Option(metavar="STEP", help="Score episodes up to this step.")] = None,
@@ -38,6 +39,7 @@ def evaluate(
         bool, Option("--attack", help="Also train a fresh attacker on the latest team.")
     ] = False,
     attacker: Attacker = None,
+    game_args: GameArgs = None,
     out: Annotated[
         Path | None, Option(metavar="FILE", help="For every reward; by default RUN/comms/rewards.parquet.")
     ] = None,
@@ -52,7 +54,7 @@ def evaluate(
 @app.command()
 def interpret(
     context: Context,
-    run: RunFolder,
+    run: RunOrStage,
     stage: Annotated[
         str | None, Option(metavar="NAME", help="By default the latest that trained the self-interested.")
     ] = None,

@@ -125,6 +125,17 @@ def plot(
     select_runs: SelectRuns = None,
     where: Where = None,
     as_launched: AsLaunched = False,
+    title: Annotated[str | None, Option(metavar="TEXT", help="The figure's title.")] = None,
+    xlabel: Annotated[str | None, Option(metavar="TEXT", help="The horizontal axis's label.")] = None,
+    ylabel: Annotated[str | None, Option(metavar="TEXT", help="The vertical axis's label.")] = None,
+    labels: Annotated[
+        list[str] | None, Option("--label", metavar="TEXT", help="A name in the legend; one for each line.")
+    ] = None,
+    size: Annotated[str | None, Option(metavar="WxH", help="The size in inches, as in 6x4.")] = None,
+    log: Annotated[str | None, Option(metavar="x|y|xy|none", help="The logarithmic axes.")] = None,
+    band: Annotated[
+        str | None, Option(metavar="KIND", help="ci, stderr, std, quartiles, range or none.")
+    ] = None,
     force: Annotated[bool, Option("--force", help="Replace the file, whatever it holds.")] = False,
     as_json: Json = False,
 ) -> None:

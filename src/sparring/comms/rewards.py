@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,6 +21,7 @@ from sparring.storage.formats import FORMAT_VERSION, check_format
 KIND = "rewards"
 FOLDER, FILE = "comms", "rewards.parquet"
 KEYS = ["stage", "condition", "group"]
+_LONGEST_ENDING = 150
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,13 @@ def scores(table: pd.DataFrame, until: int | None = None) -> Scores:
         spread = np.nan_to_num([each.sem(), each.std()]).tolist()
         found.setdefault(stage, {}).setdefault(condition, {})[group] = Score(float(each.mean()), *spread)
     return found
+
+
+def usual_file(run: Path, stage: str | None, game_args: Mapping[str, Any]) -> Path:
+    """Name the file by what was asked, so that one evaluation does not replace another."""
+    asked = [*filter(None, [stage]), *(f"{key}={value}" for key, value in sorted(game_args.items()))]
+    ending = "".join("-" + re.sub(r"[^\w=.-]+", "_", part) for part in asked)[:_LONGEST_ENDING]
+    return (file := run / FOLDER / FILE).with_stem(file.stem + ending)
 
 
 def write(table: pd.DataFrame, path: Path, about: Mapping[str, Any]) -> None:

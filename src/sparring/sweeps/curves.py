@@ -62,13 +62,13 @@ class Summary:
 
 @dataclass(frozen=True)
 class MeanCurve:
-    """Each field has a value for each point."""
+    """A mean curve has a value for each of the steps."""
 
     steps: np.ndarray
     seconds: np.ndarray | None
     mean: np.ndarray
-    margin: np.ndarray
-    """The margin is half the width of the mean's confidence interval, and NaN for one run."""
+    runs: np.ndarray
+    """[R, T]"""
 
 
 def seeds_name(seeds: Sequence[int]) -> str:
@@ -141,7 +141,7 @@ def mean_curve(chunks: Iterable[Chunk], metric: str) -> MeanCurve | None:
     times = [_interpolated(steps, each.steps, each.seconds) for each in found if each.seconds is not None]
     seconds = np.concatenate(times).mean(axis=0) if times else None
     with np.errstate(all="ignore"):
-        return MeanCurve(steps, seconds, values.mean(axis=0), margin(values))
+        return MeanCurve(steps, seconds, values.mean(axis=0), values)
 
 
 def margin(values: np.ndarray) -> np.ndarray:

@@ -16,7 +16,7 @@ from sparring.sweeps.candidates import Candidate, Seeds, by_group
 from sparring.sweeps.curves import SCORES, Chunk
 from sparring.sweeps.setting import spell
 
-_LOSSES = re.compile(r"exploitability|nash_conv|error|loss|cross_entropy|ppo/value")
+LOSSES = re.compile(r"exploitability|nash_conv|error|loss|cross_entropy|ppo/value")
 
 
 @dataclass(frozen=True)
@@ -171,7 +171,7 @@ def by_subject(rankings: Iterable[Ranking]) -> list[list[Ranking]]:
 def _ranking(candidates: list[Candidate], criterion: Criterion) -> Ranking:
     plan, asked = candidates[0].plan, [each for each in candidates if each.asked]
     metric = criterion.metric or _usual_metric(plan.measures, asked or candidates)
-    is_loss = plan.records_only_errors or bool(_LOSSES.search(metric))
+    is_loss = plan.records_only_errors or bool(LOSSES.search(metric))
     lower = is_loss if criterion.lower is None else criterion.lower
     undecided = _undecided(asked, metric)
     ranking = partial(Ranking, candidates, metric, criterion.by, lower, undecided)

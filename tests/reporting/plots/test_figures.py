@@ -25,13 +25,10 @@ def out(tmp_path_factory):
 
 
 @pytest.fixture
-def drawn(out, monkeypatch):
+def drawn(out):
     def draw(**options):
-        saved = []
-        monkeypatch.setattr(figures, "save", lambda panels, file: saved.extend(panels))
-        sparring.plot(out, by="final", **options)
-        (panel,) = saved
-        panel(axes := Figure().add_subplot())
+        (axes,) = sparring.plot(out, by="final", as_figure=True, **options).axes
+        assert not list(out.glob("*.png"))
         return axes
 
     return draw
@@ -49,8 +46,26 @@ def test_curves_are_those_of_each_files_best_setting(drawn):
     axes = drawn()
     assert heights(axes) == [[0, 0], [9, 2]]
     assert legend(axes) == [f"{NAME} (n=1)", "tdc alpha=2 ratio=1 (n=3)"]
-    band = axes.collections[1].get_paths()[0].vertices[:, 1]
-    assert band.max() == pytest.approx(9 + 4.303 / 3**0.5, abs=1e-3)  # Student's t for 2 degrees of freedom.
+
+
+@pytest.mark.parametrize(
+    ("band", "half"),  # The runs lie at -1, 0 and 1 from the mean. Student's t for 2 degrees is 4.303.
+    [(None, 4.303 / 3**0.5), ("stderr", 1 / 3**0.5), ("std", 1), ("quartiles", 0.5), ("range", 1)],
+)
+def test_each_kind_of_band_has_its_width_and_no_error_goes_below_zero(drawn, band, half):
+    (shaded,) = drawn(band=band).collections
+    edges = shaded.get_paths()[0].vertices[:, 1]
+    assert (edges.min(), edges.max()) == pytest.approx((max(0, 2 - half), 9 + half), abs=1e-3)
+    assert not drawn(band="none").collections
+
+
+def test_labels_size_and_axes_can_be_chosen(drawn):
+    axes = drawn(title=NAME, xlabel="Time", ylabel="Error", labels=["TD", "TDC"], size="7x3", log="y")
+    assert (axes.get_title(), axes.get_xlabel(), axes.get_ylabel()) == (NAME, "Time", "Error")
+    assert (legend(axes), axes.figure.get_size_inches().tolist()) == (["TD", "TDC"], [7, 3])
+    assert (axes.get_xscale(), axes.get_yscale()) == ("linear", "log")
+    assert 0 < axes.get_ylim()[0] < 2 < 9 < axes.get_ylim()[1]
+    assert drawn(kind="sensitivity", parameter="alpha", log="none").get_xscale() == "linear"
 
 
 def test_curves_by_value_of_another_metric_and_from_other_seeds(drawn):
@@ -106,6 +121,10 @@ def test_files_of_each_format_are_written(out, tmp_path, kind, name, mark):
         ("--y rmsev", "Did you mean 'rmsve'"),
         ("--kind sensitivity --parameter beta", "no file sweeps it"),
         ("--slice", "--slice is for"),
+        ("--label one", "one for each of the 2 names"),
+        ("--size 600x400", "1 to 50 inches"),
+        ("--size wide", "as in 6x4"),
+        ("--band stdev", "Did you mean 'std"),
     ],
 )
 def test_bad_flags_are_refused(out, flags, message):
@@ -132,10 +151,8 @@ def test_an_unfinished_sweep_has_a_line_for_each_setting_and_no_best(tmp_path):
     assert "6 of 9 runs finished" in command("plot", tmp_path, "--kind", "sensitivity", status=2)
 
 
-def test_the_curve_of_a_lucky_winner_is_cross_validated(tmp_path, monkeypatch):
+def test_the_curve_of_a_lucky_winner_is_cross_validated(tmp_path):
     scores = {1: [[0], [4], [4]], 2: [[3], [3], [3]]}  # The first wins only by its first seed.
     made_up(tmp_path, "td", {"alpha": [1, 2]}, lambda alpha: scores[alpha])
-    axes = Figure().add_subplot()
-    monkeypatch.setattr(figures, "save", lambda panels, file: panels[0](axes))
-    sparring.plot(tmp_path)
+    (axes,) = sparring.plot(tmp_path, as_figure=True).axes
     assert (heights(axes), legend(axes)) == ([[11 / 3]], ["td alpha=1 (n=3, cross-validated)"])

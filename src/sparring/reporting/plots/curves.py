@@ -1,31 +1,37 @@
-"""Learning curves: of each file's best setting, and of single runs."""
+"""Panels of learning curves: of each file's best setting, and of single runs."""
 
 import logging
 import textwrap
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import EngFormatter
 
-from sparring.errors import InputError, suggest
+from sparring.errors import InputError
 from sparring.reporting import wording
+from sparring.reporting.plots import bands, run_curves
 from sparring.reporting.plots.figures import Line, Panel, draw, scale
 from sparring.runs.run import Run
-from sparring.sweeps.curves import TRAINING_MEASURES, Chunk, chunk_of, mean_curve
-from sparring.sweeps.ranking import Ranking, Selection, swept_keys
+from sparring.sweeps.curves import mean_curve
+from sparring.sweeps.ranking import LOSSES, Ranking, Selection, swept_keys
 from sparring.sweeps.setting import label
 
 logger = logging.getLogger("sparring")
 _LEGEND_WIDTH = 60
 _MOST_UNDECIDED = 10
-_ENDINGS = ("", "_low", "_high")
 
 
 def panels(
-    rankings: Sequence[Ranking], runs: Mapping[str, Run], x: str, metric: str | None, parameter: str | None
+    rankings: Sequence[Ranking],
+    runs: Mapping[str, Run],
+    x: str,
+    metric: str | None,
+    parameter: str | None,
+    band: str,
 ) -> list[Panel]:
     """Return a panel for each subject and metric, so that a run and a sweep of one game share theirs.
 
@@ -34,20 +40,22 @@ def panels(
     """
     swept_keys(rankings, parameter)
     lines: dict[tuple[str, str], list[Line]] = defaultdict(list)
+    stages: dict[tuple[str, str], list[dict[str, float]]] = defaultdict(list)
     titles: dict[tuple[str, str], str] = {}
     for ranking in rankings:
         key = ranking.subject, metric or ranking.metric
         for selection in _selections(ranking, parameter):
-            lines[key] += _line(ranking, selection, key[1], x)
+            lines[key] += _line(ranking, selection, key[1], x, band)
         if ranking.undecided:
             titles[key] = f"{titles.get(key, key[0])}\n{ranking.name}: {ranking.undecided}"
     for name, run in runs.items():
-        chunk, metrics = _curves_of(name, run, metric)
-        game = wording.short_name(run.experiment["game"]["name"])
-        for shown in metrics:
-            lines[game, shown] += _run_lines(name, list(run.experiment["learners"]), chunk, shown, x)
+        game, starts = wording.short_name(run.experiment["game"]["name"]), run_curves.stage_starts(run, x)
+        for shown, some in run_curves.lines(name, run, metric, x, starts).items():
+            lines[game, shown] += some if band != "none" else [replace(line, band=None) for line in some]
+            if len(starts) > 1 and starts not in stages[game, shown]:
+                stages[game, shown].append(starts)
     return [
-        partial(_panel, title=titles.get(key, key[0]), metric=key[1], x=x, lines=some)
+        partial(_panel, title=titles.get(key, key[0]), metric=key[1], x=x, lines=some, stages=stages[key])
         for key, some in lines.items()
         if some
     ]
@@ -67,7 +75,7 @@ def _selections(ranking: Ranking, parameter: str | None) -> Iterator[Selection]:
             logger.warning("%s has no line%s, since every setting diverged.", ranking.title, where)
 
 
-def _line(ranking: Ranking, selection: Selection, metric: str, x: str) -> list[Line]:
+def _line(ranking: Ranking, selection: Selection, metric: str, x: str, band: str) -> list[Line]:
     if (curve := mean_curve(selection.chunks(), metric)) is None:
         logger.warning("A line of %s is left out, since its runs have no %s.", ranking.title, metric)
         return []
@@ -79,41 +87,19 @@ def _line(ranking: Ranking, selection: Selection, metric: str, x: str) -> list[L
     lacking = best.missing + len(best.stored.failed)
     count = f"n={runs}" + f" of {runs + lacking}" * bool(lacking) + ", cross-validated" * selection.is_mixed
     text = f"{best.plan.name} {label({key: best.parameters[key] for key in ranking.swept()})}".strip()
-    band = curve.mean - curve.margin, curve.mean + curve.margin
-    return [Line(f"{text} ({count})", along, curve.mean, band)]
+    edges = bands.band(curve.runs, band, bands.range_of(metric, ranking))
+    is_error = best.plan.records_only_errors or bool(LOSSES.search(metric))
+    return [Line(f"{text} ({count})", along, curve.mean, edges, is_error)]
 
 
-def _curves_of(name: str, run: Run, metric: str | None) -> tuple[Chunk, list[str]]:
-    """Return a run's curves, and which to draw: by default exploitability and rating, or else the return."""
-    wanted = [metric] if metric else TRAINING_MEASURES
-    chunk = chunk_of(run, {each + ending for each in wanted for ending in _ENDINGS})
-    if not (known := [each for each in wanted if each in chunk.series]):
-        if not (logged := chunk_of(run).series):
-            raise InputError(f"{name} has logged nothing yet.")
-        raise InputError(f"{name} has no metric '{wanted[0]}'. {suggest(wanted[0], logged)}")
-    return chunk, [each for each in known if each != "return"] or known
-
-
-def _run_lines(name: str, learners: list[str], chunk: Chunk, metric: str, x: str) -> Iterator[Line]:
-    """Yield a line for each learner that has the metric. A rating has its own interval as a band."""
-    keys = {each: f"{each}/{metric}" for each in learners} | {learners[0]: metric}
-    keys = {learner: key for learner, key in keys.items() if key in chunk.series}
-    for learner, key in keys.items():
-        series, low, high = (chunk.series.get(key + ending) for ending in _ENDINGS)
-        assert series is not None
-        assert series.seconds is not None
-        yield Line(
-            f"{name}@{learner}" if len(keys) > 1 else name,
-            series.steps if x == "steps" else series.seconds[0],
-            series.values[0],
-            (low.values[0], high.values[0]) if low and high else None,
-        )
-
-
-def _panel(axes: Axes, title: str, metric: str, x: str, lines: Sequence[Line]) -> None:
+def _panel(
+    axes: Axes, title: str, metric: str, x: str, lines: Sequence[Line], stages: Sequence[Mapping[str, float]]
+) -> None:
     drawn = [draw(axes, line, colour) for colour, line in enumerate(lines)]
-    if "rating" not in metric:  # Its zero is arbitrary.
+    if any(line.is_error for line in lines):
         scale(axes, np.concatenate([line.y for line in lines]))
+    for colour, starts in enumerate(stages):
+        run_curves.mark_stages(axes, starts, colour, alone=len(stages) == 1)
     axes.set(title=title, xlabel=x, ylabel=metric)
     if x == "steps":
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))

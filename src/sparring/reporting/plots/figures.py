@@ -14,6 +14,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from sparring.errors import InputError
+from sparring.reporting.plots.bands import Band
+from sparring.reporting.plots.style import Style
 from sparring.storage.atomic import write_atomic, writing
 
 Panel = Callable[[Axes], None]
@@ -29,7 +31,7 @@ _COLUMNS = 3
 _MOST_PANELS = 36
 _ROUNDING = 1e-9
 _DASHES = ("-", "--", "-.")
-_STYLE: dict[Any, Any] = {
+_DEFAULTS: dict[Any, Any] = {
     "text.parse_math": False,  # Names are the user's text.
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -47,7 +49,9 @@ class Line:
     label: str
     x: np.ndarray
     y: np.ndarray
-    band: tuple[np.ndarray, np.ndarray] | None = None
+    band: Band | None = None
+    is_error: bool = False
+    """It may fall by orders of magnitude."""
 
 
 def format_of(file: Path) -> str:
@@ -64,22 +68,28 @@ def is_figure(file: Path) -> bool:
     return False
 
 
-def save(panels: Sequence[Panel], file: Path) -> None:
+def arranged(panels: Sequence[Panel], style: Style) -> Figure:
     if len(panels) > _MOST_PANELS:
         raise InputError(f"That would be {len(panels)} panels. Narrow it with --where or --parameter.")
     rows = -(-len(panels) // _COLUMNS)
     columns = -(-len(panels) // rows)
-    with drawing(file, (5.5 * columns, 4.2 * rows)) as figure:
+    with drawing((5.5 * columns, 4.2 * rows)) as figure:
         for number, panel in enumerate(panels, 1):
             panel(figure.add_subplot(rows, columns, number))
+        style.apply(figure)
+    return figure
 
 
 @contextmanager
-def drawing(file: Path, inches: tuple[float, float]) -> Iterator[Figure]:
-    """Give a figure and save it. Without pyplot, it needs no display and leaves a notebook's alone."""
+def drawing(inches: tuple[float, float]) -> Iterator[Figure]:
+    """Give a new figure. Without pyplot, it needs no display and leaves a notebook's alone."""
+    with matplotlib.rc_context(_DEFAULTS):
+        yield Figure(figsize=inches, dpi=150, layout="constrained")
+
+
+def save(figure: Figure, file: Path) -> None:
     image = io.BytesIO()
-    with matplotlib.rc_context(_STYLE):
-        yield (figure := Figure(figsize=inches, dpi=150, layout="constrained"))
+    with matplotlib.rc_context(_DEFAULTS):
         figure.savefig(image, format=format_of(file), metadata={"Creator": _SIGNATURE})
     with writing(file):
         file.parent.mkdir(parents=True, exist_ok=True)
@@ -87,11 +97,14 @@ def drawing(file: Path, inches: tuple[float, float]) -> Iterator[Figure]:
 
 
 def draw(axes: Axes, line: Line, colour: int, marker: str = "") -> Line2D:
-    marker = marker or ("o" if len(line.x) == 1 else "")
+    known = np.pad(np.isfinite(line.y), 1)
+    marked = None if marker else known[1:-1] & ~known[:-2] & ~known[2:]  # A lone point would not show.
+    marker = marker or ("o" if np.any(marked) else "")
     if line.band is not None:
         axes.fill_between(line.x, *line.band, color=f"C{colour}", alpha=0.2, linewidth=0)
     style = _DASHES[colour // 10 % len(_DASHES)]  # There are ten colours.
-    return axes.plot(line.x, line.y, color=f"C{colour}", linestyle=style, marker=marker, markersize=4)[0]
+    marks = {"marker": marker, "markersize": 4, "markevery": marked}
+    return axes.plot(line.x, line.y, color=f"C{colour}", linestyle=style, **marks)[0]
 
 
 def mark_diverged(axes: Axes, x: np.ndarray, colour: int, *, on_top: bool) -> None:
@@ -101,7 +114,7 @@ def mark_diverged(axes: Axes, x: np.ndarray, colour: int, *, on_top: bool) -> No
 
 
 def scale(axes: Axes, values: np.ndarray, top: float = np.inf) -> None:
-    """Show up to `top`. Values that are never negative get a logarithmic axis if they span over 30 times."""
+    """Show errors up to `top`, on a logarithmic axis if they span a factor of over 30."""
     shown = values[np.isfinite(values) & (values <= top)]
     if not len(shown) or shown.min() < 0:
         return
@@ -116,7 +129,6 @@ def scale(axes: Axes, values: np.ndarray, top: float = np.inf) -> None:
             axes.set_ylim(-0.3 * linear, positive.max() * 1.5)
         axes.yaxis.set_major_formatter("{x:g}")
         axes.yaxis.set_minor_formatter("")
-        return
-    room = 0.1 * (np.ptp(shown) or shown.max() or 1)
-    low, high = (shown.min() - room, shown.max() + room) if (values > top).any() else axes.get_ylim()
-    axes.set_ylim(max(low, -room / 2), high)  # The band of a few runs may reach far below zero.
+    elif (values > top).any():
+        room = 0.1 * (np.ptp(shown) or shown.max() or 1)
+        axes.set_ylim(max(shown.min() - room, -room / 2), shown.max() + room)

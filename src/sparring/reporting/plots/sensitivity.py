@@ -8,9 +8,9 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from sparring.errors import InputError
+from sparring.reporting.plots import bands
 from sparring.reporting.plots.figures import Line, Panel, draw, mark_diverged, scale
 from sparring.sweeps.candidates import Candidate
-from sparring.sweeps.curves import margin
 from sparring.sweeps.ranking import Ranking, by_subject, swept_keys
 from sparring.sweeps.setting import spell
 
@@ -18,22 +18,22 @@ _HEADROOM = 10
 """Errors more than this many times the worst file's best are off the scale."""
 
 
-def panels(rankings: Sequence[Ranking], parameter: str | None, *, sliced: bool) -> list[Panel]:
+def panels(rankings: Sequence[Ranking], parameter: str | None, band: str, *, sliced: bool) -> list[Panel]:
     """Return a panel for each subject and swept key. Unless `sliced`, other keys are chosen at each value."""
     for ranking in rankings:
         ranking.require_decided()
     if not (keys := swept_keys(rankings, parameter)):
         raise InputError("No key has more than one value, so there is no sensitivity to draw.")
     return [
-        partial(_panel, rankings=alike, key=key, sliced=sliced)
+        partial(_panel, rankings=alike, key=key, band=band, sliced=sliced)
         for alike in by_subject(rankings)
         for key in keys
         if key in swept_keys(alike)
     ]
 
 
-def scores_along(ranking: Ranking, key: str, *, sliced: bool) -> dict[str, tuple[float, float]]:
-    """Return the mean and its margin at each value of the key, as it is spelt. NaN where all diverged."""
+def scores_along(ranking: Ranking, key: str, *, sliced: bool) -> dict[str, np.ndarray]:
+    """Return the runs' scores at each value of the key, as it is spelt. It is one NaN where all diverged."""
     overall, scores = ranking.select(), {}
     for value, candidates in ranking.by_value(key).items():
         if sliced and overall:
@@ -41,7 +41,7 @@ def scores_along(ranking: Ranking, key: str, *, sliced: bool) -> dict[str, tuple
         if candidates:
             chosen = ranking.select(candidates)
             runs = chosen.scores(ranking.metric, ranking.by) if chosen else np.empty(0)
-            scores[value] = (float(runs.mean()), float(margin(runs))) if len(runs) else (np.nan, np.nan)
+            scores[value] = runs if len(runs) else np.array([np.nan])
     return scores
 
 
@@ -49,7 +49,7 @@ def _others(candidate: Candidate, key: str) -> dict[str, Any]:
     return {name: value for name, value in candidate.parameters.items() if name != key}
 
 
-def _panel(axes: Axes, rankings: Sequence[Ranking], key: str, sliced: bool) -> None:
+def _panel(axes: Axes, rankings: Sequence[Ranking], key: str, band: str, sliced: bool) -> None:
     sweeping = [ranking for ranking in rankings if key in ranking.swept()]
     places = _places(axes, [each.parameters[key] for ranking in sweeping for each in ranking.tried()])
     heights, legend = [], {}
@@ -57,10 +57,15 @@ def _panel(axes: Axes, rankings: Sequence[Ranking], key: str, sliced: bool) -> N
         name = ranking.name
         if key in ranking.swept():
             scores = scores_along(ranking, key, sliced=sliced)
-            x, y, half = np.array(sorted((places[value], *score) for value, score in scores.items())).T
+            within = bands.range_of(ranking.metric, ranking)
+            points = (
+                (places[value], runs.mean(), *(bands.band(runs, band, within) or (np.nan, np.nan)))
+                for value, runs in scores.items()
+            )
+            x, y, low, high = np.array(sorted(points)).T
             if ranking.lower:  # The band of a setting that has blown up would cover the panel.
-                half[(y > _HEADROOM * np.fmin.reduce(y)) & (half > y / 2)] = np.nan
-            legend[name] = draw(axes, Line(name, x, y, (y - half, y + half)), colour, marker="o")
+                high[(y > _HEADROOM * np.fmin.reduce(y)) & (high > 1.5 * y)] = np.nan
+            legend[name] = draw(axes, Line(name, x, y, (low, high)), colour, marker="o")
             mark_diverged(axes, x[np.isnan(y)], colour, on_top=ranking.lower)
             heights.append(y)
         elif baseline := ranking.select():
