@@ -12,6 +12,7 @@ import sys
 from measuring import HERE
 
 SOLVED = "../shared/reference/connect_four_solved.csv"
+CARDS = "python:../shared/faults/thorns.py:Thorns"
 TOPICS = {
     "speed": ["speed.py", "speed.py --cores 2", "physics_speed.py", "hosted.py", "startup.py"],
     "updates": ["updates.py", "convolutions.py"],
@@ -27,6 +28,13 @@ TOPICS = {
     "search": [f"search_connect_four.py --solved {SOLVED}", "search_peers.py", "search_speed.py simulation"],
     "mcts": ["search_speed.py mcts"],
     "boards": [f"search_games.py {game}" for game in ("tic_tac_toe", "mancala", "othello")],
+    "ratings": [
+        f"ratings.py places {CARDS}",
+        "ratings.py coverage tic_tac_toe",
+        *(f"ratings.py {topic} leduc_poker trained random" for topic in ("coverage", "savings")),
+        f"ratings.py savings {CARDS} trained random --games 8000",
+        f"ratings.py rate {CARDS}",
+    ],
     "budget": ["budget.py"],
     "psro": [
         *(f"exploitability.py kuhn_{preset}" for preset in ("poker", "nfsp")),

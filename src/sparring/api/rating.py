@@ -76,7 +76,7 @@ def rate(
 ) -> RateResult:
     """Add rating games to a run where they tell most, store them with it, and return its ratings.
 
-    It compares the final policy with the first snapshot, with the random bot, and with any member that may be
+    It compares the final policy with the first snapshots, the random bot, and any member that may be
     better. It ends when those gaps are known to ± `within` in score, which by default is 0.02, or less where
     scores go by amounts. `games` is the most to add, by default 20,000. Given without `within`, they are all
     played. The run may be training, and Ctrl-C keeps the games so far. `trust` and `objects` are as for

@@ -16,7 +16,9 @@ from sparring.runs.records import Member, Rating, RunState, Standing
 ANCHOR = "random"
 _FALSE_CHOICES = 0.05
 _RESOLUTION = 0.02
-_FEWEST_SNAPSHOTS, _COARSE = 3, 1.5
+_LATER_SNAPSHOTS = 2
+_COARSE = (1.5, 3.0)
+"""An interval of so many resolutions hides too much, of the gain on a first snapshot and on a second."""
 
 
 def rating_name(player: str | int, side: int) -> str:
@@ -116,19 +118,16 @@ def fit_about(state: RunState, anchor: str, final: str) -> Fit:
 
 
 def unclear_gain(state: RunState) -> tuple[Member, Rating] | None:
-    """Return a first snapshot and the gain on it, if the games are too few to tell later policies from it.
+    """Return a first or second snapshot and the gain on it, if the games are too few to confirm any.
 
     Exact exploitability needs no games, and more of them would not help with a gain that is known to be tiny.
     Snapshots in a cycle have equal ratings, but their own games tell them apart.
     """
-    for first, gains in _gains(state) if state.exploitability is None else ():
-        is_coarse = all(score_radius(gain) > _COARSE * resolution(state) for gain in gains)
-        if (
-            is_coarse
-            and all(gain.low <= 0 <= gain.high for gain in gains)
-            and not _has_setback(state, first.side)
-        ):
-            return first, gains[0]
+    for index, coarse in enumerate(_COARSE) if state.exploitability is None else ():
+        for early, gains in _gains(state, index):
+            hidden = (g.low <= 0 <= g.high and score_radius(g) > coarse * resolution(state) for g in gains)
+            if all(hidden) and not _has_setback(state, early.side):
+                return early, gains[0]
     return None
 
 
@@ -149,15 +148,15 @@ def has_gained(state: RunState) -> bool:
     return bool(sides) and all(sides)
 
 
-def _gains(state: RunState) -> Iterator[tuple[Member, list[Rating]]]:
-    """Yield each side's first snapshot, with the gains on it of the final policy and of the newest one."""
+def _gains(state: RunState, index: int = 0) -> Iterator[tuple[Member, list[Rating]]]:
+    """Yield an early snapshot of each side, with the final policy's gain on it and the newest snapshot's."""
     for side in sorted({member.side for member in state.members}):
         rated = [member for member in lineage(state, side)[1] if member.rated]
-        if len(rated) >= _FEWEST_SNAPSHOTS and (final := final_name(state, side)):
-            first, newest = (rating_name(member.number, side) for member in (rated[0], rated[-1]))
-            fit, later = fit_about(state, first, final), [name for name in (final, newest) if name != first]
+        if len(rated) > index + _LATER_SNAPSHOTS and (final := final_name(state, side)):
+            early, newest = (rating_name(member.number, side) for member in (rated[index], rated[-1]))
+            fit, later = fit_about(state, early, final), [name for name in (final, newest) if name != early]
             if gains := [gain for name in dict.fromkeys(later) if (gain := rating_in(fit, name))]:
-                yield rated[0], gains
+                yield rated[index], gains
 
 
 def best_member(state: RunState, side: int) -> Member | None:

@@ -14,14 +14,14 @@ from sparring.runs.ratings import unclear_gain
 def few_games(readings: Readings) -> Iterator[Diagnosis]:
     run = readings.run
     if unclear := unclear_gain(run.rated_state):
-        (first, gain), trust = unclear, trust_flags(run)
+        (early, gain), trust = unclear, trust_flags(run)
         command = shlex.join(["sparring", "rate", run.argument, *trust])
         if any(map(names_object, references(run))):
             command = f"sparring.rate({run.argument!r}, objects=[...]{', trust=True' * bool(trust)})"
         yield Diagnosis(
             "few_games",
             "The snapshots cannot be told apart.",
-            f"The latest policy's gain in rating on the first snapshot, @{first.number}, is "
+            f"The latest policy's gain in rating on @{early.number}, from step {wording.amount(early.steps)}, is "
             f"{wording.rating(gain.value, gain.low, gain.high)}, which may be chance.",
             f"Add rating games, which is safe while the run trains: {command}",
         )

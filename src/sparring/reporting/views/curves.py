@@ -47,7 +47,10 @@ def _places(readings: Readings, learners: Sequence[str]) -> Iterator[Panel | Non
     if not (histories and readings.spec):
         return
     places = [wording.ordinal(place + 1) for place in range(readings.spec.num_teams)]
-    note = f"Ties split their places. An equal player would have {1 / len(places):.0%} of each."
+    note = (
+        f"Ties split their places, and an equal player would have {1 / len(places):.0%} of each. "
+        "An evaluation may have few games, and sparring rate adds to the last."
+    )
     rows: list[dict[str, Cell]] = [
         {"Learner": name if len(histories) > 1 else "", "Against": short}
         | {place: {"text": f"{x:.1%}", "share": x} for place, x in zip(places, latest[bot], strict=False)}

@@ -1,6 +1,6 @@
 """A run's ratings leave questions open, and some games would answer them sooner than others.
 
-Each question is the gap between a side's final policy and one other player: the first snapshot, the random
+Each question is the gap between a side's final policy and one other player: an early snapshot, the random
 bot, or a member that may be the best. The games that tell most about it are those that lower its variance
 most, which makes this a sequential c-optimal design.
 """
@@ -57,16 +57,16 @@ class Question(NamedTuple):
 
 
 def questions(state: RunState, finals: Iterable[Final]) -> Iterator[Question]:
-    """Yield the gaps to the first snapshot, to the random bot, and to the members that are rated highest."""
+    """Yield the gaps to the first two snapshots, to the random bot, and to the members rated highest."""
     for final in finals:
         name = rating_name(final.player, final.side)
-        fit, first = fit_about(state, name, name), lineage(state, final.side)[1][0].number
+        fit, early = fit_about(state, name, name), [m.number for m in lineage(state, final.side)[1][:2]]
         names = {m.number: rating_name(m.number, m.side) for m in state.members if m.side == final.side}
         rated = sorted((n for n in names if names[n] in fit), key=lambda n: -fit.rating(names[n]))
-        others: list[Name] = [first, ANCHOR, *rated[:_MOST_CONTENDERS]]
+        others: list[Name] = [*early, ANCHOR, *rated[:_MOST_CONTENDERS]]
         for other in dict.fromkeys(others):
             if other != final.player and (gap := rating_in(fit, rating_name(other, final.side))):
-                yield Question(final, other, gap, fit, other in (first, ANCHOR))
+                yield Question(final, other, gap, fit, other in (*early, ANCHOR))
 
 
 def most_pressing(asked: Iterable[Question], within: float) -> Question | None:
