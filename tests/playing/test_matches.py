@@ -18,7 +18,7 @@ from sparring.playing.rotation import Rotation
 from sparring.playing.seating import gather
 from sparring.policies.bots import RandomBot
 
-from toys.small_runs import FOLDER, own
+from toys.small_runs import FOLDER
 
 TRICKS, LOWEST = (f"python:{FOLDER / 'card_games.py'}:{name}" for name in ("Tricks", "lowest"))
 QUEUE, ZERO, ONE = (f"python:{FOLDER / 'scored_games.py'}:{name}" for name in ("Queue", "zero", "one"))
@@ -33,7 +33,7 @@ def test_teams_that_tie_split_their_places():
 def test_a_mixed_table_is_rotated_through_every_seat():
     """Of the two who go to the front, the one in the lower seat is first."""
     result = sparring.match(QUEUE, ONE, ZERO, ONE, games=60)
-    assert (result.copies, result.chance, result.wins) == (1, 1 / 3, 20)
+    assert (result.copies, result.chance, result.wins, result.replayed) == (1, 1 / 3, 20, None)
     assert result.score_by_team == {0: 1, 1: 0.5, 2: 0.5}
     places = np.array([each.places for each in result.by_policy])
     assert places == pytest.approx(np.array([[1, 2, 0], [0, 0, 3], [2, 1, 0]]) / 3)
@@ -46,9 +46,13 @@ def test_one_among_copies_is_said_to_be_so():
     assert "1st 100.0%, 2nd 0.0%, 3rd 0.0%" in printed
     assert "an equal player has 0.333" in printed
     found = json.loads(
-        CliRunner().invoke(app, ["match", QUEUE, ZERO, ONE, ONE, "--games=60", "--json"]).stdout
+        CliRunner().invoke(app, ["match", QUEUE, ONE, ZERO, ONE, "--games=60", "--json"]).stdout
     )
-    assert (found["places"], found["chance"], found["policies"]) == ([0, 0, 1], 1 / 3, [ZERO, ONE, ONE])
+    assert (found["places"], found["chance"], found["policies"]) == (
+        [1 / 3, 2 / 3, 0],
+        1 / 3,
+        [ONE, ZERO, ONE],
+    )
     result = sparring.match(game=QUEUE, first=ONE, second=ZERO, games=60)
     assert (result.copies, result.by_policy[1].places) == (2, [0, 0.5, 0.5])
 
@@ -72,7 +76,9 @@ def test_a_table_of_the_wrong_size_is_refused(teams, counts):
 
 
 @pytest.mark.parametrize(
-    ("game", "bot", "games"), [("leduc_poker", own("first_legal"), 600), (TRICKS, LOWEST, 72)]
+    ("game", "bot", "games"),
+    [("leduc_poker", "random", 600), pytest.param(TRICKS, LOWEST, 72, marks=pytest.mark.slow)],
+    ids=["compiled", "hosted"],
 )
 def test_replaying_a_deal_cancels_all_the_luck_between_equal_bots(game, bot, games):
     """With three players, the rotation does not divide a batch."""
@@ -83,11 +89,11 @@ def test_replaying_a_deal_cancels_all_the_luck_between_equal_bots(game, bot, gam
     assert result.distinct_games > 20
 
 
+@pytest.mark.slow
 def test_a_game_that_ignores_its_seed_is_found_out():
     result = sparring.match(TRICKS, LOWEST, LOWEST, games=71, game_args={"players": 3, "seeded": False})
     assert (result.replayed, result.games) == (False, 71)
     assert result.score_interval[0] < 0.5 < result.score_interval[1]
-    assert sparring.match(QUEUE, ONE, ONE, games=60).replayed is None
 
 
 def test_chance_after_the_first_move_is_replayed_too():
@@ -104,11 +110,11 @@ def test_chance_after_the_first_move_is_replayed_too():
 
 
 def test_a_match_goes_on_until_its_interval_is_narrow_enough_or_it_reaches_its_limit(caplog):
-    result = sparring.match("tic_tac_toe", "random", "random", within=0.02)
-    assert 0.038 < np.ptp(result.score_interval) <= 0.04
+    result = sparring.match("tic_tac_toe", "scripted", "random", within=0.01)
+    assert 0.018 < np.ptp(result.score_interval) <= 0.02
     assert result.games == result.wins + result.draws + result.losses == 2 * result.deals
     assert not caplog.text
-    assert sparring.match("tic_tac_toe", "random", "random", within=0.02, games=301).games == 301
+    assert sparring.match("tic_tac_toe", "scripted", "random", within=0.01, games=301).games == 301
     assert "limit of 301 games" in caplog.text
 
 

@@ -13,7 +13,7 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, Shaped, UInt32
 from sparring.compiling import is_traced, staged
 from sparring.errors import DivergenceError, GameError
 from sparring.games import rules
-from sparring.games.compiled import select
+from sparring.games.compiled import Deals, select
 from sparring.games.contract import State, View
 from sparring.games.spec import GameSpec, Role
 from sparring.playing.batches import Batch
@@ -61,11 +61,18 @@ class Moves(NamedTuple):
 
 
 def decide(
-    batch: Batch, players: Players, seating: Array, memory: Array, view: View, states: State, key: Any
+    batch: Batch,
+    players: Players,
+    seating: Array,
+    memory: Array,
+    view: View,
+    states: State,
+    key: Any,
+    deals: Deals = None,
 ) -> Moves:
     """Find every acting seat's move. On the host a fault raises at once, and in compiled code it is noted."""
     spec, traced = batch.game.spec, is_traced(key)
-    moves, pending = _decide_compiled(batch.rules, spec, players, seating, memory, view, states, key)
+    moves, pending = _decide_compiled(batch.rules, spec, players, seating, memory, view, states, deals, key)
     if not traced:
         jax.block_until_ready(moves.faults)
         batch.raise_deferred()
@@ -91,14 +98,20 @@ def _decide_compiled(
     memory: Float[Array, "G S M"],
     view: View,
     states: State,
+    deals: Deals,
     key: PRNGKeyArray,
 ) -> tuple[Moves, _Pending]:
     slot, games = jnp.where(view.acting, seated(spec, seating), NOBODY), len(seating)
     talk = exchange(spec, players.networks, slot, view)
     choices, faults, pending = {}, [], {}
+    keys = (
+        None
+        if deals is None
+        else jax.random.split(jax.random.fold_in(key, len(spec.roles)), slot.shape)[deals]
+    )
     for index, role in enumerate(spec.roles):
         inputs = _inputs(spec, role.name, view, slot, memory, talk)
-        whole = inputs._replace(states=states, global_state=view.global_state)
+        whole = inputs._replace(states=states, global_state=view.global_state, keys=keys)
         choice, fault, seeds = _choose(game, role, players, whole, jax.random.fold_in(key, index))
         choices[role.name] = jax.tree.map(lambda rows: as_lanes(rows, games), choice)
         faults.append(fault)

@@ -77,7 +77,11 @@ class NetworkActor(eqx.Module):
     def act(self, game: Any, role: Role, inputs: Inputs, random: PRNGKeyArray) -> Choice:
         logits, memory, value = self._outputs(role, inputs)
         policy = distribution(role.layout, logits, inputs.legal)
-        action = policy.mode() if self.greedy else policy.sample(random)
+
+        def sample(logits: Array, legal: Array, key: PRNGKeyArray) -> Array:
+            return distribution(role.layout, logits, legal).sample(key)
+
+        action = policy.mode() if self.greedy else inputs.drawn(sample, random, logits, inputs.legal)
         if self.exploration is not None:
             coin_key, move_key = jax.random.split(jax.random.fold_in(random, 1))
             coin = jax.random.bernoulli(coin_key, self.exploration, value.shape)

@@ -34,8 +34,8 @@ class Played(NamedTuple):
     """A hash of all that the players saw and did, equal for games that went alike."""
     opening: UInt32[Any, "N"]
     """A hash of what the players saw before the first move."""
-    deals: Int[Any, "N"]
-    """Games with the same number were given the same seed. They follow one another."""
+    deals: Any
+    """Games with the same number are adjacent, and got the same seed and the same keys for their seats."""
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
@@ -90,9 +90,8 @@ def play_out(
     """Play one game for each row of `seating`. This yields as `Batch.loop` does, until all have ended."""
     spec = batch.game.spec
     ongoing = Ongoing.new(spec, players, seating.astype(np.int32), home.astype(np.int32))
-    deals, unseen = (np.arange(len(home)) if deals is None else deals).astype(np.int32), np.zeros(len(home))
     blank = Results.blank(spec, ongoing.seating, ongoing.home)
-    played = Played(blank, home.astype(np.uint32), unseen.astype(np.uint32), deals)
+    played = Played(blank, home.astype(np.uint32), np.zeros(len(home), np.uint32), deals)
     faults, broken = Faults(np.int32(NOBODY), np.False_), np.zeros(len(rules.RULES), bool)
     start = Progress(ongoing, seating[:, 0] != NOBODY, played, faults, broken)
     for carry in batch.loop(_advance, players, start, random, deals):
@@ -120,7 +119,7 @@ def evaluate(
     """
     deals, ended = np.arange(len(home)) if deals is None else deals, []
     for part in _whole_deals(deals, batch.size):
-        games, own = part.stop - part.start, np.arange(batch.size)
+        games, own = part.stop - part.start, np.arange(batch.size, dtype=np.int32)
         own[:games] = deals[part] - deals[part.start]
         seated = np.pad(seating[part], ((0, batch.size - games), (0, 0)), constant_values=NOBODY)
         play = play_out(batch, players, seated, np.pad(home[part], (0, batch.size - games)), random, own)
@@ -139,7 +138,9 @@ def _whole_deals(deals: Int[np.ndarray, "N"], size: int) -> Iterator[slice]:
 
 def _advance(batch: Batch, players: Players, carry: Carry, keys: Any) -> Carry:
     states, progress, _ = carry
-    states, step = take_step(batch, players, states, progress.ongoing, keys, progress.running)
+    states, step = take_step(
+        batch, players, states, progress.ongoing, keys, progress.running, progress.played.deals
+    )
     return Carry(states, _noted(batch.game.spec, progress, step), step)
 
 

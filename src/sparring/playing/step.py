@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Float, Int
 
-from sparring.games.compiled import select
+from sparring.games.compiled import Deals, select
 from sparring.games.contract import Outcome, State, View
 from sparring.games.spec import GameSpec
 from sparring.playing.batches import Batch
@@ -50,10 +50,16 @@ class Ongoing(NamedTuple):
 
 
 def take_step(
-    batch: Batch, players: Players, states: State, ongoing: Ongoing, keys: Any, running: Any = None
+    batch: Batch,
+    players: Players,
+    states: State,
+    ongoing: Ongoing,
+    keys: Any,
+    running: Any = None,
+    deals: Deals = None,
 ) -> tuple[State, Step]:
     """Show the games, let the players decide with the first key, and play their moves with the second."""
     view = batch.view(states, graph=players.networks.message_size > 0)
-    moves = decide(batch, players, ongoing.seating, ongoing.memory, view, states, keys[0])
+    moves = decide(batch, players, ongoing.seating, ongoing.memory, view, states, keys[0], deals)
     states, outcome = batch.step(states, moves.actions, running, keys[1])
     return states, Step(view, moves, outcome)

@@ -1,5 +1,6 @@
 """Whoever acts in a batch of games meets one protocol: networks, bots, search and people."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol
 
 import jax
@@ -25,10 +26,25 @@ class Inputs(NamedTuple):
     states: State = None
     """The true states are indexed by `game`. Only compiled code in a compiled game has them."""
     global_state: Shaped[Array, "G _"] | None = None
+    keys: Any = None
+    """Where deals are replayed, each game has a key for each seat, which is the same throughout a deal."""
 
     def rows(self, index: Any) -> "Inputs":
-        *by_row, states, global_state = self
-        return Inputs._make((*(column[index] for column in by_row), states, global_state))
+        *by_row, states, global_state, keys = self
+        return Inputs._make((*(column[index] for column in by_row), states, global_state, keys))
+
+    def drawn(self, draw: Callable[..., Array], random: Any, *columns: Any) -> Array:
+        """Give `draw(*columns, random)`, but with the seats' own keys if there are any.
+
+        Whoever takes a seat in a deal then draws the same numbers, so players differ only where odds do.
+        """
+        if self.keys is None:
+            return draw(*columns, random)
+
+        def one(key: Any, *row: Any) -> Array:
+            return draw(*jax.tree.map(lambda each: each[None], row), key)[0]
+
+        return jax.vmap(one)(self.keys[self.game, self.seat], *columns)
 
     def state(self) -> State:
         """Give the true state of each row's game."""

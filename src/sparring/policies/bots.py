@@ -1,6 +1,7 @@
 """A bot plays at random, or by the game's own script."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import jax
@@ -23,7 +24,7 @@ class RandomBot:
     name, on_host, memory_size = "random", False, 0
 
     def act(self, game: Any, role: Role, inputs: Inputs, random: PRNGKeyArray) -> Choice:
-        return Choice(random_actions(role.layout, inputs.legal, random))
+        return Choice(inputs.drawn(partial(random_actions, role.layout), random, inputs.legal))
 
 
 @dataclass(frozen=True)
@@ -44,8 +45,10 @@ class ScriptedBot:
             each = jnp.stack([scripted(state, number, key) for number in seats])
             return each[jnp.argmax(jnp.array(seats) == seat)]
 
-        keys = jax.random.split(random, len(inputs.seat))
-        return Choice(role.layout.clip(jax.vmap(one)(inputs.state(), inputs.seat, keys), jnp))
+        def many(states: State, seats: Array, key: PRNGKeyArray) -> Array:
+            return jax.vmap(one)(states, seats, jax.random.split(key, len(seats)))
+
+        return Choice(role.layout.clip(inputs.drawn(many, random, inputs.state(), inputs.seat), jnp))
 
 
 def scripted_bot(game: Game) -> ScriptedBot:

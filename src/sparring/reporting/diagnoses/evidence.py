@@ -21,7 +21,7 @@ def few_games(readings: Readings) -> Iterator[Diagnosis]:
         yield Diagnosis(
             "few_games",
             "The snapshots cannot be told apart.",
-            f"The latest policy's gain in rating on @{early.number}, from step {wording.amount(early.steps)}, is "
+            f"The gain in rating since @{early.number}, at step {wording.amount(early.steps)}, is "
             f"{wording.rating(gain.value, gain.low, gain.high)}, which may be chance.",
             f"Add rating games, which is safe while the run trains: {command}",
         )
