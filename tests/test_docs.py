@@ -59,7 +59,6 @@ def briefly(verb, *arguments):
         (["guides/search.md"], "runs/searched/policy.safetensors"),
         (["guides/methods.md"], "runs/tic_tac_toe/policy.safetensors"),
         (["guides/clusters.md"], "runs/leduc_poker-3/policy.safetensors"),
-        (["guides/ml-agents.md"], "runs/trainer_config/policy.safetensors"),
         (["reference/physics.md"], "soccer.gif"),
         (["reference/stratego.md"], "runs/stratego_fives/policy.safetensors"),
     ],

@@ -14,9 +14,10 @@ from .api.export import export as export
 from .api.imitation import imitate as imitate
 from .api.imitation import record as record
 from .api.inputs import load_policy as load_policy
+from .api.learn import learn as learn
+from .api.levels import levels as levels
 from .api.plot import plot as plot
 from .api.rating import rate as rate
-from .api.levels import levels as levels
 from .api.results import load_results as load_results
 from .api.results import merge as merge
 from .api.results import results as results

@@ -3,6 +3,7 @@ import re
 from pathlib import Path
 
 import pytest
+from scipy.stats import norm
 from typer.testing import CliRunner
 
 import sparring
@@ -88,8 +89,8 @@ def test_unequal_sides_take_their_namesakes_and_learn_in_turns(load):
     assert (goalie.gate.every, striker.gate.every) == (1000, 500)
     assert (goalie.matchmaker.size, striker.matchmaker.size) == (3, 5)
     assert (experiment.steps, experiment.scheme.turn) == (6000 + 3000, 3000)
-    assert (experiment.network.critic, experiment.stages[0].rewards) == ("central", "team")
-    assert "PPO with the central critic" in notes["behaviors.Goalie.trainer_type"].reason
+    assert (experiment.ppo.baseline, experiment.stages[0].rewards) == ("counterfactual", "team")
+    assert "the mean of its members' own rewards" in notes["behaviors.Goalie.trainer_type"].reason
     assert experiment.ppo.learning_rate.start == 0.001
     assert notes["behaviors.Striker.hyperparameters.learning_rate"].effect == "approximated"
     assert notes["behaviors.Walker"].effect == "no effect"
@@ -168,6 +169,21 @@ def test_sac_keeps_its_ratio_of_steps_to_gradient_steps(load):
     assert sac.steps_per_update / sac.gradient_steps == 8
 
 
+def test_sac_aims_at_ml_agents_entropy_of_continuous_actions(load):
+    experiment, _ = load(behavior("trainer_type: sac\ninit_entcoef: 0.05"))
+    assert norm(scale=experiment.sac.deviation.end).entropy() == pytest.approx(-1, abs=0.001)
+    assert (experiment.sac.continuous_temperature, experiment.network.action_scale) == (0.05, 1)
+
+
+@pytest.mark.parametrize(("steps", "halfway"), [(0, 0.8), (500, 0), (1000, 0.4), (4000, 0.7)])
+def test_cloning_fades_over_its_steps(load, tmp_path, steps, halfway):
+    (tmp_path / "a.demo").touch()
+    cloning = f"behavioral_cloning: {{demo_path: a.demo, strength: 0.8, steps: {steps}}}"
+    imitation = load(behavior(f"max_steps: 1000\n{cloning}"))[0].imitation
+    assert (imitation.files, imitation.weight.at(0)) == ((str(tmp_path / "a.demo"),), 0.8)
+    assert imitation.weight.at(0.5) == pytest.approx(halfway)
+
+
 def test_flags_apply_to_the_translation(load):
     experiment, _ = load(CURRENT, None, {"game": "tennis", "ppo.epochs": 9}, steps="1k", seed=4)
     assert (experiment.ppo.epochs, experiment.steps, experiment.seed) == (9, 1000, 4)
@@ -198,10 +214,10 @@ def test_every_key_changes_the_experiment_or_has_a_note(write, text, game):
         (UNEQUAL, {"behavior": "Goalie,Striker"}, r"tennis takes one"),
         (UNEQUAL, {"behavior": "Walker"}, r"line 13: Walker: Sparring has no trainer 'a_plugin'"),
         (UNEQUAL.replace("poca", "ppo", 1), {"game": "strikers_vs_goalie"}, r"line 8.*one trainer"),
-        (behavior("trainer_type: sac"), {}, r"line 3.*'sac' is only for Discrete.*Box"),
+        (behavior("reward_signals:\n  rnd: {}"), {}, r"line 4.*no rnd"),
         (behavior("reward_signals:\n  gail: {demo_path: a.demo}"), {}, r"line 4.*no gail"),
         (behavior("reward_signals:\n  curiosity: {}"), {}, r"line 3.*needs 'extrinsic'"),
-        (behavior("behavioral_cloning: {demo_path: a.demo}"), {}, r"line 3.*no behavioral_cloning"),
+        (behavior("behavioral_cloning: {demo_path: a.demo}"), {}, r"no file .*a\.demo"),
         (behavior("batch_size: 8\nhyperparameters:\n  batch_size: 9"), {}, r"line 5.*line 3.*Keep one"),
         (behavior("trainer_type:"), {}, r"line 3.*should be text, not empty"),
         (behavior("hyperparameters: 3"), {}, r"line 3.*should be a section"),

@@ -26,7 +26,6 @@ TRANSLATED = [
 ]
 REFUSED_FOR_TENNIS = {
     "behaviors_poca_strikers_vs_goalie": "--behavior NAME. With self-play: Goalie, Striker",
-    "behaviors_sac_tennis": "line 3.*'sac' is only for Discrete actions",
     "flat_selfplay_unity_trainer_config": "With self-play: Tennis, Goalie, Striker, SoccerTwos",
 }
 

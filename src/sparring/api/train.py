@@ -21,6 +21,7 @@ from sparring.experiments.amendments import Amendment
 from sparring.experiments.loading import load_experiment, located
 from sparring.experiments.sources import Origin, Source
 from sparring.games.engines.game import closing_engines
+from sparring.games.settings import GameSettings
 from sparring.objects.registry import Objects, give_again
 from sparring.reporting.loggers.sending import require_installed, sending
 from sparring.runs import branching, writer
@@ -134,6 +135,7 @@ def resume(
     progress: bool = True,
     trust: bool = False,
     objects: Objects = (),
+    engine: GameSettings | None = None,
 ) -> Run:
     """Go on training from a run's last checkpoint, and return the `Run`.
 
@@ -145,7 +147,8 @@ def resume(
     which map dotted keys to new values, or once the user's code or data has changed. `objects` gives again
     the classes, functions and instances that `train` was given directly, which a new process does not have.
     The other arguments are as for `train`, and the devices and workers need not be those that the run had
-    before. By default it keeps its number of devices.
+    before. By default it keeps its number of devices. A Unity or Godot game may be run in another way too:
+    `engine` is a game section, whose `name`, `engine` and `timeout` replace the run's for this call.
     """
     where = WorkerOptions(workers, evaluators, ray, cpus, gpus, silence, job_timeout, devices)
     began, limit = durations.began(), Limit(time_limit("seconds", seconds))
@@ -164,11 +167,17 @@ def resume(
     amendment = (
         Amendment.of(run_files.with_tables_inline(stored), overrides, folder.path) if overrides else None
     )
-    experiment = amendment.after if amendment else stored
+    experiment, named = amendment.after if amendment else stored, set(stored.references())
+    if engine:
+        launch = {key: getattr(engine, key) for key in ("name", "engine", "timeout")}
+        experiment, named = (
+            experiment.replace(game=experiment.game.replace(**launch)),
+            named - {stored.game.name},
+        )
 
     def open_again(checkpoint: Checkpoint | None) -> tuple[Setup, list[str]]:
         give_again(objects, [*stored.references(), *imported_trunks(folder)], folder.path)
-        plugins.require_trust(stored.references(), folder.path, trust)
+        plugins.require_trust(named, folder.path, trust)
         with located(amendment.origin) if amendment else nullcontext():
             setup = resumption.set_up_again(folder, manifest, experiment, trust)
             changed = resumption.changes_since(

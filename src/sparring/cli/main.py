@@ -10,7 +10,19 @@ import typer
 from typer import Option
 
 import sparring
-from sparring.cli import check, comms, contests, dashboard, files, imitation, levels, runs, sweeps, watch
+from sparring.cli import (
+    check,
+    comms,
+    contests,
+    dashboard,
+    files,
+    imitation,
+    learn,
+    levels,
+    runs,
+    sweeps,
+    watch,
+)
 
 app = typer.Typer(
     help="Train agents by playing them against each other, and learn how strong they really are.",
@@ -37,7 +49,7 @@ def _options(
     sparring.configure()
 
 
-for commands in (runs, contests, imitation, levels, check, files, sweeps, dashboard, watch, comms):
+for commands in (runs, learn, contests, imitation, levels, check, files, sweeps, dashboard, watch, comms):
     app.add_typer(commands.app)
 
 

@@ -67,8 +67,8 @@ def train(
     **worker_flags: Any,
 ) -> None:
     """Start a run."""
-    with output(as_json, _print_ending) as show:
-        show(_status_after(sparring.train, experiment, **flags(context)))
+    with output(as_json, print_ending) as show:
+        show(status_after(sparring.train, experiment, **flags(context)))
 
 
 @app.command()
@@ -85,8 +85,8 @@ def solve(
     as_json: Json = False,
 ) -> None:
     """Find an equilibrium of a game whose tree fits in memory, as a run."""
-    with output(as_json, _print_ending) as show:
-        show(_status_after(sparring.solve, game, **flags(context)))
+    with output(as_json, print_ending) as show:
+        show(status_after(sparring.solve, game, **flags(context)))
 
 
 @app.command()
@@ -112,10 +112,10 @@ def resume(
     **worker_flags: Any,
 ) -> None:
     """Go on from a run's last checkpoint."""
-    with output(as_json, _print_ending) as show:
+    with output(as_json, print_ending) as show:
         _keep_threads_of(run)
         _keep_devices_of(run)
-        show(_status_after(sparring.resume, run, **flags(context)))
+        show(status_after(sparring.resume, run, **flags(context)))
 
 
 @app.command()
@@ -157,7 +157,7 @@ def _keep_devices_of(run: Path) -> None:
         sparring.configure(devices=checkpoint.state.hardware.devices)
 
 
-def _status_after(verb: Any, *args: Any, **kwargs: Any) -> Any:
+def status_after(verb: Any, *args: Any, **kwargs: Any) -> Any:
     from sparring.process import MOST_DEVICES
 
     if kwargs.get("workers") or kwargs.get("ray"):
@@ -191,7 +191,7 @@ def _print_status(run: DiagnosedStatus) -> None:
             print(textwrap.indent(textwrap.fill(text, _PROSE_WIDTH, break_on_hyphens=False), "  "))
 
 
-def _print_ending(run: DiagnosedStatus) -> None:
+def print_ending(run: DiagnosedStatus) -> None:
     """Print the status, where the report is, and what to run next."""
     from sparring.reporting.report import REPORT
 

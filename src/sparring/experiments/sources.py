@@ -68,6 +68,8 @@ def game_section(game: str) -> dict[str, Any] | None:
 
 def open_source(source: Source) -> Origin:
     """A preset's name wins over the game's, and a file with exactly that name wins over both."""
+    if isinstance(source, Origin):
+        return source
     if not isinstance(source, str | os.PathLike):
         data = with_references(source if isinstance(source, Mapping) else {"game": source})
         return Origin(Document.from_data(data, "The experiment"), "experiment", Path())

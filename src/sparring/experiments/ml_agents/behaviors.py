@@ -1,6 +1,6 @@
 """The behaviours of a file, in one layout whichever of the four formats each is written in."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -57,8 +57,11 @@ def is_ml_agents(document: Document) -> bool:
     return any(key in sections for key in _OWN_SECTIONS) or (has_trainer and "game" not in sections)
 
 
-def read_file(document: Document) -> tuple[FileSettings, dict[str, Behavior]]:
-    """Read the top level, and the behaviours by name. A file with only defaults is one behaviour."""
+def read_file(document: Document, live: Collection[str] = ()) -> tuple[FileSettings, dict[str, Behavior]]:
+    """Read the top level, and the behaviours by name. A file with only defaults is one behaviour.
+
+    `live` names an engine's behaviours. Those without a section have the file's defaults, if it states any.
+    """
     spelt = {fold(key): key for key in document.data}
     flat = not any(key in spelt for key in _OWN_SECTIONS)
     unknown = {key: each for key, each in document.data.items() if fold(key) not in FileSettings.model_fields}
@@ -78,6 +81,13 @@ def read_file(document: Document) -> tuple[FileSettings, dict[str, Behavior]]:
         for key in document.data
         if fold(key) == "default_settings" and file.default_settings is not None
     ]
+    if older or newer or not own:
+        known = set(map(fold, own))
+        own |= {
+            name: Behavior(name, (*holder, name), {}, {}, document)
+            for name in live
+            if fold(name) not in known
+        }
     for defaults, deep in [*((each, False) for each in older), *((each, True) for each in newer)]:
         own = {name: _inheriting(each, defaults, deep) for name, each in own.items()} or {_DEFAULT: defaults}
     return file, own

@@ -34,6 +34,12 @@ class Draft:
             self._places.setdefault(tuple(key.split(".")), (written or sources)[0])
         self.use(written, approximately=approximately)
 
+    def extend(self, key: str, item: Any, sources: Sequence[KeyPath]) -> None:
+        """Add an item to the list under a dotted key, unless it is there already."""
+        items = self._values.setdefault(key, [])
+        items += [] if item in items else [item]
+        self.put(key, items, sources)
+
     def use(self, paths: Sequence[KeyPath], *, approximately: str = "") -> None:
         """Record that these keys have had their effect, exactly or as the remark says."""
         self._used.update(map(_folded, paths))

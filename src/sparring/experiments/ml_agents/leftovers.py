@@ -24,11 +24,20 @@ _KEYS_BY_REASON = {
     "The network has no memory.": "memory_size sequence_length",
     "Curiosity is off, or set under reward_signals.": "use_curiosity curiosity_strength curiosity_enc_size",
     "The width is given under network_settings.": "encoding_size",
+    "Each gradient step also learns from the demonstrations.": "behavioral_cloning pretraining",
     "Learning starts after the first steps of the games.": "buffer_init_steps",
     "A checkpoint always holds the replay buffer.": "save_replay_buffer",
     "A stage ends for all learners at once, when its threshold is reached.": "completion_criteria",
 }
 _REASONS = {key: reason for reason, keys in _KEYS_BY_REASON.items() for key in keys.split()}
+_IN_AN_ENGINE = {
+    "completion_criteria": "The lesson's end does not depend on it.",
+    "env_path": "The game is given by --game.",
+    "goal_conditioning_type": "A goal signal is read like any other sensor.",
+    "name": "Lessons go by their numbers.",
+    "restarts_rate_limit_n": "Only the number of restarts is limited.",
+    "restarts_rate_limit_period_s": "Only the number of restarts is limited.",
+}
 _UNREAD = "The translation has no use for it with this trainer and game."
 
 
@@ -37,7 +46,12 @@ def explain_leftovers(draft: Draft, behaviors: dict[str, Behavior], sides: list[
     learners = [side.behavior for side in sides]
     ghosts = [side.ghost for side in sides if side.ghost and not side.behavior.settings.self_play]
     playing = [each.name for each in (*learners, *ghosts)]
-    idle = [each.path for name, each in behaviors.items() if name not in playing]
+    roles = {fold(role.name) for role in sides[0].spec.roles if sides[0].live}
+    others = [each for name, each in behaviors.items() if name not in playing]
+    remark = f"One learner trains a whole team, with the settings of {playing[0]}."
+    draft.use([each.path for each in others if fold(each.name) in roles], approximately=remark)
+    idle = [each.path for each in others if fold(each.name) not in roles]
+    reasons = _REASONS | (_IN_AN_ENGINE if sides[0].live else {})
     draft.no_effect(idle, f"Only {' and '.join(dict.fromkeys(playing))} will play.")
     in_force = {place: key for each in learners for key, place in each.places.items()}
     for path, value in list(draft.unaccounted()):
@@ -48,7 +62,7 @@ def explain_leftovers(draft: Draft, behaviors: dict[str, Behavior], sides: list[
         elif _is_default(path) and path not in in_force:
             reason = "The behaviour gives its own."
         else:
-            reason = next((_REASONS[key] for key in map(fold, reversed(path)) if key in _REASONS), _UNREAD)
+            reason = next((reasons[key] for key in map(fold, reversed(path)) if key in reasons), _UNREAD)
         draft.no_effect([path], reason)
 
 

@@ -4,11 +4,15 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
-from sparring.settings import Count, Fraction, NonNegative, Number, Positive, Settings, parse_count
+from sparring.settings import Count, Fraction, NonNegative, Number, Positive, Settings, Whole, parse_count
 
 Decay = Literal["linear", "constant"]
 Layers = Annotated[Count, Field(le=64)]
 Block = dict[str, Any] | None
+WholeOrNone = Annotated[int, BeforeValidator(parse_count), Field(ge=-1)]
+"""ML-Agents writes -1 for no seed, and for no limit."""
+Text = Annotated[str, BeforeValidator(lambda value: str(value) if type(value) in (int, float) else value)]
+_EmptyIfNull = BeforeValidator(lambda value: {} if value is None else value)
 
 
 class Extrinsic(Settings):
@@ -42,10 +46,19 @@ class RewardSignals(Settings):
     rnd: Any = None
 
 
+class Cloning(Settings):
+    demo_path: str
+    steps: Whole = 0
+    strength: NonNegative = 1.0
+    batch_size: Count | None = None
+    num_epoch: Any = None
+    samples_per_update: Any = None
+
+
 class SelfPlay(Settings):
     save_steps: Count = 20_000
     team_change: Count | None = None
-    swap_steps: Any = None
+    swap_steps: Count = 2000
     window: Count = 10
     play_against_latest_model_ratio: Number | None = None
     play_against_current_self_ratio: Number = 0.5
@@ -62,6 +75,9 @@ class BehaviorSettings(Settings):
     keep_checkpoints: Count | None = None
     reward_signals: RewardSignals | None = None
     self_play: SelfPlay | None = None
+    behavioral_cloning: Cloning | None = None
+    pretraining: Cloning | None = None
+    """This is the earlier name of the key above."""
 
     batch_size: Count | None = None
     buffer_size: Count | None = None
@@ -99,7 +115,6 @@ class BehaviorSettings(Settings):
     ghost_recent_ckpts_threshold: Count = 10
     ghost_prob_sample_only_recent: Fraction = 0.5
 
-    behavioral_cloning: Any = None
     buffer_init_steps: Any = None
     checkpoint_interval: Any = None
     curriculum: Any = None
@@ -110,7 +125,6 @@ class BehaviorSettings(Settings):
     init_path: Any = None
     model_path: Any = None
     output_path: Any = None
-    pretraining: Any = None
     reward_signal_num_update: Any = None
     reward_signal_steps_per_update: Any = None
     save_replay_buffer: Any = None
@@ -127,7 +141,7 @@ class SamplerParameters(Settings):
     mean: Number = 1.0
     st_dev: Number = 1.0
     intervals: Annotated[tuple[tuple[Number, Number], ...], Field(min_length=1)] = ((0.0, 1.0),)
-    seed: Any = None
+    seed: WholeOrNone = -1
 
 
 class Sampler(Settings):
@@ -149,8 +163,8 @@ class Sampler(Settings):
 class Criteria(Settings):
     measure: Literal["reward", "progress", "elo"] = "reward"
     threshold: Number = 0.0
-    behavior: Any = None
-    min_lesson_length: Any = None
+    behavior: Text | None = None
+    min_lesson_length: Whole = 0
     signal_smoothing: Any = None
     require_reset: Any = None
 
@@ -173,11 +187,47 @@ class Curriculum(Settings):
 
 
 class EnvSettings(Settings):
-    """These are the keys of `env_settings` that count. Its others are about the Unity player."""
+    """These are the keys of `env_settings` that count. With None, Sparring's default stands."""
 
     model_config = ConfigDict(extra="allow")
 
-    seed: Annotated[int, BeforeValidator(parse_count)] = -1
+    seed: WholeOrNone = -1
+    env_path: Text | None = None
+    env_args: tuple[Text, ...] | None = None
+    base_port: Annotated[Count, Field(le=65535)] | None = None
+    num_envs: Count | None = None
+    num_areas: Count | None = None
+    timeout_wait: Positive | None = None
+    max_lifetime_restarts: WholeOrNone | None = None
+
+
+class PlayerSettings(Settings):
+    """These are the keys of `engine_settings`, which are about the Unity player."""
+
+    model_config = ConfigDict(extra="allow")
+
+    no_graphics: bool = False
+    no_graphics_monitor: bool = False
+    time_scale: Positive | None = None
+    width: Count | None = None
+    height: Count | None = None
+    quality_level: Whole | None = None
+    target_frame_rate: WholeOrNone | None = None
+    capture_frame_rate: Whole | None = None
+
+
+class RunSettings(Settings):
+    """These are the keys of `checkpoint_settings`, which `learn` reads."""
+
+    run_id: Text = "ppo"
+    results_dir: Text = "results"
+    initialize_from: Text | None = None
+    resume: bool = False
+    load_model: bool = False
+    """This is the earlier name of the key above."""
+    force: bool = False
+    inference: bool = False
+    train_model: Any = None
 
 
 class FileSettings(Settings):
@@ -187,8 +237,8 @@ class FileSettings(Settings):
     default_settings: Block = None
     environment_parameters: dict[str, Number | Sampler | Curriculum] | None = None
     parameter_randomization: Any = None
-    env_settings: EnvSettings = Field(default_factory=EnvSettings)
-    engine_settings: Block = None
-    checkpoint_settings: Block = None
+    env_settings: Annotated[EnvSettings, _EmptyIfNull] = Field(default_factory=EnvSettings)
+    engine_settings: Annotated[PlayerSettings, _EmptyIfNull] = Field(default_factory=PlayerSettings)
+    checkpoint_settings: Annotated[RunSettings, _EmptyIfNull] = Field(default_factory=RunSettings)
     torch_settings: Block = None
     debug: Any = None

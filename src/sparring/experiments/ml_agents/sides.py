@@ -21,6 +21,14 @@ class Side:
     ghost: Behavior | None
     """The entry with `trainer: ghost` that plays its past selves."""
     spec: GameSpec
+    live: bool
+    """The game runs in an engine, whose roles are named after its behaviours."""
+
+    @property
+    def counted_roles(self) -> list[str]:
+        """Name the roles whose decisions are this behaviour's steps."""
+        roles = list(self.roles or (role.name for role in self.spec.roles))
+        return [role for role in roles if self.live and fold(role) == fold(self.behavior.name)] or roles
 
     @property
     def decisions(self) -> float:
@@ -28,7 +36,7 @@ class Side:
         spec = self.spec
         teams = [t for t in range(spec.num_teams) if not self.roles or spec.roles_of([t]) == set(self.roles)]
         counted = teams[:1] if self.ghost or self.behavior.settings.self_play else teams
-        seats = sum(seat.team in counted for seat in spec.seats)
+        seats = sum(seat.team in counted and seat.role in self.counted_roles for seat in spec.seats)
         return seats / spec.num_seats if spec.turn_based else seats
 
     @property
@@ -51,7 +59,7 @@ class Side:
 
 
 def choose_sides(
-    behaviors: dict[str, Behavior], spec: GameSpec, asked: str | None, source: str
+    behaviors: dict[str, Behavior], spec: GameSpec, asked: str | None, source: str, live: bool
 ) -> list[Side]:
     """Give each side a behaviour. That of the first decides the settings that learners share."""
     ghosts = _ghosts(behaviors)
@@ -66,14 +74,28 @@ def choose_sides(
         raise InputError(f"--behavior {asked}: {problem}")
     self_playing = {name for name, each in offered.items() if each.data.get("self_play") is not None}
     competing = [name for name in offered if name in ghosts or name in self_playing]
-    assigned = _assign(roles, named, list(offered), competing or list(offered))
+    assigned = _namesakes(roles, spec, list(offered)) if live and not named else None
+    assigned = assigned or _assign(roles, named, list(offered), competing or list(offered))
     if assigned is None:
         raise _ambiguous(source, spec, list(roles), competing, list(offered))
     order = list(dict.fromkeys([*named, *offered]))
     return [
-        Side(learner, roles[learner], offered[name], ghosts.get(name), spec)
+        Side(learner, roles[learner], offered[name], ghosts.get(name), spec, live)
         for learner, name in sorted(assigned.items(), key=lambda pair: order.index(pair[1]))
     ]
+
+
+def _namesakes(
+    roles: dict[str, tuple[str, ...] | None], spec: GameSpec, offered: list[str]
+) -> dict[str, str] | None:
+    """Give each learner the first behaviour that has the name of one of its roles, if all have one."""
+    assigned = {}
+    for learner, own in roles.items():
+        names = set(map(fold, own or (role.name for role in spec.roles)))
+        if not (found := [name for name in offered if fold(name) in names]):
+            return None
+        assigned[learner] = found[0]
+    return assigned
 
 
 def _assign(

@@ -2,6 +2,7 @@
 
 from sparring.errors import InputError
 from sparring.experiments.documents import Document
+from sparring.experiments.ml_agents import engine
 from sparring.experiments.ml_agents.behaviors import read_file
 from sparring.experiments.ml_agents.curricula import read_parameters, stages_of
 from sparring.experiments.ml_agents.draft import Draft
@@ -13,13 +14,12 @@ from sparring.experiments.ml_agents.settings import FileSettings, SelfPlay
 from sparring.experiments.ml_agents.sides import Side, choose_sides
 from sparring.games.catalog import make_game
 from sparring.games.settings import GameSettings
+from sparring.plugins import ENGINES
 
 _TRAINERS = ("ppo", "poca", "sac")
 _LACKING = {
-    "behavioral_cloning": "it learns from Unity's demonstration files. Remove it",
-    "pretraining": "it learns from Unity's demonstration files. Remove it",
-    "reward_signals.gail": "it learns from Unity's demonstration files. Remove it",
-    "reward_signals.rnd": "the one reward for novelty here is curiosity. Use that",
+    "gail": "demonstrations are learned from by behavioral_cloning. Use that",
+    "rnd": "the one reward for novelty here is curiosity. Use that",
 }
 _FOREIGN_WEIGHTS = (
     "Sparring cannot read Unity's weights. Remove it to start from random ones, and add --set start_from=RUN "
@@ -37,14 +37,25 @@ def translate(
     original: Document, game: GameSettings, behavior: str | None
 ) -> tuple[Document, tuple[Note, ...]]:
     """Translate an ML-Agents file. `behavior` is a name, or one for each side with commas between."""
-    make_game(game)  # A fault in the game itself must not be put down to one of the file's parameters.
-    draft = Draft(original)
+    draft, live = Draft(original), game.name.partition(":")[0] in ENGINES
     file, behaviors = read_file(original)
     _require_same_task(original, file)
-    constants, courses = read_parameters(draft, file, game)
-    game = game.replace(args=constants | game.args)
-    sides = choose_sides(behaviors, make_game(game).spec, behavior, original.source)
+    if live:
+        game, courses = (
+            engine.with_parameters(draft, file, behaviors, engine.with_launch(draft, file, game)),
+            [],
+        )
+    else:
+        make_game(game)  # A fault in the game itself must not be put down to one of the file's parameters.
+        constants, courses = read_parameters(draft, file, game)
+        game = game.replace(args=constants | game.args)
+    spec = make_game(game.seeded(max(0, file.env_settings.seed))).spec  # The run goes on in this process.
+    if live:
+        _, behaviors = read_file(original, [role.name for role in spec.roles])
+    sides = choose_sides(behaviors, spec, behavior, original.source, live)
     _require_one_trainer(sides)
+    if live:
+        game = engine.with_swap_steps(draft, engine.with_known_roles(game, sides), sides)
 
     draft.put("game", game.model_dump(mode="json", exclude_defaults=True))
     _seed(draft, file)
@@ -64,7 +75,7 @@ def translate(
 
 def _require_same_task(original: Document, file: FileSettings) -> None:
     """Refuse the keys at the top of a file without which another thing would be trained."""
-    if (file.checkpoint_settings or {}).get("initialize_from"):
+    if file.checkpoint_settings.initialize_from:
         where = original.where(("checkpoint_settings", "initialize_from"))
         raise InputError(f"{where}: initialize_from: {_FOREIGN_WEIGHTS}")
     if file.parameter_randomization:
@@ -86,21 +97,17 @@ def _require_one_trainer(sides: list[Side]) -> None:
 
 def _require_supported(side: Side) -> None:
     """Refuse by name what Sparring lacks. A plug-in's keys are unknown, so this must come first."""
-    behavior, spec = side.behavior, side.spec
+    behavior = side.behavior
     if (trainer := behavior.trainer) not in _TRAINERS:
         problem = f"Sparring has no trainer '{trainer}'. It has ppo, poca, sac and ghost."
         raise behavior.refusal("trainer", problem)
-    other = [role.action for role in spec.roles if not role.layout.single_choice]
-    if trainer == "sac" and other:
-        limit = "the trainer 'sac' is only for Discrete actions in Sparring"
-        raise behavior.refusal("trainer", f"{limit}, and {spec.name} has {other[0]}. Change it to ppo.")
     for key, problem in _OTHER_TASKS.items():
         if getattr(behavior.settings, key):
             raise behavior.refusal(key, f"{key}: {problem}")
-    for key, advice in _LACKING.items():
-        section, _, name = key.rpartition(".")
-        if getattr(getattr(behavior.settings, section) if section else behavior.settings, name, None):
-            raise behavior.refusal(key, f"Sparring has no {name}: {advice}.")
+    signals = behavior.settings.reward_signals
+    for name, advice in _LACKING.items():
+        if signals and name in signals.model_fields_set:
+            raise behavior.refusal(f"reward_signals.{name}", f"Sparring has no {name}: {advice}.")
 
 
 def _seed(draft: Draft, file: FileSettings) -> None:
