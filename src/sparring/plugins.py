@@ -20,6 +20,7 @@ from sparring.objects import registry
 from sparring.user_code import importing, reported_as
 
 PREFIX = "python:"
+_RACE = "race:"
 ENGINES = ("unity", "godot")
 _PETTINGZOO_PACKAGES = ("pettingzoo", "mpe2", "magent2")
 
@@ -129,8 +130,16 @@ def call_factory(reference: str, *args: Any, **kwargs: Any) -> Any:
         return factory(*args, **kwargs)
 
 
+def factory_in(reference: str) -> str:
+    """Give the `python:` reference in `race:python:FILE:CLASS`, and any other reference as it is."""
+    library, _, task = (part.strip() for part in reference.partition(":"))
+    return task if f"{library.lower()}:" == _RACE and task.startswith(PREFIX) else reference
+
+
 def anchor(reference: str, *folders: Path) -> str:
     """Make the path in a reference to code or a program absolute, by the first folder that has it."""
+    if (task := factory_in(reference)) != reference:
+        return _RACE + anchor(task, *folders)
     if program := program_of(reference):
         places = [folder / program for folder in folders]
         return f"{reference.partition(':')[0]}:{next(filter(os.path.exists, places), places[0]).resolve()}"
@@ -155,7 +164,7 @@ def seek(reference: str, *folders: Path) -> None:
 
 def source_of(reference: str) -> str:
     """Give the file or the module in a `python:`, `pettingzoo:` or `race:` reference."""
-    library, _, rest = factory_arguments.split(reference)[0].partition(":")
+    library, _, rest = factory_arguments.split(factory_in(reference))[0].partition(":")
     return (
         rest.rpartition(":")[0] if library.strip().lower() == "python" else rest.partition(":")[0]
     ).strip()
@@ -163,6 +172,8 @@ def source_of(reference: str) -> str:
 
 def portable_name(reference: str) -> str:
     """Leave out the folders of a reference's file, which differ between machines."""
+    if (task := factory_in(reference)) != reference:
+        return _RACE + portable_name(task)
     for file in files([reference]):
         return f"{PREFIX}{file.name}:{_split(reference)[1]}{factory_arguments.split(reference)[1]}"
     return reference
@@ -170,7 +181,7 @@ def portable_name(reference: str) -> str:
 
 def files(references: Iterable[str]) -> list[Path]:
     """List the Python files that these references name."""
-    sources = (source_of(each) for each in references if each.startswith(PREFIX))
+    sources = (source_of(each) for each in map(factory_in, references) if each.startswith(PREFIX))
     return sorted({present(Path(source)) for source in sources if _is_file(source)})
 
 

@@ -54,6 +54,7 @@ OF_PPO = Description(
         "ppo/entropy": _ENTROPY,
         "ppo/policy": Metric("Policy loss", "The surrogate loss. It need not fall as the policy improves."),
         "ppo/value": Metric("Value loss", "The critic's error in predicting the return."),
+        "ppo/kl_weight": Metric("Weight of the KL penalty", "It adapts to ppo.kl_target.", "from_zero"),
         "ppo/kl": Metric("KL from the old policy", "How far an update moves the policy.", "from_zero"),
         "ppo/clipped": Metric(
             "Ratios clipped", "The share of decisions whose ratio moved by more than ppo.clip.", "from_zero"

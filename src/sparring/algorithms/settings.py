@@ -139,6 +139,9 @@ class PPOSettings(PlayingSettings):
     """If this is true, a Gaussian's entropy is the mean over its dimensions, and not their sum."""
     kl: Schedule | None = None
     """This weighs a penalty on KL(old policy || new policy)."""
+    kl_target: Positive | None = None
+    """The weight `kl`, by default 0.2, grows by half after an update whose KL is over twice this, and halves
+    after one whose KL is under half of it."""
     gae_lambda: Fraction = 0.8
     """This is the λ of generalised advantage estimation."""
     baseline: Literal["value", "counterfactual"] = "value"
@@ -163,7 +166,8 @@ class PPOSettings(PlayingSettings):
     def resolved(self, spec: GameSpec, hosted: bool) -> Self:
         continuous = any(role.layout.continuous for role in spec.roles)
         entropy = Schedule(start=0.01, end=0) if continuous else Schedule(start=0.2, end=0.02)
-        return super().resolved(spec, hosted).replace(entropy=self.entropy or entropy)
+        kl = self.kl or (Schedule(start=0.2, end=0.2) if self.kl_target else None)
+        return super().resolved(spec, hosted).replace(entropy=self.entropy or entropy, kl=kl)
 
     def build(self, network: "NetworkSettings", game: Game) -> "Algorithm":
         from sparring.algorithms.poca import POCA

@@ -10,6 +10,7 @@ from sparring import plugins, provenance
 from sparring.experiments.documents import Document, dump_yaml
 from sparring.experiments.validation import validate
 from sparring.games import catalog
+from sparring.games.settings import TABLES
 from sparring.process import thread_count
 from sparring.runs import folder as layout
 from sparring.runs import tables, user_files, writer
@@ -70,7 +71,7 @@ def stored_experiment(folder: RunFolder, manifest: Manifest) -> Experiment:
 
 def with_tables_inline(experiment: Experiment) -> Experiment:
     """Read the experiment's tables into it, since workers may not see the run's folder."""
-    if (game := experiment.game).name != "matrix":
+    if (game := experiment.game).name not in TABLES:
         return experiment
 
     def read(args: dict[str, Any]) -> dict[str, Any]:

@@ -136,7 +136,7 @@ def _print_match(result: MatchResult) -> None:
     rows["record"] = ", ".join(f"{count:,} {outcome}" for count, outcome in record)
     rows["mean return"] = f"{result.mean_return:+.3f}"
     rows["score by team"] = ", ".join(f"{team}: {score:.3f}" for team, score in result.score_by_team.items())
-    print_table(rows.items())
+    print_table((rows | {f"info/{key}": f"{mean:.4g}" for key, mean in result.metrics.items()}).items())
     if len(others) > 1:
         print()
         print_table([("policy", "score", "first place", "mean return"), *map(_policy_row, result.by_policy)])

@@ -47,7 +47,7 @@ def require_allowed(references: Collection[str], origin: Origin, trust: bool) ->
     code = [] if trust else named_code(references, origin)
     require_no_stored_code(code, origin)
     _refuse([each.name for each in code if each.needs_trust], origin)
-    factories = [each.name for each in code if each.name.startswith(plugins.PREFIX)]
+    factories = [name for each in code if (name := plugins.factory_in(each.name)).startswith(plugins.PREFIX)]
     with provenance.watching(factories):  # Or else it would not see what they load.
         borrowed = [name for name in factories if not _is_own(_home(plugins.load_factory(name)), origin)]
     _refuse(borrowed, origin)

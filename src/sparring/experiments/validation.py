@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypeVar, get_args
 from pydantic import BaseModel, ValidationError
 from pydantic.fields import FieldInfo
 
+from sparring.algorithms.settings import PPOSettings
 from sparring.errors import InputError, suggest
 from sparring.experiments.annotations import (
     child_of,
@@ -21,6 +22,7 @@ from sparring.experiments.annotations import (
     options_of,
 )
 from sparring.experiments.documents import Document, spelling
+from sparring.experiments.other_names import OTHER_NAMES
 from sparring.experiments.parsing import NUMBER_ADVICE, KeyPath
 from sparring.settings import fold
 
@@ -223,6 +225,8 @@ def _advise_on_key(model: Any, holder: Any, path: KeyPath) -> str:
         return f"{NUMBER_ADVICE}."
     if ":" in key:
         return "Put a space after the colon."
+    if holder in (model, PPOSettings) and "ppo" in fields_of(model) and (ours := OTHER_NAMES.get(fold(key))):
+        return f"Sparring calls it {ours}."
     if places := list(dict.fromkeys(place for name, place in homes if name == fold(key))):
         nearby = [place for place in places if len(path) > 1 and place.startswith(f"in {path[0]}")]
         near = difflib.get_close_matches(fold(key), fields_of(holder), n=1, cutoff=0.8)

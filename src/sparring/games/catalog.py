@@ -10,10 +10,11 @@ from sparring.errors import InputError, suggest
 from sparring.games.adapters.inference import open_inferring
 from sparring.games.arguments import check_arguments
 from sparring.games.builtin.payoffs import read_payoffs
+from sparring.games.builtin.stratego.setup_files import read_setups
 from sparring.games.contract import CompiledGame, HostedGame
 from sparring.games.engines.game import Engine
 from sparring.games.hosted.game import Hosted
-from sparring.games.settings import GameSettings
+from sparring.games.settings import TABLES, GameSettings
 from sparring.objects import registry
 from sparring.settings import fold
 
@@ -108,12 +109,12 @@ def is_game_name(text: str) -> bool:
 
 
 def anchored(settings: GameSettings, *folders: Path) -> GameSettings:
-    """Settings that mean the same from any folder: code by its absolute path, and payoffs inline."""
+    """Settings that mean the same from any folder: code by its absolute path, and tables inline."""
     name, args = plugins.anchor(_canonical(settings.name), *folders), dict(settings.args)
-    if name == "matrix":
-        for key in args:
-            if fold(key) in ("payoffs", "column_payoffs") and args[key] is not None:
-                args[key] = read_payoffs(args[key], key, folders[0]).tolist()
+    for key in args:
+        if fold(key) in TABLES.get(name, ()) and args[key] is not None:
+            read = read_payoffs if name == "matrix" else read_setups
+            args[key] = read(args[key], key, folders[0]).tolist()
     return settings.model_copy(update={"name": name, "args": args})
 
 
@@ -175,6 +176,11 @@ def _offers(made: Any, *names: str) -> bool:
 def _as_hosted(made: Any, settings: GameSettings) -> HostedGame:
     if _adapter("pettingzoo").is_environment(made):
         return _adapter("pettingzoo").adapt(made, settings)
+    if _offers(made, "observation_space", "action_space", "np_random"):
+        raise InputError(
+            f"{settings.name} is a Gymnasium task, which has one agent. Race copies of it as "
+            f"race:{settings.name}, or train on it alone by adding the argument players=1."
+        )
     compiled = _offers(made, "status") or _offers(made, "observe", "legal_actions")
     wanted = ("spec", "reset", "step", *(("status", "observe") if compiled else ()))
     if missing := [name for name in wanted if not _offers(made, name)]:

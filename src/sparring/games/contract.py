@@ -99,6 +99,8 @@ class Frame(NamedTuple):
     global_state: Any = None
     cut_off: Mapping[int, Any] | None = None
     """The last frame gives here the last observation of each seat that was truncated before the end."""
+    infos: Mapping[int, Mapping[str, Any]] | None = None
+    """The last frame may give statistics here, by seat, for `metrics`, matches and callbacks."""
 
 
 @runtime_checkable

@@ -9,6 +9,8 @@ from sparring.games.arguments import holds_truth_word
 from sparring.games.spec import GameSpec
 
 _LONGEST_GAME = 100_000
+_NEW_IN_RACES = ("penalty", "ties", "seeds", "task")
+"""Arguments of these names went to the task."""
 _SIMULTANEOUS_WITH_MASKS = ("openspiel:", "jaxmarl:SMAX", "jaxmarl:HeuristicEnemySMAX", "race:Taxi")
 
 
@@ -22,12 +24,17 @@ def stated(
         # A table that would be centred is not antisymmetric, so the seat was appended.
         uncentred = spec.append_seat and args.get("column_payoffs") is None
         return game | ({"args": args | {"centre": False}} if uncentred else {})
+    if library == "stratego" and spec.name == "stratego_barrage":
+        return game | {"args": args | {"generator": "back_row"}}
     if ":" not in game["name"]:
         return game
     if words := {key for each in (args, *stage_args) for key in each if holds_truth_word(each[key])}:
         game["text_args"] = sorted(words)
     if library in ("python", "pettingzoo"):
         game |= {"graph": False, "max_steps": _LONGEST_GAME}
+    if library == "race":
+        own = {key: value for key, value in args.items() if key not in _NEW_IN_RACES}
+        game["args"] = own | {"ties": "drawn", "task": {key: args[key] for key in args if key not in own}}
     if library == "pettingzoo":
         game["factory"] = "parallel_env"
     if adapter == "pettingzoo":

@@ -14,6 +14,8 @@ Teams = tuple[tuple[_Agent, ...], ...] | Literal["by_name", "together"]
 Results = Literal["auto", "declared", "consistent", "rewards"]
 End = Literal["first", "last"]
 Channels = End | dict[str, End] | None
+TABLES = {"matrix": ("payoffs", "column_payoffs"), "stratego": ("setups",)}
+"""These arguments of built-in games may name a file, whose numbers the run then keeps."""
 
 
 class GameSettings(Settings):

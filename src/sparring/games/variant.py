@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 
 from sparring import plugins
 from sparring.errors import InputError
-from sparring.games.settings import GameSettings
+from sparring.games.settings import TABLES, GameSettings
 from sparring.objects import registry
 from sparring.settings import fold
 
@@ -27,11 +27,13 @@ class Variant(BaseModel, frozen=True, defer_build=True):
 
     @classmethod
     def of(cls, settings: GameSettings) -> "Variant":
-        """Describe a game. A payoff table is left out: it may be huge, and the game's name holds its hash."""
+        """Describe a game. Tables are left out: they may be huge, and a matrix's name holds its hash."""
         is_table = settings.name == "matrix" and "payoffs" in settings.args
         left_out = _NOT_THE_GAMES | ({"args"} if is_table else set())
         stated = settings.model_dump(mode="json", exclude=left_out, exclude_defaults=True)
-        return cls(factory=_factory(settings.name), args=stated.pop("args", {}), stated=stated)
+        tables = TABLES.get(settings.name, ())
+        args = {key: value for key, value in stated.pop("args", {}).items() if key not in tables}
+        return cls(factory=_factory(settings.name), args=args, stated=stated)
 
 
 def as_trained(settings: GameSettings, variants: Mapping[str, Variant]) -> GameSettings:
@@ -71,7 +73,7 @@ def _is_from_file(factory: str) -> bool:
 
 def _factory(name: str) -> str:
     """Spell the user's code as `python:MODULE:FACTORY`, however it was reached. Leave other names."""
-    library, _, rest = name.partition(":")
+    library, _, rest = (name := plugins.factory_in(name)).partition(":")
     if library in plugins.ENGINES:
         return library  # The editor and its builds are one game.
     if registry.names_object(name):

@@ -108,6 +108,11 @@ def open_single(game: Game) -> tuple[Batch, Any]:
     return open_batch(game, 1, stepwise=True), game
 
 
+def take_infos(batch: Batch) -> np.ndarray | None:
+    """Give hosted games' last infos by step and game. They are objects, so they go round compiled code."""
+    return batch.copies.take_infos() if isinstance(batch, _HostedGames) else None
+
+
 def batch_size(game: Game, compiled: int | None = None, hosted: int = 64) -> int:
     """Say how many games to play at a time. Each hosted game is an object, so fewer of them pay."""
     if not is_compiled(game):

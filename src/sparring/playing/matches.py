@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sparring.games.catalog import Game
+from sparring.games.hosted import infos
 from sparring.games.spec import GameSpec
 from sparring.metagame import intervals
 from sparring.metagame.scoring import Measure, Scoring, mean_score
@@ -64,6 +65,8 @@ class MatchResult:
     scored_by: Measure
     stake: float | None
     """In a score by amounts, the stake is the utility that is worth a score of 1."""
+    metrics: dict[str, float]
+    """In a hosted game, this has the mean of each number in the last `info` of its seats."""
 
 
 def match(
@@ -112,6 +115,7 @@ def match(
         teams=spec.num_teams,
         scored_by=scoring.measure,
         stake=scoring.stake,
+        metrics={} if played.infos is None else infos.means(spec, played.infos, results.home),
     )
 
 

@@ -19,7 +19,7 @@ from sparring.games import rules
 from sparring.games.compiled import Deals, select
 from sparring.games.spec import GameSpec
 from sparring.metagame.intervals import renumbered
-from sparring.playing.batches import Batch, Carry
+from sparring.playing.batches import Batch, Carry, take_infos
 from sparring.playing.decisions import Faults
 from sparring.playing.players import NOBODY, Players
 from sparring.playing.results import Results
@@ -36,6 +36,8 @@ class Played(NamedTuple):
     """A hash of what the players saw before the first move."""
     deals: Any
     """Games with the same number are adjacent, and got the same seed and the same keys for their seats."""
+    infos: np.ndarray | None = None
+    """Each hosted game has its last `Info`."""
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
@@ -123,7 +125,10 @@ def evaluate(
         own[:games] = deals[part] - deals[part.start]
         seated = np.pad(seating[part], ((0, batch.size - games), (0, 0)), constant_values=NOBODY)
         play = play_out(batch, players, seated, np.pad(home[part], (0, batch.size - games)), random, own)
-        ended.append(deque(play, 1).pop().progress.played.where(slice(games)))
+        played = deque(play, 1).pop().progress.played.where(slice(games))
+        if (infos := take_infos(batch)) is not None:
+            played = played._replace(infos=infos[np.asarray(played.results.length) - 1, np.arange(games)])
+        ended.append(played)
     return Played.joined(ended)._replace(deals=deals)
 
 

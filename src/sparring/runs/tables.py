@@ -1,4 +1,4 @@
-"""A run stores large payoff tables as arrays, and not in the text of its experiment."""
+"""A run stores large tables, such as payoffs, as arrays, and not in the text of its experiment."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -7,23 +7,25 @@ from typing import Any
 import numpy as np
 
 from sparring.games.builtin.payoffs import KIND
+from sparring.games.settings import TABLES
 from sparring.storage.atomic import writing
 from sparring.storage.tensors import digest, write_tensors
 
 FOLDER = "tables"
 
-_ARGUMENTS = ("payoffs", "column_payoffs")
 _MOST_INLINE_CELLS = 1024
 
 
 def with_tables(experiment: dict[str, Any], change: Callable[[Any], Any]) -> dict[str, Any]:
     """Copy a resolved experiment, with `change` applied to each table of its game and stages."""
 
+    keys = TABLES.get(experiment["game"]["name"], ())
+
     def changed(section: dict[str, Any]) -> dict[str, Any]:
         args = section.get("args", {})
-        return section | {"args": args | {key: change(args[key]) for key in _ARGUMENTS if args.get(key)}}
+        return section | {"args": args | {key: change(args[key]) for key in keys if args.get(key)}}
 
-    if experiment["game"]["name"] != "matrix":
+    if not keys:
         return experiment
     stages = [changed(stage) for stage in experiment["stages"]]
     return experiment | {"game": changed(experiment["game"]), "stages": stages}

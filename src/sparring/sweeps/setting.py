@@ -149,7 +149,7 @@ class Plan(BaseModel):
 
 def subject_of(name: str) -> str:
     """Return the name of a game or a problem without its folders, which differ between machines."""
-    return re.sub(r"^python:.*[/\\]", plugins.PREFIX, name)
+    return re.sub(r"^((race:)?python:).*[/\\]", r"\1", name)
 
 
 def portable_name(reference: str) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from sparring.errors import InputError, suggest
+from sparring.games.hosted.infos import Info
 from sparring.playing.results import Results
 from sparring.runs.records import Member, Position, RunState, Standing
 from sparring.runs.run import Run
@@ -37,13 +38,22 @@ class FinishedGames:
     """[N]"""
     truncated: np.ndarray
     """[N]"""
+    info: list[Info]
+    """Each game has its last `info` for each seat. They are empty unless the game is hosted."""
 
     @classmethod
     def of(
-        cls, learner: str, steps: int, opponents: list[str], games: Results, score: np.ndarray
+        cls,
+        learner: str,
+        steps: int,
+        opponents: list[str],
+        games: Results,
+        score: np.ndarray,
+        infos: np.ndarray | None,
     ) -> "FinishedGames":
         facts = games.home, score, games.utility, games.returns, games.length, games.truncated
-        return cls(learner, steps, opponents, *facts)
+        info = [tuple({} for _ in seats) for seats in games.utility] if infos is None else infos.tolist()
+        return cls(learner, steps, opponents, *facts, info)
 
 
 @dataclass(frozen=True)

@@ -50,6 +50,8 @@ class Update(NamedTuple):
     metrics: dict[str, float]
     ended: Results
     """These games include any of an engine's that are not rated, which the other fields leave out."""
+    infos: np.ndarray | None = None
+    """Each hosted game has its last `Info`."""
 
     @classmethod
     def without_games(cls, spec: GameSpec, utility: np.ndarray, metrics: dict[str, float]) -> "Update":
@@ -232,6 +234,7 @@ class NeuralLearner(Learner):
         draw = self._opponents.prepare(opponents, stage.homes(self.name, teams), before)
         inputs = UpdateInputs(self.name, stage.index, Portable(self._opponents.cache.stack), draw, numbers)
         self._weights, ended, losses = yield from self._games.play_and_learn(self._weights, inputs, random)
+        losses |= self._objective.adapt(losses, values)
         results = ended.where(ended.rated)
         update = Update(
             results,
@@ -240,6 +243,7 @@ class NeuralLearner(Learner):
             results.home_mean(self._setup.spec, results.utility),
             losses | {"learning_rate": float(numbers.settings["learning_rate"])},
             ended,
+            self._games.infos,
         )
         self.shares = self._opponents.settle(ended, before, self._games.running)
         self._objective.note(ended)

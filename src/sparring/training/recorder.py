@@ -1,11 +1,13 @@
 """What the loop tells the outside: the log, the user's callbacks, and checkpoints."""
 
+import logging
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from sparring.compiling import Compilations
-from sparring.errors import ClusterLostError
+from sparring.errors import ClusterLostError, suggest
+from sparring.games.hosted import infos
 from sparring.runs.records import Member
 from sparring.runs.run import Run
 from sparring.runs.writer import Writer
@@ -13,6 +15,8 @@ from sparring.training.callbacks import Callbacks, FinishedGames, Progress
 from sparring.training.evaluation.metrics import Metrics, update_metrics
 from sparring.training.learner import Learner, Update
 from sparring.training.state import TrainingState
+
+logger = logging.getLogger("sparring")
 
 _LONGEST_WAIT = 0.25
 """The seconds that the loop waits for workers, before it looks for a request to stop."""
@@ -27,13 +31,15 @@ class Recorder:
         self._population, self._position = state.population, state.population.position
         self._compilations, self._compiled_elsewhere = Compilations(), 0.0
         self._timed_at = self._saved_at = self._shown_at = -float("inf")
-        self._updates_seen = self._position.updates
+        self._updates_seen, self._has_seen_infos = self._position.updates, False
 
     def announce_games(self, learner: Learner, update: Update) -> None:
         if len(update.opponents) and self._callbacks.wants("on_games"):
             name, steps = self._population.name, self._position.steps
             names = [", ".join(map(name, dict.fromkeys(others))) for others in update.opponents.tolist()]
-            games = FinishedGames.of(learner.name, steps, names, update.results, update.scores.score)
+            games = FinishedGames.of(
+                learner.name, steps, names, update.results, update.scores.score, update.infos
+            )
             self._callbacks.notify("on_games", games)
 
     def announce_member(self, member: Member) -> None:
@@ -46,7 +52,7 @@ class Recorder:
         if position.stage_over:
             self._callbacks.notify("on_stage_end", position.stage_name, position.steps)
         own = update_metrics(self._state.setup.spec, self._population, learner, update)
-        own |= self._callbacks.take_metrics() | evaluation.get(learner.name, {})
+        own |= self._info_metrics(update) | self._callbacks.take_metrics() | evaluation.get(learner.name, {})
         rows = evaluation | {learner.name: own}
         self._add_time()
         common = position.model_dump(include={"steps", "seconds"}) | {"stage": position.stage_name}
@@ -81,6 +87,17 @@ class Recorder:
         if now - self._shown_at >= _ACTIVITY_SECONDS and (activity := dispatcher.activity()):
             self.writer.show_activity(activity)
             self._shown_at = now
+
+    def _info_metrics(self, update: Update) -> Metrics:
+        setup = self._state.setup
+        if update.infos is None or not len(update.infos) or not (keys := setup.experiment.metrics):
+            return {}
+        found = infos.means(setup.spec, update.infos, update.results.home)
+        for key in () if self._has_seen_infos else (key for key in keys if key not in found):
+            advice = suggest(key, found) if found else "It has no numbers at all."
+            logger.warning("metrics: the first games had no number '%s' in their last info. %s", key, advice)
+        self._has_seen_infos = True
+        return {f"info/{key}": found[key] for key in keys if key in found}
 
     def _announce_start(self) -> None:
         position, folder = self._position, self.writer.folder

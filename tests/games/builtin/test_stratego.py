@@ -65,8 +65,8 @@ def opened(name):
 
 
 @functools.cache
-def set_ups(name):
-    return jax.device_get(reset(opened(name), KEYS[0], 6000))
+def set_ups(name, **args):
+    return jax.device_get(reset(make_game("stratego", variant=name, **args), KEYS[0], 6000))
 
 
 class Pair:
@@ -273,7 +273,7 @@ class TestSetUps:
     @pytest.mark.parametrize("name", GAMES)
     def test_pieces_stand_apart_and_anywhere_at_home_with_the_flag_at_the_back(self, name):
         box, ranks = BOXES[name], opened(name).variant.pieces
-        for army in set_ups(name)[:2]:
+        for army in set_ups(name, generator="back_row")[:2]:
             assert (np.diff(np.sort(army.square)) > 0).all()
             for rank, squares in zip(ranks, army.square.T, strict=True):
                 assert set(squares) == set(range(box.columns * (1 if rank == FLAG else box.home)))
@@ -285,8 +285,40 @@ class TestSetUps:
         flags = Counter((one[0], other[0]) for one, other in zip(first, second, strict=True))
         assert chisquare([flags[both] for both in product(range(5), repeat=2)]).pvalue > 0.01
 
+    def test_in_barrage_any_piece_may_stand_anywhere_and_the_flag_is_where_people_put_it(self):
+        first, second = (army.square for army in set_ups("barrage")[:2])
+        assert (np.diff(np.sort(first)) > 0).all()
+        assert (first != second).any(axis=1).mean() > 0.99
+        assert all(set(squares) == set(range(40)) for squares in np.concatenate([first, second]).T)
+        assert np.bincount(first[:, 0] // 10) / 6000 == pytest.approx([0.63, 0.18, 0.09, 0.1], abs=0.02)
+
+    def test_a_file_gives_them_as_drawn_on_four_lines_or_one(self, tmp_path):
+        (file := tmp_path / "mine.txt").write_text(
+            "# Two.\nM........2\n..........\nB.3.......\nF9S......2\n\n"
+            "2m9s3..... / .......... / .......... / 2.......bf\n"
+        )
+        drawn = set(map(tuple, set_ups("barrage", setups=str(file)).waiting.square.tolist()))
+        assert drawn == {(0, 10, 2, 9, 39, 12, 1, 30), (9, 8, 33, 0, 30, 34, 32, 31)}
+        with pytest.raises(InputError, match="not this variant's, which has 4 5 6 7 F"):
+            make_game("stratego", variant="fives", setups=str(file))
+
+    @pytest.mark.parametrize(
+        ("text", "cause"),
+        [
+            ("M........2\n.........\nB.3.......\nF9S......2", "line 2: a set-up has 40 squares"),
+            ("M........2\n..........\nB.3.......", "line 3: .* This one has 30"),
+            ("M........2\n..........\nB.3.......\nF9S......3", "line 4: .* and S 2 3 3 9 M F B"),
+            ("10.......2", "line 1: '0' is none of"),
+            ("# Nothing.", "holds no set-up"),
+        ],
+    )
+    def test_a_bad_set_up_is_refused_by_its_line(self, tmp_path, text, cause):
+        (file := tmp_path / "mine.txt").write_text(text)
+        with pytest.raises(InputError, match=cause):
+            make_game("stratego", setups=str(file))
+
     def test_the_bomb_usually_guards_the_flag(self):
-        flag, bomb = set_ups("barrage").mover.square.T[:2]
+        flag, bomb = set_ups("barrage", generator="back_row").mover.square.T[:2]
         assert (bomb == flag + 10).mean() == pytest.approx(0.5 + 0.25 / 39, abs=0.02)
         for side in (-1, 1):
             beside = (bomb == flag + side) & (bomb < 10)

@@ -196,6 +196,7 @@ class _Episode:
     def reset(self) -> None:
         self._returns = np.zeros(len(self.agents))
         self._infos: dict[int, Mapping[str, Any]] = {}
+        self._last_infos: dict[int, Mapping[str, Any]] = {}
         self._cut_off: dict[int, Any] = {}
         self._state_at_cut = None
 
@@ -213,6 +214,7 @@ class _Episode:
     def leave(self, seat: int, info: Mapping[str, Any], cut_off_at: Any) -> None:
         """Note a seat's last info and, if a truncation stopped it, its last observation."""
         self._infos[seat] = {**self._infos.get(seat, {}), **results.declarations(info)}
+        self._last_infos[seat] = {**self._last_infos.get(seat, {}), **info}
         if cut_off_at is None or seat in self._cut_off:
             return
         if not self._just_cut_off:  # The state is taken while the agents are still there.
@@ -241,7 +243,9 @@ class _Episode:
         earlier = {seat: seen for seat, seen in cut_off.items() if seat not in last and self._spec.truncates}
         alive = [seat in last for seat in range(len(reward))]
         state = self._state_at_cut if cut_off else None
-        return Frame(last, {}, reward, alive, not last, bool(last), utility, rank, state, earlier)
+        return Frame(
+            last, {}, reward, alive, not last, bool(last), utility, rank, state, earlier, self._last_infos
+        )
 
     def _result(self, returns: np.ndarray) -> tuple[list[float] | None, list[int] | None]:
         if self._reading == "rewards":

@@ -53,6 +53,7 @@ class HostedBatch:
         self._seed, self._episodes = seed, [0] * self.count
         self._deals = list(range(self.count)) if deals is None else deals.tolist()
         self._next_seeds = [derive_seed(seed, deal, 0) for deal in self._deals]
+        self._infos: list[np.ndarray] = []
         self._records = [Record(seed) for seed in self._next_seeds]
         with self._reporting():
             self._runner = self._runner or self._start_runner()
@@ -68,10 +69,16 @@ class HostedBatch:
             raise InputError("This batch has no games in progress. Call reset first.")
         with self._reporting():
             moves = self._moves(actions, np.ones(self.count, bool) if active is None else np.asarray(active))
-            outcomes, views = zip(*self._runner.call("step", moves, self._next_seeds), strict=True)
+            outcomes, views, infos = zip(*self._runner.call("step", moves, self._next_seeds), strict=True)
             outcome = arrays.join(list(outcomes))
             arrays.check(self.spec, outcome)
+            self._infos.append(np.concatenate(infos))
             return outcome, self._advance(np.flatnonzero(outcome.done).tolist(), arrays.join(list(views)))
+
+    def take_infos(self) -> np.ndarray:
+        """Give, for each step since the last call or reset, the `Info` of each game that ended, or None."""
+        infos, self._infos = self._infos, []
+        return np.stack(infos)
 
     def ask(self, method: str) -> list[Any]:
         """Give what each game in progress returns from one of its methods, which takes no argument."""

@@ -10,6 +10,7 @@ from sparring.errors import GameError
 from sparring.games.contract import Frame, HostedGame, Outcome, View
 from sparring.games.hosted.arrays import FrameBuffer
 from sparring.games.hosted.copies import Copies, Copy, Reached
+from sparring.games.hosted.infos import copied
 from sparring.games.hosted.record import Move
 from sparring.games.hosted.watchdog import Heartbeat
 from sparring.games.spec import GameSpec, ranks_from_utilities
@@ -48,13 +49,13 @@ class Shard:
             self._frames.write(index, self._restart(index, seed))
         return self._frames.view()
 
-    def step(self, moves: Sequence[Move | None], seeds: Sequence[int]) -> tuple[Outcome, View]:
-        """Step the games that have a move. A game that ends restarts from its seed."""
+    def step(self, moves: Sequence[Move | None], seeds: Sequence[int]) -> tuple[Outcome, View, np.ndarray]:
+        """Step the games that have a move. A game that ends gives its `Info`, and restarts from its seed."""
         self._copies = None
         active = {index: move for index, move in enumerate(moves) if move is not None}
         self._frames.clear(slice(None) if len(active) == len(moves) else list(active))
         reward = np.zeros(self._returns.shape)
-        endings = {}
+        endings, infos = {}, np.full(len(moves), None)
         for index, move in active.items():
             frame = self._play(index, move)
             reward[index] = frame.reward
@@ -62,9 +63,12 @@ class Shard:
                 reward[index] += self._opening_rewards.pop(index)
             if frame.terminated or frame.truncated:
                 endings[index] = self._finish(index, frame, self._returns[index] + reward[index])
+                infos[index] = tuple(
+                    copied((frame.infos or {}).get(seat, {})) for seat in range(reward.shape[1])
+                )
                 frame = self._restart(index, seeds[index])
             self._frames.write(index, frame)
-        return self._outcome(reward, endings), self._frames.view()
+        return self._outcome(reward, endings), self._frames.view(), infos
 
     def ask(self, methods: Sequence[str]) -> list[Any]:
         """Give what each game returns from its method of this name."""

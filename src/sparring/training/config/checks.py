@@ -5,6 +5,7 @@ import logging
 from sparring.errors import SettingError, blaming
 from sparring.games.abilities import abilities
 from sparring.games.catalog import Game
+from sparring.games.hosted.game import Hosted
 from sparring.games.spec import GameSpec
 from sparring.policies.files import StoredPolicy
 from sparring.policies.network import outline_networks
@@ -25,6 +26,8 @@ def check(
     if experiment.ppo.follows_teams and experiment.algorithm != "ppo":
         raise SettingError("ppo.baseline", f"counterfactual is for ppo, and not for {experiment.algorithm}")
     _mention_unheard_messages(experiment, game)
+    if experiment.metrics and not isinstance(game, Hosted):
+        raise SettingError("metrics", f"only hosted games have an info, and {game.spec.name} is not one")
     for name, learner in experiment.learners.items():
         _require_someone_to_beat(experiment, name, placements[name])
         if learner.start_from:

@@ -39,6 +39,8 @@ def resolved(
         raise SettingError("curiosity", f"it is for ppo, and not for {name}")
     if name == "imitation":
         experiment = for_cloning(experiment, game)
+    if experiment.shaping == "auto" and game.spec.name.startswith("race:"):
+        experiment = experiment.replace(shaping=None)  # Its bonus and penalty are meant to last.
     if name == "alphazero":
         experiment = _for_search(experiment, game)
     if name == "cfr":

@@ -179,7 +179,7 @@ class Experiment(Settings):
     shaping: Schedule | Literal["auto"] | None = "auto"
     """With this weight w, a learner gets w × each reward, and (1 − w) × its utility when a game ends. `auto`
     is 1 for as long as the rewards add up to the result. Otherwise it falls from 0.5 to 0 over the first half
-    of the run, which leaves only the result. With null, w is always 1."""
+    of the run, which leaves only the result. With null, and by default in a race, w is always 1."""
     matchmaker: MatchmakerSettings = Field(default_factory=Mixed)
     gate: GateSettings | None = None
     """A gate decides when a learner is frozen. The default is `steps`, or `plateau` in the PSRO schemes."""
@@ -190,6 +190,8 @@ class Experiment(Settings):
     """This key is a list of stages. By default there is one."""
     evaluation: EvaluationSettings = Field(default_factory=EvaluationSettings)
     checkpoint: CheckpointSettings = Field(default_factory=CheckpointSettings)
+    metrics: tuple[str, ...] = ()
+    """A learner logs these keys of a hosted game's last `info` as `info/KEY`, averaged over its seats."""
     callbacks: tuple[str, ...] = ()
     """Each of these names a callback as `python:FILE:FACTORY`."""
     loggers: tuple[Literal["wandb", "mlflow"], ...] = ()

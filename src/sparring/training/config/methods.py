@@ -18,6 +18,7 @@ _OF_ANY_METHOD = {
     "algorithm",
     "evaluation",
     "checkpoint",
+    "metrics",
     "callbacks",
     "loggers",
 }

@@ -26,7 +26,7 @@ from sparring.algorithms.updating import (
 )
 from sparring.compiling import new_key, shapes_of
 from sparring.errors import InputError
-from sparring.playing.batches import Batch, open_batch
+from sparring.playing.batches import Batch, open_batch, take_infos
 from sparring.playing.players import NetworkActor, Players, Stack
 from sparring.playing.results import Results
 from sparring.playing.rollout import Arena, Draw, Rollout, Running, Trajectory, open_arena, roll
@@ -71,6 +71,8 @@ class TrainingGames(Protocol):
     """A learner's games in progress, and the jobs that play them on and learn from them."""
 
     running: Running
+    infos: np.ndarray | None = None
+    """Each hosted game that ended in the last update has its `Info`."""
 
     def play_and_learn(self, weights: Weights, inputs: UpdateInputs, random: Generator) -> Task[Improved]: ...
 
@@ -150,13 +152,14 @@ class _ShardedGames(TrainingGames):
         for shard, home in enumerate(self._homes):
             play = Play(inputs, Portable(weights.networks), shard, home, versions, keys[shard])
             requests.append(Request(play, f"play for {name}, shard {shard}", "learner", home=(name, shard)))
-        rollouts, running, continued = zip(*(yield requests), strict=True)
+        rollouts, running, continued, infos = zip(*(yield requests), strict=True)
         rollout, kept = _side_by_side(rollouts), np.repeat(continued, [len(home) for home in self._homes])
         unclosed = self._unclosed or nothing_open(self._spec, rollout.trajectory)
         unclosed = unclosed._replace(own=unclosed.own & kept[None, :, None])
         job = Learn(name, inputs.stage, inputs.numbers, Portable(weights), unclosed, rollout, keys[0][1])
         (done,) = yield [Request(job, f"train {name}", "learner", home=(name, 0))]
         improved, self._unclosed, learned = done
+        self.infos = np.concatenate(infos, axis=1)[np.asarray(rollout.trajectory.done)]
         self._version, self.running = versions[1], jax.tree.map(lambda *each: np.concatenate(each), *running)
         return improved.tree(lambda: weights), *learned
 
@@ -222,8 +225,8 @@ class Play:
     """That of the games to go on with, and the one that they have afterwards."""
     keys: tuple[Any, Any]
 
-    def __call__(self, worker: WorkerState) -> tuple[Rollout, Running, bool]:
-        """It also says whether the games were those of the update before."""
+    def __call__(self, worker: WorkerState) -> tuple[Rollout, Running, bool, np.ndarray | None]:
+        """It also says whether the games were those of the update before, and gives their last infos."""
         name, stage, _, draw, _ = self.inputs
         game, length = worker.setup.stages[stage].game, worker.setup.experiment.playing.length
         networks = self.networks.tree(lambda: _outline(worker, name).networks)
@@ -233,7 +236,7 @@ class Play:
         continued = shard.arena is not None
         arena = shard.arena or open_arena(shard.batch, players, draw, self.home, self.keys[0])
         shard.arena, rollout = roll(shard.batch, players, draw, arena, length, self.keys[1])
-        return rollout, shard.arena.running(), continued
+        return rollout, shard.arena.running(), continued, take_infos(shard.batch)
 
 
 @dataclass

@@ -3,6 +3,7 @@
 from typing import Any, ClassVar
 
 import equinox as eqx
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int, Int8, PRNGKeyArray
@@ -10,13 +11,15 @@ from jaxtyping import Array, Bool, Float, Int, Int8, PRNGKeyArray
 from sparring.errors import InputError, suggest
 from sparring.games.builtin.stratego import bot, display, observations, rules
 from sparring.games.builtin.stratego.rules import Army, StrategoState
-from sparring.games.builtin.stratego.setups import set_up
+from sparring.games.builtin.stratego.setup_files import read_setups, squares_of
+from sparring.games.builtin.stratego.setups import like_peoples, with_flag_behind
 from sparring.games.builtin.stratego.variants import VARIANTS, Variant
 from sparring.games.contract import Status
 from sparring.games.spaces import Discrete
 from sparring.games.spec import GameSpec
 
 _MOST_MOVES = 1_000_000
+_GENERATORS = ("people", "back_row")
 
 
 class Stratego(eqx.Module):
@@ -25,9 +28,17 @@ class Stratego(eqx.Module):
     spec: GameSpec = eqx.field(static=True)
     variant: Variant = eqx.field(static=True)
     max_moves: int = eqx.field(static=True)
+    setups: Int8[np.ndarray, "N M"] | None
+    """Each side draws its pieces' squares from these rows, or without any from `with_flag_behind`."""
     tree_size: ClassVar[int] = 10**8
 
-    def __init__(self, variant: str = "barrage", max_moves: int | None = None) -> None:
+    def __init__(
+        self,
+        variant: str = "barrage",
+        max_moves: int | None = None,
+        setups: Any = None,
+        generator: str = "people",
+    ) -> None:
         name = variant.lower()
         if name not in VARIANTS:
             raise InputError(f"stratego has no variant '{variant}'. {suggest(name, VARIANTS)}")
@@ -38,12 +49,22 @@ class Stratego(eqx.Module):
                 f"stratego: 'max_moves' should be a whole number from 1 to {_MOST_MOVES:,}, but is {cap!r}."
             )
         self.max_moves = int(cap)
+        if generator not in _GENERATORS:
+            raise InputError(f"stratego has no generator '{generator}'. {suggest(generator, _GENERATORS)}")
+        if setups is not None:
+            self.setups = squares_of(self.variant, read_setups(setups, "setups"))
+        else:
+            self.setups = like_peoples(self.variant) if (name, generator) == ("barrage", "people") else None
         observation, action = observations.space(self.variant), Discrete(self.variant.actions)
         facts: dict[str, Any] = {"turn_based": True, "perfect_information": False, "zero_sum": True}
         self.spec = GameSpec.symmetric(f"stratego_{name}", observation, action, stake=1, **facts)
 
     def reset(self, key: PRNGKeyArray) -> StrategoState:
-        first, second = set_up(self.variant, key)
+        if self.setups is None:
+            first, second = with_flag_behind(self.variant, key)
+        else:
+            rows = jax.random.randint(key, (2,), 0, len(self.setups))
+            first, second = jnp.asarray(self.setups)[rows].astype(jnp.int32)
         return StrategoState(Army.deployed(first), Army.deployed(second), jnp.int32(0), jnp.bool_(False))
 
     def step(

@@ -30,6 +30,10 @@ class Variant:
         return self.rows * self.columns
 
     @property
+    def home_squares(self) -> int:
+        return self.home_rows * self.columns
+
+    @property
     def distances(self) -> int:
         """How far the fastest piece can move."""
         return max(self.rows, self.columns) - 1 if SCOUT in self.pieces else 1
