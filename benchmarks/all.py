@@ -36,6 +36,8 @@ TOPICS = {
         f"ratings.py rate {CARDS}",
     ],
     "budget": ["budget.py"],
+    "equilibrium": ["equilibrium.py", "equilibrium_peers.py", "stratego_magnet.py"],
+    "methods": ["methods.py"],
     "psro": [
         *(f"exploitability.py kuhn_{preset}" for preset in ("poker", "nfsp")),
         *(f"exploitability.py leduc_{preset}" for preset in ("poker", "mmd", "nfsp")),

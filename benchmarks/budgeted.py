@@ -1,4 +1,4 @@
-"""What the benchmarks of search share: their flags, and runs of the command that are timed and kept."""
+"""What the benchmarks of timed runs share: their flags, and runs of the command that are kept."""
 
 import argparse
 import json
@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Sequence
 from pathlib import Path
 
 from measuring import HERE
@@ -25,23 +26,26 @@ def keeping_parser(description: str, budget: str | None = None) -> argparse.Argu
     return parser
 
 
-def timed_command(game: str, budget: str, seed: int, out: Path) -> float:
+def timed_command(game: str, budget: str, seed: int, out: Path, flags: Sequence[str] = ()) -> float:
     """Give the seconds that `sparring train` takes as a whole, when it has to compile everything."""
     command = [sys.executable, "-m", "sparring", "train", game, "--budget", budget, "--seed", str(seed)]
     with tempfile.TemporaryDirectory() as cache:
         environment, began = os.environ | {"JAX_COMPILATION_CACHE_DIR": cache}, time.monotonic()
-        subprocess.run([*command, "--out", out], env=environment, stdout=subprocess.DEVNULL, check=True)
+        subprocess.run(
+            [*command, *flags, "--out", out], env=environment, stdout=subprocess.DEVNULL, check=True
+        )
         return time.monotonic() - began
 
 
-def trained(keep: Path, game: str, budget: str, seed: int) -> Path:
-    """Give the run of a game with no settings but a budget. It is trained unless `keep` has it."""
-    run = keep / re.sub(r"\W+", "-", f"{game} {budget} {seed}")
+def trained(keep: Path, game: str, budget: str, seed: int, *flags: str) -> Path:
+    """Give the run of a game or preset with only a budget and these flags. One in `keep` is reused."""
+    name = " ".join([Path(game).name, *flags])
+    run = keep / re.sub(r"\W+", "-", f"{name} {budget} {seed}")
     timing = run.with_suffix(".json")
     if not timing.exists():
-        timing.write_text(json.dumps(timed_command(game, budget, seed, run)))
+        timing.write_text(json.dumps(timed_command(game, budget, seed, run, flags)))
     status, seconds = sparring.status(run), json.loads(timing.read_text())
-    print(f"{game}, seed {seed}: {status.steps:,} steps in {seconds:.0f} s, {status.state}", flush=True)
+    print(f"{name}, seed {seed}: {status.steps:,} steps in {seconds:.0f} s, {status.state}", flush=True)
     return run
 
 

@@ -57,6 +57,7 @@ def briefly(verb, *arguments):
         (["guides/resuming.md"], "runs/tic_tac_toe/report.html"),
         (["guides/solving.md"], "runs/solved/policy.safetensors"),
         (["guides/search.md"], "runs/searched/policy.safetensors"),
+        (["guides/magnet.md"], "runs/kuhn/policy.safetensors"),
         (["guides/methods.md"], "runs/tic_tac_toe/policy.safetensors"),
         (["guides/clusters.md"], "runs/leduc_poker-3/policy.safetensors"),
         (["reference/physics.md"], "soccer.gif"),

@@ -11,6 +11,7 @@ from sparring.experiments.loading import load_experiment
 from sparring.sweeps import format_1
 from sparring.sweeps.defaults import with_defaults
 
+from toys.kuhn_games import Kuhn, shown_once
 from toys.search_games import DRAW, Fork
 from toys.untrained_policies import make_policy
 
@@ -25,13 +26,36 @@ def chosen(game, **settings):
         ("connect_four", "alphazero"),
         ("pgx:tic_tac_toe", "alphazero"),
         ("openspiel:mancala", "alphazero"),
-        ("kuhn_poker", "ppo"),
-        ("rock_paper_scissors", "ppo"),
+        ("kuhn_poker", "magnet"),
+        ("rock_paper_scissors", "magnet"),
+        ("stratego", "magnet"),
+        (Kuhn, "magnet"),
+        (shown_once, "magnet"),
+        ("openspiel:kuhn_poker(players=3)", "ppo"),
         ("pettingzoo:tictactoe_v3", "ppo"),
+        ("soccer", "ppo"),
+        pytest.param("pettingzoo:rps_v2", "magnet", marks=pytest.mark.slow),
+        pytest.param("openspiel:matrix_pd", "ppo", marks=pytest.mark.slow),
+        pytest.param("openspiel:laser_tag(zero_sum=True)", "ppo", marks=pytest.mark.slow),
+        pytest.param("race:CartPole-v1", "ppo", marks=pytest.mark.slow),
     ],
 )
-def test_search_is_chosen_only_where_the_game_is_known_to_allow_it(game, algorithm):
+def test_the_method_follows_the_kind_of_game(game, algorithm):
     assert chosen(game) == algorithm
+
+
+@pytest.mark.parametrize(
+    ("settings", "algorithm"),
+    [
+        ({"network": {"memory": 8}}, "magnet"),
+        ({"magnet": {"games": 8}, "matchmaker": "mixed"}, "magnet"),
+        ({"ppo": {}}, "ppo"),
+        ({"matchmaker": "latest"}, "ppo"),
+        ({"scheme": "pipeline"}, "ppo"),
+    ],
+)
+def test_a_game_that_hides_something_keeps_ppo_if_the_experiment_is_meant_for_it(settings, algorithm):
+    assert chosen("kuhn_poker", **settings) == algorithm
 
 
 @pytest.mark.slow
@@ -100,7 +124,8 @@ def test_the_board_presets_leave_the_choice_open_and_keep_ppos_recipe_beside_it(
             r"Chose alphazero \(\w+ network of [\d,]+ weights, \d+ games at a time\), since the game can be",
         ),
         ({"matchmaker": "pfsp"}, "Chose ppo .*, since the experiment sets matchmaker"),
-        ({"game": "kuhn_poker"}, "Chose ppo .*, since alphazero does not suit this game: .* hides"),
+        ({"game": "kuhn_poker"}, "Chose magnet .*, since the game is zero-sum"),
+        ({"game": "soccer"}, "Chose ppo .*, since alphazero does not suit .*; magnet does not suit"),
     ],
 )
 def test_a_line_says_what_was_chosen_and_why(experiment, line):

@@ -56,15 +56,20 @@ def estimate(
     return jax.lax.scan(back, (zeros, zeros, zeros, zeros > 0), steps, reverse=True)[1]
 
 
+def at_open_steps(by_step: Any, estimates: Estimates) -> Any:
+    """Turn arrays [T, G, ...] into [S, G, ...], by taking the step of each seat's open decision."""
+    time = jnp.argmax(estimates.open, axis=0)
+    return jax.tree.map(lambda x: x[time.T, jnp.arange(len(time))[None]], by_step)
+
+
 def still_open(trajectory: Trajectory, estimates: Estimates) -> Trajectory:
     """The steps that hold open transitions, as S steps to put before the next rollout.
 
     Bootstrapping them instead would ask the critic about a seat that is not to move, which it never
     learns; and dropping them would lose their rewards.
     """
-    _, games, seats = estimates.open.shape
+    steps, seats = at_open_steps(trajectory, estimates), estimates.open.shape[2]
     is_open, time = estimates.open.any(axis=0), jnp.argmax(estimates.open, axis=0)
-    steps = jax.tree.map(lambda x: x[time.T, jnp.arange(games)[None]], trajectory)
     # Seats that decided at one step share the row of the first of them.
     together = is_open[:, :, None] & is_open[:, None, :] & (time[:, :, None] == time[:, None, :])
     own = is_open[None] & (jnp.argmax(together, axis=2)[None] == jnp.arange(seats)[:, None, None])

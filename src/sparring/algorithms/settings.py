@@ -68,6 +68,8 @@ class PlayingSettings(Settings):
     """The algorithm stores single decisions and learns from them again."""
     single_choice: ClassVar[bool] = False
     """The algorithm needs an action to be one choice from a list."""
+    reads_state: ClassVar[bool] = False
+    """The algorithm reads the game's global state, whether or not its networks do."""
 
     games: Count | Literal["auto"] = "auto"
     """This many games run side by side. `auto` is 256 for a compiled game and 64 for a hosted one."""

@@ -135,6 +135,12 @@ class Players(eqx.Module):
     bots: tuple[Bot, ...] = ()
     learner: Actor | None = None
     """If the learner does more than sample from its networks, this actor plays for it."""
+    state_wanted: bool = eqx.field(static=True, default=False)
+    """The learner's algorithm reads the game's global state, whether or not its networks do."""
+
+    @property
+    def records_state(self) -> bool:
+        return self.state_wanted or any(each.reads_global_state for each in self.networks.learner.values())
 
     @property
     def count(self) -> int:

@@ -84,6 +84,8 @@ def roll(
 
     def once(arena: Arena, keys: Any) -> tuple[Arena, Rollout]:
         states, step = take_step(batch, players, arena.states, arena.table, keys)
+        if not players.records_state:
+            step = step._replace(view=step.view._replace(global_state=None))
         return _record(spec, players.networks.learner, draw, arena._replace(states=states), step, keys[2])
 
     return batch.scan(once, arena, length, key)
@@ -109,7 +111,7 @@ def _record(
         done=outcome.done,
         bootstrap=last_values(spec, learner, outcome.cutoff, moves.memory, moves.talk.inbox),
         message=moves.talk.message,
-        global_state=view.global_state if any(each.reads_global_state for each in learner.values()) else None,
+        global_state=view.global_state,
         heard=moves.talk.heard,
     )
     seating, home = select(outcome.done, draw.seating(ongoing.home, key), (ongoing.seating, ongoing.home))

@@ -16,7 +16,7 @@ from sparring.runs.ratings import ANCHOR
 from sparring.training.config.engines import for_engine
 from sparring.training.config.experiment import Experiment, StageSettings
 from sparring.training.config.imitation import for_cloning
-from sparring.training.config.methods import choose
+from sparring.training.config.methods import UNPAIRED, choose
 from sparring.training.config.placement import LearnerSettings, default_learners
 from sparring.training.config.solving import for_cfr
 from sparring.training.config.stages import small_tree, unasked_limit
@@ -45,6 +45,8 @@ def resolved(
         experiment = _for_search(experiment, game)
     if name == "cfr":
         experiment = for_cfr(experiment, game)
+    if name == "magnet":
+        experiment = _for_magnet(experiment, game)
     layout = _table_layout(experiment, game) if experiment.has_oracles else None
     table = layout and NetworkSettings(trunk="table", hidden=(layout.size,), critic="shared")
     network = table or _network(experiment, game.spec, outside)
@@ -85,9 +87,24 @@ def _for_search(experiment: Experiment, game: Game) -> Experiment:
     with blaming("algorithm"):
         settings = experiment.alphazero.for_game(game)
     network = experiment.network if experiment.start_from else settings.network(game, experiment.network)
+    return _against_itself(experiment.replace(alphazero=settings, network=network))
+
+
+def _for_magnet(experiment: Experiment, game: Game) -> Experiment:
+    require(not experiment.network.messages, "network.messages", "they are for ppo, and not for magnet")
+    require(not isinstance(game, Engine), "algorithm", f"magnet cannot train this game: {UNPAIRED}. Use ppo.")
+    settings = experiment.magnet.resolved(game.spec, not is_compiled(game))
+    network = experiment.network if experiment.start_from else settings.network(game.spec, experiment.network)
+    if experiment.scheme.kind == "self_play" and not experiment.learners:
+        # The critic sees the decisions of its own learner alone, so one learner plays unequal sides too.
+        experiment = experiment.replace(learners={"main": LearnerSettings()})
+    return _against_itself(experiment.replace(magnet=settings, network=network))
+
+
+def _against_itself(experiment: Experiment) -> Experiment:
+    """Make plain self-play the default. The other schemes pick their own opponents."""
     is_open = "matchmaker" not in experiment.model_fields_set and experiment.scheme.kind == "self_play"
-    matchmaker = Latest() if is_open else experiment.matchmaker  # The other schemes pick their own opponents.
-    return experiment.replace(alphazero=settings, network=network, matchmaker=matchmaker)
+    return experiment.replace(matchmaker=Latest() if is_open else experiment.matchmaker)
 
 
 def _table_layout(experiment: Experiment, game: Game) -> TableLayout:
@@ -114,9 +131,8 @@ def _network(experiment: Experiment, spec: GameSpec, outside: dict[str, StoredPo
         network = outside[experiment.start_from].header.network
     if network.trunk == "table":
         raise SettingError("network.trunk", f"a table is for cfr, exact and mixing, and not for {name}")
-    if not (experiment.plays and (experiment.playing.replays or experiment.scheme.replays)):
+    if not experiment.plays:
         return network.resolved(spec)
-    network = network.replace(critic="shared" if network.critic == "auto" else network.critic).resolved(spec)
     algorithm, scheme = ("algorithm", name), ("scheme", experiment.scheme.kind)
     for (key, who), needs in (
         (algorithm, experiment.playing.single_choice),
@@ -124,6 +140,9 @@ def _network(experiment: Experiment, spec: GameSpec, outside: dict[str, StoredPo
     ):
         if needs and not all(role.layout.single_choice for role in spec.roles):
             raise SettingError(key, f"{who} needs Discrete actions, unlike {spec}")
+    if not (experiment.playing.replays or experiment.scheme.replays):
+        return network.resolved(spec)
+    network = network.replace(critic="shared" if network.critic == "auto" else network.critic).resolved(spec)
     key, who = algorithm if experiment.playing.replays else scheme
     if network.memory or network.messages or network.critic == "central":
         raise SettingError(

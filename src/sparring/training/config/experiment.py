@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 from sparring import plugins
 from sparring.algorithms.alphazero.settings import AlphaZeroSettings
 from sparring.algorithms.imitation.settings import ImitationSettings
+from sparring.algorithms.magnet.settings import MagnetSettings
 from sparring.algorithms.settings import (
     CFRSettings,
     CuriositySettings,
@@ -34,7 +35,7 @@ from sparring.training.schemes.self_play import SelfPlaySettings
 from sparring.training.schemes.users import UsersSchemeSettings
 
 Name = Annotated[str, Field(pattern=r"^[A-Za-z][\w-]*$", max_length=64)]
-_SECTIONS = {name: name for name in ("alphazero", "dqn", "sac", "cfr", "mixing", "imitation")} | {
+_SECTIONS = {name: name for name in ("alphazero", "magnet", "dqn", "sac", "cfr", "mixing", "imitation")} | {
     "exact": "mixing"
 }
 
@@ -150,19 +151,22 @@ class Experiment(Settings):
     steps: Count | Literal["auto"] = "auto"
     """This is the budget of all the learners together, and the length of the schedules. `auto` is the sum of
     the stages' steps, or else 3M for a compiled game, 500k for a hosted one and 200 for an oracle. Under
-    `alphazero` it is 2M for a compiled game whose board is 5 x 5 or more, and otherwise 500k. A run ends with
-    the update that reaches it, and a resume with a larger total stretches the schedules."""
+    `alphazero` it is 2M for a compiled game whose board is 5 x 5 or more, and otherwise 500k. Under
+    `magnet` it is 10M, or 1M for a hosted game. A run ends with the update that reaches it, and a resume with
+    a larger total stretches the schedules."""
     budget: Duration | None = None
     """This is a time, such as `10min`, in place of `steps`. A short trial finds the steps with which `train`
     ends on time, and the run stores those."""
     start_from: str | None = None
     """The first weights come from this run, member or policy file. Counters and ratings start afresh."""
     algorithm: (
-        Literal["auto", "ppo", "alphazero", "dqn", "sac", "cfr", "exact", "mixing", "imitation"] | Code
+        Literal["auto", "ppo", "alphazero", "magnet", "dqn", "sac", "cfr", "exact", "mixing", "imitation"]
+        | Code
     ) = "auto"
-    """The learners learn by `ppo`, `alphazero`, `dqn` or `sac`, by the oracles `exact` or `mixing`, or by
-    your own `python:FILE:NAME`. Each algorithm reads the section of its name, and your own reads `ppo`.
-    `auto` is `alphazero` if the game can be searched and no key is meant for another, and otherwise `ppo`.
+    """The learners learn by `ppo`, `alphazero`, `magnet`, `dqn` or `sac`, by the oracles `exact` or `mixing`,
+    or by your own `python:FILE:NAME`. Each algorithm reads the section of its name, and your own reads `ppo`.
+    Unless a key is meant for another, `auto` is `alphazero` if the game can be searched, and `magnet` if it
+    is zero-sum and hides something. Otherwise it is `ppo`.
     `cfr` solves the game's tree, as `sparring solve` does, and `imitation` fits logs, as `imitate` does."""
     algorithm_args: dict[str, Any] = Field(default_factory=dict)
     """These arguments go to the class or function that makes your own algorithm."""
@@ -170,6 +174,7 @@ class Experiment(Settings):
     network: NetworkSettings = Field(default_factory=NetworkSettings)
     ppo: PPOSettings = Field(default_factory=PPOSettings)
     alphazero: AlphaZeroSettings = Field(default_factory=AlphaZeroSettings)
+    magnet: MagnetSettings = Field(default_factory=MagnetSettings)
     dqn: DQNSettings = Field(default_factory=DQNSettings)
     sac: SACSettings = Field(default_factory=SACSettings)
     cfr: CFRSettings = Field(default_factory=CFRSettings)

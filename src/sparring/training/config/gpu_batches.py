@@ -28,5 +28,6 @@ def resolved_for_gpu(
     else:
         while growth > 1 and steps < _LEAST_UPDATES * growth * sized.steps_per_update:
             growth //= 2
-    larger = section.replace(**{key: growth * getattr(sized, key) for key in ("games", "minibatch")})
+    keys = {"games", "minibatch"} & type(section).model_fields.keys()
+    larger = section.replace(**{key: growth * getattr(sized, key) for key in keys})
     return resolved(asked.replace(steps=steps, **{usual.section: larger}), game, outside)

@@ -76,7 +76,9 @@ def wrapped(algorithm: Algorithm, experiment: Experiment) -> Algorithm:
         return algorithm
     name = experiment.algorithm
     heeded = getattr(algorithm, "imitates", False) and not experiment.has_oracles
-    require(heeded, "imitation", f"{name} has no policy loss to add it to. Use ppo, or leave this out.")
+    require(
+        heeded, "imitation", f"{name} has no policy loss to add it to. Use ppo or magnet, or leave this out."
+    )
     require(not experiment.network.messages, "imitation", "recorded decisions hold no messages to learn from")
     return Imitating(algorithm)
 

@@ -2,14 +2,17 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
 from sparring.errors import SettingError
 from sparring.games.catalog import Game
+from sparring.games.engines.game import Engine
 from sparring.policies.files import Header, StoredPolicy
 from sparring.search import searchable
 from sparring.training.config.experiment import Experiment
 
+UNPAIRED = "an engine does not say who faces whom, which the critic has to know"
 _OF_ANY_METHOD = {
     "game",
     "seed",
@@ -45,10 +48,10 @@ class Method:
         self, experiment: Experiment, game: Game, outside: Mapping[str, StoredPolicy]
     ) -> str | None:
         """Say why the method is not to be chosen, if it is not."""
-        if reason := self.obstacle(game):
-            return f"{self.algorithm} does not suit this game: {reason}"
         if others := sorted(set(_given(experiment)) - _OF_ANY_METHOD - self.honours):
-            return f"the experiment sets {others[0]}, which is not for {self.algorithm}"
+            return f"the experiment sets {others[0]}"
+        if reason := self.obstacle(game):  # Only now, since finding one may take random games.
+            return f"{self.algorithm} does not suit this game: {reason}"
         if experiment.start_from and not self.continues(outside[experiment.start_from].header):
             return f"it starts from a policy that {self.algorithm} did not train"
         return None
@@ -62,6 +65,28 @@ def _obstacle_to_alphazero(game: Game) -> str | None:
     return "search learns from the endings of games, and its random games are all truncated"
 
 
+def _obstacle_to_magnet(game: Game) -> str | None:
+    """What the game declares is believed, and the rest is found from random games."""
+    from sparring.playing.traits import LONGEST, traits_of
+
+    spec, traits = game.spec, cache(lambda: traits_of(game))
+    if isinstance(game, Engine):
+        return UNPAIRED
+    if spec.num_teams != 2:
+        return "it does not have two teams"
+    if not all(role.layout.single_choice for role in spec.roles):
+        return "its actions are not Discrete"
+    if spec.turn_based and spec.perfect_information:
+        return "it hides nothing"
+    if not (spec.turn_based or traits().is_short):
+        return f"its seats move together for over {LONGEST} steps, where skill tends to outweigh guessing"
+    if not ((spec.turn_based and spec.zero_sum) or traits().is_zero_sum):
+        return "random games do not show it to be zero-sum"
+    if spec.turn_based and spec.perfect_information is None and not traits().hides:
+        return "random games show nothing hidden, and it does not declare perfect_information as false"
+    return None
+
+
 METHODS = (
     Method(
         "alphazero",
@@ -69,6 +94,13 @@ METHODS = (
         obstacle=_obstacle_to_alphazero,
         honours={*_NETWORK_SHAPE, "start_from"},
         continues=lambda header: header.value_unit is not None,
+    ),
+    Method(
+        "magnet",
+        merit="the game is zero-sum, and a seat has to act without seeing all that the other side does",
+        obstacle=_obstacle_to_magnet,
+        honours={*_NETWORK_SHAPE, "network.memory", "network.normalise", "start_from"},
+        continues=lambda header: not header.network.messages,
     ),
 )
 """The first of these that nothing speaks against is chosen."""
@@ -95,7 +127,7 @@ def choose(experiment: Experiment, game: Game, outside: Mapping[str, StoredPolic
         if (objection := method.objection(experiment, game, outside)) is None:
             return Choice(method.algorithm, method.merit)
         objections.append(objection)
-    return Choice(FALLBACK, "; ".join(objections))
+    return Choice(FALLBACK, "; ".join(dict.fromkeys(objections)))
 
 
 def _given(experiment: Experiment) -> Iterator[str]:

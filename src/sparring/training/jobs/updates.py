@@ -59,8 +59,9 @@ class UpdateInputs(NamedTuple):
         bots = worker.keep(("bots", self.learner, shard), lambda: tuple(map(_apart, others.bots)))
         stacks = self.opponents.tree(lambda: cache.stack), *others.networks.stacks[1:]
         actor = NetworkActor(networks, stacks, exploration=exploration, wiring=self.numbers.wiring)
-        learner = worker.setup.experiment.playing.actor(worker.setup.spec, networks, self.numbers)
-        return Players(actor, bots, learner)
+        settings = worker.setup.experiment.playing
+        learner = settings.actor(worker.setup.spec, networks, self.numbers)
+        return Players(actor, bots, learner, settings.reads_state)
 
 
 Improved = tuple[Weights, Results, dict[str, float]]

@@ -1,0 +1,1 @@
+"""Magnet is regularised self-play, which comes close to an equilibrium by sampled games alone."""

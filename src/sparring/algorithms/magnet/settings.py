@@ -1,0 +1,67 @@
+"""The `magnet` section of an experiment, with the defaults that depend on the game."""
+
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from pydantic import Field
+
+from sparring.algorithms.settings import PlayingSettings, Schedule
+from sparring.games.catalog import Game, is_compiled
+from sparring.games.spec import GameSpec
+from sparring.policies.settings import NetworkSettings
+from sparring.settings import Fraction
+
+if TYPE_CHECKING:
+    from sparring.algorithms.algorithm import Algorithm
+
+_SMALL_OBSERVATION = 256
+
+
+def _falling(start: float, end: float) -> Any:
+    return Field(default_factory=lambda: Schedule(start=start, end=end, shape="exponential"))
+
+
+class MagnetSettings(PlayingSettings):
+    """These are the settings of regularised self-play. Weights are relative to the size of a usual payoff,
+    and are shared among a seat's decisions in a game if there are more than two."""
+
+    single_choice: ClassVar[bool] = True
+    reads_state: ClassVar[bool] = True
+
+    learning_rate: Schedule = _falling(8e-3, 1.5e-3)
+    """This is SOAP's step size, for the policy and for the critic."""
+    barrier: Schedule = _falling(0.02, 0.002)
+    """This weighs KL(uniform || policy), which keeps every action in play. The policy pays for that with an
+    exploitability in proportion to it."""
+    pull: Schedule = Field(default_factory=lambda: Schedule(start=0.5, end=0.5))
+    """This weighs KL(policy || magnet), which damps cycles. Learning slows as `pull * lag` grows."""
+    lag: Fraction = 0.04
+    """The magnet is a moving average of the policy's weights, over this share of the updates so far."""
+    averaging: Fraction = 0.15
+    """The published policy is such an average too, over this share. With 0 it is the policy that plays."""
+    trace_decay: Fraction = 0.5
+    """This is the λ of Expected SARSA. It applies once for each of a seat's own decisions."""
+
+    @property
+    def minibatch(self) -> int:
+        return self.steps_per_update
+
+    def network(self, spec: GameSpec, given: NetworkSettings) -> NetworkSettings:
+        """Give the network, with narrow layers for a small game unless the experiment gives their widths."""
+        network = given.replace(critic="shared") if given.critic == "auto" else given
+        is_small = max(spec.input_size(role.name) for role in spec.roles) <= _SMALL_OBSERVATION
+        return (
+            network.replace(hidden=(64, 64))
+            if is_small and "hidden" not in given.model_fields_set
+            else network
+        )
+
+    def usual_steps(self, game: Game) -> int:
+        return 10_000_000 if is_compiled(game) else 1_000_000
+
+    def build(self, network: NetworkSettings, game: Game) -> "Algorithm":
+        from sparring.algorithms.magnet.learning import Magnet
+
+        return Magnet(network, int(self.games))
+
+    def footprint(self, step: int, activations: int, seats: int, learners: int) -> dict[str, int]:
+        return {"minibatch": (4 * activations + 8 * step * seats) * self.steps_per_update}
