@@ -10,7 +10,6 @@ from typing import Any
 
 import pandas as pd
 
-from sparring import plugins
 from sparring.api.arguments import whole_number
 from sparring.api.train import resume, train
 from sparring.comms import conditions, episodes, rewards
@@ -160,9 +159,7 @@ def _open(run: str | os.PathLike[str], trust: bool) -> tuple[Run, Experiment, st
         raise InputError(f"{opened.path} has trained no stage '{stage}'. {suggest(stage, opened.stages)}")
     if stored_policy(opened).header.mixture:
         raise InputError(f"{opened.path} delivers a mixture. This needs one learner for all the teams.")
-    plugins.require_trust(experiment.references(), opened.path, trust)
-    if trust:
-        user_files.restore(opened.path)
+    user_files.allow(opened.path, experiment.references(), opened.path, trust)
     limit_compiled_code()
     return opened, experiment, stage
 

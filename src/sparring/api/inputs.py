@@ -93,9 +93,7 @@ def game_settings(game: GameLike, args: Mapping[str, Any] | None, trust: bool) -
         plugins.seek(settings.name, Path())
     elif Path(text).is_dir():
         settings = Run(text).game()
-        plugins.require_trust([settings.name], text, trust)
-        if trust:
-            user_files.restore(Path(text))
+        user_files.allow(Path(text), [settings.name], text, trust)
     elif Path(text).is_file():
         experiment = load_experiment(text, trust=trust)[0]
         settings = experiment.game.with_args(experiment.stages[-1].args if experiment.stages else {})

@@ -23,8 +23,10 @@ from sparring.cli import (
     sweeps,
     watch,
 )
+from sparring.cli.help import CommandsByJob
 
 app = typer.Typer(
+    cls=CommandsByJob,
     help="Train agents by playing them against each other, and learn how strong they really are.",
     add_completion=False,
     no_args_is_help=True,

@@ -140,9 +140,7 @@ class SavedPolicy:
 
         stored = self.read()
         registry.give_again(objects, [stored.header.network.trunk], self.name)
-        plugins.require_trust([stored.header.network.trunk], self.name, trust)
-        if trust:
-            user_files.restore(self.path)
+        user_files.allow(self.path, [stored.header.network.trunk], self.name, trust)
         return restore_policy(stored, self.name)
 
     def player(self, game: Game, loaded: "Policy", *, transfer: bool = False) -> "Policy":

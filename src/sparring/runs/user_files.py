@@ -4,7 +4,7 @@ A run's references stay as they were written, since they are also the names of i
 a file that is no longer in its place is sought elsewhere.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -42,6 +42,13 @@ def redirect(folder: RunFolder, stored: Collection[str], ours: Collection[str]) 
             plugins.shipped.moves.insert(0, Move(gone, Path(plugins.source_of(same[0]))))
             foreign.remove(old)
     return foreign
+
+
+def allow(path: Path, references: Iterable[str], holder: object, trust: bool) -> None:
+    """Refuse stored references that name code, unless the user trusts them. If so, let that code be found."""
+    plugins.require_trust(references, holder, trust)
+    if trust:
+        restore(path)
 
 
 def restore(path: Path) -> None:

@@ -87,9 +87,9 @@ class _Sender:
     def _open(self) -> Record:
         require_installed([self._name])
         module = plugins.import_module(f"sparring.reporting.loggers.{self._name}_record")
-        noted = json.loads(self._note.read_bytes()) if self._note.exists() else {"id": None, "sent": 0}
-        record: Record = getattr(module, _RECORDS[self._name])(Run(self._folder.path), noted["id"])
-        self._note_sent(record, noted["sent"])
+        noted = json.loads(self._note.read_bytes()) if self._note.exists() else {}
+        record: Record = getattr(module, _RECORDS[self._name])(Run(self._folder.path), noted.get("id"))
+        self._note_sent(record, noted.get("sent", 0))
         return record
 
     def _note_sent(self, record: Record, length: int) -> None:

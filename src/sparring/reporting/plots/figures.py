@@ -103,7 +103,7 @@ def draw(axes: Axes, line: Line, colour: int, marker: str = "") -> Line2D:
     if line.band is not None:
         axes.fill_between(line.x, *line.band, color=f"C{colour}", alpha=0.2, linewidth=0)
     style = _DASHES[colour // 10 % len(_DASHES)]  # There are ten colours.
-    marks = {"marker": marker, "markersize": 4, "markevery": marked}
+    marks: dict[str, Any] = {"marker": marker, "markersize": 4, "markevery": marked}
     return axes.plot(line.x, line.y, color=f"C{colour}", linestyle=style, **marks)[0]
 
 
