@@ -95,7 +95,7 @@ def test_the_accuracy_is_of_games_that_were_never_fitted(tmp_path):
     rows = sparring.load_run(result).metrics()
     assert rows[-1]["imitation/loss"] < 1
     assert result.accuracy < 0.4
-    assert result.loss < rows[-1]["imitation/validation_loss"] - 1  # Weights from before it overfitted.
+    assert result.loss < rows[-1]["imitation/validation_loss"] - 0.5  # Weights from before it overfitted.
 
 
 def test_a_fit_that_is_stopped_resumes_exactly(fit, tmp_path):

@@ -29,7 +29,7 @@ def levels(
     out: Annotated[Path, Option(metavar="DIR", help="The folder for level_1.safetensors and the rest.")],
     within: Annotated[
         float | None,
-        Option(metavar="W", help="Measure each score to this half-width; by default 0.015 or less."),
+        Option(metavar="W", help="Measure each score to ±W; by default 0.015 or less."),
     ] = None,
     seed: Seed = 0,
     game_args: GameArgs = None,

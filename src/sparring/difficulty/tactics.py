@@ -31,9 +31,9 @@ from sparring.policies.searching import roots_of
 from sparring.search import searchable
 from sparring.search.loop import Roots
 
-_POSITIONS, _HOSTED_POSITIONS, _MOST_NUMBERS = 500_000, 60_000, 100_000_000
-_ROUNDS, _STEPS, _MINIBATCH = 100, 16, 512
-_LEARNING_RATE = Schedule(start=1e-2, end=1e-4)
+_POSITIONS, _HOSTED_POSITIONS, _MOST_NUMBERS = 1_000_000, 100_000, 100_000_000
+_ROUNDS, _STEPS, _MINIBATCH = 80, 16, 768
+_LEARNING_RATE, _WEIGHT_DECAY = Schedule(start=3e-2, end=3e-4), 0.05
 
 
 class Lessons(NamedTuple):
@@ -44,6 +44,8 @@ class Lessons(NamedTuple):
     target: Float[Array, "N A"]
     values: Float[Array, "N _"]
     """These are the policy's own, which the copy keeps."""
+    wins: Bool[Array, "N"]
+    """A move wins at once."""
     obvious: Bool[Array, "N"]
     """Looking ahead has ruled a move out."""
 
@@ -62,12 +64,14 @@ def taught(game: Game, policy: Policy, power: float, random: np.random.Generator
     if not lessons.obvious.any():
         return policy
     network, layout = original.sharpened(power), game.spec.role(role).layout
-    moments, obvious = supervised.first_moments(network), np.flatnonzero(lessons.obvious)
+    moments = supervised.first_moments(network)
+    # Few positions have an obvious move, and fewer a win, so each kind has its own share of a minibatch.
+    kinds = [np.flatnonzero(kind) for kind in (lessons.wins & lessons.obvious, lessons.obvious) if kind.any()]
+    kinds.append(np.arange(len(lessons.wins)))
     for progress in np.linspace(0, 1, _ROUNDS):
-        # Few positions have an obvious move, so they get half of each minibatch.
-        drawn = [random.choice(rows, (_STEPS, _MINIBATCH // 2)) for rows in (obvious, len(lessons.obvious))]
+        drawn = [random.choice(rows, (_STEPS, _MINIBATCH // len(kinds))) for rows in kinds]
         minibatches = Lessons(*(column[np.hstack(drawn)] for column in lessons))
-        rates = np.float32([_LEARNING_RATE.at(progress), 0])
+        rates = np.float32([_LEARNING_RATE.at(progress), _WEIGHT_DECAY])
         network, moments, _ = supervised.fitted(_loss, network, layout, moments, minibatches, rates)
     return replace(policy, members=({role: network.sharpened(1 / power)},))
 
@@ -103,12 +107,14 @@ def _examined(
     roots, keys = roots_of(rules, inputs_of(view, states)), jax.random.split(key, 3)
     observation, legal = roots.position.observation, roots.position.legal
     logits, values = network.logits_and_values(observation)
-    sound = _sound_moves(roots, keys[0])
+    merit = _merits(roots, keys[0])
+    sound = merit == merit.max(axis=1, keepdims=True)
     lessons = Lessons(
         observation,
         legal,
         Branch.masked(power * logits, sound).probability,
         values,
+        (merit > 0).any(axis=1),
         (sound != legal).any(axis=1),
     )
     # Levels of every strength meet the original, so each move is made at a power of its own.
@@ -116,8 +122,8 @@ def _examined(
     return lessons, Branch.masked(powers * logits, legal).draw(jax.random.uniform(keys[2], (len(legal),)))
 
 
-def _sound_moves(roots: Roots, key: PRNGKeyArray) -> Bool[Array, "G A"]:
-    """Mark the moves that win at once, or else those that do not lose at once, or else the legal ones."""
+def _merits(roots: Roots, key: PRNGKeyArray) -> Float[Array, "G A"]:
+    """Give 1 to a move that wins at once, −1 to one that loses at once, and 0 to any other legal one."""
     simulator, states, position = roots
     legal, teams = position.legal, jnp.asarray(simulator.spec.teams)
     own = teams[position.mover][:, None] == jnp.arange(simulator.spec.num_teams)[None]
@@ -138,5 +144,4 @@ def _sound_moves(roots: Roots, key: PRNGKeyArray) -> Bool[Array, "G A"]:
             found = jnp.where(replies & loses, -1, found)
         return jnp.where(move, found[:, None], merit)
 
-    merit = jax.lax.fori_loop(0, legal.sum(axis=1).max(), try_move, jnp.full(legal.shape, -jnp.inf))
-    return merit == merit.max(axis=1, keepdims=True)
+    return jax.lax.fori_loop(0, legal.sum(axis=1).max(), try_move, jnp.full(legal.shape, -jnp.inf))
