@@ -35,6 +35,11 @@ TOPICS = {
         f"ratings.py savings {CARDS} trained random --games 8000",
         f"ratings.py rate {CARDS}",
     ],
+    "imitation": ["imitation.py"],
+    "levels": [
+        *(f"levels.py {preset}" for preset in ("connect_four", "connect_four_ppo")),
+        "levels.py python:../shared/faults/thorns.py:Thorns --scores 0.45,0.475 --games 2000",
+    ],
     "budget": ["budget.py"],
     "equilibrium": ["equilibrium.py", "equilibrium_peers.py", "stratego_magnet.py"],
     "methods": ["methods.py"],

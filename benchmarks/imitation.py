@@ -1,6 +1,6 @@
 """Imitation of Connect Four's scripted bot, and PPO from that start beside PPO from scratch.
 
-python benchmarks/imitation.py [--seeds 1 2 3] [--recorded 20000] [--games 2000] [--most 3M] [--keep DIR]
+python benchmarks/imitation.py [--seeds 1 2 3] [--recorded 20000] [--games 2000] [--limit 3M] [--keep DIR]
 """
 
 import argparse
@@ -18,6 +18,7 @@ from sparring.settings import parse_count
 from sparring.training.config.setup import Purpose
 
 GAME = "connect_four"
+EVERY = 32_768
 
 
 def forced_agreement(run: Path) -> tuple[float, int]:
@@ -33,25 +34,24 @@ def forced_agreement(run: Path) -> tuple[float, int]:
 
 
 class UntilEven:
-    """It plays each snapshot against the bot, and stops the run when one scores 0.5."""
+    """It plays each snapshot against the bot, and stops the run when one scores 0.5, or at the limit."""
 
-    def __init__(self, folder: Path, games: int, seed: int) -> None:
-        self.folder, self.games, self.seed, self.scores = folder, games, seed, {}
+    def __init__(self, folder: Path, games: int, seed: int, limit: int) -> None:
+        self.folder, self.games, self.seed, self.limit, self.scores = folder, games, seed, limit, {}
 
     def on_snapshot(self, member: Any, path: Path) -> None:
         score = sparring.match(GAME, path, "scripted", games=self.games, seed=self.seed).score
         self.scores[member.steps] = score
-        if score >= 0.5:
+        if score >= 0.5 or member.steps >= self.limit:
             (self.folder / "stop").touch()
 
 
-def steps_to_even(
-    name: str, settings: dict[str, Any], every: int, seed: int, options: argparse.Namespace
-) -> None:
-    experiment = {"game": GAME, "algorithm": "ppo", "gate": {"kind": "steps", "every": every}, **settings}
+def steps_to_even(name: str, settings: dict[str, Any], games: int, seed: int, limit: int) -> None:
+    """Train by self-play, with the default schedules, which run over 3M steps."""
+    experiment = {"game": GAME, "algorithm": "ppo", "gate": {"kind": "steps", "every": EVERY}, **settings}
     with run_folder(None, "run") as folder:
-        watch = UntilEven(folder, options.games, seed)
-        experiment |= {"evaluation": {"games": 0}, "steps": options.most, "seed": seed}
+        watch = UntilEven(folder, games, seed, limit)
+        experiment |= {"evaluation": {"games": 0}, "seed": seed}
         sparring.train(experiment, out=folder, callbacks=[watch], progress=False)
     steps, score = list(watch.scores.items())[-1]
     reached = f"0.5 after {steps:,} steps" if score >= 0.5 else f"not 0.5 within {steps:,} steps"
@@ -63,8 +63,7 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3])
     parser.add_argument("--recorded", type=int, default=20_000, help="The games in the log.")
     parser.add_argument("--games", type=int, default=2000, help="For each snapshot's score.")
-    parser.add_argument("--most", type=parse_count, default=3_000_000, help="The length of PPO's schedules.")
-    parser.add_argument("--every", type=parse_count, default=32_768, help="The steps between snapshots.")
+    parser.add_argument("--limit", type=parse_count, default=3_000_000, help="The most steps of PPO.")
     parser.add_argument(
         "--keep", type=Path, metavar="DIR", help="A folder for the fits, which are then reused."
     )
@@ -84,11 +83,13 @@ def main() -> None:
                 )
             print("  agreement {:.3f} on {:,} forced moves".format(*forced_agreement(fit)), flush=True)
             start, network = {"start_from": str(fit)}, sparring.load_run(fit).experiment["network"]
-            steps_to_even("from the fit", start, options.every, seed, options)
-            steps_to_even(
-                "from the fit, unwarmed", start | {"ppo": {"warmup": 0}}, options.every, seed, options
-            )
-            steps_to_even("from scratch, same network", {"network": network}, options.every, seed, options)
+            usual = {"warmup": 0, "learning_rate": 2e-3, "entropy": 0.2}
+            for name, settings, limit in (
+                ("from the fit", start, options.limit),
+                ("from the fit, with the settings of a fresh start", start | {"ppo": usual}, EVERY),
+                ("from scratch, with the same network", {"network": network}, options.limit),
+            ):
+                steps_to_even(name, settings, options.games, seed, limit)
 
 
 if __name__ == "__main__":

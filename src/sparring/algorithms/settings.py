@@ -159,7 +159,8 @@ class PPOSettings(PlayingSettings):
     """If this is true, the advantages of each update are standardised."""
     warmup: Whole | Literal["auto"] = "auto"
     """For a quarter of this many steps only the critic learns, and over the rest the policy's step size rises
-    to its own. `auto` is 16 updates if `start_from` has no critic, as after `imitate`, and otherwise 0."""
+    to its own. `auto` is 8 updates if `start_from` has no critic, as after `imitate`, and otherwise 0.
+    With such a start, `learning_rate` by default begins at 3e-4, and `entropy` for discrete actions at 0.02."""
 
     @property
     def follows_teams(self) -> bool:
@@ -169,7 +170,19 @@ class PPOSettings(PlayingSettings):
         continuous = any(role.layout.continuous for role in spec.roles)
         entropy = Schedule(start=0.01, end=0) if continuous else Schedule(start=0.2, end=0.02)
         kl = self.kl or (Schedule(start=0.2, end=0.2) if self.kl_target else None)
-        return super().resolved(spec, hosted).replace(entropy=self.entropy or entropy, kl=kl)
+        warmup = 0 if self.warmup == "auto" else self.warmup
+        return super().resolved(spec, hosted).replace(entropy=self.entropy or entropy, kl=kl, warmup=warmup)
+
+    def for_fitted_start(self, spec: GameSpec, hosted: bool) -> Self:
+        """Give gentler defaults to a policy that has no critic. The usual ones would undo it in an update."""
+        continuous = any(role.layout.continuous for role in spec.roles)
+        entropy = None if continuous else Schedule(start=0.02, end=0.02)
+        is_stated = "learning_rate" in self.model_fields_set
+        return self.replace(
+            learning_rate=self.learning_rate if is_stated else Schedule(start=3e-4, end=1e-4),
+            entropy=self.entropy or entropy,
+            warmup=8 * self.sized(hosted).steps_per_update if self.warmup == "auto" else self.warmup,
+        )
 
     def build(self, network: "NetworkSettings", game: Game) -> "Algorithm":
         from sparring.algorithms.poca import POCA

@@ -11,6 +11,7 @@ from sparring.api.budgets import Budget
 from sparring.api.inputs import GameLike, PolicyLike, game_settings, open_contest
 from sparring.api.train import train
 from sparring.demonstrations.logs import LogWriter
+from sparring.games.engines.game import closing_engines
 from sparring.playing.recording import recorded_games
 
 Files = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
@@ -25,6 +26,7 @@ class RecordResult:
     decisions: int
 
 
+@closing_engines()
 def record(
     game: GameLike,
     *policies: PolicyLike,

@@ -15,6 +15,7 @@ from sparring.api.inputs import GameLike, PolicyLike, open_contest
 from sparring.difficulty import tactics
 from sparring.difficulty.calibration import RANDOM, Calibration
 from sparring.errors import InputError
+from sparring.games.engines.game import closing_engines
 from sparring.playing.rotation import require_every_role, require_opponents
 from sparring.policies.neural import Policy
 from sparring.storage.atomic import writing
@@ -48,6 +49,7 @@ class LevelsResult:
     levels: list[Level]
 
 
+@closing_engines()
 def levels(
     game: GameLike,
     policy: PolicyLike,

@@ -18,9 +18,8 @@ from sparring.algorithms import supervised
 from sparring.algorithms.settings import Schedule
 from sparring.compiling import new_key, staged
 from sparring.games.actions import ActionLayout
-from sparring.games.catalog import Game
+from sparring.games.catalog import Game, is_compiled
 from sparring.games.contract import State, View
-from sparring.games.hosted.game import Hosted
 from sparring.playing.analysis import inputs_of
 from sparring.playing.batches import batch_size, open_batch
 from sparring.playing.lanes import as_rows
@@ -86,7 +85,7 @@ def _lessons(game: Game, network: Network, power: float, random: np.random.Gener
     """Let the network play itself, and make a lesson of every position."""
     (role,), size = game.spec.roles, batch_size(game)
     room = _MOST_NUMBERS // (game.spec.input_size(role.name) + 2 * role.layout.size)
-    positions = min(_HOSTED_POSITIONS if isinstance(game, Hosted) else _POSITIONS, room)
+    positions = min(_POSITIONS if is_compiled(game) else _HOSTED_POSITIONS, room)
     with closing(open_batch(game, size)) as batch:
 
         def step(states: State, keys: Any) -> tuple[State, Lessons]:

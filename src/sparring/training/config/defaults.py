@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from sparring.algorithms.settings import PPOSettings
 from sparring.errors import SettingError, blaming, require
 from sparring.exact.enumeration import limit_of, tree_of
 from sparring.games.abilities import abilities
@@ -22,8 +21,6 @@ from sparring.training.config.solving import for_cfr
 from sparring.training.config.stages import small_tree, unasked_limit
 from sparring.training.schemes.gates import Plateau, Steps
 from sparring.training.schemes.matchmakers import Latest
-
-_WARMUP_UPDATES = 16
 
 
 def resolved(
@@ -55,8 +52,9 @@ def resolved(
     lengths = [stage.steps or 0 for stage in stages]
     usual = experiment.playing.usual_steps(game) if experiment.plays else 200
     steps = sum(lengths) + (0 if all(lengths) else usual) if experiment.steps == "auto" else experiment.steps
+    if _starts_without_critic(experiment, outside):
+        experiment = experiment.replace(ppo=experiment.ppo.for_fitted_start(game.spec, hosted))
     sections = {key: getattr(experiment, key).resolved(game.spec, hosted) for key in ("ppo", "dqn", "sac")}
-    sections["ppo"] = _with_warmup(sections["ppo"], experiment, outside)
     experiment = experiment.replace(steps=steps, network=network, stages=stages, **sections)
     experiment = _with_payoffs(experiment.scheme.resolved(experiment, game.spec), game)
     return _with_intervals(experiment, game), layout
@@ -151,14 +149,9 @@ def _network(experiment: Experiment, spec: GameSpec, outside: dict[str, StoredPo
     return network
 
 
-def _with_warmup(ppo: PPOSettings, experiment: Experiment, outside: dict[str, StoredPolicy]) -> PPOSettings:
-    if ppo.warmup != "auto":
-        return ppo
-    sources = filter(
-        None, (experiment.start_from, *(each.start_from for each in experiment.learners.values()))
-    )
-    lacks_critic = not all(outside[source].header.valued for source in sources)
-    return ppo.replace(warmup=_WARMUP_UPDATES * ppo.steps_per_update * lacks_critic)
+def _starts_without_critic(experiment: Experiment, outside: dict[str, StoredPolicy]) -> bool:
+    sources = experiment.start_from, *(each.start_from for each in experiment.learners.values())
+    return not all(outside[source].header.valued for source in sources if source)
 
 
 def _with_rewards(stage: StageSettings, spec: GameSpec) -> StageSettings:

@@ -23,10 +23,10 @@ def for_engine(experiment: Experiment, game: Engine) -> Experiment:
         "stages": tuple(each.replace(rewards="own") if each.rewards == "auto" else each for each in stages),
         "shaping": None if experiment.shaping == "auto" else experiment.shaping,
     }
-    if not experiment.has_oracles:
+    if experiment.plays:
         changes[experiment.section] = _sized(experiment, game)
     scheme, learners = experiment.scheme, experiment.learners or default_learners(game.spec, talking=False)
-    if isinstance(scheme, SelfPlaySettings) and scheme.turn is None and len(learners) > 1:
+    if experiment.plays and isinstance(scheme, SelfPlaySettings) and not scheme.turn and len(learners) > 1:
         # The processes are reset whenever another learner takes over.
         settings = game.launch.settings
         changes["scheme"] = scheme.replace(
