@@ -80,7 +80,9 @@ def test_an_old_plugins_agents_share_one_space_and_nothing_stale_outlives_a_rese
     assert (left.reward.tolist(), left.done.tolist(), left.legal.tolist()) == ([0], [False], [[True] * 3])
     assert (right.agent.tolist(), right.group.tolist()) == ([1], [2])
     game.link.close()
-    assert [each["type"] for each in game.heard(5)] == ["handshake", "env_info", "reset", "action", "close"]
+    heard = game.heard(5)
+    assert [each["type"] for each in heard] == ["handshake", "env_info", "reset", "action", "close"]
+    assert heard[3]["action"] == [{"move": 0}] * 2
 
 
 def test_actions_return_to_their_agents_places_under_their_keys(game):
@@ -93,7 +95,7 @@ def test_actions_return_to_their_agents_places_under_their_keys(game):
     assert keepers.legal.tolist() == [[False, True, True], [True] * 3]
     game.link.act([np.array([[2, 0.5, -1], [0, 0, 0.25]], np.float32), np.array([[1]], np.int32)])
     *_, idle, sent = game.heard(5)
-    assert idle["action"][0] == {"lean": [0, 0], "move": 1}
+    assert idle["action"] == []
     assert json.dumps(sent["action"]) == json.dumps(
         [{"lean": [0.5, -1.0], "move": 2}, {"move": 1}, {"lean": [0.0, 0.25], "move": 0}]
     )

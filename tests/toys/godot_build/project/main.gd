@@ -87,6 +87,8 @@ func _talk() -> void:
 		_answer()
 	if _due == "reset":  # The game now runs on, with the actions from before the reset.
 		_due = ""
+		for puller in _pullers:
+			puller.draw_cue()
 		return
 	var message := _receive()
 	_due = {"reset": "reset", "action": "step"}.get(message.type, "")
@@ -95,7 +97,7 @@ func _talk() -> void:
 		for arena in _arenas:
 			arena.must_restart = true
 	elif message.type == "action":
-		for place in len(_pullers):
+		for place in len(message.action):
 			_pullers[place].act(message.action[place])
 	else:
 		note("quit")

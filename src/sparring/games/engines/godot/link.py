@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from sparring.errors import InputError
+from sparring.games.adapters.masks import MASK_KEY
 from sparring.games.engines.godot.agents import Agents
 from sparring.games.engines.godot.behaviours import Codec, Json
 from sparring.games.engines.godot.connection import Connection
@@ -65,12 +66,20 @@ class GodotLink:
         self._resetting = False
         answer = self._connection.receive("reset", waiting)
         self._agents = self._agents or self._seated(answer)
-        idle = map(_idle, self._agents, self._report(Agents.begin, answer).records)
-        self.act(list(idle))
+        self._idle(answer)
         return self._report(Agents.begin, self._connection.receive("step", waiting))
 
     def close(self) -> None:
         self._connection.close()
+
+    def _idle(self, answer: Json) -> None:
+        """Let a step pass. Masks are stale by now, so where there are any, no choice is safe to send."""
+        with _reading("reset"):
+            masked = any(MASK_KEY in each for each in (*answer["obs"], *answer.get("info", ())))
+        if masked:
+            self._connection.send("action", action=[])  # The plugin gives out as many actions as it gets.
+        else:
+            self.act([np.zeros((len(each.places), each.codec.layout.width)) for each in self._agents])
 
     def _report(self, read: Callable[[Agents, Json], Records], message: Json) -> Report:
         with _reading(message["type"]):
@@ -107,13 +116,6 @@ def _shared(name: str, declared: list[Json]) -> Json:
             f"its agents with the policy name {name} differ in their spaces, and so need two names"
         )
     return declared[0]
-
-
-def _idle(agents: Agents, records: Records) -> np.ndarray:
-    """Give the first legal choice of each branch, and zero for each continuous value."""
-    layout = agents.codec.layout
-    choices = [mask.argmax(axis=1) for mask in layout.by_branch(records.legal)]
-    return np.column_stack([*choices, np.zeros((len(records.agent), layout.continuous))])
 
 
 @contextmanager

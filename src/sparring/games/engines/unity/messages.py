@@ -80,7 +80,7 @@ _FIELDS: Mapping[str, Mapping[str, tuple[int, str | list[str]]]] = {
 """Each field has its number and its type, which is in brackets if the field is repeated."""
 
 
-def _field(name: str, number: int, kind: str | list[str]) -> _Field:
+def _field(name: str, number: int, kind: str | list[str]) -> Message:
     label, kind = ("LABEL_REPEATED", kind[0]) if isinstance(kind, list) else ("LABEL_OPTIONAL", kind)
     typed = {"type_name": f".{_PACKAGE}.{kind}"} if kind in _FIELDS else {"type": f"TYPE_{kind.upper()}"}
     return _Field(name=name, number=number, label=label, **typed)
