@@ -2,7 +2,7 @@
 
 python benchmarks/all.py [TOPIC ...]
 
-Run it on an idle machine with two cores. `clusters` needs root, for its network namespace.
+Run it on an idle machine with two cores. `clusters` and `unity` need root, for their network namespaces.
 """
 
 import argparse
@@ -19,6 +19,7 @@ TOPICS = {
     "peer": ["peer.py"],
     "devices": ["devices.py"],
     "gpu": ["gpu.py"],
+    "unity": ["ml_agents.py"],
     "memory": ["memory.py", "long_run_memory.py --snapshot-every 16384"],
     "strength": [
         "strength.py",

@@ -5,8 +5,10 @@ of two policies is the one with more `skill`, and since some cues are rare, skil
 team wins by moving the rope three marks, or by leading after the last round.
 """
 
+import functools
 import itertools
 import random
+from collections import Counter
 
 from toys.unity_build import wire
 from toys.unity_build.academy import LATEST, SUM
@@ -47,6 +49,35 @@ def skill(probabilities):
     )
 
 
+def score(own, rival):
+    """The exact score of one skill against another, if nobody falls. A tie counts as half."""
+    ropes, chances = {0: 1.0}, [[(1 - each) ** 2, 2 * each * (1 - each), each**2] for each in (own, rival)]
+    for _ in range(_ROUNDS):
+        before, ropes = ropes, Counter()
+        for rope, ours, theirs in itertools.product(before, range(3), range(3)):
+            moved = (ours - theirs) * (abs(rope) < _MARKS)
+            ropes[rope + moved] += before[rope] * chances[0][ours] * chances[1][theirs]
+    return sum(chance for rope, chance in ropes.items() if rope > 0) + ropes[0] / 2
+
+
+RANDOM_SKILL = skill(lambda _observation, legal: [each / sum(legal[:MOVES]) for each in legal])
+
+
+@functools.cache
+class Tally:
+    """The one tally of a process notes, after every 1,024 decisions, how many of each team's were right."""
+
+    def __init__(self, academy):
+        self.academy, self.decisions, self.right = academy, [0, 0], [0, 0]
+
+    def count(self, team, right):
+        self.decisions[team] += 1
+        self.right[team] += right
+        if sum(self.decisions) == 1024:
+            self.academy.note("tally", decisions=self.decisions, right=self.right)
+            self.decisions, self.right = [0, 0], [0, 0]
+
+
 _CUE_BYTES = [wire.floats(observation(cue)[:CUES]) for cue in range(CUES)]
 
 
@@ -73,7 +104,9 @@ class Puller(Agent):
         return self._sensor.floats(_CUE_BYTES[self.cue] + state + _NOISE[start : start + self._noise])
 
     def act(self, choices, _values):
-        self.arena.pulls += self.side * (choices[0] == right_move(self.cue))
+        right = choices[0] == right_move(self.cue)
+        self.arena.pulls += self.side * right
+        Tally(self.academy).count(self.side < 0, right)
 
     def earn(self, reward):
         if self.group:
