@@ -21,6 +21,7 @@ COMMANDS = {
         "check pettingzoo:simple_tag_v4 --games 2",
         "check race:CartPole-v1 --games 2",
         "check openspiel:breakthrough --games 2",
+        "check unity:tug --games 2",
         "watch pgx:tic_tac_toe random",
         "export run",
     ],
