@@ -24,6 +24,7 @@ COMMANDS = {
         "check unity:tug --games 2",
         "watch pgx:tic_tac_toe random",
         "export run",
+        "match tic_tac_toe policy.onnx random --games 2",
     ],
 }
 

@@ -17,6 +17,7 @@ from sparring.cli.main import app
 from sparring.errors import GameError, InputError
 from sparring.games.catalog import BUILT_IN
 
+from toys.card_games import Tricks
 from toys.rendered_games import GREYS
 from toys.small_runs import FOLDER, own, start_command
 from toys.untrained_policies import make_policy
@@ -148,6 +149,17 @@ def test_an_opponents_secret_moves_change_nothing_that_is_shown(play):
     )
     assert first == last
     assert "...\n.x.\n..." in first
+
+
+def test_a_pettingzoo_game_is_shown_in_its_own_words(play, monkeypatch):
+    _, shown = play(["quit"], Tricks, "random", seed=0)
+    hand = re.search(r"You hold \[(\d+), (\d+), (\d+)\]. On the table: \[\]", shown).groups()
+    assert f"Moves: {', '.join(f'card {card}' for card in hand)}\n" in shown
+    monkeypatch.delattr(Tricks, "describe")
+    _, shown = play(["quit"], Tricks, "random", seed=0)
+    assert re.search(r"On the table: .*\nYou observe:\nhand: \[[01 ]{23}\]\ntrick: \[0", shown)
+    monkeypatch.setitem(Tricks.metadata, "perfect_information", False)
+    assert "On the table" not in play(["quit"], Tricks, "random", seed=0)[1]
 
 
 def test_a_game_with_no_text_shows_the_seats_own_observation(play):

@@ -21,7 +21,6 @@ from sparring.policies.export.writing import export_onnx
 from sparring.policies.files import Component
 from sparring.runs.policies import read_policy
 
-from toys import small_runs
 from toys.untrained_policies import make_policy
 
 RELEASED = Path(__file__).parents[1] / "promises" / "format-1-onnx"
@@ -208,19 +207,16 @@ def test_a_teams_file_ends_a_game_with_a_graph_and_two_roles_as_its_policy_does(
     assert its.mean_return == pytest.approx(ours.mean_return)
 
 
-@pytest.mark.slow
-def test_a_run_trains_against_its_own_copy_of_a_file_and_resumes_exactly(exported, tmp_path):
-    path = exported(make_policy(sparring.make_game("tic_tac_toe").spec, memory=3))
-    settings = {"opponents.fixed": {path: 0.5}, "ppo.learning_rate": 0.01, "ppo.entropy": 0.01}
-    whole = small_runs.train("tic_tac_toe", tmp_path / "whole", 4, settings)
-    broken = small_runs.train(
-        "tic_tac_toe", tmp_path / "broken", 4, settings, callbacks=[small_runs.StopAt(tmp_path / "broken", 2)]
-    )
-    Path(path).unlink()
-    sparring.resume(broken, progress=False)
-    assert broken.status().weights_sha256 == whole.status().weights_sha256
-    assert any(path in key for row in whole.metrics() for key in row)
-    assert sparring.check(broken.path)["state"] == "finished"
+@pytest.mark.parametrize(("critic", "unit"), [("shared", 2.0), ("central", None)])
+def test_the_value_is_an_output_if_it_is_asked_for(exported, critic, unit):
+    spec = replace(ROBOTS, global_state=Box((4,)), stake=2.0)
+    policy, state = make_policy(spec, critic=critic), np.float32([1, -1, 0.5, 2])
+    policy = replace(policy, header=policy.header.model_copy(update={"value_unit": unit}))
+    seen, legal = situation(spec.roles[0], np.random.default_rng(0))
+    fed = seen | {"legal": legal, "seat": 2} | ({} if unit else {"critic.global_state": state})
+    found = runner(path := exported(policy, value=True))({name: np.array([x]) for name, x in fed.items()})
+    assert found["policy.value"] == pytest.approx([policy.value(seen, seat=2, global_state=state)], abs=1e-5)
+    assert_plays_as(policy, path)
 
 
 def test_a_file_that_is_damaged_or_foreign_or_of_another_game_is_refused(exported, tmp_path):

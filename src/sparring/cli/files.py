@@ -25,6 +25,7 @@ def export(
     ] = None,
     unity: Annotated[bool, Option("--unity", help="Use ML-Agents' tensor names and constants.")] = False,
     godot: Annotated[bool, Option("--godot", help="Use the layout that Godot RL Agents loads.")] = False,
+    value: Annotated[bool, Option("--value", help="Add the policy's value as an output.")] = False,
     force: Annotated[bool, Option("--force", help="Replace the file if it exists.")] = False,
     trust: Trust = False,
     as_json: Json = False,
@@ -48,6 +49,8 @@ def _print_export(written: dict[str, Any]) -> None:
         for side in ("inputs", "outputs")
         for tensor in written.get(side, ())
     )
+    for role, seats in written.get("seats", {}).items():
+        print(f"The second axis of the role {role} has the seats {', '.join(map(str, seats))}.")
     for port, sensor in written.get("sensors", {}).items():
         print(f"In Unity, name the sensor for {port} '{sensor}'.")
     if actions := written.get("action_space"):

@@ -77,8 +77,10 @@ def follows_a_game(made: Any) -> bool:
 def _sample(
     policy: Any, observation: Any, legal: Any, seat: int, rng: np.random.Generator, state: Any
 ) -> int:
-    in_python = not hasattr(policy, "get_state_policy") or _defines(policy, "action_probabilities")
-    found = policy.action_probabilities(state, seat) if in_python else policy.get_state_policy(state, seat)
+    if _defines(policy, "action_probabilities"):
+        found = policy.action_probabilities(state, seat)
+    else:  # In C++, only this method takes the seat, and a subclass's binding may hide it.
+        found = sys.modules["pyspiel"].Policy.get_state_policy(policy, state, seat)
     actions, odds = zip(*dict(found).items(), strict=True)
     return actions[rng.choice(len(odds), p=np.divide(odds, np.sum(odds, dtype=float)))]
 

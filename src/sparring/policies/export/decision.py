@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial, reduce
 from itertools import accumulate
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -28,6 +28,7 @@ from sparring.policies.layers import Conv
 from sparring.policies.messages import default_graph, deliver, hearing
 from sparring.policies.network import Network, Networks
 from sparring.policies.neural import Policy
+from sparring.policies.values import value_of
 
 _MASKED_LOGIT = -1e8
 _SMALLEST_UNIFORM, _LARGEST_UNIFORM = 1e-20, 1 - 2**-24
@@ -36,31 +37,31 @@ Results = dict[str, Any]
 """A role's results have the names of a plain export's outputs, with `logits` too. Actions are not native."""
 
 
-def decide(
-    graph: Graph,
-    policy: Policy,
-    inputs: dict[str, Inputs],
-    value: bool,
-    acting: Any = None,
-    hears: Any = None,
-) -> dict[str, Results]:
-    """Add a decision of the roles in `inputs` to the graph, with their `value` if it is asked for.
+class Shared(NamedTuple):
+    """These inputs are of the whole game, and not of a seat. Whatever the file does not take is None."""
 
-    With `acting` it is a team's, whose arrays have an axis for the role's seats. `hears` is the game's graph.
-    """
+    acting: Any
+    """With this the decision is a team's, whose arrays have an axis for the role's seats."""
+    hears: Any
+    global_state: Any
+
+
+def decide(
+    graph: Graph, policy: Policy, inputs: dict[str, Inputs], shared: Shared, value: bool
+) -> dict[str, Results]:
+    """Add a decision of the roles in `inputs` to the graph, with their `value` if it is asked for."""
     spec, members = policy.game, Members.of(policy.header, inputs)
     networks = jax.tree.map(_with_real_convolution, policy.members, is_leaf=lambda x: isinstance(x, Conv))
-    rows = {role: 1 if acting is None else len(spec.seats_of(role)) for role in inputs}
+    rows = {role: 1 if shared.acting is None else len(spec.seats_of(role)) for role in inputs}
     layouts = [(spec.role(role).layout, count) for role, count in rows.items()]
     uniform = [count * layout.mask_size for layout, count in layouts] + [members.draws * spec.num_teams]
     normal = [count * layout.continuous for layout, count in layouts]
     *for_choices, for_members = _noise(graph, "RandomUniformLike", uniform)
-    noise = dict(
-        zip(rows, zip(for_choices, _noise(graph, "RandomNormalLike", normal), strict=True), strict=True)
-    )
+    by_role = zip(rows, for_choices, _noise(graph, "RandomNormalLike", normal), strict=True)
+    noise = {role: drawn for role, *drawn in by_role}
     decision = _Decision(policy.header, networks, members, rows, value)
     with plain_jax():
-        return trace(graph, decision, inputs, acting, hears, noise, for_members)
+        return trace(graph, decision, inputs, shared, noise, for_members)
 
 
 @dataclass(frozen=True)
@@ -72,9 +73,9 @@ class _Decision:
     value: bool
 
     def __call__(
-        self, inputs: dict[str, Inputs], acting: Any, hears: Any, noise: dict[str, Any], uniform: Any
+        self, inputs: dict[str, Inputs], shared: Shared, noise: dict[str, Any], uniform: Any
     ) -> dict[str, Results]:
-        spec, width = self.header.game, self.header.network.memory
+        spec, width, (acting, hears, global_state) = self.header.game, self.header.network.memory, shared
         seats = {role: self._seats(role, each.seat) for role, each in inputs.items()}
         memory = {role: _as_rows(each.memory, self.rows[role]) for role, each in inputs.items()}
         member = self.members.in_play(seats, memory, None if uniform is None else _clipped(uniform))
@@ -85,7 +86,7 @@ class _Decision:
         }
         inbox, results = self._inboxes(perceived, seats, acting, hears), {}
         for role, rows in self.rows.items():
-            seen = encoded[role], perceived[role], memory[role][:, :width], inbox[role]
+            seen = encoded[role], perceived[role], memory[role][:, :width], inbox[role], global_state
             found = self._by_member(role, member[role], partial(self._outputs, *seen))
             if acting is not None and width:
                 acts = (seats[role] @ acting)[:, None] > 0
@@ -133,10 +134,13 @@ class _Decision:
         return {role: seats[role] @ inbox for role in said}
 
     def _outputs(
-        self, encoded: Array, perceived: Array, memory: Array, inbox: Array, network: Network
+        self, encoded: Array, perceived: Array, memory: Array, inbox: Array, state: Any, network: Network
     ) -> Any:
         features, memory = network.features(perceived, memory, inbox)
-        return {"logits": network.logits(features, memory), "next_memory": memory}
+        if not self.value:
+            return {"logits": network.logits(features, memory), "next_memory": memory}
+        logits, output = network.heads(features, memory, encoded, _as_rows(state, 1))
+        return {"logits": logits, "next_memory": memory, "value": value_of(self.header, output, jnp)}
 
 
 def _noise(graph: Graph, operator: str, sizes: list[int]) -> list[Tensor | None]:

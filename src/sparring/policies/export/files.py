@@ -17,6 +17,8 @@ from sparring.storage.atomic import write_atomic
 
 PRODUCER = "sparring"
 TEAM = "team"
+GLOBAL_STATE = "critic.global_state"
+"""Only the value depends on this input."""
 _KIND = "ONNX export"
 
 

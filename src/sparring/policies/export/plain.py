@@ -43,7 +43,7 @@ class Plain:
         for name in filter(results.__contains__, _OUTPUTS):
             if name in _ACTIONS:
                 self._add_native(graph, name, results[name])
-            else:  # Only `value` can be taken, since parts with that name are older than that output.
+            else:  # Release 0.1.0 let a part of the observation be called `value`, so that name may be taken.
                 graph.output(self.prefix + "policy." * (name in taken) + name, results[name], "float32")
         return {}
 

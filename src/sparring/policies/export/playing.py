@@ -11,7 +11,7 @@ from sparring.games import spaces
 from sparring.games.spec import GameSpec, Role
 from sparring.policies.actors import Choice, Inputs, Scene
 from sparring.policies.export import layout
-from sparring.policies.export.files import TEAM, OnnxFile, caption, import_onnx
+from sparring.policies.export.files import GLOBAL_STATE, TEAM, OnnxFile, caption, import_onnx
 from sparring.policies.export.graph import Graph
 from sparring.policies.export.layout import Arrays, Layout
 from sparring.policies.export.writing import layouts_of
@@ -28,6 +28,7 @@ class Session:
         try:
             model = onnx.shape_inference.infer_shapes(file.content, strict_mode=True)
             self.ports = {each.name: _port(onnx, each) for each in model.graph.input}
+            self._state_shape, _ = self.ports.pop(GLOBAL_STATE, (None, None))
             self._noise = _with_noise_as_inputs(model.graph)
             self._session = runtime.InferenceSession(
                 model.SerializeToString(), options, ["CPUExecutionProvider"]
@@ -41,6 +42,8 @@ class Session:
             name: np.asarray(values[name], dtype).reshape(rows, *shape)
             for name, (shape, dtype) in self.ports.items()
         }
+        if self._state_shape:
+            fed[GLOBAL_STATE] = np.zeros((rows, *self._state_shape), np.float32)
         for name, (is_normal, size) in self._noise.items():
             fed[name] = (random.standard_normal if is_normal else random.random)((rows, size), np.float32)
         return dict(zip(self._outputs, self._session.run(self._outputs, fed), strict=True))

@@ -6,8 +6,8 @@ from typing import Any
 
 from sparring.errors import InputError, suggest
 from sparring.games.spec import GameSpec
-from sparring.policies.export.decision import decide
-from sparring.policies.export.files import TEAM, Description, OnnxFile, caption
+from sparring.policies.export.decision import Shared, decide
+from sparring.policies.export.files import GLOBAL_STATE, TEAM, Description, OnnxFile, caption
 from sparring.policies.export.godot import Godot
 from sparring.policies.export.graph import Graph
 from sparring.policies.export.layout import Layout, Signature
@@ -16,6 +16,7 @@ from sparring.policies.export.plain import Plain
 from sparring.policies.export.structural import UnsupportedError
 from sparring.policies.export.unity import FirstUnity, Unity
 from sparring.policies.neural import Policy
+from sparring.policies.values import require_value
 
 LAYOUTS: dict[str, Callable[[Signature], Layout]] = {
     "plain": Plain,
@@ -33,11 +34,14 @@ def export_onnx(
     header, graph = _describe(policy, role, layout), Graph()
     layouts = layouts_of(header, policy.game)
     inputs = {role: each.add_inputs(graph) for role, each in layouts.items()}
-    seats = policy.game.num_seats
-    acting = graph.input("acting", (seats,), "bool") if header.layout == TEAM else None
-    hears = graph.input("graph", (seats, seats), "bool") if header.takes_graph else None
+    seats, state = policy.game.num_seats, _state_size(policy, layout) if value else 0
+    shared = Shared(
+        graph.input("acting", (seats,), "bool") if header.layout == TEAM else None,
+        graph.input("graph", (seats, seats), "bool") if header.takes_graph else None,
+        graph.input(GLOBAL_STATE, (state,), "float32") if state else None,
+    )
     try:
-        results = decide(graph, policy, inputs, value, acting, hears)
+        results = decide(graph, policy, inputs, shared, value)
     except UnsupportedError as error:
         raise InputError(
             f"{policy.name} cannot be exported: its trunk, {policy.header.network.trunk}, uses {error}, "
@@ -48,9 +52,8 @@ def export_onnx(
         report |= each.add_outputs(graph, results[role])
     if header.layout == TEAM:
         report["seats"] = {role: list(policy.game.seats_of(role)) for role in header.roles}
-    OnnxFile.of(graph.model(report["role"], caption(header.roles, policy.game)), header, str(path)).write(
-        path
-    )
+    model = graph.model(report["role"], caption(header.roles, policy.game))
+    OnnxFile.of(model, header, str(path)).write(path)
     return report | {"inputs": graph.inputs, "outputs": graph.outputs}
 
 
@@ -88,6 +91,20 @@ def _describe(policy: Policy, role: str | None, layout: str) -> Description:
         takes_graph=talks and header.own_graph,
         variant=header.variant,
     )
+
+
+def _state_size(policy: Policy, layout: str) -> int:
+    """Give the size of the global state that the value needs. Refuse a value that the file cannot have."""
+    require_value(policy.name, policy.header)
+    state = (policy.header.trained_on or policy.game).global_state
+    if state is None or policy.header.network.critic != "central":
+        return 0
+    if layout != "plain":
+        raise InputError(
+            f"The value of {policy.name} needs the game's global state, which {layout.capitalize()} does not "
+            "give to a model. Omit --value."
+        )
+    return state.size
 
 
 def _require_whole_team(policy: Policy, roles: tuple[str, ...], layout: str) -> None:
