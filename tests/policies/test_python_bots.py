@@ -18,7 +18,7 @@ CAREFUL = f"{BOTS}:Careful"
 
 @pytest.mark.parametrize("game", ["tic_tac_toe", "openspiel:tic_tac_toe"])
 def test_each_player_sees_one_game_and_factories_take_arguments(game):
-    """There are more games than a batch holds. The first bot fills the top row before the other has a line."""
+    """There are more games than a batch holds. The first bot always fills the top row in time."""
     result = sparring.match(game, f"{CAREFUL}(order=[0,1,2])", Careful((6, 7, 3, 5)), games=300)
     assert result.score == 1
     assert result.policies[0].endswith("Careful(order=[0,1,2])")
@@ -62,7 +62,7 @@ def test_it_and_an_exported_file_meet_two_learners_on_workers_and_after_a_resume
     Path(file).unlink()
     run = sparring.resume(run, steps=12 * small_runs.UPDATE, progress=False, trust=True)
     for opponent in (CAREFUL, file):
-        assert all(row[f"games/{opponent}"] > 0 for row in run.metrics()[-2:])
+        assert sum(f"games/{opponent}" in row for row in run.metrics()) >= 12
         assert opponent in run.status().scores
 
 
