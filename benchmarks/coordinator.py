@@ -1,10 +1,11 @@
 """A simulation: the coordinator's own time for each job, with stand-in workers that do no work.
 
-python benchmarks/coordinator.py [--policies 10 100 1000] [--workers 4 32 256] [--seconds 4]
+python benchmarks/coordinator.py [--policies 10 100 1000] [--workers 4 32 256] [--seconds 6]
 
 It is Pipeline PSRO on Leduc with sampled payoffs and a level for each worker, which is the most that a
-scheme asks of the coordinator. The real loop, pools, solver and run folder are used, and every job and
-result is pickled. The population is made up: payoffs grow with age, with noise that makes cycles.
+scheme asks of the coordinator. The real loop, pools and run folder are used, and every job and result is
+pickled. The stand-ins play no games, but they do solve meta-games, and their time is left out. The population
+is made up: payoffs grow with age, with noise that makes cycles. Times are this process's CPU time.
 """
 
 import argparse
@@ -14,6 +15,7 @@ from contextlib import closing
 from itertools import product
 from pathlib import Path
 from typing import Any
+from unittest.mock import Mock, patch
 
 from measuring import run_folder, use_cores
 
@@ -27,16 +29,19 @@ from sparring.executors.contract import Done, Ready, Report, WorkerSpec  # noqa:
 from sparring.playing.results import Results  # noqa: E402
 from sparring.runs import writer  # noqa: E402
 from sparring.runs.checkpoints import SHARED, Checkpoint  # noqa: E402
-from sparring.training import loop  # noqa: E402
+from sparring.runs.records import Hardware  # noqa: E402
+from sparring.training import loop, recorder  # noqa: E402
 from sparring.training.callbacks import Callbacks  # noqa: E402
 from sparring.training.config.setup import Setup  # noqa: E402
 from sparring.training.jobs.distributed import Distributed, WorkerPlan  # noqa: E402
 from sparring.training.jobs.evaluation_games import EvaluationGames  # noqa: E402
 from sparring.training.jobs.tasks import Dispatcher  # noqa: E402
-from sparring.training.recorder import Recorder  # noqa: E402
+from sparring.training.schemes.psro.solving_jobs import Solve  # noqa: E402
 from sparring.training.state import TrainingState  # noqa: E402
 
 RANDOM = np.random.default_rng(0)
+WARM_UP = 3
+"""So many updates of each learner are left out, since they all solve their first meta-game at once."""
 
 
 class StandIns:
@@ -45,20 +50,26 @@ class StandIns:
     def __init__(self, setup: Setup) -> None:
         self.spec, self.seconds, self.jobs = setup.spec, 0.0, 0
 
+    def clock(self) -> float:
+        """The CPU time that is the coordinator's."""
+        return time.process_time() - self.seconds
+
     def start(self, spec: WorkerSpec, report: Report) -> "StandIn":
         report(Ready())
         return StandIn(self, report)
 
     def answer(self, message: bytes) -> bytes:
-        began, job = time.perf_counter(), pickle.loads(message)
+        began, job = time.process_time(), pickle.loads(message)
         if isinstance(job, EvaluationGames):
             count, chips = len(job.home), RANDOM.normal(size=(len(job.home), 1)) * [1, -1]
             nothing = np.zeros(count, int)
             result: Any = Results(job.players, job.home, chips < 0, chips, chips, nothing, nothing > 0)
+        elif isinstance(job, Solve):
+            result = job(None)
         else:
             result = job.weights, None, None, (Results.none(self.spec), {})
-        answer = pickle.dumps((result, 0.0))
-        self.seconds, self.jobs = self.seconds + time.perf_counter() - began, self.jobs + 1
+        answer = pickle.dumps((result, 0.0, Hardware()))
+        self.seconds, self.jobs = self.seconds + time.process_time() - began, self.jobs + 1
         return answer
 
 
@@ -108,13 +119,13 @@ def measure(folder: Path, policies: int, workers: int, seconds: float) -> tuple[
         position, marks = state.population.position, []
 
         def enough() -> bool:
-            if (
-                position.updates or marks
-            ):  # The first round solves for every level at once, so it is left out.
-                marks.append((time.perf_counter() - executor.seconds, executor.jobs, position.updates))
+            if position.updates >= WARM_UP * workers:
+                marks.append((executor.clock(), executor.jobs, position.updates))
             return len(marks) > 1 and marks[-1][0] - marks[0][0] > seconds and marks[-1][2] > marks[0][2]
 
-        loop.run(state, Recorder(state, log, Callbacks([])), enough)
+        # Checkpoints fall due as they would for a coordinator that has a core to itself, and is never idle.
+        with patch.object(recorder, "time", Mock(monotonic=executor.clock, perf_counter=executor.clock)):
+            loop.run(state, recorder.Recorder(state, log, Callbacks([])), enough)
     spent, jobs, updates = np.subtract(marks[-1], marks[0])
     return spent / jobs, spent / updates
 
@@ -123,7 +134,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--policies", type=int, nargs="+", default=[10, 100, 1000])
     parser.add_argument("--workers", type=int, nargs="+", default=[4, 32, 256])
-    parser.add_argument("--seconds", type=float, default=4)
+    parser.add_argument("--seconds", type=float, default=6)
     options = parser.parse_args()
     print("policies  workers  ms a job  ms an update  the limit, if an update takes under")
     for policies, workers in product(options.policies, options.workers):

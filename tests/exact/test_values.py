@@ -92,12 +92,23 @@ def test_a_member_has_no_say_where_its_own_play_never_leads(kuhn):
     assert values.mix(kuhn, 0, [passes, bets], [0, 1])[~opening].tolist() == [[0.5, 0.5]] * 3
 
 
+def payoff_matrix(tree, *strategies):
+    """Give each seat's payoffs, which are the same from either seat's side."""
+    first, second = (
+        [values.realisation(tree, seat, each) for each in own] for seat, own in enumerate(strategies)
+    )
+    by_rows = np.stack([values.payoffs_against(tree, 0, plan, second) for plan in first], axis=1)
+    by_columns = np.stack([values.payoffs_against(tree, 1, plan, first) for plan in second], axis=2)
+    assert by_rows == exactly(by_columns[::-1])
+    return by_rows
+
+
 @given(seeds)
 def test_a_mixture_earns_the_weighted_mean_of_the_payoff_matrix(leduc, seed):
     generator = np.random.default_rng(seed)
     first, second = zip(*(random_profile(leduc, generator) for _ in range(3)), strict=True)
     x, y = generator.dirichlet(np.ones(3)), generator.dirichlet(np.ones(2))
-    matrix = values.payoff_matrix(leduc, first, second[:2])
+    matrix = payoff_matrix(leduc, first, second[:2])
     assert matrix[:, 2, 1] == exactly(values.expected_returns(leduc, [first[2], second[1]]))
     mixtures = values.mix(leduc, 0, first, x), values.mix(leduc, 1, second[:2], y)
     assert values.expected_returns(leduc, mixtures) == exactly(x @ matrix @ y)
@@ -110,7 +121,7 @@ def test_a_best_response_is_the_best_of_all_pure_strategies(kuhn, seed, seat):
     response, value = values.best_response(kuhn, profile, seat)
     candidates = [[strategy] for strategy in profile]
     candidates[seat] = [np.eye(2)[list(actions)] for actions in itertools.product((0, 1), repeat=6)]
-    assert value == exactly(values.payoff_matrix(kuhn, *candidates)[seat].max())
+    assert value == exactly(payoff_matrix(kuhn, *candidates)[seat].max())
     profile[seat] = response
     assert value == exactly(values.expected_returns(kuhn, profile)[seat])
 
@@ -131,8 +142,7 @@ def test_a_realisation_plan_multiplies_only_the_seats_own_probabilities(kuhn):
 def test_rock_paper_scissors():
     tree = tree_of(make_game("rock_paper_scissors"))
     throws = list(np.eye(3)[:, None])
-    assert values.payoff_matrix(tree, throws, throws)[0].tolist() == [[0, -1, 1], [1, 0, -1], [-1, 1, 0]]
-    assert values.payoff_matrix(tree, [], throws).shape == (2, 0, 3)
+    assert payoff_matrix(tree, throws, throws)[0].tolist() == [[0, -1, 1], [1, 0, -1], [-1, 1, 0]]
     assert values.nash_conv(tree, values.uniform_profile(tree)) == exactly(0)
     assert values.nash_conv(tree, [throws[0], throws[0]]) == 2
     assert values.best_response(tree, [throws[0], None], 1)[0].tolist() == [[0, 1, 0]]
@@ -169,5 +179,3 @@ def test_the_number_of_seats_must_fit():
     first, second, _ = values.uniform_profile(tree)
     with pytest.raises(InputError, match="needs 3 strategies"):
         values.expected_returns(tree, [first, second])
-    with pytest.raises(InputError, match="needs two seats"):
-        values.payoff_matrix(tree, [first], [second])

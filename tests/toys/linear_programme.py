@@ -25,9 +25,10 @@ def game_value(tree: Tree) -> Equilibrium:
     _require_duel(tree)
     first, second = map(Sequences.constraints, tree.sequences)
     plan, values = first.shape[1], second.shape[0]
+    payoffs = sparse.csr_array((tree.payoffs[0], tuple(tree.leaves)), (plan, second.shape[1]))
     solution = linprog(
         -np.eye(1, plan + values, plan)[0],
-        A_ub=sparse.hstack([-tree.sequence_payoffs[:plan].T, second.T]),
+        A_ub=sparse.hstack([-payoffs.T, second.T]),
         b_ub=np.zeros(second.shape[1]),
         A_eq=sparse.hstack([first, sparse.csr_array((first.shape[0], values))]),
         b_eq=np.eye(1, first.shape[0])[0],

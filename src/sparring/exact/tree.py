@@ -8,14 +8,12 @@ More axis letters: I a seat's information states, Q its sequences, Z the leaves.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from jaxtyping import Bool, Float, Int, Shaped
 from scipy import sparse
 
-from sparring.errors import InputError
 from sparring.games.spec import GameSpec
 
 Strategy: TypeAlias = Float[np.ndarray, "I A"]
@@ -89,15 +87,3 @@ class Tree:
     def __repr__(self) -> str:
         states = [len(legal) for legal in self.legal]
         return f"Tree({self.spec.name}, information states {states}, {self.leaves.shape[1]} leaves)"
-
-    @cached_property
-    def sequence_payoffs(self) -> sparse.csr_array:
-        """For two seats, the first's matrix [Q₀, Q₁] on top of the second's: uₛ = xᵀ Aₛ y."""
-        if self.spec.num_seats != 2:
-            raise InputError(
-                f"A payoff matrix needs two seats, and {self.spec.name} has {self.spec.num_seats}. "
-                "Evaluate each profile by its expected returns instead."
-            )
-        shape = self.sequences[0].size, self.sequences[1].size
-        matrices = [sparse.csr_array((payoffs, tuple(self.leaves)), shape) for payoffs in self.payoffs]
-        return sparse.vstack(matrices, format="csr")

@@ -79,12 +79,15 @@ def nash_conv(tree: Tree, profile: Profile) -> float:
     return float(best - (tree.payoffs @ math.prod(reaches.values())).sum())
 
 
-def payoff_matrix(
-    tree: Tree, first_strategies: Sequence[Strategy], second_strategies: Sequence[Strategy]
-) -> Float[np.ndarray, "2 M N"]:
-    """Each seat's expected utility for each pair of a first seat's strategy and a second's: X Aₛ Yᵀ."""
-    against = tree.sequence_payoffs @ _plans(tree, 1, second_strategies).T
-    return _plans(tree, 0, first_strategies) @ np.stack(np.split(against, 2))
+def payoffs_against(tree: Tree, seat: int, plan: Plan, others: Sequence[Plan]) -> Float[np.ndarray, "2 N"]:
+    """In a game of two seats, give one's utility against each of the other's plans, and then the other's."""
+    other, reach = 1 - seat, plan[tree.leaves[seat]]
+    earned = [
+        np.bincount(tree.leaves[other], tree.payoffs[whose] * reach, tree.sequences[other].size)
+        for whose in (seat, other)
+    ]
+    # One at a time, so that an entry's rounding does not depend on the others that are asked for with it.
+    return np.array([[each @ theirs for theirs in others] for each in earned])
 
 
 def _probabilities(tree: Tree, seat: int, strategy: Strategy) -> Float[np.ndarray, "Q-1"]:

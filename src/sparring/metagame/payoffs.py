@@ -27,17 +27,26 @@ class PayoffTable:
             self.games = np.pad(self.games, (0, extra))
             self.standard_error = np.pad(self.standard_error, (0, extra))
 
+    def knows(self, rows: np.ndarray, columns: np.ndarray) -> bool:
+        return not np.isnan(self.mean)[rows].any(axis=0)[columns].any()
+
     def missing(self, rows: np.ndarray, columns: np.ndarray) -> dict[int, np.ndarray]:
         """List the opponents that each policy has yet to meet. A pair comes once, under the busier."""
-        unknown = np.zeros(self.mean.shape, bool)
-        unknown[np.ix_(rows, columns)] = np.isnan(self.mean[np.ix_(rows, columns)])
+        everyone = np.arange(len(self.mean))
+        unknown = np.isnan(self.mean) & np.isin(everyone, rows)[:, None] & np.isin(everyone, columns)[None]
         unknown |= unknown.T
-        found = {}
-        while unknown.any():
-            policy = int(unknown.sum(axis=1).argmax())
+        found, counts = {}, np.count_nonzero(unknown, axis=1)
+        while counts.any():
+            policy = int(counts.argmax())
             found[policy] = np.flatnonzero(unknown[policy])
-            unknown[policy] = unknown[:, policy] = False
+            counts[found[policy]] -= 1
+            counts[policy], unknown[:, policy] = 0, False
         return found
+
+    def leads(self, opponents: np.ndarray, shares: np.ndarray) -> np.ndarray:
+        """Give by how much each policy's payoff exceeds that of a mixture of opponents, in their games."""
+        opponents, shares = opponents[shares > 0], shares[shares > 0]
+        return self.mean.take(opponents, axis=1) @ shares - shares @ self.mean[opponents]
 
     def set_exact(self, policy: int, opponents: np.ndarray, own: ArrayLike, theirs: ArrayLike) -> None:
         for place, mean in (((opponents, policy), theirs), ((policy, opponents), own)):

@@ -164,15 +164,16 @@ def _minimax_by_growing(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray, flo
         row, column = np.zeros(matrix.shape[0]), np.zeros(matrix.shape[1])
         row[rows], column[columns], value = _minimax(matrix[np.ix_(rows, columns)])
         gains = matrix @ column - value, value - row @ matrix
-        grown = [_with_replies(known, gain) for known, gain in zip((rows, columns), gains, strict=True)]
+        grown = [with_replies(known, gain) for known, gain in zip((rows, columns), gains, strict=True)]
         if (len(grown[0]), len(grown[1])) == (len(rows), len(columns)):
             return row, column, value
         rows, columns = grown
 
 
-def _with_replies(known: np.ndarray, gains: np.ndarray) -> np.ndarray:
+def with_replies(known: np.ndarray, gains: np.ndarray) -> np.ndarray:
+    """Add to the known policies those that gain the most, up to half as many again."""
     better = np.setdiff1d(np.flatnonzero(gains > _NEGLIGIBLE), known)
-    return np.union1d(known, better[np.argsort(-gains[better])[: len(known) // 2]])
+    return np.union1d(known, better[np.argsort(-gains[better])[: max(1, len(known) // 2)]])
 
 
 def _minimax(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:

@@ -1,5 +1,6 @@
 """Pytrees as named NumPy arrays, which is how files hold them."""
 
+import functools
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
@@ -40,5 +41,6 @@ def is_array_or_shape(leaf: Any) -> bool:
     return eqx.is_array(leaf) or isinstance(leaf, jax.ShapeDtypeStruct)
 
 
+@functools.lru_cache(4096)  # A coordinator names the same arrays for every job.
 def _name(path: Any) -> str:
     return jax.tree_util.keystr(path, simple=True, separator=".")

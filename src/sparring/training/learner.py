@@ -27,7 +27,6 @@ from sparring.training.history import HeadToHead
 from sparring.training.jobs.engine_games import EngineGames
 from sparring.training.jobs.tasks import Task
 from sparring.training.jobs.updates import TrainingGames, UpdateInputs, training_games
-from sparring.training.jobs.worker_state import Portable
 from sparring.training.objective import Objective
 from sparring.training.opponents import Opponents
 from sparring.training.population import Candidates, PolicyId, Population
@@ -194,6 +193,7 @@ class NeuralLearner(Learner):
     """This learner plays games to train a network for each role. A failed update changes no weight."""
 
     _weights: Weights
+    _published: tuple[Weights | None, Tensors] = None, {}
 
     def __init__(self, setup: Setup, population: Population, name: str) -> None:
         super().__init__(setup, population, name)
@@ -206,7 +206,10 @@ class NeuralLearner(Learner):
         )
 
     def weights(self) -> Tensors:
-        return to_tensors(self._setup.algorithm.published(self._weights))
+        """The answer is kept until the next update, since every other learner may ask for it."""
+        if self._published[0] is not self._weights:
+            self._published = self._weights, to_tensors(self._setup.algorithm.published(self._weights))
+        return self._published[1]
 
     def playing_weights(self) -> Tensors:
         return to_tensors(self._weights.networks)
@@ -232,7 +235,7 @@ class NeuralLearner(Learner):
             values["freedom"] = freedom(self.record.steps, warmup)
         numbers = stage.numbers(values, teams)._replace(examples=self._examples(random))
         draw = self._opponents.prepare(opponents, stage.homes(self.name, teams), before)
-        inputs = UpdateInputs(self.name, stage.index, Portable(self._opponents.cache.stack), draw, numbers)
+        inputs = UpdateInputs(self.name, stage.index, self._opponents.weights, draw, numbers)
         self._weights, ended, losses = yield from self._games.play_and_learn(self._weights, inputs, random)
         losses |= self._objective.adapt(losses, values)
         results = ended.where(ended.rated)

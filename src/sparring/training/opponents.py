@@ -5,7 +5,7 @@ shares into odds. During the update, `OpponentDraw.seating` draws from those odd
 """
 
 from collections.abc import Collection, Iterable
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -55,17 +55,22 @@ class Opponents:
     def __init__(self, setup: Setup, population: "Population", name: str) -> None:
         self._setup, self._population, self._id = setup, population, population.ids[name]
         self._sides = setup.placements[name].opponents
-        self.cache, self._live = OpponentCache.for_learner(setup, name), live_opponents(setup, name)
+        self._live, (_, slots, fixed) = live_opponents(setup, name), cache_shape(setup, name)
+        seating = gather([setup.baselines[each] for each in fixed], setup.spec.num_teams, Stack({}, slots))
+        self._first_ids = [self._id, *(population.ids[each.name] for each in self._live)]
+        self._fixed_ids = seating.owner[seating.owner != NOBODY]
+        self.weights: dict[int, Tensors] = {}
+        """The opponents that can play in the next update have these weights, by their places in the cache."""
         self._held = np.full(setup.experiment.opponents.in_memory, ledger.EMPTY)
         """The member that each of the members' slots is to hold."""
-        self._loaded = self._held.copy()
+        self._members: dict[int, Tensors] = {}
         self._shares: list[Vector] = []
         self._owed = np.zeros((len(self._sides), 0))
         self._starts = float(setup.games)
         """How many games started in the last update."""
         self.drawn_at = np.zeros(0)
         """For each member, its part of the members' share when it could last be drawn."""
-        self._slot_odds = self.cache.seating.odds.copy()
+        self._slot_odds = seating.odds
         if (playing := setup.experiment.scheme.playing_share) is not None:
             self._slot_odds[:, : 1 + len(self._live)] = [playing, *(each.share for each in self._live)]
 
@@ -77,14 +82,15 @@ class Opponents:
         self._grow()
         self._shares = self._with_fixed_opponents(asked)
         odds: list[Vector] = []
+        seated = np.bincount(running[0].ravel() if running else [LEARNER], minlength=len(self.ids()))
         if self._shares:
-            seated = np.bincount(running[0].ravel() if running else [LEARNER], minlength=len(self.ids()))
             busy, first = seated[1 + len(self._live) :][: len(self._held)], self._population.first_member
             self._held, odds = ledger.offer(self._shares, self._owed, self._starts, first, self._held, busy)
-        self._load()
+        by_slot = self._odds_by_slot(odds)
+        self._load(by_slot.any(axis=0) | (seated > 0))
         teams, following = range(len(self._setup.sides)), dict(zip(homes, np.roll(homes, -1), strict=True))
         next_home = np.array([following.get(team, homes[0]) for team in teams], np.int32)
-        return OpponentDraw(next_home, self._odds_by_slot(odds), np.array(self._setup.sides, np.int32))
+        return OpponentDraw(next_home, by_slot, np.array(self._setup.sides, np.int32))
 
     def settle(self, results: Results, before: Running, after: Running) -> list[Vector]:
         """Count the games that an update started against each opponent, and give the shares that it had."""
@@ -100,8 +106,7 @@ class Opponents:
 
     def ids(self) -> np.ndarray:
         """Give the id of the policy in each slot of the batch's players."""
-        live, fixed = [self._population.ids[each.name] for each in self._live], self.cache.seating.owner
-        return np.array([self._id, *live, *self._held, *fixed[fixed != NOBODY]], int)
+        return np.concatenate([self._first_ids, self._held, self._fixed_ids])
 
     def reset(self) -> None:
         """Forget the ledger, since the learner has started again."""
@@ -121,13 +126,20 @@ class Opponents:
         shares = [fixed + settings.rest * each for each in asked] or [fixed] * len(self._sides)
         return [each / each.sum() for each in shares]
 
-    def _load(self) -> None:
-        for index, live in enumerate(self._live):
-            learner = self._population.learners[live.name]
-            self.cache.put(index, learner.playing_weights() if live.as_it_plays else learner.weights())
-        for index in np.flatnonzero(self._held != self._loaded).tolist():
-            self.cache.put(len(self._live) + index, self._population.weights(self._held[index]))
-        self._loaded = self._held.copy()
+    def _load(self, in_play: np.ndarray) -> None:
+        """Collect the weights of the slots in play. Of hundreds of learners, a target may have few."""
+        population, lives, held = self._population, len(self._live), self._held.tolist()
+        self._members = {member: weights for member, weights in self._members.items() if member in held}
+        self.weights = {}
+        for index in np.flatnonzero(in_play[1 : 1 + lives + len(held)]).tolist():
+            if index < lives:
+                live = self._live[index]
+                learner = population.learners[live.name]
+                self.weights[index] = learner.playing_weights() if live.as_it_plays else learner.weights()
+            else:
+                if (member := held[index - lives]) not in self._members:
+                    self._members[member] = population.weights(member)
+                self.weights[index] = self._members[member]
 
     def _odds_by_slot(self, by_side: list[Vector]) -> np.ndarray:
         ids, first = self.ids(), self._population.first_member
@@ -173,6 +185,14 @@ def live_opponents(setup: Setup, name: str) -> list[Live]:
     return [Live(each, True, playing) for each in others] + published
 
 
+def cache_shape(setup: Setup, name: str) -> tuple[tuple[str, ...], int, tuple[str, ...]]:
+    """Give the roles of a learner's cache, its slots for learners and members, and its fixed opponents."""
+    sides, settings = setup.placements[name].opponents, setup.experiment.opponents
+    teams = [team for side, names in sides.items() if names for team in setup.teams_on(side)]
+    slots = len(live_opponents(setup, name)) + settings.in_memory
+    return tuple(sorted(setup.spec.roles_of(teams))), slots, tuple(settings.fixed)
+
+
 class OpponentCache:
     """The slots are arrays on the host, which are overwritten in place between calls of compiled code.
 
@@ -187,14 +207,6 @@ class OpponentCache:
         self.stack = Stack(jax.tree.map(room, outline), slots)
         self.seating = gather([setup.baselines[name] for name in baselines], setup.spec.num_teams, self.stack)
         self._arrays = to_tensors(self.stack.networks)
-
-    @classmethod
-    def for_learner(cls, setup: Setup, name: str) -> Self:
-        """Make slots for the live opponents and then for members, followed by the fixed opponents."""
-        sides, settings = setup.placements[name].opponents, setup.experiment.opponents
-        teams = [team for side, names in sides.items() if names for team in setup.teams_on(side)]
-        slots = len(live_opponents(setup, name)) + settings.in_memory
-        return cls(setup, sorted(setup.spec.roles_of(teams)), slots, settings.fixed)
 
     def put(self, index: int, weights: Tensors) -> None:
         """Load a policy. Roles that the cache or the policy lacks are passed over."""

@@ -2,21 +2,18 @@
 
 import numpy as np
 
-from sparring.exact import values
 from sparring.exact.tree import Strategy, Tree
 from sparring.policies.weights import Tensors
 from sparring.training.config.setup import Setup
-from sparring.training.jobs.tasks import Task, done
+from sparring.training.jobs.responses import Respond
+from sparring.training.jobs.tasks import Request, Task
 from sparring.training.learner import Learner, Update
-from sparring.training.population import PolicyId, Population
+from sparring.training.population import Population
 from sparring.training.schemes.matchmakers import Vector
 
 
 class Oracle(Learner):
-    """An oracle moves a table towards the exact best response to its opponents: π ← (1 − r) π + r BR.
-
-    The mixing is by reach, so r = 1 is the best response itself.
-    """
+    """An oracle moves a table towards the exact best response to its opponents, or all the way to it."""
 
     def __init__(self, setup: Setup, population: Population, name: str) -> None:
         super().__init__(setup, population, name)
@@ -43,17 +40,7 @@ class Oracle(Learner):
 
     def _improve(self, opponents: list[Vector], progress: float, random: np.random.Generator) -> Task[Update]:
         self.shares = (shares,) = opponents
-        tree, rate = self._tree, self._rate
-        mixed = [self._population.strategies(tree, PolicyId(int(i))) for i in np.flatnonzero(shares)]
-        own, utilities = self._layout.strategies(self._weights), []
-        for seat in self._seats:
-            profile = [values.mix(tree, 1 - seat, [each[1 - seat] for each in mixed], shares[shares > 0])] * 2
-            profile[seat] = own[seat]
-            response, _ = values.best_response(tree, profile, seat)
-            if rate < 1:
-                response = values.mix(tree, seat, [own[seat], response], [1 - rate, rate])
-            profile[seat] = own[seat] = response
-            utilities.append(values.expected_returns(tree, profile)[seat])
-        self._weights = self._layout.weights({seat: own[seat] for seat in self._seats})
-        utility = float(np.mean(utilities))
-        return done(Update.without_games(tree.spec, np.array([utility]), {"return": utility}))
+        against = {seat: self._population.mixed_plan(self._tree, 1 - seat, shares) for seat in self._seats}
+        job = Respond(self._weights, against, self._rate)
+        ((self._weights, utility),) = yield [Request(job, f"train {self.name}", "learner")]
+        return Update.without_games(self._tree.spec, np.array([utility]), {"return": utility})

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import functools
+import math
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, NamedTuple, NewType
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sparring.exact.tree import Strategy, Tree
+from sparring.exact import values
+from sparring.exact.tree import Plan, Tree
 from sparring.metagame import elo, skills
 from sparring.policies.files import StoredPolicy
 from sparring.policies.weights import Tensors
@@ -17,6 +20,7 @@ from sparring.runs.folder import RunFolder
 from sparring.runs.records import LearnerRecord, Member
 from sparring.runs.writer import Writer
 from sparring.storage.tensors import digest
+from sparring.training.config.footprint import parameters
 from sparring.training.config.setup import Setup
 from sparring.training.evaluation.payoffs import Payoffs
 from sparring.training.jobs.tasks import Dispatcher
@@ -29,6 +33,8 @@ PolicyId = NewType("PolicyId", int)
 """A policy's place in the population: first the fixed opponents, then the learners, then the members."""
 
 _IN_A_MEMBERS_FILE = {"number", "learner", "steps", "elo"}
+_BYTES_KEPT = 2**28
+"""With workers, so much of the members' weights stays in memory, since job after job needs them."""
 _SKILL_GAMES = 16  # Of each update. OpenSkill takes as long over a game as learning from it does.
 
 
@@ -54,7 +60,9 @@ class Population:
         self.payoffs = Payoffs(setup, self, saved.part(SHARED, "payoffs"))
         self._names = list(self.ids)
         self._owners = np.array([self.ids[member.learner] for member in self.state.members], int)
-        self._strategies: dict[PolicyId, dict[int, Strategy]] = {}
+        self._plans: dict[PolicyId, tuple[Tensors | None, dict[int, Plan]]] = {}
+        size = 4 * max(map(parameters, setup.outlines.values())) if dispatcher.workers else math.inf
+        self._member_weights = functools.lru_cache(int(_BYTES_KEPT // size))(self._read)
 
     def __len__(self) -> int:
         return self.first_member + len(self._owners)
@@ -134,16 +142,26 @@ class Population:
         """Give a learner's current weights, or read a member's from disk."""
         if policy < self.first_member:
             return self.owner(policy).weights()
-        return self.folder.member(self.state.members[policy - self.first_member]).weights
+        return self._member_weights(int(policy - self.first_member))
 
-    def strategies(self, tree: Tree, policy: PolicyId, *, keep: bool = True) -> dict[int, Strategy]:
-        """Tabulate a policy in each seat that it can play. A member never changes, so its table is kept."""
-        if policy in self._strategies:
-            return self._strategies[policy]
-        found = self.owner(policy).tabulate(tree, self.weights(policy))
-        if keep and policy >= self.first_member:
-            self._strategies[policy] = found
-        return found
+    def _read(self, number: int) -> Tensors:
+        return self.folder.member(self.state.members[number]).weights
+
+    def plans(self, tree: Tree, policy: PolicyId) -> dict[int, Plan]:
+        """Give a policy's realisation plan in each seat that it can play. They are kept until it changes."""
+        live = self.weights(policy) if policy < self.first_member else None
+        if policy not in self._plans or self._plans[policy][0] is not live:
+            strategies = self.owner(policy).tabulate(tree, self.weights(policy)).items()
+            self._plans[policy] = (
+                live,
+                {seat: values.realisation(tree, seat, each) for seat, each in strategies},
+            )
+        return self._plans[policy][1]
+
+    def mixed_plan(self, tree: Tree, seat: int, shares: Vector) -> Plan:
+        """Give the plan of a seat that draws a policy by these shares, once a game."""
+        drawn = np.flatnonzero(shares)
+        return shares[drawn] @ np.array([self.plans(tree, policy)[seat] for policy in drawn.tolist()])
 
     def record(self, learner: Learner, update: Update) -> None:
         """Move the online ratings of everyone who played in an update's games."""

@@ -35,7 +35,7 @@ class Turns:
                 return
             if learner.name not in busy:
                 yield learner, self._state.setup.random(Purpose.UPDATE, position.updates + len(busy))
-                busy = self._busy()
+                busy.update(filter(self._dispatcher.running, [learner.name]))
 
     def count(self, learner: Learner) -> None:
         """Add one of the learner's updates to the run's totals."""

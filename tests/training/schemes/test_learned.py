@@ -168,8 +168,8 @@ def test_two_nfsp_learners_meet_each_others_response_in_the_share_anticipation(t
     opponents = Opponents(state.setup, state.population, "first")
     odds = opponents.prepare([state.scheme.opponents(first, *first.candidates())], (0,), None).odds[1]
     assert odds[odds > 0].tolist() == [0.25, 0.75]
-    biases = opponents.cache.stack.networks["player"].actor.bias[np.flatnonzero(odds) - 1]
-    assert biases.tolist() == [[1, 1], [0, 0]]
+    biases = {index: weights["player.actor.bias"].tolist() for index, weights in opponents.weights.items()}
+    assert [biases[index] for index in np.flatnonzero(odds) - 1] == [[1, 1], [0, 0]]
 
 
 def test_pinned_learners_answer_each_for_its_own_seat(tmp_path):

@@ -73,9 +73,12 @@ class Payoffs:
 
     def request(self, rows: np.ndarray, columns: np.ndarray) -> bool:
         """Start on the entries that are missing, and say whether all of them are known already."""
+        self.table.grow(len(self._population))
+        if self.table.knows(rows, columns):
+            return True
         for group in self._compute_or_list(rows, columns):
             self._start(group)
-        return not np.isnan(self.table.mean[np.ix_(rows, columns)]).any()
+        return self.table.knows(rows, columns)
 
     def forget(self, learner: PolicyId) -> None:
         """Drop a learner's entries, and the games under way for them, since its weights have changed."""
@@ -111,13 +114,12 @@ class Payoffs:
         return groups
 
     def _compute(self, tree: Tree, policy: PolicyId, opponents: np.ndarray) -> None:
-        own, *others = (self._population.strategies(tree, each) for each in (policy, *opponents.tolist()))
+        """Plans are kept, so a row costs one pass over the tree, and then one product for each entry."""
+        own, *others = (self._population.plans(tree, each) for each in (policy, *opponents.tolist()))
         by_seat = []
         for team in self._population.owner(policy).placement.teams:
             seat = self._setup.spec.teams.tolist().index(team)
-            ours, theirs = [own[seat]], [each[1 - seat] for each in others]
-            payoffs = values.payoff_matrix(tree, *((ours, theirs) if seat == 0 else (theirs, ours)))
-            by_seat.append(payoffs.reshape(2, -1)[[seat, 1 - seat]])
+            by_seat.append(values.payoffs_against(tree, seat, own[seat], [each[1 - seat] for each in others]))
         self.table.set_exact(policy, opponents, *np.mean(by_seat, axis=0))
 
     def _start(self, group: Group) -> None:

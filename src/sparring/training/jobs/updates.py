@@ -27,7 +27,7 @@ from sparring.algorithms.updating import (
 from sparring.compiling import new_key, shapes_of
 from sparring.errors import InputError
 from sparring.playing.batches import Batch, open_batch, take_infos
-from sparring.playing.players import NetworkActor, Players, Stack
+from sparring.playing.players import NetworkActor, Players
 from sparring.playing.results import Results
 from sparring.playing.rollout import Arena, Draw, Rollout, Running, Trajectory, open_arena, roll
 from sparring.policies.network import Networks
@@ -35,7 +35,7 @@ from sparring.policies.weights import Tensors
 from sparring.training.config.setup import Setup
 from sparring.training.jobs.tasks import Request, Task
 from sparring.training.jobs.worker_state import Portable, WorkerState
-from sparring.training.opponents import OpponentCache
+from sparring.training.opponents import OpponentCache, cache_shape
 
 logger = logging.getLogger("sparring")
 _versions = count()
@@ -47,17 +47,20 @@ class UpdateInputs(NamedTuple):
 
     learner: str
     stage: int
-    opponents: Portable[Stack]
+    opponents: dict[int, Tensors]
+    """These are the weights of the opponents that can play in this update, by their places in the cache."""
     draw: Draw
     numbers: Numbers
 
     def players(self, worker: WorkerState, networks: Networks, shard: int = 0) -> Players:
         """Give the batch's players, with these networks as the learner."""
-        make = partial(OpponentCache.for_learner, worker.setup, self.learner)
-        cache = worker.keep(("cache", self.learner), make)
+        shape = cache_shape(worker.setup, self.learner)  # Learners whose caches have one shape share one.
+        cache = worker.keep(("cache", shape), lambda: OpponentCache(worker.setup, *shape))
+        for index, weights in self.opponents.items():
+            cache.put(index, weights)
         others, exploration = cache.seating.players, self.numbers.settings.get("exploration")
         bots = worker.keep(("bots", self.learner, shard), lambda: tuple(map(_apart, others.bots)))
-        stacks = self.opponents.tree(lambda: cache.stack), *others.networks.stacks[1:]
+        stacks = others.networks.stacks
         actor = NetworkActor(networks, stacks, exploration=exploration, wiring=self.numbers.wiring)
         settings = worker.setup.experiment.playing
         learner = settings.actor(worker.setup.spec, networks, self.numbers)

@@ -34,25 +34,25 @@ _NEGLIGIBLE = 1e-9
 
 
 class PayoffsPendingError(Exception):
-    """Evaluators have yet to play some of the entries that are needed."""
+    """Workers have yet to play some of the entries that are needed, or to solve them."""
 
 
 class MetaSolver:
     """A meta-solver keeps its latest solution, since both sides ask for the same one in turn."""
 
     def __init__(self, name: str, *, shared: bool) -> None:
-        self._solver = _solver(name, shared)
+        self.name, self.shared, self._solver = name, shared, solver_named(name, shared)
         self._latest: tuple[bytes, list[Vector]] = b"", []
 
     def solve(self, population: Population, policies: Policies) -> dict[int, Vector]:
         """Give each side's meta-strategy, having asked for any payoffs that are missing."""
-        if not population.payoffs.request(*_axes(policies)):
+        if not population.payoffs.request(*axes(policies)):
             raise PayoffsPendingError
         return self.solve_known(population, policies)
 
     def solve_known(self, population: Population, policies: Policies) -> dict[int, Vector]:
         """Give the meta-strategies of the oldest policies, as far as their payoffs are known."""
-        rows, columns = _axes(policies)
+        rows, columns = axes(policies)
         payoffs = population.payoffs.known(rows, columns)
         if np.isnan(payoffs[0]).any():
             row, column = np.nonzero(np.isnan(payoffs[0]))
@@ -63,11 +63,7 @@ class MetaSolver:
             return {side: population.mixture([ids.min()]) for side, ids in policies.items()}
         if (key := payoffs.tobytes() + rows.tobytes()) != self._latest[0]:
             self._latest = key, self._checked(payoffs)
-        found = {side: np.zeros(len(population)) for side in policies}
-        for (side, ids), strategy in zip(policies.items(), self._latest[1][: len(policies)], strict=True):
-            kept = strategy * (strategy > _NEGLIGIBLE * strategy.sum())
-            found[side][ids] = kept / kept.sum()
-        return found
+        return over_population(population, policies, self._latest[1])
 
     def _checked(self, payoffs: np.ndarray) -> list[Vector]:
         sizes, solver = payoffs.shape[1:], self._solver
@@ -78,12 +74,24 @@ class MetaSolver:
         return [checked_weights(found[p], sizes[p], solver, meaning.format(p)) for p in (0, 1)]
 
 
-def _axes(policies: Policies) -> tuple[np.ndarray, np.ndarray]:
+def over_population(
+    population: Population, policies: Policies, strategies: list[Vector]
+) -> dict[int, Vector]:
+    """Give each side's strategy over its policies as a share for every id, without the negligible ones."""
+    found = {side: np.zeros(len(population)) for side in policies}
+    for (side, ids), strategy in zip(policies.items(), strategies[: len(policies)], strict=True):
+        kept = strategy * (strategy > _NEGLIGIBLE * strategy.sum())
+        found[side][ids] = kept / kept.sum()
+    return found
+
+
+def axes(policies: Policies) -> tuple[np.ndarray, np.ndarray]:
+    """Give the rows and the columns of the game between these policies."""
     sides = list(policies.values())
     return sides[0], sides[-1]
 
 
-def _solver(name: str, shared: bool) -> Solver:
+def solver_named(name: str, shared: bool) -> Solver:
     if name in ZERO_SUM:
         return lambda payoffs: ZERO_SUM[name]((payoffs[0] - payoffs[1]) / 2)
     if name in _GENERAL_SUM:  # One population has dynamics of its own, which are not those of two copies.

@@ -10,6 +10,7 @@ import numpy as np
 from sparring.training.schemes.gates import Plateau, Steps
 from sparring.training.schemes.matchmakers import Vector
 from sparring.training.schemes.psro.meta_solver import MetaSolver, PayoffsPendingError, Policies
+from sparring.training.schemes.psro.solving_jobs import SolvingJobs
 from sparring.training.schemes.scheme import Scheme
 
 if TYPE_CHECKING:
@@ -36,8 +37,9 @@ class PSRO(Scheme):
     def __init__(self, settings: PSROSettings) -> None:
         self.settings = settings
         self.meta_solver = MetaSolver(settings.solver, shared=settings.populations == "shared")
+        self._jobs = SolvingJobs(self.meta_solver)
         self.waiting: set[str] = set()
-        """The learners that train on their old target, while evaluators play the games for the new one."""
+        """The learners that train on their old target, while workers play or solve for the new one."""
 
     # What the variants change.
 
@@ -92,7 +94,9 @@ class PSRO(Scheme):
     def restart(self, learner: Learner, random: np.random.Generator) -> Restart:
         self.request_payoffs()
         self.population.payoffs.forget(learner.id)
-        self.outdate(self.outdated_by_freezing(learner))
+        self.outdate(outdated := list(self.outdated_by_freezing(learner)))
+        for each in outdated:
+            self._jobs.abandon(self.population, each.name)
         for name, target in self.old_targets.items():  # The learner in them has become the newest member.
             self.old_targets[name] = target = self.population.padded(target)
             target[-1], target[learner.id] = target[-1] + target[learner.id], 0.0
@@ -121,7 +125,7 @@ class PSRO(Scheme):
         return self.state.setdefault("old", {})
 
     def target(self, learner: Learner) -> Vector:
-        """Give the learner's target, or its old one for as long as the payoffs for a new one are awaited."""
+        """Give the learner's target, or its old one for as long as a new one is awaited."""
         if learner.name not in self.targets:
             try:
                 self.targets[learner.name] = self.new_target(learner)
@@ -140,7 +144,7 @@ class PSRO(Scheme):
     def solve_for(self, learner: Learner, policies: Policies) -> Vector:
         """Solve the game between these policies, and give the learner's opponents with some exploration."""
         side, share = opposite(learner), self.settings.exploration
-        solved = self.meta_solver.solve(self.population, policies)[side]
+        solved = self._jobs.solve(self.population, policies, learner.name)[side]
         return (1 - share) * solved + share * self.population.mixture(policies[side])
 
     def level(self, learner: Learner) -> int:
