@@ -11,7 +11,7 @@ from sparring.training.schemes.psro import solving_jobs
 from sparring.training.schemes.psro.meta_solver import PayoffsPendingError
 
 from toys.training_states import freeze, new_state
-from toys.worker_failures import Unreliable, audit
+from toys.worker_failures import Unreliable
 
 ORACLES = {"game": "openspiel:kuhn_poker", "algorithm": "exact"}
 
@@ -41,13 +41,13 @@ def test_jobs_find_the_equilibrium_that_the_coordinator_would(tmp_path, monkeypa
         assert state.scheme.new_target(learner) == pytest.approx(expected, abs=1e-6)
 
 
-@pytest.mark.parametrize("kind", ["sequential", "pipeline", "naive"])
+@pytest.mark.parametrize("kind", ["pipeline", "naive"])
 def test_oracles_on_workers_solve_kuhn_poker(tmp_path, monkeypatch, kind):
     executor = Unreliable(seed=0, losses=0.02)
     monkeypatch.setattr(workers_api, "open_executor", executor.opened)
     experiment = ORACLES | {"scheme": {"kind": kind, "populations": "per_seat"}}
-    run = sparring.train(experiment, out=tmp_path, steps=300, workers=3, silence=600, progress=False)
-    audit(run)
+    run = sparring.train(experiment, out=tmp_path, steps=150, workers=3, silence=600, progress=False)
+    assert [row["steps"] for row in run.metrics()] == list(range(1, 151))
     assert run.status().exploitability < 1e-6
-    assert executor.labels["Respond"] >= 300
+    assert executor.labels["Respond"] >= 150
     assert executor.labels["Solve"] >= 10

@@ -54,8 +54,9 @@ class UpdateInputs(NamedTuple):
 
     def players(self, worker: WorkerState, networks: Networks, shard: int = 0) -> Players:
         """Give the batch's players, with these networks as the learner."""
-        shape = cache_shape(worker.setup, self.learner)  # Learners whose caches have one shape share one.
-        cache = worker.keep(("cache", shape), lambda: OpponentCache(worker.setup, *shape))
+        # Learners share a cache of one shape, except that an engine finishes their games between updates.
+        shape, owner = cache_shape(worker.setup, self.learner), self.learner if worker.setup.engine else None
+        cache = worker.keep(("cache", shape, owner), lambda: OpponentCache(worker.setup, *shape))
         for index, weights in self.opponents.items():
             cache.put(index, weights)
         others, exploration = cache.seating.players, self.numbers.settings.get("exploration")
