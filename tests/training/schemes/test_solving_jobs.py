@@ -47,7 +47,7 @@ def test_oracles_on_workers_solve_kuhn_poker(tmp_path, monkeypatch, kind):
     monkeypatch.setattr(workers_api, "open_executor", executor.opened)
     experiment = ORACLES | {"scheme": {"kind": kind, "populations": "per_seat"}}
     run = sparring.train(experiment, out=tmp_path, steps=150, workers=3, silence=600, progress=False)
-    assert [row["steps"] for row in run.metrics()] == list(range(1, 151))
+    assert [row["steps"] for row in run.metrics() if "games" in row] == list(range(1, 151))
     assert run.status().exploitability < 1e-6
     assert executor.labels["Respond"] >= 150
     assert executor.labels["Solve"] >= 10
