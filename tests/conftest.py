@@ -54,3 +54,12 @@ def new_shell(tmp_path, monkeypatch):
     start()
     yield start
     start()
+
+
+@pytest.fixture
+def engines():
+    """Close the engine games that a test opens without a verb."""
+    from sparring.games.engines.game import closing_engines
+
+    with closing_engines():
+        yield

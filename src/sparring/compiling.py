@@ -51,6 +51,28 @@ def staged(function: Callable[P, R]) -> Callable[P, R]:
     return lambda *args, **kwargs: (function if is_traced(args[-1]) else compiled)(*args, **kwargs)
 
 
+def bound(function: Callable[..., R], *first: Any) -> Callable[..., R]:
+    """Compile a function with its first arguments given. The others, and its result, must be arrays alone.
+
+    `jit` takes networks apart at every call, which costs more than running them on a few rows.
+    """
+    import equinox as eqx
+
+    leaves, structure = jax.tree.flatten(first)
+    arrays = on_device([leaf if eqx.is_array(leaf) else None for leaf in leaves])
+    others = tuple(None if eqx.is_array(leaf) else leaf for leaf in leaves)
+    return functools.partial(_taking_leaves(function, structure, others), arrays)
+
+
+@functools.lru_cache(32)
+def _taking_leaves(function: Callable[..., R], structure: Any, others: tuple[Any, ...]) -> Callable[..., R]:
+    def call(arrays: list[Any], *rest: Any) -> R:
+        leaves = [other if array is None else array for array, other in zip(arrays, others, strict=True)]
+        return function(*structure.unflatten(leaves), *rest)
+
+    return jax.jit(call, compiler_options=options())
+
+
 def is_traced(tree: Any) -> bool:
     """Say whether these arrays belong to a program that is being compiled."""
     return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(tree))

@@ -89,7 +89,7 @@ class GameSpec:
     def num_seats(self) -> int:
         return len(self.seats)
 
-    @property
+    @cached_property
     def num_teams(self) -> int:
         return max(seat.team for seat in self.seats) + 1
 

@@ -1,5 +1,6 @@
 """At each step all the actors decide: first those in compiled code, and then the bots on the host."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -10,7 +11,7 @@ import numpy as np
 from jax.experimental import io_callback
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, Shaped, UInt32
 
-from sparring.compiling import is_traced, staged
+from sparring.compiling import bound, is_traced, staged
 from sparring.errors import DivergenceError, GameError
 from sparring.games import rules
 from sparring.games.compiled import Deals, select
@@ -39,7 +40,7 @@ class Faults(NamedTuple):
     """A seat had to act, and had no legal action."""
 
     def check(self, spec: GameSpec, players: Players) -> None:
-        if np.any(self.stuck):
+        if np.asarray(self.stuck).any():
             raise rules.LEGAL_ACTION.error(spec.name)
         if (culprit := Slot(int(np.asarray(self.culprit).max()))) == NOBODY:
             return
@@ -69,10 +70,12 @@ def decide(
     states: State,
     key: Any,
     deals: Deals = None,
+    program: Callable[..., tuple[Moves, _Pending]] | None = None,
 ) -> Moves:
     """Find every acting seat's move. On the host a fault raises at once, and in compiled code it is noted."""
     spec, traced = batch.game.spec, is_traced(key)
-    moves, pending = _decide_compiled(batch.rules, spec, players, seating, memory, view, states, deals, key)
+    program = program or partial(_decide_compiled, batch.rules, spec, players)
+    moves, pending = program(seating, memory, view, states, deals, key)
     if not traced:
         jax.block_until_ready(moves.faults)
         batch.raise_deferred()
@@ -87,6 +90,12 @@ def decide(
             actions, remembered = _ask(spec, slot, bot, question, (moves.actions, moves.memory))
             moves = moves._replace(actions=actions, memory=remembered)
     return moves
+
+
+def decider(batch: Any, players: Players) -> Callable[..., Moves]:
+    """Give `decide` with its first two arguments, for a loop on the host in which they stay the same."""
+    program = bound(_decide_compiled, batch.rules, batch.game.spec, players)
+    return partial(decide, batch, players, program=program)
 
 
 @staged

@@ -15,9 +15,9 @@ from sparring.games.abilities import Abilities
 from sparring.games.engines.instance import Instance
 from sparring.games.engines.launching import Launch
 from sparring.games.engines.link import Parameters
+from sparring.games.engines.lockstep import Lockstep
 from sparring.games.engines.outcomes import Referee
 from sparring.games.engines.parameters import parameters, read_curricula
-from sparring.games.engines.rows import Rows
 from sparring.games.engines.survey import Survey, random_play
 from sparring.games.settings import GameSettings
 
@@ -67,8 +67,8 @@ class Engine:
         return self.settings.max_steps or _LONGEST_GAME
 
     @cached_property
-    def rows(self) -> Rows:
-        return Rows(self)
+    def lockstep(self) -> Lockstep:
+        return Lockstep(self)
 
     def parameters(self, process: int) -> Parameters:
         return parameters(self.curricula, self.lessons, self.launch.options(process).seed)

@@ -17,7 +17,7 @@ from sparring.games.engines.game import Engine
 from sparring.games.engines.outcomes import Unrated
 from sparring.games.engines.rows import Events, padded
 from sparring.games.spec import rank_margins, ranks_of
-from sparring.playing.decisions import Moves, decide
+from sparring.playing.decisions import Moves, decider
 from sparring.playing.players import NOBODY, Players
 from sparring.playing.results import UNRATED, Results
 from sparring.playing.stopping import give_up_if_due
@@ -44,7 +44,7 @@ class EngineBatch:
     rules = None
 
     def __init__(self, game: Engine) -> None:
-        self.game, self.rows, self.size = game, game.rows, game.arenas
+        self.game, self._lockstep, self.rows = game, game.lockstep, game.lockstep.rows
         self.processes = range(game.launch.settings.processes)
         self.pairings: dict[int, Pairing] = {}
         """The processes that are playing have these."""
@@ -53,12 +53,11 @@ class EngineBatch:
     def claim(self, players: Players, release: Callable[[], None] | None = None) -> None:
         """Take the processes for these players. `release` is called when another batch wants them."""
         self.players = on_device(players)
-        if self.rows.claim(release):
-            self.rows.drop(self.processes)
-            self.pairings, self._memory = (
-                {},
-                np.zeros((0, self.game.spec.num_seats, players.memory_size), np.float32),
-            )
+        self._decide = decider(self, self.players)
+        if self._lockstep.claim(release):
+            self._lockstep.drop(self.processes)
+            self._memory = np.zeros((0, self.game.spec.num_seats, players.memory_size), np.float32)
+            self.pairings = {}
 
     @property
     def seating(self) -> Int[np.ndarray, "G _"]:
@@ -70,23 +69,22 @@ class EngineBatch:
         return by_process[self.rows.process]
 
     def seat(self, pairings: dict[int, Pairing]) -> Events:
-        """Reset these processes, and start games between these players."""
+        """Reset these idle processes, and start games between these players."""
         self.pairings |= pairings
-        return self._admitted(self.rows.reset(list(pairings), give_up_if_due))
+        return self._admitted(self._lockstep.reset(list(pairings), give_up_if_due))
 
     def unseat(self, process: int) -> Events:
         """Drop a process's games in progress."""
         del self.pairings[process]
-        return self.rows.drop([process])
+        return self._lockstep.drop([process])
 
     def decide(self, random: np.random.Generator) -> Moves:
-        key = new_key(random)
-        moves = decide(self, self.players, self.seating, self._memory, self.rows.view, None, key)  # type: ignore[arg-type]
+        moves = self._decide(self.seating, self._memory, self.rows.view, None, new_key(random))
         return jax.tree.map(np.asarray, moves)
 
     def step(self, moves: Moves) -> Events:
         self._memory = np.array(moves.memory)
-        return self._admitted(self.rows.step(moves.actions, list(self.pairings), give_up_if_due))
+        return self._admitted(self._lockstep.step(moves.actions, list(self.pairings), give_up_if_due))
 
     def ended(self, events: Events) -> Iterator[Ended]:
         """Give each game that has ended, once. One of a single team is worth its returns."""

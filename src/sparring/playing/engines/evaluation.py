@@ -62,7 +62,7 @@ def _evaluate(
     results = stacked([games[place] for place in range(len(home))], Results.none(batch.game.spec))
     fingerprint = np.array([fingerprints[place] for place in range(len(home))], np.uint32)
     numbers = np.arange(len(home))
-    return Played(results, fingerprint, numbers.astype(np.uint32), numbers if deals is None else deals)
+    return Played(results, fingerprint, np.zeros_like(fingerprint), numbers if deals is None else deals)
 
 
 class _Evaluation:

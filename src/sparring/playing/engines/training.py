@@ -49,7 +49,12 @@ class EngineRollouts:
     """One learner's play in an engine. `homes` holds, for each process, the home team before its first."""
 
     def __init__(self, game: Engine, homes: np.ndarray) -> None:
-        self._game, self._batch, self._rows, self._homes = game, EngineBatch(game), game.rows, homes.copy()
+        self._game, self._batch, self._rows, self._homes = (
+            game,
+            EngineBatch(game),
+            game.lockstep.rows,
+            homes.copy(),
+        )
         self._columns, self._lessons = Columns(game.spec), game.lessons
         self._terms: dict[int, _Term] = {}
         self._first = np.zeros((0, game.spec.num_seats), bool)
@@ -125,6 +130,9 @@ class EngineRollouts:
             self._unrated.update([unrated] if unrated else [])
         self._close(own, events)
         self._admit(events)
+        self._end_terms_if_due()
+
+    def _end_terms_if_due(self) -> None:
         for process, term in list(self._terms.items()):
             if term.overdue is not None:
                 term.overdue += 1
@@ -170,7 +178,11 @@ class EngineRollouts:
 
 
 def summarised(statistics: list[Statistic]) -> dict[str, float]:
-    ways: dict[str, Callable[[list[float]], Any]] = {"mean": np.mean, "sum": np.sum, "latest": lambda values: values[-1]}
+    ways: dict[str, Callable[[list[float]], Any]] = {
+        "mean": np.mean,
+        "sum": np.sum,
+        "latest": lambda values: values[-1],
+    }
     by_name = group_by_key((each.name, each) for each in statistics if np.isfinite(each.value))
     return {
         f"game/{name}": float(ways[own[0].summary]([each.value for each in own]))
