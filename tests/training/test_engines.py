@@ -2,7 +2,6 @@
 
 import json
 
-
 import numpy as np
 import pytest
 
@@ -11,7 +10,9 @@ from sparring.errors import GameError, InputError
 from sparring.games.engines.instance import Instance
 from sparring.games.engines.link import LinkError
 from sparring.games.engines.rows import Rows
+from sparring.runs.folder import STOP
 from sparring.runs.ratings import Ratings
+
 from toys import godot_build
 from toys.duels import listen
 from toys.engine_runs import rank_correlation, started, survivors
@@ -22,7 +23,9 @@ TINY = {"ppo.length": 16, "network.hidden": [8], "ppo.epochs": 1}
 
 
 def train(game, out, steps, overrides=None, **options):
-    return sparring.train({"game": game}, out=out, steps=steps, seed=1, overrides=overrides, progress=False, **options)
+    return sparring.train(
+        {"game": game}, out=out, steps=steps, seed=1, overrides=overrides, progress=False, **options
+    )
 
 
 def rows(run):
@@ -45,7 +48,9 @@ def test_self_play_on_the_stand_in(tmp_path):
     path = build(tmp_path, "tug")
     run = train(f"unity:{path}", tmp_path / "run", 10_000)
     assert not survivors(path, seconds=0)
-    assert [each["seed"] for each in journal(path, "welcome")] == [1]  # The survey's process went on to train.
+    assert [each["seed"] for each in journal(path, "welcome")] == [
+        1
+    ]  # The survey's process went on to train.
     assert 2 < rows(run)[-1]["game/Tug/Rounds"] <= 8
     require_learned_tug(run, path)
     with pytest.raises(InputError, match=r"would start unity:.*--trust"):
@@ -64,15 +69,20 @@ def test_self_play_in_godot(tmp_path, monkeypatch):
 
 
 class Killer:
-    """It kills one of the build's processes after each of ten updates."""
+    """It kills one of the build's processes after each of ten updates, and then stops the run."""
 
     def __init__(self, path):
         self._path, self.kills = path, 0
+
+    def on_start(self, run):
+        self._stop = run.path / STOP
 
     def on_update(self, progress):
         if self.kills < 10:
             started(self._path)[0].kill()
             self.kills += 1
+        else:
+            self._stop.touch()
 
 
 @pytest.mark.slow
@@ -80,7 +90,7 @@ def test_a_curriculum_opens_the_lock_through_kills_and_a_resume(tmp_path):
     path = build(tmp_path, "lock", arenas=16)
     game = {"name": f"unity:{path}", "args": {"length": LESSONS}, "engine": {"processes": 2}}
     killer = Killer(path)
-    run = train(game, tmp_path / "run", 40_000, callbacks=[killer, Stopper(12)])
+    run = train(game, tmp_path / "run", 40_000, callbacks=[killer])
     before, seen = rows(run)[-1]["lesson/length"], len(journal(path, "parameter"))
     assert (killer.kills, len(journal(path, "start"))) == (10, 12)
     run = sparring.resume(run.path, trust=True, progress=False)
@@ -93,16 +103,6 @@ def test_a_curriculum_opens_the_lock_through_kills_and_a_resume(tmp_path):
     control = build(tmp_path / "control", "lock", arenas=32)
     train(f"unity:{control}", tmp_path / "without", 40_000)
     assert last_reward(control) == 0
-
-
-class Stopper:
-    def __init__(self, updates):
-        self._left = updates
-
-    def on_update(self, progress):
-        self._left -= 1
-        if not self._left:
-            progress.stop()
 
 
 @pytest.mark.slow
@@ -122,7 +122,9 @@ def test_a_sacrifice_is_learned_only_if_the_dead_are_credited(tmp_path, monkeypa
         for episode, reward in reading.group_rewards:
             seats = [place for _, place in living.get(episode, ())]
             events.reward[self.row_of(episode), seats] += reward
-        living.update({each.episode: [*each.episode.members] for agents in reading.deciding for each in agents})
+        living.update(
+            {each.episode: [*each.episode.members] for agents in reading.deciding for each in agents}
+        )
 
     path, living = build(tmp_path, "sacrifice", arenas=32), {}
     train(f"unity:{path}", tmp_path / "run", 8000)
@@ -146,7 +148,7 @@ def test_the_editor_is_rated_within_its_share_and_ends_resumable_when_it_is_stop
     assert len(sparring.tournament(run.path, [f"{run.path}@0", run.path], games=8).ratings) == 2
     assert sparring.rate(run.path, games=16, progress=False).games >= 16
     monkeypatch.setattr(type(links[0]), "act", _stop_after(100))
-    with pytest.raises(GameError, match="unity:editor failed .*it was stopped"):
+    with pytest.raises(GameError, match=r"unity:editor failed .*it was stopped"):
         sparring.resume(run.path, steps=64 * 200, progress=False)
     assert sparring.check(run.path)["population_size"] >= len(state.members)
 
@@ -163,7 +165,11 @@ def _stop_after(calls):
 def test_a_game_that_both_teams_win_trains_unrated(tmp_path, monkeypatch, caplog):
     listen(monkeypatch, ending="both")
     run = train("unity:editor", tmp_path / "run", 640, TINY)
-    assert (run.status().state, run.status().rating, run.checkpoint().state.pairings) == ("finished", None, [])
+    assert (run.status().state, run.status().rating, run.checkpoint().state.pairings) == (
+        "finished",
+        None,
+        [],
+    )
     assert rows(run)[-1]["unrated/both_won"] > 0
     assert rows(run)[-1]["elo"] == 1200
     assert caplog.text.count("both teams seem to win") == 1

@@ -48,6 +48,8 @@ def seat_advantage(readings: Readings) -> Iterator[Diagnosis]:
     spec, fixed = readings.spec, sum(readings.run.experiment["opponents"]["fixed"].values())
     if spec is None or spec.num_teams == 1 or fixed > 0.5 or readings.sides_alternate:
         return
+    if len({key for row in readings.recent for key in row if key.startswith("score/team_")}) == 1:
+        return  # An engine's pairing has kept the learner in one team, which may win by its skill.
     for team in range(spec.num_teams):
         share, games = mean_by_games(readings.recent, f"wins/team_{team}")
         if share >= _NEARLY_ALL and _has_played(readings, games) and _gains_most(readings, team):
