@@ -182,7 +182,9 @@ def test_lessons_end_by_progress_and_by_rating_and_ratings_start_afresh(tmp_path
         "a": [{"value": 1, "progress": 0.5}, {"value": 2}],
         "b": [{"value": 1, "rating": -2000}, {"value": 2, "rating": 2000}, {"value": 3}],
     }
-    run = train({"name": "unity:editor", "args": args}, tmp_path / "run", 640, TINY)
+    run = train(
+        {"name": "unity:editor", "args": args, "engine": {"rating_share": 1}}, tmp_path / "run", 640, TINY
+    )
     assert [(row["lesson/a"], row["lesson/b"]) for row in rows(run)] == [(0, 0)] + [(0, 1)] * 4 + [(1, 1)] * 5
     assert [each for each in links[0].resets if each][-3:] == [{"a": 1, "b": 1}, {"b": 2}, {"a": 2}]
     first_games = [each for each in run.checkpoint().state.pairings if each[:2] == ("@0/0", "random/0")]
@@ -192,7 +194,7 @@ def test_lessons_end_by_progress_and_by_rating_and_ratings_start_afresh(tmp_path
 @pytest.mark.slow
 def test_psro_fills_its_table_from_an_engine(tmp_path, monkeypatch):
     listen(monkeypatch)
-    settings = TINY | {"scheme": {"kind": "psro", "games": 16}, "gate": {"kind": "steps", "every": 128}}
+    settings = TINY | {"scheme": {"kind": "sequential", "games": 16}, "gate": {"kind": "steps", "every": 128}}
     status = train("unity:editor", tmp_path / "run", 384, settings).status()
     assert (status.state, status.population_size) == ("finished", 4)
     assert status.rating is not None
@@ -204,8 +206,12 @@ def test_psro_fills_its_table_from_an_engine(tmp_path, monkeypatch):
         ({}, {"workers": 2}, "without --workers or --ray"),
         ({"stages": [{"name": "a", "args": {"x": 1}}]}, {}, "a list of lessons"),
         ({"game.args.x": [{"value": 1, "reward": 1, "role": "Dual"}, {"value": 2}]}, {}, "no role 'Dual'"),
-        ({"game.args.x": [{"value": 1, "reward": 1}, {"value": 2}], "scheme": "psro"}, {}, "never changes"),
-        ({"algorithm": "alphazero"}, {}, "cannot"),
+        (
+            {"game.args.x": [{"value": 1, "reward": 1}, {"value": 2}], "scheme": "sequential"},
+            {},
+            "never changes",
+        ),
+        ({"algorithm": "alphazero"}, {}, "move at the same time"),
     ],
 )
 def test_what_an_engine_cannot_do_is_refused(tmp_path, monkeypatch, settings, options, problem):

@@ -9,7 +9,6 @@ from sparring.training.schemes.self_play import SelfPlaySettings
 
 _DISCOUNT = 0.99
 _STEPS_OF_AN_UPDATE, _LONGEST_ROLLOUT = 1024, 256
-_PAIRINGS_IN_A_TURN = 5
 
 
 def for_engine(experiment: Experiment, game: Engine) -> Experiment:
@@ -23,15 +22,12 @@ def for_engine(experiment: Experiment, game: Engine) -> Experiment:
         "stages": tuple(each.replace(rewards="own") if each.rewards == "auto" else each for each in stages),
         "shaping": None if experiment.shaping == "auto" else experiment.shaping,
     }
-    if experiment.plays:
+    if experiment.plays and experiment.algorithm != "alphazero":  # That one is about to be refused.
         changes[experiment.section] = _sized(experiment, game)
     scheme, learners = experiment.scheme, experiment.learners or default_learners(game.spec, talking=False)
     if experiment.plays and isinstance(scheme, SelfPlaySettings) and not scheme.turn and len(learners) > 1:
-        # The processes are reset whenever another learner takes over.
-        settings = game.launch.settings
-        changes["scheme"] = scheme.replace(
-            turn=_PAIRINGS_IN_A_TURN * settings.swap_steps * settings.processes
-        )
+        settings = game.launch.settings  # A pairing ends whenever another learner takes over.
+        changes["scheme"] = scheme.replace(turn=settings.swap_steps * settings.processes)
     return experiment.replace(**changes)
 
 
