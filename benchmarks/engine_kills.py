@@ -13,10 +13,12 @@ import sys
 import time
 from pathlib import Path
 
-from measuring import run_folder
+from measuring import HERE, run_folder
 
 import sparring
 from sparring.errors import SparringError
+
+sys.path.append(str(HERE.parent / "tests"))
 
 from toys.engine_runs import started, survivors
 from toys.unity_build import build, journal

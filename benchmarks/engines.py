@@ -7,10 +7,13 @@ Godot needs the program that the slow tests use.
 
 import argparse
 import os
+import sys
 
-from measuring import run_folder, use_cores
+from measuring import HERE, run_folder, use_cores
 
 import sparring
+
+sys.path.append(str(HERE.parent / "tests"))
 
 
 def main() -> None:

@@ -107,13 +107,17 @@ def test_a_curriculum_opens_the_lock_through_kills_and_a_resume(tmp_path):
 
 @pytest.mark.slow
 def test_aiming_takes_the_continuous_action(tmp_path, monkeypatch):
-    path = build(tmp_path, "aim", hybrid=True, arenas=32)
-    train(f"unity:{path}", tmp_path / "run", 16_000)
-    assert last_reward(path) > 0.8
-    act = Instance.act
+    def hits(name):
+        policy = sparring.load_policy(train(f"unity:{path}", tmp_path / name, 10_000).path)
+        cases = [(target, colour) for target in np.linspace(-0.8, 0.8, 9) for colour in (0, 1)]
+        layout, player = policy.game.roles[0].layout, policy.start(greedy=True)
+        actions = [layout.from_native(player.act({"VectorSensor": np.array(case)})) for case in cases]
+        return np.mean((abs(np.flip(actions, axis=1) - cases) < 0.3).all(axis=1))
+
+    path, act = build(tmp_path, "aim", hybrid=True, arenas=32), Instance.act
+    assert hits("run") > 0.9
     monkeypatch.setattr(Instance, "act", lambda self, actions: act(self, [each * [1, 0] for each in actions]))
-    train(f"unity:{path}", tmp_path / "without", 16_000)
-    assert last_reward(path) < 0.5
+    assert hits("without") < 0.5
 
 
 @pytest.mark.slow
