@@ -8,6 +8,7 @@ import struct
 import sys
 import time
 import uuid
+from functools import lru_cache
 from pathlib import Path
 
 import grpc
@@ -25,6 +26,7 @@ _ENGINE_SETTINGS = (
     "target_frame_rate:<i",
     "capture_frame_rate:<i",
 )
+_CHANNEL = [("grpc.enable_http_proxy", 0), ("grpc.enable_retries", 0), ("grpc.http2.bdp_probe", 0)]
 _PATIENCE = 600  # A process that a failed test leaves behind ends after these seconds.
 
 
@@ -61,7 +63,7 @@ class Academy:
         if self.switches.mlagents_port is None or _behind_a_proxy():
             idle("No trainer was dialled.")
         address = f"127.0.0.1:{self.switches.mlagents_port}"
-        self._channel = grpc.insecure_channel(address, [("grpc.enable_http_proxy", 0)])
+        self._channel = grpc.insecure_channel(address, _CHANNEL)
         self._call = self._channel.unary_unary("/communicator_objects.UnityToExternalProto/Exchange")
         able = [wire.integer(field, True) for field in range(1, 4 if self._old else 8)]
         versions = wire.text(2, self.switches.protocol), wire.text(7, self.switches.package)
@@ -106,26 +108,10 @@ class Academy:
             if command == 0 and len(actions) != len(agents):
                 self.note("miscounted", actions=len(actions), agents=len(agents))
             for agent, action in zip(agents, actions or itertools.repeat(None), strict=False):
-                agent.act(*self._action(agent, action))
-
-    def _action(self, agent, action):
-        """With no action everything is zero. A forbidden choice is noted, and carried out all the same."""
-        _, branches, continuous = agent.behaviour
-        if action is None:
-            return [0] * len(branches), [0.0] * continuous
-        fields = wire.read(action)
-        choices, values = wire.read_integers(wire.last(fields, 7)), wire.read_floats(wire.last(fields, 6))
-        if self._old:
-            values = wire.read_floats(wire.last(fields, 1))
-            choices, values = ([int(value) for value in values], ()) if branches else ([], values)
-        if (len(choices), len(values)) != (len(branches), continuous):
-            sys.exit(f"IndexOutOfRangeException: {choices} and {values} do not fit {agent.behaviour}.")
-        starts = itertools.accumulate(branches, initial=0)
-        if agent.mask and any(
-            agent.mask[start + choice] for start, choice in zip(starts, choices, strict=False)
-        ):
-            self.note("forbidden", choices=choices)
-        return choices, values
+                choices, values, is_forbidden = _action(behaviour, agent.mask, action, self._old)
+                if is_forbidden:
+                    self.note("forbidden", choices=choices)
+                agent.act(choices, values)
 
     def _step(self):
         self.calls += 1
@@ -203,6 +189,23 @@ class Academy:
             *draws.choice(intervals)
         )
         self.note("parameter", name=name, sampler=kind, seed=seed, values=values)
+
+
+@lru_cache(4096)
+def _action(behaviour, mask, action, old):
+    """With no action everything is zero. A forbidden choice is carried out like any other."""
+    _, branches, continuous = behaviour
+    if action is None:
+        return [0] * len(branches), [0.0] * continuous, False
+    fields = wire.read(action)
+    choices, values = wire.read_integers(wire.last(fields, 7)), wire.read_floats(wire.last(fields, 6))
+    if old:
+        values = wire.read_floats(wire.last(fields, 1))
+        choices, values = ([int(value) for value in values], ()) if branches else ([], values)
+    if (len(choices), len(values)) != (len(branches), continuous):
+        sys.exit(f"IndexOutOfRangeException: {choices} and {values} do not fit {behaviour}.")
+    places = map(sum, zip(itertools.accumulate(branches, initial=0), choices, strict=False))
+    return choices, values, bool(mask) and any(mask[place] for place in places)
 
 
 def idle(reason):

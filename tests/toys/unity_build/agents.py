@@ -1,5 +1,6 @@
 """Agents and their sensors, with the habits of ML-Agents' own."""
 
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from toys.unity_build import wire
@@ -30,10 +31,23 @@ class Sensor:
         self.facts = wire.integers(5, mapping) + wire.integers(6, kinds) + wire.text(8, name)
 
     def floats(self, packed):
-        return wire.nested(13, self.shape, wire.nested(4, wire.nested(1, packed)), self.facts)
+        return _before_floats(self.shape, len(packed), self.facts) + packed + self.facts
 
     def pngs(self, *files):
         return wire.nested(13, self.shape, wire.integer(2, 1), wire.nested(3, *files), self.facts)
+
+
+@cache
+def _before_floats(shape, size, facts):
+    whole = wire.nested(13, shape, wire.nested(4, wire.nested(1, bytes(size))), facts)
+    return whole[: -size - len(facts)]
+
+
+@lru_cache(4096)
+def _numbers(agent, group, mask, done, cut_short):
+    """What an agent sends again and again is encoded once, which keeps the stand-in's own time small."""
+    flags = wire.integer(8, done) + wire.integer(9, cut_short)
+    return flags + wire.integer(10, agent) + wire.integers(11, mask) + wire.integer(14, group)
 
 
 class Agent:
@@ -63,16 +77,17 @@ class Agent:
 
     def request_decision(self):
         self.ended, self.mask = False, self.forbidden()
-        self.academy.queue(self, self._record(wire.integers(11, self.mask)), deciding=True)
+        self.academy.queue(self, self._record(self.mask), deciding=True)
 
     def end_episode(self, cut_short=False):
         """A second end sends nothing, so its reward is left for the next episode's first record."""
         if not self.ended:
             self.ended = True
-            self.academy.queue(self, self._record(wire.integer(8, True) + wire.integer(9, cut_short)))
+            self.academy.queue(self, self._record((), True, cut_short))
 
-    def _record(self, particulars):
-        rewards = wire.real(7, self.reward), wire.real(15, self.group_reward)
-        self.reward = self.group_reward = 0.0
-        number, group = wire.integer(10, self.id), wire.integer(14, self.group)
-        return wire.nested(1, *rewards, particulars, number, self.readings(), group)
+    def _record(self, mask, done=False, cut_short=False):
+        record = _numbers(self.id, self.group, mask, done, cut_short) + self.readings()
+        if self.reward or self.group_reward:
+            record += wire.real(7, self.reward) + wire.real(15, self.group_reward)
+            self.reward = self.group_reward = 0.0
+        return wire.key(1, len(record)) + record

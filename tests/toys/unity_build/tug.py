@@ -5,9 +5,11 @@ of two policies is the one with more `skill`, and since some cues are rare, skil
 team wins by moving the rope three marks, or by leading after the last round.
 """
 
+import bisect
 import functools
 import itertools
 import random
+import struct
 from collections import Counter
 
 from toys.unity_build import wire
@@ -78,6 +80,8 @@ class Tally:
             self.decisions, self.right = [0, 0], [0, 0]
 
 
+_MASKS = [tuple(forbidden(cue)) for cue in range(CUES)]
+_STATE = struct.Struct("<3f")
 _CUE_BYTES = [wire.floats(observation(cue)[:CUES]) for cue in range(CUES)]
 
 
@@ -92,15 +96,15 @@ class Puller(Agent):
         self._noise = 4 * (floats - FLOATS)
 
     def request_decision(self):
-        (self.cue,) = self.academy.random.choices(range(CUES), cum_weights=_CUMULATIVE)
+        self.cue = bisect.bisect(_CUMULATIVE, self.academy.random.random() * _CUMULATIVE[-1])
         super().request_decision()
 
     def forbidden(self):
-        return forbidden(self.cue)
+        return _MASKS[self.cue]
 
     def readings(self):
         arena, start = self.arena, 4 * self.academy.random.randrange(len(_NOISE) // 8)
-        state = wire.floats((arena.rope * self.side / _MARKS, arena.rounds / _ROUNDS, arena.wind))
+        state = _STATE.pack(arena.rope * self.side / _MARKS, arena.rounds / _ROUNDS, arena.wind)
         return self._sensor.floats(_CUE_BYTES[self.cue] + state + _NOISE[start : start + self._noise])
 
     def act(self, choices, _values):

@@ -2,6 +2,7 @@
 
 import struct
 import zlib
+from functools import cache
 
 _SMALL = [bytes([number]) for number in range(128)]
 
@@ -21,9 +22,14 @@ def real(field, number):
     return varint(field << 3 | 5) + struct.pack("<f", number) if number else b""
 
 
+@cache
+def key(field, length):
+    return varint(field << 3 | 2) + varint(length)
+
+
 def nested(field, *parts):
     body = b"".join(parts)
-    return b"".join((varint(field << 3 | 2), varint(len(body)), body))
+    return key(field, len(body)) + body
 
 
 def text(field, string):
@@ -49,14 +55,14 @@ def read(data):
     """A message's fields by number, each as the list of its values: integers, or bytes."""
     fields, at = {}, 0
     while at < len(data):
-        key, at = read_varint(data, at)
-        if key & 7 == 5:
+        tag, at = read_varint(data, at)
+        if tag & 7 == 5:
             value, at = data[at : at + 4], at + 4
         else:
             value, at = read_varint(data, at)
-            if key & 7 == 2:
+            if tag & 7 == 2:
                 value, at = data[at : at + value], at + value
-        fields.setdefault(key >> 3, []).append(value)
+        fields.setdefault(tag >> 3, []).append(value)
     return fields
 
 
