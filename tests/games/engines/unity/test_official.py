@@ -128,5 +128,8 @@ def test_ml_agents_own_link_reads_the_stand_in_as_ours_does_and_tells_it_the_sam
         ):
             np.testing.assert_allclose(flat.reshape(leaf.shape) / (leaf.high or 1), sensed, atol=1e-6)
     assert group_by_key(each[:2] for report in reports for each in report.statistics) == decoded["statistics"]
-    told = [[entry | {"pid": 0} for entry in entries[1:]] for entries in (journal(path), noted)]
+    told = [
+        [entry | {"pid": 0} for entry in entries if entry["event"] not in ("start", "quit")]
+        for entries in (journal(path), noted)
+    ]
     assert told[0] == told[1]

@@ -50,6 +50,8 @@ func _ready() -> void:
 func _physics_process(_delta: float) -> void:
 	if _ticks % int(switches.action_repeat) == 0:
 		_talk()
+	if not is_physics_processing():
+		return
 	_ticks += 1
 	for arena in _arenas:
 		arena.tick()
@@ -101,6 +103,7 @@ func _talk() -> void:
 			_pullers[place].act(message.action[place])
 	else:
 		note("quit")
+		set_physics_process(false)
 		get_tree().quit()
 
 
