@@ -35,6 +35,19 @@ def test_decisions_come_in_the_games_units_for_the_role_with_the_behaviours_name
     assert found[0].observation.tolist() == [0.5]
 
 
+def test_a_forbidden_action_is_left_out_and_one_that_does_not_exist_is_refused(tmp_path):
+    def read(choice):
+        episode = [(SPEED, [choice], [0.0], [0, 1, 0]), (SPEED, [1], [0.0]), (SPEED, [0], [0.0])]
+        return list(read_decisions(write_demo(tmp_path / "Driver.demo", DRIVER, [episode]), None))
+
+    assert [[each.place for each in read(choice)] for choice in (0, 1)] == [
+        ["record 1", "record 2"],
+        ["record 2"],
+    ]
+    with pytest.raises(InputError, match=r"At record 2, its action \[3, 0.0\] does not fit"):
+        read(3)
+
+
 def test_a_recording_must_fit_exactly_one_role(tmp_path):
     path = recording(tmp_path)
     assert next(read_decisions(path, game(wide=Box((2,)), narrow=Box((1,))))).seat == 1

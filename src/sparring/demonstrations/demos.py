@@ -18,7 +18,10 @@ SUFFIX = ".demo"
 
 
 def read_demo(path: Path, spec: GameSpec | None) -> Iterator[Recorded]:
-    """Yield the decisions of the file's one agent. An episode is a game."""
+    """Yield the decisions of the file's one agent. An episode is a game.
+
+    Unity lets a person take a forbidden action. No policy could, so such a decision is left out.
+    """
     demo = Demo.open(path)
     behaviour = demo.codec.behaviour
     own = Role(behaviour.name, behaviour.observation, behaviour.action)
@@ -27,11 +30,9 @@ def read_demo(path: Path, spec: GameSpec | None) -> Iterator[Recorded]:
     for number, episode, record, action in demo.decisions():
         sensed = spaces.split(behaviour.observation, record.observation[0])
         parts = map(_converted, sensed, spaces.leaves(role.observation))
-        legal = record.legal[0] if layout.branches else None
-        native = layout.to_native(layout.scale(action.reshape(layout.shape)))
-        yield Recorded(
-            f"record {number}", episode, seat, spaces.assemble(role.observation, parts), legal, native
-        )
+        seen, legal = spaces.assemble(role.observation, parts), record.legal[0]
+        if layout.contains(taken := layout.scale(action.reshape(layout.shape)), legal):
+            yield Recorded(f"record {number}", episode, seat, seen, legal, layout.to_native(taken))
 
 
 def _role(path: Path, codec: Codec, spec: GameSpec) -> Role:
@@ -69,18 +70,10 @@ def _converted(sensed: tuple[Leaf, np.ndarray], wanted: Leaf) -> Any:
     value = flat.reshape(recorded.shape)
     if len(recorded.shape) != 3:
         return value
-    value = np.moveaxis(
-        value, 0 if _has_channels_first(recorded) else 2, 0 if _has_channels_first(wanted) else 2
-    )
-    if recorded.dtype == wanted.dtype:
-        return value
-    return (
-        np.rint(value * 255)
-        if wanted.dtype == "uint8"
-        else value / 255
-        if recorded.dtype == "uint8"
-        else value
-    )
+    value = np.moveaxis(value, *(0 if _has_channels_first(each) else 2 for each in (recorded, wanted)))
+    if wanted.dtype == "uint8":
+        return value if recorded.dtype == "uint8" else np.rint(value * 255)
+    return value / 255 if recorded.dtype == "uint8" else value
 
 
 def _has_channels_first(leaf: Leaf) -> bool:

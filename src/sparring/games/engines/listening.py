@@ -11,6 +11,8 @@ LARGEST_MESSAGE = 256 * 2**20
 def listen(port: int) -> socket.socket:
     try:
         return socket.create_server((LOOPBACK, port))
+    except PermissionError as error:
+        raise PortInUseError(f"The system does not let Sparring use port {port}. Choose another.") from error
     except OSError as error:
         raise port_in_use(port) from error
 

@@ -81,10 +81,13 @@ class Demo:
                 yield Decision(number, episode, record, action)
 
     def _action(self, stored: Message) -> np.ndarray | None:
-        action = [*stored.choices, *stored.continuous] or list(stored.old)
-        if len(action) not in (0, width := self.codec.layout.width):
-            raise LinkError(f"its action has {len(action)} values, and its behaviour has {width}")
-        return np.array(action, np.float32) if action else None
+        if not (action := [*stored.choices, *stored.continuous] or list(stored.old)):
+            return None
+        layout = self.codec.layout
+        chosen = all(choice in range(size) for choice, size in zip(action, layout.branches, strict=False))
+        if len(action) != layout.width or not chosen or not np.isfinite(action).all():
+            raise LinkError(f"its action {action!s:.80} does not fit {layout.space}")
+        return np.array(action, np.float32)
 
 
 def _messages(path: Path) -> Iterator[Message]:
