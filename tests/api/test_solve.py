@@ -136,3 +136,17 @@ def test_settings_that_would_be_ignored_are_refused(key):
 def test_a_learner_cannot_beat_it_as_a_fixed_opponent(kuhn, tmp_path):
     run = train(KUHN, tmp_path, 20, {"opponents.fixed": {str(kuhn.path): 1.0}, "evaluation.games": 0})
     assert sparring.match(KUHN, run, kuhn, games=20_000).mean_return < 0.02
+
+
+def test_a_table_leaves_the_method_and_the_network_as_they_would_be(kuhn):
+    afresh, started = (
+        sparring.check({"game": KUHN} | start) for start in ({}, {"start_from": str(kuhn.path)})
+    )
+    assert (started["algorithm"], started["network"]) == (afresh["algorithm"], afresh["network"])
+
+
+@pytest.mark.slow
+def test_a_network_that_starts_from_it_is_nearly_as_hard_to_exploit(kuhn, tmp_path):
+    run = train(KUHN, tmp_path, 1, {"start_from": str(kuhn.path), "evaluation.games": 0})
+    assert run.experiment["network"]["trunk"] == "mlp"
+    assert run.members[0].exploitability < 0.005

@@ -69,6 +69,11 @@ class Header(BaseModel, frozen=True, defer_build=True):
                         action["dtype"] = "float32"
         return header
 
+    @property
+    def is_table(self) -> bool:
+        """Whether it has a row for each observation, as the policies of oracles and of CFR do."""
+        return self.network.trunk == "table"
+
     def odds(self, teams: int | None = None) -> np.ndarray:
         """[teams, members]. A plain policy is its own only member."""
         return np.array([each.odds for each in self.mixture] or [(1.0,) * (teams or self.game.num_teams)]).T

@@ -10,7 +10,7 @@ from sparring.policies.files import Header
 
 def require_value(name: str, header: Header) -> None:
     """Refuse a policy whose value head was never trained, since its outputs mean nothing."""
-    if header.network.trunk == "table":
+    if header.is_table:
         raise InputError(f"{name} is a table, which has no value.")
     if not header.valued:
         raise InputError(

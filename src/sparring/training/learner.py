@@ -8,15 +8,18 @@ import numpy as np
 
 from sparring import user_code
 from sparring.algorithms.algorithm import Weights, first_weights
+from sparring.algorithms.distillation import distilled
 from sparring.algorithms.warmup import freedom
 from sparring.compiling import new_key
 from sparring.demonstrations.store import Examples
+from sparring.exact.enumeration import limit_of, tree_of
 from sparring.exact.tree import Strategy, Tree
 from sparring.games.spec import GameSpec
 from sparring.metagame.scoring import Scores, Scoring
 from sparring.playing.results import Results
 from sparring.policies import tables
 from sparring.policies.network import Networks, make_networks
+from sparring.policies.neural import restore_policy
 from sparring.policies.weights import Tensors, from_tensors, to_tensors
 from sparring.runs.checkpoints import Checkpoint
 from sparring.training.config.imitation import examples_for_update
@@ -166,11 +169,21 @@ class Learner(ABC):
         random = self._setup.random(Purpose.WEIGHTS, *self.name.encode())  # The file's order changes nothing.
         if checkpoint is None:
             source = self._setup.experiment.learners[self.name].start_from
-            self.start(self._setup.outside[source].weights if source else None, random)
+            self.start(self._first_weights(source, random) if source else None, random)
             self.enter_stage()
         else:
             self.start(checkpoint.part(self.name, "policy"), random)
             self._restore(checkpoint)
+
+    def _first_weights(self, source: str, random: np.random.Generator) -> Tensors:
+        """Give an outside policy's weights or, if it is a table, those of fresh networks fitted to it."""
+        setup, experiment, stored = self._setup, self._setup.experiment, self._setup.outside[source]
+        if experiment.has_oracles or not stored.header.is_table:
+            return stored.weights
+        tree = tree_of(setup.stages[0].game, limit_of(experiment.game))
+        strategies = tables.strategies(tree, restore_policy(stored, source).networks)
+        fresh = make_networks(setup.spec, self.placement.roles, experiment.network, new_key(random))
+        return to_tensors({role: distilled(fresh[role], role, tree, strategies, random) for role in fresh})
 
     def save(self) -> dict[str, Tensors]:
         """Give its parts of a checkpoint."""

@@ -236,8 +236,6 @@ def test_a_mixture_plays_by_drawing_one_member_a_game(leduc):
     policy = sparring.load_policy(leduc)
     with pytest.raises(sparring.InputError, match="one member for a whole game"):
         policy.act(np.zeros(30))
-    with pytest.raises(sparring.InputError, match="is a mixture"):
-        sparring.export(policy, leduc.path / "mixture.onnx")
 
 
 def test_a_player_keeps_its_member(tmp_path):

@@ -2,11 +2,11 @@
 
 import logging
 
-from sparring.errors import SettingError, blaming
+from sparring.errors import SettingError, blaming, require
+from sparring.exact.enumeration import limit_of, tree_of
 from sparring.games.abilities import abilities
 from sparring.games.catalog import Game
 from sparring.games.hosted.game import Hosted
-from sparring.games.spec import GameSpec
 from sparring.policies.files import StoredPolicy
 from sparring.policies.network import outline_networks
 from sparring.policies.weights import from_tensors
@@ -31,7 +31,7 @@ def check(
     for name, learner in experiment.learners.items():
         _require_someone_to_beat(experiment, name, placements[name])
         if learner.start_from:
-            _require_fit(experiment, game.spec, placements[name].roles, learner.start_from, outside)
+            _require_fit(experiment, game, placements[name].roles, learner.start_from, outside)
 
 
 def mention_unreached_stages(experiment: Experiment) -> None:
@@ -78,13 +78,19 @@ def _require_someone_to_beat(experiment: Experiment, name: str, placement: Place
 
 def _require_fit(
     experiment: Experiment,
-    spec: GameSpec,
+    game: Game,
     roles: tuple[str, ...],
     source: str,
     outside: dict[str, StoredPolicy],
 ) -> None:
     if outside[source].header.mixture:
         raise SettingError("start_from", f"{source} is a mixture. Name one of its policies, as RUN@N.")
+    if outside[source].header.is_table and not experiment.has_oracles:
+        missing = ", ".join(sorted(set(roles) - set(outside[source].header.roles)))
+        require(not missing, "start_from", f"{source} has no table for {missing}")
+        with blaming("start_from"):  # The network is fitted over the whole tree.
+            tree_of(game, limit_of(experiment.game))
+        return
     networks = outside[source].header.network, experiment.network
     weightless = {"messages": {"links"}}
     theirs, ours = (each.model_dump(exclude=weightless) for each in networks)
@@ -93,4 +99,4 @@ def _require_fit(
             "start_from", f"{source} has another network. Give this one its {', '.join(differences)}"
         )
     with blaming("start_from"):
-        from_tensors(outline_networks(spec, roles, experiment.network), outside[source].weights, source)
+        from_tensors(outline_networks(game.spec, roles, experiment.network), outside[source].weights, source)

@@ -29,6 +29,13 @@ def resolved(
     """Give the experiment and, if its learners are oracles, the layout of their tables."""
     if experiment.algorithm == "auto":
         experiment = experiment.replace(algorithm=choose(experiment, game, outside).algorithm)
+    if (
+        experiment.start_from
+        and outside[experiment.start_from].header.is_table
+        and not experiment.has_oracles
+    ):
+        afresh, _ = resolved(experiment.replace(start_from=None), game, outside)  # Any network can be fitted.
+        experiment = experiment.replace(network=afresh.network)
     if isinstance(game, Engine):
         experiment = for_engine(experiment, game)
     hosted, name = not is_compiled(game), experiment.algorithm
@@ -151,7 +158,8 @@ def _network(experiment: Experiment, spec: GameSpec, outside: dict[str, StoredPo
 
 def _starts_without_critic(experiment: Experiment, outside: dict[str, StoredPolicy]) -> bool:
     sources = experiment.start_from, *(each.start_from for each in experiment.learners.values())
-    return not all(outside[source].header.valued for source in sources if source)
+    headers = [outside[source].header for source in sources if source]
+    return experiment.plays and any(header.is_table or not header.valued for header in headers)
 
 
 def _with_rewards(stage: StageSettings, spec: GameSpec) -> StageSettings:

@@ -52,7 +52,8 @@ class Method:
             return f"the experiment sets {others[0]}"
         if reason := self.obstacle(game):  # Only now, since finding one may take random games.
             return f"{self.algorithm} does not suit this game: {reason}"
-        if experiment.start_from and not self.continues(outside[experiment.start_from].header):
+        start = outside[experiment.start_from].header if experiment.start_from else None
+        if start and not (start.is_table or self.continues(start)):
             return f"it starts from a policy that {self.algorithm} did not train"
         return None
 
