@@ -95,13 +95,11 @@ def main() -> None:
     for name, target in [(name, float(target)) for name, target in parser.parse_args().game or GAMES]:
         game = pyspiel.load_game(name)
         by_sparring(name, target)  # It builds the tree.
-        *times, iterations, policies = zip(*(by_sparring(name, target) for _ in range(ROUNDS)), strict=True)
+        *times, steps, policies = zip(*(by_sparring(name, target) for _ in range(ROUNDS)), strict=True)
         (solving, called), (theirs, needed) = map(statistics.median, times), by_openspiel(game, target)
         print(f"{name}, to an exploitability of {target}")
         print(f"  OpenSpiel's CFR+     {theirs:6.2f} s, {needed} iterations")
-        print(
-            f"  Sparring's solving   {solving:6.2f} s, {iterations[0]} iterations, ratio {theirs / solving:.0f}"
-        )
+        print(f"  Sparring's solving   {solving:6.2f} s, {steps[0]} iterations, ratio {theirs / solving:.0f}")
         print(f"  With making the run  {called:6.2f} s, ratio {theirs / called:.0f}")
         print(f"  OpenSpiel finds Sparring's policy exploitable by {confirmed(name, game, policies[0]):.6f}")
         cpu, clock = whole_command(f"openspiel:{name}", target)

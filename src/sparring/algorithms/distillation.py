@@ -40,11 +40,11 @@ def distilled(
     lessons = _Lessons(*map(np.concatenate, zip(*rows, strict=True)))
     reaches = [values.realisation(tree, seat, targets[seat])[tree.sequences[seat].parents] for seat in seats]
     odds = np.concatenate(reaches) + _LEAST_REACH
-    network = network.having_seen(lessons.observation, None, np.ones(len(odds), bool))
+    network = network.having_seen(lessons.observation, None, jnp.ones(len(odds), bool))
     layout, moments = tree.spec.role(role).layout, supervised.first_moments(network)
     for rate in _RATES:
         drawn = random.choice(len(odds), (_STEPS_AT_EACH, _MINIBATCH), p=odds / odds.sum())
-        minibatches, rates = _Lessons(*(column[drawn] for column in lessons)), np.float32([rate, 0])
+        minibatches, rates = _Lessons(*(column[drawn] for column in lessons)), np.array([rate, 0], np.float32)
         network, moments, _ = supervised.fitted(_loss, network, layout, moments, minibatches, rates)
     return network
 

@@ -65,7 +65,7 @@ def size_of(game: Game, limit: int = LIMIT) -> Size:
 def _measured(game: Game, limit: int) -> _Known:
     _require_discrete_actions(game.spec)
     key = _fingerprint(game)
-    known = _known[key] = _known.pop(key, None) or _Known(_estimate(game, limit))
+    known = _known[key] = _known.pop(key) if key in _known else _Known(_estimate(game, limit))
     if len(_known) > _KEPT:
         del _known[next(iter(_known))]
     known.size.check(game.spec, limit)
@@ -118,7 +118,7 @@ def _fingerprint(game: Any) -> Hashable:
     """Games of one kind with equal parameters have equal fingerprints."""
     if isinstance(game, Hosted):
         rules = _openspiel_game(game)
-        return cache.key_of(rules, game.spec) or (game.spec, type(rules), str(rules.get_parameters()))
+        return cache.key_of(rules, game.spec) or (game.spec, id(type(rules)), str(rules.get_parameters()))
     import equinox as eqx
     import jax
 

@@ -161,7 +161,7 @@ class Population:
     def mixed_plan(self, tree: Tree, seat: int, shares: Vector) -> Plan:
         """Give the plan of a seat that draws a policy by these shares, once a game."""
         drawn = np.flatnonzero(shares)
-        return shares[drawn] @ np.array([self.plans(tree, policy)[seat] for policy in drawn.tolist()])
+        return shares[drawn] @ np.array([self.plans(tree, PolicyId(each))[seat] for each in drawn.tolist()])
 
     def record(self, learner: Learner, update: Update) -> None:
         """Move the online ratings of everyone who played in an update's games."""
