@@ -31,9 +31,17 @@ TOPICS = {
     "boards": [f"search_games.py {game}" for game in ("tic_tac_toe", "mancala", "othello")],
     "ratings": [
         f"ratings.py places {CARDS}",
-        "ratings.py coverage tic_tac_toe",
-        *(f"ratings.py {topic} leduc_poker trained random" for topic in ("coverage", "savings")),
-        f"ratings.py savings {CARDS} trained random --games 8000",
+        "ratings.py coverage tic_tac_toe scripted random",
+        "ratings.py coverage leduc_poker trained random --algorithm ppo --steps 2M",
+        *(
+            f"ratings.py savings leduc_poker {pair} --steps 2M --games 60000"
+            for pair in (
+                "trained random",
+                "trained random --algorithm ppo",
+                "trained trained@10 --algorithm ppo",
+            )
+        ),
+        f"ratings.py savings {CARDS} trained random --games 6000",
         f"ratings.py rate {CARDS}",
     ],
     "imitation": ["imitation.py"],

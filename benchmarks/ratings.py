@@ -105,7 +105,8 @@ def _reusable(player: object, name: str) -> object:
 
 def _train(options: argparse.Namespace) -> Path:
     flags = {"steps": options.steps, "seed": options.seed, "progress": False}
-    return sparring.train({"game": options.game}, out=options.scratch / "run", **flags).path
+    experiment = {"game": options.game, "algorithm": options.algorithm}
+    return sparring.train(experiment, out=options.scratch / "run", **flags).path
 
 
 def main() -> None:
@@ -116,6 +117,7 @@ def main() -> None:
     parser.add_argument("policies", nargs="*", default=["random", "random"])
     parser.add_argument("--run", type=Path, help="A trained run, which is left as it is.")
     parser.add_argument("--steps", help="The budget of a new run, in place of the default.")
+    parser.add_argument("--algorithm", default="auto", help="The algorithm of a new run.")
     parser.add_argument("--games", type=int)
     parser.add_argument("--matches", type=int, default=200)
     parser.add_argument("--within", type=float, default=0.02)

@@ -125,7 +125,9 @@ def test_added_games_can_change_which_member_is_best(copy):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["format-1/self_play", "format-1/psro", "format-1/talk"])
+@pytest.mark.parametrize(
+    "name", ["format-1/psro", *(f"format-1-runs/{name}" for name in ("league", "sides", "exact"))]
+)
 def test_a_released_run_can_be_rated(name, tmp_path):
     folder = shutil.copytree(Path(__file__).parents[1] / "promises" / name, tmp_path / "run")
     result = sparring.rate(folder, games=600, progress=False)

@@ -5,7 +5,7 @@ import sparring
 from sparring.policies.files import Header
 from sparring.policies.settings import NetworkSettings
 from sparring.runs.migration import with_logged_exploitability
-from sparring.runs.ratings import best_member
+from sparring.runs.ratings import best_member, unclear_gain
 from sparring.runs.records import LearnerRecord, Member, Position, RunState
 
 from toys import small_runs
@@ -39,6 +39,21 @@ def test_a_member_that_is_clearly_stronger_is_chosen():
     assert best_member(state, 0).number == 2
     state.mixture = {1: [0.2, 0.2], 4: [0.8, 0.8]}
     assert best_member(state, 0).number == 2
+
+
+def test_a_member_that_has_lost_to_the_final_policy_is_not_chosen_for_routing_others():
+    state = rated([0, 0, 0, 3, 0], 200, np.random.default_rng(0))
+    assert best_member(state, 0).number == 3
+    state.pairings[-1] = state.pairings[-1]._replace(points=110)
+    assert best_member(state, 0) is None
+
+
+def test_snapshots_are_told_apart_from_the_second_too_unless_it_is_known_to_be_as_good():
+    strengths, random = [0, 3, 3, 3, 3], np.random.default_rng(0)
+    assert unclear_gain(rated(strengths, 20, random))[0].number == 1
+    assert unclear_gain(rated(strengths, 2000, random)) is None
+    assert unclear_gain(rated([0, 2, 3, 4, 5], 20, random)) is None
+    assert unclear_gain(rated(np.zeros(5), 20, random))[0].number == 0
 
 
 def test_without_such_a_member_a_mixture_gives_its_heaviest():

@@ -93,7 +93,8 @@ class AddedGames:
         args = self._stages[state.position.stage]["args"] if self.rounds else None
         stages = {index for index, stage in enumerate(self._stages) if stage["args"] == args}
         of_game = (each for each in self.rounds if each.stage in stages and each.lessons == state.lessons)
-        return [each for each in of_game if each.weights.items() <= weights.items()]
+        alike = (each for each in of_game if each.scoring.measure == (state.scoring or each.scoring).measure)
+        return [each for each in alike if each.weights.items() <= weights.items()]
 
     def joined(self, state: RunState, learners: Mapping[str, str]) -> RunState:
         """Return a state that has the added games too, and standings that follow from all of its games."""
