@@ -49,6 +49,7 @@ TOPICS = {
         *(f"levels.py {preset}" for preset in ("connect_four", "connect_four_ppo")),
         "levels.py python:../shared/faults/thorns.py:Thorns --scores 0.45,0.475 --games 2000",
     ],
+    "controls": ["controls.py sensors", "controls.py sac", "controls.py poca"],
     "budget": ["budget.py"],
     "equilibrium": ["equilibrium.py", "equilibrium_peers.py", "stratego_magnet.py"],
     "methods": ["methods.py"],

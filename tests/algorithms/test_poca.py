@@ -76,13 +76,9 @@ def test_another_algorithm_refuses_the_baseline():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    ("game", "baseline"),
-    [("Casino", "counterfactual"), ("Casino", "value"), ("HostedCasino", "counterfactual")],
-)
-def test_only_the_counterfactual_baseline_hears_workers_beside_a_gambler(tmp_path, game, baseline):
-    settings = {"ppo.baseline": baseline, "network.attention": 16, "ppo.entropy": 0.1}
-    run = small_runs.train(f"python:{credit_games.__file__}:{game}", tmp_path, 30, settings, seed=1)
-    policy = sparring.load_policy(run)
-    right = [policy.probabilities([coin, sign], seat=1)[sign] for coin in (0, 1) for sign in (0, 1)]
-    assert np.mean(right) > 0.9 if baseline == "counterfactual" else np.mean(right) < 0.7
+@pytest.mark.parametrize("baseline", ["counterfactual", "value"])
+def test_only_the_counterfactual_baseline_hears_workers_beside_a_gambler(tmp_path, baseline):
+    settings = credit_games.POCA | {"ppo.baseline": baseline}
+    run = small_runs.train(credit_games.named("Casino"), tmp_path, 30, settings, seed=1)
+    right = credit_games.workers_accuracy(sparring.load_policy(run))
+    assert right > 0.9 if baseline == "counterfactual" else right < 0.7

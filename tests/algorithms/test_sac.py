@@ -22,8 +22,6 @@ SPEC = GameSpec.symmetric(
     "mixed", Box((3,)), Tuple((MultiDiscrete((2, 3)), Box((1,), 0, 9))), turn_based=True
 )
 SETTINGS = {"discount": 0.9, "reward_unit": 2.0, "entropy": 0.5, "deviation": 0.1}
-REPLAY = {"games": 64, "length": 8, "capacity": 4096, "minibatch": 128}
-REPLAY["learning_rate"] = {"start": 1e-2, "end": 1e-3}
 
 
 @pytest.mark.parametrize("noise", [0.3, 9.0], ids=["within the bounds", "past them"])
@@ -59,15 +57,10 @@ def test_the_critics_target_is_the_soft_value_over_every_joint_action(noise):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("kind", ["continuous", "branched", "mixed"])
-def test_each_kind_of_action_is_learned_through_the_critics(tmp_path, kind):
-    """A policy that gets only one axis right earns at most 0.6. The control's discount is 0."""
-    game = {"name": f"python:{credit_games.__file__}:Putt", "args": {"kind": kind}}
-
-    def earned(discount):
-        settings = {"algorithm": "sac", "sac": REPLAY | {"discount": discount}}
-        run = small_runs.train(game, tmp_path / str(discount), 60, settings, seed=1)
-        return np.mean([row["return"] for row in run.metrics()[-3:]])
-
-    assert earned(1) > 0.75
-    assert earned(0) < 0.5
+@pytest.mark.parametrize("discount", [1, 0])
+def test_a_mixed_action_is_learned_through_the_critics(tmp_path, discount):
+    """A policy that gets only one axis right earns at most 0.6, and with a discount of 0 no push is paid."""
+    settings = credit_games.SAC | {"sac.discount": discount}
+    run = small_runs.train(credit_games.named("Putt"), tmp_path, 60, settings, seed=1)
+    earned = np.mean([row["return"] for row in run.metrics()[-3:]])
+    assert earned > 0.75 if discount else earned < 0.5

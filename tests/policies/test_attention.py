@@ -72,7 +72,7 @@ def test_the_export_gives_the_same_probabilities(policy, tmp_path):
 @pytest.mark.slow
 @pytest.mark.parametrize("variable_length", [True, False])
 def test_only_attention_learns_which_row_is_nearest(tmp_path, variable_length):
-    game = {"name": f"python:{credit_games.__file__}:Nearest", "args": {"variable_length": variable_length}}
+    game = {"name": credit_games.named("Nearest"), "args": {"variable_length": variable_length}}
     run = small_runs.train(game, tmp_path, 100, {"network.attention": 16})
     right = np.mean([row["return"] for row in run.metrics()[-10:]])
     assert right > 0.92 if variable_length else right < 0.78

@@ -10,6 +10,17 @@ from sparring.games.spaces import Box, Dict, Discrete, MultiDiscrete
 from sparring.games.spec import GameSpec, Role, Seat
 
 WORKERS, STAKE = 3, 30.0
+POCA = {"network.attention": 16, "ppo.entropy": 0.1}
+SAC = {"algorithm": "sac", "sac": {"games": 64, "length": 8, "capacity": 4096, "minibatch": 128}}
+SAC["sac.learning_rate"] = {"start": 1e-2, "end": 1e-3}
+
+
+def named(game):
+    return f"python:{__file__}:{game}"
+
+
+def workers_accuracy(policy):
+    return np.mean([policy.probabilities([coin, sign], seat=1)[sign] for coin in (0, 1) for sign in (0, 1)])
 
 
 class Casino(eqx.Module):

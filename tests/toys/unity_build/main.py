@@ -32,6 +32,7 @@ SWITCHES = {
     "both-win": (bool, False, "tug: every game pays 1 to both teams."),
     "pixels": (str, "png", f"camera: one of {', '.join(tasks.PIXELS)}."),
     "axis-kinds": (bool, True, "camera: the sensor says which axes are spatial, as old ones did not."),
+    "blind": (bool, False, "camera, buffer: the agent has only its vector sensor."),
     "hybrid": (bool, False, "aim: there is a branch beside the continuous value."),
     "crash": (int, None, "It dies at this call."),
     "hang": (int, None, "It hangs at this call."),

@@ -89,7 +89,7 @@ class Camera(Solo):
     def readings(self):
         switches = self.academy.switches
         seen = camera_reading(switches.pixels, switches.package, switches.axis_kinds, self.target, self.decoy)
-        return seen + self._vector.floats(wire.floats([1.0, self.random.random()]))
+        return seen * (not switches.blind) + self._vector.floats(wire.floats([1.0, self.random.random()]))
 
     def play(self, choices, _values):
         return choices[0] == self.target
@@ -110,7 +110,8 @@ class Buffer(Solo):
     def readings(self):
         rows = [[i == self.marked, c == 0, c == 1, c == 2] for i, c in enumerate(self.colours)]
         packed = b"".join(map(wire.floats, rows)).ljust(4 * 6 * 4, b"\0")
-        return self._things.floats(packed) + self._vector.floats(wire.floats([1.0]))
+        seen = self._things.floats(packed) * (not self.academy.switches.blind)
+        return seen + self._vector.floats(wire.floats([1.0]))
 
     def play(self, choices, _values):
         return choices[0] == self.colours[self.marked]
