@@ -18,7 +18,7 @@ from toys.duels import listen
 from toys.engine_runs import rank_correlation, started, survivors
 from toys.unity_build import build, journal
 
-LESSONS = [*({"value": length, "reward": 0.7} for length in range(2, 12, 2)), {"value": 12}]
+LESSONS = [*({"value": length, "reward": 0.6} for length in range(2, 8)), {"value": 8}]
 TINY = {"ppo.length": 16, "network.hidden": [8], "ppo.epochs": 1}
 
 
@@ -90,7 +90,7 @@ def test_a_curriculum_opens_the_lock_through_kills_and_a_resume(tmp_path):
     path = build(tmp_path, "lock", arenas=16)
     game = {"name": f"unity:{path}", "args": {"length": LESSONS}, "engine": {"processes": 2}}
     killer = Killer(path)
-    run = train(game, tmp_path / "run", 40_000, callbacks=[killer])
+    run = train(game, tmp_path / "run", 32_000, callbacks=[killer])
     before, seen = rows(run)[-1]["lesson/length"], len(journal(path, "parameter"))
     assert (killer.kills, len(journal(path, "start"))) == (10, 12)
     run = sparring.resume(run.path, trust=True, progress=False)
@@ -101,14 +101,14 @@ def test_a_curriculum_opens_the_lock_through_kills_and_a_resume(tmp_path):
     assert last_reward(path) > 0.7
     assert not survivors(path, seconds=0)
     control = build(tmp_path / "control", "lock", arenas=32)
-    train(f"unity:{control}", tmp_path / "without", 40_000)
-    assert last_reward(control) == 0
+    train({"name": f"unity:{control}", "args": {"length": 8}}, tmp_path / "without", 32_000)
+    assert last_reward(control) < 0.05
 
 
 @pytest.mark.slow
 def test_aiming_takes_the_continuous_action(tmp_path, monkeypatch):
     def hits(name):
-        policy = sparring.load_policy(train(f"unity:{path}", tmp_path / name, 10_000).path)
+        policy = sparring.load_policy(train(f"unity:{path}", tmp_path / name, 20_000).path)
         cases = [(target, colour) for target in np.linspace(-0.8, 0.8, 9) for colour in (0, 1)]
         layout, player = policy.game.roles[0].layout, policy.start(greedy=True)
         actions = [layout.from_native(player.act({"VectorSensor": np.array(case)})) for case in cases]

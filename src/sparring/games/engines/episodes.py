@@ -4,10 +4,11 @@ An episode is one group's part of a game. It begins with the first decision of a
 member is left. An agent without a group is a group of one.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from itertools import count
+from itertools import chain, count
 from typing import NamedTuple
 
 import numpy as np
@@ -55,10 +56,17 @@ class Reading(NamedTuple):
     """For each of the report's records, these agents take its rows of actions."""
 
 
-class _Ending(NamedTuple):
-    agent: Agent
-    records: Records
-    index: int
+class _Record(NamedTuple):
+    """One row of `Records` is read as plain numbers, which is faster than indexing its arrays."""
+
+    place: int
+    agent: int
+    group: int
+    reward: float
+    group_reward: float
+
+
+_Ending = tuple[Agent, Records, _Record]
 
 
 class Episodes:
@@ -79,50 +87,53 @@ class Episodes:
         """An agent may end and begin again in one report, in either order on the wire, so ends come first."""
         reading = Reading([], [], [], [], [], [])
         endings: dict[Episode, list[_Ending]] = defaultdict(list)
+        deciders: list[list[_Record]] = []
         for records in report.records:
-            for index in np.flatnonzero(records.done).tolist():
-                if agent := self._agents.pop(int(records.agent[index]), None):  # Or else it never decided.
-                    self._pay(
-                        reading, agent, float(records.reward[index]), float(records.group_reward[index])
-                    )
+            columns = records.agent, records.group, records.reward, records.group_reward
+            rows = map(_Record, count(), *(each.tolist() for each in columns))
+            deciders.append([])
+            for row, done in zip(rows, records.done.tolist(), strict=True):
+                if not done:
+                    deciders[-1].append(row)
+                elif agent := self._agents.pop(row.agent, None):  # Or else it never decided.
+                    self._pay(reading, agent, row)
                     del agent.episode.members[agent.behaviour.name, agent.place]
-                    endings[agent.episode].append(_Ending(agent, records, index))
+                    endings[agent.episode].append((agent, records, row))
         for episode, last in endings.items():
             if not episode.members:
                 self._end(reading, episode, last)
-        for records in report.records:
-            for number, reward, shared in zip(
-                *_of_deciders(records, "agent", "reward", "group_reward"), strict=True
-            ):
-                if (reward or shared) and (agent := self._agents.get(number)):
-                    self._pay(reading, agent, reward, shared)  # No action has earned a first record's reward.
-        for records in report.records:
-            deciders = zip(*_of_deciders(records, "agent", "group"), strict=True)
-            known, behaviour = self._agents.get, records.behaviour
-            reading.deciding.append([known(n) or self._join(reading, behaviour, n, g) for n, g in deciders])
+        known = self._agents.get
+        for row in chain(*deciders):  # No action has earned the reward of an agent's first record.
+            if (row.reward or row.group_reward) and (agent := known(row.agent)):
+                self._pay(reading, agent, row)
+        for records, own in zip(report.records, deciders, strict=True):
+            reading.deciding.append([known(row.agent) or self._join(reading, records, row) for row in own])
         return reading
 
-    def _pay(self, reading: Reading, agent: Agent, reward: float, group_reward: float) -> None:
+    def _pay(self, reading: Reading, agent: Agent, row: _Record) -> None:
         """Every member reports the group's reward at its own time, and the first to do so is believed."""
-        if reward:
-            reading.rewards.append((agent, reward))
-        episode, agent.group_return = agent.episode, agent.group_return + group_reward
-        if group_reward and (news := agent.group_return - episode.group_return):
+        if row.reward:
+            reading.rewards.append((agent, row.reward))
+        episode, agent.group_return = agent.episode, agent.group_return + row.group_reward
+        if row.group_reward and (news := agent.group_return - episode.group_return):
             reading.group_rewards.append((episode, news))
             episode.group_return = agent.group_return
 
     def _end(self, reading: Reading, episode: Episode, last: list[_Ending]) -> None:
         """Unless the game states the outcome, it is the sign of the last reward plus the group's."""
-        stated = np.array([each.outcome[index] for _, each, index in last if each.outcome is not None])
-        stated = stated[~np.isnan(stated)]
-        paid = sum(each.reward[index] + each.group_reward[index] for _, each, index in last)
-        episode.cut_off = [(agent, each.observation[i]) for agent, each, i in last if each.cut_short[i]]
-        episode.cut_short = bool(episode.cut_off) and not len(stated)
-        episode.sign = int(np.sign(stated.sum() if len(stated) else 0 if episode.cut_short else paid))
+        outcomes = (float(each.outcome[row.place]) for _, each, row in last if each.outcome is not None)
+        stated = [outcome for outcome in outcomes if not math.isnan(outcome)]
+        episode.cut_off = [
+            (agent, each.observation[row.place]) for agent, each, row in last if each.cut_short[row.place]
+        ]
+        episode.cut_short = bool(episode.cut_off) and not stated
+        total = sum(stated or [row.reward + row.group_reward for *_, row in last])
+        episode.sign = 0 if episode.cut_short else (total > 0) - (total < 0)
         self._groups.pop((episode.team, episode.group), None)
         reading.ended.append(episode)
 
-    def _join(self, reading: Reading, behaviour: Behaviour, number: int, group: int) -> Agent:
+    def _join(self, reading: Reading, records: Records, row: _Record) -> Agent:
+        behaviour, group = records.behaviour, row.group
         team, role = behaviour.team, behaviour.name
         episode = self._groups.get((team, group))
         place = next(n for n in count() if (role, n) not in episode.members) if episode else 0
@@ -132,11 +143,6 @@ class Episodes:
             if episode.group != NO_GROUP:
                 self._groups[team, group] = episode
         agent = Agent(episode, behaviour, place, episode.group_return)
-        self._agents[number] = episode.members[role, place] = agent
+        self._agents[row.agent] = episode.members[role, place] = agent
         reading.joined.append(agent)
         return agent
-
-
-def _of_deciders(records: Records, *columns: str) -> list[list]:
-    deciding = ~records.done
-    return [getattr(records, column)[deciding].tolist() for column in columns]

@@ -62,6 +62,11 @@ class Engine:
         return max(self.survey.episodes.values()) * self.launch.settings.processes
 
     @property
+    def games_in_a_process(self) -> int:
+        running, size = self.survey.episodes, self.referee.episodes_in_a_game
+        return min(running[team] // size(team) for team in running)
+
+    @property
     def max_steps(self) -> int:
         """A game that is longer than this counts as endless."""
         return self.settings.max_steps or _LONGEST_GAME

@@ -5,18 +5,19 @@ one player in every arena, and the pairing changes only with a reset.
 """
 
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 import jax
 import numpy as np
 from jaxtyping import Int
 
-from sparring.compiling import new_key, on_device
+from sparring.compiling import new_key
 from sparring.games.engines.episodes import Episode
 from sparring.games.engines.game import Engine
 from sparring.games.engines.outcomes import Unrated
 from sparring.games.engines.rows import Events, padded
-from sparring.games.spec import rank_margins, ranks_of
+from sparring.games.spec import GameSpec, rank_margins, ranks_of
 from sparring.playing.decisions import Moves, decider
 from sparring.playing.players import NOBODY, Players
 from sparring.playing.results import UNRATED, Results
@@ -52,8 +53,7 @@ class EngineBatch:
 
     def claim(self, players: Players, release: Callable[[], None] | None = None) -> None:
         """Take the processes for these players. `release` is called when another batch wants them."""
-        self.players = on_device(players)
-        self._decide = decider(self, self.players)
+        self._decide = decider(self, players)
         if self._lockstep.claim(release):
             self._lockstep.drop(self.processes)
             self._memory = np.zeros((0, self.game.spec.num_seats, players.memory_size), np.float32)
@@ -93,8 +93,8 @@ class EngineBatch:
             seating, home = self.pairings[process]
             for episode, signs, unrated in game.referee.judge(episodes, game.survey.teams, home):
                 _, _, returns, length = events.finished[episode]
-                rank = np.full(spec.num_teams, UNRATED) if unrated else ranks_of(np.array(signs))
-                utility = rank_margins(rank)[spec.teams].astype(np.float32) if spec.num_teams > 1 else returns
+                rank, utility = _result(spec, None if unrated else tuple(signs))
+                utility = utility if spec.num_teams > 1 else returns
                 results = Results(seating, home, rank, utility, returns, length, episode.cut_short)
                 if unrated:
                     game.referee.explain(game.settings.name, unrated)
@@ -111,6 +111,13 @@ class EngineBatch:
         for row, seat in events.joined:
             self._memory[row, seat] = 0
         return events
+
+
+@lru_cache(64)
+def _result(spec: GameSpec, signs: tuple[int, ...] | None) -> tuple[np.ndarray, np.ndarray]:
+    """Give the teams' ranks and the seats' utilities. A game without signs is unrated."""
+    rank = np.full(spec.num_teams, UNRATED) if signs is None else ranks_of(np.array(signs))
+    return rank, rank_margins(rank)[spec.teams].astype(np.float32)
 
 
 def stacked(games: list[Results], like: Results) -> Results:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sparring.compiling import jit, new_key
+from sparring.compiling import bound, new_key
 from sparring.games.engines.episodes import Episode
 from sparring.games.engines.game import Engine
 from sparring.games.engines.link import Statistic
@@ -24,8 +24,6 @@ from sparring.playing.players import LEARNER, Players
 from sparring.playing.results import UNRATED, Results
 from sparring.playing.rollout import Draw, Rollout, Running, first_seating, last_values
 from sparring.playing.stopping import give_up_if_due
-
-_last_values = jit(last_values)
 
 
 class Rolled(NamedTuple):
@@ -76,6 +74,7 @@ class EngineRollouts:
         self._random, self._length, batch = random, length, self._batch
         if self._columns.longest < length:
             batch.claim(players, self._release)
+            self._last_values = bound(last_values, self._game.spec, players.networks.learner)
         if self._lessons != self._game.lessons:
             self._lessons = self._game.lessons
             for process in list(self._terms):
@@ -147,17 +146,16 @@ class EngineRollouts:
         for term in self._terms.values():
             term.counted.difference_update(events.finished)
         finished = {key: end for key, end in events.finished.items() if end.length and own[end.row, end.team]}
-        stopped: Any = np.zeros((len(own), spec.num_seats), bool)
-        values = np.zeros(stopped.shape)
         if finished and events.cut_off:
-            cutoff, learner = self._rows.cutoff(events), self._batch.players.networks.learner
+            cutoff = self._rows.cutoff(events)
             carried = (
                 padded(each, len(cutoff.alive)) for each in (self._moves.memory, self._moves.talk.inbox)
             )
-            stopped, values = cutoff.alive, np.asarray(_last_values(spec, learner, cutoff, *carried))
+            stopped, values = cutoff.alive, np.asarray(self._last_values(cutoff, *carried))
         for episode, (row, team, returns, _) in finished.items():
-            alive = stopped[row] & members[team]
-            bootstrap = np.where(alive, values[row], values[row, alive].mean() if alive.any() else 0.0)
+            bootstrap = np.zeros(spec.num_seats)
+            if events.cut_off and (alive := stopped[row] & members[team]).any():
+                bootstrap = np.where(alive, values[row], values[row, alive].mean())
             utility = episode.sign * members[team] if spec.num_teams > 1 else returns
             self._columns.end(row, team, bootstrap, utility)
 

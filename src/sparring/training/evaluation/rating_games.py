@@ -116,5 +116,5 @@ class RatingGames:
         if (
             engine := self._setup.engine
         ):  # Every arena plays a game of each pairing, whether it counts or not.
-            fewest = max(fewest, engine.spec.num_teams * engine.arenas // engine.launch.settings.processes)
+            fewest = max(fewest, engine.spec.num_teams * engine.games_in_a_process)
         return min(_MOST_GAMES, max(fewest, int(_BUDGET * per_interval / opponents)))
