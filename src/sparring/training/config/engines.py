@@ -8,7 +8,7 @@ from sparring.training.config.placement import default_learners, require_known
 from sparring.training.schemes.self_play import SelfPlaySettings
 
 _DISCOUNT = 0.99
-_STEPS_OF_AN_UPDATE, _LONGEST_ROLLOUT = 1024, 256
+_STEPS_OF_AN_UPDATE, _LONGEST_ROLLOUT, _MINIBATCH = 1024, 256, 256
 
 
 def for_engine(experiment: Experiment, game: Engine) -> Experiment:
@@ -32,15 +32,18 @@ def for_engine(experiment: Experiment, game: Engine) -> Experiment:
 
 
 def _sized(experiment: Experiment, game: Engine) -> PlayingSettings:
+    """An engine's step costs far more than learning from it, so updates and minibatches are small."""
     settings = experiment.playing
     if settings.discount == "auto":
         settings = settings.replace(discount=_DISCOUNT)
     if settings.games != "auto":
         return settings
-    length = min(_LONGEST_ROLLOUT, max(settings.length, _STEPS_OF_AN_UPDATE // game.arenas))
-    return settings.replace(
-        games=game.arenas, length=settings.length if "length" in settings.model_fields_set else length
-    )
+    sizes = {
+        "length": min(_LONGEST_ROLLOUT, max(settings.length, _STEPS_OF_AN_UPDATE // game.arenas)),
+        "minibatch": _MINIBATCH,
+    }
+    left_open = type(settings).model_fields.keys() - settings.model_fields_set
+    return settings.replace(games=game.arenas, **{key: sizes[key] for key in sizes.keys() & left_open})
 
 
 def _require_sense(experiment: Experiment, game: Engine) -> None:
