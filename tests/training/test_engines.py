@@ -108,7 +108,9 @@ def test_a_curriculum_opens_the_lock_through_kills_and_a_resume(tmp_path):
 @pytest.mark.slow
 def test_aiming_takes_the_continuous_action(tmp_path, monkeypatch):
     def hits(name):
-        policy = sparring.load_policy(train(f"unity:{path}", tmp_path / name, 16_000, {"ppo.learning_rate": 0.01}).path)
+        policy = sparring.load_policy(
+            train(f"unity:{path}", tmp_path / name, 16_000, {"ppo.learning_rate": 0.01}).path
+        )
         cases = [(target, colour) for target in np.linspace(-0.8, 0.8, 9) for colour in (0, 1)]
         layout, player = policy.game.roles[0].layout, policy.start(greedy=True)
         actions = [layout.from_native(player.act({"VectorSensor": np.array(case)})) for case in cases]
