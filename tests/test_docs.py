@@ -1,8 +1,10 @@
 """The docs' examples, followed to the letter. Sweeps, prediction and comms follow their own pages."""
 
+import json
 import os
 import re
 import runpy
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -13,7 +15,7 @@ import sparring
 from sparring.cli.main import app
 from sparring.durations import parse_duration
 
-from toys import library_games
+from toys import library_games, shared_files
 from toys.manual import DOCS, blocks, commands, follow, in_a_new_process
 
 PAGES = [DOCS.parent / "README.md", *sorted(DOCS.rglob("*.md"))]
@@ -98,6 +100,20 @@ def test_a_tutorial_ends_with_a_trained_rated_and_exported_agent(page, tmp_path)
     follow(page)
     assert sparring.status(tmp_path / "runs" / "nim").rating > 300
     assert (tmp_path / "nim.onnx").is_file()
+
+
+@pytest.mark.slow
+def test_the_card_games_bots_play_in_javascript_and_the_strongest_beats_random():
+    """`.ci/run` installs the package. Self-play gets one update, so the strength is that of the imitation."""
+    page, modules = "tutorials/card-game.md", shared_files.require(DOCS.parent / "build/node/node_modules")
+    version = json.loads((modules / "onnxruntime-web/package.json").read_text())["version"]
+    assert f"npm install onnxruntime-web@{version}\n" in (DOCS / page).read_text()
+    Path("node_modules").symlink_to(modules)
+    follow(page, lambda verb, *rest: briefly(verb, *rest, *("--games", "64") * (verb == "rate")))
+    printed = subprocess.run(["node", "ducks.mjs"], capture_output=True, text=True, check=True).stdout
+    points = {name: float(each) for name, each in re.findall(r"(\w+): (\S+) points", printed)}
+    assert sum(points[name] for name in ("random", "easy", "medium", "hard")) == pytest.approx(-10)
+    assert points["hard"] > points["random"] + 0.25  # It leads by about 1, with a standard error of 0.15.
 
 
 @pytest.mark.slow
