@@ -33,10 +33,12 @@ def test_teams_that_tie_split_their_places():
 def test_a_mixed_table_is_rotated_through_every_seat():
     """Of the two who go to the front, the one in the lower seat is first."""
     result = sparring.match(QUEUE, ONE, ZERO, ONE, games=60)
-    assert (result.copies, result.chance, result.wins, result.replayed) == (1, 1 / 3, 20, None)
-    assert result.score_by_team == {0: 1, 1: 0.5, 2: 0.5}
-    places = np.array([each.places for each in result.by_policy])
-    assert places == pytest.approx(np.array([[1, 2, 0], [0, 0, 3], [2, 1, 0]]) / 3)
+    assert (result.copies, result.chance, result.replayed) == (1, 1 / 3, None)
+    assert (result.score_by_team[0], result.score_by_team[2]) == (1, 0.5)
+    assert 0.5 < result.score_by_team[1] < 1  # The other one sits before it in only some deals.
+    first, second, third = (each.places for each in result.by_policy)
+    assert first == pytest.approx([result.wins / 60, 1 - result.wins / 60, 0])
+    assert (second, third) == ([0, 0, 1], pytest.approx([first[1], first[0], 0]))
     assert result.places == result.by_policy[0].places
 
 
@@ -46,13 +48,9 @@ def test_one_among_copies_is_said_to_be_so():
     assert "1st 100.0%, 2nd 0.0%, 3rd 0.0%" in printed
     assert "an equal player has 0.333" in printed
     found = json.loads(
-        CliRunner().invoke(app, ["match", QUEUE, ONE, ZERO, ONE, "--games=60", "--json"]).stdout
+        CliRunner().invoke(app, ["match", QUEUE, ZERO, ONE, ONE, "--games=60", "--json"]).stdout
     )
-    assert (found["places"], found["chance"], found["policies"]) == (
-        [1 / 3, 2 / 3, 0],
-        1 / 3,
-        [ONE, ZERO, ONE],
-    )
+    assert (found["places"], found["chance"], found["policies"]) == ([0, 0, 1], 1 / 3, [ZERO, ONE, ONE])
     result = sparring.match(game=QUEUE, first=ONE, second=ZERO, games=60)
     assert (result.copies, result.by_policy[1].places) == (2, [0, 0.5, 0.5])
 
@@ -67,6 +65,15 @@ def test_partners_stay_together_as_the_teams_change_places():
         rotation = Rotation.of(spec_of(*teams), [RandomBot()] * 4, range(4))
         assert rotation.lineups.tolist() == [[0, 1, 2, 3], turned]
         assert rotation.home.tolist() == [teams[0], 1 - teams[0]]
+
+
+def test_each_deal_has_everyone_in_every_seat_and_the_deals_have_every_order():
+    rotation = Rotation.of(spec_of(0, 1, 2, 3), [RandomBot()] * 4, range(4))
+    lineups, home, _ = rotation.schedule(400, np.random.default_rng(0))
+    by_deal = lineups.reshape(100, 4, 4)
+    assert (np.roll(by_deal[:, :-1], 1, axis=2) == by_deal[:, 1:]).all()
+    assert (lineups[np.arange(400), home] == 0).all()
+    assert len(np.unique(lineups, axis=0)) == 24
 
 
 @pytest.mark.parametrize(("teams", "counts"), [((0, 1, 2, 3), "2 or 4"), ((0, 0, 1), "2")])

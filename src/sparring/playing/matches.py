@@ -82,12 +82,12 @@ def match(
     scoring = scoring_of(game)
     with Contest.open(game, players, games, seed, greedy) as contest:
         if within is None:
-            played = contest.play(rotation.schedule(games)).rated(spec.name)
+            played = contest.play(rotation.schedule(games, contest.random)).rated(spec.name)
         else:
             played = _play_until(contest, rotation, scoring, within, games)
     mention_repeats(played, spec.num_teams)
     results, scoring = played.results, scoring.covering(spec, played.results.utility)
-    lineups, scored = rotation.lineups_at(results.home), results.scored(spec, scoring)
+    lineups, scored = contest.seating.owner[results.seating], results.scored(spec, scoring)
     by_policy = [
         _result_of(player.name, spec, scoring, played, lineups == number)
         for number, player in enumerate(players)
@@ -124,7 +124,7 @@ def _play_until(contest: Contest, rotation: Rotation, scoring: Scoring, within: 
     spec, size, rounds = contest.batch.game.spec, len(rotation.home), list[Played]()
     games, wanted = 0, size * intervals.deals_wanted(within)
     while games < min(wanted, most):
-        rounds.append(contest.play(rotation.schedule(min(wanted, most) - games)))
+        rounds.append(contest.play(rotation.schedule(min(wanted, most) - games, contest.random)))
         games, played = games + len(rounds[-1].deals), Played.joined(rounds).rated(spec.name)
         results = played.results
         score = results.scored(spec, scoring.covering(spec, results.utility)).score

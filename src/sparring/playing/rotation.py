@@ -33,13 +33,15 @@ class Rotation(NamedTuple):
 
     lineups: Int[np.ndarray, "R _"]
     home: Int[np.ndarray, "R"]
+    others: Int[np.ndarray, "R O _"] | None = None
+    """If the other teams of a mixed table can sit in any order, these are their columns in each line-up."""
 
     @classmethod
     def of(cls, spec: GameSpec, players: Sequence[Player], table: Sequence[int]) -> Self:
         """Rotate the players with the numbers in `table`, wherever they have the roles.
 
         Of two, the first plays among copies of the second. More are one for each team, or one for each seat.
-        They keep their order and their team-mates, and all move on by one team at a time.
+        They keep their team-mates, and all move on by one team at a time.
         """
         require_opponents(spec)
         seated, teams = [players[number] for number in table], spec.num_teams
@@ -57,7 +59,8 @@ class Rotation(NamedTuple):
         if not any(able):
             raise _unfilled(spec, seated)
         first_team = 0 if len(table) == teams else spec.seats[0].team
-        return cls(lineups[able], (first_team + np.flatnonzero(able)) % teams)
+        others = np.array([np.roll(columns, -first_team - turn, axis=0)[1:] for turn in range(teams)])
+        return cls(lineups[able], (first_team + np.flatnonzero(able)) % teams, others if all(able) else None)
 
     @classmethod
     def among_copies(cls, first: int, second: int, homes: Sequence[int], teams: int) -> Self:
@@ -65,14 +68,20 @@ class Rotation(NamedTuple):
         home = np.array(homes)
         return cls(against(home, first, np.full(len(home), second), teams), home)
 
-    def lineups_at(self, home: Int[np.ndarray, "N"]) -> Int[np.ndarray, "N _"]:
-        """Give the line-up of each game, from the team that the first player had in it."""
-        return self.lineups[(home[:, None] == self.home[None]).argmax(axis=1)]
+    def schedule(self, games: int, random: np.random.Generator | None = None) -> Schedule:
+        """List so many games. If the rotation does not divide their number, the last deal is cut short.
 
-    def schedule(self, games: int) -> Schedule:
-        """List so many games. If the rotation does not divide their number, the last deal is cut short."""
+        With `random`, each deal draws the order at the table, since it can matter whom a player follows.
+        """
         deals, turn = np.divmod(np.arange(games), len(self.home))
-        return Schedule(self.lineups[turn], self.home[turn], deals)
+        lineups = self.lineups[turn]
+        if random is not None and self.others is not None:
+            orders = random.random((deals[-1] + 1, self.others.shape[1])).argsort(axis=1)
+            rows, columns = np.arange(games)[:, None, None], self.others[turn]
+            lineups[rows, columns] = lineups[
+                rows, np.take_along_axis(columns, orders[deals, :, None], axis=1)
+            ]
+        return Schedule(lineups, self.home[turn], deals)
 
 
 def require_opponents(spec: GameSpec) -> None:

@@ -62,12 +62,13 @@ def tournament(
     scores, payoffs, variances = (np.full((len(everyone),) * 2, start) for start in (0.5, 0.0, 0.0))
     pairings, dispersion = {}, bradley_terry.Dispersion()
     mirrored = {(j, i): each.reversed() for (i, j), each in played.items() if (j, i) not in played}
-    for (i, j), (results, *_, deals) in (played | mirrored).items():
+    for (i, j), each in (played | mirrored).items():
+        results = each.results
         payoffs[i, j] = results.home_mean(spec, results.utility).mean()
         if i != j:
             score = results.scored(spec, scoring).score
             scores[i, j], dispersion = mean_score(score), dispersion.including(score, results.home)
-            variance = intervals.variance_of_total(intervals.deviations(score, results.home, deals))
+            variance = intervals.variance_of_total(intervals.deviations(score, results.home, each.deals))
             pairings[i, j] = Pairing(i, j, scores[i, j] * len(score), len(score), variance)
     for (i, j), pairing in pairings.items():
         variances[i, j] = pairing.dispersion(dispersion.ratio) / (4 * pairing.games)

@@ -66,8 +66,8 @@ class Adding:
             if question is None:
                 return
             player, opponent = most_telling(question, self.state, self._meetings)
-            games = self._meetings.shared_out(self._size(most), opponent)
-            keep((yield from self._play(player, question.final.side, games)))
+            against = self._meetings.shared_out(self._size(most), opponent)
+            keep((yield from self._play(player, question.final.side, against)))
 
     def _newcomers(self) -> Iterator[tuple[Name, int]]:
         """Yield those who have the baselines to play first: the final policies, and any unrated members."""

@@ -5,6 +5,7 @@ bot, or a member that may be the best. The games that tell most about it are tho
 most, which makes this a sequential c-optimal design.
 """
 
+import math
 from collections.abc import Iterable, Iterator
 from statistics import fmean
 from typing import NamedTuple
@@ -96,9 +97,15 @@ def most_telling(question: Question, state: RunState, meetings: Meetings) -> tup
         score = expected_score(fit.rating(own), fmean(map(fit.rating, theirs)))
         return score * (1 - score) * (leverage[own] - fmean(leverage[name] for name in theirs)) ** 2
 
+    def age(player: Name) -> float:
+        return math.inf if player == ANCHOR else -player if isinstance(player, int) else -math.inf
+
+    # One among copies of another may do quite unlike the reverse. So, as in training, the copies are older.
     pairs: list[tuple[Name, Name]] = []
     for player, owner in players.items():
         able = meetings.rivals_of(owner)
         opponents: list[Name] = [ANCHOR, *(m.number for m in state.members if m.rated and m.learner in able)]
-        pairs += [(player, opponent) for opponent in opponents if opponent != player or side not in away]
+        pairs += [
+            (player, opponent) for opponent in opponents if side not in away or age(opponent) > age(player)
+        ]
     return max(pairs, key=gain)
