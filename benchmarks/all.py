@@ -20,6 +20,7 @@ TOPICS = {
     "devices": ["devices.py"],
     "gpu": ["gpu.py"],
     "unity": ["ml_agents.py"],
+    "engines": ["engines.py", "engine_kills.py"],
     "memory": ["memory.py", "long_run_memory.py --snapshot-every 16384"],
     "strength": [
         "strength.py",

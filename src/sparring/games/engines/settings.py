@@ -17,7 +17,7 @@ class EngineSettings(Settings):
     """A game that a step limit has ended is `unrated`, as in ML-Agents, or counts as a `draw`."""
     rating_share: Fraction = 0.2
     """Rating games are left out while they have had more than this share of the engine's steps. The last
-    evaluation is always played, and so is every evaluation of a build."""
+    evaluation is always played, and in a build so is one in each interval."""
     restarts: Whole = 10
     """A build that fails is started again this many times. The count begins anew after 10,000 sound steps."""
     survey: Count = 200
