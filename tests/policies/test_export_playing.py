@@ -12,13 +12,17 @@ from scipy import stats
 
 import sparring
 from sparring.errors import InputError
+from sparring.exact.enumeration import tree_of
 from sparring.games import spaces
 from sparring.games.spaces import Box, Dict, Discrete, MultiDiscrete
 from sparring.games.spec import GameSpec, Role, Seat
 from sparring.policies.actors import Inputs
 from sparring.policies.export.playing import onnx_bot
 from sparring.policies.export.writing import export_onnx
-from sparring.policies.files import Component
+from sparring.policies.files import Component, Header, StoredPolicy
+from sparring.policies.neural import restore_policy
+from sparring.policies.settings import NetworkSettings
+from sparring.policies.tables import TableLayout
 from sparring.runs.policies import read_policy
 
 from toys.untrained_policies import make_policy
@@ -146,6 +150,21 @@ def test_a_mixture_draws_a_member_once_for_each_game_by_its_teams_odds(exported,
         fed["memory"] = found["next_memory"]
     for team, own in enumerate(odds):
         assert np.bincount(drawn[0][seat == team], minlength=3) / 1000 == pytest.approx(own, abs=0.04)
+
+
+@pytest.mark.slow
+def test_a_mixture_of_tables_is_exported_and_scores_as_it_did(exported):
+    """Each game draws the pure strategy of always passing, or that of always betting."""
+    tree = tree_of(sparring.make_game("kuhn_poker"))
+    layout = TableLayout(tree)
+    network = NetworkSettings(trunk="table", hidden=(layout.size,), critic="shared")
+    header = Header(game=tree.spec, network=network, roles=("player",))
+    pure = [{seat: np.eye(2)[[action] * len(tree.legal[seat])] for seat in (0, 1)} for action in (0, 1)]
+    members = [StoredPolicy(header, layout.weights(each)) for each in pure]
+    path = exported(restore_policy(StoredPolicy.mixed(members, [(0.5, 0.5)] * 2, {}), "mixture"))
+    result = sparring.match("kuhn_poker", path, lambda observation, legal: 1, games=2000)
+    # Against bets, passing loses 1 and betting breaks even. Drawing at each move would give -0.375.
+    assert result.mean_return == pytest.approx(-0.5, abs=0.06)
 
 
 def test_team_mates_play_one_member_although_they_act_in_turn(exported):

@@ -75,8 +75,9 @@ def open_contest(
         fitted(each, opened) if isinstance(each, Policy) else each.player(opened, policy)
         for each, policy in zip(named, loaded, strict=True)
     ]
-    for policy in trained if settings is not None else ():
-        require_same_factory(policy.name, policy.header.variant, settings)
+    if settings is not None:
+        for policy in trained:
+            require_same_factory(policy.name, policy.header.variant, settings)
     return Contest(opened, players, settings)
 
 

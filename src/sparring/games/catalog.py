@@ -132,7 +132,7 @@ def _canonical(name: str) -> str:
         raise InputError(f"'{name}' starts with the unknown prefix '{head}'. {suggest(head, LIBRARIES)}")
     if not rest.strip():
         raise InputError(f"'{name}' needs a game after the colon, as in {LIBRARIES[library]}")
-    if factory_arguments.split(name)[1]:
+    if factory_arguments.split(f"{library}:{rest.strip()}")[1]:
         raise InputError(f"'{name}': a game takes its arguments from --arg KEY=VALUE, or from game.args.")
     # In full, so that `plugins.names_code` can tell PettingZoo's own games from other modules.
     name = _adapter("pettingzoo_names").full_name(rest.strip()) if library == "pettingzoo" else rest.strip()

@@ -40,7 +40,11 @@ def _sums(spec: GameSpec, playouts: Sequence[Playout]) -> Iterator[Finding]:
         message = "The spec says zero_sum, but the utilities do not add up to zero."
         yield error("false_zero_sum", f"{message} {_evidence(playouts, where)}")
     if (where := ~cancels(spec.teams, [each.returns for each in playouts])).any():
-        message = "The rewards are not zero-sum, so the sides can raise their returns without winning more."
+        message = (
+            "The rewards are not zero-sum, so the sides can raise their returns without winning more. If a "
+            "high return is the aim, change nothing. If only beating the others counts, subtract the sides' "
+            "mean from each side's reward."
+        )
         yield warning("rewards_not_zero_sum", f"{message} {_evidence(playouts, where)}")
 
 

@@ -28,7 +28,7 @@ class Session:
         try:
             model = onnx.shape_inference.infer_shapes(file.content, strict_mode=True)
             self.ports = {each.name: _port(onnx, each) for each in model.graph.input}
-            self._state_shape, _ = self.ports.pop(GLOBAL_STATE, (None, None))
+            self._state_port = self.ports.pop(GLOBAL_STATE, None)
             self._noise = _with_noise_as_inputs(model.graph)
             self._session = runtime.InferenceSession(
                 model.SerializeToString(), options, ["CPUExecutionProvider"]
@@ -42,8 +42,8 @@ class Session:
             name: np.asarray(values[name], dtype).reshape(rows, *shape)
             for name, (shape, dtype) in self.ports.items()
         }
-        if self._state_shape:
-            fed[GLOBAL_STATE] = np.zeros((rows, *self._state_shape), np.float32)
+        if self._state_port:
+            fed[GLOBAL_STATE] = np.zeros((rows, *self._state_port[0]), np.float32)
         for name, (is_normal, size) in self._noise.items():
             fed[name] = (random.standard_normal if is_normal else random.random)((rows, size), np.float32)
         return dict(zip(self._outputs, self._session.run(self._outputs, fed), strict=True))
@@ -71,7 +71,7 @@ class OnnxBot:
         parts, memory = _native_parts(role, inputs.observation), inputs.memory[:, : self.memory_size]
         values = ports.feed(layout.Inputs(parts, self.seats[inputs.seat], inputs.legal, memory))
         outputs = self.session.run(values, len(memory), generator)
-        return Choice(*ports.read(outputs, inputs.legal, None if self.greedy else generator))
+        return Choice(*ports.read(outputs, np.asarray(inputs.legal), None if self.greedy else generator))
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,7 +97,8 @@ class OnnxTeam:
     def act(self, game: Scene, role: Role, inputs: Inputs, random: np.ndarray) -> Choice:
         """Each role's call runs the whole file, with the same random numbers, and keeps that role's part."""
         games = np.unique(np.concatenate([own.game for own in game.inputs.values()]))
-        acting, values, masks = np.zeros((len(games), self.spec.num_seats), bool), {}, {}
+        acting, masks = np.zeros((len(games), self.spec.num_seats), bool), {}
+        values: Arrays = {}
         for name, ports in self.layouts.items():
             own, seats = game.inputs[name], list(self.spec.seats_of(name))
             acting[np.searchsorted(games, own.game), own.seat] = True
@@ -149,7 +150,7 @@ def _misfit(file: OnnxFile, spec: GameSpec) -> InputError:
     )
 
 
-def _native_parts(role: Role, encoded: np.ndarray) -> list[np.ndarray]:
+def _native_parts(role: Role, encoded: Any) -> list[np.ndarray]:
     """Give each leaf's native values, with the leading axes of the encoded observations."""
     return [spaces.leaf_value(leaf, flat) for leaf, flat in spaces.split(role.observation, encoded)]
 

@@ -213,7 +213,7 @@ class InPlace:
     versions: tuple[int, int]
 
     def __call__(self, worker: WorkerState) -> Any:
-        played_here = worker.keep(("versions", self.job.inputs.learner), set)
+        played_here: set[int] = worker.keep(("versions", self.job.inputs.learner), set)
         games = self.job.games if self.versions[0] in played_here else None
         played_here.clear()
         played_here.add(self.versions[1])
