@@ -20,6 +20,7 @@ from toys.manual import DOCS, blocks, commands, follow, in_a_new_process
 
 PAGES = [DOCS.parent / "README.md", *sorted(DOCS.rglob("*.md"))]
 BUDGETS = {"train": ("--steps", "1"), "match": ("--games", "4"), "watch": ("--steps", "12")}
+BUDGETS |= {"record": ("--games", "20"), "imitate": ("--steps", "1")}
 
 
 @pytest.fixture(autouse=True)
@@ -56,6 +57,7 @@ def briefly(verb, *arguments):
             ["concepts/exploitability.md", "guides/psro.md", "guides/dashboard.md"],
             "runs/kuhn_poker/report.html",
         ),
+        (["guides/imitation.md"], "runs/near/policy.safetensors"),
         (["guides/resuming.md"], "runs/tic_tac_toe/report.html"),
         (["guides/solving.md"], "runs/solved/policy.safetensors"),
         (["guides/search.md"], "runs/searched/policy.safetensors"),

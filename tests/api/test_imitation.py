@@ -185,3 +185,34 @@ def test_the_section_resumes_exactly_works_on_workers_and_knows_its_files(log, t
     logs.write(mine, logs.read(log)[1:])
     with pytest.raises(sparring.InputError, match=r"mine\.jsonl has changed"):
         sparring.resume(stopped, steps=10**5)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("algorithm", "section"),
+    [("sac", {"games": 64, "length": 8}), ("alphazero", {"games": 32, "simulations": 2, "minibatch": 128})],
+)
+def test_other_algorithms_are_kept_near_the_log_too(log, tmp_path, algorithm, section):
+    def trained(weight):
+        experiment = {"game": "tic_tac_toe", "algorithm": algorithm, algorithm: section, "steps": 6144}
+        experiment |= {"imitation": {"files": str(log), "weight": weight}, "evaluation": {"games": 0}}
+        return sparring.train(experiment, out=tmp_path / str(weight), overrides=SMALL, progress=False)
+
+    assert agreement(trained(10), log) > 0.6 > 0.4 > agreement(trained(0), log)
+
+
+@pytest.mark.slow
+def test_ppo_holds_an_imitated_policy_still_while_its_critic_learns(fit, log, tmp_path):
+    resolved = sparring.check({"game": "tic_tac_toe", "start_from": fit.run})["ppo"]
+    assert (resolved["warmup"], resolved["learning_rate"]["start"]) == (8 * 256 * 32, 3e-4)
+    assert sparring.check({"game": "tic_tac_toe", "algorithm": "ppo"})["ppo"]["warmup"] == 0
+
+    def trained(warmup):
+        settings = {"start_from": fit.run, "ppo.warmup": warmup * small_runs.UPDATE, "evaluation.games": 0}
+        return small_runs.train("tic_tac_toe", tmp_path / str(warmup), 10, settings)
+
+    held, free = trained(40), trained(0)
+    assert agreement(held, log) == agreement(fit, log) > agreement(free, log) + 0.1
+    errors = [row["ppo/value"] for row in held.metrics()]
+    assert errors[-1] < errors[0] / 2
+    assert sparring.load_policy(held).value(np.zeros((3, 3, 2))) != 0
