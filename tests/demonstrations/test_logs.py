@@ -40,13 +40,15 @@ def test_encodings_line_ends_and_empty_lines_change_nothing(tmp_path, encoding, 
 def test_other_spellings_of_a_decision_mean_the_same(tmp_path):
     lines = [
         decision(seat="player_0", game="first"),
+        decision(seat="0"),
+        decision(seat=0.0, game=3.0),
         decision(legal=[1, 1, 0], action=[2.0, [-1e-6, 7.5]]),
         decision(legal=[[1, 1, 0], None]),
         seeing(hand=[True, False, False, False, False, True], stack=0.5),
         "\ufeff" + json.dumps(decision()),
     ]
     rows = rows_of(write(tmp_path / "a.jsonl", [decision(), *lines]))
-    assert rows.tobytes() == rows[:1].tobytes() * 6
+    assert rows.tobytes() == rows[:1].tobytes() * 8
 
 
 BAD = {

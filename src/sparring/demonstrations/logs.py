@@ -86,6 +86,8 @@ def _values(text: str, line: str) -> list[Any]:
     if missing := [key for key in KEYS if not isinstance(found, dict) or key not in found]:
         raise ValueError(f"it lacks `{missing[0]}`. A decision is an object with the keys {', '.join(KEYS)}.")
     for key in ("game", "seat"):
+        if isinstance(found[key], float) and found[key].is_integer():  # Some languages have no other numbers.
+            found[key] = int(found[key])
         if type(found[key]) not in (int, str):
             raise ValueError(
                 f"`{key}` should be a whole number or a text, and is {json.dumps(found[key]):.60}."
