@@ -61,9 +61,8 @@ def compare_with_random_moves(levels: dict[str, float], run: Path, games: int, s
         share = np.interp(-score, -np.minimum.accumulate(scores), SHARES)
         mixed = match(game, [careless(share), policy], games, seed + 1).score
         print(f"  {Path(path).stem} {missed_wins(sparring.load_policy(path), policy, games, seed)}")
-        print(
-            f"    {share:.1%} random moves score {mixed:.3f}; that {missed_wins(careless(share), policy, games, seed)}"
-        )
+        missed = missed_wins(careless(share), policy, games, seed)
+        print(f"    a mix with {share:.1%} random moves scores {mixed:.3f}, and {missed}")
 
 
 def main() -> None:

@@ -51,8 +51,9 @@ def test_the_guides_levels_have_their_scores_and_take_wins_that_a_temperature_mi
     def run(verb, *arguments):
         if verb == "train":
             (tmp_path / "runs").mkdir()
-            return (tmp_path / "runs" / "strong").symlink_to(strong.path)
-        printed[verb] = json.loads(command(verb, *arguments, "--json"))
+            (tmp_path / "runs" / "strong").symlink_to(strong.path)
+        else:
+            printed[verb] = json.loads(command(verb, *arguments, "--json"))
 
     monkeypatch.chdir(tmp_path)
     printed = {}

@@ -160,7 +160,7 @@ class PPOSettings(PlayingSettings):
     warmup: Whole | Literal["auto"] = "auto"
     """For a quarter of this many steps only the critic learns, and over the rest the policy's step size rises
     to its own. `auto` is 8 updates if `start_from` has no critic, as after `imitate`, and otherwise 0.
-    With such a start, `learning_rate` by default begins at 3e-4, and `entropy` for discrete actions at 0.02."""
+    After such a start, `learning_rate` defaults to 3e-4 at first, and a discrete `entropy` to 0.02."""
 
     @property
     def follows_teams(self) -> bool:
