@@ -80,9 +80,11 @@ class POCA:
 
         errors = []
         for index, (name, seats) in enumerate(line_ups.items()):
-            aims = [as_decisions(each[:, :, seats]) for each in (returns, estimates.closed)]
+            aims, counted = (as_decisions(each[:, :, seats]) for each in (returns, estimates.closed))
             own_key = jax.random.fold_in(key, 100 + index)
-            critics[name], found = _fitted(plan, numbers, critics[name], members[name], *aims, own_key)
+            critics[name], found = _fitted(
+                plan, numbers, critics[name], members[name], aims, counted, own_key
+            )
             errors.append(found)
 
         made = {

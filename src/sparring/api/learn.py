@@ -19,6 +19,7 @@ from sparring.experiments.loading import experiment_of, read_experiment
 from sparring.experiments.ml_agents.command import Command, read_command
 from sparring.games.engines.game import Engine, closing_engines
 from sparring.playing.engines.inference import play_on
+from sparring.policies.export.files import import_onnx
 from sparring.policies.files import require_playable
 from sparring.runs.run import Run
 from sparring.training.config.experiment import Experiment
@@ -91,6 +92,7 @@ def learn(
         return Run(source)
     if deterministic:
         raise InputError("--deterministic is for --inference, since a learner must sample its actions.")
+    import_onnx()  # Its absence must not come to light only when the training is over.
     if settings.resume:
         run = Run(require_run(path, "--resume"))
         experiment = _experiment(command, overrides, behavior, trust)
