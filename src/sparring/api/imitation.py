@@ -104,8 +104,8 @@ def imitate(
     learners = run.evaluations()[-1]["learners"].values()
     roles = {role: figures for learner in learners for role, figures in learner["imitation"].items()}
     counts = {key: sum(each[key] for each in roles.values()) for key in ("decisions", "held_out_decisions")}
-    means = {key: _mean(key, list(roles.values())) for key in ("accuracy", "chance", "loss")}
-    return ImitationResult(run.status().run, **means, **counts, roles=roles)
+    accuracy, chance, loss = (_mean(key, list(roles.values())) for key in ("accuracy", "chance", "loss"))
+    return ImitationResult(run.status().run, accuracy, chance, loss, roles=roles, **counts)
 
 
 def _mean(key: str, roles: list[dict[str, Any]]) -> float | None:

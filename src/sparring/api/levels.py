@@ -3,8 +3,10 @@
 import math
 import os
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +18,7 @@ from sparring.difficulty import tactics
 from sparring.difficulty.calibration import RANDOM, Calibration
 from sparring.errors import InputError
 from sparring.games.engines.game import closing_engines
+from sparring.playing.batches import Batch, batch_size, open_batch
 from sparring.playing.rotation import require_every_role, require_opponents
 from sparring.policies.neural import Policy
 from sparring.storage.atomic import writing
@@ -78,34 +81,43 @@ def levels(
         raise InputError(f"Levels are made from a run or a policy file, and {original.name} is neither.")
     require_opponents(opened.spec)
     require_every_role(opened.spec, original)
+    report = partial(print, file=sys.stderr, flush=True) if progress else lambda line: None
+    with closing(open_batch(opened, batch_size(opened))) as batch:
+        made = list(_calibrated(batch, original, targets, folder, within, random, report))
+    with writing(folder):
+        _unused_folder(folder).mkdir(parents=True, exist_ok=True)
+    for level, weakened in made:
+        info = {"level_of": original.name, "score": level.score, "temperature": level.temperature}
+        replace(weakened, header=weakened.header.model_copy(update={"info": info})).save(level.path)
+    return LevelsResult(original.name, [level for level, _ in made])
 
-    def report(line: str) -> None:
-        if progress:
-            print(line, file=sys.stderr, flush=True)
 
+def _calibrated(
+    batch: Batch,
+    original: Policy,
+    targets: list[float],
+    folder: Path,
+    within: float | None,
+    random: np.random.Generator,
+    report: Callable[[str], None],
+) -> Iterator[tuple[Level, Policy]]:
+    """Make each level from the copy that has been taught, unless only the original is strong enough."""
     report(f"Measuring {original.name}")
-    plain = Calibration(opened, original, original, random)
+    plain = Calibration(batch, original, original, random)
     within = within or _default_within(plain)
     _require_reachable(plain, targets, within)
     preferred = plain
-    if tactics.can_be_taught(opened, original):
+    if tactics.can_be_taught(batch.game, original):
         report("Teaching a copy the moves that win or lose at once")
-        copy = tactics.taught(opened, original, math.exp(plain.roughly(min(targets) / 2, within)), random)
-        preferred = plain if copy is original else Calibration(opened, copy, original, random)
-    made = []
+        copy = tactics.taught(batch.game, original, math.exp(plain.roughly(min(targets) / 2, within)), random)
+        preferred = plain if copy is original else Calibration(batch, copy, original, random)
     for number, target in enumerate(targets, 1):
         report(f"Calibrating level {number} to {target:g}")
         calibration = preferred if preferred.highest(within, target) >= target else plain
         log_power, _, found = calibration.closely(target, within)
         figures = target, found.score, found.score_interval, found.games, math.exp(-log_power)
         level = Level(str(folder / f"level_{number}.safetensors"), *figures, calibration is not plain)
-        made.append((level, calibration.at(log_power)))
-    with writing(folder):
-        _unused_folder(folder).mkdir(parents=True, exist_ok=True)
-    for level, weakened in made:
-        info = {"level_of": original.name, "score": level.score, "temperature": level.temperature}
-        replace(weakened, header=weakened.header.model_copy(update={"info": info})).save(level)
-    return LevelsResult(original.name, [level for level, _ in made])
+        yield level, calibration.at(log_power)
 
 
 def _scores(given: str | Sequence[float]) -> list[float]:

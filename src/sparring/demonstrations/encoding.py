@@ -37,7 +37,7 @@ def seat_of(spec: GameSpec, record: Recorded, file: Path) -> int:
         return record.seat
     if record.seat in (names := [seat.name for seat in spec.seats]):
         return names.index(record.seat)
-    if record.seat in map(str, range(spec.num_seats)):
+    if record.seat in [str(number) for number in range(spec.num_seats)]:
         return int(record.seat)
     problem = (
         f"there is no seat {record.seat!r:.60}. The seats of {spec.name}, from 0, are {', '.join(names)}."

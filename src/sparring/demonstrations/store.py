@@ -81,7 +81,8 @@ class Demonstrations:
 
     def _at(self, places: np.ndarray) -> Examples:
         rows = np.asarray(self.rows[self.row[places]])
-        return Examples(*(rows[name].copy() for name in Examples._fields[:3]), self.turn[places] == 0)
+        observation, legal, action = (rows[name].copy() for name in ("observation", "legal", "action"))
+        return Examples(observation, legal, action, self.turn[places] == 0)
 
 
 def read_demonstrations(files: Iterable[str], spec: GameSpec) -> dict[str, Demonstrations]:

@@ -8,8 +8,10 @@ import numpy as np
 
 from sparring.difficulty.tempering import tempered
 from sparring.errors import SparringError
-from sparring.games.catalog import Game
-from sparring.playing.matches import MatchResult, match
+from sparring.playing.batches import Batch
+from sparring.playing.contests import Contest
+from sparring.playing.matches import MatchResult, match_in
+from sparring.playing.seating import gather
 from sparring.policies.neural import Policy
 
 RANDOM, SAME, GREEDY = -12.0, 0.0, 6.0
@@ -29,10 +31,13 @@ class Trial(NamedTuple):
 
 
 class Calibration:
-    """A calibration tempers one policy, plays it against the opponent, and keeps what it has measured."""
+    """A calibration tempers one policy, plays it against the opponent, and keeps what it has measured.
 
-    def __init__(self, game: Game, policy: Policy, opponent: Policy, random: np.random.Generator) -> None:
-        self.policy, self._game, self._opponent, self._random = policy, game, opponent, random
+    All its matches share one batch, since a hosted game's may have processes to start.
+    """
+
+    def __init__(self, batch: Batch, policy: Policy, opponent: Policy, random: np.random.Generator) -> None:
+        self.policy, self._batch, self._opponent, self._random = policy, batch, opponent, random
         self._trials: dict[float, Trial] = {}
 
     def at(self, log_power: float) -> Policy:
@@ -41,8 +46,9 @@ class Calibration:
     def score_at(self, log_power: float, within: float) -> float:
         """Play a match at this power, unless one as precise has been played."""
         if log_power not in self._trials or self._trials[log_power].within > within:
-            players, seed = [self.at(log_power), self._opponent], int(self._random.integers(2**62))
-            result = match(self._game, players, _MOST_GAMES, seed, within=within)
+            players = [self.at(log_power), self._opponent]
+            contest = Contest(self._batch, gather(players, self._batch.game.spec.num_teams), self._random)
+            result = match_in(contest, players, _MOST_GAMES, within)
             self._trials[log_power] = Trial(log_power, within, result)
         return self._trials[log_power].result.score
 

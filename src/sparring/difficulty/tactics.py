@@ -70,7 +70,7 @@ def taught(game: Game, policy: Policy, power: float, random: np.random.Generator
     for progress in np.linspace(0, 1, _ROUNDS):
         drawn = [random.choice(rows, (_STEPS, _MINIBATCH // len(kinds))) for rows in kinds]
         minibatches = Lessons(*(column[np.hstack(drawn)] for column in lessons))
-        rates = np.float32([_LEARNING_RATE.at(progress), _WEIGHT_DECAY])
+        rates = np.array([_LEARNING_RATE.at(progress), _WEIGHT_DECAY], np.float32)
         network, moments, _ = supervised.fitted(_loss, network, layout, moments, minibatches, rates)
     return replace(policy, members=({role: network.sharpened(1 / power)},))
 
@@ -95,7 +95,7 @@ def _lessons(game: Game, network: Network, power: float, random: np.random.Gener
             return batch.step(states, {role.name: action[:, None]}, None, keys[1])[0], lessons
 
         _, lessons = batch.scan(step, batch.reset(new_key(random)), -(-positions // size), new_key(random))
-    return jax.tree.map(lambda column: as_rows(np.asarray(column)), lessons)
+    return jax.tree.map(as_rows, jax.device_get(lessons))
 
 
 @staged

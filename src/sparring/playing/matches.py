@@ -78,13 +78,18 @@ def match(
     within: float | None = None,
 ) -> MatchResult:
     """Play so many games, or fewer if the first player's score is known to ± `within` before then."""
-    spec, rotation = game.spec, Rotation.of(game.spec, players, range(len(players)))
-    scoring = scoring_of(game)
     with Contest.open(game, players, games, seed, greedy) as contest:
-        if within is None:
-            played = contest.play(rotation.schedule(games, contest.random)).rated(spec.name)
-        else:
-            played = _play_until(contest, rotation, scoring, within, games)
+        return match_in(contest, players, games, within)
+
+
+def match_in(contest: Contest, players: Sequence[Player], games: int, within: float | None) -> MatchResult:
+    """Play a match in a contest of these players that is already open."""
+    spec = contest.batch.game.spec
+    rotation, scoring = Rotation.of(spec, players, range(len(players))), scoring_of(contest.batch.game)
+    if within is None:
+        played = contest.play(rotation.schedule(games, contest.random)).rated(spec.name)
+    else:
+        played = _play_until(contest, rotation, scoring, within, games)
     mention_repeats(played, spec.num_teams)
     results, scoring = played.results, scoring.covering(spec, played.results.utility)
     lineups, scored = contest.seating.owner[results.seating], results.scored(spec, scoring)

@@ -57,7 +57,7 @@ class Imitator(Learner):
 
     def _improve(self, opponents: list[Vector], progress: float, random: np.random.Generator) -> Task[Update]:
         spec, settings, rate = self._setup.spec, self._settings, self._settings.learning_rate.at(progress)
-        rates, metrics = np.float32([rate, settings.weight_decay]), {"learning_rate": rate}
+        rates, metrics = np.array([rate, settings.weight_decay], np.float32), {"learning_rate": rate}
         for role, (_, validation, training) in self._splits.items():
             layout, length = spec.role(role).layout, sequence_length(self._setup.experiment)
             minibatches = training.draw(GRADIENT_STEPS, settings.minibatch, length, random)

@@ -43,7 +43,7 @@ def agreement(
     network: Network, layout: ActionLayout, decisions: Demonstrations, most: int | None = None
 ) -> Agreement:
     """Measure a network on all the decisions, or about the first `most`, with its memory as in play."""
-    memory, totals, count = np.zeros((1, network.memory_size), np.float32), np.zeros(3), 0
+    memory, totals, count = jnp.zeros((1, network.memory_size)), np.zeros(3), 0
     for examples, real in islice(decisions.in_order(_AT_ONCE), most and -(-most // _AT_ONCE)):
         figures, memory = _measured(network, layout, examples, memory)
         totals, count = totals + np.asarray(figures)[:, :real].sum(axis=1), count + real
