@@ -1,7 +1,7 @@
 import pytest
 
 import sparring
-from sparring.runs.policies import stored_policy
+from sparring.runs.selection import stored_policy
 
 from toys.small_runs import StopAt, last, lesson, outcome, train
 

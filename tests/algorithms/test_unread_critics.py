@@ -5,7 +5,7 @@ import pytest
 
 import sparring
 from sparring.api.train import set_up
-from sparring.runs.policies import stored_policy
+from sparring.runs.selection import stored_policy
 from sparring.training.config.stages import Stage
 
 LIAR = {"train": ["self_interested"], "loss": ["self_interested", "cooperative"], "steps": 64}

@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 
 import sparring
 from sparring.cli.main import app
-from sparring.runs.policies import stored_policy
+from sparring.runs.selection import stored_policy
 
 from toys import small_runs
 from toys.manual import follow

@@ -10,7 +10,7 @@ from tensorboard.backend.event_processing.event_file_loader import LegacyEventFi
 
 import sparring
 from sparring.errors import DivergenceError, StorageError
-from sparring.runs.policies import stored_policy
+from sparring.runs.selection import stored_policy
 
 from toys.small_runs import UPDATE, StopAt, lesson, outcome, train
 

@@ -13,7 +13,7 @@ import numpy as np
 
 import sparring
 from sparring.executors.contract import Alive, Done, Lost, Ready
-from sparring.runs.policies import stored_policy
+from sparring.runs.selection import stored_policy
 from sparring.storage.tensors import digest
 
 from toys.pool_handlers import gone

@@ -8,7 +8,7 @@ import pytest
 
 import sparring
 from sparring.policies.files import StoredPolicy
-from sparring.runs.policies import stored_policy
+from sparring.runs.selection import stored_policy
 from sparring.storage.tensors import digest
 from sparring.training.schemes.gates import Either, Plateau, Spell, WinRate
 

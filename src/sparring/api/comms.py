@@ -21,8 +21,9 @@ from sparring.games.catalog import Game, make_game
 from sparring.policies.neural import Policy
 from sparring.runs import user_files
 from sparring.runs.folder import RunFolder
-from sparring.runs.policies import SavedPolicy, stored_policy
+from sparring.runs.policies import SavedPolicy
 from sparring.runs.run import Run
+from sparring.runs.selection import stored_policy
 from sparring.storage.tensors import digest
 from sparring.training.config.experiment import Experiment, StageSettings
 

@@ -13,9 +13,9 @@ from sparring.games.spec import GameSpec
 from sparring.reporting import wording
 from sparring.runs import folder as layout
 from sparring.runs.folder import Damage
-from sparring.runs.policies import stored_policy
 from sparring.runs.records import Record, Standing
 from sparring.runs.run import Run
+from sparring.runs.selection import stored_policy
 from sparring.storage.journal import Row, parse_row, read_lines
 
 logger = logging.getLogger("sparring")

@@ -16,7 +16,6 @@ from typing import TYPE_CHECKING, Any, Self
 from sparring import plugins
 from sparring.errors import InputError, suggest
 from sparring.games.catalog import Game
-from sparring.games.variant import Variant
 from sparring.objects import registry
 from sparring.policies.export.files import OnnxFile
 from sparring.policies.files import StoredPolicy, require_playable
@@ -32,10 +31,8 @@ from sparring.policies.names import (
 )
 from sparring.runs import user_files
 from sparring.runs.folder import RunFolder
-from sparring.runs.migration import with_logged_exploitability
-from sparring.runs.ratings import best_member
-from sparring.runs.records import Member
 from sparring.runs.run import Run
+from sparring.runs.selection import stored_policy
 from sparring.storage import tensors
 
 if TYPE_CHECKING:
@@ -294,16 +291,6 @@ def fitted(policy: "Policy", game: Game, *, transfer: bool = False) -> "Policy":
     return replace(policy, header=header, members=tuple(reseated(each, header) for each in policy.members))
 
 
-def stored_policy(run: Run, selector: str | None = None) -> StoredPolicy:
-    """Read the run's answer, or what follows the `@`: a member's number, `best`, a learner or a stage.
-
-    Members count as policies of the run's latest game, whatever stage froze them, so that they can meet.
-    """
-    is_stage = selector in run.stage_names and selector not in run.checkpoint().state.learners
-    stored, variant = _selected(run, selector), Variant.of(run.game(selector if is_stage else None))
-    return StoredPolicy(stored.header.model_copy(update={"variant": variant}), stored.weights)
-
-
 def imported_trunks(run: Run | RunFolder) -> list[str]:
     """Name the trunk of each outside policy that the run has copied, since a trunk may be code."""
     files = sorted(run.path.glob("imported/*.safetensors"))
@@ -327,31 +314,3 @@ def _simulations(number: str, example: str) -> int:
             f"{who} needs a number of simulations from 1 to {MAX_SIMULATIONS:,}, as in {example}"
         )
     return int(number)
-
-
-def _selected(run: Run, selector: str | None) -> StoredPolicy:
-    checkpoint = run.checkpoint()
-    if selector is None:
-        return run.folder.answer(checkpoint)
-    if selector == "best":
-        return _best(run)
-    if selector.removeprefix("-").isdecimal():
-        return _frozen(run, run.member(int(selector)))
-    if selector not in checkpoint.state.learners and selector in run.stage_names:
-        return run.folder.answer(run.checkpoint(selector))
-    return checkpoint.learner(selector)
-
-
-def _frozen(run: Run, member: Member) -> StoredPolicy:
-    stored = run.folder.member(member)
-    info = stored.header.info | {"elo": member.elo}
-    return StoredPolicy(stored.header.model_copy(update={"info": info}), stored.weights)
-
-
-def _best(run: Run) -> StoredPolicy:
-    checkpoint = run.checkpoint()
-    state = with_logged_exploitability(run.rated_state, run.evaluations)
-    found = [best_member(state, side) for side in sorted({member.side for member in state.members})]
-    members = [(_frozen(run, each), state.learners[each.learner].teams) for each in found if each]
-    finals = [(checkpoint.learner(name), each.teams) for name, each in state.learners.items()]
-    return StoredPolicy.by_team(members + finals)

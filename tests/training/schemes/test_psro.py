@@ -12,7 +12,7 @@ from scipy.optimize import linprog
 
 import sparring
 from sparring.policies.files import StoredPolicy
-from sparring.runs.policies import stored_policy
+from sparring.runs.selection import stored_policy
 
 from toys.small_runs import StopAt, assert_started_anew, outcome
 

@@ -31,7 +31,7 @@ class Session:
             self._state_port = self.ports.pop(GLOBAL_STATE, None)
             self._noise = _with_noise_as_inputs(model.graph)
             self._session = runtime.InferenceSession(
-                model.SerializeToString(), options, ["CPUExecutionProvider"]
+                model.SerializeToString(), options, ["CPUExecutionProvider"], enable_fallback=False
             )
         except Exception as error:  # Neither library's errors share a base class.
             raise InputError(f"{file.name} is damaged: {error}") from error
