@@ -37,8 +37,9 @@ def stored(folder: Path) -> tuple[int, set[object]]:
         state = sparring.load_run(folder).checkpoint().state
     except SparringError:  # The run has not begun.
         return 0, set()
-    members = {(member.number, member.sha256, member.rated) for member in state.members}
-    return state.position.steps, {*members, *state.pairings}
+    members = {(member.number, member.sha256) for member in state.members}
+    rated = {member.number for member in state.members if member.rated}
+    return state.position.steps, {*members, *rated, *state.pairings}
 
 
 def start(*arguments: object) -> subprocess.Popen:

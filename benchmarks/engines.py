@@ -1,6 +1,6 @@
 """Self-play with default settings on the stand-in for a Unity build, and in a real headless Godot.
 
-python benchmarks/engines.py [unity] [godot] [--steps 20k] [--seeds 1 2 3]
+python benchmarks/engines.py [unity] [godot] [--steps 10k] [--seeds 1 2 3]
 
 Godot needs the program that the slow tests use.
 """
@@ -19,7 +19,7 @@ sys.path.append(str(HERE.parent / "tests"))
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("engines", nargs="*", default=["unity", "godot"])
-    parser.add_argument("--steps", default="20k")
+    parser.add_argument("--steps", default="10k")
     parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3])
     options = parser.parse_args()
     use_cores(1)

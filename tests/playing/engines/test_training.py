@@ -15,13 +15,13 @@ from toys.duels import LONG, SHORT, open_duels
 pytestmark = pytest.mark.usefixtures("engines")
 
 
-def rolling(game, mirror=False):
-    """Give a function that plays one rollout, with the learner always in the first team."""
+def rolling(game, mirror=False, homes=(0, 0)):
+    """Give a function that plays one rollout, with these home teams after each one."""
     network = NetworkSettings(hidden=(4,)).resolved(game.spec)
     networks = make_networks(game.spec, ("Duel",), network, np.zeros(2, np.uint32))
     networks = jax.tree.map(lambda leaf: leaf + 0.1 if eqx.is_inexact_array(leaf) else leaf, networks)
     players, odds = Players(NetworkActor(networks), (RandomBot(),)), [[mirror, not mirror]] * 2
-    draw = OpponentDraw(np.zeros(2, np.int32), np.array(odds, np.float32), np.zeros(2, np.int32))
+    draw = OpponentDraw(np.array(homes, np.int32), np.array(odds, np.float32), np.zeros(2, np.int32))
     rollouts, random = EngineRollouts(game, np.zeros(1, np.int32)), np.random.default_rng(0)
     return lambda length=32: rollouts.roll(players, draw, length, random)
 
@@ -99,3 +99,10 @@ def test_a_group_is_paid_its_reward_in_every_seat(monkeypatch):
     results = rolling(open_duels(monkeypatch, size=2, groups=True)[0])().results
     expected = np.where(results.length == SHORT, 1 - 0.01 * SHORT, -1 - 0.01 * LONG)
     np.testing.assert_allclose(results.returns, expected[:, None] * [1, 1, 0, 0], atol=1e-5)
+
+
+def test_a_rollout_has_its_number_of_steps_although_the_learner_changes_teams(monkeypatch):
+    roll = rolling(open_duels(monkeypatch, {"swap_steps": 20})[0], homes=(1, 0))
+    own = roll().rollout.trajectory.own
+    assert own.any(axis=(0, 1)).all()
+    assert own.sum() == 32 * 4

@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
+from typing import NamedTuple
 
 from sparring.errors import GameError, InputError
 from sparring.games.abilities import Abilities
@@ -23,8 +24,16 @@ from sparring.games.settings import GameSettings
 
 _LONGEST_GAME = 10_000
 
-_instances: dict[str, tuple[Hashable, list[Instance]]] = {}
-"""By a game's name, these are the identity of its launch and its processes."""
+
+class _Running(NamedTuple):
+    """These are a game's processes, and what surveys of them have found under different settings."""
+
+    identity: Hashable
+    instances: list[Instance]
+    surveys: dict[str, Survey]
+
+
+_running: dict[str, _Running] = {}
 _depth = 0
 
 
@@ -38,23 +47,17 @@ class Engine:
         self.curricula = read_curricula(settings.args)
         self.lessons: Mapping[str, int] = {}
         """A run puts here the lesson that each parameter has reached. Otherwise it is the last."""
-        self.referee = Referee(rates_cut_short=self.launch.settings.cut_short == "draw")
         self.steps = Counter[str]()
         """The processes have made so many steps of `training`, and so many of `evaluation`."""
-        self.survey = self._surveyed()
-        self.spec = self.survey.spec()
+        surveys, engine = self._processes().surveys, self.launch.settings
+        if (key := repr((self.curricula, engine.survey, engine.cut_short))) not in surveys:
+            surveys[key] = self._surveyed()
+        self.survey = surveys[key]
+        self.spec, self.referee = self.survey.spec(), self.survey.referee
 
     @property
     def instances(self) -> list[Instance]:
-        launch, name = self.launch, self.launch.name
-        if name in _instances and _instances[name][0] != launch.identity:
-            _close([name])  # They may hold its port.
-        if name not in _instances:
-            _instances[name] = (
-                launch.identity,
-                [Instance(launch, n) for n in range(launch.settings.processes)],
-            )
-        return _instances[name][1]
+        return self._processes().instances
 
     @property
     def arenas(self) -> int:
@@ -84,9 +87,19 @@ class Engine:
             "limit or, if it is only long, raise game.max_steps. With evaluation.games at 0, nobody is rated."
         )
 
+    def _processes(self) -> _Running:
+        launch, name = self.launch, self.launch.name
+        if name in _running and _running[name].identity != launch.identity:
+            _close([name])  # They may hold its port.
+        if name not in _running:
+            instances = [Instance(launch, number) for number in range(launch.settings.processes)]
+            _running[name] = _Running(launch.identity, instances, {})
+        return _running[name]
+
     def _surveyed(self) -> Survey:
         """A later lesson may bring other agents, so the first lessons and the last are both played."""
-        survey, launch = Survey(self.settings.name, self.referee), self.launch
+        launch = self.launch
+        survey = Survey(launch.name, Referee(rates_cut_short=launch.settings.cut_short == "draw"))
         first = {name: 0 for name, lessons in self.curricula.items() if len(lessons) > 1}
         for lessons in [first, {}] if first else [{}]:
             values = parameters(self.curricula, lessons, launch.options(0).seed)
@@ -114,13 +127,13 @@ def closing_engines() -> Iterator[None]:
     finally:
         _depth -= 1
         if not _depth:
-            _close(list(_instances))
+            _close(list(_running))
 
 
 def _close(names: list[str]) -> None:
     for name in names:
-        for instance in _instances.pop(name)[1]:
+        for instance in _running.pop(name).instances:
             instance.close()
 
 
-atexit.register(lambda: _close(list(_instances)))
+atexit.register(lambda: _close(list(_running)))

@@ -49,7 +49,7 @@ class Survey:
     """A survey holds what has been seen of one process. Teams go by the engine's own numbers."""
 
     def __init__(self, game: str, referee: Referee) -> None:
-        self._game, self._referee = game, referee
+        self._game, self.referee = game, referee
         self._roles: dict[str, Role] = {}
         self.seats: Counter[tuple[int, str]] = Counter()
         """By team and role, this is the most agents that one group has had."""
@@ -115,4 +115,4 @@ class Survey:
         self.masked |= {each.behaviour.name for each in report.records if not each.legal[~each.done].all()}
         if signs := Counter(episode.sign for episode in reading.ended if episode.sign):
             self._ends, self._opposed_ends = self._ends + 1, self._opposed_ends + (signs[1] == signs[-1])
-            self._referee.judge(reading.ended, self.teams, 0)  # It learns how many episodes make a game.
+            self.referee.judge(reading.ended, self.teams, 0)  # It learns how many episodes make a game.

@@ -70,7 +70,7 @@ class EngineRollouts:
         return seating, home
 
     def roll(self, players: Players, draw: Draw, length: int, random: np.random.Generator) -> Rolled:
-        """Play until the learner's busiest group has made `length` decisions."""
+        """Play until the learner's team has made `length` steps for each arena, or any one column has."""
         self._random, self._length, batch = random, length, self._batch
         if self._columns.longest < length:
             batch.claim(players, self._release)
@@ -79,12 +79,12 @@ class EngineRollouts:
             self._lessons = self._game.lessons
             for process in list(self._terms):
                 self._end_term(process)
-        idle = 0
-        while (longest := self._columns.longest) < length:
+        idle = steps = 0
+        while (longest := self._columns.longest) < length and steps < length * self._game.arenas:
             give_up_if_due()
             if free := [process for process in batch.processes if process not in self._terms]:
                 self._begin_terms(free, draw)
-            self._step()
+            steps += self._step()
             if (idle := (idle + 1) * (self._columns.longest == longest)) > self._game.max_steps:
                 raise self._game.endless()
         ended, self._ended = stacked(self._ended, Results.none(self._game.spec)), []
@@ -112,14 +112,17 @@ class EngineRollouts:
         self._close(own, self._batch.unseat(process))
         del self._terms[process]
 
-    def _step(self) -> None:
+    def _step(self) -> int:
+        """Play one step of every process, and say how many of the home teams' groups decided in it."""
         batch, rows = self._batch, self._rows
         self._moves: Moves = batch.decide(self._random)
         own, deciding = batch.seating == LEARNER, rows.deciding()
         self._columns.add(own & deciding, rows.view.acting, self._first, self._moves, self._length)
         self._first &= ~rows.view.acting
+        steps = 0
         for process, term in self._terms.items():
-            term.steps += int(deciding[rows.process == process, batch.pairings[process].home].sum())
+            made = int(deciding[rows.process == process, batch.pairings[process].home].sum())
+            term.steps, steps = term.steps + made, steps + made
         self._game.steps["training"] += len(self._terms)
         events = batch.step(self._moves)
         self._columns.pay(own, events.reward[: len(own)])
@@ -130,6 +133,7 @@ class EngineRollouts:
         self._close(own, events)
         self._admit(events)
         self._end_terms_if_due()
+        return steps
 
     def _end_terms_if_due(self) -> None:
         for process, term in list(self._terms.items()):
