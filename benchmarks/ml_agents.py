@@ -44,11 +44,12 @@ TRAINERS = {
     ],
     "sparring": [sys.executable, "-m", "sparring", "learn"],
 }
+COLUMNS = "Trainer", "Seed", "CPU s", "Decisions", "Steps/s", "Decisions/s", "CPU s to 0.9", "Last score"
 GOAL = 0.9
 WINDOW = 8
 """A team's skill is its share of right moves in this many of the game's tallies, of 1,024 decisions each."""
 WARM_UP = 0.25
-"""The running rate leaves out this share of the decisions, and so all that a trainer does as it starts."""
+"""The rates leave out this share of the decisions, and so all that a trainer does as it starts."""
 
 
 class Tally(NamedTuple):
@@ -67,10 +68,7 @@ def main() -> None:
     subprocess.run([HERE.parent / ".ci" / "engines", "mlagents"], check=True)
     os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
     config = options.config.read_text().replace("max_steps: 80000", f"max_steps: {options.steps}")
-    print(
-        "| Trainer | Seed | Decisions | CPU s | Steps/s, whole | Steps/s, running | s to 0.9 | Last score |"
-    )
-    print("|---" * 8 + "|")
+    print(f"| {' | '.join(COLUMNS)} |", "|---" * len(COLUMNS) + "|", sep="\n")
     for seed in options.seeds:
         for trainer in options.trainers:
             with tempfile.TemporaryDirectory() as folder, loopback_only() as keeper:
@@ -106,16 +104,14 @@ def cpu_seconds(root: int) -> Iterator[tuple[int, float]]:
 
 
 def summary(steps: int, seconds: float, tallies: list[Tally]) -> str:
-    """A step is a decision of the team that learns, as in `max_steps`. The game counts both teams'."""
-    windows = [
-        tallies[max(0, end - WINDOW) : end] for end in range(min(WINDOW, len(tallies)), len(tallies) + 1)
-    ]
+    """Steps are the trainer's own count, up to `max_steps`. Decisions are all that the game was sent."""
+    windows = [tallies[start : start + WINDOW] for start in range(max(1, len(tallies) - WINDOW + 1))]
     scores = [(window[-1].seconds, tug.score(better_skill(window), tug.RANDOM_SKILL)) for window in windows]
     reached = next((f"{at:.1f}" for at, score in scores if score >= GOAL), "never")
-    running = (1 - WARM_UP) * steps / (tallies[-1].seconds - tallies[int(WARM_UP * len(tallies))].seconds)
+    running = (tallies[-1].seconds - tallies[int(WARM_UP * len(tallies))].seconds) / (1 - WARM_UP)
     decisions = sum(sum(each.decisions) for each in tallies)
-    rates = f"{steps / seconds:,.0f} | {running:,.0f}"
-    return f"{decisions:,} | {seconds:.1f} | {rates} | {reached} | {scores[-1][1]:.3f}"
+    rates = f"{steps / running:,.0f} | {decisions / running:,.0f}"
+    return f"{seconds:.1f} | {decisions:,} | {rates} | {reached} | {scores[-1][1]:.3f}"
 
 
 def better_skill(window: list[Tally]) -> float:
