@@ -8,7 +8,7 @@ from sparring.algorithms.settings import PlayingSettings, Schedule
 from sparring.games.catalog import Game, is_compiled
 from sparring.games.spec import GameSpec
 from sparring.policies.settings import NetworkSettings
-from sparring.settings import Fraction
+from sparring.settings import Count, Fraction
 
 if TYPE_CHECKING:
     from sparring.algorithms.algorithm import Algorithm
@@ -20,6 +20,10 @@ def _falling(start: float, end: float) -> Any:
     return Field(default_factory=lambda: Schedule(start=start, end=end, shape="exponential"))
 
 
+def _is_small(spec: GameSpec) -> bool:
+    return max(spec.input_size(role.name) for role in spec.roles) <= _SMALL_OBSERVATION
+
+
 class MagnetSettings(PlayingSettings):
     """These are the settings of regularised self-play. Weights are relative to the size of a usual payoff,
     and are shared among a seat's decisions in a game if there are more than two."""
@@ -27,6 +31,9 @@ class MagnetSettings(PlayingSettings):
     single_choice: ClassVar[bool] = True
     reads_state: ClassVar[bool] = True
 
+    games: Count | Literal["auto"] = "auto"
+    """This many games run side by side. `auto` is 256 for a compiled game with at most 256 inputs. For any
+    other it is 64, since slower steps would leave a run too few updates."""
     learning_rate: Schedule = _falling(8e-3, 1.5e-3)
     """This is SOAP's step size, for the policy and for the critic."""
     barrier: Schedule = _falling(0.02, 0.002)
@@ -45,15 +52,15 @@ class MagnetSettings(PlayingSettings):
     def minibatch(self) -> int:
         return self.steps_per_update
 
+    def resolved(self, spec: GameSpec, hosted: bool) -> Self:
+        games = 256 if _is_small(spec) and not hosted else 64
+        return super().resolved(spec, hosted).replace(games=games if self.games == "auto" else self.games)
+
     def network(self, spec: GameSpec, given: NetworkSettings) -> NetworkSettings:
         """Give the network, with narrow layers for a small game unless the experiment gives their widths."""
         network = given.replace(critic="shared") if given.critic == "auto" else given
-        is_small = max(spec.input_size(role.name) for role in spec.roles) <= _SMALL_OBSERVATION
-        return (
-            network.replace(hidden=(64, 64))
-            if is_small and "hidden" not in given.model_fields_set
-            else network
-        )
+        is_narrow = _is_small(spec) and "hidden" not in given.model_fields_set
+        return network.replace(hidden=(64, 64)) if is_narrow else network
 
     def usual_steps(self, game: Game) -> int:
         return 10_000_000 if is_compiled(game) else 1_000_000
