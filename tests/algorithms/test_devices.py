@@ -52,6 +52,16 @@ def test_the_gradient_on_several_devices_is_that_on_one(elsewhere, tmp_path, gam
         np.testing.assert_allclose(many[name], array, rtol=1e-3, atol=margin, err_msg=name)
 
 
+@pytest.mark.slow
+def test_magnets_gradient_on_several_devices_is_that_on_one(elsewhere, tmp_path):
+    settings = {"algorithm": "magnet", "magnet": {"games": 60, "length": 8}, "network.normalise": True}
+    one, many = elsewhere(after_an_update, PILE, UNEVEN | settings, tmp_path)
+    products = [name for name in one if name.endswith(".covariance")]  # Each is a gradient times itself.
+    assert any(np.abs(one[name]).max() > 1e-6 for name in products)
+    for name in (*products, "magnet/critic"):
+        np.testing.assert_allclose(many[name], one[name], atol=1e-3 * np.abs(one[name]).max(), err_msg=name)
+
+
 def test_devices_play_their_own_games_and_resume_exactly(elsewhere, tmp_path):
     whole, resumed, games, compiling = elsewhere(whole_and_resumed, tmp_path, None)
     assert outcome(sparring.load_run(resumed)) == outcome(sparring.load_run(whole))

@@ -18,7 +18,7 @@ from sparring.policies.actors import Decisions
 from toys import small_runs
 
 SMALL = {"games": 64, "length": 8}
-RIVALS = Payoffs(np.float32([[1, -1], [-1, 1]]), np.float32(2), np.float32(2))
+RIVALS = Payoffs(np.float32([[1, -1], [-1, 1]]), *np.float32([2, 2, 1]))
 
 
 def train(game, out, updates, callbacks=(), **more):
@@ -143,6 +143,7 @@ def test_what_magnet_cannot_honour_is_refused(game, settings, message):
         sparring.check({"game": game, "algorithm": "magnet"} | settings)
 
 
+@pytest.mark.slow
 def test_unequal_sides_reach_the_equilibrium_of_a_table_in_any_unit(tmp_path):
     # The third column is dominated. The others leave the textbook's 2 x 2 game, solved by (3/7, 4/7).
     payoffs = 1000 * np.array([[3, -1, 4], [-2, 1, 2]])
@@ -154,17 +155,18 @@ def test_unequal_sides_reach_the_equilibrium_of_a_table_in_any_unit(tmp_path):
 
 @pytest.mark.slow
 def test_kuhn_poker_is_solved_by_a_run_like_any_other(tmp_path):
-    whole = train("kuhn_poker", tmp_path / "whole", 1000)
+    whole = train("kuhn_poker", tmp_path / "whole", 600)
     assert whole.status().exploitability < 0.015
     logged = {key for row in whole.metrics() for key in row if key.startswith("magnet/")}
     assert logged == set(whole.manifest.description.metrics)
 
-    broken = train("kuhn_poker", tmp_path / "broken", 1000, [small_runs.StopAt(tmp_path / "broken", 45)])
+    broken = train("kuhn_poker", tmp_path / "broken", 600, [small_runs.StopAt(tmp_path / "broken", 45)])
     assert broken.status().steps < whole.status().steps
     assert small_runs.outcome(sparring.resume(broken.path, progress=False)) == small_runs.outcome(whole)
 
-    anew = train("kuhn_poker", tmp_path / "anew", 1, start_from=str(whole.path), network={})
+    anew = train("kuhn_poker", tmp_path / "anew", 300, start_from=str(whole.path), network={})
     assert anew.members[0].sha256 == whole.members[-1].sha256
+    assert max(row.get("exploitability", 0) for row in anew.metrics()) < 0.03
 
     # The second seat holds the queen and faces a bet, which it calls a third of the time.
     facing, policy = np.int8([0, 1, 0, 1, 0, 0, 1, 0, 0, 0, 0]), sparring.load_policy(whole)
@@ -173,6 +175,13 @@ def test_kuhn_poker_is_solved_by_a_run_like_any_other(tmp_path):
     (exported,) = onnxruntime.InferenceSession(file).run(["probabilities"], inputs)
     np.testing.assert_allclose(exported[0], policy.probabilities(facing), atol=1e-5)
     assert exported[0, 1] == pytest.approx(1 / 3, abs=0.07)
+
+
+@pytest.mark.slow
+def test_a_seat_remembers_across_rollouts_that_are_shorter_than_the_game(tmp_path):
+    settings = {"magnet": {"games": 128, "length": 4}, "network": {"hidden": [32], "memory": 8}}
+    # Each seat is paid 1 for what it remembers, and 0.5 for a guess.
+    assert small_runs.last(train(small_runs.lesson("Recall"), tmp_path, 300, **settings), "return") > 0.8
 
 
 @pytest.mark.slow

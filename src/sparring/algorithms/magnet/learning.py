@@ -24,6 +24,7 @@ from sparring.algorithms.magnet.critic import Critic, critic_inputs, others_deci
 from sparring.algorithms.magnet.loss import Outputs, loss
 from sparring.algorithms.magnet.returns import Payoffs
 from sparring.algorithms.minibatches import Batch, SharedInputs
+from sparring.algorithms.warmup import held_back
 from sparring.games.spec import GameSpec
 from sparring.playing.lanes import as_decisions
 from sparring.policies.network import Network, Networks
@@ -134,13 +135,15 @@ def _moved(
     """Take the gradient step, and let the magnet and the average follow."""
     trained = network, kept.critic
     (network, critic), optimiser = soap.descend(trained, gradient, kept.optimiser, settings["learning_rate"])
+    network = held_back(trained[0], network, settings.get("freedom", 1.0))
 
-    def following(old: Network, share: Array) -> Network:
+    def following(old: Network, updates: Array) -> Network:
         new, arrays = eqx.filter((network, old), eqx.is_inexact_array)
-        rate = 1 / jnp.maximum(share * optimiser.count, 1)
+        rate = 1 / jnp.maximum(updates, 1)
         return eqx.combine(optax.tree.add_scale(arrays, rate, optax.tree.sub(new, arrays)), old)
 
-    magnet, average = following(kept.magnet, settings["lag"]), following(kept.average, settings["averaging"])
+    magnet = following(kept.magnet, settings["least_lag"] + settings["lag"] * optimiser.count)
+    average = following(kept.average, settings["averaging"] * optimiser.count)
     return network, Companions(critic, magnet, average, optimiser, kept.others)
 
 

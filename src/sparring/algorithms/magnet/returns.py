@@ -16,6 +16,7 @@ from sparring.algorithms.algorithm import mixed
 from sparring.playing.rollout import Trajectory
 
 _RATE = 0.01
+_FLOOR = 0.5
 
 
 class Payoffs(NamedTuple):
@@ -26,21 +27,28 @@ class Payoffs(NamedTuple):
     entries: Float[Array, ""]
     """This counts each seat's first decision in a game."""
     decisions: Float[Array, ""]
+    peak: Float[Array, ""]
+    """The mean square of a payoff has been no larger than this."""
 
     @classmethod
     def none(cls, seats: int) -> "Payoffs":
-        return cls(jnp.zeros((seats, seats)), jnp.zeros(()), jnp.zeros(()))
+        return cls(jnp.zeros((seats, seats)), *jnp.zeros(3))
 
     def including(self, steps: Trajectory) -> "Payoffs":
         products = jnp.einsum("tgi,tgj->ij", steps.reward, steps.reward)
-        found = Payoffs(products, steps.first.sum(dtype=jnp.float32), steps.acting.sum(dtype=jnp.float32))
-        return optax.incremental_update(found, self, _RATE)  # type: ignore[return-value]
+        found = products, steps.first.sum(dtype=jnp.float32), steps.acting.sum(dtype=jnp.float32)
+        means = Payoffs._make((*optax.incremental_update(found, self[:3], _RATE), self.peak))  # type: ignore[misc]
+        return means._replace(peak=jnp.maximum(self.peak, means.square))
+
+    @property
+    def square(self) -> Float[Array, ""]:
+        """If rewards come only at the end, this is the mean square of a seat's payoff."""
+        return jnp.trace(self.products) / (self.entries + 1e-12)
 
     @property
     def unit(self) -> Float[Array, ""]:
-        """If rewards come only at the end, this is the root mean square of a seat's payoff."""
-        squares = jnp.trace(self.products)
-        return jnp.where(squares > 0, jnp.sqrt(squares / (self.entries + 1e-12)), 1.0)
+        """This is a usual payoff. It cannot fall far, or a policy that draws with itself would get stuck."""
+        return jnp.where(self.peak > 0, jnp.sqrt(jnp.maximum(self.square, _FLOOR * self.peak)), 1.0)
 
     @property
     def length(self) -> Float[Array, ""]:

@@ -1,6 +1,6 @@
 """The `magnet` section of an experiment, with the defaults that depend on the game."""
 
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 from pydantic import Field
 
@@ -8,7 +8,7 @@ from sparring.algorithms.settings import PlayingSettings, Schedule
 from sparring.games.catalog import Game, is_compiled
 from sparring.games.spec import GameSpec
 from sparring.policies.settings import NetworkSettings
-from sparring.settings import Count, Fraction
+from sparring.settings import Count, Fraction, NonNegative, Whole
 
 if TYPE_CHECKING:
     from sparring.algorithms.algorithm import Algorithm
@@ -43,10 +43,16 @@ class MagnetSettings(PlayingSettings):
     """This weighs KL(policy || magnet), which damps cycles. Learning slows as `pull * lag` grows."""
     lag: Fraction = 0.04
     """The magnet is a moving average of the policy's weights, over this share of the updates so far."""
+    least_lag: NonNegative = 32.0
+    """The magnet's average spans this many updates more. It damps only the cycles that it lags behind."""
     averaging: Fraction = 0.15
     """The published policy is such an average too, over this share. With 0 it is the policy that plays."""
     trace_decay: Fraction = 0.5
     """This is the λ of Expected SARSA. It applies once for each of a seat's own decisions."""
+    warmup: Whole | Literal["auto"] = "auto"
+    """For a quarter of this many steps only the critic learns, and over the rest the policy's step size rises
+    to its own. `auto` is 256 updates with a `start_from`, which never has this critic, and otherwise 0. With
+    such a start, `learning_rate` is by default 5e-4 and `barrier` 0.002 throughout."""
 
     @property
     def minibatch(self) -> int:
@@ -54,7 +60,18 @@ class MagnetSettings(PlayingSettings):
 
     def resolved(self, spec: GameSpec, hosted: bool) -> Self:
         games = 256 if _is_small(spec) and not hosted else 64
-        return super().resolved(spec, hosted).replace(games=games if self.games == "auto" else self.games)
+        decided = {
+            key: value for key, value in (("games", games), ("warmup", 0)) if getattr(self, key) == "auto"
+        }
+        return super().resolved(spec, hosted).replace(**decided)
+
+    def for_trained_start(self, spec: GameSpec, hosted: bool) -> Self:
+        """Give gentler defaults to a policy that has been trained. The usual ones would soon undo it."""
+        gentle = {"learning_rate": Schedule(start=5e-4, end=5e-4), "barrier": Schedule(start=2e-3, end=2e-3)}
+        warmup = 256 * self.resolved(spec, hosted).steps_per_update if self.warmup == "auto" else self.warmup
+        return self.replace(
+            warmup=warmup, **{key: gentle[key] for key in gentle.keys() - self.model_fields_set}
+        )
 
     def network(self, spec: GameSpec, given: NetworkSettings) -> NetworkSettings:
         """Give the network, with narrow layers for a small game unless the experiment gives their widths."""

@@ -98,8 +98,11 @@ def _for_search(experiment: Experiment, game: Game) -> Experiment:
 def _for_magnet(experiment: Experiment, game: Game) -> Experiment:
     require(not experiment.network.messages, "network.messages", "they are for ppo, and not for magnet")
     require(not isinstance(game, Engine), "algorithm", f"magnet cannot train this game: {UNPAIRED}. Use ppo.")
-    settings = experiment.magnet.resolved(game.spec, not is_compiled(game))
-    network = experiment.network if experiment.start_from else settings.network(game.spec, experiment.network)
+    settings, network, hosted = experiment.magnet, experiment.network, not is_compiled(game)
+    if experiment.start_from or any(each.start_from for each in experiment.learners.values()):
+        settings = settings.for_trained_start(game.spec, hosted)
+    settings = settings.resolved(game.spec, hosted)
+    network = network if experiment.start_from else settings.network(game.spec, network)
     if experiment.scheme.kind == "self_play" and not experiment.learners:
         # The critic sees the decisions of its own learner alone, so one learner plays unequal sides too.
         experiment = experiment.replace(learners={"main": LearnerSettings()})
