@@ -15,6 +15,7 @@ from sparring.errors import InputError
 from sparring.exact.enumeration import limit_of, size_of
 from sparring.exact.limits import NotEnumerableError
 from sparring.games.catalog import make_game
+from sparring.games.engines.game import closing_engines
 from sparring.runs import writer
 from sparring.runs.run import Run
 from sparring.training.config.solving import require_solvable
@@ -22,6 +23,7 @@ from sparring.training.config.solving import require_solvable
 logger = logging.getLogger("sparring")
 
 
+@closing_engines()
 def solve(
     game: GameLike,
     *,
@@ -70,5 +72,5 @@ def solve(
     }
     run = train(experiment, out=folder, trust=trust, **options)
     if (found := run.status().exploitability) is None or found > target:
-        logger.warning("The exploitability has not reached %g yet. `sparring resume` goes on.", target)
+        logger.warning("The exploitability has not reached %g. The run holds the strategy so far.", target)
     return run

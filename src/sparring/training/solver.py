@@ -1,5 +1,7 @@
 """A learner that solves the game's tree by CFR, in every seat at once."""
 
+import math
+
 import numpy as np
 
 from sparring.exact import values
@@ -29,7 +31,7 @@ class Solver(Learner):
         return self._layout.strategies(weights)
 
     def start(self, weights: Tensors | None, random: np.random.Generator) -> None:
-        self._cfr, self._has_met_target = CFR(self._layout.tree, self._layout.rows), False
+        self._cfr, self._least = CFR(self._layout.tree, self._layout.rows), math.inf
         self._weights = weights or self._average()
 
     def _improve(self, opponents: list[Vector], progress: float, random: np.random.Generator) -> Task[Update]:
@@ -38,17 +40,17 @@ class Solver(Learner):
         self._weights, tree = self._average(), self._layout.tree
         profile = list(self._layout.strategies(self._weights).values())
         self._population.state.exploitability = found = values.nash_conv(tree, profile) / len(profile)
-        self.is_done = found <= self._target and not self._has_met_target  # A resume goes on past it.
-        self._has_met_target |= self.is_done
+        self.is_done = found <= self._target < self._least  # A resume goes on past a target that is met.
+        self._least = min(self._least, found)
         return done(Update.without_games(tree.spec, np.zeros(0), {"exploitability": found}))
 
     def _average(self) -> Tensors:
         return self._layout.weights(dict(enumerate(self._cfr.average())))
 
     def save(self) -> dict[str, Tensors]:
-        return super().save() | {"cfr": self._cfr.save(), "target": {"met": np.asarray(self._has_met_target)}}
+        return super().save() | {"cfr": self._cfr.save() | {"least": np.asarray(self._least)}}
 
     def _restore(self, checkpoint: Checkpoint) -> None:
         super()._restore(checkpoint)
-        self._cfr.restore(checkpoint.part(self.name, "cfr"))
-        self._has_met_target = bool(checkpoint.part(self.name, "target")["met"])
+        self._cfr.restore(saved := checkpoint.part(self.name, "cfr"))
+        self._least = float(saved["least"])
