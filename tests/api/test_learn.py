@@ -192,10 +192,10 @@ def test_without_a_build_it_waits_for_play_and_stop_leaves_the_model():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("package", ["2.3.0", "3.0.0"])
-def test_a_cameras_model_takes_channels_first_and_names_the_lit_quarter(package):
+def test_a_cameras_model_takes_channels_first_and_names_the_lit_quarter():
+    """This package sends the channels last."""
     configure(steps=6000)
-    succeeds(f"--env={build('Builds', 'camera', package=package, arenas=32)}")
+    succeeds(f"--env={build('Builds', 'camera', package='2.3.0', arenas=32)}")
     model = "results/ppo/Camera.onnx"
     assert inputs_of(model) == {"obs_0": [3, 20, 24], "obs_1": [2], "action_masks": [4]}
     pixels = np.float32([tasks.image(3, target, (target + 1) % 4) for target in range(4)]) / 255

@@ -113,7 +113,8 @@ def _tuning(
     settings: dict[str, Any], parameters: ActorAndCritics, policy: Distribution, soft: Soft
 ) -> tuple[Array, Losses]:
     """Give the temperatures' objective, log α × (entropy − its aim), and their metrics."""
-    objective, metrics = jnp.zeros(()), {}
+    objective = jnp.zeros(())
+    metrics: Losses = {}
     if policy.branches:
         aim = settings["entropy"] * sum(jnp.log(branch.legal.sum(axis=1)) for branch in policy.branches)
         objective += parameters.log_temperature * stop(soft.entropy - aim).mean()
@@ -142,8 +143,8 @@ def _soft(
     entropy = sum((branch.entropy() for branch in policy.branches), jnp.zeros(len(values)))
     odds = [branch.probability for branch in policy.branches] or [jnp.ones((len(values), 1))]
     first, second = (_of_each_choice(_outputs(each, layout, observation, values), odds) for each in critics)
-    q = sum((p * jnp.minimum(a, b)).sum(axis=1) for p, a, b in zip(odds, first, second, strict=True))
-    return Soft(q / len(odds), entropy, policy.gaussian.entropy() - _OVERSHOOT * overshoot)
+    q = [(p * jnp.minimum(a, b)).sum(axis=1) for p, a, b in zip(odds, first, second, strict=True)]
+    return Soft(jnp.stack(q).mean(axis=0), entropy, policy.gaussian.entropy() - _OVERSHOOT * overshoot)
 
 
 def _of_each_choice(terms: list[Array], odds: list[Array]) -> list[Float[Array, "N n"]]:
@@ -184,7 +185,9 @@ def _critic(spec: GameSpec, role: str, settings: NetworkSettings, key: PRNGKeyAr
 
 def _clipped(layout: ActionLayout, values: Float[Array, "N C"]) -> Float[Array, "N C"]:
     """Clip as the game's actions are, in the policy's units."""
-    low, high = np.where(np.isfinite(layout.bounds).all(axis=0), np.float32([[-1], [1]]), layout.bounds)
+    low, high = np.where(
+        np.isfinite(layout.bounds).all(axis=0), np.array([[-1], [1]], np.float32), layout.bounds
+    )
     return jnp.clip(values, low[None], high[None])
 
 

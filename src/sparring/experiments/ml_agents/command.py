@@ -12,9 +12,9 @@ from sparring.experiments.ml_agents.behaviors import is_ml_agents, read_file
 from sparring.experiments.ml_agents.settings import EnvSettings, FileSettings, PlayerSettings, RunSettings
 from sparring.experiments.sources import Origin
 from sparring.experiments.trust import require_allowed
-from sparring.settings import fold
+from sparring.settings import Settings, fold
 
-_SECTIONS = {
+_SECTIONS: dict[str, type[Settings]] = {
     "env_settings": EnvSettings,
     "engine_settings": PlayerSettings,
     "checkpoint_settings": RunSettings,

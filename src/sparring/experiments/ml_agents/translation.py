@@ -4,7 +4,7 @@ from sparring.errors import InputError
 from sparring.experiments.documents import Document
 from sparring.experiments.ml_agents import engine
 from sparring.experiments.ml_agents.behaviors import read_file
-from sparring.experiments.ml_agents.curricula import read_parameters, stages_of
+from sparring.experiments.ml_agents.curricula import Course, read_parameters, stages_of
 from sparring.experiments.ml_agents.draft import Draft
 from sparring.experiments.ml_agents.learning import translate_learning
 from sparring.experiments.ml_agents.leftovers import explain_leftovers
@@ -40,11 +40,9 @@ def translate(
     draft, live = Draft(original), game.name.partition(":")[0] in ENGINES
     file, behaviors = read_file(original)
     _require_same_task(original, file)
+    courses: list[Course] = []
     if live:
-        game, courses = (
-            engine.with_parameters(draft, file, behaviors, engine.with_launch(draft, file, game)),
-            [],
-        )
+        game = engine.with_parameters(draft, file, behaviors, engine.with_launch(draft, file, game))
     else:
         make_game(game)  # A fault in the game itself must not be put down to one of the file's parameters.
         constants, courses = read_parameters(draft, file, game)
