@@ -3,6 +3,7 @@
 A trainer that is killed can clean nothing up, and no signal for a parent's death exists on every system.
 """
 
+import os
 import subprocess
 import sys
 import threading
@@ -12,7 +13,7 @@ import psutil
 
 
 def _end_with_trainer() -> None:
-    sys.stdin.buffer.raw.read()  # type: ignore[attr-defined]
+    os.read(sys.stdin.fileno(), 1)  # Nothing is ever sent.
     for process in reversed(psutil.Process().children(recursive=True)):
         with suppress(psutil.Error):
             process.kill()

@@ -53,7 +53,7 @@ class Referee:
         if len(teams) == 1:
             return [Verdict(episode, [0]) for episode in ended]
         by_team = [self._one_for_each_game([each for each in ended if each.team == team]) for team in teams]
-        unrated = None if self._rates_cut_short else "cut_short"
+        unrated: Unrated | None = None if self._rates_cut_short else "cut_short"
         verdicts = [Verdict(each, [0] * len(teams), unrated) for each in by_team[home] if each.cut_short]
         finished = [[each for each in episodes if not each.cut_short] for episodes in by_team]
         if len(set(map(len, finished))) == 1:
@@ -74,7 +74,7 @@ class Referee:
         alike = Counter(each.sign for each in episodes if each.sign).values()
         grouped = any(each.group != NO_GROUP for each in episodes)
         self._divisors[team] = 1 if grouped else math.gcd(self._divisors[team], *alike)
-        self._random.shuffle(episodes)  # type: ignore[arg-type]
+        self._random.shuffle(episodes)
         return sorted(episodes, key=lambda each: (each.sign, each.cut_short))[
             :: self.episodes_in_a_game(team)
         ]

@@ -45,8 +45,8 @@ def open_engine(game: Engine, stepwise: bool) -> Any:
     return EngineBatch(game)
 
 
-@evaluate.register(EngineBatch)  # type: ignore[misc]
-def _evaluate(
+@evaluate.register(EngineBatch)
+def _evaluate(  # type: ignore[misc]
     batch: EngineBatch,
     players: Players,
     seating: Int[np.ndarray, "N _"],
