@@ -11,6 +11,9 @@ import sparring
 from toys import logs, small_runs
 from toys.small_runs import FOLDER, StopAt, lesson, outcome, own
 from toys.sweeps import command
+from toys.unity_build import build, wire
+from toys.unity_build.agents import Behaviour, Sensor
+from toys.unity_demos import write_demo
 
 SMALL = {"network.hidden": [32], "imitation.minibatch": 64}
 UPDATE = 16 * 64
@@ -216,3 +219,12 @@ def test_ppo_holds_an_imitated_policy_still_while_its_critic_learns(fit, log, tm
     errors = [row["ppo/value"] for row in held.metrics()]
     assert errors[-1] < errors[0] / 2
     assert sparring.load_policy(held).value(np.zeros((3, 3, 2))) != 0
+
+
+@pytest.mark.slow
+def test_a_demo_file_is_imitated_for_a_unity_build(tmp_path):
+    sensor, targets = Sensor("VectorSensor", [2]), np.linspace(-0.8, 0.8, 100).tolist()
+    episodes = [[(sensor.floats(wire.floats([target, 0])), [], [target])] * 2 for target in targets]
+    demo = write_demo(tmp_path / "Aim.demo", Behaviour("Aim?team=0", (), 1), episodes)
+    result = imitate(f"unity:{build(tmp_path, 'aim')}", demo, tmp_path / "run", 20)
+    assert (result.decisions, result.accuracy) == (100, 1)
