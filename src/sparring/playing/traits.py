@@ -71,7 +71,7 @@ def _play(batch: Batch, random: np.random.Generator) -> list[_Played]:
         actions = random_actions(spec, view, random)
         states, found = batch.step(states, actions, running, new_key(random))
         outcome: Outcome = jax.device_get(found)
-        for game in np.flatnonzero(running):
+        for game in np.flatnonzero(running).tolist():
             played[game].steps.append(_step_of(spec, view, actions, game))
             returns[game] += outcome.reward[game]
             if outcome.done[game]:

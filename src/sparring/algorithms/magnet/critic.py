@@ -65,7 +65,8 @@ def others_decisions(spec: GameSpec, steps: Trajectory, memory: int) -> dict[str
 
     A seat has zeros before its first decision, and throughout if the learner does not play it.
     """
-    tables, rows, size = [], {}, _decision_size(spec, memory)
+    tables: list[Array] = []
+    rows, size = {}, _decision_size(spec, memory)
     for role, made in steps.decisions.items():
         first = sum(map(len, tables))
         rows[role] = first + jnp.arange(made.action.size).reshape(made.action.shape)

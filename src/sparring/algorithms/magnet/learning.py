@@ -5,7 +5,6 @@ the cycles that remain cancel.
 """
 
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, ClassVar, NamedTuple
 
 import equinox as eqx
@@ -85,14 +84,14 @@ class Magnet:
         samples = {role: experience.samples(plan, numbers, role) for role in plan.trained}
         batch = Batch(samples, SharedInputs(steps.global_state))
 
-        @partial(eqx.filter_grad, has_aux=True)
-        def gradient(trained: Trained) -> tuple[Array, tuple[Losses, Array]]:
+        def objective(trained: Trained) -> tuple[Array, tuple[Losses, Array]]:
             trained = devices.averaged(trained)
             outputs = _outputs(plan, trained, state, batch, inputs)
             total, found = loss(plan, numbers.settings, state.payoffs, steps, state.luck, samples, outputs)
             return total + penalty(plan, numbers, _policies(trained)), found
 
-        gradients, (losses, luck) = gradient({role: (networks[role], roles[role].critic) for role in samples})
+        trained = {role: (networks[role], roles[role].critic) for role in plan.trained}
+        gradients, (losses, luck) = eqx.filter_grad(objective, has_aux=True)(trained)
         for role in plan.trained:
             networks[role], moved = _moved(networks[role], roles[role], gradients[role], numbers.settings)
             critic = moved.critic.having_seen(*map(as_decisions, (inputs[role], samples[role].counted)))
@@ -142,8 +141,8 @@ def _moved(
         rate = 1 / jnp.maximum(updates, 1)
         return eqx.combine(optax.tree.add_scale(arrays, rate, optax.tree.sub(new, arrays)), old)
 
-    magnet = following(kept.magnet, settings["least_lag"] + settings["lag"] * optimiser.count)
-    average = following(kept.average, settings["averaging"] * optimiser.count)
+    magnet = following(kept.magnet, settings["least_lag"] + settings["lag"] * optimiser.steps)
+    average = following(kept.average, settings["averaging"] * optimiser.steps)
     return network, Companions(critic, magnet, average, optimiser, kept.others)
 
 

@@ -56,7 +56,8 @@ def loss(
     luck = by_seat({role: each.chosen - each.value for role, each in valued.items()})
     surprise, luck = surprises(steps, value, luck, carried, payoffs, settings)
     # In a longer game each decision matters less, and the same weights would outweigh its advantages.
-    share, total, losses = jnp.minimum(_SHORT_GAME / payoffs.length, 1), jnp.zeros(()), {}
+    share, total = jnp.minimum(_SHORT_GAME / payoffs.length, 1), jnp.zeros(())
+    losses: Losses = {}
     for role, each in valued.items():
         terms = each.terms(as_decisions(to_lanes(spec, role, steps.acting, surprise)), payoffs.unit)
         total += share * (settings["pull"] * terms["kl"] + settings["barrier"] * terms["barrier"])

@@ -37,7 +37,7 @@ class Payoffs(NamedTuple):
     def including(self, steps: Trajectory) -> "Payoffs":
         products = jnp.einsum("tgi,tgj->ij", steps.reward, steps.reward)
         found = products, steps.first.sum(dtype=jnp.float32), steps.acting.sum(dtype=jnp.float32)
-        means = Payoffs._make((*optax.incremental_update(found, self[:3], _RATE), self.peak))  # type: ignore[misc]
+        means = Payoffs._make((*optax.incremental_update(found, self[:3], _RATE), self.peak))
         return means._replace(peak=jnp.maximum(self.peak, means.square))
 
     @property

@@ -36,7 +36,7 @@ class MagnetSettings(PlayingSettings):
     other it is 64, since slower steps would leave a run too few updates."""
     learning_rate: Schedule = _falling(8e-3, 1.5e-3)
     """This is SOAP's step size, for the policy and for the critic."""
-    barrier: Schedule = _falling(0.02, 0.002)
+    barrier: Schedule = _falling(0.02, 0.0012)
     """This weighs KL(uniform || policy), which keeps every action in play. The policy pays for that with an
     exploitability in proportion to it."""
     pull: Schedule = Field(default_factory=lambda: Schedule(start=0.5, end=0.5))

@@ -39,7 +39,7 @@ class Moments(NamedTuple):
 
 
 class State(NamedTuple):
-    count: Int[Array, ""]
+    steps: Int[Array, ""]
     moments: list[Moments]
 
 
@@ -57,7 +57,7 @@ def descend(parameters: Any, gradient: Any, state: State, rate: Any) -> tuple[An
     gradients, structure = jax.tree.flatten(
         optax.clip_by_global_norm(_MAX_GRADIENT_NORM).update(gradient, ())[0]
     )
-    count = state.count + 1
+    count = state.steps + 1
     due = count % _REFRESH == _REFRESH // 4
     moments = jax.lax.cond(due, lambda old: list(map(_refreshed, old)), lambda old: old, state.moments)
     steps, moments = zip(*(_step(*each, count) for each in zip(gradients, moments, strict=True)), strict=True)
