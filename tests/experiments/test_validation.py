@@ -101,7 +101,7 @@ stages: [{Steps: "2e5", matchmaker: {KIND: Delta-Uniform, Delta: "1"}}]
     [
         ("ppo:\n  clp: 1", "2: ppo.clp: unknown key. Did you mean 'clip'?"),
         ("clip: 1", "1: clip: unknown key. It belongs in ppo or in learners.NAME."),
-        ("ppo:\n  seed: 1", "2: ppo.seed: unknown key. It belongs at the top level."),
+        ("ppo:\n  seed: 1", "2: ppo.seed: unknown key. It belongs at the top level or in game.engine."),
         (
             "lerning_rate: 1",
             "1: lerning_rate: unknown key. Did you mean 'learning_rate', which belongs in ppo?",

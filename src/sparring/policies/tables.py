@@ -67,7 +67,7 @@ class TableLayout:
             seats = tree.spec.seats_of(role.name)
             seen = [tree.observations[seat] for seat in seats]
             keys, places = np.unique(np.concatenate(seen), axis=0, return_inverse=True)
-            self._keys[role.name] = np.asarray(Intake(None, role.observation)(keys))
+            self._keys[role.name] = np.asarray(Intake(None, role.observation)(keys))  # type: ignore[arg-type]
             rows.update(
                 zip(seats, np.split(places.ravel(), np.cumsum(list(map(len, seen)))[:-1]), strict=True)
             )

@@ -100,7 +100,8 @@ class SolvingJobs:
                 break
             places = grown
         self._supports[learner] = np.union1d(tried[0][row > 0], tried[1][column > 0])
-        return [np.bincount(places[0], row, len(rows)), np.bincount(places[1], column, len(columns))]
+        shares = zip(places, (row, column), (rows, columns), strict=True)
+        return [np.bincount(at, odds, len(among)).astype(float) for at, odds, among in shares]
 
 
 def _gains(leads: Vector, tried: np.ndarray) -> Vector:
