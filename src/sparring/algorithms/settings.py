@@ -7,7 +7,7 @@ import math
 from abc import abstractmethod
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, model_validator
 
 from sparring.games.catalog import Game, is_compiled
 from sparring.games.spec import GameSpec
@@ -57,7 +57,7 @@ class Schedule(Settings):
         return self.start + (self.end - self.start) * progress
 
 
-def _default(start: float, end: float) -> Any:
+def default_schedule(start: float, end: float) -> Any:
     return Field(default_factory=lambda: Schedule(start=start, end=end))
 
 
@@ -128,12 +128,12 @@ class PPOSettings(PlayingSettings):
     """An update makes this many passes over its decisions."""
     minibatch: Count = 512
     """A gradient step uses this many decisions, in whole sequences or steps with memory or messages."""
-    learning_rate: Schedule = _default(2e-3, 1e-4)
+    learning_rate: Schedule = default_schedule(2e-3, 1e-4)
     """This is Adam's step size."""
     entropy: Schedule | None = None
     """This weighs the entropy bonus. By default it falls from 0.2 to 0.02, which keeps self-play from
     settling on a few lines of play. With continuous actions it falls from 0.01 to 0."""
-    clip: Schedule = _default(0.2, 0.2)
+    clip: Schedule = default_schedule(0.2, 0.2)
     """The ratio of new to old probability is rewarded for moving at most this far from 1."""
     ratio: Literal["joint", "each"] = "joint"
     """PPO clips the `joint` action's ratio, or that of `each` dimension or branch and averages the losses."""
@@ -202,13 +202,13 @@ class PPOSettings(PlayingSettings):
 class CuriositySettings(Settings):
     """Curiosity rewards surprise (Pathak et al. 2017). It helps PPO where a game's rewards are sparse."""
 
-    strength: Schedule = _default(0.02, 0.02)
+    strength: Schedule = default_schedule(0.02, 0.02)
     """The reward is this times the forward model's error, and at most 1 a step."""
     discount: Fraction = 0.99
     """This discounts that reward, which has its own critic."""
     hidden: Annotated[tuple[Count, ...], Field(min_length=1)] = (128, 128)
     """These are the widths of the encoder's layers."""
-    learning_rate: Schedule = _default(3e-4, 3e-4)
+    learning_rate: Schedule = default_schedule(3e-4, 3e-4)
     """This is Adam's step size for the encoder, the two models and the critic."""
     gradient_steps: Count = 16
     """An update takes this many gradient steps, each of 256 decisions."""
@@ -224,93 +224,6 @@ class CuriositySettings(Settings):
             "curiosity_discount": self.discount,
             "curiosity_learning_rate": self.learning_rate.at(progress),
         }
-
-
-class ReplaySettings(PlayingSettings):
-    """What the algorithms with a replay buffer share."""
-
-    replays: ClassVar[bool] = True
-    single_choice: ClassVar[bool] = True
-
-    length: Annotated[Count, Field(ge=2)] = 16
-    """An update plays this many steps of each game, and so takes `games * length` steps."""
-    capacity: Count = 65_536
-    """The replay buffer holds this many transitions."""
-    gradient_steps: Count = 16
-    """An update takes this many gradient steps."""
-    minibatch: Count = 256
-    """A gradient step uses this many transitions."""
-    learning_rate: Schedule = _default(3e-3, 3e-4)
-    """This is Adam's step size."""
-    target_rate: Fraction = 0.02
-    """The target networks move this share of the way after each gradient step."""
-    reward_unit: Positive | Literal["auto"] = "auto"
-    """Values are learned in multiples of this reward. `auto` is half the range of the learner's returns."""
-
-    @model_validator(mode="after")
-    def _holds_an_update(self) -> Self:
-        if self.capacity < (steps := self.sized(hosted=False).steps_per_update):
-            raise ValueError(f"capacity: it should hold at least one update, which is {steps:,} steps")
-        return self
-
-    def footprint(self, step: int, activations: int, seats: int, learners: int) -> dict[str, int]:
-        buffers = 3 * step * self.capacity * learners
-        return {"capacity": buffers, "minibatch": 4 * activations * self.minibatch}
-
-
-class DQNSettings(ReplaySettings):
-    """These are the settings of double deep Q-learning (van Hasselt et al. 2016)."""
-
-    exploration: Schedule = _default(0.2, 0.02)
-    """This is the chance ε of a random move in training."""
-    temperature: Positive | Literal["auto"] = "auto"
-    """The policy is a softmax of Q over this. `auto` is a hundredth of `reward_unit`, which is nearly
-    greedy. A number is an amount of reward, and makes an `auto` unit 1."""
-
-    @property
-    def relative_temperature(self) -> float:
-        """The temperature in multiples of the resolved `reward_unit`."""
-        return 0.01 if self.temperature == "auto" else self.temperature / float(self.reward_unit)
-
-    def resolved(self, spec: GameSpec, hosted: bool) -> Self:
-        unit = 1.0 if self.reward_unit == "auto" and self.temperature != "auto" else self.reward_unit
-        return super().resolved(spec, hosted).replace(reward_unit=unit)
-
-    def build(self, network: "NetworkSettings", game: Game) -> "Algorithm":
-        from sparring.algorithms.off_policy import DoubleDQN, OffPolicy
-
-        rule = DoubleDQN(self.relative_temperature)
-        return OffPolicy(rule, self.capacity, self.gradient_steps, self.minibatch)
-
-
-class SACSettings(ReplaySettings):
-    """These are the settings of soft actor-critic (Haarnoja et al. 2018; Christodoulou 2019)."""
-
-    single_choice: ClassVar[bool] = False
-
-    entropy: Schedule = _default(0.5, 0.05)
-    """The discrete actions aim for this fraction of a uniform choice's entropy."""
-    deviation: Schedule = _default(0.4, 0.1)
-    """Continuous actions, which span ±1, aim for the entropy of a Gaussian with this standard deviation."""
-    temperature: Positive = 1.0
-    """This is the first weight of the discrete actions' entropy, in multiples of `reward_unit`. It is tuned
-    towards its aim."""
-    continuous_temperature: Positive = 0.03
-    """This is the same for the continuous actions."""
-
-    @field_validator("deviation")
-    @classmethod
-    def _has_entropy(cls, deviation: Schedule) -> Schedule:
-        if min(deviation.start, deviation.end) == 0:
-            raise ValueError("should stay above 0")
-        return deviation
-
-    def build(self, network: "NetworkSettings", game: Game) -> "Algorithm":
-        from sparring.algorithms.off_policy import OffPolicy
-        from sparring.algorithms.sac import SoftActorCritic
-
-        rule = SoftActorCritic(network, self.temperature, self.continuous_temperature)
-        return OffPolicy(rule, self.capacity, self.gradient_steps, self.minibatch)
 
 
 class CFRSettings(Settings):

@@ -10,7 +10,8 @@ from sparring.training.config.setup import Setup
 from sparring.training.config.stages import Stage
 from sparring.training.imitator import Imitator
 from sparring.training.jobs.tasks import Dispatcher
-from sparring.training.learner import Learner, NeuralLearner
+from sparring.training.learner import Learner
+from sparring.training.neural_learner import NeuralLearner
 from sparring.training.oracle import Oracle
 from sparring.training.population import Population
 from sparring.training.solver import Solver

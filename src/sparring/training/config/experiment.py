@@ -9,14 +9,13 @@ from sparring import plugins
 from sparring.algorithms.alphazero.settings import AlphaZeroSettings
 from sparring.algorithms.imitation.settings import ImitationSettings
 from sparring.algorithms.magnet.settings import MagnetSettings
+from sparring.algorithms.replay_settings import DQNSettings, SACSettings
 from sparring.algorithms.settings import (
     CFRSettings,
     CuriositySettings,
-    DQNSettings,
     OracleSettings,
     PlayingSettings,
     PPOSettings,
-    SACSettings,
     Schedule,
 )
 from sparring.games.settings import GameSettings

@@ -21,24 +21,22 @@ from sparring.algorithms.updating import (
     Learned,
     learn,
     no_steps_yet,
-    nothing_open,
     play_and_learn,
 )
 from sparring.compiling import new_key, shapes_of
 from sparring.errors import InputError
-from sparring.playing.batches import Batch, open_batch, take_infos
+from sparring.playing.batches import Batch, open_batch
 from sparring.playing.players import NetworkActor, Players
 from sparring.playing.results import Results
-from sparring.playing.rollout import Arena, Draw, Rollout, Running, Trajectory, open_arena, roll
+from sparring.playing.rollout import Draw, Rollout, Running, Trajectory, open_arena
 from sparring.policies.network import Networks
 from sparring.policies.weights import Tensors
-from sparring.training.config.setup import Setup
 from sparring.training.jobs.tasks import Request, Task
 from sparring.training.jobs.worker_state import Portable, WorkerState
 from sparring.training.opponents import OpponentCache, cache_shape
 
 logger = logging.getLogger("sparring")
-_versions = count()
+versions_of_games = count()
 _arena_shapes = shapes_of(open_arena)
 
 
@@ -92,16 +90,7 @@ class TrainingGames(Protocol):
         return
 
 
-def training_games(setup: Setup, learner: str, workers: int) -> TrainingGames:
-    home = np.resize(np.roll(np.array(setup.placements[learner].teams, np.int32), 1), setup.games)
-    shards = min(max(1, workers // len(setup.placements)), setup.games)
-    if setup.hosted:
-        return _ShardedGames(setup, np.array_split(home, shards))
-    bots = (setup.baselines[name] for name in setup.experiment.opponents.fixed)
-    return _SavedGames(home, stay=any(hasattr(bot, "apart") for bot in bots))
-
-
-class _SavedGames(TrainingGames):
+class CompiledGames(TrainingGames):
     """Compiled games are arrays, so they are saved and sent, and one compiled program plays and learns.
 
     If a bot keeps Python objects for them, they `stay` in the process that holds those, or start again.
@@ -113,12 +102,12 @@ class _SavedGames(TrainingGames):
 
     def reset(self) -> None:
         self._games: Portable[InProgress] | None = None
-        self._version = next(_versions)
+        self._version = next(versions_of_games)
         self.running: Running = None
 
     def play_and_learn(self, weights: Weights, inputs: UpdateInputs, random: Generator) -> Task[Improved]:
-        name, versions = inputs.learner, (self._version, next(_versions))
-        job = PlayAndLearn(inputs, Portable(weights), self._games, self._home, _keys(random))
+        name, versions = inputs.learner, (self._version, next(versions_of_games))
+        job = PlayAndLearn(inputs, Portable(weights), self._games, self._home, update_keys(random))
         request = Request(job, f"train {name}", "learner")
         (done,) = yield [
             request._replace(job=InPlace(job, versions), home=(name, 0)) if self._stay else request
@@ -137,38 +126,6 @@ class _SavedGames(TrainingGames):
             self.running = games["arena.table.seating"], games["arena.table.home"]
 
 
-class _ShardedGames(TrainingGames):
-    """Hosted games cannot travel, so each worker steps a shard of them, and one learns from all.
-
-    A shard whose worker is lost starts new games, and so does a run that is resumed.
-    """
-
-    def __init__(self, setup: Setup, homes: list[np.ndarray]) -> None:
-        self._spec, self._homes = setup.spec, homes
-        self.reset()
-
-    def reset(self) -> None:
-        self._version, self._unclosed = next(_versions), None
-        self.running: Running = None
-
-    def play_and_learn(self, weights: Weights, inputs: UpdateInputs, random: Generator) -> Task[Improved]:
-        name, versions, requests = inputs.learner, (self._version, next(_versions)), []
-        keys = [_keys(random) for _ in self._homes]
-        for shard, home in enumerate(self._homes):
-            play = Play(inputs, Portable(weights.networks), shard, home, versions, keys[shard])
-            requests.append(Request(play, f"play for {name}, shard {shard}", "learner", home=(name, shard)))
-        rollouts, running, continued, infos = zip(*(yield requests), strict=True)
-        rollout, kept = _side_by_side(rollouts), np.repeat(continued, [len(home) for home in self._homes])
-        unclosed = self._unclosed or nothing_open(self._spec, rollout.trajectory)
-        unclosed = unclosed._replace(own=unclosed.own & kept[None, :, None])
-        job = Learn(name, inputs.stage, inputs.numbers, Portable(weights), unclosed, rollout, keys[0][1])
-        (done,) = yield [Request(job, f"train {name}", "learner", home=(name, 0))]
-        improved, self._unclosed, learned = done
-        self.infos = np.concatenate(infos, axis=1)[np.asarray(rollout.trajectory.done)]
-        self._version, self.running = versions[1], jax.tree.map(lambda *each: np.concatenate(each), *running)
-        return improved.tree(lambda: weights), *learned
-
-
 @dataclass(frozen=True)
 class PlayAndLearn:
     inputs: UpdateInputs
@@ -180,7 +137,7 @@ class PlayAndLearn:
     def __call__(self, worker: WorkerState) -> tuple[Portable[Weights], Portable[Any], Running, Learned]:
         (name, stage, _, draw, numbers), setup = self.inputs, worker.setup
         batch, plan = open_batch(setup.stages[stage].game, len(self.home)), setup.plan(stage, name)
-        weights = devices.placed(plan.devices, self.weights.tree(partial(_outline, worker, name)))
+        weights = devices.placed(plan.devices, self.weights.tree(partial(weights_outline, worker, name)))
         players = self.inputs.players(worker, weights.networks)
         games = devices.placed(plan.devices, self._games(worker, batch, players))
         update = devices.compiled(plan.devices, play_and_learn)
@@ -221,41 +178,6 @@ class InPlace:
 
 
 @dataclass(frozen=True)
-class Play:
-    inputs: UpdateInputs
-    networks: Portable[Networks]
-    shard: int
-    home: np.ndarray
-    versions: tuple[int, int]
-    """That of the games to go on with, and the one that they have afterwards."""
-    keys: tuple[Any, Any]
-
-    def __call__(self, worker: WorkerState) -> tuple[Rollout, Running, bool, np.ndarray | None]:
-        """It also says whether the games were those of the update before, and gives their last infos."""
-        name, stage, _, draw, _ = self.inputs
-        game, length = worker.setup.stages[stage].game, worker.setup.experiment.playing.length
-        networks = self.networks.tree(lambda: _outline(worker, name).networks)
-        players = self.inputs.players(worker, networks, self.shard)
-        place, size = (name, self.shard), len(self.home)
-        shard = worker.keep_open(place, self.versions, lambda: _Shard(open_batch(game, size)))
-        continued = shard.arena is not None
-        arena = shard.arena or open_arena(shard.batch, players, draw, self.home, self.keys[0])
-        shard.arena, rollout = roll(shard.batch, players, draw, arena, length, self.keys[1])
-        return rollout, shard.arena.running(), continued, take_infos(shard.batch)
-
-
-@dataclass
-class _Shard:
-    """A shard is the part of a learner's hosted games that one worker keeps between updates."""
-
-    batch: Batch
-    arena: Arena | None = None
-
-    def close(self) -> None:
-        self.batch.close()
-
-
-@dataclass(frozen=True)
 class Learn:
     learner: str
     stage: int
@@ -267,7 +189,7 @@ class Learn:
 
     def __call__(self, worker: WorkerState) -> tuple[Portable[Weights], Trajectory, Learned]:
         plan = worker.setup.plan(self.stage, self.learner)
-        weights = self.weights.tree(partial(_outline, worker, self.learner))
+        weights = self.weights.tree(partial(weights_outline, worker, self.learner))
         experience = self.unclosed, self.rollout
         weights, unclosed, summary = devices.compiled(plan.devices, learn)(
             plan, self.numbers, weights, *experience, self.key
@@ -281,19 +203,12 @@ def _apart(bot: Any) -> Any:
     return bot.apart() if hasattr(bot, "apart") else bot
 
 
-def _keys(random: Generator) -> tuple[Any, Any]:
+def update_keys(random: Generator) -> tuple[Any, Any]:
     """Draw a key for any new games, and one for the update."""
     return new_key(random), new_key(random)
 
 
-def _outline(worker: WorkerState, learner: str) -> Weights:
+def weights_outline(worker: WorkerState, learner: str) -> Weights:
     setup, networks, key = worker.setup, worker.setup.outlines[learner], np.zeros(2, np.uint32)
     shapes = partial(eqx.filter_eval_shape, setup.algorithm.start, setup.spec, networks, key)
     return worker.keep(("weights", learner), lambda: Weights(networks, shapes()))
-
-
-def _side_by_side(rollouts: tuple[Rollout, ...]) -> Rollout:
-    """Each shard has already checked its own faults."""
-    parts = [(each.trajectory, each.results) for each in rollouts]
-    trajectory, results = jax.tree.map(lambda *each: np.concatenate(each, axis=1), *parts)
-    return Rollout(trajectory, results, rollouts[0].faults)
