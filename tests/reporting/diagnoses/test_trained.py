@@ -34,8 +34,19 @@ def test_a_run_made_to_have_a_fault_is_told_so(fault, browser, tmp_path):
         )
 
 
+class StopFarFromEquilibrium:
+    """A cycle also passes near the equilibrium, where a learner loses to nobody."""
+
+    def on_start(self, run):
+        self.stop = run.path / "stop"
+
+    def on_update(self, progress):
+        if progress.position.updates > 40 and progress.metrics.get("exploitability", 0) > 0.7:
+            self.stop.touch()
+
+
 def test_plain_self_play_on_rock_paper_scissors_cycles_and_forgets(tmp_path):
-    run = diagnosed_runs.train("cycling", tmp_path)
+    run = diagnosed_runs.train("cycling", tmp_path, callbacks=[StopFarFromEquilibrium()])
     assert {"cycling", "forgetting"} <= kinds(run)
     assert sparring.status(run).diagnoses[0].evidence.startswith("@")
     assert run.evaluations()[-1]["random_exploitability"] == pytest.approx(0, abs=1e-9)
