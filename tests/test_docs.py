@@ -111,7 +111,12 @@ def test_the_card_games_bots_play_in_javascript_and_the_strongest_beats_random()
     version = json.loads((modules / "onnxruntime-web/package.json").read_text())["version"]
     assert f"npm install onnxruntime-web@{version}\n" in (DOCS / page).read_text()
     Path("node_modules").symlink_to(modules)
-    follow(page, lambda verb, *rest: briefly(verb, *rest, *("--games", "64") * (verb == "rate")))
+
+    def run(verb, *rest):
+        way = as_written if verb in ("record", "imitate") else briefly
+        return way(verb, *rest, *("--games", "64") * (verb == "rate"))
+
+    follow(page, run)
     printed = subprocess.run(["node", "ducks.mjs"], capture_output=True, text=True, check=True).stdout
     points = {name: float(each) for name, each in re.findall(r"(\w+): (\S+) points", printed)}
     assert sum(points[name] for name in ("random", "easy", "medium", "hard")) == pytest.approx(-10)
