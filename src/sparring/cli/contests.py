@@ -128,10 +128,10 @@ def _print_match(result: MatchResult) -> None:
     if result.scored_by == "baselines":
         outcomes = ("ahead by the baselines", "level", "behind")
     record = zip((result.wins, result.draws, result.losses), outcomes, strict=True)
-    rows = {"score": _with_interval(result.score, result.score_interval)}
+    rows = {"score": wording.with_interval(result.score, result.score_interval)}
     if has_places:
         chance = "" if result.chance is None else f", where an equal player has {result.chance:.3f}"
-        rows["first place"] = _with_interval(result.places[0], result.first_place_interval) + chance
+        rows["first place"] = wording.with_interval(result.places[0], result.first_place_interval) + chance
         rows["places"] = wording.places(result.places)
     rows["record"] = ", ".join(f"{count:,} {outcome}" for count, outcome in record)
     rows["mean return"] = f"{result.mean_return:+.3f}"
@@ -149,13 +149,9 @@ def _print_match(result: MatchResult) -> None:
 
 
 def _policy_row(result: PolicyResult) -> tuple[str, ...]:
-    score = _with_interval(result.score, result.score_interval)
-    first_place = _with_interval(result.places[0], result.first_place_interval)
+    score = wording.with_interval(result.score, result.score_interval)
+    first_place = wording.with_interval(result.places[0], result.first_place_interval)
     return result.policy, score, first_place, f"{result.mean_return:+.3f}"
-
-
-def _with_interval(value: float, interval: tuple[float, float]) -> str:
-    return f"{value:.3f} (95%: {interval[0]:.3f} to {interval[1]:.3f})"
 
 
 def _print_tournament(result: TournamentResult) -> None:

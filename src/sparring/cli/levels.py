@@ -11,6 +11,7 @@ from typer import Argument, Context, Option
 import sparring
 from sparring.cli.options import Game, GameArgs, Json, Seed, Trust
 from sparring.cli.shell import flags, output, print_table
+from sparring.reporting import wording
 
 if TYPE_CHECKING:
     from sparring.api.levels import LevelsResult
@@ -44,8 +45,7 @@ def levels(
 def _print_levels(result: LevelsResult) -> None:
     rows = [("level", "asked", "measured", "games", "temperature")]
     for level in result.levels:
-        low, high = level.score_interval
-        measured = f"{level.score:.3f} (95%: {low:.3f} to {high:.3f})"
+        measured = wording.with_interval(level.score, level.score_interval)
         rows.append(
             (level.path, f"{level.target:g}", measured, f"{level.games:,}", f"{level.temperature:.3g}")
         )

@@ -59,6 +59,10 @@ def rating(value: float, low: float, high: float, simulations: int | None = None
     return f"{round(value)} ± {(high - low) / 2:.0f}{searching(simulations)}"
 
 
+def with_interval(value: float, interval: tuple[float, float]) -> str:
+    return f"{value:.3f} (95%: {interval[0]:.3f} to {interval[1]:.3f})"
+
+
 def doubt(low: float, high: float) -> str:
     """Return the words that a rating with this interval needs beside it, so as not to pass for progress."""
     return "" if low > 0 else "not clearly above random" if high >= 0 else "below random"

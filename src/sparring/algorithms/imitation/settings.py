@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
-from sparring.algorithms.settings import Schedule
+from sparring.algorithms.settings import Schedule, default_schedule
 from sparring.settings import Count, Fraction, NonNegative, Settings
 
 GRADIENT_STEPS = 16
@@ -22,7 +22,7 @@ class ImitationSettings(Settings):
 
     files: Annotated[tuple[str, ...], BeforeValidator(_as_list), Field(min_length=1)]
     """These are logs, Unity's `.demo` files, or folders of either."""
-    weight: Schedule = Field(default_factory=lambda: Schedule(start=0.5, end=0.5))
+    weight: Schedule = default_schedule(0.5, 0.5)
     """In self-play, this weighs the cross-entropy with the recorded actions in the policy's loss."""
     minibatch: Count = 512
     """A gradient step uses this many recorded decisions."""
@@ -31,7 +31,7 @@ class ImitationSettings(Settings):
     held_out: Annotated[Fraction, Field(le=0.5)] = 0.1
     """Under `algorithm: imitation`, this share of the games is kept to measure the accuracy. Half as many
     more are kept to choose the weights that are delivered."""
-    learning_rate: Schedule = Field(default_factory=lambda: Schedule(start=2e-2, end=2e-4))
+    learning_rate: Schedule = default_schedule(2e-2, 2e-4)
     """Under `algorithm: imitation`, this is Muon's step size in the hidden layers."""
     weight_decay: NonNegative = 0.05
     """Under `algorithm: imitation`, each step shrinks the weights by this times the learning rate."""

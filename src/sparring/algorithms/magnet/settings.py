@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 from pydantic import Field
 
-from sparring.algorithms.settings import PlayingSettings, Schedule
+from sparring.algorithms.settings import PlayingSettings, Schedule, default_schedule
 from sparring.games.catalog import Game, is_compiled
 from sparring.games.spec import GameSpec
 from sparring.policies.settings import NetworkSettings
@@ -39,7 +39,7 @@ class MagnetSettings(PlayingSettings):
     barrier: Schedule = _falling(0.02, 0.0012)
     """This weighs KL(uniform || policy), which keeps every action in play. The policy pays for that with an
     exploitability in proportion to it."""
-    pull: Schedule = Field(default_factory=lambda: Schedule(start=0.5, end=0.5))
+    pull: Schedule = default_schedule(0.5, 0.5)
     """This weighs KL(policy || magnet), which damps cycles. Learning slows as `pull * lag` grows."""
     lag: Fraction = 0.04
     """The magnet is a moving average of the policy's weights, over this share of the updates so far."""
