@@ -15,6 +15,8 @@ from measuring import use_cores
 
 from sparring.durations import parse_duration
 
+_POLICY_STEPS = 2500
+
 
 def nfsp(game: Any, seconds: float, seed: int) -> tuple[Any, str]:
     """Give the average policy as a function of a state, and say how far it got."""
@@ -28,13 +30,14 @@ def nfsp(game: Any, seconds: float, seed: int) -> tuple[Any, str]:
         "reservoir_buffer_capacity": 100_000,
         "replay_buffer_capacity": 100_000,
         "anticipatory_param": 0.1,
-        "update_target_network_every": 19_200,
         "epsilon_start": 0.06,
         "epsilon_end": 0.001,
-        "epsilon_decay_duration": 20_000_000,
+        "epsilon_decay_duration": 3_000_000,
         "allow_checkpointing": False,
     }
     agents = [NFSP(seat, *sizes, seed=2 * seed + seat, **settings) for seat in range(2)]
+    for agent in agents:
+        agent._mode = MODE.BEST_RESPONSE  # It fails if it has to learn before its first game of this kind.
     while time.process_time() < end:
         step, games = env.reset(), games + 1
         while not step.last():
@@ -67,7 +70,7 @@ def deep_cfr(game: Any, seconds: float, seed: int) -> tuple[Any, str]:
         batch_size_advantage=256,
         batch_size_strategy=256,
         memory_capacity=100_000,
-        policy_network_train_steps=2500,
+        policy_network_train_steps=_POLICY_STEPS,
         advantage_network_train_steps=375,
         seed=seed,
     )
@@ -76,6 +79,7 @@ def deep_cfr(game: Any, seconds: float, seed: int) -> tuple[Any, str]:
     while time.process_time() < end:
         solver.solve()
         iterations += 1
+    solver._advantage_network_train_steps = _POLICY_STEPS  # The policy's fit reads this by mistake.
     fit_policy()
     return solver.action_probabilities, f"{iterations} iterations"
 

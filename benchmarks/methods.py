@@ -18,6 +18,8 @@ import sparring
 SCHEMES = ("pipeline", "naive", "dch", "rectified", "sequential", "fictitious_play")
 PRESETS = {"nfsp": "leduc_nfsp", "pipeline": "leduc_poker"}
 """These schemes need settings, and take those that were tuned on Leduc poker."""
+ENTROPY = {"nfsp": {"start": 0.3, "end": 0.2}, "pipeline": {"start": 0.3, "end": 0.1}}
+"""Those presets weigh entropy in chips, so the weights are scaled to each game's payoffs."""
 
 
 class Row(NamedTuple):
@@ -25,11 +27,13 @@ class Row(NamedTuple):
     methods: tuple[str, ...]
     args: tuple[tuple[str, str], ...] = ()
     budget: str = "2min"
+    unit: float = 1.0
+    """A usual payoff is this share of one in Leduc poker."""
 
 
 ROWS = {
     "leduc": Row("leduc_poker", ("ppo", "magnet", *PRESETS)),
-    "goofspiel": Row(f"openspiel:{GOOFSPIEL}", ("ppo", "magnet", *PRESETS)),
+    "goofspiel": Row(f"openspiel:{GOOFSPIEL}", ("ppo", "magnet", *PRESETS), unit=0.25),
     "three_seats": Row(f"openspiel:{THREE}", ("ppo", "magnet"), budget="1min"),
     "stratego": Row("stratego", ("ppo", "magnet"), (("variant", "fives"),)),
     "grid_soccer": Row("openspiel:markov_soccer", ("ppo", "magnet")),
@@ -42,9 +46,10 @@ ROWS = {
 
 def run_of(row: Row, method: str, keep: Path, budget: str, seed: int) -> Path:
     if method in PRESETS:
-        return trained(keep, PRESETS[method], budget, seed, "--game", row.game)
+        entropy = [f"--set=ppo.entropy.{end}={row.unit * chips:g}" for end, chips in ENTROPY[method].items()]
+        return trained(keep, PRESETS[method], budget, seed, "--game", row.game, *entropy)
     # A game's name may be a preset's too, so the game is put into a preset that tunes nothing.
-    args = [flag for key, value in row.args for flag in ("--arg", f"{key}={value}")]
+    args = [flag for key, value in row.args for flag in ("--set", f"game.args.{key}={value}")]
     return trained(
         keep, "leduc_magnet", budget, seed, "--game", row.game, *args, "--set", f"algorithm={method}"
     )
@@ -55,12 +60,13 @@ def compare(row: Row, methods: list[str] | None, keep: Path, budget: str, seed: 
     print(f"\n{row.game} gets {default} by default.", flush=True)
     for method in (each for each in row.methods if methods is None or each in methods):
         run = run_of(row, method, keep, budget, seed)
-        if (exploitability := sparring.status(run).exploitability) is not None:
-            print(f"  {method} has an exploitability of {exploitability:.4f}.", flush=True)
+        if sparring.status(run).exploitability is not None:
+            found = sparring.exploitability(row.game, run).exploitability
+            print(f"  {method} has an exploitability of {found:.4f}.", flush=True)
         elif method != "ppo":
             rival = run_of(row, "ppo", keep, budget, seed)
-            found = sparring.match(row.game, run, rival, games=2000, seed=seed, game_args=dict(row.args))
-            score = "{:.3f} (95%: {:.3f} to {:.3f})".format(found.score, *found.score_interval)
+            match = sparring.match(row.game, run, rival, games=2000, seed=seed, game_args=dict(row.args))
+            score = "{:.3f} (95%: {:.3f} to {:.3f})".format(match.score, *match.score_interval)
             print(f"  {method} scores {score} against ppo.", flush=True)
 
 
@@ -68,6 +74,7 @@ def compare_schemes(schemes: list[str] | None, keep: Path, budget: str, seed: in
     for scheme in (each for each in SCHEMES if schemes is None or each in schemes):
         run = sparring.load_run(trained(keep, "leduc_psro", budget, seed, "--set", f"scheme.kind={scheme}"))
         curve = [row["exploitability"] for row in run.metrics() if "exploitability" in row]
+        curve[-1] = sparring.exploitability("leduc_poker", run).exploitability
         quarters = ", ".join(f"{curve[(len(curve) * part - 1) // 4]:.3f}" for part in range(1, 5))
         print(
             f"  {scheme} has {quarters} by quarters of its run, and {len(run.members)} members.", flush=True

@@ -17,7 +17,9 @@ def main() -> None:
     options = parser.parse_args()
     use_cores(1)
     runs = {
-        "magnet": trained(options.keep, "stratego", options.budget, options.seed, "--arg", "variant=fives"),
+        "magnet": trained(
+            options.keep, "stratego", options.budget, options.seed, "--set", "game.args.variant=fives"
+        ),
         "the preset": trained(options.keep, "stratego_fives", options.budget, options.seed),
     }
     common = {"games": options.games, "seed": options.seed, "game_args": {"variant": "fives"}}
