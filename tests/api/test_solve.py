@@ -150,3 +150,11 @@ def test_a_network_that_starts_from_it_is_nearly_as_hard_to_exploit(kuhn, tmp_pa
     run = train(KUHN, tmp_path, 1, {"start_from": str(kuhn.path), "evaluation.games": 0})
     assert run.experiment["network"]["trunk"] == "mlp"
     assert run.members[0].exploitability < 0.005
+
+
+def test_seats_that_share_a_policy_get_the_symmetric_equilibrium(tmp_path):
+    # In this game of Chicken, daring a tenth of the time leaves the other indifferent.
+    args = {"payoffs": [[0, -1], [1, -10]], "column_payoffs": [[0, 1], [-1, -10]]}
+    run = sparring.solve("matrix", game_args=args, steps=2000, out=tmp_path, progress=False)
+    assert run.status().exploitability <= 0.001
+    assert sparring.load_policy(run).probabilities([1]) == pytest.approx([0.9, 0.1], abs=0.02)

@@ -6,7 +6,7 @@ import time
 import numpy as np
 import pytest
 
-from sparring.exact import limits
+from sparring.exact import enumeration, limits
 from sparring.exact.enumeration import histories_of, size_of, tree_of
 from sparring.exact.limits import LIMIT, SMALL, NotEnumerableError
 from sparring.exact.values import best_response, expected_returns, uniform_profile
@@ -83,6 +83,17 @@ def test_the_limit_is_exact_and_holds_for_a_game_already_enumerated(name):
     assert len(histories_of(make_game(name), 54)) == 54
     with pytest.raises(NotEnumerableError, match="more than 53 nodes"):
         tree_of(make_game(name), 53)
+
+
+def test_a_tree_that_proved_too_large_is_not_walked_again(monkeypatch):
+    game = make_game("openspiel:kuhn_poker(players=4)")
+    with pytest.raises(NotEnumerableError, match="more than 1,000 nodes"):
+        histories_of(game, 1000)
+    monkeypatch.delattr(enumeration, "openspiel_histories")
+    with pytest.raises(NotEnumerableError, match="more than 1,000 nodes"):
+        histories_of(game, 1000)
+    monkeypatch.undo()
+    assert len(histories_of(game)) > 1000
 
 
 @pytest.mark.parametrize(

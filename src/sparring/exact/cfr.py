@@ -22,11 +22,15 @@ _ByAction = Float[np.ndarray, "Q-1"]
 
 
 class CFR:
-    """It holds every seat's regrets. A seat's information states that share a row of `rows` play alike."""
+    """It holds every seat's regrets. A seat's information states that share a row of `rows` play alike.
 
-    def __init__(self, tree: Tree, rows: Sequence[Int[np.ndarray, "I"]]) -> None:
+    In a `symmetric` game all seats have the first one's regrets, and so one strategy.
+    """
+
+    def __init__(self, tree: Tree, rows: Sequence[Int[np.ndarray, "I"]], symmetric: bool = False) -> None:
         self._tree, self.iterations = tree, 0
-        self._seats = [_Seat(*each) for each in zip(tree.sequences, tree.legal, rows, strict=True)]
+        seats = [_Seat(*each) for each in zip(tree.sequences, tree.legal, rows, strict=True)]
+        self._seats, self._learning = (seats[:1] * len(seats), seats[:1]) if symmetric else (seats, seats)
 
     def iterate(self, count: int) -> None:
         tree, reaches = self._tree, {}
@@ -34,9 +38,9 @@ class CFR:
             reaches[index] = seat.sequences.plan(seat.probabilities)[tree.leaves[index]]
         for _ in range(count):
             self.iterations += 1
-            for index, seat in enumerate(self._seats):
+            for index, seat in enumerate(self._learning):
                 plan = seat.update(values.immediate_values(tree, reaches, index), self.iterations)
-                reaches[index] = plan[tree.leaves[index]]
+                reaches |= {n: plan[tree.leaves[n]] for n, each in enumerate(self._seats) if each is seat}
 
     def average(self) -> list[Strategy]:
         plans = (np.append(1.0, seat.pooled(seat.average)) for seat in self._seats)

@@ -11,7 +11,7 @@ import numpy as np
 
 from sparring.exact import cache
 from sparring.exact.histories import Histories
-from sparring.exact.limits import LIMIT, SMALL, NotEnumerableError, Size, check_nodes
+from sparring.exact.limits import LIMIT, SMALL, NotEnumerableError, Size, TooLargeError, check_nodes
 from sparring.exact.openspiel import openspiel_histories, openspiel_size
 from sparring.exact.sequence_form import sequence_form
 from sparring.exact.tree import Tree
@@ -29,6 +29,8 @@ logger = logging.getLogger("sparring")
 class _Known:
     size: Size
     histories: Histories | None = None
+    least_nodes: int = 0
+    """An enumeration that was given up has shown that there are so many."""
 
 
 _KEPT = 8  # A sweep over random matrices opens games without end.
@@ -52,7 +54,12 @@ def histories_of(game: Game, limit: int = LIMIT) -> Histories:
     histories = getattr(game, "histories", None)
     if not isinstance(histories, Histories):
         known = _measured(game, limit)
-        histories = known.histories = known.histories or _enumerate(game, known.size, limit)
+        check_nodes(game.spec, known.least_nodes, limit)
+        try:
+            histories = known.histories = known.histories or _enumerate(game, known.size, limit)
+        except TooLargeError:
+            known.least_nodes = limit + 1
+            raise
     check_nodes(game.spec, len(histories), limit)  # The answer must not depend on what was asked before.
     return histories
 
