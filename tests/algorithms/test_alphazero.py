@@ -86,3 +86,17 @@ def test_a_hosted_game_with_chance_and_a_double_move_is_learned(tmp_path):
     policy = sparring.load_policy(sparring.train(settings, out=tmp_path / "run", progress=False).path)
     seen = [[0, 0, 1], [1, 1, 1], [1, 1, -1]]
     assert [policy.act(np.float32(each), [1, 1], greedy=True) for each in seen] == [1, 0, 1]
+
+
+@pytest.mark.slow
+def test_an_opponents_blunders_do_not_count_as_the_value_of_the_best_move(tmp_path):
+    game, _, _ = KNOWN["is answered"]
+    opposed = experiment(game, opponents={"fixed": {"random": 1}}, alphazero=SMALL | {"trace_decay": 1})
+    run = sparring.train(opposed, out=tmp_path / "first", progress=False)
+    # Seat 1 wins with its best answer, and only half of the time at random.
+    policy = sparring.load_policy(run.path)
+    assert (policy.value([0, 0, 1]), policy.value([1, 1, 1])) == pytest.approx((0, 1), abs=0.1)
+
+    anew = experiment(game, 1, start_from=str(run.path), network={})
+    anew = sparring.train(anew, out=tmp_path / "anew", progress=False)
+    assert anew.members[0].sha256 == run.members[-1].sha256

@@ -166,6 +166,7 @@ def test_kuhn_poker_is_solved_by_a_run_like_any_other(tmp_path):
 
     anew = train("kuhn_poker", tmp_path / "anew", 300, start_from=str(whole.path), network={})
     assert anew.members[0].sha256 == whole.members[-1].sha256
+    assert anew.experiment["magnet"]["warmup"] == 512 * 300 // 2
     assert max(row.get("exploitability", 0) for row in anew.metrics()) < 0.03
 
     # The second seat holds the queen and faces a bet, which it calls a third of the time.
@@ -188,3 +189,10 @@ def test_a_seat_remembers_across_rollouts_that_are_shorter_than_the_game(tmp_pat
 def test_what_a_truncation_cuts_off_is_counted(tmp_path):
     run = train(small_runs.lesson("Annuity"), tmp_path, 300, magnet=SMALL | {"discount": 0.9})
     assert sparring.load_policy(run).probabilities(0)[1] > 0.9
+
+
+@pytest.mark.slow
+def test_three_seats_come_far_closer_to_an_equilibrium_than_uniform_play(tmp_path):
+    game = "openspiel:kuhn_poker(players=3)"
+    # OpenSpiel's tests give uniform play a NashConv of 2.0625.
+    assert 3 * train(game, tmp_path, 1000).status().exploitability < 2.0625 / 10

@@ -48,12 +48,12 @@ def test_a_transition_leads_to_the_same_seats_next_decision_and_only_a_truncatio
         decisions={"player": decisions}, acting=acting, own=acting, done=done, bootstrap=bootstrap
     )
     reward = np.float32(acting * (1 + lane))
-    rows = Transitions.of(spec, "player", steps, reward, {"discount": 0.5, "reward_unit": 4.0})
+    rows = Transitions.of(spec, "player", steps, reward, {"discount": 0.5})
     rows = jax.tree.map(lambda column: np.asarray(column[:7]), rows)  # The last decision is still open.
     assert rows.continues.tolist() == [True, True, False, False, True, False, False]
     assert rows.next_observation[rows.continues, 0].tolist() == [3, 2, 6]
     assert rows.next_legal[rows.continues].tolist() == [[True, False], [True, False], [True, True]]
-    assert rows.reward.tolist() == [1, 2, 3, 4, 5, 6 + 0.5 * 4 * 10, 7 + 0.5 * 4 * 20]
+    assert rows.reward.tolist() == [1, 2, 3, 4, 5, 6 + 0.5 * 10, 7 + 0.5 * 20]
 
 
 def test_the_target_follows_the_parameters_by_its_rate_after_each_step():

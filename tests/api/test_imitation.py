@@ -205,6 +205,19 @@ def test_other_algorithms_are_kept_near_the_log_too(log, tmp_path, algorithm, se
 
 
 @pytest.mark.slow
+def test_a_stopped_fit_says_so_and_goes_on_under_other_settings(log, tmp_path):
+    (tmp_path / "stopper.py").write_text(
+        f"from toys.small_runs import StopAt\nmake = lambda: StopAt({str(tmp_path / 'run')!r}, 2)"
+    )
+    settings = {"callbacks": [f"python:{tmp_path / 'stopper.py'}:make"], "seed": 3}
+    with pytest.raises(sparring.SparringError, match=r"stopped before its end\. `sparring resume"):
+        imitate("tic_tac_toe", log, tmp_path / "run", settings=settings, trust=True)
+    options = {"overrides": {"checkpoint.keep": 5}, "out": tmp_path / "copy", "trust": True}
+    copy = sparring.resume(tmp_path / "run", progress=False, **options)
+    assert (copy.status().state, copy.experiment["seed"]) == ("finished", 3)
+
+
+@pytest.mark.slow
 def test_ppo_holds_an_imitated_policy_still_while_its_critic_learns(fit, log, tmp_path):
     resolved = sparring.check({"game": "tic_tac_toe", "start_from": fit.run})["ppo"]
     assert (resolved["warmup"], resolved["learning_rate"]["start"]) == (8 * 256 * 32, 3e-4)

@@ -14,6 +14,7 @@ from sparring.reporting.loggers import sending
 from toys.small_runs import UPDATE, StopAt, train
 
 GAME = "tic_tac_toe"
+PINNED = {"learners": {"crosses": {"seat": 0}, "noughts": {"seat": 1}}}
 FILES = {"policy.safetensors", "experiment.yaml", "report.html"}
 
 
@@ -126,14 +127,16 @@ def test_a_logger_that_hangs_is_left_behind(tmp_path, monkeypatch, caplog):
     assert "it has not answered" in caplog.text
 
 
-def test_only_rows_that_a_checkpoint_holds_are_sent(tmp_path):
-    run = train(GAME, tmp_path / "run", 2)
+@pytest.mark.parametrize("settings", [{}, pytest.param(PINNED, marks=pytest.mark.slow)])
+def test_only_rows_that_a_checkpoint_holds_are_sent(tmp_path, settings):
+    run = train(GAME, tmp_path / "run", 2, settings)
     file = run.path / "metrics.jsonl"
     length = file.stat().st_size
     with file.open("a") as log:
         print(json.dumps(run.metrics()[-1] | {"steps": 3 * UPDATE}), file=log)
     points, reached = sending._saved_points(run.folder, 0)
-    assert ([point.steps for point in points], reached) == ([UPDATE, 2 * UPDATE], length)
+    assert ({point.steps for point in points}, reached) == ({UPDATE, 2 * UPDATE}, length)
+    assert len(points) == len(run.metrics()) - 1
 
 
 def test_a_missing_library_is_named_before_there_is_a_run(tmp_path, monkeypatch):

@@ -2,12 +2,14 @@
 
 import json
 import logging
+from types import SimpleNamespace
 
 import pytest
 
 import sparring
 from sparring.errors import InputError
 
+from toys.objective_games import Bribe
 from toys.small_runs import UPDATE, GameLog, StopAt, outcome, train
 
 GAME = "tic_tac_toe"
@@ -120,6 +122,20 @@ def test_another_way_of_scoring_starts_new_ratings(begun, tmp_path, caplog):
         copy = resume(begun, 6, out=tmp_path / "copy", overrides={"evaluation.score": "ranks"})
     assert "evaluation.score changes how games are played or scored" in caplog.text
     assert [row["steps"] for row in copy.metrics()] == [6 * UPDATE]
+
+
+@pytest.mark.slow
+def test_other_arguments_of_the_present_stage_start_new_ratings(tmp_path, caplog):
+    run = train(Bribe, tmp_path / "run", 1, UNSCHEDULED)
+    copy = resume(run, 2, out=tmp_path / "copy", overrides={"stages.0.args.bribe": 0.5})
+    assert "changes how games are played or scored" in caplog.text
+    assert [row["steps"] for row in copy.metrics()] == [2 * UPDATE]
+
+
+def test_a_misnamed_callback_is_refused_before_a_copy_is_made(begun, tmp_path):
+    with pytest.raises(InputError, match="on_game"):
+        resume(begun, 9, out=tmp_path / "copy", callbacks=[SimpleNamespace(on_game=print)])
+    assert not (tmp_path / "copy").exists()
 
 
 @pytest.mark.parametrize(

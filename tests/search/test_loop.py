@@ -67,6 +67,15 @@ def test_a_truncated_game_takes_the_networks_value_and_proves_nothing(kind):
         assert (first.best, first.value, first.proven, first.line) == (best, value, False, [best])
 
 
+@pytest.mark.parametrize("kind", [lambda game: game, pytest.param(hosted, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("simulations", [2, 20])
+def test_a_critic_of_what_is_still_to_come_is_credited_with_the_rewards_on_the_way(kind, simulations):
+    # Move 0 takes 0.75 at once, and move 1 leaves 0.5 for later, as the critic knows.
+    game = kind(Fork([0, 0], [[[0.75, -0.75]] * 2, [[0.5, -0.5]] * 2], early=(0.75, 0.0)))
+    first, *_ = analysed(game, NetworkSearch(Guess(0.5), simulations, "search", sums_rewards=True))
+    assert (first.best, first.value) == (0, 0.75)
+
+
 class WithoutWinCheck(CompiledSimulator):
     def endings(self, states, legal):
         return None

@@ -24,6 +24,7 @@ def test_the_answer_is_the_most_visited_move_unless_a_proof_says_otherwise():
         ([16, 0, 0], [0.0, 0, 0], [1, 0, 0], 0),  # A known draw beats a move that was never tried,
         ([15, 1, 0], [0.0, 0.1, 0], [1, 0, 0], 0),  # and one that looked a little better once.
         ([3, 9, 1], [-1, -1, -1.0], [1, 1, 1], 1),  # The loss that took longest to prove.
+        ([9, 2, 1], [-2, -5, -6.0], [1, 0, 0], 0),  # In a game of amounts, a small loss beats a large one.
     ]
     assert jax.jit(rules.most_visited)(edges([case[:3] for case in cases]), 1.0).tolist() == [
         c[3] for c in cases

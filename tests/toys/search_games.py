@@ -29,6 +29,8 @@ class Fork(eqx.Module):
     deterministic: bool | None = True
     truncates: bool = False
     """The game is cut off after its first move."""
+    early: jax.Array = eqx.field(converter=jnp.array, default=(0.0, 0.0))
+    """The first move a pays so much of seat 0's payoff in advance, and as much of seat 1's loss."""
 
     @property
     def spec(self):
@@ -46,7 +48,8 @@ class Fork(eqx.Module):
         action = actions[jnp.argmax(self.status(state).acting)] - self.start
         unlucky = (depth == 0) & ~jax.random.bernoulli(key, self.chance[action])
         state = depth + 1, moves.at[depth].set(action), jnp.where(unlucky, -sign, sign)
-        return state, self.status(state).utility
+        advance = self.early[state[1][0]] * jnp.zeros(len(self.teams)).at[:2].set(jnp.array([1, -1]))
+        return state, jnp.where(depth == 0, advance, self.status(state).utility - advance)
 
     def status(self, state):
         depth, moves, sign = state
@@ -68,6 +71,7 @@ class HostedFork:
     def __init__(self, fork):
         self.spec, self.start = fork.spec, fork.start
         self.second, self.payoffs, self.chance = map(np.asarray, (fork.second, fork.payoffs, fork.chance))
+        self.advances = np.outer(fork.early, np.pad([1, -1], (0, len(fork.teams) - 2)))
 
     def reset(self, seed):
         self.first, self.sign, self.dice = None, 1, random.Random(seed)
@@ -77,12 +81,13 @@ class HostedFork:
         ((mover, action),) = actions.items()
         assert mover == (0 if self.first is None else self.second[self.first])
         if self.first is not None:
-            reward = self.sign * self.payoffs[self.first, action - self.start]
+            reward = self.sign * self.payoffs[self.first, action - self.start] - self.advances[self.first]
             return Frame({}, {}, reward.tolist(), [False] * len(reward), terminated=True)
         self.first = action - self.start
         self.sign = 1 if self.dice.random() < self.chance[self.first] else -1
         seats = range(self.spec.num_seats) if self.spec.truncates else [int(self.second[self.first])]
-        return self.frame(seats, [1, self.first, self.sign])._replace(truncated=self.spec.truncates)
+        frame = self.frame(seats, [1, self.first, self.sign])
+        return frame._replace(reward=self.advances[self.first].tolist(), truncated=self.spec.truncates)
 
     def frame(self, seats, seen):
         count = self.spec.num_seats

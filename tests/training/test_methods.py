@@ -12,7 +12,7 @@ from sparring.sweeps import format_1
 from sparring.sweeps.defaults import with_defaults
 
 from toys.kuhn_games import Kuhn, shown_once
-from toys.search_games import DRAW, Fork
+from toys.search_games import DRAW, LOSS, WIN, Fork
 from toys.untrained_policies import make_policy
 
 
@@ -56,6 +56,20 @@ def test_the_method_follows_the_kind_of_game(game, algorithm):
 )
 def test_a_game_that_hides_something_keeps_ppo_if_the_experiment_is_meant_for_it(settings, algorithm):
     assert chosen("kuhn_poker", **settings) == algorithm
+
+
+class Ranked(Fork):
+    def status(self, state):
+        status = super().status(state)
+        return status._replace(utility=0 * status.utility, rank=(status.utility < 0).astype(int))
+
+
+@pytest.mark.slow
+def test_search_is_neither_chosen_nor_allowed_where_the_utilities_do_not_show_the_winner():
+    game = Ranked([1, 1], [[WIN, LOSS]] * 2)
+    assert chosen(game) == "ppo"
+    with pytest.raises(InputError, match="search reads only the utilities"):
+        chosen(game, algorithm="alphazero")
 
 
 @pytest.mark.slow

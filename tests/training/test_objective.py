@@ -95,5 +95,13 @@ def test_replay_learners_do_not_depend_on_the_unit_of_reward(tmp_path, algorithm
     assert chance_of_1(run) > 0.95
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("algorithm", ["dqn", "sac"])
+def test_a_replay_learners_value_is_in_the_games_units(tmp_path, algorithm):
+    settings = {"algorithm": algorithm, algorithm: REPLAY, "shaping": None}
+    run = train("Bribe", tmp_path, 40, settings, bribe=1e4, stake=0.0)
+    assert sparring.load_policy(run).value(0) == pytest.approx(1e4, rel=0.2)
+
+
 def test_a_stated_temperature_is_an_amount_of_reward():
     assert sparring.check({"game": "kuhn_poker", "dqn": {"temperature": 0.5}})["dqn"]["reward_unit"] == 1

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Protocol
 import equinox as eqx
 import jax
 import jax.numpy as jnp
+import numpy as np
 import optax
 from jaxtyping import Array, Bool, Float, PRNGKeyArray, Shaped
 
@@ -154,6 +155,11 @@ class Algorithm(Protocol):
 
 def first_weights(algorithm: Algorithm, spec: GameSpec, networks: Networks, key: PRNGKeyArray) -> Weights:
     return Weights(networks, _first_state(algorithm, spec, networks, key))
+
+
+def weights_outline(algorithm: Algorithm, spec: GameSpec, networks: Networks) -> Weights:
+    """Give the shapes that `first_weights` gives, without making the arrays."""
+    return Weights(networks, eqx.filter_eval_shape(algorithm.start, spec, networks, np.zeros(2, np.uint32)))
 
 
 @jit

@@ -84,7 +84,7 @@ class OffPolicy:
             layout = plan.spec.role(role).layout
             loss, replay = partial(self._loss, plan, numbers, role), Replay(buffer, layout.continuous)
             fitted, found = fit(loss, current, replay, role_key, self.gradient_steps, self.minibatch, *rates)
-            networks[role] = self.rule.policy(fitted.parameters)
+            networks[role] = self.rule.policy(fitted.parameters).revalued(settings["reward_unit"])
             state[role] = fitted, buffer
             losses |= {plan.metric(name, role): value for name, value in found.items()}
         return Weights(networks, state), losses

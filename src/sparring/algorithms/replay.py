@@ -52,7 +52,7 @@ class Transitions(NamedTuple):
         """
         following, continues, ending = next_decisions(steps)
         last_value = jnp.where(continues, 0.0, jnp.take_along_axis(steps.bootstrap, ending, axis=0))
-        by_seat = reward + settings["discount"] * (last_value * settings["reward_unit"]), continues, following
+        by_seat = reward + settings["discount"] * last_value, continues, following
         reward, continues, following = (to_lanes(spec, role, steps.acting, x) for x in by_seat)
         now = steps.decisions[role]
         then = (jnp.take_along_axis(x, following[..., None], axis=0) for x in (now.observation, now.legal))

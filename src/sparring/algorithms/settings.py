@@ -57,8 +57,8 @@ class Schedule(Settings):
         return self.start + (self.end - self.start) * progress
 
 
-def default_schedule(start: float, end: float) -> Any:
-    return Field(default_factory=lambda: Schedule(start=start, end=end))
+def default_schedule(start: float, end: float, **path: Any) -> Any:
+    return Field(default_factory=lambda: Schedule(start=start, end=end, **path))
 
 
 class PlayingSettings(Settings):

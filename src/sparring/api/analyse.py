@@ -66,7 +66,7 @@ def analyse(
     lists, seed = [_numbers(each) for each in moves or [""]], whole_number("seed", seed, 0)
     opened, (player,), _ = open_contest(game, [policy], game_args, trust)
     require_analysable(player, opened.spec)
-    size, found = positions_at_once(opened, len(lists)), []
+    size, found = positions_at_once(opened, player, len(lists)), []
     for first in range(0, len(lists), size):
         some = lists[first : first + size]
         with closing(Positions(opened, size, seed)) as positions:

@@ -30,8 +30,7 @@ from sparring.settings import fold
 from sparring.training.budget.allowance import require_timeable
 from sparring.training.config.checks import mention_unreached_stages
 from sparring.training.config.defaults import as_known_untimed
-from sparring.training.config.imitation import checked_demonstrations
-from sparring.training.config.setup import prepare
+from sparring.training.config.setup import prepare_watched
 
 
 @closing_engines()
@@ -86,8 +85,7 @@ def _check_experiment(origin: Origin, trust: bool) -> dict[str, Any]:
     if trust or (found := without_code(origin)) is None:
         experiment = experiment_of(origin, trust)
         with located(origin):
-            setup = prepare(experiment, read_policy, trust=trust)
-            checked_demonstrations(setup.experiment, setup.spec, setup.placements)
+            setup = prepare_watched(experiment, read_policy, trust=trust)
             if experiment.budget:
                 require_timeable(setup)
         mention_unreached_stages(setup.experiment)

@@ -11,6 +11,7 @@ from sparring.api.budgets import Budget
 from sparring.api.inputs import GameLike, PolicyLike, game_settings, open_contest
 from sparring.api.train import train
 from sparring.demonstrations.logs import LogWriter
+from sparring.errors import SparringError
 from sparring.games.engines.game import closing_engines
 from sparring.playing.recording import recorded_games
 
@@ -80,7 +81,7 @@ def imitate(
     *files: Files,
     out: str | os.PathLike[str],
     memory: int | None = None,
-    seed: int = 0,
+    seed: int | None = None,
     steps: int | str | None = None,
     budget: Budget | None = None,
     overrides: Mapping[str, Any] | None = None,
@@ -101,6 +102,10 @@ def imitate(
     }
     options: dict[str, Any] = {"seed": seed, "steps": steps, "budget": budget, "overrides": overrides}
     run = train(experiment, out=out, progress=progress, trust=trust, **options)
+    if run.status().state != "finished":
+        raise SparringError(
+            f"The fit was stopped before its end. `sparring resume {run.argument}` finishes it."
+        )
     learners = run.evaluations()[-1]["learners"].values()
     roles = {role: figures for learner in learners for role, figures in learner["imitation"].items()}
     counts = {key: sum(each[key] for each in roles.values()) for key in ("decisions", "held_out_decisions")}

@@ -75,8 +75,8 @@ def levels(
     targets, folder = _scores(scores), _unused_folder(out)
     if within is not None and not _NARROWEST <= within <= _WIDEST:
         raise InputError(f"--within {within}: should be at least {_NARROWEST} and at most {_WIDEST}")
-    random = np.random.default_rng(whole_number("seed", seed, 0))
-    opened, (original,), _ = open_contest(game, [policy], game_args, trust)
+    random = np.random.default_rng(seed := whole_number("seed", seed, 0))
+    opened, (original,), _ = open_contest(game, [policy], game_args, trust, seed)
     if not isinstance(original, Policy):
         raise InputError(f"Levels are made from a run or a policy file, and {original.name} is neither.")
     require_opponents(opened.spec)

@@ -4,21 +4,20 @@ import os
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 
-from sparring import plugins, provenance
-from sparring.api import resumption, run_files
+from sparring import provenance
+from sparring.api import run_files
 from sparring.api.arguments import precision, whole_number
 from sparring.api.contests import MOST_GAMES
+from sparring.api.resumption import Resumption
 from sparring.errors import InputError
 from sparring.games.engines.game import closing_engines
-from sparring.objects.registry import Objects, give_again
+from sparring.objects.registry import Objects
 from sparring.playing.rotation import require_opponents
-from sparring.policies.files import require_same_game
 from sparring.reporting.progress import ProgressDisplay
 from sparring.reporting.report import leave_report
 from sparring.runs import folder as layout
 from sparring.runs.added_games import AddedGames, Round
 from sparring.runs.migration import with_logged_exploitability
-from sparring.runs.policies import imported_trunks
 from sparring.runs.ratings import ANCHOR, best_member, fit_about, rating_in, rating_name, resolution
 from sparring.runs.records import RunState
 from sparring.runs.run import Run
@@ -105,13 +104,9 @@ def rate(
 
 def _set_up(run: Run, trust: bool, objects: Objects) -> Setup:
     """Open the run's game and bots as a resume does. Games of other rules must not join its ratings."""
-    learner = next(iter(run.checkpoint().state.learners.values()))
-    require_opponents(learner.header.game)
+    require_opponents(next(iter(run.checkpoint().state.learners.values())).header.game)
     experiment = run_files.stored_experiment(run.folder, run.manifest).replace(callbacks=())
-    give_again(objects, [*experiment.references(), *imported_trunks(run)], run.path)
-    plugins.require_trust(experiment.references(), run.path, trust)
-    setup = resumption.prepare_again(run.folder, experiment, trust)
-    require_same_game(run.path, learner.header.game, setup.spec)
+    setup = Resumption(run.folder, run.manifest, experiment).set_up(run.checkpoint(), trust, objects)
     if changed := provenance.changed(run.manifest.sources, setup.sources):
         raise InputError(
             f"{', '.join(changed)} has changed since {run.path} began, so new games would not compare with "

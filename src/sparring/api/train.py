@@ -9,26 +9,26 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from sparring import durations, plugins
-from sparring.api import budgets, resumption, run_files
+from sparring import durations
+from sparring.api import budgets, run_files
 from sparring.api.arguments import time_limit, whole_number
 from sparring.api.budgets import Budget
+from sparring.api.resumption import Resumption
 from sparring.api.running import Limit, finished, run_loop
 from sparring.api.workers import WorkerOptions
 from sparring.compiling import limit_compiled_code, off_the_gpus
 from sparring.errors import InputError
-from sparring.experiments.amendments import Amendment
 from sparring.experiments.loading import load_experiment, located
 from sparring.experiments.sources import Origin, Source
 from sparring.games.engines.game import closing_engines
 from sparring.games.settings import GameSettings
-from sparring.objects.registry import Objects, give_again
+from sparring.objects.registry import Objects
 from sparring.reporting.loggers.sending import require_installed, sending
 from sparring.runs import branching, writer
 from sparring.runs import folder as layout
 from sparring.runs.checkpoints import Checkpoint
 from sparring.runs.folder import RunFolder
-from sparring.runs.policies import imported_trunks, read_policy
+from sparring.runs.policies import read_policy
 from sparring.runs.records import Hardware
 from sparring.runs.run import Run
 from sparring.storage.lock import Lock
@@ -158,32 +158,17 @@ def resume(
     )
     if time_allowed and stage is not None:
         raise InputError("--budget goes on from the run's last checkpoint. With --stage, give --steps.")
-    folder = RunFolder(Path(run).expanduser())
-    manifest = folder.manifest()
-    stored = run_files.stored_experiment(folder, manifest)
+    Callbacks(callbacks := list(callbacks))  # A misnamed method is refused before anything is written.
     copy = None if out is None else Path(out).expanduser()
     if overrides and not copy:
         raise InputError("--set needs --out DIR, so that the run stays as it was under its own settings.")
-    amendment = (
-        Amendment.of(run_files.with_tables_inline(stored), overrides, folder.path) if overrides else None
-    )
-    experiment, named = amendment.after if amendment else stored, set(stored.references())
-    if engine:
-        launch = {key: getattr(engine, key) for key in ("name", "engine", "timeout")}
-        experiment, named = (
-            experiment.replace(game=experiment.game.replace(**launch)),
-            named - {stored.game.name},
-        )
+    resumption = Resumption.of(folder := RunFolder(Path(run).expanduser()), overrides, engine)
+    experiment = resumption.experiment
 
     def open_again(checkpoint: Checkpoint | None) -> tuple[Setup, list[str]]:
-        give_again(objects, [*stored.references(), *imported_trunks(folder)], folder.path)
-        plugins.require_trust(named, folder.path, trust)
-        with located(amendment.origin) if amendment else nullcontext():
-            setup = resumption.set_up_again(folder, manifest, experiment, trust)
-            changed = resumption.changes_since(
-                folder, manifest, checkpoint, setup, amendment, into_copy=bool(copy)
-            )
-        return setup, changed
+        setup = resumption.set_up(checkpoint, trust, objects)
+        resumption.mention_inexactness()
+        return setup, resumption.changed_rules(checkpoint, setup, into_copy=bool(copy))
 
     with ExitStack() as loggers, off_the_gpus(not where.inline), ExitStack() as stack:
         if copy:
@@ -192,7 +177,7 @@ def resume(
             stack.enter_context(Lock(folder.path / layout.LOCK))
         setup, changes, timed_on = None, list[str](), None
         if time_allowed:
-            resumption.require_whole(folder, manifest, latest := folder.checkpoint())
+            resumption.require_whole(latest := folder.checkpoint())
             setup, changes = open_again(latest)
             allowed = budgets.measured(setup, where, _hardware(latest), time_allowed, began, progress)
             total, timed_on = allowed.steps + (latest.state.position.steps if latest else 0), allowed.hardware
@@ -200,20 +185,18 @@ def resume(
         checkpoint, has_work = continuation.starting_point(
             folder, experiment, stage, total, branching=bool(copy)
         )
-        if amendment and not has_work:
+        if overrides and not has_work:
             raise InputError("--set would change nothing, since no steps are left to train.")
         if setup is None:
-            resumption.require_whole(folder, manifest, checkpoint)
+            resumption.require_whole(checkpoint)
         if has_work:
             with writer.reopening(folder, checkpoint) if checkpoint and total and not copy else nullcontext():
                 setup, changes = (setup, changes) if setup else open_again(checkpoint)
                 dispatcher = stack.enter_context(where.dispatcher(setup, timed_on or _hardware(checkpoint)))
         interrupts = stack.enter_context(Interrupts())
         if copy and checkpoint:
-            source, folder = folder, stack.enter_context(writer.claim(copy))
-            checkpoint = resumption.branch(
-                source, checkpoint, folder, setup, amendment, new_rules=bool(changes)
-            )
+            folder = stack.enter_context(writer.claim(copy))
+            checkpoint = resumption.branch(checkpoint, folder, setup, new_rules=bool(changes))
         loggers.enter_context(sending(folder, experiment.loggers))
         callbacks = [*setup.callbacks, *callbacks] if setup else []
         if setup:

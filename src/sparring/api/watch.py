@@ -162,11 +162,8 @@ def _adviser(game: Game, opponent: Player) -> Player | None:
 
 def _seats_on_offer(game: Game, opponent: Player, asked: int | str | None) -> list[int]:
     """Return the seats that a person can play while the opponent fills the others."""
-    spec, names = game.spec, [seat.name for seat in game.spec.seats]
-    if asked is None:
-        seats = list(range(len(names)))
-    elif not (seats := [index for index, name in enumerate(names) if str(asked) in (name, str(index))]):
-        raise InputError(f"--seat {asked}: the seats of {spec.name}, from 0, are {', '.join(names)}.")
+    spec = game.spec
+    seats = range(spec.num_seats) if asked is None else [spec.seat_number(asked)]
     if not (spec.turn_based or abilities(game).describe or renders_text(game)):
         raise InputError(
             f"{spec.name} is not played in turns, and has no text to show. `sparring watch` can film it."

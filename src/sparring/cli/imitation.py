@@ -47,7 +47,9 @@ def imitate(
     files: Annotated[list[str], Argument(help="Logs, Unity's .demo files, or folders of either.")],
     out: Annotated[Path, Option(metavar="DIR", help="A new or empty folder for the run.")],
     memory: Annotated[int | None, Option(metavar="N", help="Give the policy a memory of this width.")] = None,
-    seed: Annotated[int, Option(metavar="N", help="Seeds the fit, and which games are held out.")] = 0,
+    seed: Annotated[
+        int | None, Option(metavar="N", help="Seeds the fit, and which games are held out.")
+    ] = None,
     steps: Annotated[
         str | None, Option(metavar="N", help="Decisions to fit; by default several passes over them.")
     ] = None,

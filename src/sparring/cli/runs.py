@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import os
-import shlex
-import subprocess
 import sys
 import textwrap
 import time
@@ -200,9 +198,8 @@ def print_ending(run: DiagnosedStatus) -> None:
     if (report := Path(run.run, REPORT)).is_file():
         print(f"\nReport: {report}")
     print("\nNext:")
-    join = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
     for command in _next_commands(run):
-        print(f"  {join(command)}")
+        print(f"  {wording.command_line(command)}")
 
 
 def _status_rows(run: Status) -> Iterator[tuple[str, str]]:

@@ -33,16 +33,10 @@ def row_type(spec: GameSpec, role: Role) -> np.dtype:
 
 
 def seat_of(spec: GameSpec, record: Recorded, file: Path) -> int:
-    if isinstance(record.seat, int) and 0 <= record.seat < spec.num_seats:
-        return record.seat
-    if record.seat in (names := [seat.name for seat in spec.seats]):
-        return names.index(record.seat)
-    if record.seat in [str(number) for number in range(spec.num_seats)]:
-        return int(record.seat)
-    problem = (
-        f"there is no seat {record.seat!r:.60}. The seats of {spec.name}, from 0, are {', '.join(names)}."
-    )
-    raise InputError(f"{file}, {record.place}: {problem}")
+    try:
+        return spec.seat_number(record.seat)
+    except InputError as error:
+        raise InputError(f"{file}, {record.place}: {error}") from error
 
 
 def encode(spec: GameSpec, role: Role, records: Sequence[Recorded], file: Path) -> np.ndarray:
@@ -58,20 +52,12 @@ def encode(spec: GameSpec, role: Role, records: Sequence[Recorded], file: Path) 
 
 def _rows(spec: GameSpec, role: Role, records: Sequence[Recorded], seats: list[int]) -> np.ndarray:
     rows = np.zeros(len(records), row_type(spec, role))
-    observations = [_with_key(role, record.observation) for record in records]
+    observations = [role.keyed(record.observation) for record in records]
     parts = [_observed(leaf, observations, path) for path, leaf in spaces.paths(role.observation)]
     rows["observation"] = np.hstack(parts + [np.eye(spec.num_seats, dtype=bool)[seats]] * spec.append_seat)
     rows["legal"] = _masks(role, records)
     rows["action"] = _actions(role.layout, [record.action for record in records], rows["legal"])
     return rows
-
-
-def _with_key(role: Role, observation: Any) -> Any:
-    """An observation that is only a mask and one array may be given as that array."""
-    space = role.observation
-    if role.mask_key and isinstance(space, spaces.Dict) and not isinstance(observation, Mapping):
-        return dict.fromkeys(list(space.parts)[:1], observation)
-    return observation
 
 
 def _observed(leaf: spaces.Leaf, observations: list[Any], path: spaces.Path) -> np.ndarray:

@@ -9,6 +9,7 @@ import numpy as np
 from sparring.difficulty.tempering import tempered
 from sparring.errors import SparringError
 from sparring.playing.batches import Batch
+from sparring.playing.calibration import scoring_of
 from sparring.playing.contests import Contest
 from sparring.playing.matches import MatchResult, match_in
 from sparring.playing.seating import gather
@@ -38,6 +39,7 @@ class Calibration:
 
     def __init__(self, batch: Batch, policy: Policy, opponent: Policy, random: np.random.Generator) -> None:
         self.policy, self._batch, self._opponent, self._random = policy, batch, opponent, random
+        self._scoring = scoring_of(batch.game)
         self._trials: dict[float, Trial] = {}
 
     def at(self, log_power: float) -> Policy:
@@ -48,7 +50,7 @@ class Calibration:
         if log_power not in self._trials or self._trials[log_power].within > within:
             players = [self.at(log_power), self._opponent]
             contest = Contest(self._batch, gather(players, self._batch.game.spec.num_teams), self._random)
-            result = match_in(contest, players, _MOST_GAMES, within)
+            result = match_in(contest, players, self._scoring, _MOST_GAMES, within)
             self._trials[log_power] = Trial(log_power, within, result)
         return self._trials[log_power].result.score
 

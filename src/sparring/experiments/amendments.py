@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Self
 
-import equinox as eqx
 import numpy as np
 
-from sparring.algorithms.algorithm import Weights
+from sparring.algorithms.algorithm import weights_outline
 from sparring.algorithms.settings import OracleSettings, PlayingSettings
 from sparring.errors import InputError, SettingError
 from sparring.experiments.anchoring import anchored
@@ -31,7 +30,7 @@ _FIXED = {
         f"the run's saved state depends on it. {_NEW_RUN}"
     ),
 }
-_RULES = ("game.args", "game.results", "evaluation.score")
+_RULES = ("game.args", "game.results", "game.engine.cut_short", "evaluation.score")
 _BY_POLICY_ID = ("owed", "drawn_at", "points", "games", "quality")
 
 
@@ -51,16 +50,16 @@ class Amendment:
             (amendment := cls(stored, after, origin))._require_allowed()
         return amendment
 
-    @property
+    @cached_property
     def changes(self) -> dict[str, tuple[Any, Any]]:
         """Each dotted key that differs has its old and its new value. One that is absent has None."""
         old, new = (dotted(each.model_dump(mode="json"), in_lists=True) for each in (self.before, self.after))
         return {key: (old.get(key), new.get(key)) for key in old | new if old.get(key) != new.get(key)}
 
-    @property
-    def changed_rules(self) -> list[str]:
-        """With these keys changed, new games cannot be rated together with the earlier ones."""
-        return list(self._keys_under(*_RULES))
+    def changed_rules(self, checkpoint: Checkpoint) -> list[str]:
+        """Give the changed keys with which new games cannot be rated together with the earlier ones."""
+        reached = (f"stages.{index}.args" for index in range(checkpoint.state.position.stage + 1))
+        return list(self._keys_under(*_RULES, *reached))
 
     def require_fit(self, checkpoint: Checkpoint, setup: Setup) -> None:
         """Refuse new settings under which the checkpoint cannot go on."""
@@ -73,11 +72,8 @@ class Amendment:
             raise SettingError("learners", f"a resume cannot change them or their teams. {_NEW_RUN}")
         if len(self.before.opponents.fixed) != len(self.after.opponents.fixed) and _counts_ids(checkpoint):
             raise SettingError("opponents.fixed", f"the scheme's state depends on their number. {_NEW_RUN}")
-        for name in () if self.after.has_oracles else state.learners:
-            networks, key = setup.outlines[name], np.zeros(2, np.uint32)
-            outline = Weights(
-                networks, eqx.filter_eval_shape(setup.algorithm.start, setup.spec, networks, key)
-            )
+        for name in state.learners if self.after.plays else ():
+            outline = weights_outline(setup.algorithm, setup.spec, setup.outlines[name])
             try:
                 from_tensors(outline, checkpoint.part(name, "learner"), "The learner's state", "weights.")
             except InputError as error:

@@ -1,6 +1,6 @@
 """What a game is, as plain data: its seats, teams, roles and spaces."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -30,6 +30,12 @@ class Role:
     @cached_property
     def layout(self) -> ActionLayout:
         return ActionLayout.of(self.action)
+
+    def keyed(self, observation: Any) -> Any:
+        """An observation that is only a mask and one array may be given as that array. Put it in its dict."""
+        keys = list(self.observation.parts) if isinstance(self.observation, spaces.Dict) else []
+        is_bare = self.mask_key and len(keys) == 1 and not isinstance(observation, Mapping)
+        return {keys[0]: observation} if is_bare else observation
 
 
 @dataclass(frozen=True)
@@ -110,6 +116,15 @@ class GameSpec:
 
     def role(self, name: str) -> Role:
         return next(role for role in self.roles if role.name == name)
+
+    def seat_number(self, seat: Any) -> int:
+        """Find a seat by its name or its number, which may be text."""
+        names = [each.name for each in self.seats]
+        if seat in names:
+            return names.index(seat)
+        if str(seat) in map(str, range(len(names))):
+            return int(seat)
+        raise InputError(f"{self.name} has no seat {seat!r:.60}. Its seats, from 0, are {', '.join(names)}.")
 
     def seats_of(self, role: str) -> tuple[int, ...]:
         return tuple(index for index, seat in enumerate(self.seats) if seat.role == role)

@@ -12,11 +12,11 @@ from sparring.errors import InputError
 from sparring.games.contract import State, View
 from sparring.games.spec import GameSpec
 from sparring.playing.batches import Batch
-from sparring.playing.calibration import utility_unit
 from sparring.playing.seating import Player
 from sparring.policies.actors import Inputs
 from sparring.policies.neural import Policy
 from sparring.policies.searching import SearchBot, predictor_of, roots_of
+from sparring.policies.values import value_of
 from sparring.search import rules
 from sparring.search.tree import NONE, ROOT, Tree, pick
 
@@ -43,7 +43,7 @@ def analyse(player: Player, batch: Batch, states: State, key: PRNGKeyArray) -> l
     require_analysable(player, batch.game.spec)
     view = batch.view(states, graph=False)
     if isinstance(player, Policy):
-        return _without_search(player, batch, view)
+        return _without_search(player, view)
     assert isinstance(player, SearchBot)
     found = jax.device_get(_searched(player, batch.rules, states, view, key))
     batch.raise_deferred()
@@ -66,15 +66,11 @@ def require_analysable(player: Player, spec: GameSpec) -> None:
         raise InputError(f"{player.name} has no value. Use a trained policy, search:N:POLICY or mcts:N.")
 
 
-def _without_search(policy: Policy, batch: Batch, view: View) -> list[Analysis]:
-    unit = policy.header.value_unit or utility_unit(batch.game)
-    inputs, predictor = inputs_of(view, None), predictor_of(policy, unit)
-    # Only a prior is softened, and this is the policy as it plays.
-    logits, values = (
-        predictor.network.logits_and_values(inputs.observation)[0],
-        predictor(inputs.observation)[1],
-    )
-    found = np.asarray(values[:, 0]), np.asarray(jax.nn.softmax(logits, where=inputs.legal))
+def _without_search(policy: Policy, view: View) -> list[Analysis]:
+    inputs, (network,) = inputs_of(view, None), policy.networks.values()
+    logits, outputs = network.logits_and_values(inputs.observation)
+    values = value_of(policy.header, np.asarray(outputs[:, 0]))
+    found = values, np.asarray(jax.nn.softmax(logits, where=inputs.legal))
     return [
         Analysis(best := int(shares.argmax()), float(value), shares, [best], False, 0)
         for value, shares in zip(*found, strict=True)

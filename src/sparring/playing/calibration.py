@@ -51,6 +51,19 @@ def is_always_truncated(game: Game) -> bool:
     return game.spec.truncates and bool(_played_at_random(game).truncated.all())
 
 
+def utilities_miss_results(game: Game) -> bool:
+    """Say whether only the ranks, or only the rewards, tell how random games went."""
+    if game.spec.stake is not None:
+        return False
+    played = _played_at_random(game)
+    return played.ranks_overrule_utilities(game.spec) or (played.returns.any() and not played.utility.any())
+
+
+def utilities_are_returns(game: Game) -> bool:
+    """Say whether a game without a stake, and so perhaps with a running score, has no result but that."""
+    return game.spec.stake is None and not _played_at_random(game).utilities_differ_from_returns
+
+
 def _declares_ranks(game: Any) -> bool:
     """Say whether the game itself states how its unequal sides compare."""
     if isinstance(game, Hosted):

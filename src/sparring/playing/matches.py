@@ -79,13 +79,15 @@ def match(
 ) -> MatchResult:
     """Play so many games, or fewer if the first player's score is known to ± `within` before then."""
     with Contest.open(game, players, games, seed, greedy) as contest:
-        return match_in(contest, players, games, within)
+        return match_in(contest, players, scoring_of(game), games, within)
 
 
-def match_in(contest: Contest, players: Sequence[Player], games: int, within: float | None) -> MatchResult:
+def match_in(
+    contest: Contest, players: Sequence[Player], scoring: Scoring, games: int, within: float | None
+) -> MatchResult:
     """Play a match in a contest of these players that is already open."""
     spec = contest.batch.game.spec
-    rotation, scoring = Rotation.of(spec, players, range(len(players))), scoring_of(contest.batch.game)
+    rotation = Rotation.of(spec, players, range(len(players)))
     if within is None:
         played = contest.play(rotation.schedule(games, contest.random)).rated(spec.name)
     else:

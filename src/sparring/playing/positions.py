@@ -14,17 +14,20 @@ from sparring.playing.analysis import Analysis, analyse
 from sparring.playing.batches import open_batch, open_single
 from sparring.playing.display import Display, row_of
 from sparring.playing.seating import Player
+from sparring.search.searchable import MOST_EDGES
 
 _AT_ONCE = 64
 
 
-def positions_at_once(game: Game, count: int) -> int:
+def positions_at_once(game: Game, player: Player, count: int) -> int:
     """Choose one of two batch sizes, so that little is compiled.
 
     Each game of a batch has its own chance events, so a game that has any goes alone and keeps to its seed.
+    So does a large tree, of which a batch would fill the memory.
     """
     alone = count == 1 or isinstance(game, Hosted) or not abilities(game).deterministic
-    return 1 if alone else _AT_ONCE
+    edges = getattr(player, "simulations", 0) * game.spec.roles[0].layout.size
+    return 1 if alone or _AT_ONCE * edges > MOST_EDGES else _AT_ONCE
 
 
 class Positions:

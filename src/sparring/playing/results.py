@@ -6,10 +6,13 @@ import numpy as np
 from jaxtyping import Bool, Float, Int
 
 from sparring.games.spec import GameSpec
+from sparring.games.zero_sum import team_means
 from sparring.metagame.scoring import Scores, Scoring
 
 UNRATED = -1
 """Every team has this rank in an engine's game that has no result to rate."""
+_TOLERANCE = 1e-3
+_ROUNDING = 1e-6  # What float32 can lose of a return at each step.
 
 
 class Results(NamedTuple):
@@ -38,6 +41,21 @@ class Results(NamedTuple):
     @property
     def rated(self) -> Bool[np.ndarray, "..."]:
         return self.rank[..., 0] != UNRATED
+
+    @property
+    def utilities_differ_from_returns(self) -> bool:
+        """A utility of 0 shows nothing, since a game that keeps no result has it too."""
+        slack = _TOLERANCE * np.abs(self.returns).max() + _ROUNDING * self.length[:, None]
+        return bool(((self.utility != 0) & (np.abs(self.utility - self.returns) > slack)).any())
+
+    def ranks_overrule_utilities(self, spec: GameSpec) -> bool:
+        """Say whether a team was ranked against its utility, or a game without any utility had a winner."""
+        ahead = np.sign(self.rank[:, None, :] - self.rank[:, :, None])
+        means = team_means(spec.teams, self.utility)
+        lead = means[:, :, None] - means[:, None, :]
+        clear = np.abs(lead) > _TOLERANCE * np.abs(self.utility).max(axis=1)[:, None, None]
+        unpaid = ~self.utility.any(axis=1)[:, None, None]
+        return bool(((clear | unpaid) & (np.sign(lead) != ahead)).any())
 
     def reversed(self) -> "Results":
         """Give the same games of two teams from the other one's side."""

@@ -125,7 +125,8 @@ class StoredPolicy:
         roles = [role for policy in policies for role in policy.header.roles]
         if None in chosen or len(set(roles)) == len(roles):
             return cls.merged(policies)
-        return cls.mixed(policies, [[float(index == each) for each in chosen] for index in used], {})
+        odds = [[float(index == each) for each in chosen] for index in used]
+        return cls.mixed(policies, odds, policies[0].header.info)
 
     def write(self, path: Path) -> None:
         tensors.write_tensors(path, KIND, self.header.model_dump(mode="json"), self.weights)

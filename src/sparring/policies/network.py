@@ -195,13 +195,16 @@ class Network(eqx.Module):
         self, observation: Shaped[Array, "N D"], memory: Float[Array, "N M"], inbox: Float[Array, "N _"]
     ) -> tuple[Float[Array, "N _"], Float[Array, "N M"]]:
         """Run the actor alone, and return the logits and the next memory."""
-        features = self.listen(self.perceive(observation), inbox)
-        memory = self.remember(features, memory)
+        features, memory = self.features(self.perceive(observation), memory, inbox)
         return self.logits(features, memory), memory
 
     def sharpened(self, factor: float) -> "Network":
         """Return this network with its logits multiplied by the factor."""
         return eqx.tree_at(lambda n: n.actor, self, jax.tree.map(lambda x: x * factor, self.actor))
+
+    def revalued(self, factor: float | Array) -> "Network":
+        """Return this network with its values multiplied by the factor."""
+        return eqx.tree_at(lambda n: n.value_head, self, jax.tree.map(lambda x: x * factor, self.value_head))
 
     def having_seen(
         self,

@@ -117,7 +117,7 @@ class Player:
 
     def __init__(self, policy: Policy, seat: int | str | None, seed: int | None, greedy: bool) -> None:
         self._policy, self._greedy = policy, greedy
-        self._seat = None if seat is None else self._number(seat)
+        self._seat = None if seat is None else self._policy.game.seat_number(seat)
         self._random = np.random.default_rng(seed)
         odds = policy.header.odds()
         self._members = [policy.members[self._random.choice(len(each), p=each / each.sum())] for each in odds]
@@ -136,7 +136,7 @@ class Player:
         `graph` is true where the row's seat hears the column's. Without it, team-mates hear each other or, if
         the game has a graph of its own, everyone does.
         """
-        seats = {key: self._number(key) for key in observations}
+        seats = {key: self._policy.game.seat_number(key) for key in observations}
         masks = legal or {}
         inputs = {seat: self._encode(seat, observations[key], masks.get(key)) for key, seat in seats.items()}
         inbox = self._inbox({seat: encoded for seat, (encoded, _) in inputs.items()}, graph)
@@ -190,11 +190,8 @@ class Player:
     def _observed(self, seat: int, observation: Any) -> np.ndarray:
         role, _ = self._role_and_network(seat)
         space = role.observation
-        keys = list(space.parts) if isinstance(space, spaces.Dict) else []
-        if role.mask_key and len(keys) == 1 and not isinstance(observation, Mapping):
-            observation = {keys[0]: observation}  # The caller took the dict apart.
         try:
-            return self._policy.game.encode(role.name, seat, observation)[None]
+            return self._policy.game.encode(role.name, seat, role.keyed(observation))[None]
         except (ValueError, KeyError, IndexError, TypeError) as error:
             raise InputError(f"{self._policy.name} needs an observation of {space}: {error}") from error
 
@@ -217,21 +214,13 @@ class Player:
 
     def _seat_for(self, seat: int | str | None) -> int:
         if seat is not None:
-            return self._number(seat)
+            return self._policy.game.seat_number(seat)
         if self._seat is not None:
             return self._seat
         game, roles = self._policy.game, self._policy.roles
         if game.append_seat or len(roles) > 1 or np.ptp(self._policy.header.odds(), axis=0).any():
             raise InputError(f"In {game.name}, a policy needs to know its seat. Pass seat=NUMBER_OR_NAME.")
         return game.seats_of(roles[0])[0]
-
-    def _number(self, seat: int | str) -> int:
-        names = [each.name for each in self._policy.game.seats]
-        if seat in names:
-            return names.index(str(seat))
-        if isinstance(seat, str) or not 0 <= seat < len(names):
-            raise InputError(f"There is no seat {seat!r}. The seats, from 0, are: {', '.join(names)}.")
-        return int(seat)
 
 
 def _encoded_state(policy: Policy, state: Any) -> np.ndarray:

@@ -20,6 +20,7 @@ from sparring.search.compiled import CompiledSimulator
 from sparring.search.evaluators import ByNetwork, by_rollout
 from sparring.search.hosted import CopyState, HostedSimulator
 from sparring.search.loop import Roots, search
+from sparring.search.returns import by_returns
 from sparring.search.searchable import require_searchable
 from sparring.search.simulator import Position
 from sparring.search.tree import Tree
@@ -101,6 +102,8 @@ class NetworkSearch(eqx.Module):
     simulations: int = eqx.field(static=True)
     name: str = eqx.field(static=True)
     greedy: bool = eqx.field(static=True, default=False)
+    sums_rewards: bool = eqx.field(static=True, default=False)
+    """The predictor leaves out the rewards so far, so the search counts those that it passes."""
     on_host, memory_size = False, 0
 
     @property
@@ -108,8 +111,9 @@ class NetworkSearch(eqx.Module):
         return self.predictor.unit
 
     def grow(self, roots: Roots, key: PRNGKeyArray) -> Tree:
-        rule = rules.PUCT(self.unit, _EXPLORATION)
-        return search(roots, ByNetwork(self.predictor), rule, rule, self.simulations, key, proofs=True)
+        rule, by_network = rules.PUCT(self.unit, _EXPLORATION), ByNetwork(self.predictor)
+        roots, evaluate = by_returns(roots, by_network) if self.sums_rewards else (roots, by_network)
+        return search(roots, evaluate, rule, rule, self.simulations, key, proofs=True)
 
     def act(self, game: Any, role: Role, inputs: Inputs, random: PRNGKeyArray) -> Choice:
         search_key, choice_key = jax.random.split(random)

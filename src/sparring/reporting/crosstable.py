@@ -9,7 +9,7 @@ import numpy as np
 from sparring.grouping import group_by_key
 from sparring.metagame.bradley_terry import Pairing
 from sparring.metagame.payoffs import EXACT
-from sparring.runs.ratings import rating_name
+from sparring.runs.ratings import rating_name, side_of, without_side
 from sparring.runs.records import Member
 from sparring.runs.run import Run
 
@@ -86,13 +86,13 @@ def from_pairings(members: Sequence[Member], pairings: Sequence[Pairing]) -> Cro
     met = dict.fromkeys(second for first, second, *_ in pairings if first in own)
     if not met:
         return None
-    away = int(next(iter(met)).rpartition("/")[2])
+    away = side_of(next(iter(met)))
     rivals = [m for m in members if m.rated and (m.side == away or rating_name(m.number, away) in met)]
     columns = grouped(rivals, away)
-    bots = [name for name in met if name.endswith(f"/{away}") and not _is_member(name)]
+    bots = [name for name in met if side_of(name) == away and not _is_member(name)]
     opponents = [group.rating_names for group in columns] + [[bot] for bot in bots]
     points, games = tally(pairings, [group.rating_names for group in rows], opponents)
-    return Crosstable(rows, columns, [bot.rpartition("/")[0] for bot in bots], _ratio(points, games), games)
+    return Crosstable(rows, columns, list(map(without_side, bots)), _ratio(points, games), games)
 
 
 def tally(

@@ -1,6 +1,9 @@
 """Numbers and names as people read them."""
 
 import re
+import shlex
+import subprocess
+import sys
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -15,6 +18,11 @@ def amount(number: float) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def command_line(words: Sequence[str]) -> str:
+    """Quote a command for this system's shell."""
+    return subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)
 
 
 def first_few(items: Sequence[str], most: int = 10) -> list[str]:

@@ -25,6 +25,7 @@ from sparring.runs.ratings import (
     rating_name,
     rescore,
     shrinkage,
+    side_of,
     without_side,
 )
 from sparring.runs.records import Rating, Record, RunState, Standing
@@ -88,8 +89,7 @@ class AddedGames:
 
     def counting(self, state: RunState, learners: Mapping[str, str]) -> list[Round]:
         """Return the rounds of the state's game and players. `learners` has the hashes of their weights."""
-        weights = {f"@{member.number}": member.sha256 for member in state.members}
-        weights |= {f"@{name}": sha256 for name, sha256 in learners.items()}
+        weights = hashes_of(state, learners)
         args = self._stages[state.position.stage]["args"] if self.rounds else None
         stages = {index for index, stage in enumerate(self._stages) if stage["args"] == args}
         of_game = (each for each in self.rounds if each.stage in stages and each.lessons == state.lessons)
@@ -146,13 +146,19 @@ def _stand_for(state: RunState, learner: str, player: str, rounds: list[Round]) 
     record.standing.places |= _places(rounds)
 
 
+def hashes_of(state: RunState, learners: Mapping[str, str]) -> dict[str, str]:
+    """Give the hash of each player's weights, by its name in a round. `learners` has theirs."""
+    members = {f"@{member.number}": member.sha256 for member in state.members}
+    return members | {f"@{name}": sha256 for name, sha256 in learners.items()}
+
+
 def _refit(state: RunState, learner: str, standing: Standing) -> None:
     """Work out a standing's rating and scores again. One that has no games of its own is a snapshot's."""
     frozen = [each for each in state.members if each.learner == learner and each.steps <= standing.steps]
     player = (
         standing.pairings[0].first if standing.pairings else rating_name(frozen[-1].number, frozen[-1].side)
     )
-    anchor = rating_name(ANCHOR, int(player.rpartition("/")[2]))
+    anchor = rating_name(ANCHOR, side_of(player))
     standing.rating = rating_in(fit_about(state, anchor, player), player) or standing.rating
     games = standing.pairings or [each for each in state.pairings if each.first == player]
     totals = group_by_key((without_side(each.second), (each.points, each.games)) for each in games)

@@ -242,14 +242,17 @@ class SearchReference:
         return self.policy.load(trust)
 
     def player(self, game: Game, loaded: "Policy") -> "Bot":
-        from sparring.playing.calibration import utility_unit
+        from sparring.playing.calibration import utilities_are_returns, utility_unit
         from sparring.policies.searching import NetworkSearch, predictor_of
         from sparring.search.searchable import require_searchable
 
         require_playable(self.policy.name, loaded.header, game.spec)
         require_searchable(game, self.simulations, "search", f"{self.policy.name} without search")
         unit = loaded.header.value_unit or utility_unit(game)
-        return NetworkSearch(predictor_of(loaded, unit), self.simulations, self.name)
+        sums_rewards = loaded.header.value_unit is None and utilities_are_returns(game)
+        return NetworkSearch(
+            predictor_of(loaded, unit), self.simulations, self.name, sums_rewards=sums_rewards
+        )
 
     def _of(self, policy: str) -> str:
         return f"search:{self.simulations}:{policy}"

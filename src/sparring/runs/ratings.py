@@ -30,6 +30,10 @@ def without_side(name: str) -> str:
     return name.rpartition("/")[0]
 
 
+def side_of(name: str) -> int:
+    return int(name.rpartition("/")[2])
+
+
 class Ratings:
     """Each player is rated against the random bot on the same side."""
 

@@ -216,7 +216,7 @@ class Run:
             changes=self.manifest.changes,
         )
 
-    @property
+    @cached_property
     def stages(self) -> dict[str, int]:
         """This maps the stages that have trained so far, in order, to the run's steps at their ends."""
         begun = self.stage_names[: self._checkpoint.state.position.stage + 1] if self._checkpoint else []

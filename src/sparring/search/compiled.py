@@ -37,15 +37,16 @@ class CompiledSimulator:
         self, states: State, action: Int[Array, "G"], moving: Bool[Array, "G"], key: PRNGKeyArray
     ) -> tuple[State, Position]:
         spec, (role,) = self.spec, self.spec.roles
-        stepped = self._played(states, action, key)
+        stepped, reward = self._played(states, action, key)
         status = self._status(stepped)
         mover = status.acting.argmax(axis=1)
         if spec.truncates:
             following = (self._status(states).acting.argmax(axis=1) + 1) % spec.num_seats
             mover = jnp.where(status.acting.any(axis=1), mover, following)
         observation = jax.vmap(lambda *each: compiled.encode(self.game, role, *each))(stepped, mover)
-        ending = team_means(spec, status.utility), status.terminated, status.truncated & ~status.terminated
-        return stepped, Position(mover, observation, self._legal(stepped, mover), *ending)
+        paid = team_means(spec, reward), team_means(spec, status.utility)
+        ending = status.terminated, status.truncated & ~status.terminated
+        return stepped, Position(mover, observation, self._legal(stepped, mover), *paid, *ending)
 
     def roll_out(self, states: State, moving: Bool[Array, "G"], key: PRNGKeyArray) -> Float[Array, "G P"]:
         # Drawing from a key is the dearest part of a move, so one draw is scrambled for all the moves.
@@ -61,7 +62,7 @@ class CompiledSimulator:
             legal = self._legal(states, self._status(states).acting.argmax(axis=1))
             luck = scrambled(lots + count * np.uint32(len(lots))).reshape(legal.shape)
             action = jnp.where(legal, luck | 1, 0).argmax(axis=1)
-            stepped = self._played(states, action, jax.random.fold_in(key, count + 1))
+            stepped, _ = self._played(states, action, jax.random.fold_in(key, count + 1))
             states = compiled.select(going, stepped, states)
             return count + 1, states, running(states)
 
@@ -75,16 +76,16 @@ class CompiledSimulator:
 
         def ending(action: Int[Array, ""], allowed: Bool[Array, "G"]) -> Float[Array, "G P"]:
             played = jnp.where(allowed, action, legal.argmax(axis=1))  # A game is given only legal actions.
-            status = self._status(self._played(states, played, np.zeros(2, np.uint32)))
+            status = self._status(self._played(states, played, np.zeros(2, np.uint32))[0])
             ends = allowed & status.terminated
             return jnp.where(ends[:, None], team_means(self.spec, status.utility), -jnp.inf)
 
         return jax.vmap(ending, (0, 1))(jnp.arange(legal.shape[1]), legal)
 
-    def _played(self, states: State, action: Int[Array, "G"], key: Any) -> State:
-        def one(state: State, action: Array, key: PRNGKeyArray) -> State:
+    def _played(self, states: State, action: Int[Array, "G"], key: Any) -> tuple[State, Float[Array, "G S"]]:
+        def one(state: State, action: Array, key: PRNGKeyArray) -> tuple[State, Array]:
             actions = compiled.seat_actions(self.spec, {self.spec.roles[0].name: action[None]})
-            return self.game.step(state, actions, key)[0]
+            return self.game.step(state, actions, key)
 
         return jax.vmap(one)(states, action, jax.random.split(key, len(action)))
 

@@ -10,7 +10,7 @@ from jaxtyping import Array, Float, Int, PRNGKeyArray, Shaped
 from sparring.games.contract import State
 from sparring.games.spec import GameSpec
 from sparring.search.simulator import Position, Simulator
-from sparring.search.tree import Leaf
+from sparring.search.tree import Leaf, pick
 
 
 def by_rollout(simulator: Simulator, states: State, position: Position, key: PRNGKeyArray) -> Leaf:
@@ -37,7 +37,7 @@ class ByNetwork:
         own = leaf.team[:, None] == jnp.arange(spec.num_teams)[None]
         wins = ((endings >= spec.stake) & own[None]).any(axis=2) & ~leaf.final[None]
         won = wins.any(axis=0)
-        utility = jnp.where(wins[..., None], endings, -jnp.inf).max(axis=0)
+        utility = pick(endings, wins.argmax(axis=0))
         logits = jnp.where(won[:, None] & ~wins.T, -jnp.inf, leaf.logits)
         value = jnp.where(won[:, None], utility, leaf.value)
         return Leaf(leaf.team, logits, value, leaf.exact | won, leaf.final | won)

@@ -49,10 +49,11 @@ class HostedSimulator(eqx.Module):
         self, states: CopyState, action: Int[Array, "G"], moving: Bool[Array, "G"], key: PRNGKeyArray
     ) -> tuple[CopyState, Position]:
         blank = Reached.blank(self.spec, FrameBuffer(self.spec, len(action)))
-        number, *seen, utility, terminated, truncated = self._ask(
+        number, *seen, reward, utility, terminated, truncated = self._ask(
             "step_copies", blank, states, moving, key, action
         )
-        position = Position._make((*seen, team_means(self.spec, utility), terminated, truncated))
+        paid = team_means(self.spec, reward), team_means(self.spec, utility)
+        position = Position._make((*seen, *paid, terminated, truncated))
         return CopyState(states.game, number), position
 
     def roll_out(self, states: CopyState, moving: Bool[Array, "G"], key: PRNGKeyArray) -> Float[Array, "G P"]:

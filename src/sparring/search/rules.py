@@ -95,14 +95,15 @@ def completed_values(edges: Edges) -> Float[Array, "G A"]:
 def most_visited(edges: Edges, stake: float) -> Int[Array, "G"]:
     """Give the most visited move that is still open, unless a proven one is worth more than it surely is.
 
-    An open move's mean counts for less the fewer visits it has, but is never worse than a proven loss.
+    An open move's mean counts for less the fewer visits it has, but for more than a proven loss of the stake.
     Of equally visited moves, the one with the higher total is taken.
     """
     open_ = edges.legal & ~edges.proven
     visits = jnp.where(open_, edges.visits, -1)
     tried = _best(edges.total + 1e-6 * edges.prior, open_ & (visits == visits.max(axis=1, keepdims=True)))
     surest = _best(edges.visits, proven_best(edges))
-    hoped = of_move(edges.mean - 0.5 * stake / jnp.sqrt(edges.visits), tried).clip(-0.999 * stake)
+    mean, spent = of_move(edges.mean, tried), of_move(edges.visits, tried)
+    hoped = jnp.maximum(mean - 0.5 * stake / jnp.sqrt(spent), 0.999 * jnp.minimum(mean, -stake))
     is_surer = edges.proven.any(axis=1) & (of_move(edges.mean, surest) > hoped)
     return jnp.where(is_surer | ~open_.any(axis=1), surest, tried)
 

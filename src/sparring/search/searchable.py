@@ -5,7 +5,8 @@ from sparring.games.abilities import abilities
 from sparring.games.catalog import Game
 from sparring.games.hosted.game import Hosted
 
-_MOST_EDGES = 2**24
+UNSEEN_RESULTS = "search reads only the utilities, and in random games those do not show how it went"
+MOST_EDGES = 2**24
 """Of one game's tree. A batch of such trees takes several gigabytes."""
 
 
@@ -21,7 +22,9 @@ def obstacle(game: Game) -> str | None:
     if len(spec.roles) != 1 or not spec.roles[0].layout.single_choice:
         return "search needs all seats to share one role with Discrete actions"
     if isinstance(game, Hosted) and not abilities(game).copy:
-        return "search needs to copy the game's state, and the game has no method `copy`"
+        return (
+            "search needs to copy the game's state, and the hosted game or its adapter has no method `copy`"
+        )
     return None
 
 
@@ -30,7 +33,7 @@ def require_searchable(game: Game, simulations: int, who: str, instead: str) -> 
     name = game.spec.name
     if reason := obstacle(game):
         raise InputError(f"{who} cannot play {name}: {reason}. Use {instead}.")
-    if simulations > (most := _MOST_EDGES // (actions := game.spec.roles[0].layout.size)):
+    if simulations > (most := MOST_EDGES // (actions := game.spec.roles[0].layout.size)):
         raise InputError(
             f"{name} has {actions:,} actions, so {who} has room for at most {most:,} simulations"
         )

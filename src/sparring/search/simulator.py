@@ -16,15 +16,17 @@ class Position(NamedTuple):
     """If a truncated game names no seat to move, this is the seat after the one that moved last."""
     observation: Shaped[Array, "G D"]
     legal: Bool[Array, "G A"]
+    reward: Float[Array, "G P"]
+    """The move to this position paid this, as the mean of each team's seats."""
     utility: Float[Array, "G P"]
-    """The mean of each team's seats. It means something only where the game is over."""
+    """This is such a mean too. It means something only where the game is over."""
     terminated: Bool[Array, "G"]
     truncated: Bool[Array, "G"]
 
     @classmethod
     def ongoing(cls, spec: GameSpec, mover: Array, observation: Array, legal: Array) -> "Position":
-        over = jnp.zeros(len(mover), bool)
-        return cls(mover, observation, legal, jnp.zeros((len(mover), spec.num_teams)), over, over)
+        nothing, over = jnp.zeros((len(mover), spec.num_teams)), jnp.zeros(len(mover), bool)
+        return cls(mover, observation, legal, nothing, nothing, over, over)
 
 
 class Simulator(Protocol):

@@ -72,6 +72,7 @@ def unmeasured(checkpoint: Checkpoint, experiment: Experiment) -> Checkpoint:
         ],
         guest_elo=dict.fromkeys(old.guest_elo, initial_elo),
         mixture=old.mixture,
+        lessons=old.lessons,
         hardware=old.hardware,
     )
     tensors = {}  # PSRO's state comes from the payoffs, and goes with them. A user's scheme keeps its own.

@@ -20,8 +20,11 @@ class Curriculum:
         self._population, self._spec, self._game = state.population, state.setup.spec, state.setup.engine
         curricula = self._game.curricula if self._game else {}
         self._curricula = {name: lessons for name, lessons in curricula.items() if len(lessons) > 1}
-        self._reached = state.population.state.lessons
-        self._reached |= dict.fromkeys(self._curricula, 0) | self._reached
+        saved = state.population.state  # A resume under other settings may have fewer lessons.
+        self._reached = saved.lessons = {
+            name: min(saved.lessons.get(name, 0), len(lessons) - 1)
+            for name, lessons in self._curricula.items()
+        }
         self._returns: dict[str, deque[float]] = defaultdict(deque)
         self._teach()
 

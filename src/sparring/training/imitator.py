@@ -10,8 +10,6 @@ from sparring.algorithms.imitation.agreement import Agreement, agreement
 from sparring.algorithms.imitation.settings import GRADIENT_STEPS
 from sparring.compiling import new_key
 from sparring.errors import DivergenceError
-from sparring.exact.tree import Strategy, Tree
-from sparring.policies import tables
 from sparring.policies.network import make_networks
 from sparring.policies.weights import Tensors, from_tensors, to_tensors
 from sparring.runs.checkpoints import Checkpoint
@@ -48,9 +46,6 @@ class Imitator(Learner):
         shape = self._setup.spec, self.placement.roles, self._setup.experiment.network
         networks = make_networks(*shape, new_key(random)) if weights is None else self._networks(weights)
         self._fits = {role: cloning.first_fit(network) for role, network in networks.items()}
-
-    def tabulate(self, tree: Tree, weights: Tensors) -> dict[int, Strategy]:
-        return tables.strategies(tree, self._networks(weights))
 
     def candidates(self) -> list[Candidates]:
         return []

@@ -86,9 +86,10 @@ class Learner(ABC):
     def start(self, weights: Tensors | None, random: np.random.Generator) -> None:
         """Begin again from these weights, or from fresh ones."""
 
-    @abstractmethod
     def tabulate(self, tree: Tree, weights: Tensors) -> dict[int, Strategy]:
         """Give the strategy that such weights play, in each seat that they have the role for."""
+        layout = self._setup.layout
+        return layout.strategies(weights) if layout else tables.strategies(tree, self._networks(weights))
 
     @abstractmethod
     def _improve(

@@ -7,8 +7,6 @@ from sparring.algorithms.algorithm import Weights, first_weights
 from sparring.algorithms.warmup import freedom
 from sparring.compiling import new_key
 from sparring.demonstrations.store import Examples
-from sparring.exact.tree import Strategy, Tree
-from sparring.policies import tables
 from sparring.policies.network import make_networks
 from sparring.policies.weights import Tensors, from_tensors, to_tensors
 from sparring.runs.checkpoints import Checkpoint
@@ -53,9 +51,6 @@ class NeuralLearner(Learner):
         self._weights = first_weights(setup.algorithm, setup.spec, networks, new_key(random))
         for part in (self._games, self._opponents, self._results):
             part.reset()
-
-    def tabulate(self, tree: Tree, weights: Tensors) -> dict[int, Strategy]:
-        return tables.strategies(tree, self._networks(weights))
 
     def enter_stage(self) -> None:
         self._games.reset()

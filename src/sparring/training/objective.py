@@ -11,7 +11,6 @@ import numpy as np
 
 from sparring.algorithms.settings import Schedule
 from sparring.games.spec import GameSpec
-from sparring.games.zero_sum import team_means
 from sparring.playing.results import Results
 from sparring.policies.weights import Tensors
 from sparring.training.config.experiment import Experiment
@@ -19,8 +18,6 @@ from sparring.training.config.experiment import Experiment
 _FADING = Schedule(start=0.5, end=0, over=0.5)
 _ENDLESS_DISCOUNT = 0.99
 _KL_FACTORS = (1e-4, 1e4)  # So that a weight which has long had no effect can soon have one again.
-_TOLERANCE = 1e-3
-_ROUNDING = 1e-6  # What float32 can lose of a return at each step.
 _LARGEST_VALUE = 100  # In units of reward. It bounds the values of a game whose returns all lie far from 0.
 
 
@@ -50,14 +47,14 @@ class Objective:
         for key, values in (("returns", results.returns), ("utility", results.utility)):
             values = np.append(values, saved[key] if saved["games"] else [])
             ranges[key] = np.array([values.min(), values.max()])
-        ranked = saved["ranked"] | _ranks_overrule_utilities(self._spec, results)
+        ranked = saved["ranked"] | results.ranks_overrule_utilities(self._spec)
         self.saved = (
             saved
             | ranges
             | {
                 "games": np.asarray(saved["games"] + len(results.length)),
                 "truncated": np.asarray(saved["truncated"] + results.truncated.sum()),
-                "declared": np.asarray(saved["declared"] | ranked | _utilities_differ_from_returns(results)),
+                "declared": np.asarray(saved["declared"] | ranked | results.utilities_differ_from_returns),
                 "ranked": np.asarray(ranked),
             }
         )
@@ -88,22 +85,6 @@ class Objective:
         if (ppo := self._experiment.ppo).kl_target and ppo.kl:
             values["kl"] = ppo.kl.at(progress) * float(self.saved.get("kl_factor", 1.0))
         return values
-
-
-def _utilities_differ_from_returns(results: Results) -> bool:
-    """A utility of 0 shows nothing, since a game that keeps no result has it too."""
-    slack = _TOLERANCE * np.abs(results.returns).max() + _ROUNDING * results.length[:, None]
-    return bool(((results.utility != 0) & (np.abs(results.utility - results.returns) > slack)).any())
-
-
-def _ranks_overrule_utilities(spec: GameSpec, results: Results) -> bool:
-    """Whether a team was ranked against its utility, or a game without any utility had a winner."""
-    ahead = np.sign(results.rank[:, None, :] - results.rank[:, :, None])
-    means = team_means(spec.teams, results.utility)
-    lead = means[:, :, None] - means[:, None, :]
-    clear = np.abs(lead) > _TOLERANCE * np.abs(results.utility).max(axis=1)[:, None, None]
-    unpaid = ~results.utility.any(axis=1)[:, None, None]
-    return bool(((clear | unpaid) & (np.sign(lead) != ahead)).any())
 
 
 def _size(low: float, high: float) -> float:

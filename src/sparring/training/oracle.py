@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from sparring.exact.tree import Strategy, Tree
 from sparring.policies.weights import Tensors
 from sparring.training.config.setup import Setup
 from sparring.training.jobs.responses import Respond
@@ -25,9 +24,6 @@ class Oracle(Learner):
 
     def weights(self) -> Tensors:
         return self._weights
-
-    def tabulate(self, tree: Tree, weights: Tensors) -> dict[int, Strategy]:
-        return self._layout.strategies(weights)
 
     def start(self, weights: Tensors | None, random: np.random.Generator) -> None:
         """A fresh mixing oracle is random, as in the paper, and a fresh exact one is uniform."""

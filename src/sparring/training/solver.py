@@ -6,7 +6,6 @@ import numpy as np
 
 from sparring.exact import values
 from sparring.exact.cfr import CFR
-from sparring.exact.tree import Strategy, Tree
 from sparring.policies.weights import Tensors
 from sparring.runs.checkpoints import Checkpoint
 from sparring.training.config.setup import Setup
@@ -27,11 +26,12 @@ class Solver(Learner):
     def weights(self) -> Tensors:
         return self._weights
 
-    def tabulate(self, tree: Tree, weights: Tensors) -> dict[int, Strategy]:
-        return self._layout.strategies(weights)
-
     def start(self, weights: Tensors | None, random: np.random.Generator) -> None:
-        self._cfr, self._least = CFR(self._layout.tree, self._layout.rows), math.inf
+        tree, (first, *others) = self._layout.tree, self._layout.rows
+        # Seats that share all their rows get one strategy. Only between two rivals does either's own do.
+        is_shared = len(tree.spec.roles) == 1 and all(np.array_equal(first, each) for each in others)
+        are_rivals = tree.spec.num_seats == 2 and tree.spec.zero_sum
+        self._cfr, self._least = CFR(tree, self._layout.rows, is_shared and not are_rivals), math.inf
         self._weights = weights or self._average()
 
     def _improve(self, opponents: list[Vector], progress: float, random: np.random.Generator) -> Task[Update]:

@@ -41,7 +41,10 @@ class Examples(NamedTuple):
 
 @dataclass(frozen=True)
 class AlphaZero:
-    """Its state is the network that is being fitted, and the window. A moving average of it plays."""
+    """Its state is the network that is being fitted, and the window. A moving average of it plays.
+
+    That average has its logits multiplied by `SHARPENING`, which a search takes out again.
+    """
 
     capacity: int
     gradient_steps: int
@@ -55,17 +58,17 @@ class AlphaZero:
         observation, legal, *_ = Transitions.blank(spec, role, self.capacity)
         value = jnp.zeros((self.capacity, len(network.value_head.bias)))
         window = Buffer.empty(Examples(observation, legal, jnp.zeros(legal.shape, jnp.float16), value))
-        # The first weights may be ones that were published.
         return TrainState(network.sharpened(1 / SHARPENING), optimiser.first_moments(network)), window
 
     def published(self, weights: Weights) -> Networks:
-        return {role: network.sharpened(SHARPENING) for role, network in weights.networks.items()}
+        return weights.networks
 
     def improve(
         self, plan: Plan, numbers: Numbers, weights: Weights, experience: Experience, key: PRNGKeyArray
     ) -> tuple[Weights, Losses]:
         spec, settings, (fitted, window) = plan.spec, numbers.settings, weights.state
-        ((role, average),) = weights.networks.items()
+        ((role, playing),) = weights.networks.items()
+        average = playing.sharpened(1 / SHARPENING)
         steps = jax.tree.map(lambda x: x[spec.num_seats :], experience.trajectory)  # The rest came before.
         fresh = examples(spec, steps, settings["trace_decay"], len(average.value_head.bias))
         window = window.with_newest(fresh, jnp.ones(len(fresh.value), bool))
@@ -75,7 +78,7 @@ class AlphaZero:
         found = steps.decisions[role].search
         losses |= {"agreement": found.agrees, "proven": found.proven, "window": size}
         named = {f"alphazero/{name}": jnp.mean(each) for name, each in losses.items()}
-        return Weights({role: average}, (TrainState(network, moments), window)), named
+        return Weights({role: average.sharpened(SHARPENING)}, (TrainState(network, moments), window)), named
 
     def _fit(
         self, plan: Plan, numbers: Numbers, start: TrainState, window: Buffer, size: Array, key: PRNGKeyArray

@@ -9,6 +9,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from sparring.games.spec import Role
+from sparring.playing.players import LEARNER
 from sparring.policies.actors import Choice, Decisions, Inputs
 from sparring.policies.distributions import random_actions
 from sparring.policies.searching import Predictor, roots_of
@@ -58,6 +59,7 @@ class SelfPlay(eqx.Module):
         policy = jnp.exp(logits)
         probability = (1 - chance) * rules.of_move(policy, action) + chance / inputs.legal.sum(axis=1)
         found = _searched(tree, policy, action, probability)
+        found = found._replace(trace=found.trace * (inputs.slot == LEARNER))  # Others play their own moves.
         seen, own = (
             (inputs.observation, inputs.legal, inputs.memory),
             rules.of_move(found.value, tree.team[ROOT]),

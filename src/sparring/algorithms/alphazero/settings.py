@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, Self
 
 from pydantic import Field
 
-from sparring.algorithms.settings import PlayingSettings, Schedule
+from sparring.algorithms.settings import PlayingSettings, Schedule, default_schedule
 from sparring.errors import InputError
 from sparring.games import spaces
 from sparring.games.abilities import abilities
@@ -14,7 +14,7 @@ from sparring.games.catalog import Game
 from sparring.games.hosted.game import Hosted
 from sparring.games.spec import GameSpec
 from sparring.policies.settings import NetworkSettings, image_shape, images
-from sparring.search.searchable import require_searchable
+from sparring.search.searchable import UNSEEN_RESULTS, require_searchable
 from sparring.settings import Count, Fraction, NonNegative, Positive, Whole
 
 if TYPE_CHECKING:
@@ -63,7 +63,7 @@ class AlphaZeroSettings(PlayingSettings):
     """On average, a position is in this many minibatches."""
     minibatch: Count = 1024
     """A gradient step uses this many positions, each turned by one of the game's symmetries."""
-    learning_rate: Schedule = Field(default_factory=lambda: Schedule(start=3e-2, end=3e-4))
+    learning_rate: Schedule = default_schedule(3e-2, 3e-4)
     """This is Muon's step size in the hidden layers. Adam takes a quarter of it everywhere else."""
     weight_decay: NonNegative = 0.02
     """Each step shrinks the weights by this times the learning rate."""
@@ -77,9 +77,11 @@ class AlphaZeroSettings(PlayingSettings):
 
     def for_game(self, game: Game) -> Self:
         """Decide every `auto`, or refuse a game that cannot be searched."""
-        from sparring.playing.calibration import mean_length, utility_unit
+        from sparring.playing.calibration import mean_length, utilities_miss_results, utility_unit
 
-        require_searchable(game, self.simulations, "alphazero", "algorithm: ppo")
+        require_searchable(game, self.simulations, "alphazero", "algorithm: magnet or ppo")
+        if utilities_miss_results(game):
+            raise InputError(f"alphazero cannot play {game.spec.name}: {UNSEEN_RESULTS}. Use algorithm: ppo.")
         spec, (role,) = game.spec, game.spec.roles
         moves = cache(lambda: mean_length(game))
         observation = spec.input_size(role.name) * spaces.flat_dtype(role.observation).itemsize
@@ -129,9 +131,10 @@ class AlphaZeroSettings(PlayingSettings):
 
     def actor(self, spec: GameSpec, networks: "Networks", numbers: "Numbers") -> "Actor":
         from sparring.algorithms.alphazero.self_play import SelfPlay
-        from sparring.policies.searching import Predictor
+        from sparring.policies.searching import SHARPENING, Predictor
 
-        predictor = Predictor(networks[spec.roles[0].name], float(self.value_unit), spec.stake is not None)
+        network, is_bounded = networks[spec.roles[0].name], spec.stake is not None
+        predictor = Predictor(network, float(self.value_unit), is_bounded, SHARPENING)
         shape = self.simulations, int(self.considered), self.opening
         return SelfPlay(predictor, *shape, numbers.settings["random_moves"], numbers.settings["temperature"])
 

@@ -1,8 +1,6 @@
 """The `magnet` section of an experiment, with the defaults that depend on the game."""
 
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
-
-from pydantic import Field
+from typing import TYPE_CHECKING, ClassVar, Literal, Self
 
 from sparring.algorithms.settings import PlayingSettings, Schedule, default_schedule
 from sparring.games.catalog import Game, is_compiled
@@ -14,10 +12,6 @@ if TYPE_CHECKING:
     from sparring.algorithms.algorithm import Algorithm
 
 _SMALL_OBSERVATION = 256
-
-
-def _falling(start: float, end: float) -> Any:
-    return Field(default_factory=lambda: Schedule(start=start, end=end, shape="exponential"))
 
 
 def _is_small(spec: GameSpec) -> bool:
@@ -34,9 +28,9 @@ class MagnetSettings(PlayingSettings):
     games: Count | Literal["auto"] = "auto"
     """This many games run side by side. `auto` is 256 for a compiled game with at most 256 inputs. For any
     other it is 64, since slower steps would leave a run too few updates."""
-    learning_rate: Schedule = _falling(8e-3, 1.5e-3)
+    learning_rate: Schedule = default_schedule(8e-3, 1.5e-3, shape="exponential")
     """This is SOAP's step size, for the policy and for the critic."""
-    barrier: Schedule = _falling(0.02, 0.0012)
+    barrier: Schedule = default_schedule(0.02, 0.0012, shape="exponential")
     """This weighs KL(uniform || policy), which keeps every action in play. The policy pays for that with an
     exploitability in proportion to it."""
     pull: Schedule = default_schedule(0.5, 0.5)
@@ -51,8 +45,8 @@ class MagnetSettings(PlayingSettings):
     """This is the λ of Expected SARSA. It applies once for each of a seat's own decisions."""
     warmup: Whole | Literal["auto"] = "auto"
     """For a quarter of this many steps only the critic learns, and over the rest the policy's step size rises
-    to its own. `auto` is 256 updates with a `start_from`, which never has this critic, and otherwise 0. With
-    such a start, `learning_rate` is by default 5e-4 and `barrier` 0.002 throughout."""
+    to its own. `auto` is 0, but a `start_from` never has this critic, and gets 256 updates or at most half
+    the steps. With such a start, `learning_rate` is by default 5e-4 and `barrier` 0.002 throughout."""
 
     @property
     def minibatch(self) -> int:
@@ -65,10 +59,13 @@ class MagnetSettings(PlayingSettings):
         }
         return super().resolved(spec, hosted).replace(**decided)
 
-    def for_trained_start(self, spec: GameSpec, hosted: bool) -> Self:
+    def for_trained_start(self, spec: GameSpec, hosted: bool, steps: int | Literal["auto"]) -> Self:
         """Give gentler defaults to a policy that has been trained. The usual ones would soon undo it."""
         gentle = {"learning_rate": Schedule(start=5e-4, end=5e-4), "barrier": Schedule(start=2e-3, end=2e-3)}
-        warmup = 256 * self.resolved(spec, hosted).steps_per_update if self.warmup == "auto" else self.warmup
+        usual = 256 * self.resolved(spec, hosted).steps_per_update
+        warmup = (
+            self.warmup if self.warmup != "auto" else usual if steps == "auto" else min(usual, steps // 2)
+        )
         return self.replace(
             warmup=warmup, **{key: gentle[key] for key in gentle.keys() - self.model_fields_set}
         )

@@ -31,6 +31,7 @@ class Reached(NamedTuple):
     mover: np.ndarray
     observation: np.ndarray
     legal: np.ndarray
+    reward: np.ndarray
     utility: np.ndarray
     terminated: np.ndarray
     truncated: np.ndarray
@@ -42,7 +43,7 @@ class Reached(NamedTuple):
         role, over = spec.roles[0].name, np.ones(len(acting), bool)
         mover, utility = acting.argmax(axis=1).astype(np.int32), np.zeros(acting.shape, np.float32)
         seen = observation[role][:, 0], legal[role][:, 0]
-        return cls(np.zeros_like(mover), mover, *seen, utility, over, ~over)
+        return cls(np.zeros_like(mover), mover, *seen, utility.copy(), utility, over, ~over)
 
 
 class Copies:
@@ -57,13 +58,15 @@ class Copies:
     def step(self, moves: Sequence[tuple[int, int, int] | None]) -> Reached:
         """Play each move, which is a copy's number, an action and a seed, on a new copy."""
         self._frames.clear(slice(None))
-        endings = []
+        endings, paid = [], []
         for index, move in enumerate(moves):
             if move is None:
                 continue
             self._heartbeat.beat(index)
             copies, (number, action, seed) = self._copies[index], move
             copy, frame = self._played(copies[number], copies[number].game.copy(seed), action)
+            if any(frame.reward):
+                paid.append((index, frame.reward))
             if frame.terminated or frame.truncated:
                 endings.append((index, copy, frame))
             if frame.truncated and copy.mover in frame.observations:
@@ -74,6 +77,8 @@ class Copies:
         reached = Reached.blank(self._spec, self._frames)
         reached.number[:] = [len(copies) - 1 for copies in self._copies]
         reached.terminated[:] = [move is None for move in moves]
+        for index, reward in paid:
+            reached.reward[index] = reward
         for index, copy, frame in endings:
             reached.utility[index] = _utility(copy, frame)
             (reached.terminated if frame.terminated else reached.truncated)[index] = True

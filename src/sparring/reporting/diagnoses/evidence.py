@@ -1,6 +1,5 @@
 """A run may have too few rating games to show how it is doing."""
 
-import shlex
 from collections.abc import Iterator
 
 from sparring.objects.registry import names_object
@@ -8,6 +7,7 @@ from sparring.reporting import wording
 from sparring.reporting.commands import references, trust_flags
 from sparring.reporting.diagnoses.diagnosis import Diagnosis
 from sparring.reporting.readings import Readings
+from sparring.reporting.wording import command_line
 from sparring.runs.ratings import unclear_gain
 
 
@@ -15,7 +15,7 @@ def few_games(readings: Readings) -> Iterator[Diagnosis]:
     run = readings.run
     if unclear := unclear_gain(run.rated_state):
         (early, gain), trust = unclear, trust_flags(run)
-        command = shlex.join(["sparring", "rate", run.argument, *trust])
+        command = command_line(["sparring", "rate", run.argument, *trust])
         if any(map(names_object, references(run))):
             command = f"sparring.rate({run.argument!r}, objects=[...]{', trust=True' * bool(trust)})"
         yield Diagnosis(

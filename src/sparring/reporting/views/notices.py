@@ -1,6 +1,5 @@
 """What state a run is in, and what its page says to do about that."""
 
-import shlex
 from collections.abc import Iterator
 
 from sparring.objects.registry import names_object
@@ -9,6 +8,7 @@ from sparring.reporting.commands import references, trust_flags
 from sparring.reporting.liveness import distant_holder
 from sparring.reporting.readings import Readings
 from sparring.reporting.views.panels import Notice, notice
+from sparring.reporting.wording import command_line
 from sparring.sweeps.folder import SweepFolder
 
 RELAUNCH = "Give the same sparring sweep command again. It keeps what is done, and goes on from there."
@@ -60,11 +60,11 @@ def _resumable(readings: Readings, title: str, text: str) -> Notice:
         call = f"sparring.resume({name!r}, objects=[...]{', trust=True' * bool(trust)})"
         return notice(title, f"{text} It needs the Python objects that it was first given.", call)
     warning = " With --trust it runs the code that its settings name." * bool(trust)
-    return notice(title, text + warning, shlex.join(["sparring", "resume", name, *trust]))
+    return notice(title, text + warning, command_line(["sparring", "resume", name, *trust]))
 
 
 def _damage(readings: Readings) -> Notice:
     lines = wording.first_few(readings.damage)
     lines.append("This page shows what could be read. This command verifies every file:")
-    command = shlex.join(["sparring", "check", readings.status.run])
+    command = command_line(["sparring", "check", readings.status.run])
     return notice("This run is damaged", "\n".join(lines), command)

@@ -100,7 +100,7 @@ def _for_magnet(experiment: Experiment, game: Game) -> Experiment:
     require(not isinstance(game, Engine), "algorithm", f"magnet cannot train this game: {UNPAIRED}. Use ppo.")
     settings, network, hosted = experiment.magnet, experiment.network, not is_compiled(game)
     if experiment.start_from or any(each.start_from for each in experiment.learners.values()):
-        settings = settings.for_trained_start(game.spec, hosted)
+        settings = settings.for_trained_start(game.spec, hosted, experiment.steps)
     settings = settings.resolved(game.spec, hosted)
     network = network if experiment.start_from else settings.network(game.spec, network)
     if experiment.scheme.kind == "self_play" and not experiment.learners:

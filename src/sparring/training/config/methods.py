@@ -59,11 +59,13 @@ class Method:
 
 
 def _obstacle_to_alphazero(game: Game) -> str | None:
-    from sparring.playing.calibration import is_always_truncated
+    from sparring.playing.calibration import is_always_truncated, utilities_miss_results
 
-    if (reason := searchable.obstacle(game)) or not is_always_truncated(game):
+    if reason := searchable.obstacle(game):
         return reason
-    return "search learns from the endings of games, and its random games are all truncated"
+    if is_always_truncated(game):
+        return "search learns from the endings of games, and its random games are all truncated"
+    return searchable.UNSEEN_RESULTS if utilities_miss_results(game) else None
 
 
 def _obstacle_to_magnet(game: Game) -> str | None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from sparring.errors import GameError
 from sparring.policies.weights import Tensors
-from sparring.runs.added_games import AddedGames, Round, present_name
+from sparring.runs.added_games import AddedGames, Round, hashes_of, present_name
 from sparring.runs.ratings import final_name, lineage, resolution, score_radius, without_side
 from sparring.runs.records import RunState
 from sparring.runs.run import Run
@@ -102,8 +102,7 @@ class Adding:
         return self._setup.random(Purpose.ADDED, self._seed, len(self._added.rounds))
 
     def _round(self, meeting: Meeting) -> Round:
-        hashes = {f"@{member.number}": member.sha256 for member in self.state.members}
-        hashes |= {f"@{name}": sha256 for name, sha256 in self._hashes.items()}
+        hashes = hashes_of(self.state, self._hashes)
         players = {without_side(name) for pairing in meeting.pairings for name in pairing[:2]}
         assert self.state.scoring is not None
         return Round(

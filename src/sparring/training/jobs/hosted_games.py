@@ -21,9 +21,9 @@ from sparring.training.jobs.updates import (
     Learn,
     TrainingGames,
     UpdateInputs,
+    kept_outline,
     update_keys,
     versions_of_games,
-    weights_outline,
 )
 from sparring.training.jobs.worker_state import Portable, WorkerState
 
@@ -74,7 +74,7 @@ class Play:
         """It also says whether the games were those of the update before, and gives their last infos."""
         name, stage, _, draw, _ = self.inputs
         game, length = worker.setup.stages[stage].game, worker.setup.experiment.playing.length
-        networks = self.networks.tree(lambda: weights_outline(worker, name).networks)
+        networks = self.networks.tree(lambda: kept_outline(worker, name).networks)
         players = self.inputs.players(worker, networks, self.shard)
         place, size = (name, self.shard), len(self.home)
         shard = worker.keep_open(place, self.versions, lambda: _Shard(open_batch(game, size)))

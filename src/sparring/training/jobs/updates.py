@@ -9,13 +9,12 @@ from functools import partial
 from itertools import count
 from typing import Any, NamedTuple, Protocol
 
-import equinox as eqx
 import jax
 import numpy as np
 from numpy.random import Generator
 
 from sparring.algorithms import devices
-from sparring.algorithms.algorithm import Numbers, Weights
+from sparring.algorithms.algorithm import Numbers, Weights, weights_outline
 from sparring.algorithms.updating import (
     InProgress,
     Learned,
@@ -137,7 +136,7 @@ class PlayAndLearn:
     def __call__(self, worker: WorkerState) -> tuple[Portable[Weights], Portable[Any], Running, Learned]:
         (name, stage, _, draw, numbers), setup = self.inputs, worker.setup
         batch, plan = open_batch(setup.stages[stage].game, len(self.home)), setup.plan(stage, name)
-        weights = devices.placed(plan.devices, self.weights.tree(partial(weights_outline, worker, name)))
+        weights = devices.placed(plan.devices, self.weights.tree(partial(kept_outline, worker, name)))
         players = self.inputs.players(worker, weights.networks)
         games = devices.placed(plan.devices, self._games(worker, batch, players))
         update = devices.compiled(plan.devices, play_and_learn)
@@ -189,7 +188,7 @@ class Learn:
 
     def __call__(self, worker: WorkerState) -> tuple[Portable[Weights], Trajectory, Learned]:
         plan = worker.setup.plan(self.stage, self.learner)
-        weights = self.weights.tree(partial(weights_outline, worker, self.learner))
+        weights = self.weights.tree(partial(kept_outline, worker, self.learner))
         experience = self.unclosed, self.rollout
         weights, unclosed, summary = devices.compiled(plan.devices, learn)(
             plan, self.numbers, weights, *experience, self.key
@@ -208,7 +207,7 @@ def update_keys(random: Generator) -> tuple[Any, Any]:
     return new_key(random), new_key(random)
 
 
-def weights_outline(worker: WorkerState, learner: str) -> Weights:
-    setup, networks, key = worker.setup, worker.setup.outlines[learner], np.zeros(2, np.uint32)
-    shapes = partial(eqx.filter_eval_shape, setup.algorithm.start, setup.spec, networks, key)
-    return worker.keep(("weights", learner), lambda: Weights(networks, shapes()))
+def kept_outline(worker: WorkerState, learner: str) -> Weights:
+    setup = worker.setup
+    outline = partial(weights_outline, setup.algorithm, setup.spec, setup.outlines[learner])
+    return worker.keep(("weights", learner), outline)
