@@ -195,7 +195,8 @@ class Network(eqx.Module):
         self, observation: Shaped[Array, "N D"], memory: Float[Array, "N M"], inbox: Float[Array, "N _"]
     ) -> tuple[Float[Array, "N _"], Float[Array, "N M"]]:
         """Run the actor alone, and return the logits and the next memory."""
-        features, memory = self.features(self.perceive(observation), memory, inbox)
+        features = self.listen(self.perceive(observation), inbox)
+        memory = self.remember(features, memory)
         return self.logits(features, memory), memory
 
     def sharpened(self, factor: float) -> "Network":

@@ -79,7 +79,7 @@ class AlphaZeroSettings(PlayingSettings):
         """Decide every `auto`, or refuse a game that cannot be searched."""
         from sparring.playing.calibration import mean_length, utilities_miss_results, utility_unit
 
-        require_searchable(game, self.simulations, "alphazero", "algorithm: magnet or ppo")
+        require_searchable(game, self.simulations, "alphazero", "algorithm: ppo or magnet")
         if utilities_miss_results(game):
             raise InputError(f"alphazero cannot play {game.spec.name}: {UNSEEN_RESULTS}. Use algorithm: ppo.")
         spec, (role,) = game.spec, game.spec.roles
