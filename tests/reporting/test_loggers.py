@@ -123,7 +123,9 @@ def test_a_logger_that_hangs_is_left_behind(tmp_path, monkeypatch, caplog):
     monkeypatch.setattr(sending._Sender, "_send", lambda *_: released.wait())
     with sending.sending(run.folder, ["mlflow"]):
         pass
+    (sender,) = (thread for thread in threading.enumerate() if thread.name == "mlflow")
     released.set()
+    sender.join()  # It would otherwise go on to the real library, after the test's settings are gone.
     assert "it has not answered" in caplog.text
 
 

@@ -1,7 +1,8 @@
-"""The policy's loss is −Σ π(a) q(a) + m KL(π ‖ ρ) + b KL(uniform ‖ π), and the critic's is a squared error.
+"""The policy's loss is −Σ π(a) q(a) + m KL(π ‖ ρ) + b KL(uniform ‖ π) − e H(π), and the critic's a square.
 
 The magnet ρ follows the policy slowly, which damps the cycles of self-play without moving the equilibrium
-(Sokota et al. 2023). The last term is a log barrier. Unlike entropy, it pulls as hard on the rarest action.
+(Sokota et al. 2023). The third term is a log barrier. Unlike the entropy H, it pulls as hard on the rarest
+action.
 """
 
 from typing import Any, NamedTuple
@@ -23,7 +24,7 @@ _CRITIC_WEIGHT = 0.25
 _VALUE_WEIGHT = 0.002
 """The policy's own value head serves truncations and its users, and must hardly disturb the trunk."""
 _SHORT_GAME = 2
-"""The weights of the magnet and the barrier are those for so many decisions of a seat in a game."""
+"""The weights m, b and e are those for so many decisions of a seat in a game."""
 
 
 class Outputs(NamedTuple):
@@ -61,6 +62,7 @@ def loss(
     for role, each in valued.items():
         terms = each.terms(as_decisions(to_lanes(spec, role, steps.acting, surprise)), payoffs.unit)
         total += share * (settings["pull"] * terms["kl"] + settings["barrier"] * terms["barrier"])
+        total -= share * settings["entropy"] * terms["entropy"]
         total += _CRITIC_WEIGHT * terms["critic"] + _VALUE_WEIGHT * terms["value"] - terms.pop("gain")
         losses |= {plan.metric(f"magnet/{name}", role): term for name, term in terms.items()}
     return total, (losses, luck)

@@ -1,6 +1,7 @@
 """The `magnet` section of an experiment, with the defaults that depend on the game."""
 
-from typing import TYPE_CHECKING, ClassVar, Literal, Self
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 from sparring.algorithms.settings import PlayingSettings, Schedule, default_schedule
 from sparring.games.catalog import Game, is_compiled
@@ -12,6 +13,12 @@ if TYPE_CHECKING:
     from sparring.algorithms.algorithm import Algorithm
 
 _SMALL_OBSERVATION = 256
+_FOR_LARGE_GAMES = {
+    "entropy": Schedule(start=0.25, end=0.08),
+    "pull": Schedule(start=0.3, end=0.3),
+    "trace_decay": 0.85,
+}
+"""A large game's critic stays inexact, so the policy leans on it less, and mixes more."""
 
 
 def _is_small(spec: GameSpec) -> bool:
@@ -33,8 +40,12 @@ class MagnetSettings(PlayingSettings):
     barrier: Schedule = default_schedule(0.02, 0.0012, shape="exponential")
     """This weighs KL(uniform || policy), which keeps every action in play. The policy pays for that with an
     exploitability in proportion to it."""
+    entropy: Schedule = default_schedule(0, 0)
+    """This weighs the entropy, which mixes actions whose values are too close for the critic to order. In a
+    game of over 256 inputs it falls by default from 0.25 to 0.08."""
     pull: Schedule = default_schedule(0.5, 0.5)
-    """This weighs KL(policy || magnet), which damps cycles. Learning slows as `pull * lag` grows."""
+    """This weighs KL(policy || magnet), which damps cycles. Learning slows as `pull * lag` grows. In a game
+    of over 256 inputs it is by default 0.3."""
     lag: Fraction = 0.04
     """The magnet is a moving average of the policy's weights, over this share of the updates so far."""
     least_lag: NonNegative = 32.0
@@ -42,11 +53,13 @@ class MagnetSettings(PlayingSettings):
     averaging: Fraction = 0.15
     """The published policy is such an average too, over this share. With 0 it is the policy that plays."""
     trace_decay: Fraction = 0.5
-    """This is the λ of Expected SARSA. It applies once for each of a seat's own decisions."""
+    """This is the λ of Expected SARSA. It applies once for each of a seat's own decisions. In a game of over
+    256 inputs it is by default 0.85."""
     warmup: Whole | Literal["auto"] = "auto"
     """For a quarter of this many steps only the critic learns, and over the rest the policy's step size rises
     to its own. `auto` is 0, but a `start_from` never has this critic, and gets 256 updates or at most half
-    the steps. With such a start, `learning_rate` is by default 5e-4 and `barrier` 0.002 throughout."""
+    the steps. With such a start, `learning_rate` is by default 5e-4 and `barrier` 0.002 throughout, and
+    `entropy` stays at its usual end."""
 
     @property
     def minibatch(self) -> int:
@@ -57,18 +70,20 @@ class MagnetSettings(PlayingSettings):
         decided = {
             key: value for key, value in (("games", games), ("warmup", 0)) if getattr(self, key) == "auto"
         }
-        return super().resolved(spec, hosted).replace(**decided)
+        settings = super().resolved(spec, hosted).replace(**decided)
+        return settings if _is_small(spec) else settings.replace(**self._unstated(_FOR_LARGE_GAMES))
 
     def for_trained_start(self, spec: GameSpec, hosted: bool, steps: int | Literal["auto"]) -> Self:
         """Give gentler defaults to a policy that has been trained. The usual ones would soon undo it."""
-        gentle = {"learning_rate": Schedule(start=5e-4, end=5e-4), "barrier": Schedule(start=2e-3, end=2e-3)}
-        usual = 256 * self.resolved(spec, hosted).steps_per_update
-        warmup = (
-            self.warmup if self.warmup != "auto" else usual if steps == "auto" else min(usual, steps // 2)
-        )
-        return self.replace(
-            warmup=warmup, **{key: gentle[key] for key in gentle.keys() - self.model_fields_set}
-        )
+        usual = self.resolved(spec, hosted)
+        constants = {"learning_rate": 5e-4, "barrier": 2e-3, "entropy": usual.entropy.end}
+        gentle = {key: Schedule(start=value, end=value) for key, value in constants.items()}
+        longest = 256 * usual.steps_per_update
+        warmup = longest if steps == "auto" else min(longest, steps // 2)
+        return self.replace(warmup=warmup if self.warmup == "auto" else self.warmup, **self._unstated(gentle))
+
+    def _unstated(self, defaults: Mapping[str, Any]) -> dict[str, Any]:
+        return {key: value for key, value in defaults.items() if key not in self.model_fields_set}
 
     def network(self, spec: GameSpec, given: NetworkSettings) -> NetworkSettings:
         """Give the network, with narrow layers for a small game unless the experiment gives their widths."""
