@@ -62,6 +62,7 @@ def test_magnets_gradient_on_several_devices_is_that_on_one(elsewhere, tmp_path)
         np.testing.assert_allclose(many[name], one[name], atol=1e-3 * np.abs(one[name]).max(), err_msg=name)
 
 
+@pytest.mark.slow
 def test_devices_play_their_own_games_and_resume_exactly(elsewhere, tmp_path):
     whole, resumed, games, compiling = elsewhere(whole_and_resumed, tmp_path, None)
     assert outcome(sparring.load_run(resumed)) == outcome(sparring.load_run(whole))

@@ -14,6 +14,7 @@ def train(game, out, updates, settings=None):
     return small_runs.train(game, out, updates, {"evaluation.games": 0} | (settings or {}))
 
 
+@pytest.mark.slow
 def test_a_seat_that_moves_twice_running_learns_both_moves(tmp_path):
     run = train(lesson("Twice"), tmp_path, 30)
     result = sparring.match(lesson("Twice"), run, "random")
@@ -37,6 +38,7 @@ def test_two_against_one_gives_each_side_a_learner_a_pool_and_a_rating(tmp_path)
         sparring.match(lesson("Hunt"), hunters, hunters)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("loss", "lies"), [(["sender", "receiver"], True), (["sender"], False)])
 def test_a_gradient_reaches_a_sender_only_through_its_frozen_receiver(tmp_path, loss, lies):
     deceive = {"name": "deceive", "train": ["sender"], "loss": loss, "advantages": {"receiver": "sender"}}
@@ -67,6 +69,7 @@ def test_a_gradient_reaches_a_sender_only_through_its_frozen_receiver(tmp_path, 
     assert frozen[0].tobytes() == frozen[1].tobytes()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("memory", "success"), [(16, 1.0), (0, 0.5)])
 def test_a_masked_recall_needs_memory(tmp_path, memory, success):
     run = train(lesson("Recall"), tmp_path, 80, {"network.memory": memory})

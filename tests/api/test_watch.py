@@ -151,6 +151,7 @@ def test_an_opponents_secret_moves_change_nothing_that_is_shown(play):
     assert "...\n.x.\n..." in first
 
 
+@pytest.mark.slow
 def test_a_pettingzoo_game_is_shown_in_its_own_words(play, monkeypatch):
     _, shown = play(["quit"], Tricks, "random", seed=0)
     hand = re.search(r"You hold \[(\d+), (\d+), (\d+)\]. On the table: \[\]", shown).groups()

@@ -85,6 +85,7 @@ def test_kills_and_signals_at_any_moment_change_no_result(tmp_path, unbroken):
     assert outcome(sparring.load_run(folder)) == outcome(sparring.load_run(unbroken[0]))
 
 
+@pytest.mark.slow
 def test_a_live_run_refuses_a_second_writer_draws_on_a_terminal_and_stops_on_request(tmp_path):
     folder, (screen, terminal) = tmp_path / "run", pty.openpty()
     os.set_blocking(screen, False)
@@ -111,6 +112,7 @@ def test_a_live_run_refuses_a_second_writer_draws_on_a_terminal_and_stops_on_req
     assert answer("resume", folder, "--seconds", 0.5)["state"] == "stopped"
 
 
+@pytest.mark.slow
 def test_a_policy_file_plays_alone_in_a_fresh_process(tmp_path, unbroken):
     answer("export", f"{unbroken[0]}@best", "--out", tmp_path / "best.safetensors")
     assert answer("export", "best.safetensors", cwd=tmp_path)["path"] == "policy.onnx"

@@ -63,6 +63,7 @@ def test_the_host_sees_every_step_and_which_games_it_counts_in(kind):
     assert all(steps[length - 1].last.outcome.done[game] for game, length in enumerate(lengths))
 
 
+@pytest.mark.slow
 def test_a_rollout_is_the_same_compiled_or_hosted():
     def rollout(kind):
         with opened(kind, 2) as batch:

@@ -35,6 +35,7 @@ def thrower(chances):
     return restore_policy(StoredPolicy(header, weights), str(chances))
 
 
+@pytest.mark.slow
 def test_random_tic_tac_toe_has_its_known_odds():
     """The first player wins 58.49% of random games, and 12.70% are drawn."""
     result = sparring.match("tic_tac_toe", "random", "random", games=20_000)
@@ -78,6 +79,7 @@ def test_search_beats_random_play_compiled_or_hosted(game):
     assert sparring.match(game, "mcts:50", "random", games=100).score > 0.8
 
 
+@pytest.mark.slow
 def test_with_three_teams_a_tournament_plays_each_pair_both_ways_round():
     """Against two who always pass, random play wins two antes whenever it bets, which is half of the time."""
     result = sparring.tournament(

@@ -42,6 +42,7 @@ def test_a_transferred_policy_decides_as_it_did_and_can_be_saved(known, given, t
         np.testing.assert_allclose(moved.probabilities(seen, seat=seat), expected, atol=1e-6)
 
 
+@pytest.mark.slow
 def test_the_refusal_says_how_to_ask_and_a_file_then_plays_as_its_policy(tmp_path):
     policy, game = make_policy(tricks(4).spec, normalise=False), tricks(3)
     names = [sparring.export(policy, tmp_path / file)["path"] for file in ("p.safetensors", "p.onnx")]

@@ -78,6 +78,7 @@ def test_stages_several_learners_and_memory_resume_exactly(tmp_path, game, setti
     assert outcome(run) == expected
 
 
+@pytest.mark.slow
 def test_a_crash_at_any_write_loses_nothing_that_a_resume_does_not_redo(tmp_path, monkeypatch):
     """The disk fills up at the n-th sync, for every n until a run gets through."""
     expected, real = outcome(train(GAME, tmp_path / "unbroken", 3, BUSY | {"gate.every": UPDATE})), os.fsync
@@ -134,6 +135,7 @@ def test_a_run_without_a_whole_checkpoint_is_left_as_it_is(tmp_path):
     assert sorted(tmp_path.rglob("*")) == before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("game", "settings", "cause"),
     [
@@ -228,6 +230,7 @@ def test_a_run_of_a_newer_format_is_refused(tmp_path):
         sparring.status(tmp_path)
 
 
+@pytest.mark.slow
 def test_the_stored_experiment_repeats_the_run(tmp_path):
     run = train(lesson("Hunt"), tmp_path / "run", 3)
     again = sparring.train(run.path / "experiment.yaml", out=tmp_path / "again", progress=False, trust=True)

@@ -191,6 +191,7 @@ def test_a_faulty_bot_is_named(bot, message):
         sparring.match(GAME, "random", own(bot), games=4)
 
 
+@pytest.mark.slow
 def test_learners_side_by_side_meet_each_other_whatever_their_order_in_the_file(tmp_path):
     log = GameLog()
     first = train(GAME, tmp_path / "a", 12, {"learners": {"red": {}, "blue": {}}}, callbacks=[log])
@@ -227,6 +228,7 @@ def test_metrics_are_kept_by_team_and_by_opponent(tmp_path):
     assert row["utility/team_0"] == -row["utility/team_1"] != 0
 
 
+@pytest.mark.slow
 def test_seats_rotate_unless_the_learner_is_pinned(tmp_path):
     free, pinned = GameLog(), GameLog()
     train(lesson("Twice"), tmp_path / "free", 2, callbacks=[free])

@@ -115,6 +115,7 @@ def play(folder, matchmaker, updates=400, **overrides):
     return np.array([met[name] for name in names]) / met.total(), asked[order] / met.total()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("matchmaker", "expected"),
     [
@@ -133,6 +134,7 @@ def test_the_share_of_games_follows_the_formula_whatever_their_length(tmp_path, 
     assert (observed[np.array(expected) == 0] == 0).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "matchmaker",
     [{"kind": "quality", "latest": 0, "eta": 0.002}, "pfsp", {"kind": "pfsp", "weighting": "even"}],
@@ -150,6 +152,7 @@ def test_a_bot_gets_its_fixed_share(tmp_path):
     assert observed == pytest.approx([*0.15 * UNIFORM, 0.6, 0.25], abs=0.008)
 
 
+@pytest.mark.slow
 def test_a_thousand_snapshots_come_and_go_and_leave_only_their_records_in_memory(tmp_path):
     """This network is smaller than a member's record, so each snapshot carries 32 KiB of ballast."""
     state, learner = stalling(tmp_path, "mixed")

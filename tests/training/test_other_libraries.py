@@ -47,6 +47,7 @@ def test_pettingzoos_tic_tac_toe_is_learned_with_default_settings(tmp_path):
     assert sparring.match(TIC_TAC_TOE, run, "random").score > 0.85
 
 
+@pytest.mark.slow
 def test_a_policy_acts_on_native_observations_and_workers_change_no_result(tmp_path):
     runs = [
         train(
@@ -86,6 +87,7 @@ def test_a_policy_acts_on_native_observations_and_workers_change_no_result(tmp_p
     assert sparring.match(TIC_TAC_TOE, policy, own("dice"), games=200).score > 0.6
 
 
+@pytest.mark.slow
 def test_a_game_that_raises_is_reported_with_its_seed_and_the_run_resumes(tmp_path):
     flag, code = tmp_path / "fire", tmp_path / "fragile.py"
     code.write_text(FRAGILE.format(flag=str(flag)))

@@ -45,6 +45,7 @@ def test_stages_gates_and_schedules_go_by_steps_whatever_the_size_of_a_team(tmp_
     assert [member.steps / UPDATE for member in run.members] == [0, 2, 4]
 
 
+@pytest.mark.slow
 def test_seats_that_join_leave_and_return_all_learn_and_absent_ones_give_no_samples(tmp_path):
     settings = {"matchmaker": "latest", "evaluation.games": 0, "game.workers": 0, "ppo.gae_lambda": 0}
     run = train(f"python:{FOLDER / 'irregular_turns.py'}:Shifts", tmp_path, 8, settings)
@@ -53,6 +54,7 @@ def test_seats_that_join_leave_and_return_all_learn_and_absent_ones_give_no_samp
     assert last(run, "return") > 2.7  # Of 3, for which each of a seat's decisions must be right.
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("teams", [2, 3])
 def test_a_tournament_rates_mixed_line_ups(teams):
     policies = [own("first_legal"), "random", own("last_legal")]

@@ -49,6 +49,7 @@ def test_late_lost_and_repeated_results_lose_nothing_and_count_once(tmp_path, un
     )
 
 
+@pytest.mark.slow
 def test_one_learner_on_a_worker_learns_exactly_what_it_would_inline(tmp_path, unreliable):
     unreliable.losses = 0.1
     inline = train("kuhn_poker", tmp_path / "inline", 12, {"gate.every": 3 * UPDATE})

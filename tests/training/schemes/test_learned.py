@@ -77,6 +77,7 @@ def test_replay_learners_handle_double_moves_and_truncation(tmp_path, algorithm)
     assert sparring.load_policy(ending).probabilities(0)[1] < 0.1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "settings",
     [
@@ -172,6 +173,7 @@ def test_two_nfsp_learners_meet_each_others_response_in_the_share_anticipation(t
     assert [biases[index] for index in np.flatnonzero(odds) - 1] == [[1, 1], [0, 0]]
 
 
+@pytest.mark.slow
 def test_pinned_learners_answer_each_for_its_own_seat(tmp_path):
     run = train(lesson("Twice"), tmp_path, 4, {"learners": {"first": {"seat": 0}, "second": {"seat": 1}}})
     policy = sparring.load_policy(run)
@@ -183,6 +185,7 @@ def test_pinned_learners_answer_each_for_its_own_seat(tmp_path):
         )
 
 
+@pytest.mark.slow
 def test_a_small_openspiel_game_trains_compiled_and_logs_its_exploitability(tmp_path):
     game = "openspiel:kuhn_poker(players=3)"
     run = train(game, tmp_path, 20)

@@ -199,6 +199,7 @@ def leduc(tmp_path_factory):
     )
 
 
+@pytest.mark.slow
 def test_the_answer_is_as_exploitable_as_openspiel_says_its_mixture_is(leduc, tmp_path):
     game = pyspiel.load_game("leduc_poker")
 
@@ -225,6 +226,7 @@ def test_the_answer_is_as_exploitable_as_openspiel_says_its_mixture_is(leduc, tm
     assert ours.exploitability == pytest.approx(leduc.status().exploitability)
 
 
+@pytest.mark.slow
 def test_a_mixture_plays_by_drawing_one_member_a_game(leduc):
     table = leduc.payoffs()
     odds = np.array([leduc.mixture.get(member.number, [0, 0]) for member in leduc.members]).T
