@@ -30,7 +30,7 @@ def main() -> None:
     parser = keeping_parser(__doc__)
     parser.add_argument("case", choices=list(CASES))
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--games", type=int, default=100)
+    parser.add_argument("--games", type=int, default=100, help="Each game of Othello takes ten seconds.")
     options = parser.parse_args()
     use_cores(1)
     game, budget, simulations, opponent = CASES[options.case]

@@ -15,12 +15,13 @@ from sparring import plugins
 from sparring.games.spec import GameSpec
 from sparring.playing.lanes import as_decisions, as_rows, padded, to_lanes, to_seats
 from sparring.playing.rollout import Trajectory
-from sparring.policies.layers import Head, Normaliser, SquareHead
+from sparring.policies.layers import Head, Normaliser
 from sparring.policies.network import Intake
 from sparring.policies.settings import NetworkSettings
-from sparring.policies.trunks import Trunk, make_actor, make_trunk
+from sparring.policies.trunks import Trunk, make_trunk
 
 _FEW_ACTIONS = 8
+_BESIDE_SQUARES = (128, 64)
 _NOWHERE = np.iinfo(np.int32).max
 
 
@@ -29,7 +30,7 @@ class Critic(eqx.Module):
 
     normaliser: Normaliser | None
     trunk: Trunk
-    head: Head | SquareHead
+    head: Head
     shared: Head | None
     """Each of many actions is seldom tried, so their values have a term in common."""
 
@@ -37,12 +38,14 @@ class Critic(eqx.Module):
         keys, actions = jax.random.split(key, 3), spec.role(role).layout.size
         state = 0 if spec.global_state is None else spec.global_state.size
         inputs = spec.input_size(role) + settings.memory + others_size(spec, settings.memory) + state
-        # The user's trunk reads nothing but an observation.
-        trunk = "mlp" if settings.trunk.startswith(plugins.PREFIX) else settings.trunk
-        settings = settings.replace(trunk=trunk, hidden=settings.critic_hidden or settings.hidden)
+        # The user's trunk reads nothing but an observation, and `squares` has little room for anything else.
+        if settings.trunk == "squares" or settings.trunk.startswith(plugins.PREFIX):
+            hidden = _BESIDE_SQUARES if settings.trunk == "squares" else settings.hidden
+            settings = settings.replace(trunk="mlp", hidden=hidden)
+        settings = settings.replace(hidden=settings.critic_hidden or settings.hidden)
         self.normaliser = Normaliser.fresh(inputs) if settings.normalise else None
         self.trunk, width = make_trunk(spec.role(role).observation, inputs, settings, keys[0])
-        self.head = make_actor(self.trunk, width, actions, keys[1])
+        self.head = Head(width, actions, keys[1], gain=0.01)
         self.shared = Head(width, 1, keys[2], gain=0.01) if actions > _FEW_ACTIONS else None
 
     def __call__(self, inputs: Float[Array, "N _"]) -> Float[Array, "N A"]:
