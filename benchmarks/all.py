@@ -29,7 +29,7 @@ TOPICS = {
     ],
     "search": [f"search_connect_four.py --solved {SOLVED}", "search_peers.py", "search_speed.py simulation"],
     "mcts": ["search_speed.py mcts"],
-    "boards": [f"search_games.py {game}" for game in ("tic_tac_toe", "mancala", "othello --games 32")],
+    "boards": [f"search_games.py {game}" for game in ("tic_tac_toe", "mancala", "othello --games 24")],
     "ratings": [
         f"ratings.py places {CARDS}",
         "ratings.py coverage tic_tac_toe scripted random",
