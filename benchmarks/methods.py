@@ -3,7 +3,7 @@
 python benchmarks/methods.py [ROW ...] [--methods METHOD ...] [--budget TIME] [--seed 1] [--keep DIR]
 
 A game with a tree is judged by exact exploitability, and any other by the score against PPO's run. The row
-`schemes` has the six PSRO schemes on Leduc poker, and takes ten minutes for each.
+`schemes` has the six PSRO schemes on Leduc poker, and takes three minutes for each.
 """
 
 from pathlib import Path
@@ -25,8 +25,6 @@ ENTROPY = {"nfsp": {"start": 0.3, "end": 0.2}, "pipeline": {"start": 0.3, "end":
 class Row(NamedTuple):
     game: str
     methods: tuple[str, ...]
-    args: tuple[tuple[str, str], ...] = ()
-    budget: str = "2min"
     unit: float = 1.0
     """A usual payoff is this share of one in Leduc poker."""
 
@@ -34,13 +32,10 @@ class Row(NamedTuple):
 ROWS = {
     "leduc": Row("leduc_poker", ("ppo", "magnet", *PRESETS)),
     "goofspiel": Row(f"openspiel:{GOOFSPIEL}", ("ppo", "magnet", *PRESETS), unit=0.25),
-    "three_seats": Row(f"openspiel:{THREE}", ("ppo", "magnet"), budget="1min"),
-    "stratego": Row("stratego", ("ppo", "magnet"), (("variant", "fives"),)),
+    "three_seats": Row(f"openspiel:{THREE}", ("ppo", "magnet")),
     "grid_soccer": Row("openspiel:markov_soccer", ("ppo", "magnet")),
     "connect_four": Row("connect_four", ("ppo", "magnet", "alphazero")),
     "pettingzoo_connect_four": Row("pettingzoo:connect_four_v3", ("ppo", "magnet")),
-    "pettingzoo_tic_tac_toe": Row("pettingzoo:tictactoe_v3", ("ppo", "magnet"), budget="1min"),
-    "soccer": Row("soccer", ()),  # Its actions have several branches, which only PPO takes.
 }
 
 
@@ -49,14 +44,11 @@ def run_of(row: Row, method: str, keep: Path, budget: str, seed: int) -> Path:
         entropy = [f"--set=ppo.entropy.{end}={row.unit * chips:g}" for end, chips in ENTROPY[method].items()]
         return trained(keep, PRESETS[method], budget, seed, "--game", row.game, *entropy)
     # A game's name may be a preset's too, so the game is put into a preset that tunes nothing.
-    args = [flag for key, value in row.args for flag in ("--set", f"game.args.{key}={value}")]
-    return trained(
-        keep, "leduc_magnet", budget, seed, "--game", row.game, *args, "--set", f"algorithm={method}"
-    )
+    return trained(keep, "leduc_magnet", budget, seed, "--game", row.game, "--set", f"algorithm={method}")
 
 
 def compare(row: Row, methods: list[str] | None, keep: Path, budget: str, seed: int) -> None:
-    default = sparring.check({"game": {"name": row.game, "args": dict(row.args)}})["algorithm"]
+    default = sparring.check({"game": row.game})["algorithm"]
     print(f"\n{row.game} gets {default} by default.", flush=True)
     for method in (each for each in row.methods if methods is None or each in methods):
         run = run_of(row, method, keep, budget, seed)
@@ -65,7 +57,7 @@ def compare(row: Row, methods: list[str] | None, keep: Path, budget: str, seed: 
             print(f"  {method} has an exploitability of {found:.4f}.", flush=True)
         elif method != "ppo":
             rival = run_of(row, "ppo", keep, budget, seed)
-            match = sparring.match(row.game, run, rival, games=2000, seed=seed, game_args=dict(row.args))
+            match = sparring.match(row.game, run, rival, games=2000, seed=seed)
             score = "{:.3f} (95%: {:.3f} to {:.3f})".format(match.score, *match.score_interval)
             print(f"  {method} scores {score} against ppo.", flush=True)
 
@@ -92,11 +84,9 @@ def main() -> None:
     use_cores(1)
     for name in options.rows or (*ROWS, "schemes"):
         if name == "schemes":
-            compare_schemes(options.methods, options.keep, options.budget or "10min", options.seed)
+            compare_schemes(options.methods, options.keep, options.budget or "3min", options.seed)
         else:
-            compare(
-                ROWS[name], options.methods, options.keep, options.budget or ROWS[name].budget, options.seed
-            )
+            compare(ROWS[name], options.methods, options.keep, options.budget or "1min", options.seed)
 
 
 if __name__ == "__main__":
