@@ -84,10 +84,11 @@ def test_a_run_that_overruns_its_budget_is_saved(tmp_path, monkeypatch, caplog):
     [
         ({"scheme": "league"}, {}),
         ({"scheme": "pipeline", "scheme.games": 8}, {}),
+        ({"scheme": "rectified", "scheme.games": 8}, {}),
         ({"stages": [{"name": "first", "steps": UPDATE}, {"name": "rest"}]}, {}),
         ({}, {"workers": 1, "evaluators": 0}),
     ],
-    ids=["league", "psro", "stages", "workers"],
+    ids=["league", "psro", "rectified", "stages", "workers"],
 )
 def test_other_kinds_of_run_can_be_timed(tmp_path, timed, settings, options):
     status = train(GAME, tmp_path, None, settings, budget="3.5h", **options).status()

@@ -76,6 +76,7 @@ class _Trial:
 
     def warm_up(self) -> None:
         """Let each learner whose turn it is compile its update."""
+        self._run(lambda: bool(self._clock), snapshots_every=_ENDLESS)  # A scheme may first need members.
         learners = self._state.population.learners
         first = self._state.scheme.turns([learners[name] for name in self._state.stage.learners])
         self._run(lambda: all(learner.updates for learner in first), snapshots_every=_ENDLESS)
