@@ -7,7 +7,7 @@ from sparring.games.catalog import make_game
 from sparring.playing.single import SingleGame
 from sparring.policies.bots import RandomBot
 from sparring.policies.python_bots import PythonBot
-from sparring.policies.searching import rollout_search
+from sparring.policies.searching import RolloutSearch
 
 from toys import library_games
 from toys.hosted_games import Hunt, host
@@ -34,9 +34,7 @@ def test_a_policy_with_memory_plays_as_it_does_alone():
 def test_a_hosted_game_searches_for_its_bot():
     game, random = make_game("openspiel:tic_tac_toe"), np.random.default_rng(0)
     for _ in range(10):
-        with closing(
-            SingleGame(game, [RandomBot(), rollout_search(2000, game)], [0, 1], random, False)
-        ) as shown:
+        with closing(SingleGame(game, [RandomBot(), RolloutSearch(2000)], [0, 1], random, False)) as shown:
             while shown.ending is None:
                 shown.step()
             assert shown.ending.rank[1] == 0

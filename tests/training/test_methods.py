@@ -70,6 +70,8 @@ def test_search_is_neither_chosen_nor_allowed_where_the_utilities_do_not_show_th
     assert chosen(game) == "ppo"
     with pytest.raises(InputError, match="search reads only the utilities"):
         chosen(game, algorithm="alphazero")
+    with pytest.raises(InputError, match=r"mcts cannot play .* search reads only the utilities"):
+        sparring.match(game, "mcts:10", "random", games=2)
 
 
 @pytest.mark.slow

@@ -23,14 +23,14 @@ from sparring.playing.analysis import require_analysable
 from sparring.playing.rotation import possible_homes, roles_of
 from sparring.playing.seating import Player
 from sparring.playing.single import SingleGame
-from sparring.policies.searching import rollout_search
 from sparring.reporting.animation import FASTEST, Animation, pace
 from sparring.reporting.terminal import Human
+from sparring.runs.policies import BotReference
 from sparring.storage.atomic import write_atomic
 
 MOST_STEPS = 5000
 """Pillow holds a GIF's frames in memory until it writes them."""
-_HINT_SIMULATIONS = 1000
+_HINTS = "mcts:1000"
 
 
 @dataclass(frozen=True)
@@ -156,7 +156,7 @@ def _adviser(game: Game, opponent: Player) -> Player | None:
         require_analysable(opponent, game.spec)
         return opponent
     with suppress(InputError):
-        return rollout_search(_HINT_SIMULATIONS, game)
+        return BotReference.parse(_HINTS).player(game)
     return None
 
 

@@ -20,6 +20,7 @@ from sparring.compiling import new_key, staged
 from sparring.games.actions import ActionLayout
 from sparring.games.catalog import Game, is_compiled
 from sparring.games.contract import State, View
+from sparring.playing import searchable
 from sparring.playing.analysis import inputs_of
 from sparring.playing.batches import batch_size, open_batch
 from sparring.playing.lanes import as_rows
@@ -27,7 +28,6 @@ from sparring.policies.distributions import Branch, distribution
 from sparring.policies.network import Network
 from sparring.policies.neural import Policy
 from sparring.policies.searching import roots_of
-from sparring.search import searchable
 from sparring.search.loop import Roots
 
 _POSITIONS, _HOSTED_POSITIONS, _MOST_NUMBERS = 1_000_000, 100_000, 100_000_000

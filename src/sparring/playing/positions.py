@@ -13,8 +13,8 @@ from sparring.games.hosted.game import Hosted
 from sparring.playing.analysis import Analysis, analyse
 from sparring.playing.batches import open_batch, open_single
 from sparring.playing.display import Display, row_of
+from sparring.playing.searchable import MOST_EDGES
 from sparring.playing.seating import Player
-from sparring.search.searchable import MOST_EDGES
 
 _AT_ONCE = 64
 

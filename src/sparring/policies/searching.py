@@ -9,7 +9,6 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray, Shaped
 
 from sparring.errors import InputError
-from sparring.games.catalog import Game
 from sparring.games.spec import Role
 from sparring.policies.actors import Choice, Inputs
 from sparring.policies.network import Network
@@ -21,7 +20,6 @@ from sparring.search.evaluators import ByNetwork, by_rollout
 from sparring.search.hosted import CopyState, HostedSimulator
 from sparring.search.loop import Roots, search
 from sparring.search.returns import by_returns
-from sparring.search.searchable import require_searchable
 from sparring.search.simulator import Position
 from sparring.search.tree import Tree
 
@@ -124,11 +122,6 @@ class NetworkSearch(eqx.Module):
 
 
 SearchBot = RolloutSearch | NetworkSearch
-
-
-def rollout_search(simulations: int, game: Game) -> RolloutSearch:
-    require_searchable(game, simulations, "mcts", "another opponent, such as random")
-    return RolloutSearch(simulations)
 
 
 def predictor_of(policy: Policy, unit: float) -> Predictor | SoftenedPredictor:

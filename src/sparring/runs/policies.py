@@ -17,6 +17,7 @@ from sparring import plugins
 from sparring.errors import InputError, suggest
 from sparring.games.catalog import Game
 from sparring.objects import registry
+from sparring.playing.searchable import require_searchable
 from sparring.policies.export.files import OnnxFile
 from sparring.policies.files import StoredPolicy, require_playable
 from sparring.policies.names import (
@@ -76,7 +77,8 @@ class BotReference:
         if self.kind == "python":
             return python_bots.python_bot(self.name, game)
         if self.kind == "mcts":
-            return searching.rollout_search(self.simulations, game)
+            require_searchable(game, self.simulations, "mcts", "another opponent, such as random")
+            return searching.RolloutSearch(self.simulations)
         return bots.scripted_bot(game) if self.kind == "scripted" else bots.RandomBot()
 
 
@@ -244,7 +246,6 @@ class SearchReference:
     def player(self, game: Game, loaded: "Policy") -> "Bot":
         from sparring.playing.calibration import utilities_are_returns, utility_unit
         from sparring.policies.searching import NetworkSearch, predictor_of
-        from sparring.search.searchable import require_searchable
 
         require_playable(self.policy.name, loaded.header, game.spec)
         require_searchable(game, self.simulations, "search", f"{self.policy.name} without search")

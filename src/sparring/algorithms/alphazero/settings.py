@@ -13,8 +13,8 @@ from sparring.games.abilities import abilities
 from sparring.games.catalog import Game
 from sparring.games.hosted.game import Hosted
 from sparring.games.spec import GameSpec
+from sparring.playing.searchable import require_searchable
 from sparring.policies.settings import NetworkSettings, image_shape, images
-from sparring.search.searchable import UNSEEN_RESULTS, require_searchable
 from sparring.settings import Count, Fraction, NonNegative, Positive, Whole
 
 if TYPE_CHECKING:
@@ -77,11 +77,9 @@ class AlphaZeroSettings(PlayingSettings):
 
     def for_game(self, game: Game) -> Self:
         """Decide every `auto`, or refuse a game that cannot be searched."""
-        from sparring.playing.calibration import mean_length, utilities_miss_results, utility_unit
+        from sparring.playing.calibration import mean_length, utility_unit
 
         require_searchable(game, self.simulations, "alphazero", "algorithm: ppo or magnet")
-        if utilities_miss_results(game):
-            raise InputError(f"alphazero cannot play {game.spec.name}: {UNSEEN_RESULTS}. Use algorithm: ppo.")
         spec, (role,) = game.spec, game.spec.roles
         moves = cache(lambda: mean_length(game))
         observation = spec.input_size(role.name) * spaces.flat_dtype(role.observation).itemsize

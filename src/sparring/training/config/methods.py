@@ -8,8 +8,8 @@ from typing import NamedTuple
 from sparring.errors import SettingError
 from sparring.games.catalog import Game
 from sparring.games.engines.game import Engine
+from sparring.playing import searchable
 from sparring.policies.files import Header, StoredPolicy
-from sparring.search import searchable
 from sparring.training.config.experiment import Experiment
 
 UNPAIRED = "an engine does not say who faces whom, which the critic has to know"
@@ -59,13 +59,13 @@ class Method:
 
 
 def _obstacle_to_alphazero(game: Game) -> str | None:
-    from sparring.playing.calibration import is_always_truncated, utilities_miss_results
+    from sparring.playing.calibration import is_always_truncated
 
     if reason := searchable.obstacle(game):
         return reason
     if is_always_truncated(game):
         return "search learns from the endings of games, and its random games are all truncated"
-    return searchable.UNSEEN_RESULTS if utilities_miss_results(game) else None
+    return None
 
 
 def _obstacle_to_magnet(game: Game) -> str | None:

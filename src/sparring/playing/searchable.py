@@ -5,13 +5,14 @@ from sparring.games.abilities import abilities
 from sparring.games.catalog import Game
 from sparring.games.hosted.game import Hosted
 
-UNSEEN_RESULTS = "search reads only the utilities, and in random games those do not show how it went"
 MOST_EDGES = 2**24
 """Of one game's tree. A batch of such trees takes several gigabytes."""
 
 
 def obstacle(game: Game) -> str | None:
     """Give the reason why search would cheat in a game or could not work, or None if there is none."""
+    from sparring.playing.calibration import utilities_miss_results
+
     spec = game.spec
     if not spec.turn_based:
         return "its seats move at the same time"
@@ -25,6 +26,8 @@ def obstacle(game: Game) -> str | None:
         return (
             "search needs to copy the game's state, and the hosted game or its adapter has no method `copy`"
         )
+    if utilities_miss_results(game):
+        return "search reads only the utilities, and in random games those do not show how it went"
     return None
 
 

@@ -3,7 +3,7 @@ import pytest
 import sparring
 from sparring.errors import InputError
 from sparring.games.catalog import make_game
-from sparring.search.searchable import obstacle
+from sparring.playing.searchable import obstacle
 
 from toys.hosted_games import Pile, host
 from toys.untrained_policies import make_policy
