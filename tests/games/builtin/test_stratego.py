@@ -292,6 +292,15 @@ class TestSetUps:
         assert all(set(squares) == set(range(40)) for squares in np.concatenate([first, second]).T)
         assert np.bincount(first[:, 0] // 10) / 6000 == pytest.approx([0.63, 0.18, 0.09, 0.1], abs=0.02)
 
+    def test_in_barrage_the_pieces_guard_each_other_as_in_the_set_ups_from_gravon(self):
+        row, column = np.divmod(np.asarray(set_ups("barrage").mover.square), 10)
+        touches = abs(row[:, None] - row[..., None]) + abs(column[:, None] - column[..., None]) == 1
+        shielded = ((column == column[:, :1]) & (row > row[:, :1])).any(axis=1)
+        open_to_scouts = ~shielded & ~np.isin(column[:, 0], (2, 3, 6, 7))
+        same_half = (column[:, 2:] < 5) == (column[:, :1] < 5)
+        shares = open_to_scouts, touches[:, 0, 1], touches[:, 2, 6], same_half
+        assert [each.mean() for each in shares] == pytest.approx([0.13, 0.51, 0.39, 0.70], abs=0.05)
+
     def test_a_file_gives_them_as_drawn_on_four_lines_or_one(self, tmp_path):
         (file := tmp_path / "mine.txt").write_text(
             "# Two.\nM........2\n..........\nB.3.......\nF9S......2\n\n"

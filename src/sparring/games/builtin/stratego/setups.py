@@ -10,35 +10,52 @@ from jaxtyping import Array, Float, Int, PRNGKeyArray
 from sparring.games.builtin.stratego.variants import BOMB, FLAG, GENERAL, MARSHAL, MINER, SCOUT, SPY, Variant
 
 _DRAWN = 2**16
-# These are rounded shares, in percent, among the 3,944 Barrage set-ups of people on Gravon that the authors
-# of Pipeline PSRO published. Rows count from the back, and columns from either edge.
-_ROWS = {
-    FLAG: (63, 18, 9, 10),
-    BOMB: (46, 25, 11, 19),
-    **dict.fromkeys((SCOUT, MINER), (25, 23, 17, 35)),
-    **dict.fromkeys((SPY, GENERAL, MARSHAL), (14, 19, 19, 48)),
+# These figures are fitted, by maximum likelihood, to the 3,944 Barrage set-ups of people on Gravon that the
+# authors of Pipeline PSRO published. Rows count from the back, and columns from either edge.
+_WEIGHTS = {
+    FLAG: np.array([(39, 7, 3, 11, 3), (10, 2, 2, 3, 2), (2, 1, 2, 3, 1), (2, 1, 2, 3, 1)]),
+    BOMB: np.outer((47, 18, 12, 24), (35, 20, 10, 22, 14)),
+    **dict.fromkeys((SCOUT, MINER), np.outer((30, 20, 14, 36), (32, 27, 12, 11, 18))),
+    **dict.fromkeys((SPY, GENERAL, MARSHAL), np.outer((17, 18, 15, 50), (27, 27, 11, 12, 24))),
 }
-_COLUMNS = {FLAG: (53, 11, 9, 20, 8), BOMB: (37, 24, 9, 18, 12)}
-_OTHER_COLUMNS = (27, 30, 12, 11, 20)
-_GUARDS = {(0, 1): 8, (1, 0): 11, (-1, 0): 9}
-"""So many rows ahead of the flag, and columns to either side, the bomb is this many times as likely."""
+_PER_NEIGHBOUR = 2.75
+"""Each of up to two pieces next to a square multiplies its odds by this."""
+_SAME_HALF = 2.4
+"""This factor has as its exponent the share of the pieces that are in the square's half of the board."""
+_SHIELDING = 1.6
+"""A piece on such a square would stop a scout who could otherwise run straight at the flag."""
+_PARTNERS = {BOMB: (FLAG, 2.5), GENERAL: (SPY, 3.2)}
+"""A piece has this further factor next to that one."""
 
 
 @cache
 def like_peoples(variant: Variant) -> Int[np.ndarray, "N M"]:
-    """Draw Barrage set-ups in which each piece may stand anywhere, about as often as people put it there."""
+    """Draw Barrage set-ups piece by piece, with the odds that people give a square beside those so far."""
     random = np.random.default_rng(0)
     row, column = np.divmod(np.arange(variant.home_squares), variant.columns)
-    from_edge = np.minimum(column, variant.columns - 1 - column)
-    squares, free = np.zeros((_DRAWN, len(variant.pieces)), np.int8), np.ones((_DRAWN, len(row)), np.int32)
+    from_edge, is_left = np.minimum(column, variant.columns - 1 - column), column < variant.columns / 2
+    is_open = variant.land.reshape(variant.rows, -1).all(axis=0)[column]
+    # These tables have a row for a piece's square, and a column for each square that a later one may take.
+    touches = (abs(row[:, None] - row) + abs(column[:, None] - column) == 1).astype(np.int8)
+    shields = (column[:, None] == column) & (row[:, None] < row) & is_open
+    same_half = (is_left[:, None] == is_left).astype(np.int8)
+    squares = np.zeros((_DRAWN, len(variant.pieces)), np.int8)
+    taken = np.zeros((_DRAWN, len(row)), bool)
+    neighbours, in_half = np.zeros((2, *taken.shape), np.float32)
     for piece, rank in enumerate(variant.pieces):
-        odds = free * (np.take(_ROWS[rank], row) * np.take(_COLUMNS.get(rank, _OTHER_COLUMNS), from_edge))
-        for (ahead, aside), factor in _GUARDS.items() if rank == BOMB else ():
-            flag = squares[:, :1]
-            odds[(row - row[flag] == ahead) & (abs(column - column[flag]) == aside)] *= factor
+        odds = ~taken * _WEIGHTS[rank][row, from_edge].astype(np.float32)
+        if rank != FLAG:
+            odds *= _PER_NEIGHBOUR ** neighbours.clip(max=2) * _SAME_HALF ** (in_half / piece)
+            shielding = shields[squares[:, 0]]
+            odds[shielding & ~(shielding & taken).any(axis=1, keepdims=True)] *= _SHIELDING
+        if rank in _PARTNERS:
+            partner, factor = _PARTNERS[rank]
+            odds[touches[squares[:, variant.pieces.index(partner)]] > 0] *= factor
         passed = odds.cumsum(axis=1)
-        squares[:, piece] = (passed > random.random((_DRAWN, 1)) * passed[:, -1:]).argmax(axis=1)
-        free[np.arange(_DRAWN), squares[:, piece]] = 0
+        squares[:, piece] = drawn = (passed > random.random((_DRAWN, 1)) * passed[:, -1:]).argmax(axis=1)
+        taken[np.arange(_DRAWN), drawn] = True
+        neighbours += touches[drawn]
+        in_half += same_half[drawn]
     return squares
 
 
