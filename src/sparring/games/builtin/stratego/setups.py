@@ -13,7 +13,9 @@ _DRAWN = 2**16
 # These figures are fitted, by maximum likelihood, to the 3,944 Barrage set-ups of people on Gravon that the
 # authors of Pipeline PSRO published. Rows count from the back, and columns from either edge.
 _WEIGHTS = {
-    FLAG: np.array([(39, 7, 3, 11, 3), (10, 2, 2, 3, 2), (2, 1, 2, 3, 1), (2, 1, 2, 3, 1)]),
+    FLAG: np.array(
+        [(387, 65, 34, 113, 33), (99, 16, 18, 28, 16), (24, 10, 16, 26, 14), (18, 13, 24, 33, 13)]
+    ),
     BOMB: np.outer((47, 18, 12, 24), (35, 20, 10, 22, 14)),
     **dict.fromkeys((SCOUT, MINER), np.outer((30, 20, 14, 36), (32, 27, 12, 11, 18))),
     **dict.fromkeys((SPY, GENERAL, MARSHAL), np.outer((17, 18, 15, 50), (27, 27, 11, 12, 24))),
