@@ -36,7 +36,7 @@ def like_peoples(variant: Variant) -> Int[np.ndarray, "N M"]:
     random = np.random.default_rng(0)
     row, column = np.divmod(np.arange(variant.home_squares), variant.columns)
     from_edge, is_left = np.minimum(column, variant.columns - 1 - column), column < variant.columns / 2
-    is_open = variant.land.reshape(variant.rows, -1).all(axis=0)[column]
+    is_open = variant.land.reshape(variant.rows, -1)[:, column].all(axis=0)
     # These tables have a row for a piece's square, and a column for each square that a later one may take.
     touches = (abs(row[:, None] - row) + abs(column[:, None] - column) == 1).astype(np.int8)
     shields = (column[:, None] == column) & (row[:, None] < row) & is_open
