@@ -11,7 +11,7 @@ ppo:
   epochs: 1
   minibatch: 1280
   learning_rate: 2e-3
-  entropy: {start: 0.04, end: 0.003} # No gradient reaches a liar through listeners who are sure of their moves.
+  entropy: {start: 0.04, end: 0.003} # Listeners who are sure of their moves pass little gradient to a liar.
   discount: 0.95
   gae_lambda: 0.95
   value_weight: 0.1
