@@ -53,6 +53,7 @@ TOPICS = {
     "controls": ["controls.py sensors", "controls.py sac", "controls.py poca"],
     "budget": ["budget.py"],
     "equilibrium": ["equilibrium.py", "equilibrium_peers.py", "stratego_magnet.py"],
+    "barrage": ["barrage.py"],
     "methods": ["methods.py"],
     "psro": [
         *(f"exploitability.py kuhn_{preset}" for preset in ("poker", "nfsp")),
@@ -63,7 +64,7 @@ TOPICS = {
         "schemes.py matrix",
         "schemes.py leduc",
     ],
-    "clusters": ["executors.py", "scaling.py", "kills.py", "coordinator.py", "barrage.py"],
+    "clusters": ["executors.py", "scaling.py", "kills.py", "coordinator.py"],
     "communication": ["comms.py", "defences.py", "comms_baseline.py"],
     "prediction": ["prediction.py", "prediction_table.py"],
     "dashboard": ["dashboard.py open", "dashboard.py slowdown"],

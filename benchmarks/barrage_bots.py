@@ -107,6 +107,8 @@ class Referee:
         self._most_moves, self._reset = game.max_moves, eqx.filter_jit(game.reset)
         self._advance = jax.jit(lambda state, action: rules.advance(BARRAGE, state, action))
         self._observe, self._legal = eqx.filter_jit(game.observe), eqx.filter_jit(game.legal_actions)
+        self._legal_moves = jax.jit(lambda state: rules.legal_actions(BARRAGE, state.mover, state.waiting))
+        self._to_move = jax.jit(game.view.to_move)
 
     def play(self, policy: sparring.Policy, program: Path, seat: int, seed: int) -> str:
         """Say how a game ends for the policy, which has this seat."""
@@ -115,10 +117,12 @@ class Referee:
             while state.moves < self._most_moves:
                 is_ours = (mover := int(state.moves % 2)) == seat
                 free = state._replace(mover=state.mover._replace(shuttles=np.int32(0)))
-                if not (legal := np.asarray(self._legal(state if is_ours else free, mover))).any():
+                legal = np.asarray(self._legal(state, seat) if is_ours else self._legal_moves(free))
+                if not legal.any():
                     return "lost" if is_ours else "won"
-                action = player.act(self._observe(state, seat), legal) if is_ours else bot.act(state, legal)
-                if action is None:
+                if is_ours:
+                    action = self._to_move(state.mover, player.act(self._observe(state, seat), legal))
+                elif (action := bot.act(state, legal)) is None:
                     return "the bot failed"
                 before, state = state, jax.device_get(self._advance(state, np.int32(action)))
                 fights_on = [_fights_on(army) for army in (state.waiting, state.mover)]
@@ -138,17 +142,20 @@ def main() -> None:
     parser.add_argument("policy")
     parser.add_argument("--bots", type=Path, metavar="DIR", required=True)
     parser.add_argument("--setups", metavar="FILE", help="By default, the game's generator draws them.")
+    parser.add_argument("--view", default="pieces", help="The policy was trained with this view.")
     parser.add_argument("--max-moves", type=int, default=200)
     parser.add_argument("--games", type=int, default=800, help="They are shared equally among the bots.")
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
     use_cores(1)
-    referee = Referee(sparring.make_game("stratego", max_moves=options.max_moves, setups=options.setups))
-    policy, total = sparring.load_policy(options.policy), Counter[str]()
+    game = sparring.make_game(
+        "stratego", max_moves=options.max_moves, setups=options.setups, view=options.view
+    )
+    referee, policy, total = Referee(game), sparring.load_policy(options.policy), Counter[str]()
     seeds = np.random.default_rng(options.seed).integers(2**31, size=(len(BOTS), options.games // len(BOTS)))
     for name, own in zip(BOTS, seeds.tolist(), strict=True):
         program = options.bots.resolve() / name
-        endings = Counter(referee.play(policy, program, game % 2, seed) for game, seed in enumerate(own))
+        endings = Counter(referee.play(policy, program, index % 2, seed) for index, seed in enumerate(own))
         print(f"{program.parent.name}: {dict(endings.most_common())}", flush=True)
         total += endings
     print(f"It won {total['won'] / total.total():.1%} of {total.total()} games: {dict(total.most_common())}")

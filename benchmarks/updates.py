@@ -30,7 +30,7 @@ CASES = {
     "coverage_split_paper": Case("coverage_split_paper", {"ppo.length": 20}),
     "coverage_paper": Case("coverage_paper", {"ppo.length": 20}),
     "path_planning_paper": Case("path_planning_paper", {"ppo.length": 10}),
-    "stratego_barrage": Case("stratego_barrage", {}, warm_up=2, updates=4),
+    "barrage_squares": Case(HERE / "barrage_squares.yaml", {}, warm_up=2, updates=4),
     "residual": Case(
         HERE / "connect_four.yaml", {"network.trunk": "residual", "network.channels": [32], "ppo.length": 8}
     ),

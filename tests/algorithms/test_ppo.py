@@ -22,7 +22,7 @@ from toys.small_runs import lesson, train
 from toys.untrained_policies import make_policy
 
 SPEC = GameSpec.symmetric("coin", Discrete(1), Discrete(2), turn_based=True)
-PLAN = Plan(SPEC, PPOSettings(), ppo.STANDARD, ("player",), ("player",))
+PLAN = Plan(SPEC, PPOSettings(), ppo.BY_OPTIMISER["adam"], ("player",), ("player",))
 shuffle = jax.jit(shuffled)
 
 
@@ -44,7 +44,7 @@ def loss_of(old_probability, advantage, old_value, target, counted, **numbers):
     )
     defaults = {"kl": None, "value_clip": None, "entropy": 0.1, "clip": 0.2, "value_weight": 0.5}
     total, terms = eqx.filter_jit(ppo.loss)(
-        ppo.STANDARD, PLAN, defaults | numbers, networks, batch, batch.counts()
+        ppo.BY_OPTIMISER["adam"], PLAN, defaults | numbers, networks, batch, batch.counts()
     )
     return total, terms["player"]
 
@@ -80,9 +80,9 @@ def terms_of(space, form, old_logits, action):
         dataclasses.replace(PLAN, spec=spec, settings=form),
         Batch({"player": samples}, SharedInputs(None)),
     )
-    return eqx.filter_jit(ppo.loss)(ppo.STANDARD, plan, settings, networks, batch, batch.counts())[1][
-        "player"
-    ]
+    return eqx.filter_jit(ppo.loss)(
+        ppo.BY_OPTIMISER["adam"], plan, settings, networks, batch, batch.counts()
+    )[1]["player"]
 
 
 def test_each_branchs_ratio_can_be_clipped_apart():

@@ -56,6 +56,11 @@ FUNCTIONS = {
         lambda x: jnp.tile(x, (1, 2, 1)),
         lambda x: jnp.broadcast_to(x[:, :1], x.shape),
     ),
+    "tables": lambda: each(
+        lambda x: jnp.asarray(WEIGHTS)[x.argmax(axis=0)],
+        lambda x: jnp.asarray(WEIGHTS[0])[(4 * x).astype(int)],  # Some are negative, and some too large.
+        lambda x: jnp.asarray(WEIGHTS[0, :, 0])[x.argmax(axis=1)],
+    ),
     "reductions": lambda: each(
         *(jnp.sum, jnp.min, jnp.argmin, lambda x: x.prod(axis=0), lambda x: x.var(axis=(0, 2))),
         lambda x: x.argmax(axis=1),
@@ -104,6 +109,9 @@ def test_any_axes_can_be_moved_joined_and_reduced(data, shape):
         (lambda x: jax.lax.div(x.astype(int), 2), "'div' on integers"),
         (lambda x: x.astype(jnp.bfloat16), "bfloat16"),
         (lambda x: jnp.asarray(WEIGHTS)[x.argmax()], "indices that depend on the observation"),
+        (lambda x: x[x.argmax(axis=0)], "indices that depend on the observation"),
+        (lambda x: jnp.asarray(WEIGHTS)[:, x.argmax(axis=0)], "indices that depend on the observation"),
+        (lambda x: jnp.asarray(WEIGHTS).take(x.argmax(0), axis=0), "indices that depend on the observation"),
         (lambda x: jax.lax.scan(lambda c, row: (c + row, c), x[0], x)[0], "'scan'"),
     ],
 )

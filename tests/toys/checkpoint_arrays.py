@@ -33,6 +33,11 @@ RUNS = {
         "network.trunk": "squares",
         "network.channels": [2],
     },
+    "pieces": {
+        "game": {"name": "stratego", "args": {"variant": "micro", "view": "pieces"}},
+        "network": {"trunk": "pieces", "attention": 4, "channels": [2], "hidden": [4]},
+        "ppo.optimiser": "soap",
+    },
     "nfsp": {"game": "kuhn_poker", "algorithm": "dqn", "scheme": {"kind": "nfsp", "capacity": 32}},
     "sac": {"game": "leduc_poker", "algorithm": "sac"},
     "league": {"game": "rock_paper_scissors", "scheme": "league", "steps": 48},

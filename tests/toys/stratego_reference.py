@@ -157,6 +157,27 @@ class Table:
             marks[lake][8] = 0
         return board
 
+    def piece_row(self, seat, square):
+        """The row of the view `pieces`, but for the columns that say which own piece it is."""
+        piece, last = self.pieces[square], (None, *self.history[self.pieces[square].seat :: 2])[-1]
+        came = self.action(piece.seat, last) // self.box.longest % 4 if last and last[1] == square else None
+        row = [*self.facing(seat, square), piece.revealed, piece.moved, not (piece.revealed or piece.moved)]
+        row += [way == came for way in range(4)]
+        if piece.seat != seat:
+            return row + [kind in self.could_be(square) for kind in sorted(set(self.box.ranks))]
+        ways = [(-rows, -columns) if seat else (rows, columns) for rows, columns in WAYS]
+        lines = [list(self._line(square, way)) if piece.rank < FLAG else [] for way in ways]
+        met = [self.could_be(line[-1]) if line and line[-1] in self.pieces else set() for line in lines]
+        row += [bool(line) for line in lines] + [FLAG in ranks for ranks in met]
+        for result in ("wins", "ties", "loses"):
+            row += [any(fight(piece.rank, rank) == result for rank in ranks) for ranks in met]
+        distances = range(1, self.box.longest + 1)
+        return row + [
+            bool(ranks) and len(line) == each
+            for line, ranks in zip(lines, met, strict=True)
+            for each in distances
+        ]
+
     def tally(self, seat):
         tally = []
         for side in (seat, 1 - seat):

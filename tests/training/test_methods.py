@@ -6,6 +6,7 @@ import pytest
 
 import sparring
 from sparring.api.train import set_up
+from sparring.difficulty.tactics import can_be_taught
 from sparring.errors import InputError
 from sparring.experiments.loading import load_experiment
 from sparring.sweeps import format_1
@@ -65,13 +66,17 @@ class Ranked(Fork):
 
 
 @pytest.mark.slow
-def test_search_is_neither_chosen_nor_allowed_where_the_utilities_do_not_show_the_winner():
+def test_search_is_neither_chosen_nor_allowed_where_the_utilities_do_not_show_the_winner(tmp_path):
     game = Ranked([1, 1], [[WIN, LOSS]] * 2)
     assert chosen(game) == "ppo"
     with pytest.raises(InputError, match="search reads only the utilities"):
         chosen(game, algorithm="alphazero")
     with pytest.raises(InputError, match=r"mcts cannot play .* search reads only the utilities"):
         sparring.match(game, "mcts:10", "random", games=2)
+    make_policy(game.spec).save(path := tmp_path / "policy.safetensors")
+    with pytest.raises(InputError, match="search reads only the utilities"):
+        sparring.match(game, f"search:10:{path}", "random", games=2)
+    assert not can_be_taught(game, make_policy(game.spec))
 
 
 @pytest.mark.slow

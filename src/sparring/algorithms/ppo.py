@@ -10,6 +10,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray, Shaped
 
 from sparring import user_code
+from sparring.algorithms import soap
 from sparring.algorithms.algorithm import Experience, Losses, Numbers, Plan, Weights, descend, first_moments
 from sparring.algorithms.description import OF_PPO, Description
 from sparring.algorithms.forward_pass import forward_pass
@@ -47,13 +48,21 @@ class Minibatch(NamedTuple):
     target: Float[Array, "N"]
 
 
+class Optimiser(NamedTuple):
+    start: Callable[[Any], Any]
+    """It gives the first state for some parameters."""
+    descend: Callable[..., tuple[Any, Any]]
+    """It maps parameters, a gradient, the state, a rate and a largest norm to new parameters and state."""
+
+
 class PPO:
     """Proximal policy optimisation. To change its loss, override `policy_loss` or `value_loss` in a subclass.
 
-    Its state is Adam's moments, by role.
+    Its state is the optimiser's moments, by role.
     """
 
     imitates = True
+    optimiser = Optimiser(first_moments, descend)
 
     def policy_loss(self, batch: Minibatch, settings: dict[str, Any]) -> Float[Array, "N ..."]:
         """Give each decision's loss, in the ratio's shape: −min(r A, clip(r) A)."""
@@ -68,7 +77,7 @@ class PPO:
         return jnp.maximum(error, (held - batch.target) ** 2)
 
     def start(self, spec: GameSpec, networks: Networks, key: PRNGKeyArray) -> dict[str, Any]:
-        return {role: first_moments(network) for role, network in networks.items()}
+        return {role: self.optimiser.start(network) for role, network in networks.items()}
 
     def describe(self) -> Description:
         return OF_PPO
@@ -129,7 +138,7 @@ class PPO:
             limits = settings["learning_rate"], settings["max_gradient_norm"]
             for role in trained:
                 before = parameters[role], gradients[role], moments[role]
-                parameters[role], moments[role] = descend(*before, *limits)
+                parameters[role], moments[role] = self.optimiser.descend(*before, *limits)
                 if plan.settings.warmup:
                     parameters[role] = held_back(before[0], parameters[role], settings["freedom"])
             return parameters, moments, jax.tree.map(jnp.add, sums, terms)
@@ -141,8 +150,12 @@ class PPO:
         return weights, jax.tree.map(lambda total: total / jnp.maximum(steps, 1), sums)
 
 
-STANDARD = PPO()
-"""Compiled code is kept by the algorithm's identity, so runs in one process share it by sharing this."""
+class _WithSOAP(PPO):
+    optimiser = Optimiser(soap.start, soap.descend)
+
+
+BY_OPTIMISER = {"adam": PPO(), "soap": _WithSOAP()}
+"""Compiled code is kept by the algorithm's identity, so runs in one process share it by sharing these."""
 
 
 def loss(

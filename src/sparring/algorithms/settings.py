@@ -129,7 +129,10 @@ class PPOSettings(PlayingSettings):
     minibatch: Count = 512
     """A gradient step uses this many decisions, in whole sequences or steps with memory or messages."""
     learning_rate: Schedule = default_schedule(2e-3, 1e-4)
-    """This is Adam's step size."""
+    """This is the optimiser's step size."""
+    optimiser: Literal["adam", "soap"] = "adam"
+    """SOAP (Vyas et al. 2024) is Adam in bases that it fits to each matrix's gradients. It costs more for
+    each minibatch, and can learn more from it."""
     entropy: Schedule | None = None
     """This weighs the entropy bonus. By default it falls from 0.2 to 0.02, which keeps self-play from
     settling on a few lines of play. With continuous actions it falls from 0.01 to 0."""
@@ -186,9 +189,10 @@ class PPOSettings(PlayingSettings):
 
     def build(self, network: "NetworkSettings", game: Game) -> "Algorithm":
         from sparring.algorithms.poca import POCA
-        from sparring.algorithms.ppo import STANDARD
+        from sparring.algorithms.ppo import BY_OPTIMISER
 
-        return POCA(STANDARD, network) if self.follows_teams else STANDARD
+        ppo = BY_OPTIMISER[self.optimiser]
+        return POCA(ppo, network) if self.follows_teams else ppo
 
     def footprint(self, step: int, activations: int, seats: int, learners: int) -> dict[str, int]:
         rows = min(self.minibatch, self.steps_per_update * seats)

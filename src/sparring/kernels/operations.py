@@ -7,11 +7,12 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from sparring.kernels import library, plain, tuned
+from sparring.kernels import library, pairs, plain, tuned
 from sparring.kernels.plain import Bias, Images, Weights
 
 ACTIVATIONS = {"relu": jax.nn.relu, "tanh": jnp.tanh, "swish": jax.nn.swish, None: lambda x: x}
 _LARGEST_DENSE = 512 * 512  # Weights. XLA does wider products as well, and on all of its threads.
+_MOST_UNROLLED = 32  # Pieces. The time to compile grows with them.
 
 _plain_wanted = jax.make_user_context(False)
 
@@ -55,6 +56,16 @@ def head(
     if _kernels_take(x, weight, bias):
         return dense(x, weight.T, bias, None)
     return jnp.einsum("ni,oi->no", x, weight) + bias[None]
+
+
+def sum_pairs(
+    own: pairs.Own, others: pairs.Others, weights: pairs.Weights, offsets: pairs.Offsets
+) -> pairs.Own:
+    """Return Σⱼ weights[offsets[i, j]] × relu(own[i] + others[j]) for each i."""
+    unrolls = (
+        jax.default_backend() == "cpu" and offsets.shape[2] <= _MOST_UNROLLED and not _plain_wanted.value
+    )
+    return (pairs.unrolled if unrolls else pairs.standard)(own, others, weights, offsets)
 
 
 def _kernels_take(*operands: Array) -> bool:

@@ -14,9 +14,12 @@ from sparring.settings import Count, Positive, Settings, Whole
 logger = logging.getLogger("sparring")
 
 _CONVOLVING = ("conv", "residual", "squares")
-_TRUNKS = ("auto", "mlp", "conv", "residual", "squares", "table")
+_TRUNKS = ("auto", "mlp", "conv", "residual", "squares", "pieces", "table")
+_BY_ORIGIN = ("squares", "pieces")
+"""These trunks end in features for each square or piece, from which its own actions' logits come."""
 _SMALLEST_IMAGE = 8  # On smaller boards, dense layers learn more per second on a CPU.
 _LARGEST_BOARD = 20  # Larger images are halved by each convolution, so that the cost stays bounded.
+_LONGEST_SIDE = 32  # Of a board of pieces, every offset on which has weights.
 
 Kernel = tuple[Count, Count, Whole]
 """A convolution's side, stride and padding."""
@@ -59,18 +62,21 @@ class NetworkSettings(Settings):
     """Each role's network has a trunk, optional messages and memory, and then an actor and a critic."""
 
     trunk: str = "auto"
-    """The trunk is `mlp`, `conv`, `residual`, `squares` (with an action head for each square), or your own
-    `python:FILE:FACTORY`. `auto` is `conv` for images of 8 x 8 or more, and otherwise `mlp`."""
+    """The trunk is `mlp`, `conv`, `residual`, `squares` or `pieces` (with an action head for each square or
+    piece), or your own `python:FILE:FACTORY`. `auto` is `conv` for images of 8 x 8 or more, and otherwise
+    `mlp`."""
     hidden: tuple[Count, ...] = (128, 128)
     """These are the widths of the dense layers, which follow the convolutions if there are any."""
     channels: tuple[Count, ...] = (16, 32)
-    """These are the widths of the convolutions. In a residual trunk, a block of two more follows each."""
+    """These are the widths of the convolutions. In a residual trunk, a block of two more follows each. In
+    `pieces`, they are the widths of each layer's sum over pairs."""
     kernels: tuple[Kernel, ...] | None = None
     """These give each convolution's `[side, stride, padding]`. By default a convolution is 3 x 3, and halves
     an image that is over 20 pixels wide."""
     attention: Count = 64
     """Attention reads each row of an observation of variable length through two layers of this width. The
-    critic of `ppo.baseline: counterfactual` reads team-mates in the same way."""
+    critic of `ppo.baseline: counterfactual` reads team-mates in the same way. In `pieces`, each piece has
+    this many features."""
     blocks: Whole = 0
     """This many residual blocks follow the dense layers. Each has two more layers, as wide as the last."""
     activation: Literal["relu", "tanh", "swish"] = "relu"
@@ -119,14 +125,22 @@ class NetworkSettings(Settings):
                 "squares needs some channels, one board, and the same number of discrete actions for each of "
                 f"its squares, and reads nothing of variable length. The game is {spec}. Use conv or mlp.",
             )
-        if self.blocks and (trunk == "squares" or not self.hidden):
-            raise SettingError("network.blocks", "they need a hidden layer, in a trunk other than squares")
+        if trunk == "pieces" and not (self.channels and all(map(_acts_by_piece, spec.roles))):
+            raise SettingError(
+                "network.trunk",
+                "pieces needs some channels, boxes of variable length whose rows start with a place, with "
+                f"bounds from 0 to at most {_LONGEST_SIDE - 1}, and the same number of discrete actions "
+                f"for each row of the first box. The game is {spec}. Use conv or mlp.",
+            )
+        if self.blocks and (trunk in _BY_ORIGIN or not self.hidden):
+            problem = "they need a hidden layer, in a trunk other than squares or pieces"
+            raise SettingError("network.blocks", problem)
         if critic == "central" and spec.global_state is None:
             raise SettingError("network.critic", f"{spec.name} has no global state. Use shared or separate.")
         if self.messages:
             key, alike = "network.messages", len({role.observation for role in spec.roles}) == 1
             require(not spec.turn_based, key, f"seats talk as they act together, and {spec.name} has turns")
-            require(trunk != "squares", key, "the squares trunk keeps the board to itself. Use conv.")
+            require(trunk not in _BY_ORIGIN, key, f"the {trunk} trunk keeps the board to itself. Use conv.")
             require(self.messages.size or alike, f"{key}.size", "roles that see different things need one")
         resolved = self.replace(trunk=trunk, critic=critic)
         resolved._require_kernels_fit(spec)
@@ -185,6 +199,24 @@ def _acts_by_square(role: Role) -> bool:
     if len(boards) != 1 or spaces.sets(role.observation) or not role.layout.single_choice:
         return False
     return role.layout.size % (boards[0][0] * boards[0][1]) == 0
+
+
+def _acts_by_piece(role: Role) -> bool:
+    sets = spaces.sets(role.observation)
+    if not sets or not role.layout.single_choice or role.layout.size % sets[0].shape[0]:
+        return False
+    lows, highs = zip(*map(_bounds_of_places, sets), strict=True)
+    return min(box.shape[1] for box in sets) >= 2 and min(lows) >= 0 and max(highs) < _LONGEST_SIDE
+
+
+def _bounds_of_places(box: spaces.Box) -> tuple[float, float]:
+    low, high = (bound.reshape(box.shape)[:, :2] for bound in box.bounds())
+    return low.min(), high.max()
+
+
+def board_side(space: spaces.Space) -> int:
+    """Return the side of a square board that holds every place that the space's pieces can have."""
+    return 1 + round(max(_bounds_of_places(box)[1] for box in spaces.sets(space)))
 
 
 def images(space: spaces.Space) -> list[spaces.Box]:

@@ -13,6 +13,7 @@ from sparring import plugins, user_code
 from sparring.games import spaces
 from sparring.kernels.operations import ACTIVATIONS
 from sparring.policies.layers import MLP, Attention, Conv, Dense, Head, SquareHead
+from sparring.policies.pieces import PieceTrunk
 from sparring.policies.settings import NetworkSettings, image_shape, images
 
 
@@ -142,6 +143,12 @@ class SquareTrunk(eqx.Module):
         whole = self.mlp(jnp.concatenate([board.mean(axis=(1, 2)), rest], axis=1))
         return jnp.concatenate([board.reshape(len(x), -1), whole], axis=1)
 
+    @property
+    def origins(self) -> tuple[int, int]:
+        """Actions start from this many squares, each of which has this many features."""
+        rows, columns, _ = image_shape(images(self.space)[0])
+        return rows * columns, len(self.convolutions[-1].dense.bias)
+
     def _parts(self, x: Float[Array, "N D"]) -> tuple[Float[Array, "N rows columns _"], Float[Array, "N _"]]:
         (image,), parts = images(self.space), list(spaces.split(self.space, x))
         board = next(part for leaf, part in parts if images(leaf))
@@ -194,7 +201,7 @@ class Deepened(eqx.Module):
         return x
 
 
-Trunk = MLP | TowerTrunk | SquareTrunk | UserTrunk | Lookup | Deepened
+Trunk = MLP | TowerTrunk | SquareTrunk | PieceTrunk | UserTrunk | Lookup | Deepened
 
 
 def make_trunk(
@@ -212,6 +219,8 @@ def make_trunk(
         trunk = UserTrunk(plugins.call_factory(settings.trunk, space, key), space)
     elif settings.trunk == "squares":
         trunk = SquareTrunk(space, inputs, settings, key)
+    elif settings.trunk == "pieces":
+        trunk = PieceTrunk(space, inputs, settings, key)
     elif spaces.sets(space) or (settings.trunk != "mlp" and images(space)):
         trunk = TowerTrunk(space, inputs, settings, key)
     else:
@@ -223,10 +232,9 @@ def make_trunk(
 
 def make_actor(trunk: Trunk, inputs: int, outputs: int, key: PRNGKeyArray) -> Head | SquareHead:
     """Make the layer that gives the logits. It starts small, so that the first policy is nearly uniform."""
-    if not isinstance(trunk, SquareTrunk):
-        return Head(inputs, outputs, key, gain=0.01)
-    rows, columns, _ = image_shape(images(trunk.space)[0])
-    return SquareHead(inputs, outputs, rows * columns, len(trunk.convolutions[-1].dense.bias), key, gain=0.01)
+    if isinstance(trunk, SquareTrunk | PieceTrunk):
+        return SquareHead(inputs, outputs, *trunk.origins, key, gain=0.01)
+    return Head(inputs, outputs, key, gain=0.01)
 
 
 def _channels_last(image: spaces.Box, flat: Float[Array, "N _"]) -> Float[Array, "N height width channels"]:

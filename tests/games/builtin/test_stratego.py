@@ -4,6 +4,7 @@ import functools
 import random
 from collections import Counter
 from itertools import permutations, product
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import jax
@@ -60,8 +61,8 @@ def turn(game, state, actions):
 
 
 @functools.cache
-def opened(name):
-    return make_game("stratego", variant=name)
+def opened(name, **args):
+    return make_game("stratego", variant=name, **args)
 
 
 @functools.cache
@@ -166,20 +167,66 @@ def test_those_games_meet_every_ending_and_the_repetition_rule():
         assert {table.shuttles(table.turn) for table in each} == {0, 1, 2, 3}
 
 
-@pytest.mark.parametrize("name", GAMES)
-def test_nothing_that_a_seat_or_the_bot_sees_depends_on_a_hidden_rank(name):
-    chance, noticed = np.random.default_rng(0), 0
+def with_hidden_pieces_swapped(name):
+    chance = np.random.default_rng(0)
     for pair, seat in product(played(name)[::5], (0, 1)):
         side = "waiting" if seat == pair.table.turn else "mover"
         enemy = getattr(pair.state, side)
         hidden, order = np.flatnonzero(~enemy.revealed), np.arange(len(enemy.square))
         order[hidden] = chance.permutation(hidden)
         shuffled = enemy._replace(square=enemy.square[order], moved=enemy.moved[order])
-        other = Pair(name, pair.state._replace(**{side: shuffled}), pair.table)
+        yield pair, seat, Pair(name, pair.state._replace(**{side: shuffled}), pair.table)
+
+
+@pytest.mark.parametrize("name", GAMES)
+def test_nothing_that_a_seat_or_the_bot_sees_depends_on_a_hidden_rank(name):
+    noticed = 0
+    for pair, seat, other in with_hidden_pieces_swapped(name):
         assert jax.tree.all(jax.tree.map(np.array_equal, other.sight(seat), pair.sight(seat)))
         assert pair.game.describe(other.state, seat) == pair.game.describe(pair.state, seat)
         noticed += pair.game.describe(other.state, 1 - seat) != pair.game.describe(pair.state, 1 - seat)
     assert noticed > 10  # The pieces' owner does see the change.
+
+
+@pytest.mark.parametrize("name", GAMES)
+class TestViewOfPieces:
+    def looked(self, name, state, actions=(-1, -1)):
+        state, _, _, sights = jax.device_get(turn(opened(name, view="pieces"), state, np.int32(actions)))
+        return state, [jax.tree.map(itemgetter(seat), sights) for seat in (0, 1)]
+
+    def test_its_rows_are_those_of_the_plain_rules(self, name):
+        for pair, seat in product(played(name)[::3], (0, 1)):
+            table, seen = pair.table, self.looked(name, pair.state)[1][seat].observation
+            if table.ending():
+                continue
+            rows = {square: table.piece_row(seat, square) for square in table.pieces}
+            own, enemy = (
+                sorted(row for square, row in rows.items() if table.pieces[square].seat == side)
+                for side in (seat, 1 - seat)
+            )
+            count, alive = len(table.box.ranks), seen["own"].any(axis=1)
+            assert seen["enemy"].tolist() == enemy + [[0] * len(enemy[0])] * (count - len(enemy))
+            assert sorted(np.delete(seen["own"][alive], np.s_[9 : 9 + count], axis=1).tolist()) == own
+            assert np.array_equal(seen["own"][:, 9 : 9 + count], np.diag(alive))
+            ranks = [table.pieces[table.facing(seat, tuple(row[:2]))].rank for row in seen["own"][alive]]
+            assert ranks == pair.game.variant.ranks[alive].tolist()
+
+    def test_it_has_the_boards_moves_under_other_numbers(self, name):
+        game, chance = opened(name, view="pieces"), random.Random(0)
+        for pair in (pair for pair in played(name)[::9] if not pair.table.ending()):
+            seat = pair.table.turn
+            _, legal, scripted = self.looked(name, pair.state)[1][seat]
+            named = {game.action_name(pair.state, seat, each): each for each in np.flatnonzero(legal)}
+            assert (named.keys(), len(named)) == (pair.legal(), legal.sum())
+            assert set(scripted) == {named[each] for each in pair.names(pair.sight().scripted)}
+            move = chance.choice(list(named))
+            after = self.looked(name, pair.state, [named[move]] * 2)[0]
+            assert jax.tree.all(jax.tree.map(np.array_equal, after, pair.play(move).state))
+
+    def test_nothing_in_it_depends_on_a_hidden_rank(self, name):
+        for pair, seat, other in with_hidden_pieces_swapped(name):
+            sights = (self.looked(name, state)[1][seat] for state in (pair.state, other.state))
+            assert jax.tree.all(jax.tree.map(np.array_equal, *sights))
 
 
 def test_search_is_refused_since_it_would_read_hidden_ranks():
@@ -260,6 +307,7 @@ def test_each_variant_has_its_board_pieces_and_cap(name, box):
     ("args", "message"),
     [
         ({"variant": "five"}, "Did you mean 'fives'"),
+        ({"view": "piece"}, "Did you mean 'pieces'"),
         ({"variant": 5}, "should be text"),
         *(({"max_moves": cap}, "max_moves") for cap in (0, 2.5, "many", True, float("nan"), 1e12)),
     ],

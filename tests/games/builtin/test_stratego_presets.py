@@ -10,10 +10,16 @@ from toys.small_runs import run_command
 
 
 @pytest.mark.parametrize("preset", ["stratego_fives", "stratego_barrage"])
-def test_they_are_pipelines_that_never_train_against_a_bot(preset):
+def test_they_never_train_against_a_bot_or_on_given_set_ups(preset):
     experiment = sparring.check(preset)
-    assert (experiment["scheme"]["kind"], experiment["network"]["trunk"]) == ("pipeline", "squares")
     assert not experiment["opponents"]["fixed"]
+    assert not experiment["game"]["args"].get("setups")
+
+
+@pytest.mark.slow
+def test_a_minute_of_barrage_beats_the_scripted_bot(tmp_path):
+    run = sparring.train("stratego_barrage", steps=600_000, seed=1, out=tmp_path, progress=False)
+    assert sparring.match(run, run, "scripted", games=500, seed=1).score > 0.55
 
 
 @pytest.mark.slow

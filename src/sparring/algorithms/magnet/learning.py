@@ -13,12 +13,11 @@ import jax.numpy as jnp
 import optax
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from sparring.algorithms import advantages, devices
+from sparring.algorithms import advantages, devices, soap
 from sparring.algorithms.algorithm import Experience, Losses, Numbers, Plan, Weights
 from sparring.algorithms.description import Description, Metric
 from sparring.algorithms.forward_pass import forward_pass
 from sparring.algorithms.imitation.penalty import penalty
-from sparring.algorithms.magnet import soap
 from sparring.algorithms.magnet.critic import Critic, critic_inputs, others_decisions, others_size
 from sparring.algorithms.magnet.loss import Outputs, loss
 from sparring.algorithms.magnet.returns import Payoffs
@@ -30,6 +29,7 @@ from sparring.policies.network import Network, Networks
 from sparring.policies.settings import NetworkSettings
 
 Trained = dict[str, tuple[Network, Critic]]
+_MAX_GRADIENT_NORM = 0.5
 
 
 class Companions(NamedTuple):
@@ -132,8 +132,8 @@ def _moved(
     network: Network, kept: Companions, gradient: Any, settings: dict[str, Any]
 ) -> tuple[Network, Companions]:
     """Take the gradient step, and let the magnet and the average follow."""
-    trained = network, kept.critic
-    (network, critic), optimiser = soap.descend(trained, gradient, kept.optimiser, settings["learning_rate"])
+    trained, limits = (network, kept.critic), (settings["learning_rate"], _MAX_GRADIENT_NORM)
+    (network, critic), optimiser = soap.descend(trained, gradient, kept.optimiser, *limits)
     network = held_back(trained[0], network, settings.get("freedom", 1.0))
 
     def following(old: Network, updates: Array) -> Network:

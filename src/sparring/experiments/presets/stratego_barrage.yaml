@@ -1,16 +1,15 @@
-# Pipeline PSRO on Barrage Stratego, sized for half an hour on two cores. It is a start, not a strong player.
-game: {name: stratego, args: {variant: barrage, max_moves: 200}}
-steps: 20M
-scheme: {kind: pipeline, workers: 2, restart: member, exploration: 0.2, games: 64, refresh: 32}
-gate: {kind: plateau, delta: 0.01, least: 300k, most: 400k}
-network: {trunk: squares, channels: [16, 16], hidden: [32]}
+# Self-play on Barrage Stratego, sized for two hours on one core.
+game: {name: stratego, args: {variant: barrage, max_moves: 200, view: pieces}}
+steps: 70M
+network: {trunk: pieces, attention: 64, channels: [32, 32, 32], hidden: [64]}
 ppo:
-  games: 128
+  games: 256
   length: 32
   epochs: 1
-  minibatch: 256
-  learning_rate: {start: 6e-3, end: 2e-3}
-  entropy: {start: 0.02, end: 0.005}
-  discount: 0.98
-  gae_lambda: 0.9
-evaluation: {games: 32, rivals: 0}
+  minibatch: 512
+  optimiser: soap
+  learning_rate: {start: 3e-3, end: 1e-4}
+  entropy: {start: 0.06, end: 0.01, shape: exponential}
+  discount: 0.995 # Prefers quick wins, since a slow one may become a draw.
+  gae_lambda: 0.7 # Whole games are mostly luck, so the critic is the better guide.
+evaluation: {games: 128, rivals: 0}

@@ -97,6 +97,12 @@ class Graph:
             flat = self.apply("Slice", [flat], (size,), axes=[1], starts=[start], ends=[start + size])
         return flat.reshape(indices.shape)
 
+    def look_up(self, table: np.ndarray, indices: Tensor) -> Tensor:
+        """Pick rows of a constant, at indices that depend on the inputs. As in JAX, they are clipped."""
+        within = self.apply("Clip", [indices], indices.shape, min=0.0, max=len(table) - 1.0)
+        shape = (*indices.shape, *table.shape[1:])
+        return self.apply("Gather", [table, self.cast(within, "int32")], shape, axis=0)
+
     def rows(self, value: Value) -> Tensor:
         """Give a value the batch axis. A constant gets it by the addition of a column of zeros."""
         if isinstance(value, Tensor):

@@ -10,6 +10,7 @@ from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
+from jax.lax import GatherScatterMode
 
 from sparring.policies.export.graph import Graph, Shape, Tensor, Value
 
@@ -48,6 +49,23 @@ def _move(graph: Graph, equation: Any, x: Value, *indices: Value) -> list[Value]
     if any((each < 0).any() for each in results):
         raise UnsupportedError(f"{equation.primitive.name} out of bounds")
     return [graph.take(x, each) if each.size else each for each in results]
+
+
+def _gather(graph: Graph, equation: Any, x: Value, indices: Value) -> Value | list[Value]:
+    """Of the indices that depend on the observation, only those that pick whole rows of weights will do."""
+    if isinstance(x, Tensor) or not isinstance(indices, Tensor):
+        return _move(graph, equation, x, indices)
+    axes, params = equation.params["dimension_numbers"], equation.params
+    last_axes = tuple(range(len(indices.shape) - 1, len(_shape(equation))))
+    picks_rows = (axes.offset_dims, axes.collapsed_slice_dims, axes.start_index_map) == (
+        last_axes,
+        (0,),
+        (0,),
+    )
+    clips = params["mode"] in (GatherScatterMode.CLIP, GatherScatterMode.PROMISE_IN_BOUNDS)
+    if not (picks_rows and clips and params["slice_sizes"][1:] == x.shape[1:]):
+        return _move(graph, equation, x, indices)
+    return graph.look_up(x, indices.reshape([indices.size])).reshape(_shape(equation))
 
 
 def _pad(graph: Graph, equation: Any, x: Value, padding: Value) -> Value:
@@ -163,7 +181,7 @@ def _shape(equation: Any) -> Shape:
     return equation.outvars[0].aval.shape
 
 
-_MOVES = ("broadcast_in_dim", "dynamic_slice", "gather", "rev", "slice", "split", "tile", "unstack")
+_MOVES = ("broadcast_in_dim", "dynamic_slice", "rev", "slice", "split", "tile", "unstack")
 
 RULES: dict[str, Callable[..., Value | list[Value]]] = {
     **dict.fromkeys(("copy", "reshape", "squeeze", "stop_gradient"), _reshape),
@@ -174,6 +192,7 @@ RULES: dict[str, Callable[..., Value | list[Value]]] = {
     "conv_general_dilated": _convolve,
     "convert_element_type": _convert,
     "dot_general": _dot,
+    "gather": _gather,
     "pad": _pad,
     "reduce_and": partial(_reduce, "ReduceMin"),
     "reduce_max": partial(_reduce, "ReduceMax"),

@@ -34,6 +34,9 @@ def estimate(experiment: Experiment, spec: GameSpec) -> dict[str, int]:
         step += spec.lanes(role.name) * (observation + _FLOAT * (role.layout.size + network.memory))
         pixels = sum(min(400, math.prod(image_shape(image)[:2])) for image in images(role.observation))
         maps = per_pixel * pixels * sum(network.channels) if network.trunk in ("conv", "residual") else 0
+        if network.trunk == "pieces":
+            pieces = sum(box.shape[0] for box in spaces.sets(role.observation))
+            maps = pieces * (pieces * max(network.channels) + network.attention * len(network.channels))
         activations = max(activations, _FLOAT * (spec.input_size(role.name) + sum(network.hidden) + maps))
     steps, learners = settings.steps_per_update, len(experiment.learners)
     rollout = 2 * step * steps + activations * int(settings.games)

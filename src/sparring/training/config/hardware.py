@@ -15,7 +15,7 @@ from sparring.training.config.setup import Setup
 logger = logging.getLogger("sparring")
 
 _MOST_BY_DEFAULT = 8
-_WEIGHT_USES = {"conv": 10, "residual": 25, "squares": 25}
+_WEIGHT_USES = {"conv": 10, "residual": 25, "squares": 25, "pieces": 10}
 """These trunks use each weight about so often in a decision, where a dense one uses it once."""
 # Work is counted in the multiplications of forward passes.
 _LEAST_FOR_A_RUN = 1e11

@@ -12,12 +12,10 @@ from sparring.games.builtin.stratego.variants import Variant
 
 def choose(variant: Variant, own: Army, enemy: Army, key: PRNGKeyArray) -> Int[Array, ""]:
     """A uniform choice among the legal moves of the highest merit."""
-    each = np.arange(variant.actions // variant.squares, dtype=np.int32)[None]
+    each = np.arange(variant.moves, dtype=np.int32)[None]
     _, direction, distance = rules.decode(variant, each)
     actions = own.square[:, None] * each.size + each
-    reaches = rules.reach(variant, own, enemy)
-    forbidden = rules.repetition(variant, own, enemy, reaches)
-    legal = (reaches[:, direction[0]] >= distance) & (actions != forbidden)
+    legal = rules.legal_by_piece(variant, own, enemy)
     merit = _merit(variant, own, enemy, own.square[:, None] + distance * variant.strides[direction])
     best = jnp.argmax(jnp.where(legal, merit + 0.5 * jax.random.uniform(key, legal.shape), -1.0))
     return actions.reshape(-1)[best]
@@ -33,7 +31,7 @@ def _merit(variant: Variant, own: Army, enemy: Army, targets: Int[Array, "M N"])
     1. a step next to an enemy that is known to win by attacking;
     0. an attack that is known to lose.
     """
-    could_be = _possible(variant, enemy)
+    could_be = rules.possible(variant, enemy)
     beaten, unbeaten, feared = (
         _certain(could_be, holds)[:, None] & enemy.alive[None, None]
         for holds in (variant.combat > 0, variant.combat < 0, (variant.combat.T > 0) & (variant.speeds > 0))
@@ -45,15 +43,6 @@ def _merit(variant: Variant, own: Army, enemy: Army, targets: Int[Array, "M N"])
     exposed = ((after == 1) & feared).any(axis=2)
     decisive = ((after == 0) & ~could_be[None, None, :, 1:].any(axis=3)).any(axis=2)
     return jnp.where(wins, 4 + decisive, jnp.where(losses, 0, jnp.where(exposed, 1, 2 + (will_be < was))))
-
-
-def _possible(variant: Variant, enemy: Army) -> Bool[Array, "M M"]:
-    """Whether the row's piece could be the column's, for all that has been seen of it."""
-    hidden, fixed = ~enemy.revealed, variant.speeds == 0
-    # Once all the hidden pieces that can move have done so, the rest are the flag and the bomb.
-    lurking = (hidden & ~enemy.moved).sum() > (hidden & fixed).sum()
-    fits = hidden[None] & jnp.where(enemy.moved[:, None], ~fixed[None], fixed[None] | lurking)
-    return jnp.where(hidden[:, None], fits, np.eye(len(variant.pieces), dtype=bool))
 
 
 def _certain(could_be: Bool[Array, "M M"], holds: np.ndarray) -> Bool[Array, "M M"]:

@@ -14,8 +14,9 @@ from sparring.games.builtin.stratego.rules import Army, StrategoState
 from sparring.games.builtin.stratego.setup_files import read_setups, squares_of
 from sparring.games.builtin.stratego.setups import like_peoples, with_flag_behind
 from sparring.games.builtin.stratego.variants import VARIANTS, Variant
+from sparring.games.builtin.stratego.views import VIEWS, BoardView, PieceView
 from sparring.games.contract import Status
-from sparring.games.spaces import Discrete
+from sparring.games.spaces import Dict, Discrete
 from sparring.games.spec import GameSpec
 
 _MOST_MOVES = 1_000_000
@@ -27,6 +28,7 @@ class Stratego(eqx.Module):
 
     spec: GameSpec = eqx.field(static=True)
     variant: Variant = eqx.field(static=True)
+    view: BoardView | PieceView = eqx.field(static=True)
     max_moves: int = eqx.field(static=True)
     setups: Int8[np.ndarray, "N M"] | None
     """Each side draws its pieces' squares from these rows, or without any from `with_flag_behind`."""
@@ -38,6 +40,7 @@ class Stratego(eqx.Module):
         max_moves: int | None = None,
         setups: Any = None,
         generator: str = "people",
+        view: str = "board",
     ) -> None:
         name = variant.lower()
         if name not in VARIANTS:
@@ -55,7 +58,11 @@ class Stratego(eqx.Module):
             self.setups = squares_of(self.variant, read_setups(setups, "setups"))
         else:
             self.setups = like_peoples(self.variant) if (name, generator) == ("barrage", "people") else None
-        observation, action = observations.space(self.variant), Discrete(self.variant.actions)
+        if view not in VIEWS:
+            raise InputError(f"stratego has no view '{view}'. {suggest(view, VIEWS)}")
+        self.view = VIEWS[view](self.variant)
+        observation = Dict({**self.view.spaces, "tally": observations.tally_space(self.variant)})
+        action = Discrete(self.view.actions)
         facts: dict[str, Any] = {"turn_based": True, "perfect_information": False, "zero_sum": True}
         self.spec = GameSpec.symmetric(f"stratego_{name}", observation, action, stake=1, **facts)
 
@@ -70,7 +77,8 @@ class Stratego(eqx.Module):
     def step(
         self, state: StrategoState, actions: Int[Array, "2"], key: PRNGKeyArray
     ) -> tuple[StrategoState, Float[Array, "2"]]:
-        state = rules.advance(self.variant, state, jnp.where(state.moves & 1, actions[1], actions[0]))
+        move = self.view.to_move(state.mover, jnp.where(state.moves & 1, actions[1], actions[0]))
+        state = rules.advance(self.variant, state, move)
         return state, self.status(state).utility
 
     def status(self, state: StrategoState) -> Status:
@@ -80,17 +88,16 @@ class Stratego(eqx.Module):
 
     def observe(self, state: StrategoState, seat: Any) -> dict[str, Int8[Array, "..."]]:
         own, enemy = rules.sides(state, seat)
-        return {
-            "board": observations.board(self.variant, own, enemy),
-            "tally": observations.tally(self.variant, own, enemy, state.moves, self.max_moves),
-        }
+        tally = observations.tally(self.variant, own, enemy, state.moves, self.max_moves)
+        return self.view.observe(own, enemy) | {"tally": tally}
 
     def legal_actions(self, state: StrategoState, seat: Any) -> Bool[Array, "A"]:
-        return rules.legal_actions(self.variant, *rules.sides(state, seat))
+        return self.view.legal_actions(*rules.sides(state, seat))
 
     def scripted(self, state: StrategoState, seat: Any, key: PRNGKeyArray) -> Int[Array, ""]:
         """Take known wins, avoid known losses, and otherwise advance."""
-        return bot.choose(self.variant, *rules.sides(state, seat), key)
+        own, enemy = rules.sides(state, seat)
+        return self.view.to_action(own, bot.choose(self.variant, own, enemy, key))
 
     def render(self, state: StrategoState) -> np.ndarray:
         return display.render(self.variant, state)
@@ -99,4 +106,5 @@ class Stratego(eqx.Module):
         return display.describe(self.variant, state, int(seat), self.max_moves)
 
     def action_name(self, state: StrategoState, seat: int, action: int) -> str:
-        return display.action_name(self.variant, int(seat), int(action))
+        move = self.view.to_move(rules.sides(state, seat)[0], action)
+        return display.action_name(self.variant, int(seat), int(move))

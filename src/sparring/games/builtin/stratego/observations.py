@@ -9,7 +9,7 @@ from jaxtyping import Array, Int, Int8
 from sparring.games.builtin.stratego import rules
 from sparring.games.builtin.stratego.rules import MOST_SHUTTLES, NOWHERE, Army
 from sparring.games.builtin.stratego.variants import Variant
-from sparring.games.spaces import Box, Dict
+from sparring.games.spaces import Box
 
 _MARKS = (
     "own revealed",
@@ -26,11 +26,12 @@ _MARKS = (
 _CLOCK_MARKS = 8
 
 
-def space(variant: Variant) -> Dict:
-    kinds = len(variant.kinds)
-    board = Box((variant.rows, variant.columns, 2 * kinds + len(_MARKS)), 0, 1, "int8")
-    tally = Box((2 * (kinds + MOST_SHUTTLES) + _CLOCK_MARKS,), 0, 2, "int8")
-    return Dict({"board": board, "tally": tally})
+def board_space(variant: Variant) -> Box:
+    return Box((variant.rows, variant.columns, 2 * len(variant.kinds) + len(_MARKS)), 0, 1, "int8")
+
+
+def tally_space(variant: Variant) -> Box:
+    return Box((2 * (len(variant.kinds) + MOST_SHUTTLES) + _CLOCK_MARKS,), 0, 2, "int8")
 
 
 def board(variant: Variant, own: Army, enemy: Army) -> Int8[Array, "rows columns planes"]:

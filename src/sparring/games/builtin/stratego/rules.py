@@ -98,11 +98,25 @@ def repetition(variant: Variant, own: Army, enemy: Army, reaches: Int[Array, "M 
     return jnp.where(forbidden, action, NOWHERE)
 
 
-def legal_actions(variant: Variant, own: Army, enemy: Army) -> Bool[Array, "A"]:
+def legal_by_piece(variant: Variant, own: Army, enemy: Army) -> Bool[Array, "M moves"]:
     reaches = reach(variant, own, enemy)
-    within = reaches[:, :, None] > np.arange(variant.distances)[None, None]
-    by_square = placed(np.zeros((variant.squares, *within.shape[1:]), bool), own.square, within)
-    return placed(by_square.ravel(), repetition(variant, own, enemy, reaches), False)
+    within = (reaches[:, :, None] > np.arange(variant.distances)[None, None]).reshape(-1, variant.moves)
+    actions = own.square[:, None] * variant.moves + np.arange(variant.moves)[None]
+    return within & (actions != repetition(variant, own, enemy, reaches))
+
+
+def legal_actions(variant: Variant, own: Army, enemy: Army) -> Bool[Array, "A"]:
+    nothing = np.zeros((variant.squares, variant.moves), bool)
+    return placed(nothing, own.square, legal_by_piece(variant, own, enemy)).ravel()
+
+
+def possible(variant: Variant, enemy: Army) -> Bool[Array, "M M"]:
+    """Whether the row's piece could be the column's, for all that has been seen of it."""
+    hidden, fixed = ~enemy.revealed, variant.speeds == 0
+    # Once all the hidden pieces that can move have done so, the rest are the flag and the bomb.
+    lurking = (hidden & ~enemy.moved).sum() > (hidden & fixed).sum()
+    fits = hidden[None] & jnp.where(enemy.moved[:, None], ~fixed[None], fixed[None] | lurking)
+    return jnp.where(hidden[:, None], fits, np.eye(len(variant.pieces), dtype=bool))
 
 
 def placed(array: Any, index: Any, values: Any) -> Array:

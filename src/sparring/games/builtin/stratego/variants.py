@@ -39,8 +39,13 @@ class Variant:
         return max(self.rows, self.columns) - 1 if SCOUT in self.pieces else 1
 
     @property
+    def moves(self) -> int:
+        """How many moves are numbered for each square: every distance in every direction."""
+        return len(DIRECTIONS) * self.distances
+
+    @property
     def actions(self) -> int:
-        return self.squares * len(DIRECTIONS) * self.distances
+        return self.squares * self.moves
 
     @cached_property
     def ranks(self) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Magnet's optimiser is SOAP (Vyas et al. 2024) without momentum, which would feed the cycles of self-play.
+"""This optimiser is SOAP (Vyas et al. 2024) without momentum, which would feed the cycles of self-play.
 
 SOAP is Adam in the eigenbases of the running means of g gᵀ and gᵀ g, where g is a matrix's gradient. So a
 rare situation is learned about as fast as a common one, even where the two share their weights.
@@ -20,7 +20,6 @@ _LONGEST_SIDE = 512
 _ROUNDING = 1e-7
 """In float32, an eigenvalue below this share of their sum is noise."""
 _WARM_UP = 50
-_MAX_GRADIENT_NORM = 0.5
 
 
 class Side(NamedTuple):
@@ -52,11 +51,11 @@ def start(parameters: Any) -> State:
     return State(jnp.zeros((), jnp.int32), moments)
 
 
-def descend(parameters: Any, gradient: Any, state: State, rate: Any) -> tuple[Any, State]:
-    """Take one step, on a gradient of limited norm. The rate rises from 0 over the first steps."""
-    gradients, structure = jax.tree.flatten(
-        optax.clip_by_global_norm(_MAX_GRADIENT_NORM).update(gradient, ())[0]
-    )
+def descend(parameters: Any, gradient: Any, state: State, rate: Any, max_norm: Any) -> tuple[Any, State]:
+    """Take one step, on a gradient within `max_norm` unless that is None. The rate rises from 0 at first."""
+    if max_norm is not None:
+        gradient = optax.clip_by_global_norm(max_norm).update(gradient, ())[0]
+    gradients, structure = jax.tree.flatten(gradient)
     count = state.steps + 1
     due = count % _REFRESH == _REFRESH // 4
     moments = jax.lax.cond(due, lambda old: list(map(_refreshed, old)), lambda old: old, state.moments)
