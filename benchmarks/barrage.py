@@ -1,37 +1,43 @@
-"""Pipeline PSRO on Barrage Stratego, on a two-node Ray cluster for half an hour.
+"""Three methods on Barrage Stratego for equal times on one core, each with the preset's network.
 
-python benchmarks/barrage.py [--minutes 30] [--keep DIR]
+python benchmarks/barrage.py [--budget 15min] [--seed 1] [--keep DIR]
+
+`barrage_bots.py` plays the runs that this keeps against the bots of the Pipeline PSRO paper.
 """
 
-import argparse
-from pathlib import Path
-
-from clustered import place
-from measuring import run_folder
+from budgeted import keeping_parser, trained
+from measuring import use_cores
 
 import sparring
+from sparring.durations import parse_duration
+
+PIPELINE = "scheme={kind: pipeline, workers: 2, restart: member, exploration: 0.2, games: 128, refresh: 32}"
+GATE = "gate={kind: plateau, delta: 0.01, least: 500k, most: 700k}"
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--minutes", type=float, default=30)
-    parser.add_argument("--games", type=int, default=1000)
-    parser.add_argument("--keep", type=Path, help="A folder for the run.")
+    parser = keeping_parser(__doc__, budget="15min")
+    parser.add_argument("--games", type=int, default=4000, help="For each figure.")
+    parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
-    with run_folder(options.keep, "barrage") as folder:
-        with place("ray", 2, 1) as where:
-            where.train("stratego_barrage", "--seconds", 60 * options.minutes, "--out", folder)
-        run = sparring.load_run(folder)
-        status, frozen = run.status(), [member for member in run.members if member.steps]
-        match = sparring.match(folder, run, "random", games=options.games)
-    print(
-        f"{status.steps:,} steps in {status.seconds / 60:.1f} minutes, "
-        f"at {status.steps_per_second:,.0f} steps/s; {len(frozen)} trained policies frozen; "
-        f"score against random {match.score:.3f} "
-        f"({match.wins} wins, {match.draws} draws, {match.losses} losses)"
-    )
+    use_cores(1)
+    methods = {
+        "self-play": (),
+        "magnet": ("--set", "algorithm=magnet"),
+        # It slows as its population grows, and would otherwise overrun.
+        "Pipeline PSRO": ("--set", PIPELINE, "--set", GATE, "--seconds", str(parse_duration(options.budget))),
+    }
+    runs = {
+        name: trained(options.keep, "stratego_barrage", options.budget, options.seed, *flags)
+        for name, flags in methods.items()
+    }
+    for name, run in runs.items():
+        scripted, rival = (
+            sparring.match(run, run, opponent, games=options.games, seed=options.seed).score
+            for opponent in ("scripted", runs["self-play"])
+        )
+        print(f"{name} ({run}) scores {scripted:.3f} against scripted, and {rival:.3f} against self-play.")
 
 
 if __name__ == "__main__":
-    sparring.configure()
     main()
