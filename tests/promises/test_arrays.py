@@ -11,18 +11,19 @@ from sparring.runs.migration import upgraded_tensors
 
 from toys import checkpoint_arrays
 
-RELEASED = json.loads(Path(__file__).with_name("arrays-1.json").read_text())
+RELEASES = [json.loads(path.read_text()) for path in sorted(Path(__file__).parent.glob("arrays-*.json"))]
 OPTIONAL_PARTS = ("objective",)  # A resume does without them, as `test_stored.py` shows.
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", RELEASED)
-def test_a_checkpoint_holds_the_arrays_that_the_release_stored_or_their_migrations(name, tmp_path):
-    stored, now = RELEASED[name], checkpoint_arrays.arrays(checkpoint_arrays.train(name, tmp_path))
+@pytest.mark.parametrize("name", RELEASES[-1])
+def test_a_checkpoint_holds_the_arrays_that_the_releases_stored_or_their_migrations(name, tmp_path):
+    now = checkpoint_arrays.arrays(checkpoint_arrays.train(name, tmp_path))
     needed = {key for key in now if key.split("/")[1] not in OPTIONAL_PARTS}
-    assert needed == upgraded_tensors(dict.fromkeys(stored, np.zeros(0))).keys()
-    kept = stored.keys() & now.keys()
-    assert {key: now[key] for key in kept} == {key: stored[key] for key in kept}
+    for stored in (release[name] for release in RELEASES if name in release):
+        assert needed <= upgraded_tensors(dict.fromkeys(stored, np.zeros(0))).keys() <= now.keys()
+        kept = stored.keys() & now.keys()
+        assert {key: now[key] for key in kept} == {key: stored[key] for key in kept}
 
 
 def test_every_built_in_game_is_covered():

@@ -11,11 +11,17 @@ import sparring
 from toys import stored_samples
 
 
-@pytest.fixture(
-    autouse=True, params=sorted(Path(__file__).parent.glob("format-?")), ids=lambda path: path.name
-)
-def _a_copy_of_the_samples(request, tmp_path, monkeypatch):
-    monkeypatch.chdir(shutil.copytree(request.param, tmp_path / "samples"))
+FORMATS = sorted(path.name for path in Path(__file__).parent.glob("format-?"))
+RUNS = [
+    pytest.param(release, name, marks=[pytest.mark.slow] * (name not in ("self_play", "psro")))
+    for release in FORMATS
+    for name in sorted(path.parent.name for path in Path(__file__).with_name(release).glob("*/manifest.json"))
+]
+
+
+@pytest.fixture(autouse=True)
+def _a_copy_of_the_samples(release, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(Path(__file__).with_name(release), tmp_path / "samples"))
 
 
 def assert_holds(found, expected, where="all"):
@@ -32,11 +38,12 @@ def assert_holds(found, expected, where="all"):
         )
 
 
+@pytest.mark.parametrize("release", FORMATS)
 def test_everything_reads_as_it_did():
     assert_holds(stored_samples.read(), json.loads(Path("expected.json").read_text()))
 
 
-@pytest.mark.parametrize("name", ["self_play", "psro", pytest.param("talk", marks=pytest.mark.slow)])
+@pytest.mark.parametrize(("release", "name"), RUNS)
 def test_a_run_goes_on_with_all_that_it_had(name):
     Path("policy.safetensors").unlink()  # A run has its own copy of an outside opponent.
     before = sparring.load_run(name)
@@ -51,6 +58,7 @@ def test_a_run_goes_on_with_all_that_it_had(name):
     ]
 
 
+@pytest.mark.parametrize("release", ["format-1"])
 def test_a_run_and_its_policies_keep_the_meaning_that_later_defaults_would_change():
     experiment = sparring.load_run("talk").experiment
     assert experiment["evaluation"]["score"] == "ranks"
@@ -59,6 +67,7 @@ def test_a_run_and_its_policies_keep_the_meaning_that_later_defaults_would_chang
         assert sparring.load_policy(policy).header.network.messages.links == "everyone"
 
 
+@pytest.mark.parametrize("release", FORMATS)
 @pytest.mark.parametrize("name", stored_samples.SWEEPS)
 def test_a_sweep_does_only_the_runs_that_it_lacks(name):
     outcome = sparring.sweep(f"{name}.json", out="sweep", runs=2, progress=False)

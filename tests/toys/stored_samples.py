@@ -18,9 +18,9 @@ import sparring
 from sparring.comms import rewards
 from sparring.storage.formats import FORMAT_VERSION
 
-from toys import small_runs
+from toys import checkpoint_arrays, small_runs
 
-RUNS = ("self_play", "psro", "talk")
+SINCE_FORMAT_2 = ("alphazero", "magnet", "cfr", "pieces")
 SWEEPS = {
     "training": {
         "game": {"name": "matrix", "args": {"size": 4, "seed": 0}},
@@ -53,6 +53,8 @@ def write():
     talk = {"game": game, "network": network, "ppo": {"games": 4, "length": 4}, "evaluation": {"games": 0}}
     sparring.train(talk, out="talk", steps=16, progress=False)
     sparring.comms_evaluate("talk", trials=2, progress=False)
+    for name in SINCE_FORMAT_2:
+        checkpoint_arrays.train(name, name)
     for name, experiment in SWEEPS.items():
         Path(f"{name}.json").write_text(json.dumps(experiment))
         sparring.sweep(f"{name}.json", out="sweep", runs=1, progress=False)
@@ -65,7 +67,7 @@ def read():
     board, legal = np.eye(18)[0].reshape(3, 3, 2), np.arange(9) > 0
     results = sparring.load_results("sweep", curves=True)
     found = {
-        **{name: _run(sparring.load_run(name)) for name in RUNS},
+        **{path.parent.name: _run(sparring.load_run(path.parent)) for path in Path().glob("*/manifest.json")},
         "payoffs": sparring.load_run("psro").payoffs().mean,
         "exploitability": sparring.exploitability("kuhn_poker", "psro").exploitability,
         "probabilities": {

@@ -50,7 +50,8 @@ class Head(eqx.Module):
 class SquareHead(eqx.Module):
     """All squares share a linear map from their features to the logits of the actions that start there.
 
-    Its input is each square's features in turn, and then features of the whole, which every square sees.
+    Its input is each square's features in turn, and then features of the whole, which every square sees. In
+    the trunk `pieces`, the pieces take the place of the squares.
     """
 
     local: Head

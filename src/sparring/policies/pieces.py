@@ -25,10 +25,11 @@ _NEAR = 6
 
 
 class PairLayer(eqx.Module):
-    """This is a residual layer, in which the first pieces learn of all."""
+    """This residual layer adds to a piece a function of its own features and of its sum over pairs."""
 
     reading: Dense
     read: Dense
+    """A pair's term is the ReLU of the one piece's `reading` plus the other's `read`."""
     weights: Dense
     from_own: Dense
     from_pairs: Dense
@@ -48,10 +49,8 @@ class PairLayer(eqx.Module):
     ) -> Float[Array, "N I width"]:
         """Give the first I pieces. The offset K is that of an absent piece, and has no weight."""
         (_, readers, most), others = offsets.shape, _unit_size(pieces)
-        own, weights = (
-            others[:, :readers],
-            jnp.pad(self.weights(by_offset) * math.sqrt(2 / most), ((0, 1), (0, 0))),
-        )
+        own = others[:, :readers]
+        weights = jnp.pad(self.weights(by_offset) * math.sqrt(2 / most), ((0, 1), (0, 0)))
         found = sum_pairs(_each(self.reading, own), _each(self.read, others), weights, offsets)
         hidden = ACTIVATIONS[self.activation](_each(self.from_own, own) + _each(self.from_pairs, found))
         return pieces[:, :readers] + _each(self.result, hidden)
@@ -72,12 +71,8 @@ class PieceTrunk(eqx.Module):
     def __init__(
         self, space: spaces.Space, inputs: int, settings: NetworkSettings, key: PRNGKeyArray
     ) -> None:
-        sets, side, width, activation = (
-            spaces.sets(space),
-            board_side(space),
-            settings.attention,
-            settings.activation,
-        )
+        sets, side = spaces.sets(space), board_side(space)
+        width, activation = settings.attention, settings.activation
         rest = inputs - sum(box.size for box in sets)
         keys = iter(jax.random.split(key, len(sets) + len(settings.channels) + 2))
         self.embeddings = tuple(
@@ -94,9 +89,8 @@ class PieceTrunk(eqx.Module):
         present = jnp.hstack([jnp.abs(rows).max(axis=2) > 0 for rows in sets])
         offsets = _offsets(jnp.hstack([rows[..., :2] for rows in sets]), present, side)
         by_offset, acting = self.offsets(jnp.asarray(_described_offsets(side))), sets[0].shape[1]
-        pieces = jnp.hstack(
-            [_embedded(*each, rest, side) for each in zip(self.embeddings, sets, strict=True)]
-        )
+        embedded = [_embedded(*each, rest, side) for each in zip(self.embeddings, sets, strict=True)]
+        pieces = jnp.hstack(embedded)
         for layer in self.layers[:-1]:
             pieces = layer(pieces, offsets, by_offset)
         pieces = self.layers[-1](pieces, offsets[:, :acting], by_offset)
@@ -141,4 +135,5 @@ def _each(layer: Dense, pieces: Float[Array, "N R _"]) -> Float[Array, "N R _"]:
 
 
 def _unit_size(x: Float[Array, "... width"]) -> Float[Array, "... width"]:
+    """Scale to a root mean square of 1."""
     return x * jax.lax.rsqrt((x * x).mean(axis=-1, keepdims=True) + 1e-6)
