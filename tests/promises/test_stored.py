@@ -10,7 +10,6 @@ import sparring
 
 from toys import stored_samples
 
-
 FORMATS = sorted(path.name for path in Path(__file__).parent.glob("format-?"))
 RUNS = [
     pytest.param(release, name, marks=[pytest.mark.slow] * (name not in ("self_play", "psro")))
