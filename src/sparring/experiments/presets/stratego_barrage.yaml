@@ -1,4 +1,4 @@
-# Self-play on Barrage Stratego, sized for two hours on one core.
+# Self-play on Barrage Stratego, sized for about two hours on one core.
 game: {name: stratego, args: {variant: barrage, max_moves: 200, view: pieces}}
 steps: 70M
 network: {trunk: pieces, attention: 64, channels: [32, 32, 32], hidden: [64]}
