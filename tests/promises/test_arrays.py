@@ -20,8 +20,9 @@ OPTIONAL_PARTS = ("objective",)  # A resume does without them, as `test_stored.p
 def test_a_checkpoint_holds_the_arrays_that_the_releases_stored_or_their_migrations(name, tmp_path):
     now = checkpoint_arrays.arrays(checkpoint_arrays.train(name, tmp_path))
     needed = {key for key in now if key.split("/")[1] not in OPTIONAL_PARTS}
-    for stored in (release[name] for release in RELEASES if name in release):
-        assert needed <= upgraded_tensors(dict.fromkeys(stored, np.zeros(0))).keys() <= now.keys()
+    for release in (each for each in RELEASES if name in each):
+        stored, wanted = release[name], needed if release is RELEASES[0] else now.keys()
+        assert wanted == upgraded_tensors(dict.fromkeys(stored, np.zeros(0))).keys()
         kept = stored.keys() & now.keys()
         assert {key: now[key] for key in kept} == {key: stored[key] for key in kept}
 

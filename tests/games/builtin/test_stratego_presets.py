@@ -9,9 +9,13 @@ import sparring
 from toys.small_runs import run_command
 
 
-@pytest.mark.parametrize("preset", ["stratego_fives", "stratego_barrage"])
-def test_they_never_train_against_a_bot_or_on_given_set_ups(preset):
+@pytest.mark.parametrize(
+    ("preset", "scheme", "trunk"),
+    [("stratego_fives", "pipeline", "squares"), ("stratego_barrage", "self_play", "pieces")],
+)
+def test_they_never_train_against_a_bot_or_on_given_set_ups(preset, scheme, trunk):
     experiment = sparring.check(preset)
+    assert (experiment["scheme"]["kind"], experiment["network"]["trunk"]) == (scheme, trunk)
     assert not experiment["opponents"]["fixed"]
     assert not experiment["game"]["args"].get("setups")
 

@@ -53,19 +53,20 @@ def _move(graph: Graph, equation: Any, x: Value, *indices: Value) -> list[Value]
 
 def _gather(graph: Graph, equation: Any, x: Value, indices: Value) -> Value | list[Value]:
     """Of the indices that depend on the observation, only those that pick whole rows of weights will do."""
-    if isinstance(x, Tensor) or not isinstance(indices, Tensor):
-        return _move(graph, equation, x, indices)
+    if isinstance(x, np.ndarray) and isinstance(indices, Tensor) and _picks_rows(equation, x, indices):
+        return graph.look_up(x, indices.reshape([indices.size])).reshape(_shape(equation))
+    return _move(graph, equation, x, indices)
+
+
+def _picks_rows(equation: Any, table: np.ndarray, indices: Tensor) -> bool:
+    """Say whether a gather is `table[indices]`, and clips the indices that are out of bounds."""
     axes, params = equation.params["dimension_numbers"], equation.params
-    last_axes = tuple(range(len(indices.shape) - 1, len(_shape(equation))))
-    picks_rows = (axes.offset_dims, axes.collapsed_slice_dims, axes.start_index_map) == (
-        last_axes,
-        (0,),
-        (0,),
+    return (
+        axes.offset_dims == tuple(range(len(indices.shape) - 1, len(_shape(equation))))
+        and axes.collapsed_slice_dims == axes.start_index_map == (0,)
+        and params["slice_sizes"][1:] == table.shape[1:]
+        and params["mode"] in (GatherScatterMode.CLIP, GatherScatterMode.PROMISE_IN_BOUNDS)
     )
-    clips = params["mode"] in (GatherScatterMode.CLIP, GatherScatterMode.PROMISE_IN_BOUNDS)
-    if not (picks_rows and clips and params["slice_sizes"][1:] == x.shape[1:]):
-        return _move(graph, equation, x, indices)
-    return graph.look_up(x, indices.reshape([indices.size])).reshape(_shape(equation))
 
 
 def _pad(graph: Graph, equation: Any, x: Value, padding: Value) -> Value:

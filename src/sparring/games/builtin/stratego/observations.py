@@ -59,9 +59,8 @@ def tally(
     variant: Variant, own: Army, enemy: Army, moves: Int[Array, ""], max_moves: int
 ) -> Int8[Array, "_"]:
     """Each side's losses by kind and its shuttles in unary; then, in unary, the ninths of the cap used."""
-    of_kind = variant.kinds[:, None] == variant.ranks[None]
     parts = []
     for army in (own, enemy):
-        parts += [(of_kind & ~army.alive[None]).sum(axis=1), army.shuttles > np.arange(MOST_SHUTTLES)]
+        parts += [(variant.of_kind & ~army.alive[None]).sum(axis=1), army.shuttles > np.arange(MOST_SHUTTLES)]
     marks = np.ceil(np.arange(1, _CLOCK_MARKS + 1) * max_moves / (_CLOCK_MARKS + 1)).astype(np.int32)
     return jnp.concatenate([part.astype(jnp.int8) for part in (*parts, moves >= marks)])

@@ -40,8 +40,7 @@ def own_pieces(variant: Variant, own: Army, enemy: Army) -> Int8[Array, "M _"]:
 
 def enemy_pieces(variant: Variant, enemy: Army) -> Int8[Array, "M _"]:
     """The rows mark the kinds that a piece could be. Their order is that of the squares."""
-    of_kind = variant.ranks[:, None] == variant.kinds[None]
-    kinds = (rules.possible(variant, enemy)[..., None] & of_kind[None]).any(axis=1)
+    kinds = (rules.possible(variant, enemy)[..., None] & variant.of_kind.T[None]).any(axis=1)
     squares = rules.turned(variant, enemy.square)
     return _rows(variant, enemy, squares, kinds)[jnp.argsort(squares)]
 

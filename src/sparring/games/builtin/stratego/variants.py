@@ -57,6 +57,11 @@ class Variant:
         return np.unique(self.ranks)
 
     @cached_property
+    def of_kind(self) -> np.ndarray:
+        """An entry says whether the row's kind is that of the column's piece."""
+        return self.kinds[:, None] == self.ranks[None]
+
+    @cached_property
     def speeds(self) -> np.ndarray:
         """Each of the M pieces moves at most this many squares."""
         return np.select([self.ranks >= FLAG, self.ranks == SCOUT], [0, self.distances], 1).astype(np.int32)
