@@ -1,3 +1,5 @@
+from dataclasses import dataclass
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -11,6 +13,19 @@ from sparring.errors import InputError
 from toys import small_runs
 
 SOAP = {"ppo.optimiser": "soap"}
+
+
+@dataclass(frozen=True)
+class Subclass(sparring.PPO):
+    pass
+
+
+class Idle(sparring.Algorithm):
+    def start(self, spec, networks, key):
+        return ()
+
+    def improve(self, plan, numbers, weights, experience, key):
+        return weights, {}
 
 
 def descended(gradient_at, start, steps, rate):
@@ -54,6 +69,8 @@ def test_ppo_learns_with_it_and_a_resume_keeps_it(tmp_path):
     run = small_runs.train("tic_tac_toe", tmp_path / "soap", 60, settings)
     by_adam = small_runs.train("tic_tac_toe", tmp_path / "adam", 60, settings | {"ppo.optimiser": "adam"})
     assert run.status().weights_sha256 != by_adam.status().weights_sha256
+    own = small_runs.train("tic_tac_toe", tmp_path / "own", 60, settings | {"algorithm": Subclass})
+    assert own.status().weights_sha256 == run.status().weights_sha256
     assert sparring.match(run, run, "random", games=500, seed=0).score > 0.75
     assert sparring.resume(run, steps=61 * small_runs.UPDATE, progress=False).status().state == "finished"
     with pytest.raises(InputError, match=r"cannot change ppo\.optimiser"):
@@ -62,4 +79,4 @@ def test_ppo_learns_with_it_and_a_resume_keeps_it(tmp_path):
 
 def test_it_is_refused_beside_a_users_algorithm_which_would_ignore_it():
     with pytest.raises(InputError, match="keeps its own optimiser"):
-        sparring.check({"game": "tic_tac_toe", "algorithm": "python:sparring:PPO"}, overrides=SOAP)
+        sparring.check({"game": "tic_tac_toe", "algorithm": Idle}, overrides=SOAP)

@@ -12,7 +12,8 @@ from jaxtyping import PRNGKeyArray
 from sparring import plugins, user_code
 from sparring.algorithms.algorithm import Experience, Losses, Numbers, Plan, Weights
 from sparring.algorithms.description import Description
-from sparring.errors import InputError
+from sparring.algorithms.ppo import PPO
+from sparring.errors import InputError, SettingError
 from sparring.games.spec import GameSpec
 from sparring.policies.network import Networks
 
@@ -23,11 +24,15 @@ class CheckedAlgorithm:
     It equals only itself, so no run uses code that was compiled for an algorithm with other arguments.
     """
 
-    def __init__(self, reference: str, args: dict[str, Any]) -> None:
+    def __init__(self, reference: str, args: dict[str, Any], optimiser: str) -> None:
         self._algorithm = plugins.call_factory(reference, **args)
         for method in ("start", "improve", "published"):
             if not callable(getattr(self._algorithm, method, None)):
                 raise InputError(f"{reference} has no method `{method}`. Subclass sparring.PPO or Algorithm.")
+        if optimiser != "adam":
+            if not isinstance(self._algorithm, PPO):
+                raise SettingError("ppo.optimiser", f"{reference} is no PPO, and so keeps its own optimiser")
+            self._algorithm = self._algorithm.with_optimiser(optimiser)
         self._description = _description_of(self._algorithm)
         self.imitates = getattr(self._algorithm, "imitates", False)
 

@@ -1,8 +1,9 @@
 """PPO (Schulman et al. 2017)."""
 
+import copy
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import equinox as eqx
 import jax
@@ -55,6 +56,9 @@ class Optimiser(NamedTuple):
     """It maps parameters, a gradient, the state, a rate and a largest norm to new parameters and state."""
 
 
+_OPTIMISERS = {"adam": Optimiser(first_moments, descend), "soap": Optimiser(soap.start, soap.descend)}
+
+
 class PPO:
     """Proximal policy optimisation. To change its loss, override `policy_loss` or `value_loss` in a subclass.
 
@@ -62,7 +66,13 @@ class PPO:
     """
 
     imitates = True
-    optimiser = Optimiser(first_moments, descend)
+    _optimiser = _OPTIMISERS["adam"]
+
+    def with_optimiser(self, name: str) -> Self:
+        """Give a copy that uses the optimiser which `ppo.optimiser` names."""
+        changed = copy.copy(self)
+        vars(changed)["_optimiser"] = _OPTIMISERS[name]  # A subclass may be a frozen dataclass.
+        return changed
 
     def policy_loss(self, batch: Minibatch, settings: dict[str, Any]) -> Float[Array, "N ..."]:
         """Give each decision's loss, in the ratio's shape: −min(r A, clip(r) A)."""
@@ -77,7 +87,7 @@ class PPO:
         return jnp.maximum(error, (held - batch.target) ** 2)
 
     def start(self, spec: GameSpec, networks: Networks, key: PRNGKeyArray) -> dict[str, Any]:
-        return {role: self.optimiser.start(network) for role, network in networks.items()}
+        return {role: self._optimiser.start(network) for role, network in networks.items()}
 
     def describe(self) -> Description:
         return OF_PPO
@@ -138,7 +148,7 @@ class PPO:
             limits = settings["learning_rate"], settings["max_gradient_norm"]
             for role in trained:
                 before = parameters[role], gradients[role], moments[role]
-                parameters[role], moments[role] = self.optimiser.descend(*before, *limits)
+                parameters[role], moments[role] = self._optimiser.descend(*before, *limits)
                 if plan.settings.warmup:
                     parameters[role] = held_back(before[0], parameters[role], settings["freedom"])
             return parameters, moments, jax.tree.map(jnp.add, sums, terms)
@@ -150,11 +160,7 @@ class PPO:
         return weights, jax.tree.map(lambda total: total / jnp.maximum(steps, 1), sums)
 
 
-class _WithSOAP(PPO):
-    optimiser = Optimiser(soap.start, soap.descend)
-
-
-BY_OPTIMISER = {"adam": PPO(), "soap": _WithSOAP()}
+BY_OPTIMISER = {name: PPO().with_optimiser(name) for name in _OPTIMISERS}
 """Compiled code is kept by the algorithm's identity, so runs in one process share it by sharing these."""
 
 

@@ -2,6 +2,7 @@
 
 from contextlib import closing
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import jax
 import numpy as np
@@ -21,6 +22,7 @@ _GAMES = 512
 _HOSTED_SIZE = 16
 _HOSTED_STEPS = 10_000
 """No further batch of a hosted game is begun after this many steps."""
+_hosted_results = WeakKeyDictionary[Hosted, Results]()
 
 
 def scoring_of(game: Game) -> Scoring:
@@ -72,6 +74,15 @@ def _declares_ranks(game: Any) -> bool:
 
 
 def _played_at_random(game: Game) -> Results:
+    """A hosted game may be slow, so it is played once. An engine's games change with its lessons."""
+    if not isinstance(game, Hosted):
+        return _play_at_random(game)
+    if game not in _hosted_results:
+        _hosted_results[game] = _play_at_random(game)
+    return _hosted_results[game]
+
+
+def _play_at_random(game: Game) -> Results:
     teams, random = game.spec.num_teams, np.random.default_rng(0)
     players, size = gather([RandomBot()], teams).players, batch_size(game, _GAMES, _HOSTED_SIZE)
     seating, home = np.full((size, teams), players.count - 1), np.zeros(size, int)

@@ -104,7 +104,7 @@ class Mistaken(Idle):
 
 def test_a_description_of_the_wrong_type_is_refused():
     with pytest.raises(sparring.InputError, match=r"describe .* should give a `sparring\.Description`"):
-        CheckedAlgorithm(refer(Mistaken), {})
+        CheckedAlgorithm(refer(Mistaken), {}, "adam")
 
 
 @pytest.mark.slow

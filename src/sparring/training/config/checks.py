@@ -2,7 +2,6 @@
 
 import logging
 
-from sparring import plugins
 from sparring.errors import SettingError, blaming, require
 from sparring.exact.enumeration import limit_of, tree_of
 from sparring.games.abilities import abilities
@@ -26,8 +25,6 @@ def check(
     require_room(experiment, game.spec)
     if experiment.ppo.follows_teams and experiment.algorithm != "ppo":
         raise SettingError("ppo.baseline", f"counterfactual is for ppo, and not for {experiment.algorithm}")
-    if experiment.ppo.optimiser != "adam" and experiment.algorithm.startswith(plugins.PREFIX):
-        raise SettingError("ppo.optimiser", f"{experiment.algorithm} keeps its own optimiser")
     _mention_unheard_messages(experiment, game)
     if experiment.metrics and not isinstance(game, Hosted):
         raise SettingError("metrics", f"only hosted games have an info, and {game.spec.name} is not one")

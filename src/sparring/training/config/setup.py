@@ -285,7 +285,9 @@ def _built_rules(experiment: Experiment) -> dict[str, Any]:
 
 def _algorithm(experiment: Experiment, game: Game) -> Algorithm:
     if experiment.algorithm.startswith(plugins.PREFIX):
-        algorithm: Algorithm = CheckedAlgorithm(experiment.algorithm, experiment.algorithm_args)
+        algorithm: Algorithm = CheckedAlgorithm(
+            experiment.algorithm, experiment.algorithm_args, experiment.ppo.optimiser
+        )
     else:  # A learner that plays no games needs none, and leaves this one unused.
         settings = experiment.playing if experiment.plays else experiment.ppo
         algorithm = settings.build(experiment.network, game)
