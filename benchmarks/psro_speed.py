@@ -24,6 +24,8 @@ TARGET = 0.64
 def ours() -> tuple[float, int]:
     import scipy.optimize  # noqa: F401
 
+    from sparring import train  # The package imports its verbs only as they are used.
+
     class Finish:
         def on_update(self, progress: Any) -> None:
             if progress.exploitability is not None and 2 * progress.exploitability <= TARGET:
@@ -33,7 +35,7 @@ def ours() -> tuple[float, int]:
     experiment = {"game": "openspiel:leduc_poker", "scheme": scheme, "algorithm": "exact", "steps": 1000}
     with tempfile.TemporaryDirectory() as folder:
         start = time.perf_counter()
-        run = sparring.train(
+        run = train(
             experiment, out=folder, overrides={"evaluation.every": 2}, callbacks=[Finish()], progress=False
         )
         return time.perf_counter() - start, run.status().steps // 2
