@@ -79,7 +79,8 @@ class Recorder:
     def wait_and_save_if_due(self) -> None:
         """Let the workers' results come in. There is no wait if an update has just been done here."""
         position, dispatcher = self._position, self._state.dispatcher
-        self._compiled_elsewhere += dispatcher.wait(_LONGEST_WAIT * (position.updates == self._updates_seen))
+        compiling = dispatcher.wait(_LONGEST_WAIT * (position.updates == self._updates_seen))
+        self._compiled_elsewhere += compiling  # Only now, since an update that ends in the wait resets it.
         self._updates_seen, now = position.updates, time.monotonic()
         due = position.stage_over or now - self._saved_at >= self._state.setup.experiment.checkpoint.seconds
         if due and not position.finished:

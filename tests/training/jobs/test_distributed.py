@@ -64,6 +64,17 @@ def test_one_learner_on_a_worker_learns_exactly_what_it_would_inline(tmp_path, u
 
 
 @pytest.mark.slow
+def test_a_workers_time_for_compiling_is_counted_once(tmp_path):
+    class Compiling(list):
+        def on_update(self, progress):
+            self.append(progress.position.compile_seconds)
+
+    settings = {"gate.every": "1M", "evaluation.every": "1M", "evaluation.games": 0}
+    train("kuhn_poker", tmp_path, 20, settings, callbacks=[seconds := Compiling()], workers=1, evaluators=0)
+    assert seconds[10] == seconds[-2] > 0
+
+
+@pytest.mark.slow
 def test_stages_end_on_time_with_learners_in_parallel(tmp_path, unreliable):
     stages = [{"name": "first", "steps": 5 * UPDATE}, {"name": "second", "learners": ["prey"]}]
     run = train(
