@@ -5,6 +5,7 @@ import importlib
 import importlib.util
 import inspect
 import os
+import re
 import sys
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -96,6 +97,13 @@ def import_extra(module: str, requirement: str) -> ModuleType:
         return importlib.import_module(module)
     except ImportError as error:
         raise InputError(f"{error}. Install it with: pip install '{requirement}'") from error
+
+
+def require_prefix(text: str) -> None:
+    """Refuse a Python file where a game, an experiment or a policy is wanted, and say how code is named."""
+    if (code := re.fullmatch(r"(.+\.py)(?::(\w+))?", text)) and not Path(text).is_dir():
+        named = f"{PREFIX}{code[1]}:{code[2] or 'NAME'}"
+        raise InputError(f"{text} is Python code. Name the class or the function in it, as in {named}")
 
 
 def load_factory(reference: str) -> Callable[..., Any]:

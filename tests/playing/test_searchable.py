@@ -26,7 +26,7 @@ def test_unfair_or_impossible_search_is_refused_with_what_to_use_instead(name, r
 def test_a_hosted_game_needs_copies(monkeypatch):
     assert obstacle(host(Pile)) is None
     monkeypatch.delattr(Pile, "copy")
-    assert "no method `copy`" in obstacle(host(Pile))
+    assert "no method `copy(seed)`" in obstacle(host(Pile))
 
 
 @pytest.mark.slow

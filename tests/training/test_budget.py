@@ -70,6 +70,19 @@ def test_a_budget_that_is_too_short_gives_one_update(tmp_path, timed, caplog):
     assert "10min is too short" in caplog.text
 
 
+@pytest.mark.parametrize(("seconds", "told"), [(0.5 * HOUR, False), (1.5 * HOUR, True)])
+def test_the_user_is_told_if_compiling_took_much_of_the_budget(
+    tmp_path, timed, monkeypatch, caplog, seconds, told
+):
+    class Slow(allowance.Compilations):
+        def take(self):
+            return seconds
+
+    monkeypatch.setattr(allowance, "Compilations", Slow)
+    train(GAME, tmp_path, None, budget="3.5h")
+    assert ("Compiling took 5400 s of the 3.5h" in caplog.text) == told
+
+
 def test_a_run_that_overruns_its_budget_is_saved(tmp_path, monkeypatch, caplog):
     late = allowance.Allowance(3 * UPDATE, None, deadline=time.monotonic())
     monkeypatch.setattr(budgets, "allowance", lambda *_: late)

@@ -37,11 +37,18 @@ def several(given: Sequence[Any], what: str) -> list[Any]:
     return items
 
 
+def _writable(name: str, given: str | os.PathLike[str], *suffixes: str) -> Path:
+    path = Path(given).expanduser()
+    if path.suffix.lower() not in suffixes:
+        raise InputError(f"--{name} {path}: should end in {' or '.join(suffixes)}")
+    if not path.parent.is_dir():
+        raise InputError(f"--{name} {path}: should be in a folder that exists, and {path.parent} is none")
+    return path
+
+
 def output_file(out: str | os.PathLike[str], *suffixes: str, force: bool) -> Path:
     """Check where a verb is to write, before it does any work."""
-    path = Path(out).expanduser()
-    if path.suffix.lower() not in suffixes or not path.parent.is_dir():
-        raise InputError(f"--out {path}: should end in {' or '.join(suffixes)}, in a folder that exists")
+    path = _writable("out", out, *suffixes)
     if path.exists() and not force:
         raise InputError(f"{path} exists. Choose another --out, or replace it with --force.")
     return path
@@ -49,9 +56,7 @@ def output_file(out: str | os.PathLike[str], *suffixes: str, force: bool) -> Pat
 
 def new_log(name: str, given: str | os.PathLike[str]) -> Path:
     """Check where a log is to be written. People's games cannot be played again, so none is ever replaced."""
-    path = Path(given).expanduser()
-    if path.suffix.lower() != ".jsonl" or not path.parent.is_dir():
-        raise InputError(f"--{name} {path}: should end in .jsonl, in a folder that exists")
+    path = _writable(name, given, ".jsonl")
     if os.path.lexists(path):
         raise InputError(f"{path} exists, and a log is never replaced. Choose another --{name}.")
     return path

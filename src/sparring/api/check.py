@@ -14,7 +14,7 @@ from sparring.compiling import limit_compiled_code
 from sparring.demonstrations.sources import holds_decisions, summary
 from sparring.demonstrations.store import read_demonstrations
 from sparring.errors import InputError
-from sparring.experiments.loading import experiment_of, located, read_experiment
+from sparring.experiments.loading import experiment_of, located, read_experiment, with_game_args
 from sparring.experiments.preview import without_code
 from sparring.experiments.sources import Origin, game_section, presets
 from sparring.games.checker import GameReport, check_game
@@ -51,10 +51,10 @@ def check(
     is a report of its faults. A name that is both a game and a preset means the game, unless `game` or
     `overrides` is given.
 
-    An experiment is returned with every default decided, after `game`, `behavior` and `overrides` have been
-    applied as by `train`. Code that a file names is imported only with `trust`, and is otherwise listed under
-    the further key `code`. An ML-Agents file has the further key `notes`. For a sweep the result lists the
-    settings by index, and for a cluster file it has the flags of `sbatch`.
+    An experiment is returned with every default decided, after `game`, `game_args`, `behavior` and
+    `overrides` have been applied as by `train`. Code that a file names is imported only with `trust`, and is
+    otherwise listed under the further key `code`. An ML-Agents file has the further key `notes`. For a sweep
+    the result lists the settings by index, and for a cluster file it has the flags of `sbatch`.
 
     A run or a policy is described if it is whole. Otherwise the error names every damaged file.
 
@@ -69,13 +69,12 @@ def check(
             raise InputError(f"{name} is a run or a policy, which takes no --set, --arg or --game.")
         folder = RunFolder(Path(name).expanduser())
         return _check_run(folder) if folder.exists else _check_policy(name)
-    if not game_args and is_sweep(target, overrides):
-        return check_sweep(target, overrides or {}, game, behavior, trust)
+    if is_sweep(target, overrides):
+        return check_sweep(target, with_game_args(overrides, game_args), game, behavior, trust)
     is_file = isinstance(target, str | os.PathLike) and game_section(os.fspath(target)) is None
     if is_file or isinstance(target, Mapping) or game or behavior or overrides:
-        if game_args:
-            raise InputError("Give an experiment's game its arguments with --set game.args.KEY=VALUE.")
         limit_compiled_code()
+        overrides = with_game_args(overrides, game_args)
         return _check_experiment(read_experiment(target, overrides, game=game, behavior=behavior), trust)
     games, seed = whole_number("games", games, 1), whole_number("seed", seed, 0)
     return check_game(open_contest(target, [], game_args, trust, seed).game, games, seed)

@@ -35,7 +35,9 @@ def load_policy(policy: str | os.PathLike[str], *, trust: bool = False, objects:
     """
     reference = os.fspath(policy)
     if (is_search_name(reference) or is_transfer_name(reference)) and not Path(reference).exists():
-        raise InputError(f"{reference} needs a game. Pass its name to match, or load the policy alone.")
+        raise InputError(
+            f"{reference} needs a game, as in match. Only the policy alone can be loaded or exported."
+        )
     if is_bot_name(reference) and not Path(reference).exists():
         raise InputError(f"{reference} is a bot, which has no weights. Pass its name to match or tournament.")
     return SavedPolicy.parse(reference).load(trust, objects)

@@ -18,7 +18,7 @@ from sparring.api.running import Limit, finished, run_loop
 from sparring.api.workers import WorkerOptions
 from sparring.compiling import limit_compiled_code, off_the_gpus
 from sparring.errors import InputError
-from sparring.experiments.loading import load_experiment, located
+from sparring.experiments.loading import load_experiment, located, with_game_args
 from sparring.experiments.sources import Origin, Source
 from sparring.games.engines.game import closing_engines
 from sparring.games.settings import GameSettings
@@ -49,6 +49,7 @@ def train(
     budget: Budget | None = None,
     seconds: float | None = None,
     game: str | object | None = None,
+    game_args: Mapping[str, Any] | None = None,
     behavior: str | None = None,
     overrides: Mapping[str, Any] | None = None,
     devices: int | None = None,
@@ -66,11 +67,11 @@ def train(
     """Train an experiment, which is a file, a preset, a game's name or a dict, and return its `Run`.
 
     The run goes into `out`, which must be new or empty, or else into a new folder under `runs`. `seed`,
-    `steps` and `game` replace the experiment's own, and `overrides` maps any dotted keys to values. Wherever
-    `python:FILE:NAME` goes, a class, a function or an instance may be given directly. `behavior` chooses one
-    behaviour of an ML-Agents file. `seconds` saves and stops the run early, and changes no schedule.
-    `callbacks` are told what happens, as `Callback` describes, and `progress` shows it on standard error.
-    `trust` lets the file import any code that it names.
+    `steps`, `game` and each of `game_args` replace the experiment's own, and `overrides` maps any dotted keys
+    to values. Wherever `python:FILE:NAME` goes, a class, a function or an instance may be given directly.
+    `behavior` chooses one behaviour of an ML-Agents file. `seconds` saves and stops the run early, and
+    changes no schedule. `callbacks` are told what happens, as `Callback` describes, and `progress` shows it
+    on standard error. `trust` lets the file import any code that it names.
 
     `budget` is a time such as `"10min"`, or a number of seconds, in place of `steps`. A short trial finds the
     steps with which this call ends on time, and the run then has those steps as if they had been given.
@@ -88,6 +89,7 @@ def train(
     began, limit = durations.began(), Limit(time_limit("seconds", seconds))
     flags = {"game": game, "behavior": behavior, "seed": seed, "steps": steps}
     flags["budget"], timed_on = budgets.spelled(budget, steps), None
+    overrides = with_game_args(overrides, game_args)
     if out is not None:
         writer.require_unused(Path(out).expanduser())
     with off_the_gpus(not where.inline):

@@ -166,7 +166,8 @@ def _seats_on_offer(game: Game, opponent: Player, asked: int | str | None) -> li
     seats = range(spec.num_seats) if asked is None else [spec.seat_number(asked)]
     if not (spec.turn_based or abilities(game).describe or renders_text(game)):
         raise InputError(
-            f"{spec.name} is not played in turns, and has no text to show. `sparring watch` can film it."
+            f"{spec.name} is not played in turns, and has no text to show. To play it, give it a method "
+            "`describe`. If it can be drawn, `sparring watch` films it."
         )
     roles = roles_of(spec, opponent)
     filled = [s for s in seats if all(each.role in roles for n, each in enumerate(spec.seats) if n != s)]

@@ -37,7 +37,8 @@ def check(
     with output(as_json, _print) as show:
         show(found := sparring.check(target, **flags(context)))
         if errors := getattr(found, "errors", ()):
-            raise sparring.InputError(f"{target} would spoil training: {errors[0].message}")
+            cause = f": {errors[0].message}" if as_json else ". The errors are listed above."
+            raise sparring.InputError(f"{target} would spoil training{cause}")
 
 
 def _print(found: GameReport | dict[str, Any]) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shutil
 import sys
 import textwrap
 import time
@@ -53,18 +54,22 @@ def train(
     out: NewRun = None,
     seed: Annotated[int | None, Option(metavar="N", help="In place of the experiment's seed.")] = None,
     steps: Annotated[
-        str | None, Option(metavar="N", help="The budget, such as 2e6, 2M or 2_000_000.")
+        str | None, Option(metavar="N", help="The run's length, such as 2e6, 2M or 2_000_000.")
     ] = None,
     budget: Budget = None,
     seconds: Seconds = None,
     overrides: Overrides = None,
     game: OtherGame = None,
+    game_args: GameArgs = None,
     behavior: Behavior = None,
     trust: Trust = False,
     as_json: Json = False,
     **worker_flags: Any,
 ) -> None:
-    """Start a run."""
+    """Start a run.
+
+    Any setting of the experiment can be given with --set, as in --set algorithm=ppo.
+    """
     with output(as_json, print_ending) as show:
         show(status_after(sparring.train, experiment, **flags(context)))
 
@@ -272,4 +277,5 @@ def _next_commands(run: Status) -> Iterator[list[str]]:
     if experiment.network.messages:
         yield ["sparring", "comms", "evaluate", run.run, *trust]
     yield ["sparring", "dashboard", run.run]
-    yield ["tensorboard", "--logdir", run.run]
+    if shutil.which("tensorboard"):
+        yield ["tensorboard", "--logdir", run.run]

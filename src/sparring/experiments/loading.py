@@ -135,6 +135,11 @@ def _with_game(origin: Origin, game: str | dict[str, Any]) -> Origin:
     return replace(origin, document=document.with_override("game", section, f"--game {game}"))
 
 
+def with_game_args(overrides: Mapping[str, Any] | None, args: Mapping[str, Any] | None) -> dict[str, Any]:
+    """Give the overrides with one more for each argument of the game."""
+    return {**(overrides or {}), **{f"game.args.{key}": value for key, value in (args or {}).items()}}
+
+
 def overridden(document: Document, overrides: Mapping[str, Any]) -> Document:
     for key, value in overrides.items():
         document = _with_override(document, key, value, f"--set {key}={value}")

@@ -61,6 +61,7 @@ def game_section(game: str) -> dict[str, Any] | None:
     """Give the settings of a game's name or a payoff table, or None if the text is neither."""
     if is_game_name(game):
         return {"name": game}
+    plugins.require_prefix(game)
     if Path(game).suffix.lower() in _TABLES:
         return {"name": "matrix", "args": {"payoffs": str(Path(game).expanduser().absolute())}}
     return None

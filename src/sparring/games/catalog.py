@@ -120,6 +120,8 @@ def anchored(settings: GameSettings, *folders: Path) -> GameSettings:
 
 def _canonical(name: str) -> str:
     head, colon, rest = name.partition(":")
+    if not is_game_name(name):
+        plugins.require_prefix(name)
     if not colon:
         if fold(name) not in BUILT_IN:
             raise InputError(

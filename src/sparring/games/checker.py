@@ -13,6 +13,7 @@ from sparring.games import conformance
 from sparring.games.abilities import abilities
 from sparring.games.catalog import Game
 from sparring.games.checks import compiled, results
+from sparring.games.checks.copies import inspect_copies
 from sparring.games.checks.engines import inspect_engine
 from sparring.games.checks.findings import Finding, error, warning
 from sparring.games.checks.playouts import Playout, play_out
@@ -64,6 +65,8 @@ def check_game(game: Game, games: int = 1000, seed: int = 0, *, seconds: float =
     if isinstance(game, Hosted):
         playouts, findings = _play(game, games, seed, seconds)
         findings += _symmetries(game, game, findings, seed)
+        if abilities(game).copy and game.spec.perfect_information and not _has_errors(findings):
+            findings += inspect_copies(game, playouts[:_REPLAYS], time.monotonic() + seconds * _REPLAY_SHARE)
         steps = sum(playout.steps for playout in playouts)
         spent = sum(playout.seconds for playout in playouts)
         return _report(game.spec, "hosted", playouts, findings, steps / spent if steps and spent else None)
@@ -107,10 +110,14 @@ def _replay(game: HostedGame, playouts: Sequence[Playout], deadline: float) -> I
 
 def _symmetries(game: Game, stepped: HostedGame, findings: Sequence[Finding], seed: int) -> list[Finding]:
     """Verify the symmetries, unless an error has shown that the game cannot be played or repeated."""
-    if any(finding.severity == "error" for finding in findings):
+    if _has_errors(findings):
         return []
     able = abilities(game)
     return list(inspect_symmetries(stepped, able.symmetries, able.deterministic, seed))
+
+
+def _has_errors(findings: Sequence[Finding]) -> bool:
+    return any(finding.severity == "error" for finding in findings)
 
 
 def _report(

@@ -60,7 +60,7 @@ class GameSettings(Settings):
     """A hosted game counts as endless after this many steps: 10,000 for yours or an engine's, and 100,000 for
     a library's."""
     engine: EngineSettings | None = None
-    """This says how a game in Unity or Godot is run."""
+    """No other game takes it."""
 
     def seeded(self, seed: int) -> Self:
         """Give an engine this seed, unless it has its own. Other games get one at each reset."""

@@ -42,6 +42,8 @@ class Box:
     variable_length: bool = False
 
     def __post_init__(self) -> None:
+        if not np.iterable(self.shape):
+            raise TypeError("Sparring's Box takes its shape first, and as a tuple, as in Box((5, 5), 0, 1)")
         if self.variable_length and len(self.shape) != 2:
             raise ValueError(f"a box of variable length has the shape (rows, columns), and not {self.shape}")
         object.__setattr__(self, "shape", tuple(int(n) for n in self.shape))

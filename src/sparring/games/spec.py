@@ -82,6 +82,14 @@ class GameSpec:
         declared, used = sorted(role.name for role in self.roles), sorted({seat.role for seat in self.seats})
         if declared != used:
             raise InputError(f"{self.name}: the roles are {declared}, but the seats have the roles {used}")
+        given = [space for role in self.roles for space in (role.observation, role.action)]
+        given += [] if self.global_state is None else [self.global_state]
+        for leaf in (leaf for space in given for leaf in spaces.leaves(space)):
+            if not isinstance(leaf, spaces.Leaf):
+                kind = f"{type(leaf).__module__}.{type(leaf).__name__}"
+                raise InputError(
+                    f"{self.name}: a spec takes the spaces of sparring.games.spaces, and no {kind}"
+                )
 
     @classmethod
     def symmetric(

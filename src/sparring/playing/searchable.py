@@ -16,16 +16,14 @@ def obstacle(game: Game) -> str | None:
     spec = game.spec
     if not spec.turn_based:
         return "its seats move at the same time"
-    if spec.perfect_information is None:
-        return "search reads the true state, and the game does not declare perfect_information"
-    if not spec.perfect_information:
+    if spec.perfect_information is not None and not spec.perfect_information:
         return "search reads the true state, and the game hides some of it from its seats"
     if len(spec.roles) != 1 or not spec.roles[0].layout.single_choice:
         return "search needs all seats to share one role with Discrete actions"
-    if isinstance(game, Hosted) and not abilities(game).copy:
-        return (
-            "search needs to copy the game's state, and the hosted game or its adapter has no method `copy`"
-        )
+    lacks = ["does not declare perfect_information"] if spec.perfect_information is None else []
+    lacks += ["has no method `copy(seed)`"] if isinstance(game, Hosted) and not abilities(game).copy else []
+    if lacks:
+        return f"search plays on copies of the true state, and the game {' and '.join(lacks)}"
     if utilities_miss_results(game):
         return "search reads only the utilities, and in random games those do not show how it went"
     return None

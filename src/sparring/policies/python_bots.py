@@ -14,11 +14,15 @@ from sparring.errors import GameError, InputError
 from sparring.games import spaces
 from sparring.games.catalog import Game
 from sparring.games.spec import GameSpec, Role
+from sparring.objects import registry
 from sparring.policies import openspiel
 from sparring.policies.actors import Choice, Inputs, Scene, UnusableBotError
 
 _Offers = Mapping[str, Callable[[], Any]]
 """These make the arguments that the user's function can ask for, by having parameters of their names."""
+_OFFERED = ("spec", "game", "player_id", "rng", "seed")
+"""A factory can ask for these."""
+_ANY_NUMBER = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
 
 
 class _Player(NamedTuple):
@@ -115,8 +119,17 @@ def python_bot(reference: str, game: Game) -> PythonBot:
     """Make the bot that `python:FILE:FACTORY` names, or that was given as an object."""
     spec, states = game.spec, openspiel.States.of(game)
     parameters = _parameters(plugins.load_factory(reference))
-    required = [name for name, each in parameters.items() if each.default is each.empty]
+    required = [
+        name
+        for name, each in parameters.items()
+        if each.default is each.empty and each.kind not in _ANY_NUMBER
+    ]
     try:
+        if not registry.names_object(reference) and (unmet := [n for n in required if n not in _OFFERED]):
+            raise UnusableBotError(
+                f"needs the arguments {', '.join(unmet)}. Name a factory, which returns the function "
+                "act(observation, legal). A factory's own arguments are written as NAME(KEY=VALUE)."
+            )
         given = {"spec": spec} if "spec" in parameters else {}
         given |= {"game": _require_states(states).game} if "game" in required else {}
 

@@ -70,9 +70,8 @@ class RunFolder:
             raise InputError(f"{self.path} is not a run yet. If its command has ended, give that again.")
         if not self.exists:
             cause = f"it has no {MANIFEST}" if self.path.is_dir() else "there is no such folder"
-            raise InputError(
-                f"{self.path} is not a run: {cause}. Give the folder that `sparring train` printed."
-            )
+            advice = advice_on_runs_in(self.path) or "Give the folder that `sparring train` printed."
+            raise InputError(f"{self.path} is not a run: {cause}. {advice}")
         try:
             content = json.loads(file.read_text(encoding="utf-8-sig"))
         except (OSError, ValueError, RecursionError) as error:
@@ -216,3 +215,9 @@ def _validated(model: type[R], content: Any, file: Path, *within: str) -> R:
     except ValidationError as error:
         key = ".".join(map(str, (*within, *error.errors()[0]["loc"])))
         raise DamagedFileError(f"{file} is damaged at '{key}'. Restore it from a copy.") from error
+
+
+def advice_on_runs_in(folder: Path) -> str | None:
+    """Point to a run inside a folder that was given in the place of one."""
+    inside = min(folder.glob(f"*/{MANIFEST}"), default=None)
+    return None if inside is None else f"Name the runs that it holds, such as {inside.parent}."

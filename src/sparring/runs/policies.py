@@ -274,7 +274,8 @@ def parse_policy(policy: object) -> PolicyReference:
         return SearchReference.parse(policy)
     if isinstance(policy, str) and is_transfer_name(policy):
         return TransferReference.parse(policy)
-    return _on_disk(os.fspath(policy))
+    plugins.require_prefix(name := os.fspath(policy))
+    return _on_disk(name)
 
 
 def read_policy(name: str) -> StoredPolicy | OnnxFile:

@@ -17,6 +17,7 @@ from pydantic import BaseModel, ValidationError
 
 from sparring.errors import InputError
 from sparring.grouping import group_by_key
+from sparring.runs.folder import advice_on_runs_in
 from sparring.storage.atomic import write_atomic, writing
 from sparring.storage.formats import FORMAT_VERSION, check_format
 from sparring.storage.tensors import DamagedFileError
@@ -148,7 +149,8 @@ class SweepFolder:
     def require(self) -> "SweepFolder":
         if not self.exists:
             cause = f"it has no {MARKER}" if self.path.is_dir() else "there is no such folder"
-            raise InputError(f"{self.path} is not a sweep: {cause}. Give the --out of `sparring sweep`.")
+            advice = advice_on_runs_in(self.path) or "Give the --out of `sparring sweep`."
+            raise InputError(f"{self.path} is not a sweep: {cause}. {advice}")
         read_record(self.path / MARKER, "sweep", Marker)
         return self
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from sparring.errors import GameError, InputError, suggest
 from sparring.games import spaces
+from sparring.games.adapters.copying import shallow_copy
 from sparring.games.adapters.facts import COOPERATIVE, NAMED, Facts, known_facts, with_known_teams
 from sparring.games.adapters.seating import infer_seats
 from sparring.games.contract import Frame, HostedGame
@@ -103,7 +104,7 @@ class CopyableOpenSpielGame(OpenSpielGame):
     """This game can be searched."""
 
     def copy(self, seed: int) -> "CopyableOpenSpielGame":
-        return _shallow_copy(self, _episode=self._episode.copy(seed))
+        return shallow_copy(self, _episode=self._episode.copy(seed))
 
     def history(self) -> list[int]:
         """Give the moves and chance events so far, from which OpenSpiel can rebuild the state."""
@@ -136,7 +137,7 @@ class _Episode:
 
     def copy(self, seed: int) -> "_Episode":
         chance = random.Random(seed) if self._has_chance else None  # Seeding costs more than a move.
-        return _shallow_copy(self, state=self.state.clone(), _chance=chance)
+        return shallow_copy(self, state=self.state.clone(), _chance=chance)
 
     def choices(self) -> dict[int, list[int]]:
         """The legal actions of each player to move. At a simultaneous node, some may have none."""
@@ -169,13 +170,6 @@ class _Episode:
             return self._game
         parameters = self._game.get_parameters() | {_SEED_PARAMETER: self._chance.getrandbits(31)}
         return _pyspiel().load_game(self._game.get_type().short_name, parameters)
-
-
-def _shallow_copy(original: Any, **changes: Any) -> Any:
-    """This is several times faster than `copy.copy`, and a search makes a copy for every move."""
-    copy = object.__new__(type(original))
-    copy.__dict__ = original.__dict__ | changes
-    return copy
 
 
 def _draws_inside(game: Any) -> bool:

@@ -1,5 +1,6 @@
 """This adapter opens PettingZoo environments, by module or as objects, and works out their specs."""
 
+import inspect
 import sys
 from collections.abc import Callable, Hashable, Sequence
 from pathlib import Path
@@ -13,7 +14,13 @@ from sparring.games.adapters import gym_spaces
 from sparring.games.adapters.facts import NAMED, Facts, known_facts, with_known_teams
 from sparring.games.adapters.inference import is_simultaneous
 from sparring.games.adapters.masks import MASK_KEY, holds_mask, with_mask_key
-from sparring.games.adapters.pettingzoo_games import NATURE, AECGame, ParallelGame
+from sparring.games.adapters.pettingzoo_games import (
+    COPY_THE_AGENTS,
+    NATURE,
+    AECGame,
+    CopyableAECGame,
+    ParallelGame,
+)
 from sparring.games.adapters.pettingzoo_names import factories_of, full_name
 from sparring.games.adapters.seating import infer_seats
 from sparring.games.arguments import with_truth_values
@@ -59,7 +66,10 @@ def adapt(env: Any, settings: GameSettings) -> AECGame | ParallelGame:
     env = _simplified(env)
     try:
         if not getattr(env, "possible_agents", None):
-            raise InputError(f"{settings.name} must list every agent that can appear in `possible_agents`.")
+            raise InputError(
+                f"{settings.name} must list every agent that can appear in `possible_agents`. If it does, a "
+                f"game has emptied them: {COPY_THE_AGENTS}"
+            )
         agents = [agent for agent in env.possible_agents if agent != NATURE]
         with reported_as(f"Asking {settings.name} for its spaces and state"):
             settings = _with_stated(env, [str(agent) for agent in agents], settings)
@@ -67,7 +77,14 @@ def adapt(env: Any, settings: GameSettings) -> AECGame | ParallelGame:
     except InputError as error:
         where = describe_methods(env.unwrapped, "__init__", "observation_space", "action_space")
         raise InputError(with_place(str(error), where)) from error
-    return (AECGame if spec.turn_based else ParallelGame)(env, spec, agents, settings)
+    in_turns = CopyableAECGame if _can_be_copied(env) else AECGame
+    return (in_turns if spec.turn_based else ParallelGame)(env, spec, agents, settings)
+
+
+def _can_be_copied(env: Any) -> bool:
+    """A wrapper passes the call on, and its copy would lack the wrapper. So only the class itself counts."""
+    method = getattr(type(env), "copy", None)
+    return callable(method) and "seed" in inspect.signature(method).parameters
 
 
 def _construct(name: str, settings: GameSettings) -> Any:

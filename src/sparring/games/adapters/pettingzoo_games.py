@@ -3,16 +3,18 @@
 from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 from copy import deepcopy
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from sparring.errors import GameError
 from sparring.games.adapters import results
+from sparring.games.adapters.copying import shallow_copy
 from sparring.games.adapters.masks import find_mask
 from sparring.games.contract import Frame
 from sparring.games.settings import GameSettings, Results
 from sparring.games.spec import GameSpec
+from sparring.user_code import describe_error
 
 NATURE = "env"
 """PettingZoo's name for an agent that stands for the environment itself, and is stepped with None."""
@@ -20,6 +22,8 @@ NATURE = "env"
 _MOST_IDLE_STEPS = 10_000
 _PASSED_ON = ("graph", "private_map", "describe", "action_name")
 _ROUNDING = 1e-9
+COPY_THE_AGENTS = "`reset` must copy that list, as in `self.agents = list(self.possible_agents)`."
+_DEAD_STEP = "For a finished agent, `step` must call `self._was_dead_step(action)` and return."
 
 
 class _Adapter:
@@ -47,6 +51,13 @@ class _Adapter:
     def close(self) -> None:
         self.env.close()
 
+    def _restart(self, seed: int) -> Any:
+        self._episode.reset()
+        returned = self.env.reset(seed=seed)
+        if not self.env.possible_agents:
+            raise GameError(f"an earlier game has emptied `possible_agents`. {COPY_THE_AGENTS}")
+        return returned
+
 
 class AECGame(_Adapter):
     """An agent-environment cycle: one agent moves at a time.
@@ -56,9 +67,8 @@ class AECGame(_Adapter):
     """
 
     def reset(self, seed: int) -> Frame:
-        self._episode.reset()
+        self._restart(seed)
         self._playing: set[Hashable] = set()
-        self.env.reset(seed=seed)
         opening = getattr(self.env, "_cumulative_rewards", {})
         self._owed = defaultdict(float, {agent: float(reward) for agent, reward in opening.items()})
         """What `env.rewards` has promised each agent since `last()` was read for it."""
@@ -100,11 +110,13 @@ class AECGame(_Adapter):
                 return self._decision(seat, info, reward)
             self._playing.discard(agent)
             episode.leave(seat, info, None if terminated else env.observe(agent))
-            env.step(None)
-        raise GameError(
-            f"{env.agent_selection} is selected for ever without a move. "
-            "For a finished agent, `step` must call `self._was_dead_step(action)` and return."
-        )
+            try:
+                env.step(None)
+            except Exception as error:
+                raise GameError(
+                    f"as {agent} left, `step(None)` {describe_error(error)}. {_DEAD_STEP}"
+                ) from error
+        raise GameError(f"{env.agent_selection} is selected for ever without a move. {_DEAD_STEP}")
 
     def _last_reward_of_removed(self, agent: Hashable) -> float:
         """The last reward of an agent that was taken out of `agents` without being selected once more."""
@@ -134,6 +146,15 @@ class AECGame(_Adapter):
         return episode.decision({seat: (observation, info)}, reward, alive)
 
 
+class CopyableAECGame(AECGame):
+    """Its environment has a method `copy(seed)`, so this game can be searched."""
+
+    def copy(self, seed: int) -> Self:
+        env = self.env.copy(seed)
+        own = {"_owed": self._owed.copy(), "_playing": set(self._playing)}
+        return shallow_copy(self, env=env, _episode=self._episode.copy(env), **own)
+
+
 class ParallelGame(_Adapter):
     """A parallel environment: at each step, every living agent moves, unless it observes None.
 
@@ -141,9 +162,8 @@ class ParallelGame(_Adapter):
     """
 
     def reset(self, seed: int) -> Frame:
-        self._episode.reset()
         self._idle_actions: dict[Hashable, Any] = {}
-        observations, infos = self.env.reset(seed=seed)
+        observations, infos = _unpacked("reset", self._restart(seed), "observations", "infos")
         return self._frame(observations, {}, {}, {}, infos or {})
 
     def step(self, actions: Mapping[int, Any]) -> Frame:
@@ -151,7 +171,8 @@ class ParallelGame(_Adapter):
             agent: self._idle_action(agent) if seat in self._waiting else actions[seat]
             for seat, agent in self._living.items()
         }
-        return self._frame(*self.env.step(by_agent))
+        names = "observations", "rewards", "terminations", "truncations", "infos"
+        return self._frame(*_unpacked("step", self.env.step(by_agent), *names))
 
     def _idle_action(self, agent: Hashable) -> Any:
         if agent not in self._idle_actions:
@@ -183,6 +204,15 @@ class ParallelGame(_Adapter):
         return episode.decision(seen, reward, [seat in self._living for seat in range(len(reward))])
 
 
+def _unpacked(method: str, returned: Any, *names: str) -> Sequence[Any]:
+    """Older versions of PettingZoo asked a parallel environment for fewer values."""
+    is_several = isinstance(returned, tuple | list)
+    if not is_several or len(returned) != len(names):
+        found = f"{len(returned)} values" if is_several else f"a {type(returned).__name__}"
+        raise GameError(f"`{method}` should return ({', '.join(names)}), but returned {found}.")
+    return returned
+
+
 class _Episode:
     """An episode records one game: the agents' seats, the returns, and how each seat left."""
 
@@ -199,6 +229,11 @@ class _Episode:
         self._last_infos: dict[int, Mapping[str, Any]] = {}
         self._cut_off: dict[int, Any] = {}
         self._state_at_cut = None
+
+    def copy(self, env: Any) -> Self:
+        """Give the record of the same game so far, for a copy of its environment."""
+        changing = "_returns", "_infos", "_last_infos", "_cut_off"
+        return shallow_copy(self, _env=env, **{name: getattr(self, name).copy() for name in changing})
 
     def begin_step(self) -> None:
         self._just_cut_off: list[int] = []

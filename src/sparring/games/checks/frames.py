@@ -1,12 +1,13 @@
 """The faults that show in a single frame of a game."""
 
+import re
 from collections.abc import Generator, Iterator
 from typing import Any
 
 import numpy as np
 
 from sparring.games import rules, spaces
-from sparring.games.checks.findings import Finding, error
+from sparring.games.checks.findings import Finding, error, warning
 from sparring.games.contract import Frame, Outcome, View
 from sparring.games.spec import GameSpec
 
@@ -69,6 +70,11 @@ def _inspect_seat(spec: GameSpec, frame: Frame, seat: int, acting: bool) -> Iter
         else:
             needs = f"{role.action} needs {size}"
             yield error("bad_mask", f"The mask of {name} has shape {np.shape(mask)}, but {needs}.")
+    elif acting and size and isinstance(role.observation, spaces.Dict):
+        for key, part in role.observation.parts.items():
+            if part.size == size and re.search("mask|legal|valid", str(key), re.IGNORECASE):
+                advice = f"If `{key}` is one, name it `action_mask`."
+                yield warning("unread_mask", f"{name} has no mask, so it may take any action. {advice}")
     view = (np.ones((1, spec.num_seats), bool), {role.name: seen}, legal, None, None)
     yield from _breaches(spec, f"For {name}, the game", View._make(view))
 

@@ -74,7 +74,7 @@ def _advance(spec: GameSpec, playout: Playout, method: Callable[[Any], Frame], a
     if any(code in playout.findings for code in UNPLAYABLE):
         return None
     playout.returns += np.asarray(frame.reward, float)
-    playout.digests.append(_digest(frame))
+    playout.digests.append(digest(frame))
     return frame
 
 
@@ -87,11 +87,11 @@ def _finish(spec: GameSpec, playout: Playout, frame: Frame) -> None:
     playout.rank = ranks_from_utilities(spec, playout.utility) if frame.rank is None else np.array(frame.rank)
 
 
-def _digest(frame: Frame) -> bytes:
-    digest = hashlib.blake2b(repr((list(frame.observations), frame.terminated, frame.truncated)).encode())
+def digest(frame: Frame) -> bytes:
+    summed = hashlib.blake2b(repr((list(frame.observations), frame.terminated, frame.truncated)).encode())
     for array in _arrays([frame.observations, frame.legal, frame.reward, frame.utility]):
-        digest.update(array.tobytes())
-    return digest.digest()[:8]
+        summed.update(array.tobytes())
+    return summed.digest()[:8]
 
 
 def _arrays(value: Any) -> list[np.ndarray]:

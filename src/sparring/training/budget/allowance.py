@@ -4,6 +4,7 @@ import logging
 import time
 from typing import NamedTuple
 
+from sparring.compiling import Compilations
 from sparring.durations import parse_duration
 from sparring.errors import require
 from sparring.runs.records import Hardware
@@ -18,6 +19,8 @@ _ENDING = 1.0
 """These seconds are kept for the report, and for the process to exit."""
 _GRACE = 0.1
 """A run that proves slower than its trial is stopped when it is over its budget by this share."""
+_NOTABLE = 0.25
+"""The user is told if compiling has taken this share of the budget."""
 
 
 class Allowance(NamedTuple):
@@ -31,14 +34,18 @@ class Allowance(NamedTuple):
 def allowance(setup: Setup, open_dispatcher: OpenDispatcher, budget: str, began: float) -> Allowance:
     """Find the steps that a run can make if it is to end when the budget has passed since `began`."""
     seconds = parse_duration(budget)
-    costs, hardware = measure(setup, open_dispatcher, seconds)
-    now = time.monotonic()
+    with Compilations() as compilations:
+        costs, hardware = measure(setup, open_dispatcher, seconds)
+    now, compiling = time.monotonic(), compilations.take()
     left = began + _AIM * seconds - _ENDING - now
     steps = costs.steps_within(left, lambda steps: paced(setup, steps))
     end = now + costs.of(paced(setup, steps), steps)
     if end > began + seconds:
         message = "A budget of %s is too short. Starting took %.0f s, so the run makes only one update."
         logger.warning(message, budget, now - began)
+    if compiling > _NOTABLE * seconds:
+        message = "Compiling took %.0f s of the %s. The command keeps that code, so a second run loses less."
+        logger.warning(message, compiling, budget)
     return Allowance(steps, hardware, max(end, began + seconds) + _GRACE * seconds)
 
 

@@ -6,8 +6,10 @@ from functools import cache
 from typing import NamedTuple
 
 from sparring.errors import SettingError
+from sparring.games.adapters.pettingzoo_games import AECGame
 from sparring.games.catalog import Game
 from sparring.games.engines.game import Engine
+from sparring.games.hosted.game import Hosted
 from sparring.playing import searchable
 from sparring.policies.files import Header, StoredPolicy
 from sparring.training.config.experiment import Experiment
@@ -63,6 +65,8 @@ def _obstacle_to_alphazero(game: Game) -> str | None:
 
     if reason := searchable.obstacle(game):
         return reason
+    if isinstance(game, Hosted) and isinstance(game.instance, AECGame):
+        return "copying a PettingZoo game is slow, so that PPO tends to learn more in the same time"
     if is_always_truncated(game):
         return "search learns from the endings of games, and its random games are all truncated"
     return None
