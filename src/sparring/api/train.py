@@ -19,7 +19,7 @@ from sparring.api.workers import WorkerOptions
 from sparring.compiling import limit_compiled_code, off_the_gpus
 from sparring.errors import InputError
 from sparring.experiments.loading import load_experiment, located, with_game_args
-from sparring.experiments.sources import Origin, Source
+from sparring.experiments.sources import Origin, Source, presets
 from sparring.games.engines.game import closing_engines
 from sparring.games.settings import GameSettings
 from sparring.objects.registry import Objects
@@ -97,6 +97,8 @@ def train(
         callbacks = [*setup.callbacks, *callbacks]
         Callbacks(callbacks)  # A misnamed method is refused before there is a folder.
         require_installed(setup.experiment.loggers)
+        if progress and origin.is_preset:
+            print(f"The preset {origin.name}: {presets()[origin.name]}", file=sys.stderr, flush=True)
         if progress and (choice := setup.choice):
             print(choice, file=sys.stderr, flush=True)
         if time_allowed := setup.experiment.budget:

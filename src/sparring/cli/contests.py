@@ -158,12 +158,14 @@ def _print_tournament(result: TournamentResult) -> None:
     order = sorted(range(len(result.policies)), key=lambda index: -result.ratings[index])
     columns = order if len(order) <= _WIDEST_MATRIX else []
     rows = [("", "policy", "rating", "Nash", *(f"v {place}" for place in range(1, len(columns) + 1)))]
+    digits = 3 if all(0.3 < score < 0.7 for row in result.scores for score in row) else 2
     for place, i in enumerate(order, 1):
-        scores = ("-" if i == j else f"{result.scores[i][j]:.2f}" for j in columns)
+        scores = ("-" if i == j else f"{result.scores[i][j]:.{digits}f}" for j in columns)
         rating = wording.rating(result.ratings[i], *result.rating_intervals[i])
         rows.append((str(place), result.policies[i], rating, f"{result.nash[i]:.2f}", *scores))
     print_table(rows)
     print(f"\n{result.games:,} games a pair. Ratings are above the random bot, with 95% intervals.")
+    print("The Nash weights take these scores as exact, so among policies that are close they follow luck.")
     print(wording.scoring(result.scored_by, result.stake, result.teams))
     if result.skills:
         print("\nOpenSkill, from line-ups drawn seat by seat:")

@@ -220,6 +220,9 @@ def _status_rows(run: Status) -> Iterator[tuple[str, str]]:
         settings = ", ".join(f"{key} from {old} to {new}" for key, (old, new) in change.settings.items())
         yield "changed", f"at step {change.steps:,}: {settings}"
     yield "population", str(run.population_size)
+    is_measured = run.exploitability is not None or run.rating is not None
+    if is_measured and run.evaluated_at not in (None, run.steps):
+        yield "last evaluation", f"at step {run.evaluated_at:,}, which gave these figures"
     if run.exploitability is not None:
         yield "exploitability", wording.exploitability(run.exploitability)
     for name, learner in run.learners.items():

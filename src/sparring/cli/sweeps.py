@@ -217,3 +217,5 @@ def _print_results(found: list[Result], style: str, by: str, best: bool) -> None
         print((tables.as_latex_comparison if best else tables.as_latex)(found, by), end="")
     else:
         print(tables.as_csv(found) if style == "csv" else tables.as_text(found), end="")
+    if style == "table" and best and any(each.cross_validated for each in found):
+        print("These figures are cross-validated over seeds, so they can include other settings' runs.")

@@ -25,6 +25,7 @@ from sparring.games.spec import GameSpec
 
 _REPLAYS = 20
 _REPLAY_SHARE = 0.25
+_TIMED_GAMES, _TIMED_SHARE = 100, 0.1
 _STOP_AT_ONCE = ("never_ends", "game_failed")  # Another such game could take as long again.
 
 
@@ -67,9 +68,8 @@ def check_game(game: Game, games: int = 1000, seed: int = 0, *, seconds: float =
         findings += _symmetries(game, game, findings, seed)
         if abilities(game).copy and game.spec.perfect_information and not _has_errors(findings):
             findings += inspect_copies(game, playouts[:_REPLAYS], time.monotonic() + seconds * _REPLAY_SHARE)
-        steps = sum(playout.steps for playout in playouts)
-        spent = sum(playout.seconds for playout in playouts)
-        return _report(game.spec, "hosted", playouts, findings, steps / spent if steps and spent else None)
+        speed = None if _has_errors(findings) else _speed(game.instance, playouts, seconds * _TIMED_SHARE)
+        return _report(game.spec, "hosted", playouts, findings, speed)
     conformance.validate(game, type(game).__name__)
     stepped = compiled.AsHosted(game)
     playouts, findings = _play(stepped, games, seed, seconds)
@@ -106,6 +106,17 @@ def _replay(game: HostedGame, playouts: Sequence[Playout], deadline: float) -> I
                 return
         if time.monotonic() > deadline:
             return
+
+
+def _speed(game: HostedGame, playouts: Sequence[Playout], seconds: float) -> float | None:
+    """Time games that are known to be sound, without the guards that cost more than a quick game's step."""
+    deadline, steps, spent = time.monotonic() + seconds, 0, 0.0
+    for playout in playouts[:_TIMED_GAMES]:
+        again = play_out(game, playout.seed, deadline)
+        steps, spent = steps + again.steps, spent + again.seconds
+        if time.monotonic() > deadline:
+            break
+    return steps / spent if steps and spent else None
 
 
 def _symmetries(game: Game, stepped: HostedGame, findings: Sequence[Finding], seed: int) -> list[Finding]:

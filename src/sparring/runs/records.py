@@ -213,6 +213,8 @@ class RunState(Record):
     """If the run's final policy is a mixture, this holds each member's odds for each team."""
     exploitability: float | None = None
     """This is the final policy's at the latest evaluation, where the game is small enough to solve."""
+    evaluated_at: int | None = None
+    """That evaluation began at this step. Format 1 does not say, and CFR measures every update."""
     lessons: dict[str, int] = Field(default_factory=dict)
     """Each of an engine's parameters that has a curriculum has reached this lesson, counted from 0."""
     logs: dict[str, int] = Field(default_factory=dict)

@@ -76,6 +76,8 @@ class Status:
     """So many of the games that `rate` has added count in the ratings."""
     changes: list[Change] = field(default_factory=list)
     """The settings that resumes have changed."""
+    evaluated_at: int | None = None
+    """The exploitability, ratings and scores were measured at this step, which may be before `steps`."""
 
 
 class Run:
@@ -214,6 +216,7 @@ class Run:
             hardware=state.hardware,
             added_games=self.added_games,
             changes=self.manifest.changes,
+            evaluated_at=state.evaluated_at,
         )
 
     @cached_property

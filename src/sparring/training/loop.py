@@ -30,6 +30,7 @@ def run(state: TrainingState, recorder: Recorder, should_stop: Callable[[], bool
         population.record(learner, update)
         scheme.after_update(learner)
         turns.count(learner)
+        recorder.add_time()
         recorder.announce_games(learner, update)
         if scheme.should_freeze(learner):
             recorder.announce_member(population.freeze(learner, recorder.writer))

@@ -29,7 +29,7 @@ class Recorder:
     def __init__(self, state: TrainingState, writer: Writer, callbacks: Callbacks) -> None:
         self.writer, self._state, self._callbacks = writer, state, callbacks
         self._population, self._position = state.population, state.population.position
-        self._compilations, self._compiled_elsewhere = Compilations(), 0.0
+        self._compilations, self._compiled_elsewhere = Compilations(), state.dispatcher.compile_seconds
         self._timed_at = self._saved_at = self._shown_at = -float("inf")
         self._updates_seen, self._has_seen_infos = self._position.updates, False
 
@@ -54,12 +54,20 @@ class Recorder:
         own = update_metrics(self._state.setup.spec, self._population, learner, update)
         own |= self._info_metrics(update) | self._callbacks.take_metrics() | evaluation.get(learner.name, {})
         rows = evaluation | {learner.name: own}
-        self._add_time()
+        self.add_time()
         common = position.model_dump(include={"steps", "seconds"}) | {"stage": position.stage_name}
         lines = {name: common | {"learner": name} | row for name, row in rows.items()}
         for line in lines.values():
             self.writer.log(line)
         self._callbacks.notify("on_update", Progress.of(self._population.state, lines[learner.name]))
+
+    def add_time(self) -> None:
+        """Add the time since the last call to the run's, and tell apart what was spent compiling."""
+        position, now, elsewhere = self._position, time.perf_counter(), self._state.dispatcher.compile_seconds
+        position.seconds += now - self._timed_at
+        compiling = max(self._compilations.take(), elsewhere - self._compiled_elsewhere)
+        position.compile_seconds = min(position.compile_seconds + compiling, 0.999 * position.seconds)
+        self._compiled_elsewhere, self._timed_at = elsewhere, now
 
     @contextmanager
     def saving(self) -> Iterator[None]:
@@ -79,8 +87,7 @@ class Recorder:
     def wait_and_save_if_due(self) -> None:
         """Let the workers' results come in. There is no wait if an update has just been done here."""
         position, dispatcher = self._position, self._state.dispatcher
-        compiling = dispatcher.wait(_LONGEST_WAIT * (position.updates == self._updates_seen))
-        self._compiled_elsewhere += compiling  # Only now, since an update that ends in the wait resets it.
+        dispatcher.wait(_LONGEST_WAIT * (position.updates == self._updates_seen))
         self._updates_seen, now = position.updates, time.monotonic()
         due = position.stage_over or now - self._saved_at >= self._state.setup.experiment.checkpoint.seconds
         if due and not position.finished:
@@ -106,14 +113,6 @@ class Recorder:
             self._callbacks.notify("on_start", Run(folder.path))
         if position.stage_over and not folder.stage_path(position.stage_name).exists():  # The resume ends it.
             self._callbacks.notify("on_stage_end", position.stage_name, position.steps)
-
-    def _add_time(self) -> None:
-        """Add the time since the last update to the run's, and tell apart what was spent compiling."""
-        position, now = self._position, time.perf_counter()
-        position.seconds += now - self._timed_at
-        compiling = position.compile_seconds + max(self._compilations.take(), self._compiled_elsewhere)
-        position.compile_seconds = min(compiling, 0.999 * position.seconds)
-        self._compiled_elsewhere, self._timed_at = 0.0, now
 
     def _save(self, *, on_exit: bool) -> None:
         self._position.saved_on_exit = on_exit

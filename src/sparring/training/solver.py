@@ -39,7 +39,8 @@ class Solver(Learner):
         self._cfr.iterate(self.steps_per_update)
         self._weights, tree = self._average(), self._layout.tree
         profile = list(self._layout.strategies(self._weights).values())
-        self._population.state.exploitability = found = values.nash_conv(tree, profile) / len(profile)
+        found, state = values.nash_conv(tree, profile) / len(profile), self._population.state
+        state.exploitability, state.evaluated_at = found, None
         self.is_done = found <= self._target < self._least  # A resume goes on past a target that is met.
         self._least = min(self._least, found)
         return done(Update.without_games(tree.spec, np.zeros(0), {"exploitability": found}))

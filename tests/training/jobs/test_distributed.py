@@ -71,7 +71,8 @@ def test_a_workers_time_for_compiling_is_counted_once(tmp_path):
 
     settings = {"gate.every": "1M", "evaluation.every": "1M", "evaluation.games": 0}
     train("kuhn_poker", tmp_path, 20, settings, callbacks=[seconds := Compiling()], workers=1, evaluators=0)
-    assert seconds[10] == seconds[-2] > 0
+    assert seconds[0] > 0  # It is known by the end of the update that it held up.
+    assert seconds[10] == seconds[-2]
 
 
 @pytest.mark.slow

@@ -93,7 +93,7 @@ class Evaluator:
         }
         self.rate_new_members()
         standings = yield from self._standings(stage, mixture)  # With workers, the run moves on meanwhile.
-        records.exploitability = found
+        records.exploitability, records.evaluated_at = found, began["steps"]
         self._rows = {name: standing_metrics(standing) for name, standing in standings.items()}
         if found is not None:
             self._rows.setdefault(next(iter(records.learners)), {})["exploitability"] = found

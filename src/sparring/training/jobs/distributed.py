@@ -53,7 +53,7 @@ class Distributed:
     def __init__(self, setup: Setup, executor: Executor, plan: WorkerPlan) -> None:
         self.workers, self.here = plan.workers, WorkerState(setup)
         self.hardware: Hardware | None = None
-        self._needs = plan.needs
+        self.compile_seconds, self._needs = 0.0, plan.needs
         self._tasks: dict[Hashable, _Waiting] = {}
         self._owners: dict[_Ticket, Hashable] = {}
         self._numbers = count()
@@ -92,24 +92,22 @@ class Distributed:
     def running(self, name: Hashable) -> bool:
         return name in self._tasks
 
-    def wait(self, seconds: float) -> float:
-        compiling = 0.0
+    def wait(self, seconds: float) -> None:
         for pool, ticket, outcome, error in wait(self._pools, seconds):
             if (name := self._owners.pop(ticket, None)) is None:
                 continue  # A task that went before it in this round has cancelled it.
             if error is not None:
                 raise error
             waiting = self._tasks[name]
-            waiting.results[ticket], overhead, hardware = outcome
+            waiting.results[ticket], compile_seconds, hardware = outcome
             if pool in self._learning:
-                compiling += overhead / self.workers
+                self.compile_seconds = max(self.compile_seconds, compile_seconds)
                 self._note(hardware)
             if len(waiting.results) == len(waiting.jobs):
                 self._resume(name, [waiting.results[each] for each in waiting.jobs])
         for name in [name for name, waiting in self._tasks.items() if not waiting.jobs]:
             if name in self._tasks:
                 self._resume(name, [])
-        return compiling
 
     def activity(self) -> dict[str, Any]:
         workers = [worker for pool in self._pools for worker in pool.workers()]

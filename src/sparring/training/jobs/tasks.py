@@ -42,6 +42,8 @@ class Dispatcher(Protocol):
     """With this, a job that cannot wait for a worker is done in this process."""
     hardware: Hardware | None
     """What the learners train on. A worker tells that with its first result."""
+    compile_seconds: float
+    """Workers start and compile side by side, so this is the most that any learner's has spent on that."""
 
     def start(self, name: Hashable, task: Task[None]) -> None:
         """Begin a task, which has this name until it ends."""
@@ -51,8 +53,8 @@ class Dispatcher(Protocol):
 
     def running(self, name: Hashable) -> bool: ...
 
-    def wait(self, seconds: float) -> float:
-        """Move on the tasks whose jobs finish in this time. Give the time that compiling has cost."""
+    def wait(self, seconds: float) -> None:
+        """Move on the tasks whose jobs finish in this time."""
 
     def activity(self) -> dict[str, Any] | None:
         """Say what the workers are doing, if there are any."""
@@ -63,7 +65,7 @@ class Dispatcher(Protocol):
 class Inline:
     """This dispatcher does every job at once, in this process."""
 
-    workers = 0
+    workers, compile_seconds = 0, 0.0
 
     def __init__(self, here: WorkerState) -> None:
         self.here, self.close = here, here.close
@@ -86,8 +88,8 @@ class Inline:
     def running(self, name: Hashable) -> bool:
         return False
 
-    def wait(self, seconds: float) -> float:
-        return 0.0
+    def wait(self, seconds: float) -> None:
+        """No job is under way."""
 
     def activity(self) -> None:
         return None

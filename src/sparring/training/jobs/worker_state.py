@@ -77,7 +77,7 @@ def start_worker(
 ) -> Callable[[Any], Any]:
     """In a worker, make the function that does a job.
 
-    Beside the job's result, it gives the seconds of starting and compiling, and what the worker trains on.
+    Beside the job's result, it gives all the seconds of starting and compiling so far, and its hardware.
     """
     started = time.perf_counter()
     settings = Experiment.model_validate(experiment)
@@ -85,11 +85,13 @@ def start_worker(
     setup = prepare(settings.replace(game=game, callbacks=()), imported.__getitem__, trust=True)
     devices = min(max(1, int(needs.gpus or needs.cpus)), jax.local_device_count())
     state = WorkerState(replace(setup, devices=device_count(setup, devices)))
-    overhead = [time.perf_counter() - started]
+    compile_seconds = time.perf_counter() - started
 
     def work(job: Callable[[WorkerState], Any]) -> tuple[Any, float, Hardware]:
+        nonlocal compile_seconds
         with Compilations() as compilations:
             result = job(state)
-        return result, compilations.take() + (overhead.pop() if overhead else 0.0), state.hardware
+        compile_seconds += compilations.take()
+        return result, compile_seconds, state.hardware
 
     return work
