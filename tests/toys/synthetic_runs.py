@@ -16,7 +16,7 @@ from sparring.metagame.scoring import Scoring
 from sparring.policies.files import Header
 from sparring.runs import writer
 from sparring.runs.checkpoints import SHARED, Checkpoint
-from sparring.runs.records import LearnerRecord, Manifest, Member, Position, RunState
+from sparring.runs.records import LearnerRecord, Manifest, Member, Position, RunState, Standing
 from sparring.runs.run import Run
 from sparring.storage.tensors import digest
 from sparring.sweeps.curves import Chunk, Series
@@ -80,6 +80,7 @@ def write_run(
     stake=None,
     dispersion=1.0,
     description=OF_PPO,
+    rating=None,
     **settings,
 ):
     """`ending` is finished, stopped, crashed, or None for a run that has no checkpoint.
@@ -105,6 +106,8 @@ def write_run(
         frozen = population(members, lineages, rated=bool(pairings))
         checkpoint = _checkpoint(position, spec, frozen, pairings, payoffs)
         checkpoint.state.scoring, checkpoint.state.dispersion = Scoring(stake), Dispersion(dispersion)
+        if rating:
+            checkpoint.state.learners["main"].standing = Standing(steps=steps, rating=rating, scores={})
         checkpoint.write(folder.checkpoint_path(steps))
         checkpoint.learner("main").write(answer := path / "policy.safetensors")
         (path / "policies").mkdir()

@@ -7,6 +7,7 @@ import sparring
 from sparring.algorithms.description import OF_DQN, Description
 from sparring.games.spaces import Box, Discrete
 from sparring.games.spec import GameSpec
+from sparring.runs.records import Rating
 
 from toys import synthetic_runs
 from toys.synthetic_runs import evaluation, round_robin, rows
@@ -81,6 +82,14 @@ CASES = {
         None,
     ),
     "flat scores": ({"evaluations": evaluations(scores={"random": 0.52})}, "no_progress"),
+    "flat scores and a rating that has surely risen above random": (
+        {"evaluations": evaluations(scores={"random": 0.52}), "rating": Rating(value=38, low=29, high=47)},
+        None,
+    ),
+    "flat scores and a rating that may be random's": (
+        {"evaluations": evaluations(scores={"random": 0.52}), "rating": Rating(value=8, low=-1, high=17)},
+        "no_progress",
+    ),
     "a small gain that is sure": (
         {"evaluations": evaluations(scores={"random": 0.56}), "pairings": round_robin(LADDER, games=5000)},
         None,

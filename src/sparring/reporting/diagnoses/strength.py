@@ -101,7 +101,8 @@ def no_progress(readings: Readings) -> Iterator[Diagnosis]:
         return
     if readings.is_psro and not any(member.steps for member in readings.run.members):
         return  # The mixture that is evaluated holds only the first weights as yet.
-    if has_gained(readings.run.rated_state):
+    is_above_random = (readings.status.rating_interval or (0, 0))[0] > 0
+    if (readings.status.added_games or is_above_random) and has_gained(readings.run.rated_state):
         return  # The ratings rest on more games than a few evaluations' scores do.
     for learner in readings.protagonists or list(readings.status.learners)[:1]:
         changes = list(_changes(readings, learner))
