@@ -16,7 +16,7 @@ from sparring.games.checks import compiled, results
 from sparring.games.checks.copies import inspect_copies
 from sparring.games.checks.engines import inspect_engine
 from sparring.games.checks.findings import Finding, error, warning
-from sparring.games.checks.playouts import Playout, play_out
+from sparring.games.checks.playouts import Playout, play_out, replays
 from sparring.games.checks.symmetries import inspect_symmetries
 from sparring.games.contract import HostedGame
 from sparring.games.engines.game import Engine
@@ -94,28 +94,20 @@ def _play(game: HostedGame, games: int, seed: int, seconds: float) -> tuple[list
 
 
 def _replay(game: HostedGame, playouts: Sequence[Playout], deadline: float) -> Iterator[Finding]:
-    for playout in playouts:
-        again = play_out(game, playout.seed, deadline)
-        for step, (first, second) in enumerate(zip(playout.digests, again.digests, strict=False)):
-            if first != second:
-                yield error(
-                    "ignored_seed",
-                    f"Seed {playout.seed} and the same moves gave two games, which differ after {step} "
-                    "steps. Let reset seed the one source of chance, and clear all state.",
-                )
-                return
-        if time.monotonic() > deadline:
+    for playout, again in replays(game, playouts, deadline):
+        if (step := playout.first_difference(again)) is not None:
+            yield error(
+                "ignored_seed",
+                f"Seed {playout.seed} and the same moves gave two games, which differ after {step} "
+                "steps. Let reset seed the one source of chance, and clear all state.",
+            )
             return
 
 
 def _speed(game: HostedGame, playouts: Sequence[Playout], seconds: float) -> float | None:
     """Time games that are known to be sound, without the guards that cost more than a quick game's step."""
-    deadline, steps, spent = time.monotonic() + seconds, 0, 0.0
-    for playout in playouts[:_TIMED_GAMES]:
-        again = play_out(game, playout.seed, deadline)
-        steps, spent = steps + again.steps, spent + again.seconds
-        if time.monotonic() > deadline:
-            break
+    timed = [again for _, again in replays(game, playouts[:_TIMED_GAMES], time.monotonic() + seconds)]
+    steps, spent = sum(each.steps for each in timed), sum(each.seconds for each in timed)
     return steps / spent if steps and spent else None
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from sparring.games.checks.findings import Finding, error, warning
-from sparring.games.checks.playouts import Playout, digest, play_out
+from sparring.games.checks.playouts import Playout, digest, replays
 from sparring.games.contract import Frame
 from sparring.games.hosted.game import Hosted
 
@@ -28,10 +28,9 @@ class _Copying:
 def inspect_copies(game: Hosted, playouts: Sequence[Playout], deadline: float) -> Iterator[Finding]:
     """Play again some games that are known to repeat, with a copy before every move."""
     copying = _Copying(game)
-    for playout in playouts:
-        again = play_out(copying, playout.seed, deadline)
+    for playout, again in replays(copying, playouts, deadline):
         failure = again.findings.get("game_failed")
-        if failure or any(old != new for old, new in zip(playout.digests, again.digests, strict=False)):
+        if failure or playout.first_difference(again) is not None:
             found = f"failed: {failure.message}" if failure else "changed the game itself."
             advice = "`copy(seed)` must give a game that shares no state with the original."
             yield error("shared_copy", f"{advice} With seed {playout.seed}, a move on a copy {found}")

@@ -2,7 +2,7 @@
 
 import hashlib
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -39,6 +39,11 @@ class Playout:
         where = f" (seed {self.seed}, after {self.steps} steps)"
         self.findings.setdefault(finding.code, replace(finding, message=finding.message + where))
 
+    def first_difference(self, other: "Playout") -> int | None:
+        """Give the steps after which two playouts differ, if they do before the shorter one ends."""
+        pairs = enumerate(zip(self.digests, other.digests, strict=False))
+        return next((step for step, (own, theirs) in pairs if own != theirs), None)
+
 
 def play_out(game: HostedGame, seed: int, deadline: float) -> Playout:
     """Play until the end, a fault that stops play, or `time.monotonic()` passing the deadline."""
@@ -58,6 +63,16 @@ def play_out(game: HostedGame, seed: int, deadline: float) -> Playout:
     if frame is not None:
         _finish(spec, playout, frame)
     return playout
+
+
+def replays(
+    game: HostedGame, playouts: Iterable[Playout], deadline: float
+) -> Iterator[tuple[Playout, Playout]]:
+    """Yield each playout with another from its seed, until the deadline has passed."""
+    for playout in playouts:
+        yield playout, play_out(game, playout.seed, deadline)
+        if time.monotonic() > deadline:
+            return
 
 
 def _advance(spec: GameSpec, playout: Playout, method: Callable[[Any], Frame], argument: Any) -> Frame | None:
